@@ -1,0 +1,45 @@
+# Runs the generator. Sets TENON_GENERATED to the folder of what it writes.
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+execute_process(COMMAND "${Python_EXECUTABLE}" -c "import jinja2, yaml"
+  RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+if(NOT status EQUAL 0)
+  message(FATAL_ERROR "The generator needs PyYAML and Jinja2 in ${Python_EXECUTABLE}. Install "
+    "python3-yaml and python3-jinja2, or set Python_EXECUTABLE to a Python that has them.")
+endif()
+
+set(TENON_GENERATED "${PROJECT_BINARY_DIR}/generated")
+set(generator "${Python_EXECUTABLE}" -B -m codegen)
+file(GLOB generator_files CONFIGURE_DEPENDS codegen/*.py codegen/templates/*.j2)
+
+set(TENON_GENERATED_SOURCES
+  native/entries_0.cpp native/entries_1.cpp native/entries_2.cpp native/entries_3.cpp
+  native/formulas.cpp native/operator_table.cpp)
+set(others include/tenon/functions.h include/tenon/tensor_methods.inc native/declarations.h
+  native/formulas.h native/cpu/formula_bodies.inc native/cuda_stubs.cpp Declarations.yaml ops.pyi)
+list(TRANSFORM TENON_GENERATED_SOURCES PREPEND "${TENON_GENERATED}/")
+list(TRANSFORM others PREPEND "${TENON_GENERATED}/")
+
+# The generator leaves a file alone when its text is unchanged, so stamps record that it ran.
+add_custom_command(OUTPUT "${TENON_GENERATED}/sources.stamp"
+  BYPRODUCTS ${TENON_GENERATED_SOURCES} ${others}
+  COMMAND ${generator} sources native_functions.yaml "${TENON_GENERATED}"
+  COMMAND "${CMAKE_COMMAND}" -E touch "${TENON_GENERATED}/sources.stamp"
+  DEPENDS native_functions.yaml ${generator_files}
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+  COMMENT "Generating the operators" VERBATIM)
+
+file(GLOB kernel_files CONFIGURE_DEPENDS
+  src/native/portable/* src/native/cuda/*.cu src/native/cuda/*.cuh src/native/cuda/*.h)
+add_custom_command(OUTPUT "${TENON_GENERATED}/kernels.stamp"
+  BYPRODUCTS "${TENON_GENERATED}/embedded_kernels.cpp"
+  COMMAND ${generator} kernels src "${TENON_GENERATED}/embedded_kernels.cpp"
+  COMMAND "${CMAKE_COMMAND}" -E touch "${TENON_GENERATED}/kernels.stamp"
+  DEPENDS ${kernel_files} ${generator_files}
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+  COMMENT "Embedding the CUDA kernels" VERBATIM)
+
+add_custom_target(tenon_generate
+  DEPENDS "${TENON_GENERATED}/sources.stamp" "${TENON_GENERATED}/kernels.stamp")
+
+configure_file(Config.h.in "${TENON_GENERATED}/Config.h" @ONLY)

@@ -1,0 +1,1 @@
+"""Turns native_functions.yaml and the kernel sources into C++."""

@@ -1,0 +1,188 @@
+"""The C++ between a public function and the hand-written code behind it."""
+
+from dataclasses import dataclass
+
+from . import cpp, formulas
+from .model import DTYPES, Entry, Form, Kind, Overload, has_options
+from .schema import Argument
+
+
+@dataclass(frozen=True)
+class Function:
+    signature: str
+    body: tuple[str, ...]
+
+
+def _is_optional_tensor(parameter: cpp.Parameter) -> bool:
+    return parameter.type == "const std::optional<Tensor>&"
+
+
+def _native_parameters(entry: Entry) -> list[str]:
+    """Hand-written code sees an absent tensor as an undefined one."""
+    return [
+        f"const Tensor& {p.name}" if _is_optional_tensor(p) else str(p)
+        for p in cpp.parameters(entry.schema)
+    ]
+
+
+def _native_arguments(entry: Entry) -> list[str]:
+    return [p.name for p in cpp.parameters(entry.schema)]
+
+
+def _tensors(entry: Entry) -> list[Argument]:
+    return [argument for argument in entry.schema.arguments if argument.type.base == "Tensor"]
+
+
+def _written(entry: Entry) -> bool:
+    return any(result.type.written for result in entry.schema.results)
+
+
+def _composite_result(entry: Entry) -> str:
+    return "void" if _written(entry) else cpp.result_type(entry.schema)
+
+
+def _kernel_signature(entry: Entry, name: str) -> str:
+    count = len(entry.schema.results)
+    outs = ["const Tensor& out"] if count == 1 else [f"const Tensor& out{i}" for i in range(count)]
+    return f"void {name}({', '.join(_native_parameters(entry) + outs)})"
+
+
+def native_declarations(entry: Entry) -> list[str]:
+    """The functions that somebody has to write for this entry."""
+    listed = ", ".join(_native_parameters(entry))
+    if entry.kind is Kind.COMPOSITE:
+        return [f"{_composite_result(entry)} {entry.native}({listed})"]
+    if entry.kind is Kind.POINTWISE:
+        return [f"void {entry.check}({listed})"] if entry.check else []
+    count = len(entry.schema.results)
+    specs = "TensorSpec" if count == 1 else f"std::array<TensorSpec, {count}>"
+    kernels = [_kernel_signature(entry, name) for _, name in entry.dispatch]
+    return [f"{specs} {entry.native}_meta({listed})", *kernels]
+
+
+def cuda_kernels(entry: Entry) -> list[str]:
+    """The kernels that a build without CUDA needs stubs for."""
+    return [_kernel_signature(entry, name) for key, name in entry.dispatch if key == "CUDA"]
+
+
+def _checks(entry: Entry) -> list[str]:
+    """Lines that check the tensors, and leave their device in `devices`."""
+    tensors = _tensors(entry)
+    mode = "kAny" if "mixed_devices" in entry.flags else "kSame"
+    if mode == "kSame" and entry.kind is Kind.COMPOSITE:
+        mode = "kSameOrHostScalar"
+    lines = [f"DeviceCheck devices(DeviceCheck::{mode});"] if tensors else []
+    for tensor in tensors:
+        add = "add_optional" if tensor.type.optional else "add"
+        lines.append(f'devices.{add}("{tensor.name}", {tensor.name});')
+    if tensors and entry.dtypes != DTYPES and not tensors[0].type.is_list:
+        first = tensors[0].name
+        lines.append(f'check_dtype("{first}", {first}, {cpp.dtype_set(entry.dtypes)});')
+    return lines
+
+
+def _composite_body(entry: Entry) -> list[str]:
+    call = f"native::{entry.native}({', '.join(_native_arguments(entry))})"
+    return [*_checks(entry), f"return {call};"]
+
+
+def _pointwise_body(entry: Entry) -> list[str]:
+    lines = [f"{entry.check}({', '.join(_native_arguments(entry))});"] if entry.check else []
+    operands = ", ".join(
+        f"Operand::optional({a.name})" if a.type.optional else a.name for a in formulas.inputs(entry)
+    )
+    for case in entry.cases:
+        formula = f"formulas::{formulas.formula_name(entry, case)}"
+        call = f"return run_pointwise({formula}, {{{operands}}}, given);"
+        lines.append(f"if ({case.when}) {call}" if case.when else call)
+    if entry.cases[-1].when:
+        strings = [a for a in entry.schema.arguments if a.type.base == "str"]
+        values = "".join(f", {a.name}" + ('.value_or("")' if a.type.optional else "") for a in strings)
+        got = "".join(", got \\\"{}\\\"" for _ in strings)
+        expected = entry.expected.replace('"', '\\"')
+        lines.append(f'fail("expected {expected}{got}"{values});')
+    return lines
+
+
+def _kernel_body(entry: Entry) -> list[str]:
+    kernels = dict(entry.dispatch)
+    count = len(entry.schema.results)
+    arguments = _native_arguments(entry)
+    tensors = [tensor.name for tensor in _tensors(entry)]
+    if "updates_self" in entry.flags:
+        tensors[0] = f"Inputs::updated({tensors[0]})"
+
+    def call(key: str) -> str:
+        return f"{kernels[key]}({', '.join(arguments + [f'outputs[{i}]' for i in range(count)])});"
+
+    lines = _checks(entry)
+    if "cuDNN" in kernels:
+        lines.append("check_cudnn_device(devices);")
+    lines += [
+        f"Outputs<{count}> outputs({{{entry.native}_meta({', '.join(arguments)})}}, "
+        f"devices.device(), given, {{{', '.join(tensors)}}});",
+        "if (outputs.has_work()) {",
+        "  const cuda::DeviceGuard guard(devices.device());",
+    ]
+    if "CPU" in kernels:
+        on_cuda = call("CUDA") if "CUDA" in kernels else 'fail("there is no CUDA kernel");'
+        lines += [f"  if (devices.device().is_cpu()) {call('CPU')}", f"  else {on_cuda}"]
+    else:
+        lines.append(f"  {call(next(iter(kernels)))}")
+    return [*lines, "}", "return outputs.finish();"]
+
+
+def runner(entry: Entry) -> Function:
+    """The function that an entry's plain, in-place and out forms share."""
+    listed = _native_parameters(entry)
+    name = f"run_{cpp.unique_name(entry.schema)}"
+    if entry.kind is Kind.COMPOSITE:
+        signature = f"{_composite_result(entry)} {name}({', '.join(listed)})"
+        return Function(signature, tuple(_composite_body(entry)))
+    listed.append("const Destination* given")
+    body = _pointwise_body(entry) if entry.kind is Kind.POINTWISE else _kernel_body(entry)
+    return Function(f"{cpp.result_type(entry.schema)} {name}({', '.join(listed)})", tuple(body))
+
+
+def _runner_arguments(overload: Overload) -> list[str]:
+    words = []
+    for parameter in cpp.parameters(overload.entry.schema):
+        word = parameter.name
+        if _is_optional_tensor(parameter):
+            word = f"or_undefined({word})"
+        elif overload.form is Form.OUT and has_options(overload.entry.schema) and word == "options":
+            word = f"{overload.outs[0].name}.options()"
+        elif overload.form is Form.OUT and str(parameter) == "std::optional<ScalarType> dtype":
+            word = f"dtype.value_or({overload.outs[0].name}.scalar_type())"
+        words.append(word)
+    return words
+
+
+def _destinations(overload: Overload) -> list[str]:
+    entry = overload.entry
+    mode = "kInPlace" if overload.form is Form.INPLACE else "kOut"
+    casts = "casts_out" in entry.flags or (entry.kind is Kind.POINTWISE and "exact_out" not in entry.flags)
+    targets = overload.outs or overload.schema.arguments[:1]
+    return [f'{{{a.name}, "{a.name}", Destination::{mode}, {str(casts).lower()}}}' for a in targets]
+
+
+def entry_point(overload: Overload) -> Function:
+    """The body of `ops::name`, which the template wraps to add the operator's name to errors."""
+    entry, schema = overload.entry, overload.schema
+    arguments = _runner_arguments(overload)
+    lines = []
+    if overload.form is not Form.PLAIN:
+        lines.append(f"const Destination given[] = {{{', '.join(_destinations(overload))}}};")
+    if entry.kind is not Kind.COMPOSITE:
+        arguments.append("nullptr" if overload.form is Form.PLAIN else "given")
+    call = f"run_{cpp.unique_name(entry.schema)}({', '.join(arguments)})"
+    if entry.kind is Kind.COMPOSITE and overload.form is not Form.PLAIN:
+        call = f"deliver({call}, given)"
+    written = [a.name for a in schema.arguments if a.type.written]
+    if any(result.type.written for result in schema.results):
+        results = ", ".join(f"const_cast<Tensor&>({name})" for name in written)
+        lines += [f"{call};", f"return {results if len(written) == 1 else f'{{{results}}}'};"]
+    else:
+        lines.append(f"return {call};")
+    listed = ", ".join(map(str, cpp.parameters(schema)))
+    return Function(f"{cpp.result_type(schema)} {cpp.unique_name(schema)}({listed})", tuple(lines))

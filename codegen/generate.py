@@ -1,0 +1,57 @@
+"""Every file that native_functions.yaml yields."""
+
+from . import api, documents, entries, formulas
+from .model import Entry, overloads
+from .output import render
+
+SHARDS = 4  # Of the entry points, so that they compile side by side. CMake knows the number too.
+
+
+def _unique(items: list[str]) -> list[str]:
+    return list(dict.fromkeys(items))
+
+
+def reference(listed: list[Entry]) -> str:
+    rows = [(entry, documents.dtypes_in_words(entry), overloads(entry)) for entry in listed]
+    return render("operators.md", rows=sorted(rows, key=lambda row: row[0].schema.name.strip("_")))
+
+
+def generated_files(listed: list[Entry]) -> dict[str, str]:
+    """The text of each file, by its path under the output folder."""
+    every = [overload for entry in listed for overload in overloads(entry)]
+    every_formula = formulas.formulas(listed)
+    bodies = list(dict.fromkeys(formula.body for formula in every_formula))
+    rows = api.rows(every)
+    files = {
+        "include/tenon/functions.h": render("functions.h", functions=api.functions(every)),
+        "include/tenon/tensor_methods.inc": render("tensor_methods.inc", methods=api.methods(every)),
+        "native/declarations.h": render(
+            "declarations.h",
+            declarations=_unique([d for e in listed for d in entries.native_declarations(e)]),
+        ),
+        "native/cuda_stubs.cpp": render(
+            "cuda_stubs.cpp", kernels=_unique([k for e in listed for k in entries.cuda_kernels(e)])
+        ),
+        "native/formulas.h": render("formulas.h", formulas=every_formula),
+        "native/formulas.cpp": render("formulas.cpp", formulas=every_formula, bodies=bodies),
+        "native/cpu/formula_bodies.inc": render("formula_bodies.inc", bodies=bodies),
+        "native/operator_table.cpp": render(
+            "operator_table.cpp",
+            rows=rows,
+            entry_points=[entries.entry_point(overload) for overload in every],
+            unboxers=_unique([row.unboxer for row in rows]),
+            defaults=_unique([a[2] for row in rows for a in row.arguments if a[2]]),
+        ),
+        "Declarations.yaml": documents.declarations(every),
+        "ops.pyi": render("ops.pyi", operators=documents.python_stubs(every)),
+    }
+    for shard in range(SHARDS):
+        part = listed[shard::SHARDS]
+        forms = [overload for entry in part for overload in overloads(entry)]
+        files[f"native/entries_{shard}.cpp"] = render(
+            "entries.cpp",
+            runners=[entries.runner(entry) for entry in part],
+            entry_points=[(form.schema.name, entries.entry_point(form)) for form in forms],
+            public=api.functions(forms) + api.methods(forms),
+        )
+    return files

@@ -1,0 +1,106 @@
+"""What an entry of native_functions.yaml means, and the overloads that it yields."""
+
+from dataclasses import dataclass, replace
+from enum import Enum
+
+from .schema import Argument, Result, Schema, Type
+
+DTYPES = (
+    *("bool", "uint8", "int8", "int16", "int32", "int64"),
+    *("float16", "bfloat16", "float32", "float64"),
+)
+DTYPE_GROUPS = {"all": DTYPES, "numeric": DTYPES[1:], "integer": DTYPES[1:6], "floating": DTYPES[6:]}
+OPTION_NAMES = ("dtype", "layout", "device", "pin_memory")
+
+
+class Kind(Enum):
+    COMPOSITE = "composite"  # A plain function over other operators, or a view.
+    KERNEL = "kernel"  # A meta function, allocation, and a kernel for each device.
+    POINTWISE = "pointwise"  # A formula.
+
+
+class Form(Enum):
+    PLAIN = "plain"
+    INPLACE = "inplace"
+    OUT = "out"
+
+
+@dataclass(frozen=True)
+class Case:
+    """One formula of a pointwise operator, and the C++ condition under which it applies."""
+
+    when: str
+    floating: str
+    integral: str
+    result: str
+    dtypes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Entry:
+    line: int
+    schema: Schema
+    doc: str
+    kind: Kind
+    variants: frozenset[str]
+    dtypes: tuple[str, ...]
+    native: str  # A composite's function, or the stem of a kernel operator's meta function.
+    dispatch: tuple[tuple[str, str], ...]
+    cases: tuple[Case, ...]
+    expected: str  # What to say when no case applies.
+    operands: tuple[str, ...]  # The arguments that take part in type promotion.
+    check: str
+    flags: frozenset[str]
+    out_name: str
+    out_args: tuple[str, ...]
+    inplace_name: str
+    no_default: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Overload:
+    entry: Entry
+    form: Form
+    schema: Schema
+    function: bool
+    method: bool
+
+    @property
+    def outs(self) -> tuple[Argument, ...]:
+        count = len(self.entry.out_args) if self.form is Form.OUT else 0
+        return self.schema.arguments[len(self.schema.arguments) - count :]
+
+
+def has_options(schema: Schema) -> bool:
+    """Whether the schema has the four arguments that C++ gathers in a TensorOptions."""
+    names = ",".join(argument.name for argument in schema.arguments)
+    return ",".join(OPTION_NAMES) in names
+
+
+def overloads(entry: Entry) -> list[Overload]:
+    variants = entry.variants
+    found = [Overload(entry, Form.PLAIN, entry.schema, "function" in variants, "method" in variants)]
+    if "inplace" in variants:
+        function, method = "function" in variants, "method" in variants
+        found.append(Overload(entry, Form.INPLACE, _inplace_schema(entry), function, method))
+    if "out" in variants:
+        found.append(Overload(entry, Form.OUT, _out_schema(entry), True, False))
+    return found
+
+
+def _inplace_schema(entry: Entry) -> Schema:
+    schema = entry.schema
+    written = Type("Tensor", "a!")
+    name = f"__i{schema.name[2:]}" if schema.name.startswith("__") else f"{schema.name}_"
+    arguments = (replace(schema.arguments[0], type=written), *schema.arguments[1:])
+    return Schema(name, entry.inplace_name, arguments, (Result(written),))
+
+
+def _out_schema(entry: Entry) -> Schema:
+    schema = entry.schema
+    dropped = OPTION_NAMES if has_options(schema) else ()
+    kept = tuple(argument for argument in schema.arguments if argument.name not in dropped)
+    types = [Type("Tensor", f"{chr(ord('a') + i)}!") for i in range(len(schema.results))]
+    outs = (Argument(n, t, None, True) for n, t in zip(entry.out_args, types, strict=True))
+    results = (Result(t, result.name) for result, t in zip(schema.results, types, strict=True))
+    return Schema(schema.name, entry.out_name, (*kept, *outs), tuple(results))

@@ -1,0 +1,225 @@
+"""Reads and validates native_functions.yaml. docs/adding-an-operator.md describes its keys."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from . import cpp
+from .model import DTYPE_GROUPS, DTYPES, Case, Entry, Kind, overloads
+from .schema import EntryError, Schema, parse_schema
+
+_KEYS: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(("func", "like", "doc", "native", "expected", "check", "result"), str),
+    **dict.fromkeys(("out_name", "inplace_name"), str),
+    **dict.fromkeys(("variants", "cases", "operands", "flags", "out_args", "no_default"), list),
+    "dtypes": (str, list),
+    "formula": (str, dict),
+    "dispatch": dict,
+}
+_CASE_KEYS = {"when": str, **{key: _KEYS[key] for key in ("formula", "result", "dtypes")}}
+_NOT_INHERITED = ("func", "like", "out_name", "inplace_name", "no_default")
+_VARIANTS = ("function", "method", "inplace", "out")
+_RESULTS = ("common", "floating", "bool")
+_FLAGS = ("mixed_devices", "updates_self", "casts_out", "exact_out")
+_DISPATCH_KEYS = ({"All"}, {"CPU"}, {"CPU", "CUDA"}, {"cuDNN"})
+
+
+class FileError(Exception):
+    """A problem, with the file and the line that it is on."""
+
+
+class _Mapping(dict[str, Any]):
+    line = 0
+
+
+class _Loader(yaml.SafeLoader):
+    """Remembers where each mapping starts, and refuses a key that is given twice."""
+
+
+def _construct_mapping(loader: _Loader, node: yaml.MappingNode) -> _Mapping:
+    mapping = _Mapping()
+    mapping.line = node.start_mark.line + 1
+    for key_node, value_node in node.value:
+        if key_node.value in mapping:
+            problem = f"the key '{key_node.value}' is given twice"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=key_node.start_mark)
+        mapping[str(key_node.value)] = loader.construct_object(value_node, deep=True)
+    return mapping
+
+
+_Loader.add_constructor(yaml.resolver.BaseResolver.DEFAULT_MAPPING_TAG, _construct_mapping)
+
+
+def read_entries(path: Path) -> list[Entry]:
+    entries: list[Entry] = []
+    fields_of: dict[str, dict[str, Any]] = {}
+    line_of: dict[str, int] = {}
+    for line, item in _load(path):
+        try:
+            fields = _with_inherited(item, fields_of)
+            entry = _make_entry(line, fields)
+            for overload in overloads(entry):
+                cpp.check_expressible(overload)
+                name = overload.schema.full_name
+                if name in line_of:
+                    raise EntryError(f"'{name}' is already defined on line {line_of[name]}")
+                line_of[name] = line
+        except EntryError as error:
+            raise FileError(f"{path}:{line}: {error}") from error
+        fields_of[entry.schema.full_name] = fields
+        entries.append(entry)
+    return entries
+
+
+def _load(path: Path) -> Iterator[tuple[int, Any]]:
+    loader = _Loader(path.read_bytes())
+    try:
+        root = loader.get_single_node()
+        if not isinstance(root, yaml.SequenceNode):
+            raise FileError(f"{path}:1: expected a list of entries")
+        for node in root.value:
+            yield node.start_mark.line + 1, loader.construct_object(node, deep=True)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise FileError(f"{path}:{line}: {error.problem}") from error
+
+
+def _check_keys(item: Any, allowed: dict[str, Any]) -> None:
+    if not isinstance(item, dict):
+        raise EntryError(f"expected a mapping of keys, got '{item}'")
+    for key, value in item.items():
+        _check_choice("key", key, tuple(allowed))
+        if not isinstance(value, allowed[key]):
+            raise EntryError(f"'{key}' cannot be {value!r}")
+
+
+def _check_choice(what: str, value: Any, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise EntryError(f"unknown {what} '{value}'; expected one of {', '.join(choices)}")
+
+
+def _with_inherited(item: Any, fields_of: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    _check_keys(item, _KEYS)
+    if "like" not in item:
+        return dict(item)
+    if item["like"] not in fields_of:
+        raise EntryError(f"'like' must name an earlier entry, got '{item['like']}'")
+    own = {"formula", "cases"} if item.keys() & {"formula", "cases"} else set()
+    dropped = own.union(_NOT_INHERITED)
+    return {k: v for k, v in fields_of[item["like"]].items() if k not in dropped} | dict(item)
+
+
+def _names(fields: dict[str, Any], key: str, choices: tuple[str, ...]) -> tuple[str, ...]:
+    for value in fields.get(key, ()):
+        _check_choice(f"name in '{key}'", value, choices)
+    return tuple(fields.get(key, ()))
+
+
+def _dtypes(value: str | list[str]) -> tuple[str, ...]:
+    chosen: set[str] = set()
+    for name in [value] if isinstance(value, str) else value:
+        _check_choice("dtype", name, (*DTYPE_GROUPS, *DTYPES))
+        chosen.update(DTYPE_GROUPS.get(name, (name,)))
+    return tuple(name for name in DTYPES if name in chosen)
+
+
+def _make_case(own: Any, fields: dict[str, Any]) -> Case:
+    _check_keys(own, _CASE_KEYS)
+    merged = fields | own
+    if "formula" not in merged:
+        raise EntryError("each of 'cases' needs a 'formula'")
+    formula = merged["formula"]
+    if isinstance(formula, str):
+        formula = {"floating": formula, "integral": formula}
+    _check_keys(formula, {"floating": str, "integral": str})
+    result = merged.get("result", "common")
+    _check_choice("result", result, _RESULTS)
+    dtypes = _dtypes(merged.get("dtypes", "all"))
+    floats = set(DTYPE_GROUPS["floating"])
+    needed = {
+        "floating": result == "floating" or bool(floats.intersection(dtypes)),
+        "integral": result != "floating" and not floats.issuperset(dtypes),
+    }
+    for key, wanted in needed.items():
+        if wanted and key not in formula:
+            raise EntryError(f"the dtypes need a formula for '{key}' too")
+    floating, integral = (formula[key] if wanted else "" for key, wanted in needed.items())
+    return Case(own.get("when", ""), floating, integral, result, dtypes)
+
+
+def _kind(fields: dict[str, Any]) -> Kind:
+    pointwise = "formula" in fields or "cases" in fields
+    if "dispatch" not in fields:
+        return Kind.POINTWISE if pointwise else Kind.COMPOSITE
+    if pointwise:
+        raise EntryError("an entry has a formula or a dispatch, not both")
+    if set(fields["dispatch"]) not in _DISPATCH_KEYS:
+        got = ", ".join(fields["dispatch"])
+        raise EntryError(f"'dispatch' takes All, CPU, CPU and CUDA, or cuDNN; got {got}")
+    return Kind.KERNEL
+
+
+def _default_out_name(schema: Schema) -> str:
+    return "out" if schema.overload in ("", "Tensor") else f"{schema.overload}_out"
+
+
+def _make_entry(line: int, fields: dict[str, Any]) -> Entry:
+    for key in ("func", "doc"):
+        if key not in fields:
+            raise EntryError(f"the key '{key}' is missing")
+    schema = parse_schema(fields["func"])
+    kind = _kind(fields)
+    argument_names = tuple(argument.name for argument in schema.arguments)
+    tensors = tuple(a.name for a in schema.arguments if a.type.base == "Tensor")
+    cases = fields.get("cases", [{}]) if kind is Kind.POINTWISE else []
+    entry = Entry(
+        line=line,
+        schema=schema,
+        doc=" ".join(fields["doc"].split()),
+        kind=kind,
+        variants=frozenset(_names(fields, "variants", _VARIANTS) or ("function",)),
+        dtypes=_dtypes(fields.get("dtypes", "all")),
+        native=fields.get("native", schema.name),
+        dispatch=tuple(fields.get("dispatch", {}).items()),
+        cases=tuple(_make_case(case, fields) for case in cases),
+        expected=fields.get("expected", ""),
+        operands=_names(fields, "operands", argument_names) or tensors,
+        check=fields.get("check", ""),
+        flags=frozenset(_names(fields, "flags", _FLAGS)),
+        out_name=fields.get("out_name", _default_out_name(schema)),
+        out_args=tuple(fields.get("out_args", [r.name or "out" for r in schema.results])),
+        inplace_name=fields.get("inplace_name", schema.overload),
+        no_default=frozenset(_names(fields, "no_default", argument_names)),
+    )
+    _check_entry(entry)
+    return entry
+
+
+def _check_entry(entry: Entry) -> None:
+    schema = entry.schema
+    results = [str(result.type) for result in schema.results]
+    new_tensors = bool(results) and all(result == "Tensor" for result in results)
+    if (entry.kind is not Kind.COMPOSITE or entry.variants & {"inplace", "out"}) and not new_tensors:
+        raise EntryError("a kernel, a formula, or an out or in-place form needs new tensors as results")
+    if "method" in entry.variants and not any(
+        a.name == "self" and a.type.base == "Tensor" for a in schema.arguments
+    ):
+        raise EntryError("a method needs an argument 'Tensor self'")
+    if "inplace" in entry.variants and (len(results) > 1 or str(schema.arguments[0].type) != "Tensor"):
+        raise EntryError("an in-place form needs a tensor first and one result")
+    if "out" in entry.variants and len(set(entry.out_args)) != len(results):
+        raise EntryError("'out_args' needs a distinct name for each result")
+    for name in (entry.native, entry.check or "none", *(kernel for _, kernel in entry.dispatch)):
+        if not re.fullmatch(r"[A-Za-z_]\w*", str(name)):
+            raise EntryError(f"expected the name of a C++ function, got '{name}'")
+    if entry.cases and entry.cases[-1].when and not entry.expected:
+        raise EntryError("'expected' must say what is wrong when no case applies")
+    for case in entry.cases:
+        known = {argument.name for argument in schema.arguments}
+        # A name that is not called must be an argument.
+        for name in re.findall(r"\b[a-z_]\w*\b(?!\()", f"{case.floating} {case.integral}"):
+            if name not in known:
+                raise EntryError(f"the formula uses '{name}', which is not an argument")

@@ -1,0 +1,132 @@
+"""ATen's schema syntax: parsing one, and printing it back."""
+
+import re
+from dataclasses import dataclass
+
+BASE_TYPES = frozenset(
+    "Tensor Scalar ScalarType Layout Device MemoryFormat Generator int SymInt float bool str".split()
+)
+_SCHEMA = re.compile(r"(\w+)(?:\.(\w+))?\((.*)\) -> (.+)")
+_TYPE = re.compile(r"(\w+)(?:\(([a-z]!?(?: -> \*)?)\))?(\?)?(?:\[(\d*)\](\?)?)?")
+_ARGUMENT = re.compile(r"(.+?) (\w+)(?:=(.+))?")
+
+
+class EntryError(Exception):
+    """What is wrong with an entry. The reader adds the file and the line."""
+
+
+@dataclass(frozen=True)
+class Type:
+    """`Tensor(a!)`, `int[2]?` or `Tensor?[]`."""
+
+    base: str
+    alias: str = ""
+    optional: bool = False
+    is_list: bool = False
+    length: int | None = None
+    optional_items: bool = False
+
+    @property
+    def written(self) -> bool:
+        return "!" in self.alias
+
+    def __str__(self) -> str:
+        text = self.base + (f"({self.alias})" if self.alias else "")
+        if self.is_list:
+            text += ("?" if self.optional_items else "") + f"[{self.length or ''}]"
+        return text + ("?" if self.optional else "")
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    type: Type
+    default: str | None = None
+    keyword_only: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.name}" + ("" if self.default is None else f"={self.default}")
+
+
+@dataclass(frozen=True)
+class Result:
+    type: Type
+    name: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.name}".strip()
+
+
+@dataclass(frozen=True)
+class Schema:
+    name: str
+    overload: str
+    arguments: tuple[Argument, ...]
+    results: tuple[Result, ...]
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.name}.{self.overload}" if self.overload else self.name
+
+    def __str__(self) -> str:
+        words = [str(a) for a in self.arguments if not a.keyword_only]
+        if keywords := [str(a) for a in self.arguments if a.keyword_only]:
+            words += ["*", *keywords]
+        results = ", ".join(map(str, self.results))
+        if len(self.results) != 1:
+            results = f"({results})"
+        return f"{self.full_name}({', '.join(words)}) -> {results}"
+
+
+def parse_schema(text: str) -> Schema:
+    match = _SCHEMA.fullmatch(text)
+    if not match:
+        raise EntryError(f"expected 'name.overload(arguments) -> results', got '{text}'")
+    name, overload, arguments, results = match.groups()
+    if results.startswith("(") and results.endswith(")"):
+        results = results[1:-1]
+    return Schema(
+        name,
+        overload or "",
+        _parse_arguments(arguments),
+        tuple(_parse_result(word) for word in _split(results)),
+    )
+
+
+def _split(text: str) -> list[str]:
+    """Splits at the commas outside brackets."""
+    return [word.strip() for word in re.split(r",(?![^\[]*\])", text)] if text else []
+
+
+def _parse_type(text: str) -> Type:
+    match = _TYPE.fullmatch(text)
+    if not match or match[1] not in BASE_TYPES:
+        raise EntryError(f"unknown type '{text}'")
+    base, alias, first_mark, length, second_mark = match.groups()
+    if alias and base != "Tensor":
+        raise EntryError(f"only a Tensor can have an alias annotation, got '{text}'")
+    if length is None:
+        return Type(base, alias or "", optional=bool(first_mark))
+    size = int(length) if length else None
+    return Type(base, alias or "", bool(second_mark), True, size, bool(first_mark))
+
+
+def _parse_arguments(text: str) -> tuple[Argument, ...]:
+    arguments: list[Argument] = []
+    keyword_only = False
+    for word in _split(text):
+        if word == "*":
+            keyword_only = True
+            continue
+        match = _ARGUMENT.fullmatch(word)
+        if not match:
+            raise EntryError(f"expected an argument as 'type name=default', got '{word}'")
+        if any(earlier.name == match[2] for earlier in arguments):
+            raise EntryError(f"two arguments are named '{match[2]}'")
+        arguments.append(Argument(match[2], _parse_type(match[1]), match[3], keyword_only))
+    return tuple(arguments)
+
+
+def _parse_result(text: str) -> Result:
+    match = _ARGUMENT.fullmatch(text)
+    return Result(_parse_type(match[1]), match[2]) if match else Result(_parse_type(text))

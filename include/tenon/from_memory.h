@@ -1,0 +1,76 @@
+// Tensors over, or copied from, the caller's memory.
+#pragma once
+
+#include <tenon/tensor.h>
+
+namespace tenon {
+
+/// A view of memory that the caller owns, which must be aligned to the element size. The last
+/// tensor to let go of it calls `release(context)`, if given. On an error it is not called.
+TENON_API Tensor from_blob(void* data, IntArrayRef sizes, OptionalIntArrayRef strides,
+                           void (*release)(void* context), void* context, TensorOptions options);
+
+inline Tensor from_blob(void* data, IntArrayRef sizes, TensorOptions options = {}) {
+  return from_blob(data, sizes, std::nullopt, nullptr, nullptr, options);
+}
+
+inline Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
+                        TensorOptions options = {}) {
+  return from_blob(data, sizes, strides, nullptr, nullptr, options);
+}
+
+/// The last tensor to let go of the memory calls `deleter(data)`.
+template <class Deleter>
+requires std::is_invocable_v<Deleter&, void*> Tensor from_blob(void* data, IntArrayRef sizes,
+                                                               OptionalIntArrayRef strides,
+                                                               Deleter deleter,
+                                                               TensorOptions options = {}) {
+  struct Owner {
+    Deleter deleter;
+    void* data;
+  };
+  auto* owner = new Owner{std::move(deleter), data};
+  const auto release = [](void* context) {
+    auto* last = static_cast<Owner*>(context);
+    last->deleter(last->data);
+    delete last;
+  };
+  try {
+    return from_blob(data, sizes, strides, release, owner, options);
+  } catch (...) {
+    delete owner;
+    throw;
+  }
+}
+
+template <class Deleter>
+requires std::is_invocable_v<Deleter&, void*> Tensor from_blob(void* data, IntArrayRef sizes,
+                                                               Deleter deleter,
+                                                               TensorOptions options = {}) {
+  return from_blob(data, sizes, std::nullopt, std::move(deleter), options);
+}
+
+/// A 1-d copy of `values`. Unless the options say otherwise, its dtype is that of T.
+template <class T>
+Tensor tensor(ArrayRef<T> values, TensorOptions options = {}) {
+  const Tensor view = from_blob(const_cast<T*>(values.data()), static_cast<int64_t>(values.size()),
+                                CppTypeToScalarType<T>::value);
+  return view.to(options, /*non_blocking=*/false, /*copy=*/true);
+}
+
+template <class T>
+Tensor tensor(std::initializer_list<T> values, TensorOptions options = {}) {
+  return tensor(ArrayRef<T>(values), options);
+}
+
+template <class T>
+Tensor tensor(const std::vector<T>& values, TensorOptions options = {}) {
+  return tensor(ArrayRef<T>(values), options);
+}
+
+template <class T>
+requires std::is_arithmetic_v<T> Tensor tensor(T value, TensorOptions options = {}) {
+  return tensor(ArrayRef<T>(value), options);
+}
+
+}  // namespace tenon

@@ -1,0 +1,1677 @@
+# Tenon's operators, in ATen's schema syntax. docs/adding-an-operator.md describes the keys.
+
+# Arithmetic
+- func: add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
+  doc: self + alpha * other, with broadcasting and type promotion.
+  variants: [function, method, inplace, out]
+  operands: [self, other]
+  check: check_alpha
+  cases:
+    - when: alpha.toDouble() == 1
+      formula: self + other
+    - formula: self + alpha * other
+- func: add.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
+  like: add.Tensor
+- func: sub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
+  doc: self - alpha * other.
+  variants: [function, method, inplace, out]
+  operands: [self, other]
+  dtypes: numeric
+  check: check_subtraction
+  cases:
+    - when: alpha.toDouble() == 1
+      formula: self - other
+    - formula: self - alpha * other
+- func: sub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
+  like: sub.Tensor
+- func: rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
+  doc: other - alpha * self.
+  variants: [function, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  dtypes: numeric
+  check: check_subtraction
+  formula: other - alpha * self
+- func: rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
+  like: rsub.Tensor
+- func: mul.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self * other.
+  variants: [function, method, inplace, out]
+  operands: [self, other]
+  formula: self * other
+- func: mul.Scalar(Tensor self, Scalar other) -> Tensor
+  like: mul.Tensor
+- func: div.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self / other. Integers give float32.
+  variants: [function, method, inplace, out]
+  operands: [self, other]
+  result: floating
+  formula: self / other
+- func: div.Scalar(Tensor self, Scalar other) -> Tensor
+  like: div.Tensor
+- func: div.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor
+  doc: >
+    self / other, rounded towards zero ("trunc") or down ("floor"). On the CPU an integer division
+    by zero throws.
+  variants: [function, method, inplace, out]
+  out_name: out_mode
+  operands: [self, other]
+  expected: rounding_mode to be None, "trunc" or "floor"
+  cases:
+    - when: '!rounding_mode'
+      result: floating
+      formula: self / other
+    - when: rounding_mode == "trunc"
+      dtypes: numeric
+      formula: {floating: trunc(self / other), integral: 'quotient(self, other)'}
+    - when: rounding_mode == "floor"
+      dtypes: numeric
+      formula: {floating: 'floor_divide(self, other)', integral: 'floor_quotient(self, other)'}
+- func: div.Scalar_mode(Tensor self, Scalar other, *, str? rounding_mode) -> Tensor
+  like: div.Tensor_mode
+- func: floor_divide(Tensor self, Tensor other) -> Tensor
+  doc: self / other, rounded down.
+  variants: [function, method, inplace, out]
+  inplace_name: Tensor
+  operands: [self, other]
+  dtypes: numeric
+  formula: {floating: 'floor_divide(self, other)', integral: 'floor_quotient(self, other)'}
+- func: floor_divide.Scalar(Tensor self, Scalar other) -> Tensor
+  like: floor_divide
+- func: remainder.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: The remainder of a floored division, which has the sign of other.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  dtypes: numeric
+  formula:
+    floating: with_divisor_sign(fmod(self, other), other)
+    integral: with_divisor_sign(integer_remainder(self, other), other)
+- func: remainder.Scalar(Tensor self, Scalar other) -> Tensor
+  like: remainder.Tensor
+- func: remainder.Scalar_Tensor(Scalar self, Tensor other) -> Tensor
+  like: remainder.Tensor
+  variants: [function, out]
+- func: fmod.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: The remainder of a truncated division, which has the sign of self.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  dtypes: numeric
+  formula: {floating: 'fmod(self, other)', integral: 'integer_remainder(self, other)'}
+- func: fmod.Scalar(Tensor self, Scalar other) -> Tensor
+  like: fmod.Tensor
+- func: subtract.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
+  like: sub.Tensor
+  doc: Another name for `sub`.
+- func: subtract.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
+  like: sub.Scalar
+  doc: Another name for `sub`.
+  variants: [function, method, inplace]
+- func: multiply.Tensor(Tensor self, Tensor other) -> Tensor
+  like: mul.Tensor
+  doc: Another name for `mul`.
+- func: multiply.Scalar(Tensor self, Scalar other) -> Tensor
+  like: mul.Scalar
+  doc: Another name for `mul`.
+  variants: [function, method, inplace]
+- func: divide.Tensor(Tensor self, Tensor other) -> Tensor
+  like: div.Tensor
+  doc: Another name for `div`.
+- func: divide.Scalar(Tensor self, Scalar other) -> Tensor
+  like: div.Scalar
+  doc: Another name for `div`.
+  variants: [function, method, inplace]
+- func: divide.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor
+  like: div.Tensor_mode
+  doc: Another name for `div`.
+  out_name: out_mode
+- func: divide.Scalar_mode(Tensor self, Scalar other, *, str? rounding_mode) -> Tensor
+  like: div.Scalar_mode
+  doc: Another name for `div`.
+  variants: [function, method, inplace]
+- func: true_divide.Tensor(Tensor self, Tensor other) -> Tensor
+  like: div.Tensor
+  doc: Another name for `div`.
+- func: true_divide.Scalar(Tensor self, Scalar other) -> Tensor
+  like: div.Scalar
+  doc: Another name for `div`.
+  variants: [function, method, inplace]
+- func: pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor
+  doc: self to the power of exponent.
+  variants: [function, method, inplace, out]
+  inplace_name: Tensor
+  operands: [self, exponent]
+  dtypes: numeric
+  formula: {floating: 'pow(self, exponent)', integral: 'integer_power(self, exponent)'}
+- func: pow.Scalar(Scalar self, Tensor exponent) -> Tensor
+  like: pow.Tensor_Tensor
+  variants: [function, out]
+- func: pow.Tensor_Scalar(Tensor self, Scalar exponent) -> Tensor
+  doc: self to the power of a number, which for integers must not be a negative integer.
+  variants: [function, method, inplace, out]
+  inplace_name: Scalar
+  operands: [self, exponent]
+  check: check_exponent
+  cases:
+    - when: exponent.toDouble() == 2
+      formula: self * self
+    - when: exponent.toDouble() == 3
+      formula: self * self * self
+    - when: exponent.toDouble() == 0.5
+      dtypes: floating
+      formula: sqrt(self)
+    - when: exponent.toDouble() == -0.5
+      dtypes: floating
+      formula: rsqrt(self)
+    - when: exponent.toDouble() == -1
+      dtypes: floating
+      formula: 1 / self
+    - formula: {floating: 'pow(self, exponent)', integral: 'integer_power(self, exponent)'}
+- func: addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+  doc: self + value * tensor1 * tensor2.
+  variants: [function, method, inplace, out]
+  dtypes: numeric
+  formula: self + value * tensor1 * tensor2
+- func: addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+  doc: self + value * tensor1 / tensor2.
+  variants: [function, method, inplace, out]
+  dtypes: floating
+  formula: self + value * tensor1 / tensor2
+- func: lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor
+  doc: self + weight * (end - self), exact at both ends.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  dtypes: floating
+  operands: [self, end]
+  formula: where(abs(weight) < 0.5, self + weight * (end - self), end - (end - self) * (1 - weight))
+- func: lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor
+  like: lerp.Tensor
+- func: maximum(Tensor self, Tensor other) -> Tensor
+  doc: The larger of two; NaN if either is.
+  variants: [function, method, out]
+  formula: maximum(self, other)
+- func: minimum(Tensor self, Tensor other) -> Tensor
+  doc: The smaller of two; NaN if either is.
+  variants: [function, method, out]
+  formula: minimum(self, other)
+- func: max.other(Tensor self, Tensor other) -> Tensor
+  like: maximum
+  doc: Another name for `maximum`.
+  out_name: out
+- func: min.other(Tensor self, Tensor other) -> Tensor
+  like: minimum
+  doc: Another name for `minimum`.
+  out_name: out
+- func: fmax(Tensor self, Tensor other) -> Tensor
+  doc: The larger of two, ignoring a NaN.
+  variants: [function, method, out]
+  formula: where(self > other || other != other, self, other)
+- func: fmin(Tensor self, Tensor other) -> Tensor
+  doc: The smaller of two, ignoring a NaN.
+  variants: [function, method, out]
+  formula: where(self < other || other != other, self, other)
+- func: clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
+  doc: self limited to [min, max]. Where min exceeds max the result is max.
+  variants: [function, method, inplace, out]
+  no_default: [min]
+  operands: [self, min, max]
+  dtypes: numeric
+  expected: at least one of min and max
+  cases:
+    - when: min && max
+      formula: clamp(self, min, max)
+    - when: min
+      formula: maximum(self, min)
+    - when: max
+      formula: minimum(self, max)
+- func: clip(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
+  like: clamp
+  doc: Another name for `clamp`.
+  no_default: [min]
+- func: clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor
+  doc: self limited to [min, max]. Where min exceeds max the result is max.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, min, max]
+  dtypes: numeric
+  expected: at least one of min and max
+  cases:
+    - when: min.defined() && max.defined()
+      formula: clamp(self, min, max)
+    - when: min.defined()
+      formula: maximum(self, min)
+    - when: max.defined()
+      formula: minimum(self, max)
+- func: clip.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor
+  like: clamp.Tensor
+  doc: Another name for `clamp`.
+  out_name: Tensor_out
+- func: clamp_min(Tensor self, Scalar min) -> Tensor
+  doc: self, but at least min.
+  variants: [function, method, inplace, out]
+  operands: [self, min]
+  formula: maximum(self, min)
+- func: clamp_min.Tensor(Tensor self, Tensor min) -> Tensor
+  like: clamp_min
+  out_name: Tensor_out
+- func: clamp_max(Tensor self, Scalar max) -> Tensor
+  doc: self, but at most max.
+  variants: [function, method, inplace, out]
+  operands: [self, max]
+  formula: minimum(self, max)
+- func: clamp_max.Tensor(Tensor self, Tensor max) -> Tensor
+  like: clamp_max
+  out_name: Tensor_out
+- func: neg(Tensor self) -> Tensor
+  doc: -self.
+  variants: [function, method, inplace, out]
+  dtypes: numeric
+  formula: -self
+- func: negative(Tensor self) -> Tensor
+  like: neg
+  doc: Another name for `neg`.
+- func: abs(Tensor self) -> Tensor
+  doc: The absolute value.
+  variants: [function, method, inplace, out]
+  dtypes: numeric
+  flags: [exact_out]
+  formula: abs(self)
+- func: absolute(Tensor self) -> Tensor
+  like: abs
+  doc: Another name for `abs`.
+- func: sign(Tensor self) -> Tensor
+  doc: -1, 0 or 1; 0 for NaN.
+  variants: [function, method, inplace, out]
+  formula: where(self > 0, 1, where(self < 0, -1, 0))
+- func: sgn(Tensor self) -> Tensor
+  like: sign
+  doc: Another name for `sign`.
+- func: square(Tensor self) -> Tensor
+  doc: self * self.
+  variants: [function, method, inplace, out]
+  dtypes: numeric
+  formula: self * self
+- func: floor(Tensor self) -> Tensor
+  doc: Rounds down.
+  variants: [function, method, inplace, out]
+  dtypes: numeric
+  formula: {floating: floor(self), integral: self}
+- func: ceil(Tensor self) -> Tensor
+  doc: Rounds up.
+  variants: [function, method, inplace, out]
+  dtypes: numeric
+  formula: {floating: ceil(self), integral: self}
+- func: trunc(Tensor self) -> Tensor
+  doc: Rounds towards zero.
+  variants: [function, method, inplace, out]
+  dtypes: numeric
+  formula: {floating: trunc(self), integral: self}
+- func: round(Tensor self) -> Tensor
+  doc: Rounds to the nearest integer, ties to even.
+  variants: [function, method, inplace, out]
+  dtypes: numeric
+  formula: {floating: nearbyint(self), integral: self}
+- func: fix(Tensor self) -> Tensor
+  like: trunc
+  doc: Another name for `trunc`.
+- func: round.decimals(Tensor self, *, int decimals) -> Tensor
+  doc: Rounds to so many decimals, ties to even.
+  variants: [function, method, inplace, out]
+  dtypes: floating
+  cases:
+    - when: decimals >= 0
+      formula: nearbyint(self * pow(10, decimals)) / pow(10, decimals)
+    - formula: nearbyint(self / pow(10, -decimals)) * pow(10, -decimals)
+- func: frac(Tensor self) -> Tensor
+  doc: self minus its integer part.
+  variants: [function, method, inplace, out]
+  dtypes: floating
+  formula: self - trunc(self)
+- func: copysign.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: The magnitude of self with the sign of other.
+  variants: [function, method, inplace, out]
+  operands: [self, other]
+  result: floating
+  formula: copysign(self, other)
+- func: copysign.Scalar(Tensor self, Scalar other) -> Tensor
+  like: copysign.Tensor
+- func: heaviside(Tensor self, Tensor values) -> Tensor
+  doc: 0 below zero, values at zero, 1 above.
+  variants: [function, method, inplace, out]
+  formula: where(self == 0, values, where(self > 0, 1, 0))
+- func: gcd(Tensor self, Tensor other) -> Tensor
+  doc: The greatest common divisor.
+  variants: [function, method, inplace, out]
+  dtypes: integer
+  formula: greatest_common_divisor(self, other)
+- func: lcm(Tensor self, Tensor other) -> Tensor
+  doc: The least common multiple.
+  variants: [function, method, inplace, out]
+  dtypes: integer
+  formula: where(self == 0 || other == 0, 0, abs(quotient(self, maximum(greatest_common_divisor(self, other), 1)) * other))
+
+# Transcendental functions. Integers give float32.
+- func: reciprocal(Tensor self) -> Tensor
+  doc: 1 / self.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: 1 / self
+- func: sqrt(Tensor self) -> Tensor
+  doc: The square root.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: sqrt(self)
+- func: rsqrt(Tensor self) -> Tensor
+  doc: 1 / sqrt(self).
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: rsqrt(self)
+- func: exp(Tensor self) -> Tensor
+  doc: e to the power of self.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: exp(self)
+- func: exp2(Tensor self) -> Tensor
+  doc: 2 to the power of self.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: exp2(self)
+- func: expm1(Tensor self) -> Tensor
+  doc: exp(self) - 1, accurate near zero.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: expm1(self)
+- func: log(Tensor self) -> Tensor
+  doc: The natural logarithm.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: log(self)
+- func: log2(Tensor self) -> Tensor
+  doc: The logarithm to base 2.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: log2(self)
+- func: log10(Tensor self) -> Tensor
+  doc: The logarithm to base 10.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: log10(self)
+- func: log1p(Tensor self) -> Tensor
+  doc: log(1 + self), accurate near zero.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: log1p(self)
+- func: sin(Tensor self) -> Tensor
+  doc: The sine.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: sin(self)
+- func: cos(Tensor self) -> Tensor
+  doc: The cosine.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: cos(self)
+- func: tan(Tensor self) -> Tensor
+  doc: The tangent.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: tan(self)
+- func: asin(Tensor self) -> Tensor
+  doc: The inverse sine.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: asin(self)
+- func: acos(Tensor self) -> Tensor
+  doc: The inverse cosine.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: acos(self)
+- func: atan(Tensor self) -> Tensor
+  doc: The inverse tangent.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: atan(self)
+- func: sinh(Tensor self) -> Tensor
+  doc: The hyperbolic sine.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: sinh(self)
+- func: cosh(Tensor self) -> Tensor
+  doc: The hyperbolic cosine.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: cosh(self)
+- func: tanh(Tensor self) -> Tensor
+  doc: The hyperbolic tangent.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: tanh(self)
+- func: asinh(Tensor self) -> Tensor
+  doc: The inverse hyperbolic sine.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: asinh(self)
+- func: acosh(Tensor self) -> Tensor
+  doc: The inverse hyperbolic cosine.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: acosh(self)
+- func: atanh(Tensor self) -> Tensor
+  doc: The inverse hyperbolic tangent.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: atanh(self)
+- func: erf(Tensor self) -> Tensor
+  doc: The error function.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: erf(self)
+- func: erfc(Tensor self) -> Tensor
+  doc: 1 - erf(self).
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: erfc(self)
+- func: erfinv(Tensor self) -> Tensor
+  doc: The inverse error function.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: inverse_erf(self)
+- func: lgamma(Tensor self) -> Tensor
+  doc: The logarithm of the absolute value of the gamma function.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: lgamma(self)
+- func: digamma(Tensor self) -> Tensor
+  doc: The derivative of lgamma.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: digamma(self)
+- func: i0(Tensor self) -> Tensor
+  doc: The modified Bessel function of the first kind and order 0.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: scaled_bessel(self, 0) * exp(abs(self) / 2) * exp(abs(self) / 2)
+- func: sinc(Tensor self) -> Tensor
+  doc: sin(pi * self) / (pi * self), and 1 at zero.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: where(self == 0, 1, sin(3.141592653589793 * self) / (3.141592653589793 * self))
+- func: deg2rad(Tensor self) -> Tensor
+  doc: Degrees to radians.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: self * 0.017453292519943295
+- func: rad2deg(Tensor self) -> Tensor
+  doc: Radians to degrees.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: self * 57.29577951308232
+- func: sigmoid(Tensor self) -> Tensor
+  doc: 1 / (1 + exp(-self)).
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: sigmoid(self)
+- func: atan2(Tensor self, Tensor other) -> Tensor
+  doc: The angle of the point (other, self).
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: atan2(self, other)
+- func: logaddexp(Tensor self, Tensor other) -> Tensor
+  doc: log(exp(self) + exp(other)), without overflow.
+  variants: [function, method, out]
+  result: floating
+  formula: where(self == other && is_inf(self), self, maximum(self, other) + log1p(exp(-abs(self - other))))
+- func: logaddexp2(Tensor self, Tensor other) -> Tensor
+  doc: log2(2^self + 2^other), without overflow.
+  variants: [function, method, out]
+  result: floating
+  formula: where(self == other && is_inf(self), self, maximum(self, other) + log1p(exp2(-abs(self - other))) * 1.4426950408889634)
+- func: hypot(Tensor self, Tensor other) -> Tensor
+  doc: sqrt(self^2 + other^2), without overflow.
+  variants: [function, method, inplace, out]
+  result: floating
+  formula: hypot(self, other)
+- func: ldexp.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self * 2^other.
+  variants: [function, method, inplace, out]
+  inplace_name: ''
+  result: floating
+  formula: self * exp2(other)
+- func: special_i0e(Tensor self) -> Tensor
+  doc: exp(-abs(self)) * i0(self).
+  variants: [function, out]
+  result: floating
+  formula: scaled_bessel(self, 0)
+- func: special_i1(Tensor self) -> Tensor
+  doc: The modified Bessel function of the first kind and order 1.
+  variants: [function, out]
+  result: floating
+  formula: scaled_bessel(self, 1) * exp(abs(self) / 2) * exp(abs(self) / 2)
+- func: special_i1e(Tensor self) -> Tensor
+  doc: exp(-abs(self)) * special_i1(self).
+  variants: [function, out]
+  result: floating
+  formula: scaled_bessel(self, 1)
+- func: special_ndtr(Tensor self) -> Tensor
+  doc: The standard normal distribution function.
+  variants: [function, out]
+  result: floating
+  formula: 0.5 * erfc(self * -0.7071067811865476)
+- func: special_entr(Tensor self) -> Tensor
+  doc: -self * log(self); 0 at zero, and -inf below.
+  variants: [function, out]
+  result: floating
+  formula: where(self == 0, 0, where(self < 0, -T(infinity()), -self * log(self)))
+- func: arcsin(Tensor self) -> Tensor
+  like: asin
+  doc: Another name for `asin`.
+- func: arccos(Tensor self) -> Tensor
+  like: acos
+  doc: Another name for `acos`.
+- func: arctan(Tensor self) -> Tensor
+  like: atan
+  doc: Another name for `atan`.
+- func: arcsinh(Tensor self) -> Tensor
+  like: asinh
+  doc: Another name for `asinh`.
+- func: arccosh(Tensor self) -> Tensor
+  like: acosh
+  doc: Another name for `acosh`.
+- func: arctanh(Tensor self) -> Tensor
+  like: atanh
+  doc: Another name for `atanh`.
+- func: arctan2(Tensor self, Tensor other) -> Tensor
+  like: atan2
+  doc: Another name for `atan2`.
+- func: logit(Tensor self, float? eps=None) -> Tensor
+  doc: log(self / (1 - self)), with self first limited to [eps, 1 - eps].
+  variants: [function, method, inplace, out]
+  result: floating
+  cases:
+    - when: eps.value_or(-1) >= 0
+      formula: log_odds(where(self < eps, eps, minimum(self, 1 - eps)))
+    - formula: log_odds(self)
+- func: xlogy.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self * log(other), and 0 where self is.
+  variants: [function, method, inplace, out]
+  out_name: OutTensor
+  operands: [self, other]
+  result: floating
+  formula: where(self == 0 && other == other, 0, self * log(other))
+- func: xlogy.Scalar_Self(Scalar self, Tensor other) -> Tensor
+  like: xlogy.Tensor
+  variants: [function, out]
+  out_name: OutScalar_Self
+- func: xlogy.Scalar_Other(Tensor self, Scalar other) -> Tensor
+  like: xlogy.Tensor
+  out_name: OutScalar_Other
+- func: special_xlog1py(Tensor self, Tensor other) -> Tensor
+  doc: self * log1p(other), and 0 where self is.
+  variants: [function, out]
+  operands: [self, other]
+  result: floating
+  formula: where(self == 0 && other == other, 0, self * log1p(other))
+- func: special_xlog1py.self_scalar(Scalar self, Tensor other) -> Tensor
+  like: special_xlog1py
+- func: special_xlog1py.other_scalar(Tensor self, Scalar other) -> Tensor
+  like: special_xlog1py
+
+# Comparisons and logic
+- func: eq.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self == other. A number is first cast to the tensor's dtype, so for uint8 300 is 44.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  result: bool
+  formula: self == other
+- func: eq.Scalar(Tensor self, Scalar other) -> Tensor
+  like: eq.Tensor
+- func: ne.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self != other.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  result: bool
+  formula: self != other
+- func: ne.Scalar(Tensor self, Scalar other) -> Tensor
+  like: ne.Tensor
+- func: not_equal.Tensor(Tensor self, Tensor other) -> Tensor
+  like: ne.Tensor
+  doc: Another name for `ne`.
+  out_name: Tensor_out
+- func: not_equal.Scalar(Tensor self, Scalar other) -> Tensor
+  like: ne.Scalar
+  doc: Another name for `ne`.
+- func: lt.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self < other.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  result: bool
+  formula: self < other
+- func: lt.Scalar(Tensor self, Scalar other) -> Tensor
+  like: lt.Tensor
+- func: less.Tensor(Tensor self, Tensor other) -> Tensor
+  like: lt.Tensor
+  doc: Another name for `lt`.
+  out_name: Tensor_out
+- func: less.Scalar(Tensor self, Scalar other) -> Tensor
+  like: lt.Scalar
+  doc: Another name for `lt`.
+- func: le.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self <= other.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  result: bool
+  formula: self <= other
+- func: le.Scalar(Tensor self, Scalar other) -> Tensor
+  like: le.Tensor
+- func: less_equal.Tensor(Tensor self, Tensor other) -> Tensor
+  like: le.Tensor
+  doc: Another name for `le`.
+  out_name: Tensor_out
+- func: less_equal.Scalar(Tensor self, Scalar other) -> Tensor
+  like: le.Scalar
+  doc: Another name for `le`.
+- func: gt.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self > other.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  result: bool
+  formula: self > other
+- func: gt.Scalar(Tensor self, Scalar other) -> Tensor
+  like: gt.Tensor
+- func: greater.Tensor(Tensor self, Tensor other) -> Tensor
+  like: gt.Tensor
+  doc: Another name for `gt`.
+  out_name: Tensor_out
+- func: greater.Scalar(Tensor self, Scalar other) -> Tensor
+  like: gt.Scalar
+  doc: Another name for `gt`.
+- func: ge.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self >= other.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  result: bool
+  formula: self >= other
+- func: ge.Scalar(Tensor self, Scalar other) -> Tensor
+  like: ge.Tensor
+- func: greater_equal.Tensor(Tensor self, Tensor other) -> Tensor
+  like: ge.Tensor
+  doc: Another name for `ge`.
+  out_name: Tensor_out
+- func: greater_equal.Scalar(Tensor self, Scalar other) -> Tensor
+  like: ge.Scalar
+  doc: Another name for `ge`.
+- func: isnan(Tensor self) -> Tensor
+  doc: Where self is NaN.
+  variants: [function, method, out]
+  result: bool
+  formula: self != self
+- func: isinf(Tensor self) -> Tensor
+  doc: Where self is infinite.
+  variants: [function, method, out]
+  result: bool
+  formula: {floating: is_inf(self), integral: '0'}
+- func: isfinite(Tensor self) -> Tensor
+  doc: Where self is neither NaN nor infinite.
+  variants: [function, method]
+  result: bool
+  formula: {floating: abs(self) < T(infinity()), integral: '1'}
+- func: isposinf(Tensor self) -> Tensor
+  doc: Where self is +inf.
+  variants: [function, method, out]
+  result: bool
+  formula: {floating: is_inf(self) && self > 0, integral: '0'}
+- func: isneginf(Tensor self) -> Tensor
+  doc: Where self is -inf.
+  variants: [function, method, out]
+  result: bool
+  formula: {floating: is_inf(self) && self < 0, integral: '0'}
+- func: signbit(Tensor self) -> Tensor
+  doc: Where the sign bit is set.
+  variants: [function, method, out]
+  result: bool
+  formula: {floating: sign_bit(self), integral: self < 0}
+- func: logical_not(Tensor self) -> Tensor
+  doc: Where self is zero.
+  variants: [function, method, inplace, out]
+  result: bool
+  formula: self == 0
+- func: logical_and(Tensor self, Tensor other) -> Tensor
+  doc: Where neither is zero.
+  variants: [function, method, inplace, out]
+  result: bool
+  formula: self != 0 && other != 0
+- func: logical_or(Tensor self, Tensor other) -> Tensor
+  doc: Where either is not zero.
+  variants: [function, method, inplace, out]
+  result: bool
+  formula: self != 0 || other != 0
+- func: logical_xor(Tensor self, Tensor other) -> Tensor
+  doc: Where exactly one is zero.
+  variants: [function, method, inplace, out]
+  result: bool
+  formula: (self != 0) != (other != 0)
+- func: bitwise_not(Tensor self) -> Tensor
+  doc: Flips every bit; for bool, logical not.
+  variants: [function, method, inplace, out]
+  dtypes: [bool, integer]
+  cases:
+    - when: self.scalar_type() == kBool
+      formula: self == 0
+    - formula: ~self
+- func: bitwise_and.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self & other, bit by bit.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  dtypes: [bool, integer]
+  formula: self & other
+- func: bitwise_and.Scalar(Tensor self, Scalar other) -> Tensor
+  like: bitwise_and.Tensor
+- func: bitwise_and.Scalar_Tensor(Scalar self, Tensor other) -> Tensor
+  like: bitwise_and.Tensor
+  variants: [function, out]
+- func: __and__.Tensor(Tensor self, Tensor other) -> Tensor
+  like: bitwise_and.Tensor
+  doc: Another name for `bitwise_and`.
+  variants: [function, method, inplace]
+- func: __and__.Scalar(Tensor self, Scalar other) -> Tensor
+  like: bitwise_and.Scalar
+  doc: Another name for `bitwise_and`.
+  variants: [function, method, inplace]
+- func: bitwise_or.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self | other, bit by bit.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  dtypes: [bool, integer]
+  formula: self | other
+- func: bitwise_or.Scalar(Tensor self, Scalar other) -> Tensor
+  like: bitwise_or.Tensor
+- func: bitwise_or.Scalar_Tensor(Scalar self, Tensor other) -> Tensor
+  like: bitwise_or.Tensor
+  variants: [function, out]
+- func: __or__.Tensor(Tensor self, Tensor other) -> Tensor
+  like: bitwise_or.Tensor
+  doc: Another name for `bitwise_or`.
+  variants: [function, method, inplace]
+- func: __or__.Scalar(Tensor self, Scalar other) -> Tensor
+  like: bitwise_or.Scalar
+  doc: Another name for `bitwise_or`.
+  variants: [function, method, inplace]
+- func: bitwise_xor.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self ^ other, bit by bit.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  dtypes: [bool, integer]
+  formula: self ^ other
+- func: bitwise_xor.Scalar(Tensor self, Scalar other) -> Tensor
+  like: bitwise_xor.Tensor
+- func: bitwise_xor.Scalar_Tensor(Scalar self, Tensor other) -> Tensor
+  like: bitwise_xor.Tensor
+  variants: [function, out]
+- func: __xor__.Tensor(Tensor self, Tensor other) -> Tensor
+  like: bitwise_xor.Tensor
+  doc: Another name for `bitwise_xor`.
+  variants: [function, method, inplace]
+- func: __xor__.Scalar(Tensor self, Scalar other) -> Tensor
+  like: bitwise_xor.Scalar
+  doc: Another name for `bitwise_xor`.
+  variants: [function, method, inplace]
+- func: bitwise_left_shift.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self shifted left by other bits.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  dtypes: integer
+  formula: shift_left(self, other)
+- func: bitwise_left_shift.Tensor_Scalar(Tensor self, Scalar other) -> Tensor
+  like: bitwise_left_shift.Tensor
+- func: bitwise_left_shift.Scalar_Tensor(Scalar self, Tensor other) -> Tensor
+  like: bitwise_left_shift.Tensor
+  variants: [function, out]
+- func: __lshift__.Tensor(Tensor self, Tensor other) -> Tensor
+  like: bitwise_left_shift.Tensor
+  doc: Another name for `bitwise_left_shift`.
+  out_name: Tensor_out
+- func: __lshift__.Scalar(Tensor self, Scalar other) -> Tensor
+  like: bitwise_left_shift.Tensor
+  doc: Another name for `bitwise_left_shift`.
+- func: bitwise_right_shift.Tensor(Tensor self, Tensor other) -> Tensor
+  doc: self shifted right by other bits.
+  variants: [function, method, inplace, out]
+  out_name: Tensor_out
+  operands: [self, other]
+  dtypes: integer
+  formula: shift_right(self, other)
+- func: bitwise_right_shift.Tensor_Scalar(Tensor self, Scalar other) -> Tensor
+  like: bitwise_right_shift.Tensor
+- func: bitwise_right_shift.Scalar_Tensor(Scalar self, Tensor other) -> Tensor
+  like: bitwise_right_shift.Tensor
+  variants: [function, out]
+- func: __rshift__.Tensor(Tensor self, Tensor other) -> Tensor
+  like: bitwise_right_shift.Tensor
+  doc: Another name for `bitwise_right_shift`.
+  out_name: Tensor_out
+- func: __rshift__.Scalar(Tensor self, Scalar other) -> Tensor
+  like: bitwise_right_shift.Tensor
+  doc: Another name for `bitwise_right_shift`.
+- func: where.self(Tensor condition, Tensor self, Tensor other) -> Tensor
+  doc: self where the bool condition holds, else other.
+  variants: [function, method, out]
+  operands: [self, other]
+  check: check_condition
+  flags: [exact_out]
+  formula: where(condition != 0, self, other)
+- func: where.ScalarSelf(Tensor condition, Scalar self, Tensor other) -> Tensor
+  like: where.self
+  variants: [function]
+- func: where.ScalarOther(Tensor condition, Tensor self, Scalar other) -> Tensor
+  like: where.self
+  variants: [function, method]
+- func: where.Scalar(Tensor condition, Scalar self, Scalar other) -> Tensor
+  like: where.self
+  variants: [function]
+- func: masked_fill.Scalar(Tensor self, Tensor mask, Scalar value) -> Tensor
+  doc: value where the bool mask holds, else self.
+  variants: [function, method, inplace, out]
+  operands: [self]
+  check: check_mask
+  formula: where(mask != 0, value, self)
+- func: masked_fill.Tensor(Tensor self, Tensor mask, Tensor value) -> Tensor
+  like: masked_fill.Scalar
+  out_name: Tensor_out
+
+# Activations
+- func: relu(Tensor self) -> Tensor
+  doc: max(self, 0), keeping NaN.
+  variants: [function, method, inplace, out]
+  dtypes: numeric
+  formula: where(self < 0, 0, self)
+- func: relu6(Tensor self) -> Tensor
+  doc: self limited to [0, 6].
+  variants: [function, inplace]
+  dtypes: numeric
+  formula: clamp(self, 0, 6)
+- func: hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor
+  doc: self limited to [min_val, max_val].
+  variants: [function, inplace, out]
+  dtypes: numeric
+  formula: clamp(self, min_val, max_val)
+- func: threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor
+  doc: self where it exceeds threshold, else value.
+  variants: [function, inplace, out]
+  dtypes: numeric
+  formula: where(self <= threshold, value, self)
+- func: gelu(Tensor self, *, str approximate='none') -> Tensor
+  doc: self times the normal distribution function of self, exact ("none") or approximate ("tanh").
+  variants: [function, inplace, out]
+  dtypes: floating
+  expected: approximate to be "none" or "tanh"
+  cases:
+    - when: approximate == "none"
+      formula: 0.5 * self * (1 + erf(self * 0.7071067811865476))
+    - when: approximate == "tanh"
+      formula: 0.5 * self * (1 + tanh(0.7978845608028654 * (self + 0.044715 * self * self * self)))
+- func: leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor
+  doc: self above zero, else self * negative_slope.
+  variants: [function, inplace, out]
+  dtypes: floating
+  formula: where(self > 0, self, self * negative_slope)
+- func: silu(Tensor self) -> Tensor
+  doc: self * sigmoid(self).
+  variants: [function, inplace, out]
+  dtypes: floating
+  formula: self / (1 + exp(-self))
+- func: mish(Tensor self) -> Tensor
+  doc: self * tanh(softplus(self)).
+  variants: [function, inplace, out]
+  dtypes: floating
+  formula: self * tanh(softplus(self))
+- func: hardsigmoid(Tensor self) -> Tensor
+  doc: relu6(self + 3) / 6.
+  variants: [function, inplace, out]
+  dtypes: floating
+  formula: clamp(self + 3, 0, 6) / 6
+- func: hardswish(Tensor self) -> Tensor
+  doc: self * hardsigmoid(self).
+  variants: [function, inplace, out]
+  dtypes: floating
+  formula: self * clamp(self + 3, 0, 6) / 6
+- func: elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor
+  doc: scale * self above zero, else scale * alpha * expm1(self * input_scale).
+  variants: [function, inplace, out]
+  dtypes: floating
+  formula: scale * where(self > 0, self, alpha * expm1(self * input_scale))
+- func: selu(Tensor self) -> Tensor
+  doc: elu with the constants that make it self-normalising.
+  variants: [function, inplace]
+  dtypes: floating
+  formula: 1.0507009873554805 * where(self > 0, self, 1.6732632423543772 * expm1(self))
+- func: celu(Tensor self, Scalar alpha=1.0) -> Tensor
+  doc: self above zero, else alpha * expm1(self / alpha).
+  variants: [function, inplace, out]
+  dtypes: floating
+  formula: where(self > 0, self, alpha * expm1(self / alpha))
+  check: check_celu
+- func: softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor
+  doc: log(1 + exp(beta * self)) / beta, or self where beta * self exceeds threshold.
+  variants: [function, out]
+  dtypes: floating
+  formula: where(self * beta > threshold, self, log1p(exp(self * beta)) / beta)
+- func: log_sigmoid(Tensor self) -> Tensor
+  doc: log(sigmoid(self)), without overflow.
+  variants: [function, out]
+  dtypes: floating
+  formula: -softplus(-self)
+- func: hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor
+  doc: 0 within [-lambd, lambd], else self.
+  variants: [function, method, out]
+  dtypes: floating
+  formula: where(abs(self) <= lambd, 0, self)
+- func: softshrink(Tensor self, Scalar lambd=0.5) -> Tensor
+  doc: self moved towards zero by lambd, and no further.
+  variants: [function, out]
+  dtypes: floating
+  formula: where(abs(self) <= lambd, 0, self - copysign(lambd, self))
+  check: check_softshrink
+
+# Factories. Unless the options say otherwise they make float32 on the CPU, or what self is.
+- func: empty.memory_format(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: An uninitialised tensor.
+  variants: [function, out]
+  out_name: out
+- func: empty_strided(SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: An uninitialised tensor with these strides.
+  variants: [function, out]
+- func: zeros(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A tensor of zeros.
+  variants: [function, out]
+- func: ones(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A tensor of ones.
+  variants: [function, out]
+- func: full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A tensor of one value, whose kind decides the default dtype.
+  variants: [function, out]
+- func: scalar_tensor(Scalar s, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A 0-d tensor.
+  variants: [function, out]
+- func: empty_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: An uninitialised tensor with the sizes and the order of dimensions of self.
+  variants: [function, out]
+- func: new_empty(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: An uninitialised tensor with the options of self.
+  variants: [method, out]
+- func: zeros_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Zeros with the sizes and the order of dimensions of self.
+  variants: [function, out]
+- func: new_zeros(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Zeros with the options of self.
+  variants: [method, out]
+- func: ones_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Ones with the sizes and the order of dimensions of self.
+  variants: [function, out]
+- func: new_ones(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Ones with the options of self.
+  variants: [method, out]
+- func: full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: One value with the sizes and the order of dimensions of self.
+  variants: [function, out]
+- func: new_full(Tensor self, SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: One value with the options of self.
+  variants: [method, out]
+- func: new_empty_strided(Tensor self, SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: An uninitialised tensor with these strides and the options of self.
+  variants: [method, out]
+- func: arange(Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: start, start + step... short of end. Integers give int64.
+  variants: [function, out]
+- func: arange.start(Scalar start, Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: arange
+  variants: [function]
+- func: arange.start_step(Scalar start, Scalar end, Scalar step=1, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: arange
+  out_name: start_out
+  no_default: [step]
+- func: linspace(Scalar start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: steps evenly spaced values from start to end.
+  variants: [function, out]
+- func: logspace(Scalar start, Scalar end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: base to the power of linspace(start, end, steps).
+  variants: [function, out]
+- func: eye(SymInt n, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Ones on the diagonal, zeros elsewhere.
+  variants: [function, out]
+- func: eye.m(SymInt n, SymInt m, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: eye
+
+# Random numbers
+- func: uniform_(Tensor(a!) self, float from=0, float to=1, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self uniformly from [from, to).
+  variants: [method]
+  dtypes: floating
+- func: normal_(Tensor(a!) self, float mean=0, float std=1, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self from a normal distribution.
+  variants: [method]
+  dtypes: floating
+- func: random_.from(Tensor(a!) self, int from, int? to, *, Generator? generator=None) -> Tensor(a!)
+  doc: >
+    Fills self with integers from [from, to). Without to, up to the largest that the dtype holds
+    exactly.
+  variants: [method]
+- func: random_.to(Tensor(a!) self, int to, *, Generator? generator=None) -> Tensor(a!)
+  like: random_.from
+- func: random_(Tensor(a!) self, *, Generator? generator=None) -> Tensor(a!)
+  like: random_.from
+- func: rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Uniform in [0, 1).
+  variants: [function, out]
+- func: rand.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: rand
+- func: randn(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Standard normal.
+  variants: [function, out]
+- func: randn.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: randn
+- func: rand_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Uniform in [0, 1), like self.
+  variants: [function, out]
+- func: rand_like.generator(Tensor self, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  like: rand_like
+- func: randn_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Standard normal, like self.
+  variants: [function, out]
+- func: randn_like.generator(Tensor self, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  like: randn_like
+- func: randint(SymInt high, SymInt[] size, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Integers from [low, high); int64 by default.
+  variants: [function, out]
+- func: randint.generator(SymInt high, SymInt[] size, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: randint
+- func: randint.low(SymInt low, SymInt high, SymInt[] size, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: randint
+- func: randint.low_generator(SymInt low, SymInt high, SymInt[] size, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: randint
+- func: randint_like(Tensor self, SymInt high, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Integers from [low, high), like self.
+  variants: [function, out]
+- func: randint_like.generator(Tensor self, SymInt high, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  like: randint_like
+- func: randint_like.low_dtype(Tensor self, SymInt low, SymInt high, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  like: randint_like
+- func: randint_like.low_generator_dtype(Tensor self, SymInt low, SymInt high, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  like: randint_like
+
+# Copies and casts
+- func: copy_(Tensor(a!) self, Tensor src, bool non_blocking=False) -> Tensor(a!)
+  doc: Copies src, broadcast and cast, from any device. Throws if the two overlap in part.
+  variants: [method]
+  flags: [mixed_devices]
+- func: copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor
+  doc: src, broadcast and cast, in a new tensor like self.
+  variants: [function, out]
+  flags: [mixed_devices]
+- func: fill_.Scalar(Tensor(a!) self, Scalar value) -> Tensor(a!)
+  doc: Sets every element. Throws if the dtype cannot hold the value.
+  variants: [function, method]
+  flags: [mixed_devices]
+- func: fill_.Tensor(Tensor(a!) self, Tensor value) -> Tensor(a!)
+  like: fill_.Scalar
+- func: fill.Scalar(Tensor self, Scalar value) -> Tensor
+  doc: One value in a new tensor like self.
+  variants: [function, out]
+  flags: [mixed_devices]
+- func: fill.Tensor(Tensor self, Tensor value) -> Tensor
+  like: fill.Scalar
+  out_name: Tensor_out
+- func: zero_(Tensor(a!) self) -> Tensor(a!)
+  doc: Sets every element to zero.
+  variants: [function, method]
+- func: clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor
+  doc: A copy, by default with the same order of dimensions.
+  variants: [function, method, out]
+- func: lift_fresh_copy(Tensor self) -> Tensor
+  doc: A contiguous copy.
+  variants: [function, out]
+- func: contiguous(Tensor(a) self, *, MemoryFormat memory_format=contiguous_format) -> Tensor(a)
+  doc: self if it is dense in that format, else a copy that is.
+  variants: [method]
+- func: _to_copy(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor
+  doc: A copy with another dtype, device or memory format.
+  variants: [function, out]
+  native: to_copy
+- func: to.dtype_layout(Tensor(a) self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
+  doc: self if nothing would change and copy is false, else a converted copy.
+  variants: [method]
+  flags: [mixed_devices]
+- func: to.device(Tensor(a) self, Device device, ScalarType dtype, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
+  like: to.dtype_layout
+- func: to.dtype(Tensor(a) self, ScalarType dtype, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
+  like: to.dtype_layout
+- func: to.other(Tensor(a) self, Tensor other, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
+  like: to.dtype_layout
+- func: type_as(Tensor self, Tensor other) -> Tensor
+  doc: self with the dtype and the device of other.
+  variants: [method]
+  flags: [mixed_devices]
+- func: pin_memory(Tensor(a) self, Device? device=None) -> Tensor(a)
+  doc: self in page-locked host memory, which a GPU copies without blocking.
+  variants: [method]
+- func: item(Tensor self) -> Scalar
+  doc: The only element. Waits for a GPU.
+  variants: [method]
+- func: _local_scalar_dense(Tensor self) -> Scalar
+  doc: The only element. Waits for a GPU.
+  native: item
+- func: resize_(Tensor(a!) self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor(a!)
+  doc: Gives self these sizes, keeping the bytes that fit. Borrowed memory cannot grow.
+  variants: [method]
+- func: result_type.Tensor(Tensor tensor, Tensor other) -> ScalarType
+  doc: The dtype of arithmetic on the two.
+  flags: [mixed_devices]
+- func: result_type.Scalar(Tensor tensor, Scalar other) -> ScalarType
+  like: result_type.Tensor
+- func: result_type.Scalar_Tensor(Scalar scalar, Tensor tensor) -> ScalarType
+  like: result_type.Tensor
+- func: cat(Tensor[] tensors, int dim=0) -> Tensor
+  doc: Joins tensors along dim, promoting their dtypes. 1-d empty tensors are skipped.
+  variants: [function, out]
+  dispatch: {All: cat_kernel}
+  flags: [casts_out]
+- func: concat(Tensor[] tensors, int dim=0) -> Tensor
+  like: cat
+  doc: Another name for `cat`.
+  native: cat
+- func: concatenate(Tensor[] tensors, int dim=0) -> Tensor
+  like: cat
+  doc: Another name for `cat`.
+  native: cat
+- func: stack(Tensor[] tensors, int dim=0) -> Tensor
+  doc: Joins tensors of one shape along a new dim.
+  variants: [function, out]
+  flags: [casts_out]
+- func: constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor
+  doc: >
+    Pads with a value: pad is (before, after) for the last dimension, then the one before it. A
+    negative amount crops.
+  variants: [function, out]
+
+# Views, which share the elements of self
+- func: as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a)
+  doc: A view with these sizes, strides and offset into the storage, which must hold it.
+  variants: [function, method]
+- func: alias(Tensor(a) self) -> Tensor(a)
+  doc: A new handle with the same sizes and strides.
+  variants: [function, method]
+- func: detach(Tensor(a) self) -> Tensor(a)
+  like: alias
+  doc: Another name for `alias`.
+  native: alias
+- func: view(Tensor(a) self, SymInt[] size) -> Tensor(a)
+  doc: The elements in another shape, with at most one size of -1. Throws if that needs a copy.
+  variants: [method]
+- func: view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)
+  doc: The same bytes as another dtype; the last size scales to match.
+  variants: [method]
+- func: _unsafe_view(Tensor self, SymInt[] size) -> Tensor
+  doc: Another name for `view`.
+  variants: [function, out]
+  native: view
+- func: reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)
+  doc: A view if there is one, else a copy.
+  variants: [function, method]
+- func: view_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  doc: view(other.sizes()).
+  variants: [method]
+  flags: [mixed_devices]
+- func: reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  doc: reshape(other.sizes()).
+  variants: [method]
+  flags: [mixed_devices]
+- func: expand_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  doc: expand(other.sizes()).
+  variants: [method]
+  flags: [mixed_devices]
+- func: flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
+  doc: Reshapes the dimensions from start_dim to end_dim into one.
+  variants: [function, method]
+- func: unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)
+  doc: Splits dim into these sizes.
+  variants: [function, method]
+- func: expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)
+  doc: Repeats dimensions of size 1 with a stride of 0. A size of -1 stays.
+  variants: [method]
+- func: broadcast_to(Tensor(a) self, SymInt[] size) -> Tensor(a)
+  doc: Another name for `expand`.
+  variants: [function, method]
+- func: permute(Tensor(a) self, int[] dims) -> Tensor(a)
+  doc: Reorders the dimensions.
+  variants: [function, method]
+- func: transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
+  doc: Swaps two dimensions.
+  variants: [function, method]
+- func: t(Tensor(a) self) -> Tensor(a)
+  doc: Swaps the two dimensions of a matrix; lower ranks stay.
+  variants: [function, method]
+- func: squeeze(Tensor(a) self) -> Tensor(a)
+  doc: 'Drops dimensions of size 1: all, or those named.'
+  variants: [function, method]
+- func: squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)
+  like: squeeze
+- func: squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)
+  like: squeeze
+- func: unsqueeze(Tensor(a) self, int dim) -> Tensor(a)
+  doc: Inserts a dimension of size 1.
+  variants: [function, method]
+- func: select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)
+  doc: Fixes dim at one index, and drops it.
+  variants: [function, method]
+- func: slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor(a)
+  doc: The indices start, start + step... short of end along dim, clamped as in Python.
+  variants: [function, method]
+- func: narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)
+  doc: length indices from start along dim.
+  variants: [function, method]
+- func: split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]
+  doc: Pieces of split_size along dim; the last may be shorter.
+  variants: [function, method]
+- func: split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]
+  doc: Pieces of these sizes along dim.
+  variants: [function, method]
+
+# Reductions. No dim, or an empty list, means every dimension. Sums of 16-bit floats accumulate in float32 or wider.
+- func: sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The sum. Integers and bool give int64.
+  variants: [function, method, out]
+  out_name: IntList_out
+  dispatch: {All: sum_kernel}
+- func: sum(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  doc: The sum of all elements.
+  variants: [function, method, out]
+- func: mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The mean; NaN of no elements.
+  variants: [function, method, out]
+  out_name: out
+  dispatch: {All: mean_kernel}
+- func: mean(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  doc: The mean of all elements.
+  variants: [function, method, out]
+  out_name: dtype_out
+- func: amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+  doc: The maximum; NaN if any element is.
+  variants: [function, method, out]
+  dispatch: {All: amax_kernel}
+  native: extremes
+- func: amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+  doc: The minimum; NaN if any element is.
+  variants: [function, method, out]
+  dispatch: {All: amin_kernel}
+  native: extremes
+- func: argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+  doc: >
+    The index of the first maximum, a NaN being the largest. Without dim, into the flattened tensor.
+  variants: [function, method, out]
+  dispatch: {All: argmax_kernel}
+  dtypes: numeric
+  native: arg_extreme
+- func: argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+  doc: The index of the first minimum, a NaN being the smallest.
+  variants: [function, method, out]
+  dispatch: {All: argmin_kernel}
+  dtypes: numeric
+  native: arg_extreme
+- func: max.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  doc: The maximum along dim, and its first index.
+  variants: [function, method, out]
+  out_name: dim_max
+  out_args: [max, max_values]
+  dispatch: {All: max_kernel}
+  native: extreme_with_index
+- func: min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  doc: The minimum along dim, and its first index.
+  variants: [function, method, out]
+  out_name: dim_min
+  out_args: [min, min_indices]
+  dispatch: {All: min_kernel}
+  native: extreme_with_index
+- func: max(Tensor self) -> Tensor
+  doc: The largest element.
+  variants: [function, method, out]
+  out_name: unary_out
+- func: min(Tensor self) -> Tensor
+  doc: The smallest element.
+  variants: [function, method, out]
+  out_name: unary_out
+
+# Softmax
+- func: _softmax(Tensor self, int dim, bool half_to_float) -> Tensor
+  doc: exp(self) over its sum along dim. half_to_float gives float32 from a 16-bit float.
+  variants: [function, out]
+  dispatch: {All: softmax_kernel}
+  dtypes: floating
+  native: row_softmax
+- func: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
+  doc: The logarithm of _softmax, computed without it.
+  variants: [function, out]
+  dispatch: {All: log_softmax_kernel}
+  dtypes: floating
+  native: row_softmax
+- func: softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  doc: exp(self) over its sum along dim, after a cast to dtype. A row of -inf gives NaN.
+  variants: [function, method, out]
+- func: log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  doc: The logarithm of softmax, computed without it.
+  variants: [function, method, out]
+
+# Matrix products, on BLAS and cuBLASLt. Integers have a plain kernel.
+- func: mm(Tensor self, Tensor mat2) -> Tensor
+  doc: The product of [m, k] and [k, n].
+  variants: [function, method, out]
+  dispatch: {All: mm_kernel}
+  dtypes: numeric
+- func: bmm(Tensor self, Tensor mat2) -> Tensor
+  doc: The products of [b, m, k] and [b, k, n].
+  variants: [function, method, out]
+  dispatch: {All: mm_kernel}
+  dtypes: numeric
+- func: addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  doc: beta * self + alpha * mm(mat1, mat2). With a beta of 0, self is not read.
+  variants: [function, method, inplace, out]
+  dispatch: {All: addmm_kernel}
+  dtypes: numeric
+- func: baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  doc: beta * self + alpha * bmm(batch1, batch2).
+  variants: [function, method, inplace, out]
+  dispatch: {All: addmm_kernel}
+  dtypes: numeric
+- func: _addmm_activation(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1, bool use_gelu=False) -> Tensor
+  doc: addmm, then relu or gelu. As in ATen, gelu is the tanh form on CUDA and exact on the CPU.
+  variants: [function, method, out]
+  dispatch: {All: addmm_activation_kernel}
+  native: addmm_activation
+  dtypes: numeric
+- func: matmul(Tensor self, Tensor other) -> Tensor
+  doc: The product of vectors, matrices or broadcast batches of them, as in NumPy.
+  variants: [function, method, out]
+  dtypes: numeric
+- func: linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
+  doc: input times the transpose of weight, plus bias.
+  variants: [function, out]
+  dtypes: numeric
+
+# Convolution. The result is channels-last if the input or the weight is.
+- func: convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor
+  doc: >
+    A convolution of [N, C, ...] in 1 to 3 dimensions. weight is [K, C / groups, ...], or if
+    transposed [C, K / groups, ...]. Uses cuDNN where it can.
+  variants: [function, out]
+  dispatch: {All: convolution_kernel}
+  dtypes: floating
+- func: convolution_backward(Tensor grad_output, Tensor input, Tensor weight, SymInt[]? bias_sizes, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
+  doc: >
+    The gradients of convolution for the input, the weight and the bias. Those that output_mask
+    leaves out are undefined.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dispatch: {All: convolution_backward_kernel}
+  dtypes: floating
+- func: conv1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] dilation=1, SymInt groups=1) -> Tensor
+  doc: convolution in 1 dimension, with or without a batch.
+  dtypes: floating
+- func: conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, str padding="valid", SymInt[1] dilation=1, SymInt groups=1) -> Tensor
+  doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
+  no_default: [bias, padding, stride]
+  dtypes: floating
+- func: conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] dilation=1, SymInt groups=1) -> Tensor
+  doc: convolution in 2 dimensions, with or without a batch.
+  dtypes: floating
+- func: conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, str padding="valid", SymInt[2] dilation=1, SymInt groups=1) -> Tensor
+  doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
+  no_default: [bias, padding, stride]
+  dtypes: floating
+- func: conv3d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] dilation=1, SymInt groups=1) -> Tensor
+  doc: convolution in 3 dimensions, with or without a batch.
+  dtypes: floating
+- func: conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, str padding="valid", SymInt[3] dilation=1, SymInt groups=1) -> Tensor
+  doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
+  no_default: [bias, padding, stride]
+  dtypes: floating
+- func: conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] output_padding=0, SymInt groups=1, SymInt[1] dilation=1) -> Tensor
+  doc: A transposed convolution, with or without a batch.
+  dtypes: floating
+- func: conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] output_padding=0, SymInt groups=1, SymInt[2] dilation=1) -> Tensor
+  doc: A transposed convolution, with or without a batch.
+  dtypes: floating
+- func: conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] output_padding=0, SymInt groups=1, SymInt[3] dilation=1) -> Tensor
+  doc: A transposed convolution, with or without a batch.
+  dtypes: floating
+
+# Normalisation. Parameters and running statistics have the dtype of the input, or float32 beside a 16-bit float.
+- func: native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+  doc: >
+    Normalises each channel of [N, C, ...]. Training uses the batch's statistics, updates the
+    running ones in place, and also returns the mean and 1 / sqrt(variance + eps).
+  variants: [function, out]
+  out_args: [out, save_mean, save_invstd]
+  dispatch: {All: native_batch_norm_kernel}
+  dtypes: floating
+- func: native_batch_norm_backward(Tensor grad_out, Tensor input, Tensor? weight, Tensor? running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_invstd, bool train, float eps, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
+  doc: The gradients of native_batch_norm for the input, the weight and the bias.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dispatch: {All: native_batch_norm_backward_kernel}
+  dtypes: floating
+- func: batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps, bool cudnn_enabled) -> Tensor
+  doc: The first result of native_batch_norm. Always native, whatever cudnn_enabled says.
+  dtypes: floating
+- func: _native_batch_norm_legit_no_training(Tensor input, Tensor? weight, Tensor? bias, Tensor running_mean, Tensor running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+  doc: native_batch_norm for evaluation.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dtypes: floating
+  native: batch_norm_no_training
+- func: _native_batch_norm_legit(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!) running_mean, Tensor(b!) running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+  doc: native_batch_norm, with the schema saying what it writes.
+  dtypes: floating
+  native: batch_norm_legit
+- func: _native_batch_norm_legit.no_stats(Tensor input, Tensor? weight, Tensor? bias, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+  like: _native_batch_norm_legit
+  variants: [function, out]
+  out_args: [out, save_mean, save_invstd]
+
+# Pooling of [N, C, ...] or [C, ...]. Indices count within one channel.
+- func: max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> Tensor
+  doc: The maximum of each window; NaN if any element is.
+  dispatch: {All: max_pool1d_kernel}
+  dtypes: numeric
+- func: max_pool1d_with_indices(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
+  doc: The maximum of each window, and its index.
+  dispatch: {All: max_pool1d_with_indices_kernel}
+  dtypes: numeric
+- func: avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, bool ceil_mode=False, bool count_include_pad=True) -> Tensor
+  doc: >
+    The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
+    never does.
+  variants: [function, out]
+  dispatch: {All: avg_pool1d_kernel}
+  dtypes: [int64, floating]
+- func: adaptive_avg_pool1d(Tensor self, int[1] output_size) -> Tensor
+  doc: The means of windows that give this output size.
+  variants: [function, out]
+  dispatch: {All: adaptive_avg_pool1d_kernel}
+  dtypes: floating
+- func: adaptive_max_pool1d(Tensor self, int[1] output_size) -> (Tensor, Tensor)
+  doc: The maxima of windows that give this output size, and their indices.
+  dispatch: {All: adaptive_max_pool1d_kernel}
+  dtypes: floating
+- func: max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor
+  doc: The maximum of each window; NaN if any element is.
+  dispatch: {All: max_pool2d_kernel}
+  dtypes: numeric
+- func: max_pool2d_with_indices(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
+  doc: The maximum of each window, and its index.
+  variants: [function, out]
+  out_args: [out, indices]
+  dispatch: {All: max_pool2d_with_indices_kernel}
+  dtypes: numeric
+- func: avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
+  doc: >
+    The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
+    never does.
+  variants: [function, out]
+  dispatch: {All: avg_pool2d_kernel}
+  dtypes: [int64, floating]
+- func: adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
+  doc: The means of windows that give this output size.
+  variants: [function, out]
+  dispatch: {All: adaptive_avg_pool2d_kernel}
+  dtypes: floating
+- func: adaptive_max_pool2d(Tensor self, int[2] output_size) -> (Tensor, Tensor)
+  doc: The maxima of windows that give this output size, and their indices.
+  variants: [function, out]
+  out_args: [out, indices]
+  dispatch: {All: adaptive_max_pool2d_kernel}
+  dtypes: floating
+- func: max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> Tensor
+  doc: The maximum of each window; NaN if any element is.
+  dispatch: {All: max_pool3d_kernel}
+  dtypes: numeric
+- func: max_pool3d_with_indices(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
+  doc: The maximum of each window, and its index.
+  variants: [function, out]
+  out_args: [out, indices]
+  dispatch: {All: max_pool3d_with_indices_kernel}
+  dtypes: numeric
+- func: avg_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
+  doc: >
+    The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
+    never does.
+  variants: [function, out]
+  dispatch: {All: avg_pool3d_kernel}
+  dtypes: [int64, floating]
+- func: adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
+  doc: The means of windows that give this output size.
+  variants: [function, out]
+  dispatch: {All: adaptive_avg_pool3d_kernel}
+  dtypes: floating
+- func: adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor, Tensor)
+  doc: The maxima of windows that give this output size, and their indices.
+  variants: [function, out]
+  out_args: [out, indices]
+  dispatch: {All: adaptive_max_pool3d_kernel}
+  dtypes: floating
+- func: _adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
+  like: adaptive_avg_pool2d
+  doc: Another name for `adaptive_avg_pool2d`.
+  native: adaptive_avg_pool2d
+- func: _adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
+  like: adaptive_avg_pool3d
+  doc: Another name for `adaptive_avg_pool3d`.
+  native: adaptive_avg_pool3d
+
+# Spatial transformers. Coordinates are computed in float32 or wider.
+- func: affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor
+  doc: >
+    The grid [N, H, W, 2] or [N, D, H, W, 3] that theta, [N, 2, 3] or [N, 3, 4], maps an image of
+    this size to.
+  variants: [function, out]
+  dispatch: {All: affine_grid_generator_kernel}
+  dtypes: floating
+- func: affine_grid_generator_backward(Tensor grad, SymInt[] size, bool align_corners) -> Tensor
+  doc: The gradient of affine_grid_generator for theta.
+  dtypes: floating
+- func: grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+  doc: >
+    Samples input at the grid's points. interpolation_mode is 0 (bilinear), 1 (nearest) or 2
+    (bicubic, in 2 dimensions); padding_mode is 0 (zeros), 1 (border) or 2 (reflection). A NaN
+    coordinate is a point outside the image.
+  dtypes: floating
+- func: grid_sampler_2d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+  doc: grid_sampler in 2 dimensions.
+  variants: [function, out]
+  dispatch: {All: grid_sampler_kernel}
+  dtypes: floating
+- func: grid_sampler_2d_backward(Tensor grad_output, Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, bool[2] output_mask) -> (Tensor, Tensor)
+  doc: The gradients for the input and the grid. On CUDA the first is not deterministic.
+  variants: [function, out]
+  out_args: [out0, out1]
+  dispatch: {All: grid_sampler_backward_kernel}
+  dtypes: floating
+- func: grid_sampler_3d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+  doc: grid_sampler in 3 dimensions.
+  variants: [function, out]
+  dispatch: {All: grid_sampler_kernel}
+  dtypes: floating
+- func: grid_sampler_3d_backward(Tensor grad_output, Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, bool[2] output_mask) -> (Tensor, Tensor)
+  doc: The gradients for the input and the grid. On CUDA the first is not deterministic.
+  variants: [function, out]
+  out_args: [out0, out1]
+  dispatch: {All: grid_sampler_backward_kernel}
+  dtypes: floating
+
+# cuDNN. These need CUDA tensors and a build with cuDNN. Where cuDNN has no engine, the native kernel runs.
+- func: cudnn_convolution(Tensor self, Tensor weight, SymInt[] padding, SymInt[] stride, SymInt[] dilation, SymInt groups, bool benchmark, bool deterministic, bool allow_tf32) -> Tensor
+  doc: A convolution without bias, with its own choice of timed selection, determinism and TF32.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_convolution_kernel}
+- func: cudnn_convolution_transpose(Tensor self, Tensor weight, SymInt[] padding, SymInt[] output_padding, SymInt[] stride, SymInt[] dilation, SymInt groups, bool benchmark, bool deterministic, bool allow_tf32) -> Tensor
+  doc: The same, transposed.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_convolution_transpose_kernel}
+- func: cudnn_convolution_relu(Tensor self, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, SymInt groups) -> Tensor
+  doc: relu(convolution + bias) as one kernel. cuDNN's relu turns NaN into 0.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_convolution_relu_kernel}
+- func: cudnn_convolution_add_relu(Tensor self, Tensor weight, Tensor z, Scalar? alpha, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, SymInt groups) -> Tensor
+  doc: relu(convolution + alpha * z + bias) as one kernel. cuDNN's relu turns NaN into 0.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_convolution_add_relu_kernel}
+- func: cudnn_batch_norm(Tensor input, Tensor weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float exponential_average_factor, float epsilon) -> (Tensor, Tensor, Tensor, Tensor)
+  doc: >
+    native_batch_norm, and an empty reserve. Parameters are float32, or float64 with a float64
+    input.
+  variants: [function, out]
+  out_args: [out0, out1, out2, out3]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_batch_norm_kernel}
+- func: cudnn_batch_norm_backward(Tensor input, Tensor grad_output, Tensor weight, Tensor? running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_var, float epsilon, Tensor reserveSpace) -> (Tensor, Tensor, Tensor)
+  doc: The gradients of cudnn_batch_norm in training. save_var is its third result.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_batch_norm_backward_kernel}
+- func: cudnn_affine_grid_generator(Tensor theta, int N, int C, int H, int W) -> Tensor grid
+  doc: affine_grid_generator in 2 dimensions with the corners aligned.
+  variants: [function, out]
+  out_args: [out]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_affine_grid_generator_kernel}
+- func: cudnn_affine_grid_generator_backward(Tensor grad, int N, int C, int H, int W) -> Tensor grad_theta
+  doc: Its gradient for theta.
+  variants: [function, out]
+  out_args: [out]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_affine_grid_generator_backward_kernel}
+- func: cudnn_grid_sampler(Tensor self, Tensor grid) -> Tensor output
+  doc: 'grid_sampler in 2 dimensions: bilinear, zeros, the corners aligned.'
+  variants: [function, out]
+  out_args: [out]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_grid_sampler_kernel}
+- func: cudnn_grid_sampler_backward(Tensor self, Tensor grid, Tensor grad_output) -> (Tensor grad_self, Tensor grad_grid)
+  doc: Its gradients for the input and the grid. Not deterministic.
+  variants: [function, out]
+  out_args: [out0, out1]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_grid_sampler_backward_kernel}

@@ -1,0 +1,16 @@
+# The Python package, laid out for import in <build>/python.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package "${PROJECT_BINARY_DIR}/python/tenon")
+nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS module.cpp dlpack.cpp values.cpp)
+target_link_libraries(tenon_python PRIVATE tenon::tenon)
+set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}")
+
+foreach(file __init__.py ops.py _native.pyi py.typed)
+  configure_file("tenon/${file}" "${package}/${file}" COPYONLY)
+endforeach()
+add_custom_command(TARGET tenon_python POST_BUILD
+  COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${TENON_GENERATED}/ops.pyi" "${package}" VERBATIM)

@@ -1,0 +1,107 @@
+// The extension module tenon._native.
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <sstream>
+
+#include "bindings.h"
+
+namespace tenon::python {
+namespace {
+
+using namespace nb::literals;
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+nb::object call_operator(std::string_view name, const nb::tuple& args, const nb::dict& kwargs) {
+  std::vector<Value> positional;
+  Keywords keywords;
+  for (const nb::handle argument : args) positional.push_back(to_value(argument));
+  for (const auto [key, argument] : kwargs) {
+    auto keyword = nb::cast<std::string>(key);
+    if (keyword == "from_") keyword.pop_back();  // Python reserves the schema's name.
+    keywords.emplace_back(std::move(keyword), to_value(argument));
+  }
+  std::vector<Value> results;
+  {
+    const nb::gil_scoped_release unlocked;
+    results = call(name, positional, keywords);
+  }
+  if (results.size() > 1) return nb::tuple(to_python(results));
+  return results.empty() ? nb::none() : to_python(results[0]);
+}
+
+nb::tuple as_tuple(IntArrayRef values) { return nb::tuple(nb::cast(values.vec())); }
+
+void bind_enums(nb::module_& module) {
+  nb::enum_<ScalarType>(module, "dtype")
+      .value("bool", kBool).value("uint8", kByte).value("int8", kChar).value("int16", kShort).value("int32", kInt)
+      .value("int64", kLong).value("float16", kHalf).value("bfloat16", kBFloat16).value("float32", kFloat).value("float64", kDouble);
+  nb::enum_<MemoryFormat>(module, "memory_format")
+      .value("contiguous_format", MemoryFormat::Contiguous).value("preserve_format", MemoryFormat::Preserve)
+      .value("channels_last", MemoryFormat::ChannelsLast).value("channels_last_3d", MemoryFormat::ChannelsLast3d);
+  nb::enum_<Layout>(module, "layout").value("strided", kStrided);
+}
+
+void bind_tensor(nb::module_& module) {
+  nb::class_<Tensor>(module, "Tensor")
+      .def_prop_ro("shape", [](const Tensor& self) { return as_tuple(self.sizes()); })
+      .def_prop_ro("dtype", &Tensor::scalar_type)
+      .def_prop_ro("device", [](const Tensor& self) { return self.device().str(); })
+      .def("stride", [](const Tensor& self) { return as_tuple(self.strides()); })
+      .def("storage_offset", &Tensor::storage_offset)
+      .def("is_alias_of", &Tensor::is_alias_of, "other"_a)
+      .def("__dlpack_device__", dlpack_device)
+      .def("__dlpack__",
+           [](const Tensor& self, std::optional<intptr_t> stream, nb::handle, std::optional<std::pair<int, int>> device, std::optional<bool> copy) {
+             if (device && device != dlpack_device(self)) throw nb::buffer_error("the tensor is on another device");
+             return to_dlpack(copy == true ? self.clone() : self, stream);
+           },
+           nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
+      .def("__repr__", [](const Tensor& self) { return (std::ostringstream() << self).str(); });
+  nb::class_<Generator>(module, "Generator").def(nb::init<uint64_t>(), "seed"_a);
+}
+
+void bind_context(nb::module_& module) {
+  nb::class_<Context>(module, "Context")
+      .def_prop_rw("cudnn_enabled", &Context::userEnabledCuDNN, &Context::setUserEnabledCuDNN)
+      .def_prop_rw("cudnn_benchmark", &Context::benchmarkCuDNN, &Context::setBenchmarkCuDNN)
+      .def_prop_rw("cudnn_deterministic", &Context::deterministicCuDNN, &Context::setDeterministicCuDNN)
+      .def_prop_rw("cudnn_allow_tf32", &Context::allowTF32CuDNN, &Context::setAllowTF32CuDNN)
+      .def_prop_rw("cublas_allow_tf32", &Context::allowTF32CuBLAS, &Context::setAllowTF32CuBLAS)
+      .def_prop_rw("deterministic", &Context::deterministicAlgorithms, [](Context& self, bool enabled) { self.setDeterministicAlgorithms(enabled); });
+  module.def("global_context", globalContext, nb::rv_policy::reference);
+  module.def("has_cuda", hasCUDA);
+  module.def("has_cudnn", hasCuDNN);
+  module.def("cuda_is_available", cuda::is_available);
+  module.def("cuda_synchronize", [] { cuda::synchronize(); }, Unlocked());
+  module.def("manual_seed", manual_seed, "seed"_a);
+  module.def("get_num_threads", get_num_threads);
+  module.def("set_num_threads", set_num_threads, "count"_a);
+}
+
+void bind(nb::module_& module) {
+  nb::set_leak_warnings(false);  // Other libraries may hold shared tensors until the very end.
+  const nb::exception<Error> error(module, "Error", PyExc_RuntimeError);
+  const nb::exception<OutOfMemoryError> out_of_memory(module, "OutOfMemoryError", error);
+  bind_enums(module);
+  bind_tensor(module);
+  bind_context(module);
+  module.def("call", call_operator, "name"_a, "args"_a, "kwargs"_a);
+  module.def("schemas", [] {
+    std::map<std::string_view, std::string_view> schemas;
+    for (const OperatorInfo& op : operators()) schemas.emplace(op.name, op.schema);
+    return schemas;
+  });
+  module.def("from_dlpack", from_dlpack, "source"_a);
+  module.def("load_safetensors", [](const std::string& path, const std::string& device) { return load_safetensors(path, device); }, Unlocked());
+  module.def("save_safetensors", save_safetensors, Unlocked());
+}
+
+}  // namespace
+}  // namespace tenon::python
+
+NB_MODULE(_native, module) { tenon::python::bind(module); }

@@ -1,0 +1,56 @@
+"""Tenon's operators from Python: `tenon.ops.add.Tensor(a, b, alpha=2)`."""
+
+import os
+
+from . import _native, ops
+from ._native import (
+    Context,
+    Error,
+    Generator,
+    OutOfMemoryError,
+    Tensor,
+    cuda_is_available,
+    cuda_synchronize,
+    dtype,
+    from_dlpack,
+    get_num_threads,
+    global_context,
+    has_cuda,
+    has_cudnn,
+    layout,
+    manual_seed,
+    memory_format,
+    schemas,
+    set_num_threads,
+)
+
+
+def load_safetensors(path: str | os.PathLike[str], device: str = "cpu") -> dict[str, Tensor]:
+    return _native.load_safetensors(os.fspath(path), device)
+
+
+def save_safetensors(path: str | os.PathLike[str], tensors: dict[str, Tensor]) -> None:
+    _native.save_safetensors(os.fspath(path), tensors)
+
+
+bool = dtype.bool
+uint8 = dtype.uint8
+int8 = dtype.int8
+int16 = dtype.int16
+int32 = dtype.int32
+int64 = dtype.int64
+float16 = dtype.float16
+bfloat16 = dtype.bfloat16
+float32 = dtype.float32
+float64 = dtype.float64
+contiguous_format = memory_format.contiguous_format
+preserve_format = memory_format.preserve_format
+channels_last = memory_format.channels_last
+channels_last_3d = memory_format.channels_last_3d
+strided = layout.strided
+
+__all__ = [
+    "Context", "Error", "Generator", "OutOfMemoryError", "Tensor", "cuda_is_available", "cuda_synchronize", "dtype",
+    "from_dlpack", "get_num_threads", "global_context", "has_cuda", "has_cudnn", "layout", "load_safetensors",
+    "manual_seed", "memory_format", "ops", "save_safetensors", "schemas", "set_num_threads",
+]

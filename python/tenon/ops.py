@@ -1,0 +1,22 @@
+"""Every operator as `name.overload`; the overload without a name is `default`."""
+
+from collections.abc import Callable as _Callable
+from types import SimpleNamespace as _Namespace
+from typing import Any as _Any
+
+from . import _native
+
+
+def _overload(name: str, schema: str) -> _Callable[..., _Any]:
+    def call(*args: _Any, **kwargs: _Any) -> _Any:
+        return _native.call(name, args, kwargs)
+
+    call.__name__ = call.__qualname__ = name
+    call.__doc__ = schema
+    return call
+
+
+for _name, _schema in _native.schemas().items():
+    _operator, _, _suffix = _name.partition(".")
+    _overloads = globals().setdefault(_operator, _Namespace())
+    setattr(_overloads, _suffix or "default", _overload(_name, _schema))

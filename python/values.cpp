@@ -1,0 +1,54 @@
+// Between Python objects and the Values of tenon::call.
+#include <nanobind/stl/string.h>
+
+#include "bindings.h"
+
+namespace tenon::python {
+namespace {
+
+template <class... Types>
+std::optional<Value> as_one_of(nb::handle object) {
+  std::optional<Value> value;
+  static_cast<void>(((nb::isinstance(object, nb::type<Types>()) && (value = nb::cast<Types>(object), true)) || ...));
+  return value;
+}
+
+}  // namespace
+
+Value to_value(nb::handle object) {
+  if (object.is_none()) return {};
+  if (nb::isinstance<Tensor>(object)) return nb::cast<Tensor>(object);
+  if (nb::isinstance<nb::bool_>(object)) return nb::cast<bool>(object);
+  if (nb::isinstance<nb::float_>(object)) return nb::cast<double>(object);
+  if (nb::isinstance<nb::str>(object)) return nb::cast<std::string>(object);
+  if (nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object)) {
+    Value::List items;
+    for (const nb::handle item : object) items.push_back(to_value(item));
+    return items;
+  }
+  if (auto value = as_one_of<ScalarType, MemoryFormat, Layout, Generator>(object)) return *value;
+  const bool array = nb::hasattr(object, "__dlpack__");
+  if (!array && nb::hasattr(object, "__index__")) {
+    int64_t integer = 0;
+    if (nb::try_cast(nb::int_(object), integer)) return integer;
+    throw Error("expected an integer that fits in int64, got " + nb::cast<std::string>(nb::repr(object)));
+  }
+  if (!array && nb::hasattr(object, "__float__")) return nb::cast<double>(nb::float_(object));
+  throw Error("cannot pass a " + nb::cast<std::string>(nb::inst_name(object)) + " to an operator" +
+              (array ? "; convert it with tenon.from_dlpack" : ""));
+}
+
+nb::object to_python(const Value& value) {
+  if (const auto* tensor = value.get_if<Tensor>()) return nb::cast(Tensor(*tensor));
+  if (const auto* dtype = value.get_if<ScalarType>()) return nb::cast(*dtype);
+  if (const auto* number = value.get_if<Scalar>()) {
+    if (number->isBoolean()) return nb::cast(number->toBool());
+    return number->isFloatingPoint() ? nb::cast(number->toDouble()) : nb::cast(number->toLong());
+  }
+  if (value.isNone()) return nb::none();
+  nb::list items;
+  for (const Value& item : value.toList()) items.append(to_python(item));
+  return std::move(items);
+}
+
+}  // namespace tenon::python

@@ -1,0 +1,73 @@
+# libtenon. Its parts are object libraries, so that the tests of internals can link them too, and so
+# that a file's flags are the same in every variant, which lets ccache share it.
+
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+# Debian keeps OpenBLAS's OpenMP build, which shares our threads, in a folder of its own.
+find_library(TENON_BLAS_LIBRARY NAMES openblas cblas blas NAMES_PER_DIR REQUIRED
+  HINTS "/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-openmp")
+find_path(TENON_BLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas-openmp openblas REQUIRED)
+
+add_library(tenon_headers INTERFACE)
+target_include_directories(tenon_headers INTERFACE
+  "${PROJECT_SOURCE_DIR}/include" "${TENON_GENERATED}/include" . "${TENON_GENERATED}")
+target_link_libraries(tenon_headers INTERFACE fmt::fmt)
+add_dependencies(tenon_headers tenon_generate)
+
+add_library(tenon_internals INTERFACE)
+target_link_libraries(tenon_internals INTERFACE tenon_headers)
+
+# Integers wrap, as in ATen. The maths flags let loops vectorise, and change no result.
+function(tenon_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "GLOB;SOURCES;LINK;OPTIONS")
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_GLOB})
+  list(FILTER sources EXCLUDE REGEX "absent\\.cpp$")
+  add_library(${name} OBJECT ${sources} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE tenon_headers ${arg_LINK})
+  target_compile_options(${name} PRIVATE
+    -fwrapv -fno-math-errno -fno-trapping-math -fno-semantic-interposition ${arg_OPTIONS})
+  target_link_libraries(tenon_internals INTERFACE $<TARGET_OBJECTS:${name}> ${arg_LINK})
+  add_dependencies(tenon_internals ${name})
+  set(parts ${parts} ${name} PARENT_SCOPE)
+endfunction()
+
+set(parts)
+set(moderate $<$<CONFIG:Release>:-O2>)
+tenon_part(tenon_core GLOB core/*.cpp LINK OpenMP::OpenMP_CXX OPTIONS ${moderate})
+tenon_part(tenon_native GLOB native/*.cpp SOURCES ${TENON_GENERATED_SOURCES} OPTIONS ${moderate})
+tenon_part(tenon_io GLOB io/*.cpp LINK nlohmann_json::nlohmann_json OPTIONS ${moderate})
+
+tenon_part(tenon_cpu GLOB native/cpu/*.cpp LINK hwy::hwy "${TENON_BLAS_LIBRARY}")
+target_include_directories(tenon_cpu SYSTEM PRIVATE "${TENON_BLAS_INCLUDE_DIR}")
+# Every target is another copy of each kernel. These keep the baseline, AVX2, AVX-512 and NEON.
+target_compile_definitions(tenon_cpu PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+
+if(TENON_CUDA_ENABLED)
+  tenon_part(tenon_cuda GLOB cuda/*.cpp native/cuda/*.cpp
+    SOURCES "${TENON_GENERATED}/embedded_kernels.cpp"
+    LINK CUDA::cudart "${CUDA_nvrtc_LIBRARY}" CUDA::cublasLt ${CMAKE_DL_LIBS} OPTIONS ${moderate})
+else()
+  tenon_part(tenon_cuda
+    SOURCES cuda/absent.cpp native/cuda_absent.cpp "${TENON_GENERATED}/native/cuda_stubs.cpp")
+endif()
+
+if(TENON_CUDNN_ENABLED)
+  tenon_part(tenon_cudnn GLOB cudnn/*.cpp native/cudnn/*.cpp LINK CUDNN::cudnn CUDA::cudart OPTIONS ${moderate})
+else()
+  tenon_part(tenon_cudnn GLOB native/cudnn/*.cpp)
+endif()
+
+add_library(tenon SHARED)
+add_library(tenon::tenon ALIAS tenon)
+target_link_libraries(tenon PRIVATE ${parts})
+target_compile_features(tenon PUBLIC cxx_std_20)
+target_include_directories(tenon INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<BUILD_INTERFACE:${TENON_GENERATED}/include>")
+target_link_options(tenon PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map"
+  LINKER:--no-undefined LINKER:-Bsymbolic-functions)
+set_target_properties(tenon PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" INSTALL_RPATH_USE_LINK_PATH ON)

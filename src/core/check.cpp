@@ -1,0 +1,46 @@
+#include "core/check.h"
+
+#include <fmt/format.h>
+#include <tenon/context.h>
+
+#include "core/dtypes.h"
+
+namespace tenon {
+
+Error::Error(std::string cause) : cause_(std::move(cause)), message_(cause_) {}
+
+const char* Error::what() const noexcept { return message_.c_str(); }
+
+void Error::set_operator(std::string_view name) { message_ = fmt::format("{}: {}", name, cause_); }
+
+std::string shown(IntArrayRef values) {
+  return fmt::format("[{}]", fmt::join(values.begin(), values.end(), ", "));
+}
+
+std::string shown(ScalarType type) { return dtype_name(type); }
+
+std::string shown(const Scalar& value) {
+  if (value.isBoolean()) return fmt::to_string(value.toBool());
+  return value.isFloatingPoint() ? fmt::format("{:#}", value.toDouble())
+                                 : fmt::to_string(value.toLong());
+}
+
+void throw_formatted(fmt::string_view format, fmt::format_args arguments) {
+  throw Error(fmt::vformat(format, arguments));
+}
+
+void throw_not_built(Backend backend) {
+  const bool cuda = backend == Backend::kCuda;
+  fail("this Tenon was built without {}; configure it with -D{}=ON", cuda ? "CUDA" : "cuDNN",
+       cuda ? "TENON_USE_CUDA" : "TENON_USE_CUDNN");
+}
+
+void note_nondeterministic(std::string_view reason) {
+  if (!globalContext().deterministicAlgorithms()) return;
+  const std::string message =
+      fmt::format("deterministic algorithms were asked for, but {}", reason);
+  if (!globalContext().deterministicAlgorithmsWarnOnly()) throw Error(message);
+  fmt::print(stderr, "tenon: warning: {}\n", message);
+}
+
+}  // namespace tenon

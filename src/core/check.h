@@ -1,0 +1,58 @@
+// Throwing errors whose messages fmt formats.
+#pragma once
+
+#include <fmt/core.h>
+#include <tenon/device.h>
+#include <tenon/error.h>
+#include <tenon/scalar.h>
+
+#include "core/small_vector.h"
+
+/// For bad input. Say what was expected, of which argument, and what came.
+#define TENON_CHECK(condition, ...)                            \
+  do {                                                         \
+    if (!(condition)) [[unlikely]] ::tenon::fail(__VA_ARGS__); \
+  } while (false)
+
+/// For Tenon's own bugs.
+#define TENON_ASSERT(condition) \
+  TENON_CHECK(condition, "internal error at {}:{}: {} is false", __FILE__, __LINE__, #condition)
+
+namespace tenon {
+
+/// How Tenon's types appear in messages: "[2, 3]", "float32", "cuda:0".
+std::string shown(IntArrayRef values);
+std::string shown(ScalarType type);
+std::string shown(const Scalar& value);
+inline std::string shown(const Shape& values) { return shown(IntArrayRef(values)); }
+inline std::string shown(TypeMeta type) { return shown(type.toScalarType()); }
+inline std::string shown(Device device) { return device.str(); }
+template <class T>
+requires(std::is_arithmetic_v<T> || std::is_convertible_v<const T&, std::string_view>)  //
+    auto shown(const T& value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return value;
+  } else {
+    return std::string_view(value);
+  }
+}
+
+[[noreturn]] void throw_formatted(fmt::string_view format, fmt::format_args arguments);
+
+template <class... Arguments>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const char* format, const Arguments&... values) {
+  [&](const auto&... texts) {
+    throw_formatted(format, fmt::make_format_args(texts...));
+  }(shown(values)...);
+  __builtin_unreachable();
+}
+
+enum class Backend { kCuda, kCudnn };
+
+/// What the stubs of an absent back end do.
+[[noreturn]] void throw_not_built(Backend backend);
+
+/// Throws, or warns, if the user asked for determinism. `reason` says what is not deterministic.
+void note_nondeterministic(std::string_view reason);
+
+}  // namespace tenon

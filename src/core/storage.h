@@ -1,0 +1,42 @@
+// The memory that views share.
+#pragma once
+
+#include <tenon/device.h>
+
+#include <atomic>
+#include <cstddef>
+
+namespace tenon {
+
+/// A block of memory and the way to give it back.
+struct Memory {
+  void* data = nullptr;
+  int64_t bytes = 0;
+  void (*release)(void* context) = nullptr;
+  void* context = nullptr;
+};
+
+/// Host memory aligned for any vector. Throws OutOfMemoryError.
+Memory allocate_host(int64_t bytes);
+
+/// The largest power of two, up to `limit`, that divides an address.
+inline int64_t alignment_of(const void* address, int64_t limit) {
+  const int64_t bits = reinterpret_cast<intptr_t>(address) | limit;
+  return bits & -bits;
+}
+
+/// Counted by the tensors that view it.
+struct Storage {
+  Storage(Memory memory, bool borrowed) : memory(memory), borrowed(borrowed) {}
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  ~Storage() {
+    if (memory.release != nullptr) memory.release(memory.context);
+  }
+
+  Memory memory;
+  const bool borrowed;  ///< From the user, so it cannot grow.
+  std::atomic<int32_t> references = 0;
+};
+
+}  // namespace tenon

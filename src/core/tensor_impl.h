@@ -1,0 +1,64 @@
+// What a Tensor points to, and making one over given memory.
+#pragma once
+
+#include <tenon/tensor.h>
+
+#include "core/dtypes.h"
+#include "core/shape.h"
+#include "core/storage.h"
+
+namespace tenon {
+
+struct detail::TensorImpl {
+  TensorImpl(Storage* shared, ScalarType dtype, Device device);
+  TensorImpl(const TensorImpl&) = delete;
+  TensorImpl& operator=(const TensorImpl&) = delete;
+  ~TensorImpl();
+
+  static TensorImpl& of(const Tensor& tensor) {
+    TENON_CHECK(tensor.impl_ != nullptr, "expected a tensor, got an undefined one");
+    return *tensor.impl_;
+  }
+  /// The first handle to a new impl, which owns it from then on.
+  static Tensor adopt(TensorImpl* impl) {
+    Tensor tensor;
+    tensor.impl_ = impl;
+    return tensor;
+  }
+
+  /// Trusts that the storage holds these elements.
+  void set_geometry(IntArrayRef new_sizes, IntArrayRef new_strides, int64_t new_offset);
+
+  char* data() const {
+    auto* base = static_cast<char*>(storage->memory.data);
+    return base == nullptr ? nullptr : base + offset * elementSize(dtype);
+  }
+
+  std::atomic<int32_t> references = 1;
+  ScalarType dtype;
+  Device device;
+  bool contiguous = true;
+  bool wrapped_number = false;  ///< Promotes like a Scalar.
+  Storage* storage;
+  int64_t offset = 0;
+  int64_t numel = 0;
+  Shape sizes;
+  Shape strides;
+};
+
+using detail::TensorImpl;
+
+/// The fields of a tensor without a call for each. Throws if it is undefined.
+inline TensorImpl& impl(const Tensor& tensor) { return TensorImpl::of(tensor); }
+
+/// A tensor that owns `memory`, which must hold its elements.
+Tensor make_tensor(Memory memory, bool borrowed, IntArrayRef sizes, IntArrayRef strides,
+                   ScalarType dtype, Device device);
+
+/// Another view of the storage of `base`, unchecked. `offset` counts from the storage's start.
+Tensor make_view(const Tensor& base, IntArrayRef sizes, IntArrayRef strides, int64_t offset);
+inline Tensor make_view(const Tensor& base, IntArrayRef sizes, IntArrayRef strides) {
+  return make_view(base, sizes, strides, impl(base).offset);
+}
+
+}  // namespace tenon

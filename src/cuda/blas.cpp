@@ -1,0 +1,164 @@
+// cuBLASLt is column-major, so it computes the transpose: d' = b' * a'.
+#include "cuda/blas.h"
+
+#include <cublasLt.h>
+#include <tenon/context.h>
+
+#include <memory>
+
+#include "core/lru_cache.h"
+#include "cuda/runtime.h"
+#include "cuda/stream.h"
+
+namespace tenon::cuda {
+namespace {
+
+constexpr size_t kPlansPerThread = 4096;
+constexpr int64_t kFullAlignment = 256;
+
+void check(cublasStatus_t status, const char* call) {
+  TENON_CHECK(status == CUBLAS_STATUS_SUCCESS, "{} failed with {}", call,
+              cublasLtGetStatusName(status));
+}
+
+template <class Handle, cublasStatus_t (*kDestroy)(Handle)>
+struct Destroy {
+  void operator()(Handle handle) const noexcept { kDestroy(handle); }
+};
+template <class Handle, cublasStatus_t (*kDestroy)(Handle)>
+using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<Handle, kDestroy>>;
+using LayoutOwner = Owner<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
+
+// One serves every thread and stream of a device, and is left to the end of the process.
+cublasLtHandle_t handle() {
+  static constinit std::array<std::once_flag, kMaxDevices> once;
+  static constinit std::array<cublasLtHandle_t, kMaxDevices> handles = {};
+  const DeviceIndex device = current_device();
+  std::call_once(once[device], [&] { check(cublasLtCreate(&handles[device]), "cublasLtCreate"); });
+  return handles[device];
+}
+
+cudaDataType data_type(ScalarType dtype) {
+  if (dtype == kHalf) return CUDA_R_16F;
+  if (dtype == kBFloat16) return CUDA_R_16BF;
+  return dtype == kFloat ? CUDA_R_32F : CUDA_R_64F;
+}
+
+cublasLtEpilogue_t epilogue_of(const Gemm& gemm) {
+  const bool bias = gemm.bias != nullptr;
+  switch (gemm.activation) {
+    case Activation::kRelu: return bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
+    case Activation::kGeluTanh: return bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
+    case Activation::kNone: break;
+  }
+  return bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
+}
+
+uint32_t alignment(const Matrix& matrix) { return alignment_of(matrix.data, kFullAlignment); }
+
+LayoutOwner describe(const Matrix& matrix, int64_t rows, int64_t columns, int64_t batch,
+                     ScalarType dtype) {
+  if (matrix.transposed) std::swap(rows, columns);
+  cublasLtMatrixLayout_t layout = nullptr;
+  check(cublasLtMatrixLayoutCreate(&layout, data_type(dtype), columns, rows, matrix.leading),
+        "cublasLtMatrixLayoutCreate");
+  LayoutOwner owner(layout);
+  const auto set = [&](cublasLtMatrixLayoutAttribute_t name, auto value) {
+    check(cublasLtMatrixLayoutSetAttribute(layout, name, &value, sizeof(value)),
+          "cublasLtMatrixLayoutSetAttribute");
+  };
+  if (batch > 1) {
+    set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<int32_t>(batch));
+    set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, matrix.batch_stride);
+  }
+  return owner;
+}
+
+class Plan {
+ public:
+  Plan(const Gemm& gemm, bool tf32)
+      : a_(describe(gemm.a, gemm.m, gemm.k, gemm.batch, gemm.dtype)),
+        b_(describe(gemm.b, gemm.k, gemm.n, gemm.batch, gemm.dtype)),
+        d_(describe(gemm.d, gemm.m, gemm.n, gemm.batch, gemm.result_dtype)) {
+    const cublasComputeType_t compute = gemm.dtype == kDouble ? CUBLAS_COMPUTE_64F
+                                        : tf32                ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                              : CUBLAS_COMPUTE_32F;
+    cublasLtMatmulDesc_t operation = nullptr;
+    check(cublasLtMatmulDescCreate(&operation, compute, data_type(compute_dtype(gemm.dtype))),
+          "cublasLtMatmulDescCreate");
+    operation_.reset(operation);
+    set(CUBLASLT_MATMUL_DESC_TRANSA, gemm.b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+    set(CUBLASLT_MATMUL_DESC_TRANSB, gemm.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_of(gemm));
+    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm.bias);  // The heuristic reads its alignment.
+    choose_algorithm(gemm);
+  }
+
+  void run(const Gemm& gemm) {
+    if (gemm.bias != nullptr) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm.bias);
+    const float narrow[] = {static_cast<float>(gemm.alpha), static_cast<float>(gemm.beta)};
+    const bool wide = gemm.dtype == kDouble;
+    const Scratch workspace(static_cast<int64_t>(choice_.workspaceSize));
+    check(cublasLtMatmul(handle(), operation_.get(),
+                         wide ? static_cast<const void*>(&gemm.alpha) : &narrow[0], gemm.b.data,
+                         b_.get(), gemm.a.data, a_.get(),
+                         wide ? static_cast<const void*>(&gemm.beta) : &narrow[1], gemm.d.data,
+                         d_.get(), gemm.d.data, d_.get(), &choice_.algo, workspace.data(),
+                         choice_.workspaceSize, current_stream().native),
+          "cublasLtMatmul");
+  }
+
+ private:
+  template <class T>
+  void set(cublasLtMatmulDescAttributes_t name, T value) {
+    check(cublasLtMatmulDescSetAttribute(operation_.get(), name, &value, sizeof(value)),
+          "cublasLtMatmulDescSetAttribute");
+  }
+
+  void choose_algorithm(const Gemm& gemm) {
+    cublasLtMatmulPreferenceOpaque_t preference{};
+    check(cublasLtMatmulPreferenceInit(&preference), "cublasLtMatmulPreferenceInit");
+    const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t name, auto value) {
+      check(cublasLtMatmulPreferenceSetAttribute(&preference, name, &value, sizeof(value)),
+            "cublasLtMatmulPreferenceSetAttribute");
+    };
+    prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+           uint64_t{properties().architecture >= 90 ? 32U : 4U} << 20);
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment(gemm.b));
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment(gemm.a));
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment(gemm.d));
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment(gemm.d));
+    // Partial sums of a split product stay in float32.
+    prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+           uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+    int found = 0;
+    const cublasStatus_t status =
+        cublasLtMatmulAlgoGetHeuristic(handle(), operation_.get(), b_.get(), a_.get(), d_.get(),
+                                       d_.get(), &preference, 1, &choice_, &found);
+    TENON_CHECK(status == CUBLAS_STATUS_SUCCESS && found > 0,
+                "cuBLASLt has no algorithm for {} {} products of [{}, {}] and [{}, {}]: {}",
+                gemm.batch, gemm.dtype, gemm.m, gemm.k, gemm.k, gemm.n,
+                cublasLtGetStatusName(status));
+  }
+
+  LayoutOwner a_, b_, d_;
+  Owner<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> operation_;
+  cublasLtMatmulHeuristicResult_t choice_{};
+};
+
+}  // namespace
+
+void run_gemm(const Gemm& gemm) {
+  // A plan holds the bias pointer of the call, so threads cannot share one.
+  thread_local LruCache<Plan> plans(kPlansPerThread);
+  const bool tf32 = gemm.dtype == kFloat && globalContext().allowTF32CuBLAS();
+  CacheKey key{current_device(), gemm.batch, gemm.m, gemm.n, gemm.k, tf32 ? 1 : 0};
+  key.append({static_cast<int64_t>(gemm.dtype), static_cast<int64_t>(gemm.result_dtype),
+              epilogue_of(gemm), alignment_of(gemm.bias, kFullAlignment)});
+  for (const Matrix* matrix : {&gemm.a, &gemm.b, &gemm.d}) {
+    key.append({matrix->leading, matrix->batch_stride, matrix->transposed ? 1 : 0, alignment(*matrix)});
+  }
+  plans.get(key, [&] { return Plan(gemm, tf32); }).run(gemm);
+}
+
+}  // namespace tenon::cuda

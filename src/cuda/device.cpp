@@ -1,0 +1,99 @@
+// Finding, describing and selecting GPUs.
+#include <pthread.h>
+
+#include <mutex>
+
+#include "cuda/runtime.h"
+#include "cuda/status.h"
+#include "cuda/stream.h"
+
+namespace tenon::cuda {
+namespace {
+
+constinit std::atomic<bool> forked = false;
+
+struct Census {
+  int count = 0;
+  cudaError_t status = cudaSuccess;
+};
+
+const Census& census() {
+  static const Census taken = [] {
+    pthread_atfork(nullptr, nullptr, [] { forked = true; });
+    Census result;
+    result.status = cudaGetDeviceCount(&result.count);
+    ignore(result.status);
+    result.count = result.status == cudaSuccess ? std::min(result.count, kMaxDevices) : 0;
+    return result;
+  }();
+  return taken;
+}
+
+void check_usable() {
+  TENON_CHECK(census().count > 0, "no usable GPU: {}", cudaGetErrorString(census().status));
+  TENON_CHECK(!forked, "CUDA cannot be used in a process forked from one that had started it");
+}
+
+}  // namespace
+
+void throw_status(cudaError_t status, const char* call) {
+  ignore(status);
+  fail("{} failed with {}: {}", call, cudaGetErrorName(status), cudaGetErrorString(status));
+}
+
+bool forked_after_start() noexcept { return forked; }
+
+int device_count() { return forked ? 0 : census().count; }
+
+bool is_available() { return device_count() > 0; }
+
+DeviceIndex current_device() {
+  check_usable();
+  int device = 0;
+  if (census().count > 1) check(cudaGetDevice(&device), "cudaGetDevice");
+  return static_cast<DeviceIndex>(device);
+}
+
+DeviceIndex resolve(DeviceIndex device) {
+  if (device < 0) return current_device();
+  check_usable();
+  TENON_CHECK(device < census().count, "expected a device index below {}, got cuda:{}",
+              census().count, int{device});
+  return device;
+}
+
+void set_device(DeviceIndex device) { check(cudaSetDevice(resolve(device)), "cudaSetDevice"); }
+
+void synchronize(DeviceIndex device) {
+  const DeviceGuard guard(Device(kCUDA, resolve(device)));
+  check_not_capturing("wait for the device");
+  check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+}
+
+const DeviceProperties& properties(DeviceIndex device) {
+  static constinit std::array<std::once_flag, kMaxDevices> once;
+  static constinit std::array<const DeviceProperties*, kMaxDevices> known = {};
+  device = resolve(device);
+  std::call_once(once[device], [&] {
+    cudaDeviceProp read{};
+    check(cudaGetDeviceProperties(&read, device), "cudaGetDeviceProperties");
+    known[device] = new DeviceProperties{read.name, read.major * 10 + read.minor,
+                                         read.multiProcessorCount, read.l2CacheSize};
+  });
+  return *known[device];
+}
+
+std::string runtime_version() {
+  return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+}
+
+void DeviceGuard::enter(DeviceIndex device) {
+  const DeviceIndex current = current_device();
+  if (device < 0 || device == current) return;
+  set_device(device);
+  previous_ = current;
+}
+
+void DeviceGuard::leave() noexcept { ignore(cudaSetDevice(previous_)); }
+
+}  // namespace tenon::cuda

@@ -1,0 +1,27 @@
+// Compiled kernels kept between runs. Whatever goes wrong here only costs a compilation.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace tenon::cuda {
+
+class DiskCache {
+ public:
+  /// $TENON_KERNEL_CACHE, or else tenon/kernels in the user's cache folder. Empty means no cache.
+  static std::filesystem::path default_folder();
+
+  /// Creates the folder. The cache is off if it cannot, or if another user could write there.
+  explicit DiskCache(std::filesystem::path folder);
+
+  std::optional<std::string> load(const std::string& key) const;
+  void store(const std::string& key, const std::string& value) const;
+
+ private:
+  std::filesystem::path entry_for(const std::string& key) const;
+
+  std::filesystem::path folder_;
+};
+
+}  // namespace tenon::cuda

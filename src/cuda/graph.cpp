@@ -1,0 +1,114 @@
+// Capturing and replaying CUDA graphs.
+#include <memory>
+#include <utility>
+
+#include "cuda/allocator.h"
+#include "cuda/runtime.h"
+
+namespace tenon::cuda {
+
+struct detail::GraphState {
+  struct Draw {
+    Generator generator;
+    std::unique_ptr<Scratch> base;  // The generator's PhiloxState at the start of a replay.
+    uint64_t counters = 0;
+  };
+
+  DeviceIndex device = current_device();
+  GraphMemory memory;
+  std::vector<Draw> draws;
+  std::optional<StreamGuard> recording;
+  StreamState* stream = nullptr;
+  cudaGraphExec_t executable = nullptr;
+
+  cudaError_t stop_recording(cudaGraph_t& graph) noexcept {
+    const cudaError_t status = cudaStreamEndCapture(stream->native, &graph);
+    stream->capture = nullptr;
+    recording.reset();
+    return status;
+  }
+};
+
+GraphMemory& memory_of(detail::GraphState& graph) { return graph.memory; }
+
+CapturedCounters reserve_captured_counters(const Generator& generator, uint64_t counters) {
+  auto& draws = current_stream().capture->draws;
+  auto draw = std::find_if(draws.begin(), draws.end(), [&](const auto& known) {
+    return same_generator(known.generator, generator);
+  });
+  if (draw == draws.end()) {
+    // It is written before the replay starts, so it cannot be a block that the graph reuses.
+    const StreamGuard outside{Stream()};
+    draws.push_back({generator, std::make_unique<Scratch>(sizeof(PhiloxState))});
+    Stream::current().synchronize();
+    draw = draws.end() - 1;
+  }
+  note_use(draw->base->memory());
+  return {static_cast<const PhiloxState*>(draw->base->data()),
+          std::exchange(draw->counters, draw->counters + counters)};
+}
+
+Graph::Graph() = default;
+Graph::Graph(Graph&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+Graph::~Graph() { reset(); }
+
+Graph& Graph::operator=(Graph&& other) noexcept {
+  std::swap(state_, other.state_);
+  return *this;
+}
+
+void Graph::capture_begin() {
+  check_not_capturing("begin another capture");
+  reset();
+  auto state = std::make_unique<detail::GraphState>();
+  const Stream stream = take_stream(state->device, StreamKind::kCapture);
+  state->stream = &StreamState::of(stream);
+  state->recording.emplace(stream);
+  // Relaxed, so that kernels can compile, plans be built and blocks be allocated meanwhile.
+  check(cudaStreamBeginCapture(state->stream->native, cudaStreamCaptureModeRelaxed),
+        "cudaStreamBeginCapture");
+  state->stream->capture = state.get();
+  state_ = state.release();
+}
+
+void Graph::capture_end() {
+  TENON_CHECK(state_ != nullptr && current_stream().capture == state_,
+              "Graph::capture_end: this thread is not capturing this graph");
+  cudaGraph_t graph = nullptr;
+  cudaError_t status = state_->stop_recording(graph);
+  if (status == cudaSuccess) {
+    status = cudaGraphInstantiate(&state_->executable, graph, 0);
+    ignore(cudaGraphDestroy(graph));
+  }
+  if (status != cudaSuccess) reset();
+  check(status, "capturing the graph");
+}
+
+void Graph::replay() {
+  TENON_CHECK(state_ != nullptr && state_->executable != nullptr,
+              "Graph::replay: nothing has been captured");
+  const DeviceGuard guard(Device(kCUDA, state_->device));
+  check_not_capturing("replay a graph");
+  StreamState& stream = current_stream();
+  for (const auto& draw : state_->draws) {
+    const PhiloxState base = reserve_counters(draw.generator, draw.counters);
+    check(cudaMemcpyAsync(draw.base->data(), &base, sizeof(base), cudaMemcpyHostToDevice,
+                          stream.native),
+          "cudaMemcpyAsync");
+  }
+  state_->memory.note_replay(stream);
+  check(cudaGraphLaunch(state_->executable, stream.native), "cudaGraphLaunch");
+}
+
+void Graph::reset() noexcept {
+  const std::unique_ptr<detail::GraphState> state(std::exchange(state_, nullptr));
+  if (state == nullptr) return;
+  if (state->recording) {
+    cudaGraph_t graph = nullptr;
+    ignore(state->stop_recording(graph));
+    if (graph != nullptr) ignore(cudaGraphDestroy(graph));
+  }
+  if (state->executable != nullptr) ignore(cudaGraphExecDestroy(state->executable));
+}
+
+}  // namespace tenon::cuda

@@ -1,0 +1,82 @@
+#include "cuda/launch.h"
+
+#include <shared_mutex>
+
+#include "core/lru_cache.h"
+#include "cuda/compiler.h"
+#include "cuda/runtime.h"
+#include "cuda/stream.h"
+
+namespace tenon::cuda {
+namespace {
+
+// Kernels are never unloaded, as a graph or a queued launch may need one. Their number is bounded
+// by the dtypes, ranks and widths in use, not by sizes.
+struct LoadedKernels {
+  std::shared_mutex mutex;
+  std::unordered_map<CacheKey, Kernel, CacheKeyHash> kernels;
+  std::list<std::string> images;  // Loading is lazy, so these must stay.
+};
+
+Kernel load(const std::string& image) {
+  cudaLibrary_t library = nullptr;
+  check(cudaLibraryLoadData(&library, image.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+        "cudaLibraryLoadData");
+  cudaKernel_t kernel = nullptr;  // An image holds the one instance that was asked for.
+  check(cudaLibraryEnumerateKernels(&kernel, 1, library), "cudaLibraryEnumerateKernels");
+  TENON_ASSERT(kernel != nullptr);
+  return {kernel};
+}
+
+}  // namespace
+
+const char* type_name(ScalarType dtype) {
+  if (dtype == kHalf || dtype == kBFloat16) return toString(dtype);
+  return dtype == kLong ? "int64_t" : TypeMeta(dtype).name();
+}
+
+std::string TemplateArgument::text() const {
+  if (kind_ == kNumber) return std::to_string(value_);
+  return kind_ == kName ? name_ : type_name(static_cast<ScalarType>(value_));
+}
+
+Kernel find_kernel(IntArrayRef key, FunctionRef<KernelSource()> source) {
+  static auto& loaded = *new LoadedKernels;
+  const int architecture = properties().architecture;
+  CacheKey full_key(key);
+  full_key.push_back(architecture);
+  {
+    const std::shared_lock lock(loaded.mutex);
+    const auto found = loaded.kernels.find(full_key);
+    if (found != loaded.kernels.end()) return found->second;
+  }
+  std::string image = cached_image(source(), architecture);  // Slow, so outside the lock.
+  const std::unique_lock lock(loaded.mutex);
+  if (!loaded.kernels.contains(full_key)) {
+    loaded.kernels.emplace(full_key, load(loaded.images.emplace_back(std::move(image))));
+  }
+  return loaded.kernels.at(full_key);
+}
+
+Kernel find_kernel(const char* name, ArrayRef<TemplateArgument> arguments, bool wide_index,
+                   const char* defined_with) {
+  CacheKey key{reinterpret_cast<intptr_t>(name), wide_index ? 1 : 0};
+  for (const TemplateArgument& argument : arguments) key.push_back(argument.key());
+  return find_kernel(key, [&] {
+    std::string instance = fmt::format("{}<", name);
+    for (const TemplateArgument& argument : arguments) instance += argument.text() + ",";
+    instance.back() = '>';
+    const std::string_view text = embedded_source(defined_with != nullptr ? defined_with : name);
+    return KernelSource{std::string(text), instance, wide_index};
+  });
+}
+
+void launch(Kernel kernel, const Grid& grid, std::initializer_list<const void*> parameters) {
+  TENON_ASSERT(grid.blocks > 0 && grid.blocks <= INT32_MAX);
+  check(cudaLaunchKernel(kernel.native, dim3(static_cast<unsigned>(grid.blocks), grid.blocks_y),
+                         dim3(grid.threads, grid.threads_y), const_cast<void**>(parameters.begin()),
+                         grid.shared_bytes, current_stream().native),
+        "cudaLaunchKernel");
+}
+
+}  // namespace tenon::cuda

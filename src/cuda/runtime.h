@@ -1,0 +1,89 @@
+// What the rest of the library needs from CUDA. Names no CUDA type, and has stubs in absent.cpp.
+#pragma once
+
+#include <tenon/cuda.h>
+
+#include "core/generator.h"
+#include "core/tensor_impl.h"
+
+namespace tenon::cuda {
+
+struct DeviceProperties {
+  std::string name;
+  int architecture;  ///< 90 for sm_90.
+  int multiprocessors;
+  int64_t l2_bytes;
+};
+
+/// Of the current device by default.
+const DeviceProperties& properties(DeviceIndex device = -1);
+
+/// The index of an existing device; -1 is the current one.
+DeviceIndex resolve(DeviceIndex device);
+
+/// "13.0", or nothing without CUDA.
+std::string runtime_version();
+
+/// Makes a device current for a scope. Does nothing for the CPU and the meta device.
+class DeviceGuard {
+ public:
+  explicit DeviceGuard(Device device) {
+    if (device.is_cuda()) enter(device.index());
+  }
+  DeviceGuard(const DeviceGuard&) = delete;
+  DeviceGuard& operator=(const DeviceGuard&) = delete;
+  ~DeviceGuard() {
+    if (previous_ >= 0) leave();
+  }
+
+ private:
+  void enter(DeviceIndex device);
+  void leave() noexcept;
+
+  DeviceIndex previous_ = -1;
+};
+
+/// Device memory for use on that device's current stream. Throws OutOfMemoryError.
+Memory allocate(int64_t bytes, DeviceIndex device);
+/// Page-locked host memory.
+Memory allocate_pinned(int64_t bytes);
+
+/// Tells the allocator that the current stream uses this memory.
+void note_use(const Memory& memory);
+
+/// The address to hand to a kernel, on any device; null for an undefined tensor. Work on a GPU
+/// must get its addresses here, or the memory could be reused under it.
+inline void* address(const Tensor& tensor) {
+  if (!tensor.defined()) return nullptr;
+  const TensorImpl& fields = impl(tensor);
+  if (fields.device.is_cuda()) note_use(fields.storage->memory);
+  return fields.data();
+}
+
+/// Device memory for one call on the current stream.
+class Scratch {
+ public:
+  explicit Scratch(int64_t bytes) : storage_(bytes > 0 ? allocate(bytes, -1) : Memory{}, false) {}
+  void* data() const { return storage_.memory.data; }
+  const Memory& memory() const { return storage_.memory; }
+
+ private:
+  Storage storage_;
+};
+
+/// Copies between the host and a device, or two devices, on the current stream.
+void copy_bytes(void* target, Device target_device, const void* source, Device source_device,
+                int64_t bytes, bool non_blocking);
+
+/// Whether this thread is recording a Graph.
+bool capturing();
+
+/// Reserves Philox counters in a capture. Each replay puts the generator's state at the device
+/// address `base`, and the kernel adds `offset` to it.
+struct CapturedCounters {
+  const PhiloxState* base;
+  uint64_t offset;
+};
+CapturedCounters reserve_captured_counters(const Generator& generator, uint64_t counters);
+
+}  // namespace tenon::cuda

@@ -1,0 +1,26 @@
+// Turning the CUDA runtime's statuses into errors.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+namespace tenon::cuda {
+
+[[noreturn]] void throw_status(cudaError_t status, const char* call);
+
+inline void check(cudaError_t status, const char* call) {
+  if (status != cudaSuccess) [[unlikely]] {
+    throw_status(status, call);
+  }
+}
+
+/// For clean-up, which cannot throw and may run after the runtime has unloaded.
+inline void ignore(cudaError_t status) noexcept {
+  if (status != cudaSuccess) static_cast<void>(cudaGetLastError());
+}
+
+inline constexpr int kMaxDevices = 64;
+
+/// Whether this process is a child of one that had started CUDA, which it then cannot use.
+bool forked_after_start() noexcept;
+
+}  // namespace tenon::cuda

@@ -1,0 +1,54 @@
+// What a Stream points to, and each thread's current one.
+#pragma once
+
+#include <tenon/cuda.h>
+
+#include <atomic>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "cuda/status.h"
+
+namespace tenon::cuda {
+
+struct Block;
+
+/// Streams that record graphs are pooled apart, so that no block's stream is ever capturing.
+enum class StreamKind { kWork, kCapture, kBorrowed };
+
+/// Never destroyed, because blocks point to it: an unused stream waits for its next owner.
+struct detail::StreamState {
+  StreamState(cudaStream_t native, DeviceIndex device, StreamKind kind)
+      : native(native), device(device), kind(kind) {}
+
+  static StreamState& of(const Stream& stream) { return *stream.state_; }
+  Stream handle() { return Stream(*this); }
+
+  cudaStream_t native;
+  const DeviceIndex device;
+  const StreamKind kind;
+  std::atomic<int> handles = 0;
+  GraphState* capture = nullptr;  ///< The graph that this stream is recording.
+
+  std::mutex cache_mutex;
+  std::unordered_map<int64_t, std::vector<Block*>> cached;  ///< Free blocks by size.
+  int64_t cached_bytes = 0;
+};
+
+using detail::StreamState;
+
+/// This thread's stream on a device that resolve() gave, or on the current device.
+StreamState& current_stream(DeviceIndex device);
+StreamState& current_stream();
+
+Stream take_stream(DeviceIndex device, StreamKind kind);
+std::vector<StreamState*> streams_of(DeviceIndex device);
+
+/// Makes later work on `waiter` wait for the work now on `other`.
+cudaError_t order_after(const StreamState& waiter, const StreamState& other) noexcept;
+
+/// Throws "cannot `action` while a graph is being captured" if one is.
+void check_not_capturing(const char* action);
+
+}  // namespace tenon::cuda

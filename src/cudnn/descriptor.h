@@ -1,0 +1,39 @@
+// An owner for one of the graph API's descriptors.
+#pragma once
+
+#include <memory>
+
+#include "cudnn/handle.h"
+
+namespace tenon::cudnn {
+
+class Descriptor {
+ public:
+  using Name = cudnnBackendAttributeName_t;
+
+  explicit Descriptor(cudnnBackendDescriptorType_t kind);
+
+  cudnnBackendDescriptor_t native() const { return native_.get(); }
+
+  Descriptor& set(Name name, cudnnBackendAttributeType_t type, size_t count, const void* values);
+  template <class T>
+  Descriptor& set(Name name, cudnnBackendAttributeType_t type, T value) {
+    return set(name, type, 1, &value);
+  }
+  Descriptor& set(Name name, IntArrayRef values) { return set(name, CUDNN_TYPE_INT64, values.size(), values.data()); }
+  Descriptor& set(Name name, const Descriptor& child) { return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, child.native()); }
+
+  /// False if cuDNN refuses what was set, which is how it says "unsupported".
+  bool try_finalize() const { return cudnnBackendFinalize(native()) == CUDNN_STATUS_SUCCESS; }
+
+  /// Reads up to `capacity` values, and returns how many there are.
+  int64_t get(Name name, cudnnBackendAttributeType_t type, size_t capacity, void* values) const;
+
+ private:
+  struct Destroy {
+    void operator()(cudnnBackendDescriptor_t native) const noexcept { cudnnBackendDestroyDescriptor(native); }
+  };
+  std::unique_ptr<std::remove_pointer_t<cudnnBackendDescriptor_t>, Destroy> native_;
+};
+
+}  // namespace tenon::cudnn

@@ -1,0 +1,18 @@
+// cuDNN's handles and statuses.
+#pragma once
+
+#include <cudnn.h>
+
+#include "core/check.h"
+
+namespace tenon::cudnn {
+
+/// Throws with the call, the status and cuDNN's reason.
+void check(cudnnStatus_t status, const char* call);
+
+/// This thread's handle for the current device, set to the current stream.
+cudnnHandle_t current_handle();
+
+cudnnDataType_t data_type(ScalarType dtype);
+
+}  // namespace tenon::cudnn

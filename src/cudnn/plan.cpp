@@ -1,0 +1,93 @@
+#include "cudnn/plan.h"
+
+#include <cmath>
+
+#include "cuda/runtime.h"
+
+namespace tenon::cudnn {
+namespace {
+
+constexpr size_t kPlansPerThread = 1024;  // A plan takes about 200 kB.
+constexpr size_t kTimedEngines = 12;
+constexpr int kTimedRuns = 3;
+
+// With no plan, it remembers that cuDNN has no engine.
+struct Entry {
+  Graph graph;
+  std::optional<Plan> plan;
+};
+
+// The first plan that runs, or with timing the fastest of the first few. Leaves the result computed.
+Entry choose(const Request& request, Addresses addresses, FunctionRef<void(Graph&)> describe) {
+  const Target target{current_handle()};
+  const bool timed = request.policy.benchmark && !cuda::capturing();
+  Entry entry;
+  describe(entry.graph);
+  double best = HUGE_VAL;
+  size_t tried = 0;
+  std::exception_ptr out_of_memory;
+  for (Descriptor& config : entry.graph.engines(target, request.policy, request.dtype, request.may_compile)) {
+    std::optional<Plan> plan = Plan::build(std::move(config), target);
+    try {
+      if (!plan || plan->execute(entry.graph, addresses) != CUDNN_STATUS_SUCCESS) continue;
+    } catch (const OutOfMemoryError&) {
+      out_of_memory = std::current_exception();  // The next may need less workspace.
+      continue;
+    }
+    if (!timed) return {std::move(entry.graph), std::move(plan)};
+    cuda::Timer timer;
+    for (int run = 0; run < kTimedRuns; ++run) check(plan->execute(entry.graph, addresses), "cudnnBackendExecute");
+    if (const double seconds = timer.elapsed_seconds(); seconds < best) {
+      best = seconds;
+      entry.plan = std::move(plan);
+    }
+    if (++tried == kTimedEngines) break;
+  }
+  if (!entry.plan && out_of_memory) std::rethrow_exception(out_of_memory);
+  // Later calls must give the same bits as this one.
+  if (entry.plan) check(entry.plan->execute(entry.graph, addresses), "cudnnBackendExecute");
+  return entry;
+}
+
+}  // namespace
+
+std::optional<Plan> Plan::build(Descriptor config, const Target& target) {
+  Plan result(std::move(config));
+  result.plan_.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, result.config_);
+  if (target.described != nullptr) {
+    result.plan_.set(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, *target.described);
+  } else {
+    result.plan_.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, target.handle);
+  }
+  if (!result.plan_.try_finalize()) return std::nullopt;
+  result.plan_.get(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, &result.workspace_bytes_);
+  return result;
+}
+
+cudnnStatus_t Plan::execute(const Graph& graph, Addresses addresses) const {
+  SmallVector<void*, 16> pointers;
+  for (const int64_t id : graph.ids()) pointers.push_back(addresses[id]);
+  const cuda::Scratch workspace(workspace_bytes_);
+  Descriptor pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
+  pack.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, graph.ids())
+      .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, pointers.size(), pointers.data())
+      .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, workspace.data());
+  check(cudnnBackendFinalize(pack.native()), "cudnnBackendFinalize");
+  return cudnnBackendExecute(current_handle(), plan_.native(), pack.native());
+}
+
+bool run(Request request, Addresses addresses, FunctionRef<void(Graph&)> describe) {
+  thread_local LruCache<Entry> entries(kPlansPerThread);  // Not every engine's plans are thread-safe.
+  const EnginePolicy& policy = request.policy;
+  request.key.append({cuda::current_device(), static_cast<int64_t>(request.dtype), policy.benchmark ? 1 : 0,
+                      policy.deterministic ? 1 : 0, policy.allow_tf32 ? 1 : 0});
+  bool computed = false;
+  const Entry& entry = entries.get(request.key, [&] {
+    computed = true;
+    return choose(request, addresses, describe);
+  });
+  if (entry.plan && !computed) check(entry.plan->execute(entry.graph, addresses), "cudnnBackendExecute");
+  return entry.plan.has_value();
+}
+
+}  // namespace tenon::cudnn

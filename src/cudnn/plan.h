@@ -1,0 +1,40 @@
+// Execution plans: choosing one for a graph, and keeping it.
+#pragma once
+
+#include "core/function_ref.h"
+#include "core/lru_cache.h"
+#include "cudnn/graph.h"
+
+namespace tenon::cudnn {
+
+/// A graph's tensors by their ids. Those that it lacks are null.
+using Addresses = ArrayRef<void*>;
+
+class Plan {
+ public:
+  /// Nothing if the engine turns out not to support the problem.
+  static std::optional<Plan> build(Descriptor config, const Target& target);
+
+  /// Queues the work on the current stream.
+  cudnnStatus_t execute(const Graph& graph, Addresses addresses) const;
+
+ private:
+  explicit Plan(Descriptor config) : config_(std::move(config)) {}
+
+  Descriptor config_;
+  Descriptor plan_{CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR};
+  int64_t workspace_bytes_ = 0;
+};
+
+struct Request {
+  CacheKey key;  ///< All that the graph depends on, but for the addresses and what follows here.
+  ScalarType dtype;
+  EnginePolicy policy;
+  bool may_compile;
+};
+
+/// Runs a problem by this thread's plan for it. The first time, `describe` builds the graph and a
+/// plan is chosen; timed selection runs it many times. Returns false if cuDNN has no engine.
+bool run(Request request, Addresses addresses, FunctionRef<void(Graph&)> describe);
+
+}  // namespace tenon::cudnn

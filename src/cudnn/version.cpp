@@ -1,0 +1,41 @@
+#include "cudnn/version.h"
+
+#include <cudnn.h>
+#include <dlfcn.h>
+
+#include <filesystem>
+
+#include "core/check.h"
+
+static_assert(CUDNN_MAJOR == 9, "Tenon needs the headers of cuDNN 9");
+
+namespace tenon::cudnn {
+namespace {
+
+std::filesystem::path loaded_path() {
+  Dl_info library{};
+  return dladdr(reinterpret_cast<void*>(&cudnnGetVersion), &library) != 0 ? library.dli_fname : "";
+}
+
+}  // namespace
+
+std::string loaded_version() {
+  const size_t number = cudnnGetVersion();
+  const size_t major_unit = number < 90000 ? 1000 : 10000;
+  return fmt::format("{}.{}.{}", number / major_unit, number % major_unit / 100, number % 100);
+}
+
+void check_loaded_library() {
+  const size_t number = cudnnGetVersion();
+  TENON_CHECK(number / 10000 == CUDNN_MAJOR && number % 10000 / 100 >= CUDNN_MINOR,
+              "Tenon was built for cuDNN {}.{} or a later {}.x, but {} is {}", CUDNN_MAJOR, CUDNN_MINOR, CUDNN_MAJOR,
+              loaded_path().string(), loaded_version());
+  // cuDNN ends the process if it cannot find one of these, so look first, as it would.
+  for (const char* part : {"graph", "ops"}) {
+    const std::string name = fmt::format("libcudnn_{}.so.{}", part, CUDNN_MAJOR);
+    TENON_CHECK(dlopen(loaded_path().replace_filename(name).c_str(), RTLD_LAZY) != nullptr || dlopen(name.c_str(), RTLD_LAZY) != nullptr,
+                "{} needs {}, which cannot be loaded: {}", loaded_path().string(), name, dlerror());
+  }
+}
+
+}  // namespace tenon::cudnn

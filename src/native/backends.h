@@ -1,0 +1,66 @@
+// The engines' entry points on each back end. With the generated declarations, this is all that
+// src/native knows of the folders below it. Every build defines all of them: see cuda_absent.cpp,
+// and the stubs in cudnn/.
+#pragma once
+
+#include "core/conv_geometry.h"
+#include "core/gemm.h"
+#include "native/expression.h"
+#include "native/loop.h"
+
+namespace tenon::kernel {
+struct Reduction;
+}
+
+namespace tenon::native {
+
+enum class Reducer;
+
+void evaluate_cpu(const Expression& expression, const Loop& loop, const Tensor& out);
+void evaluate_cuda(const Expression& expression, const Loop& loop, const Tensor& out);
+
+void reduce_cpu(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction);
+void reduce_cuda(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction);
+
+/// What is done to each row of a contiguous matrix.
+enum class RowOperation { kSoftmax, kLogSoftmax, kLayerNorm, kRmsNorm };
+
+/// The tensors are contiguous. Those of the norms may be undefined.
+struct Rows {
+  RowOperation operation;
+  int64_t length;
+  const Tensor& input;
+  const Tensor& out;
+  double eps = 0;
+  Tensor weight = {}, bias = {};  ///< One value for each column, both of one dtype.
+  Tensor mean = {}, rstd = {};    ///< Filled for each row, in the compute dtype.
+};
+void map_rows_cpu(const Rows& rows);
+void map_rows_cuda(const Rows& rows);
+
+void gemm_cpu(const Gemm& gemm);
+void gemm_cuda(const Gemm& gemm);
+
+// Each of these returns false, having written nothing, if cuDNN is absent or cannot do the job.
+
+/// The tensors are dense in the geometry's format.
+bool try_cudnn_convolution(const ConvProblem& problem, const ConvTensors& tensors);
+
+/// Going backward, `bias` and `out` are the gradients of the bias and of the input.
+struct BatchNormTensors {
+  const Tensor &input, &weight, &bias, &mean, &invstd, &out;
+};
+bool try_cudnn_batch_norm(const BatchNormTensors& tensors, const Tensor& running_mean, const Tensor& running_var, double momentum, double eps);
+bool try_cudnn_batch_norm_backward(const BatchNormTensors& tensors, const Tensor& grad_output, const Tensor& grad_weight);
+
+bool try_cudnn_affine_grid(const Tensor& theta, const Tensor& grid);
+bool try_cudnn_affine_grid_backward(const Tensor& grad_grid, const Tensor& grad_theta);
+bool try_cudnn_grid_sampler(const Tensor& input, const Tensor& grid, const Tensor& out);
+bool try_cudnn_grid_sampler_backward(const Tensor& input, const Tensor& grid, const Tensor& grad_output, const Tensor& grad_input, const Tensor& grad_grid);
+
+/// The instruction set that Highway chose.
+const char* cpu_target_name();
+/// Of the loaded cuDNN, or nothing.
+std::string cudnn_version();
+
+}  // namespace tenon::native

@@ -1,0 +1,81 @@
+#include "native/cpu/convert.h"
+
+#include "native/backends.h"
+#include "native/portable/base.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "native/cpu/convert.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::native::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Converts the longest prefix that the hardware's float16 instructions can, and returns its length.
+// Highway's emulation of them drops infinities, so other targets leave it all to the plain loop.
+template <class From, class To>
+int64_t convert_halves([[maybe_unused]] const From* source, [[maybe_unused]] To* target,
+                       [[maybe_unused]] int64_t count) {
+  int64_t done = 0;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  const hn::ScalableTag<float> wide;
+  const hn::Rebind<hwy::float16_t, decltype(wide)> narrow;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(wide));
+  if constexpr (std::is_same_v<From, Half> && std::is_same_v<To, float>) {
+    for (; done + lanes <= count; done += lanes) {
+      const auto halves = hn::LoadU(narrow, reinterpret_cast<const hwy::float16_t*>(source + done));
+      hn::StoreU(hn::PromoteTo(wide, halves), wide, target + done);
+    }
+  } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, Half>) {
+    for (; done + lanes <= count; done += lanes) {
+      hn::StoreU(hn::DemoteTo(narrow, hn::LoadU(wide, source + done)), narrow,
+                 reinterpret_cast<hwy::float16_t*>(target + done));
+    }
+  }
+#endif
+  return done;
+}
+
+template <class From, class To>
+void convert(const void* source, int64_t source_stride, void* target, int64_t target_stride,
+             int64_t count) {
+  const auto* from = static_cast<const From*>(source);
+  auto* to = static_cast<To*>(target);
+  if (source_stride == 1 && target_stride == 1) {
+    for (int64_t i = convert_halves(from, to, count); i < count; ++i) to[i] = kernel::cast<To>(from[i]);
+  } else if (source_stride == 0 && target_stride == 1) {
+    const To value = kernel::cast<To>(*from);
+    for (int64_t i = 0; i < count; ++i) to[i] = value;
+  } else {
+    for (; count > 0; --count, from += source_stride, to += target_stride) *to = kernel::cast<To>(*from);
+  }
+}
+
+Converter find_converter(ScalarType from, ScalarType to) {
+  Converter found = nullptr;
+  visit_dtype(from, [&]<class From>(From) {
+    visit_dtype(to, [&]<class To>(To) { found = convert<From, To>; });
+  });
+  return found;
+}
+
+const char* target_name() { return hwy::TargetName(HWY_TARGET); }
+
+}  // namespace tenon::native::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::native {
+
+HWY_EXPORT(find_converter);
+HWY_EXPORT(target_name);
+
+Converter converter(ScalarType from, ScalarType to) {
+  return HWY_DYNAMIC_DISPATCH(find_converter)(from, to);
+}
+
+const char* cpu_target_name() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
+
+}  // namespace tenon::native
+#endif

@@ -1,0 +1,23 @@
+// Moving runs of elements between dtypes, which is how CPU loops widen and narrow.
+#pragma once
+
+#include "core/dtypes.h"
+
+namespace tenon::native {
+
+/// Elements in a block. A few blocks of the widest type fit in the first-level cache.
+inline constexpr int64_t kBlock = 512;
+/// Vector code may run on to a multiple of this many elements.
+inline constexpr int64_t kMaxLanes = 16;
+
+struct alignas(64) Block {
+  char bytes[kBlock * sizeof(double)];
+};
+
+/// Casts `count` elements. Strides are in elements. The two sides are the same or disjoint.
+using Converter = void (*)(const void* source, int64_t source_stride, void* target,
+                           int64_t target_stride, int64_t count);
+
+Converter converter(ScalarType from, ScalarType to);
+
+}  // namespace tenon::native

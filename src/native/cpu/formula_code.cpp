@@ -1,0 +1,55 @@
+#include "native/cpu/formula_code.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "native/cpu/formula_code.cpp"
+#include <hwy/foreach_target.h>
+
+#include "native/cpu/vector_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::native::HWY_NAMESPACE {
+
+template <class Body, class T, size_t... kOperand>
+HWY_INLINE void map(const void* const* operands, void* out, int64_t count,
+                    std::index_sequence<kOperand...>) {
+  const T* const inputs[] = {static_cast<const T*>(operands[kOperand])...};
+  T* results = static_cast<T*>(out);
+  if constexpr (std::is_integral_v<T>) {
+    for (int64_t i = 0; i < count; ++i) results[i] = Body::integral(inputs[kOperand][i]...);
+  } else {
+    for (int64_t i = 0; i < count; i += Vec<T>::kLanes) {
+      Body::floating(Vec<T>::load(inputs[kOperand] + i)...).store(results + i);
+    }
+  }
+}
+
+template <class Body, class T>
+void map_block(const void* const* operands, void* out, int64_t count) {
+  map<Body, T>(operands, out, count, std::make_index_sequence<Body::kArity>());
+}
+
+struct BlockFunctions {
+  BlockFunction for_float, for_double, for_integers;
+};
+
+#include "native/cpu/formula_bodies.inc"
+
+BlockFunction find_block_function(int body, ScalarType compute) {
+  if (compute == kLong) return kBodies[body].for_integers;
+  return compute == kFloat ? kBodies[body].for_float : kBodies[body].for_double;
+}
+
+}  // namespace tenon::native::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::native {
+
+HWY_EXPORT(find_block_function);
+
+BlockFunction block_function(const Formula& formula, ScalarType compute) {
+  return HWY_DYNAMIC_DISPATCH(find_block_function)(formula.body, compute);
+}
+
+}  // namespace tenon::native
+#endif

@@ -1,0 +1,14 @@
+// The compiled formulas.
+#pragma once
+
+#include "native/formula.h"
+
+namespace tenon::native {
+
+/// Applies a formula to dense operands of a compute dtype. For floats it reads and writes on to a
+/// multiple of kMaxLanes elements. `out` may be an operand.
+using BlockFunction = void (*)(const void* const* operands, void* out, int64_t count);
+
+BlockFunction block_function(const Formula& formula, ScalarType compute);
+
+}  // namespace tenon::native

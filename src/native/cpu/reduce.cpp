@@ -1,0 +1,128 @@
+// The reduction engine on the CPU. A task is a group of outputs and a part of the reduced range.
+// Parts depend on the sizes alone, so the results do not depend on the number of threads.
+#include "core/parallel.h"
+#include "native/backends.h"
+#include "native/cpu/convert.h"
+#include "native/cpu/reducer_code.h"
+
+namespace tenon::native {
+namespace {
+
+constexpr int64_t kLanes = 64;        // States that share one row.
+constexpr int64_t kEnoughTasks = 64;  // To balance over any usual number of threads.
+
+class Worker {
+ public:
+  Worker(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction)
+      : r_(reduction),
+        dtype_(dtype),
+        code_(reducer_code(reducer, isFloatingType(dtype))),
+        widen_(converter(dtype, isFloatingType(dtype) ? kDouble : kLong)),
+        by_columns_(reduction.by_columns()),
+        group_size_(by_columns_ ? std::min(kBlock, r_.kept[0].divisor) : 1),
+        groups_per_line_(ceil_div(r_.kept[0].divisor, group_size_)) {}
+
+  void run() const {
+    const int64_t groups = groups_per_line_ * r_.kept[1].divisor;
+    const int64_t cost = r_.length() * group_size_;
+    const int64_t parts = std::clamp<int64_t>(cost / kGrain, 1, ceil_div(kEnoughTasks, groups));
+    const int64_t part_length = ceil_div(r_.length(), parts);
+    const size_t group_bytes = group_size_ * code_.state_bytes;
+    std::vector<char> partials(parts == 1 ? 0 : groups * parts * group_bytes);
+    parallel_for(groups * parts, grain_for(cost / parts + 64), [&](int64_t begin, int64_t end) {
+      Block states[3];  // The largest state is three doubles.
+      for (int64_t task = begin; task < end; ++task) {
+        const Group group = group_at(task / parts);
+        const int64_t first = std::min(task % parts * part_length, r_.length());
+        accumulate(group, first, std::min(first + part_length, r_.length()), states[0].bytes);
+        if (parts == 1) {
+          finish(group, states[0].bytes);
+        } else {
+          std::memcpy(&partials[task * group_bytes], states, group_bytes);
+        }
+      }
+    });
+    for (int64_t index = 0; parts > 1 && index < groups; ++index) {
+      char* states = &partials[index * parts * group_bytes];
+      for (int64_t part = 1; part < parts; ++part) {
+        code_.merge(states, states + part * group_bytes, group_at(index).count);
+      }
+      finish(group_at(index), states);
+    }
+  }
+
+ private:
+  struct Group {
+    int64_t output, count;
+  };
+
+  Group group_at(int64_t index) const {
+    const int64_t within = index % groups_per_line_ * group_size_;
+    return {index / groups_per_line_ * r_.kept[0].divisor + within,
+            std::min(group_size_, r_.kept[0].divisor - within)};
+  }
+
+  double seed(int64_t output) const {
+    if (r_.centers == nullptr) return r_.parameter;
+    const int64_t offset = r_.output_offset(output);
+    return dtype_ == kDouble ? static_cast<const double*>(r_.centers)[offset]
+                             : static_cast<const float*>(r_.centers)[offset];
+  }
+
+  void add(char* states, int64_t offset, int64_t stride, int64_t count, int64_t index) const {
+    Block x;
+    Block y;
+    const size_t start = offset * elementSize(dtype_);
+    widen_(static_cast<const char*>(r_.input) + start, stride, &x, 1, count);
+    if (r_.partner != nullptr) widen_(static_cast<const char*>(r_.partner) + start, stride, &y, 1, count);
+    if (by_columns_) return code_.add(states, &x, &y, count, index, 0);
+    for (int64_t done = 0; done < count; done += kLanes) {
+      code_.add(states, x.bytes + done * 8, y.bytes + done * 8, std::min(kLanes, count - done), index + done, 1);
+    }
+  }
+
+  // Leaves a state for each of the group's outputs at the front of `states`.
+  void accumulate(Group group, int64_t begin, int64_t end, char* states) const {
+    const int64_t base = r_.input_offset(group.output);
+    if (by_columns_) {
+      for (int64_t i = 0; i < group.count; ++i) {
+        code_.start(states + i * code_.state_bytes, seed(group.output + i), 1);
+      }
+      for (int64_t step = begin; step < end; ++step) {
+        add(states, base + r_.step_offset(step), r_.kept_strides[0], group.count, step);
+      }
+      return;
+    }
+    const int64_t row = r_.reduced[0].divisor;
+    int64_t lanes = std::clamp<int64_t>(row, 1, kLanes);
+    code_.start(states, seed(group.output), lanes);
+    for (int64_t step = begin; step < end;) {
+      const int64_t count = std::min({kBlock, end - step, row - step % row});
+      add(states, base + r_.step_offset(step), r_.reduced_strides[0], count, step);
+      step += count;
+    }
+    for (; lanes > 1; lanes -= lanes / 2) {
+      code_.merge(states, states + (lanes - lanes / 2) * code_.state_bytes, lanes / 2);
+    }
+  }
+
+  void finish(Group group, const char* states) const {
+    for (int64_t i = 0; i < group.count; ++i) code_.finish(states + i * code_.state_bytes, r_, group.output + i);
+  }
+
+  const kernel::Reduction& r_;
+  ScalarType dtype_;
+  ReducerCode code_;
+  Converter widen_;
+  bool by_columns_;
+  int64_t group_size_;
+  int64_t groups_per_line_;
+};
+
+}  // namespace
+
+void reduce_cpu(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction) {
+  Worker(reducer, dtype, reduction).run();
+}
+
+}  // namespace tenon::native

@@ -1,0 +1,21 @@
+// The compiled reducers, each as a few loops over arrays of states.
+#pragma once
+
+#include "native/portable/reducers.h"
+#include "native/reduce.h"
+
+namespace tenon::native {
+
+/// Floats accumulate in double, and integers in int64. State i takes element i.
+struct ReducerCode {
+  size_t state_bytes;
+  void (*start)(void* states, double seed, int64_t count);
+  /// Element i has the place `index + i * index_step`.
+  void (*add)(void* states, const void* x, const void* y, int64_t count, int64_t index, int64_t index_step);
+  void (*merge)(void* states, const void* others, int64_t count);
+  void (*finish)(const void* state, const kernel::Reduction& reduction, int64_t output);
+};
+
+ReducerCode reducer_code(Reducer reducer, bool floating);
+
+}  // namespace tenon::native

@@ -1,0 +1,208 @@
+// Highway's vectors with the operators and the maths that formulas are written in.
+// Highway's include guard: the file is compiled once for each target.
+#if defined(TENON_VECTOR_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TENON_VECTOR_MATH_INL_H
+#undef TENON_VECTOR_MATH_INL_H
+#else
+#define TENON_VECTOR_MATH_INL_H
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+#include "native/portable/special.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::native::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+using kernel::infinity;
+
+template <class T>
+struct Vec {
+  using Tag = hn::CappedTag<T, 64 / sizeof(T)>;
+  static constexpr int64_t kLanes = hn::MaxLanes(Tag());
+
+  HWY_INLINE Vec(hn::Vec<Tag> raw) : raw(raw) {}
+  HWY_INLINE explicit Vec(double value) : raw(hn::Set(Tag(), static_cast<T>(value))) {}
+  static HWY_INLINE Vec load(const T* address) { return hn::LoadU(Tag(), address); }
+  HWY_INLINE void store(T* address) const { hn::StoreU(raw, Tag(), address); }
+
+  hn::Vec<Tag> raw;
+};
+
+template <class T>
+struct Mask {
+  hn::Mask<typename Vec<T>::Tag> raw;
+};
+
+#define TENON_VECTOR_OPERATOR(Result, Operand, symbol, expression)     \
+  template <class T>                                                   \
+  HWY_INLINE Result<T> operator symbol(Operand<T> a, Operand<T> b) {   \
+    return {expression};                                               \
+  }
+TENON_VECTOR_OPERATOR(Vec, Vec, +, hn::Add(a.raw, b.raw))
+TENON_VECTOR_OPERATOR(Vec, Vec, -, hn::Sub(a.raw, b.raw))
+TENON_VECTOR_OPERATOR(Vec, Vec, *, hn::Mul(a.raw, b.raw))
+TENON_VECTOR_OPERATOR(Vec, Vec, /, hn::Div(a.raw, b.raw))
+TENON_VECTOR_OPERATOR(Mask, Vec, ==, hn::Eq(a.raw, b.raw))
+TENON_VECTOR_OPERATOR(Mask, Vec, !=, hn::Not(hn::Eq(a.raw, b.raw)))  // hn::Ne is false for NaN.
+TENON_VECTOR_OPERATOR(Mask, Vec, <, hn::Lt(a.raw, b.raw))
+TENON_VECTOR_OPERATOR(Mask, Vec, <=, hn::Le(a.raw, b.raw))
+TENON_VECTOR_OPERATOR(Mask, Vec, >, hn::Gt(a.raw, b.raw))
+TENON_VECTOR_OPERATOR(Mask, Vec, >=, hn::Ge(a.raw, b.raw))
+TENON_VECTOR_OPERATOR(Mask, Mask, &&, hn::And(a.raw, b.raw))
+TENON_VECTOR_OPERATOR(Mask, Mask, ||, hn::Or(a.raw, b.raw))
+TENON_VECTOR_OPERATOR(Mask, Mask, !=, hn::Xor(a.raw, b.raw))
+#undef TENON_VECTOR_OPERATOR
+
+template <class T>
+HWY_INLINE Vec<T> operator-(Vec<T> a) {
+  return hn::Neg(a.raw);
+}
+template <class T>
+HWY_INLINE Mask<T> operator!(Mask<T> a) {
+  return {hn::Not(a.raw)};
+}
+template <class T>
+HWY_INLINE Vec<T> where(Mask<T> condition, Vec<T> yes, Vec<T> no) {
+  return hn::IfThenElse(condition.raw, yes.raw, no.raw);
+}
+template <class T>
+HWY_INLINE bool all_of(Mask<T> mask) {
+  return hn::AllTrue(typename Vec<T>::Tag(), mask.raw);
+}
+
+/// A formula's value, a condition being 1 or 0.
+template <class To, class From>
+HWY_INLINE To as(From value) {
+  if constexpr (std::is_same_v<To, From> || std::is_integral_v<To>) {
+    return value;
+  } else {
+    return where(value, To(1), To(0));
+  }
+}
+
+/// A function of numbers, lane by lane.
+template <class T, class Function, class... Rest>
+HWY_NOINLINE Vec<T> per_lane(Function function, Vec<T> first, Rest... rest) {
+  T lanes[1 + sizeof...(Rest)][Vec<T>::kLanes];
+  int row = 0;
+  first.store(lanes[0]);
+  (rest.store(lanes[++row]), ...);
+  for (int64_t i = 0; i < Vec<T>::kLanes; ++i) {
+    if constexpr (sizeof...(Rest) == 0) {
+      lanes[0][i] = function(lanes[0][i]);
+    } else {
+      lanes[0][i] = function(lanes[0][i], lanes[1][i]);
+    }
+  }
+  return Vec<T>::load(lanes[0]);
+}
+
+#define TENON_PER_LANE(space, name)                                              \
+  template <class T, class... Rest>                                              \
+  HWY_INLINE Vec<T> name(Vec<T> first, Rest... rest) {                           \
+    return per_lane([](auto... x) { return space::name(x...); }, first, rest...); \
+  }
+// clang-format off
+TENON_PER_LANE(std, sin) TENON_PER_LANE(std, cos) TENON_PER_LANE(std, tan)
+TENON_PER_LANE(std, asin) TENON_PER_LANE(std, acos) TENON_PER_LANE(std, atan)
+TENON_PER_LANE(std, sinh) TENON_PER_LANE(std, cosh) TENON_PER_LANE(std, atan2)
+TENON_PER_LANE(std, asinh) TENON_PER_LANE(std, acosh) TENON_PER_LANE(std, atanh)
+TENON_PER_LANE(std, exp2) TENON_PER_LANE(std, expm1) TENON_PER_LANE(std, log1p)
+TENON_PER_LANE(std, log2) TENON_PER_LANE(std, log10) TENON_PER_LANE(std, pow)
+TENON_PER_LANE(std, erfc) TENON_PER_LANE(std, lgamma) TENON_PER_LANE(std, fmod)
+TENON_PER_LANE(std, hypot) TENON_PER_LANE(kernel, digamma) TENON_PER_LANE(kernel, inverse_erf)
+TENON_PER_LANE(kernel, scaled_bessel)
+// clang-format on
+#undef TENON_PER_LANE
+
+#define TENON_UNARY(name, expression) \
+  template <class T>                  \
+  HWY_INLINE Vec<T> name(Vec<T> x) {  \
+    return expression;                \
+  }
+TENON_UNARY(abs, hn::Abs(x.raw))
+TENON_UNARY(sqrt, hn::Sqrt(x.raw))
+TENON_UNARY(rsqrt, Vec<T>(1) / sqrt(x))
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128  // Their rounding goes through integers.
+TENON_UNARY(floor, per_lane([](T a) { return std::floor(a); }, x))
+TENON_UNARY(ceil, per_lane([](T a) { return std::ceil(a); }, x))
+TENON_UNARY(trunc, per_lane([](T a) { return std::trunc(a); }, x))
+TENON_UNARY(nearbyint, per_lane([](T a) { return std::nearbyint(a); }, x))
+#else
+TENON_UNARY(floor, hn::Floor(x.raw))
+TENON_UNARY(ceil, hn::Ceil(x.raw))
+TENON_UNARY(trunc, hn::Trunc(x.raw))
+TENON_UNARY(nearbyint, hn::Round(x.raw))
+#endif
+#undef TENON_UNARY
+
+template <class T>
+HWY_INLINE Vec<T> copysign(Vec<T> magnitude, Vec<T> sign) {
+  return hn::CopySign(magnitude.raw, sign.raw);
+}
+
+// Highway's approximations, good to 4 ulp, know nothing of NaN, infinities or the ends of the range.
+
+template <class T>
+HWY_INLINE Vec<T> exp(Vec<T> x) {
+  using V = Vec<T>;
+  const V limit(sizeof(T) == 4 ? 100 : 720);  // Its result overflows to infinity.
+  const V bounded = where(x > limit, limit, where(x > -limit - V(30), x, -limit - V(30)));
+  return where(x != x, x, V(hn::Exp(typename V::Tag(), bounded.raw)));
+}
+
+template <class T>
+HWY_INLINE Vec<T> log(Vec<T> x) {
+  using V = Vec<T>;
+  if (all_of(x >= V(std::numeric_limits<T>::min()) && x < V(infinity()))) {
+    return hn::Log(typename V::Tag(), x.raw);
+  }
+  return per_lane([](T a) { return std::log(a); }, x);
+}
+
+template <class T>
+HWY_INLINE Vec<T> tanh(Vec<T> x) {
+  using V = Vec<T>;
+  const V bounded = where(abs(x) < V(20), x, copysign(V(20), x));
+  return where(x != x, x, V(hn::Tanh(typename V::Tag(), bounded.raw)));
+}
+
+HWY_INLINE Vec<double> erf(Vec<double> x) {
+  return per_lane([](double a) { return std::erf(a); }, x);
+}
+
+/// Within 4e-7 of the result: its Taylor series near zero, else Abramowitz and Stegun's 7.1.26.
+HWY_INLINE Vec<float> erf(Vec<float> x) {
+  using V = Vec<float>;
+  const V z = x * x;
+  V series(0);
+  for (const double divisor : {-75600., 9360., -1320., 216., -42., 10., -3., 1.}) {
+    series = series * z + V(1.1283791670955126 / divisor);
+  }
+  const V t = V(1) / (V(1) + V(0.3275911) * abs(x));
+  V tail(0);
+  for (const double coefficient : {1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592}) {
+    tail = (tail + V(coefficient)) * t;
+  }
+  return where(z < V(0.64), series * x, copysign(V(1) - tail * exp(-z), x));
+}
+
+// Integer formulas run on single numbers, and the compiler vectorises what it can.
+
+HWY_INLINE int64_t where(bool condition, int64_t yes, int64_t no) { return condition ? yes : no; }
+HWY_INLINE int64_t abs(int64_t x) { return x < 0 ? -x : x; }
+
+HWY_INLINE int64_t quotient(int64_t a, int64_t b) {
+  TENON_CHECK(b != 0, "integer division by zero");
+  return b == -1 ? -a : a / b;  // The lowest integer over -1 would trap.
+}
+HWY_INLINE int64_t integer_remainder(int64_t a, int64_t b) { return a - quotient(a, b) * b; }
+
+#include "native/portable/formula_functions.inc"
+
+}  // namespace tenon::native::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

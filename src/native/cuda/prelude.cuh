@@ -1,0 +1,94 @@
+// What kernels stand on under NVRTC, which is given no header. host_prelude.h is its twin.
+#pragma once
+
+#define TENON_INLINE __forceinline__
+#define TENON_UNROLL _Pragma("unroll")
+#define TENON_PORTABLE_KERNEL(name, rank, ...) static constexpr int kRank = rank
+
+namespace tenon::kernel {
+
+using int8_t = signed char;
+using uint8_t = unsigned char;
+using int16_t = short;
+using int32_t = int;
+using uint32_t = unsigned;
+using int64_t = long long;
+using uint64_t = unsigned long long;
+
+#if TENON_WIDE_INDEX
+using index_t = int64_t;
+#else
+using index_t = int32_t;
+#endif
+
+struct Half {
+  unsigned short x;
+};
+struct BFloat16 {
+  unsigned short x;
+};
+
+TENON_INLINE float infinity() { return __int_as_float(0x7f800000); }
+
+TENON_INLINE float to_float(BFloat16 value) { return __uint_as_float(uint32_t{value.x} << 16); }
+TENON_INLINE float to_float(Half value) {
+  float result;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value.x));
+  return result;
+}
+
+// Converting two at once has four times the throughput of converting one.
+TENON_INLINE void from_floats(float first, float second, Half* pair) {
+#if __CUDA_ARCH__ >= 800
+  asm("{.reg .b32 both; cvt.rn.f16x2.f32 both, %3, %2; mov.b32 {%0, %1}, both;}"
+      : "=h"(pair[0].x), "=h"(pair[1].x)
+      : "f"(first), "f"(second));
+#else
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(pair[0].x) : "f"(first));
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(pair[1].x) : "f"(second));
+#endif
+}
+
+TENON_INLINE void from_floats(float first, float second, BFloat16* pair) {
+#if __CUDA_ARCH__ >= 800
+  asm("{.reg .b32 both; cvt.rn.bf16x2.f32 both, %3, %2; mov.b32 {%0, %1}, both;}"
+      : "=h"(pair[0].x), "=h"(pair[1].x)
+      : "f"(first), "f"(second));
+#else
+  for (int i = 0; i < 2; ++i) {
+    const float value = i == 0 ? first : second;
+    const uint32_t bits = __float_as_uint(value);
+    pair[i].x = value != value ? 0x7fc0 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+  }
+#endif
+}
+
+template <class T>
+TENON_INLINE T from_float(float value) {
+  T pair[2];
+  from_floats(value, 0, pair);
+  return pair[0];
+}
+
+template <class T, int kWidth>
+struct alignas(sizeof(T) * kWidth < 16 ? sizeof(T) * kWidth : 16) Pack {
+  T at[kWidth];
+};
+
+template <int kWidth, class T>
+TENON_INLINE Pack<T, kWidth> load(const T* address) {
+  return *reinterpret_cast<const Pack<T, kWidth>*>(address);
+}
+
+template <class T, int kWidth>
+TENON_INLINE void store(T* address, const Pack<T, kWidth>& pack) {
+  *reinterpret_cast<Pack<T, kWidth>*>(address) = pack;
+}
+
+TENON_INLINE void add_shared(float* address, float value) { atomicAdd(address, value); }
+TENON_INLINE void add_shared(double* address, double value) { atomicAdd(address, value); }
+TENON_INLINE void add_shared(int64_t* address, int64_t value) {
+  atomicAdd(reinterpret_cast<uint64_t*>(address), static_cast<uint64_t>(value));
+}
+
+}  // namespace tenon::kernel

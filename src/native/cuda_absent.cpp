@@ -1,0 +1,11 @@
+// The engines' CUDA entry points, in a build without CUDA.
+#include "native/backends.h"
+
+namespace tenon::native {
+
+void evaluate_cuda(const Expression&, const Loop&, const Tensor&) { throw_not_built(Backend::kCuda); }
+void reduce_cuda(Reducer, ScalarType, const kernel::Reduction&) { throw_not_built(Backend::kCuda); }
+void map_rows_cuda(const Rows&) { throw_not_built(Backend::kCuda); }
+void gemm_cuda(const Gemm&) { throw_not_built(Backend::kCuda); }
+
+}  // namespace tenon::native

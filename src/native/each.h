@@ -1,0 +1,103 @@
+// Running a portable kernel, on either device, once for each index of a space.
+//
+// A portable kernel is a struct in portable/ whose fields are its parameters, with a member
+// `template <class T, int kVariant> void run(const index_t* at) const`. The host compiler builds it
+// for the CPU, and NVRTC builds the same text for a GPU.
+#pragma once
+
+#include "core/parallel.h"
+#include "cuda/runtime.h"
+#include "native/portable/base.h"
+
+namespace tenon::native {
+
+/// Lanes in the vector variant of a kernel that works along channels.
+inline constexpr int kChannelWidth = 8;
+
+struct EachOptions {
+  int variant = 1;
+  int64_t cost = 8;     ///< Simple operations for one index, to decide on threads.
+  int serial_dims = 0;  ///< Last dimensions that stay in order on one CPU thread.
+};
+
+/// Describes one kernel's tensors, then runs it.
+class Each {
+ public:
+  Each(Device device, ScalarType dtype) : device_(device), dtype_(dtype), guard_(device) {}
+  explicit Each(const Tensor& like) : Each(like.device(), like.scalar_type()) {}
+
+  /// The address of a tensor's first element; null if it is undefined.
+  void* address(const Tensor& tensor);
+
+  /// Says that the kernel's index arithmetic reaches this far, beyond what its tensors imply.
+  void cover(int64_t reach) { reach_ = std::max(reach_, reach); }
+
+  /// A tensor of at most kRank dimensions, with dimensions of size 1 inserted at `pad_at`.
+  template <int kRank>
+  kernel::View<kRank> view(const Tensor& tensor, int64_t pad_at = 0) {
+    kernel::View<kRank> result{address(tensor), {}, {}};
+    describe(tensor, kRank, pad_at, result.sizes, result.strides);
+    return result;
+  }
+
+  /// [N, C, D, H, W] from a tensor with `spatial` last dimensions, and with or without a batch.
+  kernel::Image image(const Tensor& tensor, int64_t spatial);
+
+  template <class Kernel>
+  void run(const Kernel& work, const std::array<int64_t, Kernel::kRank>& sizes,
+           EachOptions options = {}) const {
+    if (product(sizes) == 0 || device_.is_meta()) return;
+    if (device_.is_cuda()) return launch(Kernel::kName, &work, sizes, options.variant);
+    visit_dtype<Kernel::kDtypes>(dtype_, [&]<class T>(T) {
+      [&]<int... kVariants>(std::integer_sequence<int, kVariants...>) {
+        const bool found = ((options.variant == kVariants &&
+                             (run_on_cpu<T, kVariants>(work, sizes, options), true)) ||
+                            ...);
+        TENON_ASSERT(found);
+      }(typename Kernel::Variants());
+    });
+  }
+
+ private:
+  template <class T, int kVariant, class Kernel>
+  static void run_on_cpu(const Kernel& work, IntArrayRef sizes, EachOptions options) {
+    for_each_run(sizes, options, [&](const int64_t* first, int64_t count) {
+      const Kernel local = work;  // The compiler then knows that no store changes a parameter.
+      int64_t at[Kernel::kRank];
+      std::copy_n(first, Kernel::kRank, at);
+      for (int64_t i = 0; i < count; ++i, ++at[Kernel::kRank - 1]) local.template run<T, kVariant>(at);
+    });
+  }
+
+  /// Calls `work(first, count)`, in parallel, for runs along the last dimension.
+  static void for_each_run(IntArrayRef sizes, EachOptions options,
+                           FunctionRef<void(const int64_t*, int64_t)> work);
+  static void describe(const Tensor& tensor, int64_t rank, int64_t pad_at, int64_t* sizes,
+                       int64_t* strides);
+  void launch(const char* name, const void* parameters, IntArrayRef sizes, int variant) const;
+
+  Device device_;
+  ScalarType dtype_;
+  cuda::DeviceGuard guard_;
+  int64_t reach_ = 0;  // The largest offset into any tensor.
+};
+
+/// The space of an image's sites in its order in memory, for kernel::site_of(). With `width` above
+/// 1, a site has that many channels.
+std::array<int64_t, 5> site_space(const kernel::Image& image, bool channels_last, int width = 1);
+
+/// Whether the channels are an image's fastest dimension.
+inline bool is_channels_last(const kernel::Image& image) {
+  return image.sizes[1] > 1 && image.strides[1] == 1;
+}
+
+/// kChannelWidth if all these images have dense channels in aligned groups of so many; else 1.
+int channel_width(std::initializer_list<kernel::Image> images);
+
+/// The integer dtype that moves elements of `dtype` unchanged.
+constexpr ScalarType bits_dtype(ScalarType dtype) {
+  const size_t size = elementSize(dtype);
+  return size == 1 ? kByte : size == 2 ? kShort : size == 4 ? kInt : kLong;
+}
+
+}  // namespace tenon::native

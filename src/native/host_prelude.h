@@ -1,0 +1,67 @@
+// What portable kernels stand on when the host compiler builds them. cuda/prelude.cuh is its twin.
+#pragma once
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "core/dtypes.h"
+
+#define TENON_INLINE inline __attribute__((always_inline))
+#define TENON_UNROLL
+
+/// Declares, inside its struct, a kernel's rank, the CPU's dtypes, and the variants that it has.
+#define TENON_PORTABLE_KERNEL(name, rank, dtypes, ...) \
+  static constexpr const char* kName = #name;          \
+  static constexpr int kRank = rank;                   \
+  static constexpr DtypeSet kDtypes = dtypes;          \
+  using Variants = std::integer_sequence<int, __VA_ARGS__>
+
+namespace tenon::kernel {
+
+using index_t = int64_t;
+
+/// For kernels that only move elements: see bits_dtype().
+inline constexpr DtypeSet kBitsDtypes = dtype_set(kByte, kShort, kInt, kLong);
+
+using std::abs, std::floor, std::ceil, std::trunc, std::nearbyint, std::fmod, std::sqrt, std::pow;
+using std::exp, std::log, std::log1p, std::sin, std::cos, std::tan, std::erf, std::erfc;
+
+constexpr float infinity() { return std::numeric_limits<float>::infinity(); }
+
+TENON_INLINE float to_float(float value) { return value; }
+template <class T>
+TENON_INLINE T from_float(float value) {
+  return value;
+}
+template <class T>
+TENON_INLINE void from_floats(float first, float second, T* pair) {
+  pair[0] = first;
+  pair[1] = second;
+}
+
+template <class T, int kWidth>
+struct Pack {
+  T at[kWidth];
+};
+
+template <int kWidth, class T>
+TENON_INLINE Pack<T, kWidth> load(const T* address) {
+  Pack<T, kWidth> pack;
+  std::memcpy(&pack, address, sizeof(pack));
+  return pack;
+}
+
+template <class T, int kWidth>
+TENON_INLINE void store(T* address, const Pack<T, kWidth>& pack) {
+  for (int i = 0; i < kWidth; ++i) address[i] = pack.at[i];
+}
+
+/// Atomic on a GPU. On the CPU, EachOptions::serial_dims must keep other threads away.
+template <class T>
+TENON_INLINE void add_shared(T* address, T value) {
+  *address += value;
+}
+
+}  // namespace tenon::kernel

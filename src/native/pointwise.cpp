@@ -1,0 +1,137 @@
+#include "native/pointwise.h"
+
+#include <bit>
+
+#include "core/overlap.h"
+#include "native/expression.h"
+#include "native/promotion.h"
+
+namespace tenon::native {
+namespace {
+
+struct Survey {
+  SmallVector<const Tensor*, kMaxArity> tensors;
+  SmallVector<const char*, kMaxArity> names;
+  bool has_numbers = false;
+  Shape shape;
+  Device device = kCPU;
+  ScalarType dtype = kFloat;
+};
+
+Survey survey(const Formula& formula, ArrayRef<Operand> operands) {
+  Survey found;
+  DeviceCheck devices(DeviceCheck::kSameOrHostScalar);
+  Promotion promotion;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const Operand& operand = operands[i];
+    const bool promoted = operand.present && has_dim(formula.promoted, static_cast<int64_t>(i));
+    if (operand.tensor == nullptr) {
+      if (promoted) promotion.add(operand.number);
+      found.has_numbers |= promoted;
+      continue;
+    }
+    devices.add(formula.names[i], *operand.tensor);
+    if (promoted) promotion.add(*operand.tensor);
+    const Shape& sizes = impl(*operand.tensor).sizes;
+    if (found.tensors.empty()) {
+      found.shape = sizes;
+    } else if (sizes != found.shape) {
+      const Shape before = found.shape;
+      TENON_CHECK(broadcast_into(found.shape, sizes),
+                  "expected {} to broadcast with shape {}, got shape {}", formula.names[i], before,
+                  sizes);
+    }
+    found.tensors.push_back(operand.tensor);
+    found.names.push_back(formula.names[i]);
+  }
+  found.device = devices.device();
+  found.dtype = promotion.result();
+  TENON_CHECK(contains(formula.dtypes, found.dtype), "expected {} of dtype {}, got {}",
+              formula.names[std::countr_zero(formula.promoted)], dtype_names(formula.dtypes),
+              found.dtype);
+  if (formula.result == ResultRule::kFloating && !isFloatingType(found.dtype)) found.dtype = kFloat;
+  return found;
+}
+
+// Whether `given` can be written while the inputs are read. Throws where ATen does.
+bool can_write_directly(const Survey& found, const Destination& given) {
+  bool direct = given.tensor.sizes() == IntArrayRef(found.shape);
+  for (size_t i = 0; direct && i < found.tensors.size(); ++i) {
+    if (is_host_scalar(*found.tensors[i])) continue;  // Read before anything is written.
+    const Overlap overlap = overlap_between(*found.tensors[i], given.tensor);
+    TENON_CHECK(overlap != Overlap::kPartial,
+                "expected {} to be {} or to share no memory with it, but they overlap; clone() {}",
+                found.names[i], given.name, found.names[i]);
+    direct = overlap != Overlap::kPossible;
+  }
+  return direct;
+}
+
+}  // namespace
+
+Shape pointwise_strides(IntArrayRef shape, ArrayRef<const Tensor*> tensors, bool has_numbers) {
+  const auto all = [&](auto holds) {
+    return std::all_of(tensors.begin(), tensors.end(), [&](const Tensor* t) { return holds(*t); });
+  };
+  // With a number among the operands ATen always sorts, which only shows at sizes of 1.
+  const bool alike = !(has_numbers && std::find(shape.begin(), shape.end(), 1) != shape.end()) &&
+                     all([&](const Tensor& t) { return shape.equals(impl(t).sizes); });
+  if (alike) {
+    if (all([](const Tensor& t) { return impl(t).contiguous; })) return dense_strides(shape);
+    if (all([](const Tensor& t) { return t.is_contiguous(MemoryFormat::ChannelsLast); })) {
+      return dense_strides(shape, MemoryFormat::ChannelsLast);
+    }
+    const IntArrayRef first = tensors[0]->strides();
+    if (tensors[0]->is_non_overlapping_and_dense() &&
+        all([&](const Tensor& t) { return t.strides() == first; })) {
+      return first;
+    }
+  }
+  Shape strides[kMaxArity];
+  SmallVector<IntArrayRef, kMaxArity> lists;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    strides[i] = broadcast_strides(tensors[i]->sizes(), tensors[i]->strides(), shape);
+    lists.push_back(strides[i]);
+  }
+  return dense_strides(shape, stride_order(shape, lists));
+}
+
+Tensor run_pointwise(const Formula& formula, std::initializer_list<Operand> operands,
+                     const Destination* given) {
+  Survey found = survey(formula, operands);
+  const bool compares = formula.result == ResultRule::kBool;
+  Expression expression(found.dtype, compares ? kBool : found.dtype);
+  SmallVector<Term, kMaxArity> terms;
+  for (const Operand& operand : operands) {
+    if (operand.tensor != nullptr && !is_host_scalar(*operand.tensor)) {
+      terms.push_back(expression.input(*operand.tensor));
+      continue;
+    }
+    const Tensor* scalar = operand.tensor;
+    const Scalar number =
+        scalar != nullptr ? read_scalar(scalar->data_ptr(), scalar->scalar_type()) : operand.number;
+    // A float16 0.1 equals the number 0.1 only once that has been rounded too.
+    terms.push_back(expression.input(compares ? narrowed(number, found.dtype) : number));
+  }
+  const Term value = expression.apply(formula, terms);
+
+  if (given != nullptr) {
+    // Operands that are all host scalars may fill a tensor anywhere.
+    if (found.shape.empty() && found.device.is_cpu() && given->tensor.defined()) {
+      found.device = given->tensor.device();
+    }
+    given->check(found.shape, expression.result(), found.device);
+    if (can_write_directly(found, *given)) {
+      value.write_to(given->tensor);
+      return {};
+    }
+  }
+  Tensor out = allocate({found.shape, expression.result(),
+                         pointwise_strides(found.shape, found.tensors, found.has_numbers)},
+                        found.device);
+  value.write_to(out);
+  if (given != nullptr) given->receive(out);
+  return out;
+}
+
+}  // namespace tenon::native

@@ -1,0 +1,196 @@
+// The vocabulary of kernels. This folder is compiled by the host compiler and by NVRTC, so it uses
+// nothing but what the two preludes define alike.
+#pragma once
+
+#ifdef __CUDACC_RTC__
+#include "native/cuda/prelude.cuh"
+#else
+#include "native/host_prelude.h"
+#endif
+
+namespace tenon::kernel {
+
+template <class A, class B>
+inline constexpr bool kSame = false;
+template <class A>
+inline constexpr bool kSame<A, A> = true;
+
+template <class T>
+inline constexpr bool kIsHalf = kSame<T, Half> || kSame<T, BFloat16>;
+template <class T>
+inline constexpr bool kIsFloating = kIsHalf<T> || kSame<T, float> || kSame<T, double>;
+
+template <bool kFirst, class A, class B>
+struct Choose {
+  using Type = A;
+};
+template <class A, class B>
+struct Choose<false, A, B> {
+  using Type = B;
+};
+
+/// What arithmetic on T runs in: float, double or int64_t.
+template <class T>
+using Acc = typename Choose<kSame<T, double>, double,
+                            typename Choose<kIsFloating<T>, float, int64_t>::Type>::Type;
+
+/// ATen's conversions: 16-bit floats go through float, and floats wrap into narrow integers.
+template <class To, class From>
+TENON_INLINE To cast(From value) {
+  if constexpr (kSame<To, From>) {
+    return value;
+  } else if constexpr (kIsHalf<From>) {
+    return cast<To>(to_float(value));
+  } else if constexpr (kIsHalf<To>) {
+    return from_float<To>(static_cast<float>(value));
+  } else if constexpr (kSame<To, bool>) {
+    return value != 0;
+  } else if constexpr (kIsFloating<From> && kSame<To, uint8_t>) {
+    return static_cast<To>(static_cast<int64_t>(value));
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+template <class T>
+TENON_INLINE Acc<T> widen(T value) {
+  return cast<Acc<T>>(value);
+}
+
+template <class T>
+TENON_INLINE T least(T a, T b) {
+  return b < a ? b : a;
+}
+template <class T>
+TENON_INLINE T most(T a, T b) {
+  return a < b ? b : a;
+}
+template <class T>
+TENON_INLINE T clamped(T value, T low, T high) {
+  return least(most(value, low), high);
+}
+
+template <class A>
+TENON_INLINE bool is_nan(A value) {
+  return value != value;  // NOLINT(misc-redundant-expression)
+}
+
+/// The largest and the smallest value of a compute type.
+template <class A>
+TENON_INLINE A highest() {
+  if constexpr (kIsFloating<A>) {
+    return static_cast<A>(infinity());
+  } else {
+    return 0x7fffffffffffffff;
+  }
+}
+template <class A>
+TENON_INLINE A lowest() {
+  return -highest<A>() - (kIsFloating<A> ? 0 : 1);
+}
+
+/// Reads kWidth elements, from an address aligned to their size or to 16 bytes, as type A.
+template <class A, int kWidth, class T>
+TENON_INLINE Pack<A, kWidth> load_as(const T* address) {
+  const Pack<T, kWidth> stored = load<kWidth>(address);
+  Pack<A, kWidth> values;
+  TENON_UNROLL
+  for (int i = 0; i < kWidth; ++i) values.at[i] = cast<A>(stored.at[i]);
+  return values;
+}
+
+template <class T, class A, int kWidth>
+TENON_INLINE void store_as(T* address, const Pack<A, kWidth>& values) {
+  Pack<T, kWidth> stored;
+  if constexpr (kIsHalf<T> && kSame<A, float> && kWidth % 2 == 0) {
+    TENON_UNROLL
+    for (int i = 0; i < kWidth; i += 2) from_floats(values.at[i], values.at[i + 1], stored.at + i);
+  } else {
+    TENON_UNROLL
+    for (int i = 0; i < kWidth; ++i) stored.at[i] = cast<T>(values.at[i]);
+  }
+  store(address, stored);
+}
+
+template <int kWidth, class A>
+TENON_INLINE Pack<A, kWidth> filled(A value) {
+  Pack<A, kWidth> values;
+  TENON_UNROLL
+  for (int i = 0; i < kWidth; ++i) values.at[i] = value;
+  return values;
+}
+
+/// A strided tensor of any dtype. An undefined one has a null `data`.
+template <int kRank>
+struct View {
+  void* data;
+  int64_t sizes[kRank];
+  int64_t strides[kRank];
+
+  TENON_INLINE index_t size(int dim) const { return static_cast<index_t>(sizes[dim]); }
+  TENON_INLINE index_t stride(int dim) const { return static_cast<index_t>(strides[dim]); }
+
+  /// Dimensions beyond those given are at 0.
+  template <class T, class... Indices>
+  TENON_INLINE T* at(Indices... indices) const {
+    int dim = 0;
+    index_t offset = 0;
+    ((offset += static_cast<index_t>(indices) * stride(dim++)), ...);
+    return static_cast<T*>(data) + offset;
+  }
+};
+
+/// [N, C, D, H, W]. Lower ranks have D, or D and H, of size 1.
+using Image = View<5>;
+
+/// A place in an image.
+struct Site {
+  index_t n, c;
+  index_t position[3];
+
+  template <class T>
+  TENON_INLINE T* in(const Image& image) const {
+    return image.at<T>(n, c, position[0], position[1], position[2]);
+  }
+};
+
+/// The site at an index of native::site_space().
+template <int kWidth = 1>
+TENON_INLINE Site site_of(const index_t* at, bool channels_last) {
+  if (kWidth > 1 || channels_last) return {at[0], at[4] * kWidth, {at[1], at[2], at[3]}};
+  return {at[0], at[1], {at[2], at[3], at[4]}};
+}
+
+/// Division by a size known before the launch. With 32-bit indices it is a multiplication and a
+/// shift (Granlund and Montgomery), which is exact below 2^31.
+struct Divider {
+  int64_t divisor;
+  uint32_t multiplier;
+  uint32_t shift;
+
+  static Divider by(int64_t divisor) {
+    uint32_t shift = 0;
+    while (shift < 31 && (int64_t{1} << shift) < divisor) ++shift;
+    const uint64_t excess = (uint64_t{1} << shift) - divisor;
+    return {divisor, static_cast<uint32_t>((excess << 32) / most<int64_t>(divisor, 1) + 1), shift};
+  }
+
+  TENON_INLINE index_t size() const { return static_cast<index_t>(divisor); }
+
+  /// Divides `value` in place, and returns the remainder.
+  TENON_INLINE index_t split(index_t& value) const {
+    const index_t whole = value;
+    if constexpr (sizeof(index_t) == 4) {
+      const auto narrow = static_cast<uint32_t>(value);
+      value = (static_cast<uint32_t>(uint64_t{narrow} * multiplier >> 32) + narrow) >> shift;
+    } else {
+      value /= divisor;
+    }
+    return whole - value * size();
+  }
+};
+
+/// Whether offsets up to `reach` need 64 bits. The margin is for threads that overshoot the end.
+constexpr bool needs_wide_index(int64_t reach) { return reach > 0x7fffffff - (1 << 24); }
+
+}  // namespace tenon::kernel

@@ -1,0 +1,96 @@
+// Functions that formulas share. T is a number on a GPU and a vector on the CPU, so they select
+// with where() rather than branch. Included once by NVRTC, and once for each Highway target.
+
+/// NaN if either is.
+template <class T>
+TENON_INLINE T maximum(T a, T b) {
+  return where(a > b || a != a, a, b);
+}
+template <class T>
+TENON_INLINE T minimum(T a, T b) {
+  return where(a < b || a != a, a, b);
+}
+
+template <class T>
+TENON_INLINE T clamp(T value, T low, T high) {
+  return minimum(maximum(value, low), high);
+}
+
+template <class T>
+TENON_INLINE auto is_inf(T value) {
+  return abs(value) == T(infinity());
+}
+
+template <class T>
+TENON_INLINE auto sign_bit(T value) {
+  return copysign(T(1), value) < T(0);
+}
+
+template <class T>
+TENON_INLINE T sigmoid(T value) {
+  return T(1) / (T(1) + exp(-value));
+}
+
+/// log(1 + exp(value)), which does not overflow.
+template <class T>
+TENON_INLINE T softplus(T value) {
+  return maximum(value, T(0)) + log1p(exp(-abs(value)));
+}
+
+template <class T>
+TENON_INLINE T log_odds(T value) {
+  return log(value / (T(1) - value));
+}
+
+/// Turns a remainder with the dividend's sign into one with the divisor's.
+template <class T>
+TENON_INLINE T with_divisor_sign(T remainder, T divisor) {
+  const auto differs = (remainder < T(0) && divisor > T(0)) || (remainder > T(0) && divisor < T(0));
+  return where(differs, remainder + divisor, remainder);
+}
+
+/// Python's a // b. Flooring a / b itself is wrong where it rounds up to an integer: 1 // 0.1 is 9.
+template <class T>
+TENON_INLINE T floor_divide(T a, T b) {
+  const T remainder = fmod(a, b);
+  const T towards_zero = (a - remainder) / b;
+  const auto below = (remainder < T(0) && b > T(0)) || (remainder > T(0) && b < T(0));
+  const T quotient = nearbyint(where(below, towards_zero - T(1), towards_zero));
+  return where(b == T(0), a / b, where(quotient == T(0), copysign(T(0), a / b), quotient));
+}
+
+template <class T>
+TENON_INLINE T floor_quotient(T a, T b) {
+  const T remainder = integer_remainder(a, b);
+  return quotient(a, b) - T(remainder != 0 && (remainder < 0) != (b < 0));
+}
+
+template <class T>
+TENON_INLINE T integer_power(T base, T exponent) {
+  if (exponent < 0) return base == 1 || base == -1 ? (exponent % 2 == 0 ? 1 : base) : 0;
+  T result = 1;
+  for (; exponent > 0; exponent /= 2, base *= base) {
+    if (exponent % 2 == 1) result *= base;
+  }
+  return result;
+}
+
+template <class T>
+TENON_INLINE T greatest_common_divisor(T a, T b) {
+  while (b != 0) {
+    const T remainder = integer_remainder(a, b);
+    a = b;
+    b = remainder;
+  }
+  return abs(a);
+}
+
+/// Shifts by a count out of range give what shifting one bit at a time would.
+template <class T>
+TENON_INLINE T shift_left(T value, T count) {
+  return count < 0 || count >= T(8 * sizeof(T)) ? 0 : value << count;
+}
+template <class T>
+TENON_INLINE T shift_right(T value, T count) {
+  return value >> (count < 0 || count >= T(8 * sizeof(T)) ? T(8 * sizeof(T) - 1) : count);
+}

@@ -1,0 +1,201 @@
+// Affine grids, and sampling an image at a grid's points. All are over [N, D, H, W] of the grid.
+#pragma once
+
+#include "native/portable/cubic.h"
+
+namespace tenon::kernel {
+
+/// The variant is the number of spatial dimensions. theta may have any number of rows.
+struct AffineGrid {
+  TENON_PORTABLE_KERNEL(AffineGrid, 4, kFloatingDtypes, 2, 3);
+
+  View<3> theta;
+  View<5> grid;
+  double steps[3];  ///< Half the distance between neighbours along D, H and W.
+
+  template <class T, int kDims>
+  TENON_INLINE void run(const index_t* at) const {
+    using A = Acc<T>;
+    A point[kDims];  // x first.
+    TENON_UNROLL
+    for (int i = 0; i < kDims; ++i) point[i] = static_cast<A>(2 * at[3 - i] + 1 - grid.size(3 - i)) * static_cast<A>(steps[2 - i]);
+    for (index_t row = 0; row < theta.size(1); ++row) {
+      A value = widen(*theta.at<T>(at[0], row, kDims));
+      TENON_UNROLL
+      for (int i = 0; i < kDims; ++i) value += widen(*theta.at<T>(at[0], row, i)) * point[i];
+      *grid.at<T>(at[0], at[1], at[2], at[3], row) = cast<T>(value);
+    }
+  }
+};
+
+enum GridPadding { kZeros, kBorder, kReflection };
+
+/// The pixels that one coordinate reads, their weights, and how those change with it.
+template <class A, int kTaps>
+struct Taps {
+  index_t index[kTaps];  // -1 outside the image.
+  A weight[kTaps];
+  A slope[kTaps];
+};
+
+/// A sampler's variant is 10 * dimensions + taps along each: 1 nearest, 2 linear, 4 cubic.
+struct Sampler {
+  Image input, out;  // `out` is the gradient of the output when going backward.
+  View<5> grid;
+  int padding;
+  bool align_corners;
+
+  /// Brings a position into the image as the padding mode says, and scales `slope` to match.
+  template <class A>
+  TENON_INLINE A padded(A position, index_t size, A& slope) const {
+    if (padding == kZeros) return position;
+    const auto last = static_cast<A>(size - 1);
+    if (padding == kReflection) {
+      const A low = align_corners ? 0 : A(-0.5);
+      const A span = align_corners ? last : last + 1;
+      const A distance = abs(position - low);
+      const A beyond = span == 0 ? 0 : fmod(distance, 2 * span);
+      if ((position < low) != (beyond >= span)) slope = -slope;
+      position = low + (beyond >= span ? 2 * span - beyond : beyond);
+    }
+    if (position > 0 && position < last) return position;
+    slope = 0;
+    return position >= last ? last : 0;
+  }
+
+  /// The range is checked first: a huge or NaN position has no integer.
+  template <class A>
+  static TENON_INLINE index_t pixel(A position, index_t size) {
+    return position >= 0 && position < static_cast<A>(size) ? static_cast<index_t>(position) : -1;
+  }
+
+  template <int kTaps, class A>
+  TENON_INLINE Taps<A, kTaps> taps(A coordinate, index_t size) const {
+    A slope = static_cast<A>(align_corners ? size - 1 : size) / 2;
+    A position = (coordinate + 1) * slope - (align_corners ? 0 : A(0.5));
+    if constexpr (kTaps != 4) position = padded(position, size, slope);
+    const A first = kTaps == 1 ? nearbyint(position) : floor(position);
+    const A fraction = abs(position) < highest<A>() ? position - first : 0;
+    Taps<A, kTaps> result;
+    TENON_UNROLL
+    for (int i = 0; i < kTaps; ++i) {
+      if constexpr (kTaps == 4) {  // Here each tap is padded, not the point.
+        A unused = 0;
+        const A distance = abs(fraction + 1 - A(i));
+        result.index[i] = pixel(padded(first - 1 + A(i), size, unused), size);
+        result.weight[i] = cubic_weight(distance, A(-0.75));
+        result.slope[i] = cubic_slope(distance, A(-0.75)) * (i < 2 ? slope : -slope);
+      } else {
+        result.index[i] = pixel(first + A(i), size);
+        result.weight[i] = kTaps == 1 ? 1 : i == 0 ? 1 - fraction : fraction;
+        result.slope[i] = kTaps == 1 ? 0 : i == 0 ? -slope : slope;
+      }
+    }
+    return result;
+  }
+
+  /// The taps along x, y and z of one point.
+  template <class T, int kVariant>
+  struct Point {
+    using A = Acc<T>;
+    static constexpr int kDims = kVariant / 10;
+    static constexpr int kTaps = kVariant % 10;
+    static constexpr int kCorners = kTaps * kTaps * (kDims == 3 ? kTaps : 1);
+
+    TENON_INLINE Point(const Sampler& sampler, const index_t* at) {
+      TENON_UNROLL
+      for (int i = 0; i < kDims; ++i) {
+        axes[i] = sampler.taps<kTaps>(widen(*sampler.grid.at<T>(at[0], at[1], at[2], at[3], i)), sampler.input.size(4 - i));
+      }
+    }
+
+    static TENON_INLINE int tap(int corner, int axis) { return (axis == 0 ? corner : axis == 1 ? corner / kTaps : corner / (kTaps * kTaps)) % kTaps; }
+
+    /// Within a channel of `image`, or -1.
+    TENON_INLINE index_t offset(int corner, const Image& image) const {
+      index_t result = 0;
+      bool inside = true;
+      TENON_UNROLL
+      for (int i = 0; i < kDims; ++i) {
+        result += axes[i].index[tap(corner, i)] * image.stride(4 - i);
+        inside = inside && axes[i].index[tap(corner, i)] >= 0;
+      }
+      return inside ? result : -1;
+    }
+
+    /// The corner's weight, or its derivative along an axis.
+    TENON_INLINE A weight(int corner, int along = -1) const {
+      A result = 1;
+      TENON_UNROLL
+      for (int i = 0; i < kDims; ++i) result *= i == along ? axes[i].slope[tap(corner, i)] : axes[i].weight[tap(corner, i)];
+      return result;
+    }
+
+    Taps<A, kTaps> axes[kDims];
+  };
+};
+
+struct GridSample : Sampler {
+  TENON_PORTABLE_KERNEL(GridSample, 4, kFloatingDtypes, 21, 22, 24, 31, 32);
+
+  template <class T, int kVariant>
+  TENON_INLINE void run(const index_t* at) const {
+    using A = Acc<T>;
+    constexpr int kCorners = Point<T, kVariant>::kCorners;
+    constexpr int kBatch = kCorners <= 4 ? 4 : 1;  // Channels whose loads are in flight together.
+    const Point<T, kVariant> point(*this, at);
+    for (index_t first = 0; first < input.size(1); first += kBatch) {
+      A sums[kBatch] = {};
+      TENON_UNROLL
+      for (int c = 0; c < kBatch; ++c) {
+        const T* channel = input.at<T>(at[0], least<index_t>(first + c, input.size(1) - 1));
+        TENON_UNROLL
+        for (int corner = 0; corner < kCorners; ++corner) {
+          const index_t offset = point.offset(corner, input);
+          sums[c] += (offset >= 0 ? widen(channel[offset]) : 0) * point.weight(corner);
+        }
+      }
+      TENON_UNROLL
+      for (int c = 0; c < kBatch; ++c) {
+        if (first + c < input.size(1)) *out.at<T>(at[0], first + c, at[1], at[2], at[3]) = cast<T>(sums[c]);
+      }
+    }
+  }
+};
+
+struct GridSampleBackward : Sampler {
+  TENON_PORTABLE_KERNEL(GridSampleBackward, 4, kFloatingDtypes, 21, 22, 24, 31, 32);
+
+  Image grad_input;  ///< Zeroed, in the compute dtype; or undefined.
+  View<5> grad_grid;
+
+  template <class T, int kVariant>
+  TENON_INLINE void run(const index_t* at) const {
+    using A = Acc<T>;
+    using PointType = Point<T, kVariant>;
+    const PointType point(*this, at);
+    A dots[PointType::kCorners] = {};  // Of the gradient and each corner's pixel, over channels.
+    for (index_t c = 0; c < input.size(1); ++c) {
+      const A grad = widen(*out.at<T>(at[0], c, at[1], at[2], at[3]));
+      TENON_UNROLL
+      for (int corner = 0; corner < PointType::kCorners; ++corner) {
+        const index_t offset = point.offset(corner, input);
+        dots[corner] += offset >= 0 ? grad * widen(input.at<T>(at[0], c)[offset]) : 0;
+      }
+      TENON_UNROLL
+      for (int corner = 0; corner < PointType::kCorners; ++corner) {
+        const index_t offset = point.offset(corner, grad_input);
+        if (offset >= 0 && grad_input.data != nullptr) add_shared(grad_input.at<A>(at[0], c) + offset, grad * point.weight(corner));
+      }
+    }
+    TENON_UNROLL
+    for (int axis = 0; axis < PointType::kDims; ++axis) {
+      A sum = 0;
+      TENON_UNROLL
+      for (int corner = 0; corner < PointType::kCorners; ++corner) sum += dots[corner] * point.weight(corner, axis);
+      *grad_grid.at<T>(at[0], at[1], at[2], at[3], axis) = cast<T>(sum);
+    }
+  }
+};
+
+}  // namespace tenon::kernel

@@ -1,0 +1,73 @@
+// Random numbers from Philox-4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). One counter gives four
+// elements, or two of a 64-bit dtype, so the result does not depend on who computes it.
+#pragma once
+
+#include "native/portable/special.h"
+
+namespace tenon::kernel {
+
+TENON_INLINE Pack<uint32_t, 4> philox(uint64_t seed, uint64_t counter) {
+  uint32_t key[2] = {static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> 32)};
+  Pack<uint32_t, 4> words = {{static_cast<uint32_t>(counter), static_cast<uint32_t>(counter >> 32), 0, 0}};
+  TENON_UNROLL
+  for (int round = 0; round < 10; ++round) {
+    const uint64_t first = uint64_t{0xD2511F53} * words.at[0];
+    const uint64_t second = uint64_t{0xCD9E8D57} * words.at[2];
+    words = {{static_cast<uint32_t>(second >> 32) ^ words.at[1] ^ key[0], static_cast<uint32_t>(second),
+              static_cast<uint32_t>(first >> 32) ^ words.at[3] ^ key[1], static_cast<uint32_t>(first)}};
+    key[0] += 0x9E3779B9;
+    key[1] += 0xBB67AE85;
+  }
+  return words;
+}
+
+enum Distribution { kUniform, kNormal, kInteger };
+
+struct Random {
+  TENON_PORTABLE_KERNEL(Random, 1, kAllDtypes, 0, 1, 2);
+
+  void* out;
+  int64_t count;
+  uint64_t seed, offset;
+  const uint64_t* replayed;  ///< In a graph, where each replay puts its seed and offset.
+  double low, high;          ///< Or the mean and the deviation.
+  int64_t lowest_integer;
+  uint64_t integers;  ///< How many there are to choose from; 0 for 2^64.
+
+  /// Integers take 64 bits each, which makes the bias of the remainder negligible.
+  static constexpr int per_counter(size_t itemsize, int distribution) {
+    return itemsize == 8 || distribution == kInteger ? 2 : 4;
+  }
+
+  template <class T, int kDistribution>
+  TENON_INLINE void run(const index_t* at) const {
+    constexpr int kCount = per_counter(sizeof(T), kDistribution);
+    const Pack<uint32_t, 4> words =
+        replayed != nullptr ? philox(replayed[0], replayed[1] + offset + at[0]) : philox(seed, offset + at[0]);
+    const auto wide = [&](int i) { return uint64_t{words.at[2 * i]} << 32 | words.at[2 * i + 1]; };
+    const auto unit = [&](int i) {  // In [0, 1).
+      if constexpr (kCount == 2) {
+        return static_cast<double>(wide(i) >> 11) * 0x1p-53;
+      } else {
+        return static_cast<float>(words.at[i] >> 8) * 0x1p-24F;
+      }
+    };
+    using A = decltype(unit(0));
+    TENON_UNROLL
+    for (int i = 0; i < kCount && at[0] * kCount + i < count; ++i) {
+      T& result = static_cast<T*>(out)[at[0] * kCount + i];
+      if constexpr (kDistribution == kInteger) {
+        result = cast<T>(static_cast<int64_t>(lowest_integer + (integers == 0 ? wide(i) : wide(i) % integers)));
+      } else if constexpr (kIsFloating<T> && kDistribution == kUniform) {
+        const T value = cast<T>(A(low) + unit(i) * A(high - low));
+        result = widen(value) < widen(cast<T>(high)) ? value : cast<T>(low);  // Rounding may reach `high`.
+      } else if constexpr (kIsFloating<T>) {  // Box and Muller: two normal values from two uniform ones.
+        const A radius = sqrt(-2 * log(1 - unit(i & ~1)));
+        const A angle = A(2 * kPi) * unit(i | 1);
+        result = cast<T>(A(low) + A(high) * radius * (i % 2 == 0 ? cos(angle) : sin(angle)));
+      }
+    }
+  }
+};
+
+}  // namespace tenon::kernel

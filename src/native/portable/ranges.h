@@ -1,0 +1,30 @@
+// Evenly spaced values.
+#pragma once
+
+#include "native/portable/base.h"
+
+namespace tenon::kernel {
+
+struct Range {
+  TENON_PORTABLE_KERNEL(Range, 1, kNumericDtypes, 1);
+
+  void* out = nullptr;
+  double start = 0, step = 0, end = 0;
+  int64_t from_end = 0;  ///< From this index on, values count back from `end`, which is then exact.
+  int64_t last = 0;
+  bool exponential = false;
+  double base = 0;
+  bool exact = false;  ///< Whether to count in integers instead.
+  int64_t integer_start = 0, integer_step = 0;
+
+  template <class T, int kVariant>
+  TENON_INLINE void run(const index_t* at) const {
+    const int64_t index = at[0];
+    const double value = index < from_end ? start + step * static_cast<double>(index)
+                                          : end - step * static_cast<double>(last - index);
+    static_cast<T*>(out)[index] = exact ? cast<T>(integer_start + integer_step * index)
+                                        : cast<T>(exponential ? pow(base, value) : value);
+  }
+};
+
+}  // namespace tenon::kernel

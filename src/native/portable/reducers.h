@@ -1,0 +1,231 @@
+// What the reduction engine computes. A reducer is the state of one result:
+//   start(seed)        nothing has been seen; the seed is the output's center, or the parameter
+//   add(x, y, index)   an element, its partner from the second input, and its place, which grows
+//   merge(other)       a state that saw other elements
+//   first(), second()  the results
+#pragma once
+
+#include "native/portable/base.h"
+
+namespace tenon::kernel {
+
+/// The input as at most two kept and two reduced dimensions, the fastest of each first.
+struct Reduction {
+  const void* input;
+  const void* partner;  ///< A second input with the same strides, for CenteredDot.
+  const void* centers;  ///< A seed for each output, in the input's compute dtype, or null.
+  void* outputs[2];     ///< Either may be null.
+  int output_dtypes[2];
+  Divider kept[2];
+  int64_t kept_strides[2];
+  int64_t output_strides[2];
+  Divider reduced[2];
+  int64_t reduced_strides[2];
+  double parameter;
+
+  TENON_INLINE index_t output_count() const { return kept[0].size() * kept[1].size(); }
+  TENON_INLINE index_t length() const { return reduced[0].size() * reduced[1].size(); }
+
+  /// Whether neighbours in memory go to different outputs.
+  bool by_columns() const {
+    return kept[0].divisor > 1 && (reduced[0].divisor <= 1 || kept_strides[0] < reduced_strides[0]);
+  }
+
+  static TENON_INLINE index_t offset(index_t index, const Divider* sizes, const int64_t* strides) {
+    const index_t inner = sizes[0].split(index);
+    return inner * static_cast<index_t>(strides[0]) + index * static_cast<index_t>(strides[1]);
+  }
+  TENON_INLINE index_t input_offset(index_t output) const { return offset(output, kept, kept_strides); }
+  TENON_INLINE index_t output_offset(index_t output) const { return offset(output, kept, output_strides); }
+  TENON_INLINE index_t step_offset(index_t step) const { return offset(step, reduced, reduced_strides); }
+
+  template <class State>
+  TENON_INLINE void finish(const State& state, index_t output) const {
+    if (outputs[0] != nullptr) put(0, output_offset(output), state.first(*this));
+    if (outputs[1] != nullptr) put(1, output_offset(output), state.second());
+  }
+
+ private:
+  template <class A>
+  void put(int which, index_t offset, A value) const {
+    const auto as = [&](auto* typed) { store_as(typed + offset, Pack<A, 1>{{value}}); };
+    void* data = outputs[which];
+    switch (output_dtypes[which]) {  // The numbers of ScalarType.
+      case 0: return as(static_cast<uint8_t*>(data));
+      case 1: return as(static_cast<int8_t*>(data));
+      case 2: return as(static_cast<int16_t*>(data));
+      case 3: return as(static_cast<int32_t*>(data));
+      case 4: return as(static_cast<int64_t*>(data));
+      case 5: return as(static_cast<Half*>(data));
+      case 6: return as(static_cast<float*>(data));
+      case 7: return as(static_cast<double*>(data));
+      case 11: return as(static_cast<bool*>(data));
+      default: return as(static_cast<BFloat16*>(data));
+    }
+  }
+};
+
+/// A reducer that is one number. Rule has identity(), lift(x) and join(a, b).
+template <class A, class Rule>
+struct Fold {
+  A value;
+
+  TENON_INLINE void start(A) { value = Rule::identity(); }
+  TENON_INLINE void add(A x, A, index_t) { value = Rule::join(value, Rule::lift(x)); }
+  TENON_INLINE void merge(const Fold& other) { value = Rule::join(value, other.value); }
+  TENON_INLINE A first(const Reduction&) const { return value; }
+  TENON_INLINE A second() const { return value; }
+  static TENON_INLINE A lift(A x) { return x; }
+};
+
+/// Divided by the parameter, which makes it a mean.
+template <class A>
+struct Sum : Fold<A, Sum<A>> {
+  static TENON_INLINE A identity() { return 0; }
+  static TENON_INLINE A join(A a, A b) { return a + b; }
+  TENON_INLINE A first(const Reduction& reduction) const {
+    return kIsFloating<A> ? this->value / static_cast<A>(reduction.parameter) : this->value;
+  }
+};
+
+template <class A>
+struct Product : Fold<A, Product<A>> {
+  static TENON_INLINE A identity() { return 1; }
+  static TENON_INLINE A join(A a, A b) { return a * b; }
+};
+
+template <class A>
+struct Max : Fold<A, Max<A>> {
+  static TENON_INLINE A identity() { return lowest<A>(); }
+  static TENON_INLINE A join(A a, A b) { return a > b || is_nan(a) ? a : b; }
+};
+
+template <class A>
+struct Min : Fold<A, Min<A>> {
+  static TENON_INLINE A identity() { return highest<A>(); }
+  static TENON_INLINE A join(A a, A b) { return a < b || is_nan(a) ? a : b; }
+};
+
+/// The elements that are not zero, and whether all are such.
+template <class A>
+struct CountNonzero {
+  index_t nonzero, zero;
+
+  TENON_INLINE void start(A) { nonzero = zero = 0; }
+  TENON_INLINE void add(A x, A, index_t) {
+    nonzero += x != 0 ? 1 : 0;
+    zero |= x != 0 ? 0 : 1;
+  }
+  TENON_INLINE void merge(const CountNonzero& other) {
+    nonzero += other.nonzero;
+    zero |= other.zero;
+  }
+  TENON_INLINE int64_t first(const Reduction&) const { return nonzero; }
+  TENON_INLINE bool second() const { return zero == 0; }
+};
+
+/// An extreme and its index. A NaN beats every number, and of equals the first wins.
+template <class A, bool kLargest>
+struct Extreme {
+  A value;
+  index_t index;
+
+  static TENON_INLINE bool beats(A a, A b) { return !(kLargest ? a <= b : a >= b) && !is_nan(b); }
+
+  // If nothing beats the starting value, every element equals it, and index 0 is right.
+  TENON_INLINE void start(A) { *this = {kLargest ? lowest<A>() : highest<A>(), 0}; }
+  TENON_INLINE void add(A x, A, index_t place) {
+    if (beats(x, value)) *this = {x, place};
+  }
+  TENON_INLINE void merge(const Extreme& other) {
+    if (beats(other.value, value) || (!beats(value, other.value) && other.index < index)) *this = other;
+  }
+  TENON_INLINE A first(const Reduction&) const { return value; }
+  TENON_INLINE int64_t second() const { return index; }
+};
+
+template <class A>
+struct ArgMax : Extreme<A, true> {};
+template <class A>
+struct ArgMin : Extreme<A, false> {};
+
+/// The variance, with the parameter as its correction, and the mean. Welford's update and Chan's
+/// merge work on differences, so a large mean costs no precision.
+template <class A>
+struct Moments {
+  A mean, squares, count;
+
+  TENON_INLINE void start(A) { mean = squares = count = 0; }
+  TENON_INLINE void add(A x, A, index_t) {
+    count += 1;
+    const A difference = x - mean;
+    mean += difference * (1 / count);
+    squares += difference * (x - mean);
+  }
+  TENON_INLINE void merge(const Moments& other) {
+    if (other.count == 0) return;
+    const A share = other.count / (count + other.count);
+    const A difference = other.mean - mean;
+    mean += difference * share;
+    squares += other.squares + (count == 0 ? 0 : difference * difference * count * share);
+    count += other.count;
+  }
+  TENON_INLINE A first(const Reduction& reduction) const {
+    return squares / most<A>(count - static_cast<A>(reduction.parameter), 0) + (count == 0 ? second() : 0);
+  }
+  TENON_INLINE A second() const { return count == 0 ? mean / count : mean; }
+};
+
+template <class A>
+struct Deviation : Moments<A> {
+  TENON_INLINE A first(const Reduction& reduction) const { return sqrt(Moments<A>::first(reduction)); }
+};
+
+template <class A>
+struct TwoNorm : Fold<A, TwoNorm<A>> {
+  static TENON_INLINE A identity() { return 0; }
+  static TENON_INLINE A lift(A x) { return x * x; }
+  static TENON_INLINE A join(A a, A b) { return a + b; }
+  TENON_INLINE A first(const Reduction&) const { return sqrt(this->value); }
+};
+
+/// The norm whose order is the parameter: any but 0, infinite ones too.
+template <class A>
+struct Norm {
+  A value, order;
+
+  TENON_INLINE bool is_extreme() const { return abs(order) == highest<A>(); }
+  TENON_INLINE void join(A other) {
+    value = !is_extreme() ? value + other : order > 0 ? Max<A>::join(value, other) : Min<A>::join(value, other);
+  }
+  TENON_INLINE void start(A seed) { *this = {seed == lowest<A>() ? highest<A>() : 0, seed}; }
+  TENON_INLINE void add(A x, A, index_t) { join(order == 1 || is_extreme() ? abs(x) : pow(abs(x), order)); }
+  TENON_INLINE void merge(const Norm& other) { join(other.value); }
+  TENON_INLINE A first(const Reduction&) const { return order == 1 || is_extreme() ? value : pow(value, 1 / order); }
+  TENON_INLINE A second() const { return value; }
+};
+
+/// The sums of x * (y - center) and of x, which the gradient of a normalisation needs.
+template <class A>
+struct CenteredDot {
+  A dot, sum, center;
+
+  TENON_INLINE void start(A seed) { *this = {0, 0, seed}; }
+  TENON_INLINE void add(A x, A y, index_t) {
+    dot += x * (y - center);
+    sum += x;
+  }
+  TENON_INLINE void merge(const CenteredDot& other) {
+    dot += other.dot;
+    sum += other.sum;
+  }
+  TENON_INLINE A first(const Reduction&) const { return dot; }
+  TENON_INLINE A second() const { return sum; }
+};
+
+template <class State>
+inline constexpr bool kHasPartner = false;
+template <class A>
+inline constexpr bool kHasPartner<CenteredDot<A>> = true;
+
+}  // namespace tenon::kernel

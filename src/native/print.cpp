@@ -1,0 +1,100 @@
+// Printing tensors in ATen's format.
+#include <fmt/format.h>
+
+#include <cmath>
+#include <ostream>
+
+#include "core/tensor_impl.h"
+
+namespace tenon {
+namespace {
+
+constexpr int64_t kLineWidth = 80;
+
+// One style for all the numbers of a matrix, so that its columns line up.
+struct Style {
+  double scale = 1;  // Printed once, above numbers that are divided by it.
+  int64_t width = 11;
+  char notation = 'e';
+
+  explicit Style(ArrayRef<double> values) {
+    bool integers = true;
+    double smallest = HUGE_VAL;
+    double largest = 0;
+    for (const double value : values) {
+      if (!std::isfinite(value)) continue;
+      integers = integers && value == std::ceil(value);
+      smallest = std::min(smallest, std::abs(value));
+      largest = std::max(largest, std::abs(value));
+    }
+    const auto digits = [](double value) {
+      return value == 0 || std::isinf(value) ? 1 : static_cast<int>(std::floor(std::log10(value))) + 1;
+    };
+    const int most = digits(largest);
+    if (integers && most <= 9) {
+      notation = 'g';
+      width = most + 1;
+    } else if (integers || most - digits(smallest) > 4) {
+      if (!integers && std::max(std::abs(most), std::abs(digits(smallest))) > 99) width = 12;
+    } else {
+      notation = 'f';
+      if (most > 5 || most < 0) scale = std::pow(10, most - 1);
+      width = scale != 1 || most == 0 ? 7 : most + 6;
+    }
+  }
+
+  std::string text(double value) const {
+    if (notation == 'g') return fmt::format("{:>{}g}", value, width);
+    return notation == 'e' ? fmt::format("{:>{}.4e}", value, width) : fmt::format("{:>{}.4f}", value / scale, width);
+  }
+  std::string heading(std::string_view indent) const { return scale == 1 ? "" : fmt::format("{}{:g} *\n", indent, scale); }
+};
+
+std::string matrix_text(ArrayRef<double> values, int64_t columns, std::string_view indent) {
+  const Style style(values);
+  const int64_t per_line = (kLineWidth - static_cast<int64_t>(indent.size())) / (style.width + 1);
+  std::string text;
+  for (int64_t first = 0; first < columns; first += per_line) {
+    const int64_t end = std::min(first + per_line, columns);
+    if (per_line < columns) text += fmt::format("{}Columns {} to {}{}\n", first == 0 ? "" : "\n", first + 1, end, indent);
+    text += style.heading(indent);
+    for (size_t row = 0; row < values.size(); row += columns) {
+      text += indent;
+      for (int64_t column = first; column < end; ++column) {
+        text += style.text(values[row + column]) + (column + 1 == end ? "\n" : " ");
+      }
+    }
+  }
+  return text;
+}
+
+std::string elements_text(const Tensor& tensor) {
+  const Tensor wide = tensor.to(kCPU, kDouble).contiguous();
+  const ArrayRef<double> values(wide.data_ptr<double>(), wide.numel());
+  if (tensor.dim() == 0) return fmt::format("{:g}\n", values[0]);
+  if (values.empty()) return {};
+  if (tensor.dim() <= 2) return matrix_text(values, tensor.dim() == 1 ? 1 : tensor.size(1), "");
+  std::string text;
+  const int64_t area = tensor.size(-1) * tensor.size(-2);
+  for (int64_t matrix = 0; matrix * area < tensor.numel(); ++matrix) {
+    std::string place;
+    for (int64_t dim = tensor.dim() - 3, rest = matrix; dim >= 0; rest /= tensor.size(dim--)) {
+      place.insert(0, fmt::format("{},", rest % tensor.size(dim) + 1));
+    }
+    text += fmt::format("{}({}.,.) = \n", matrix == 0 ? "" : "\n", place);
+    text += matrix_text(values.slice(matrix * area, area), tensor.size(-1), " ");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
+  if (!tensor.defined()) return stream << "[ Tensor (undefined) ]";
+  const IntArrayRef sizes = tensor.sizes();
+  return stream << (tensor.is_meta() ? "" : elements_text(tensor))
+                << fmt::format("[ {}{}Type{{{}}} ]", tensor.is_cpu() ? "CPU" : tensor.is_cuda() ? "CUDA" : "Meta",
+                               toString(tensor.scalar_type()), fmt::join(sizes.begin(), sizes.end(), ","));
+}
+
+}  // namespace tenon

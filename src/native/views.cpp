@@ -1,0 +1,140 @@
+// Views that reorder, add, drop or cut dimensions.
+#include "native/declarations.h"
+
+namespace tenon::native {
+namespace {
+
+Tensor without_unit_dims(const Tensor& self, uint64_t mask) {
+  Shape sizes;
+  Shape strides;
+  for (int64_t dim = 0; dim < self.dim(); ++dim) {
+    if (has_dim(mask, dim) && self.size(dim) == 1) continue;
+    sizes.push_back(self.size(dim));
+    strides.push_back(self.stride(dim));
+  }
+  return make_view(self, sizes, strides);
+}
+
+}  // namespace
+
+Tensor expand(const Tensor& self, IntArrayRef size, bool /*implicit*/) {
+  const int64_t added = static_cast<int64_t>(size.size()) - self.dim();
+  TENON_CHECK(added >= 0, "expected a size with at least the dimensions of shape {}, got {}", self.sizes(), size);
+  Shape sizes(size);
+  Shape strides(size.size(), 0);
+  int64_t next_stride = self.dim() == 0 ? 0 : 1;
+  for (auto dim = static_cast<int64_t>(size.size()); dim-- > 0;) {
+    const int64_t old = dim >= added ? self.size(dim - added) : 1;
+    if (sizes[dim] == -1 && dim >= added) sizes[dim] = old;
+    TENON_CHECK(sizes[dim] == old || (old == 1 && sizes[dim] >= 0), "expected a size that shape {} expands to, got {}", self.sizes(), size);
+    if (sizes[dim] == old) strides[dim] = dim >= added ? self.stride(dim - added) : next_stride;
+    next_stride = strides[dim] * sizes[dim];
+  }
+  checked_numel(sizes);
+  return make_view(self, sizes, strides);
+}
+
+Tensor broadcast_to(const Tensor& self, IntArrayRef size) { return self.expand(size); }
+Tensor expand_as(const Tensor& self, const Tensor& other) { return self.expand(other.sizes()); }
+
+Tensor permute(const Tensor& self, IntArrayRef dims) {
+  TENON_CHECK(dims.size() == self.sizes().size(), "expected dims to order all of shape {}, got {}", self.sizes(), dims);
+  dim_mask(dims, self.dim(), "dims");
+  Shape sizes;
+  Shape strides;
+  for (const int64_t dim : dims) {
+    sizes.push_back(self.size(dim));
+    strides.push_back(self.stride(dim));
+  }
+  return make_view(self, sizes, strides);
+}
+
+Tensor transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
+  dim0 = wrap_dim(dim0, self.dim(), "dim0");
+  dim1 = wrap_dim(dim1, self.dim(), "dim1");
+  Shape sizes(self.sizes());
+  Shape strides(self.strides());
+  if (dim0 != dim1) {
+    std::swap(sizes[dim0], sizes[dim1]);
+    std::swap(strides[dim0], strides[dim1]);
+  }
+  return make_view(self, sizes, strides);
+}
+
+Tensor t(const Tensor& self) {
+  TENON_CHECK(self.dim() <= 2, "expected self to have at most 2 dimensions, got shape {}", self.sizes());
+  return self.transpose(0, -1);
+}
+
+Tensor squeeze(const Tensor& self) { return without_unit_dims(self, ~uint64_t{0}); }
+Tensor squeeze(const Tensor& self, IntArrayRef dim) { return without_unit_dims(self, dim_mask(dim, self.dim())); }
+Tensor squeeze(const Tensor& self, int64_t dim) { return without_unit_dims(self, dim_mask(dim, self.dim())); }
+
+Tensor unsqueeze(const Tensor& self, int64_t dim) {
+  dim = wrap_dim(dim, self.dim() + 1);
+  Shape sizes(self.sizes());
+  Shape strides(self.strides());
+  strides.insert(dim, dim == self.dim() ? 1 : sizes[dim] * strides[dim]);
+  sizes.insert(dim, 1);
+  return make_view(self, sizes, strides);
+}
+
+Tensor select(const Tensor& self, int64_t dim, int64_t index) {
+  const int64_t size = self.size(dim);
+  TENON_CHECK(index >= -size && index < size, "expected an index within dim {} of shape {}, got {}", dim, self.sizes(), index);
+  const int64_t offset = self.storage_offset() + (index < 0 ? index + size : index) * self.stride(dim);
+  Shape sizes(self.sizes());
+  Shape strides(self.strides());
+  sizes.erase(wrap_dim(dim, self.dim()));
+  strides.erase(wrap_dim(dim, self.dim()));
+  return make_view(self, sizes, strides, offset);
+}
+
+Tensor slice(const Tensor& self, int64_t dim, std::optional<int64_t> start, std::optional<int64_t> end, int64_t step) {
+  TENON_CHECK(step > 0, "expected a positive step, got {}", step);
+  const int64_t size = self.size(dim);
+  const auto place = [&](int64_t index) { return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size); };
+  const int64_t first = place(start.value_or(0));
+  const int64_t span = place(end.value_or(size)) - first;
+  dim = wrap_dim(dim, self.dim());
+  Shape sizes(self.sizes());
+  Shape strides(self.strides());
+  sizes[dim] = span > 0 ? (span - 1) / step + 1 : 0;
+  // A step that overflows leaves one element, whose stride means nothing.
+  if (__builtin_mul_overflow(strides[dim], step, &strides[dim])) strides[dim] = 1;
+  return make_view(self, sizes, strides, self.storage_offset() + first * self.stride(dim));
+}
+
+Tensor narrow(const Tensor& self, int64_t dim, int64_t start, int64_t length) {
+  const int64_t size = self.size(dim);
+  const int64_t first = start < 0 ? start + size : start;
+  TENON_CHECK(first >= 0 && length >= 0 && first <= size - length,
+              "expected a range within dim {} of shape {}, got start {} and length {}", dim, self.sizes(), start, length);
+  return native::slice(self, dim, first, first + length, 1);
+}
+
+std::vector<Tensor> split(const Tensor& self, int64_t split_size, int64_t dim) {
+  const int64_t size = self.size(dim);
+  TENON_CHECK(split_size > 0 || (split_size == 0 && size == 0), "expected a positive split_size, got {}", split_size);
+  std::vector<Tensor> pieces;
+  int64_t start = 0;
+  do {
+    pieces.push_back(self.narrow(dim, start, std::min(split_size, size - start)));
+    start += pieces.back().size(dim);
+  } while (start < size);
+  return pieces;
+}
+
+std::vector<Tensor> split_with_sizes(const Tensor& self, IntArrayRef split_sizes, int64_t dim) {
+  std::vector<Tensor> pieces;
+  int64_t left = self.size(dim);
+  for (const int64_t length : split_sizes) {
+    if (length < 0 || length > left) break;
+    pieces.push_back(self.narrow(dim, self.size(dim) - left, length));
+    left -= length;
+  }
+  TENON_CHECK(left == 0 && pieces.size() == split_sizes.size(), "expected split_sizes that add up to {}, got {}", self.size(dim), split_sizes);
+  return pieces;
+}
+
+}  // namespace tenon::native

@@ -1,0 +1,67 @@
+// The tenon command.
+#include <tenon/tenon.h>
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+namespace {
+
+void print_info(bool as_json) {
+  const tenon::BuildInfo info = tenon::build_info();
+  if (as_json) {
+    const auto or_null = [](const std::string& version) {
+      return version.empty() ? nlohmann::ordered_json() : nlohmann::ordered_json(version);
+    };
+    const nlohmann::ordered_json fields = {
+        {"version", info.version}, {"variant", info.variant}, {"cpu_target", info.cpu_target},
+        {"threads", tenon::get_num_threads()}, {"cuda", or_null(info.cuda_version)},
+        {"cudnn", or_null(info.cudnn_version)}, {"gpus", info.gpus}, {"operators", tenon::operators().size()}};
+    std::cout << fields.dump(2) << '\n';
+    return;
+  }
+  const auto or_absent = [](const std::string& version) { return version.empty() ? "not built" : version; };
+  std::cout << "Tenon " << info.version << ", the " << info.variant << " variant\n"
+            << "Operators: " << tenon::operators().size() << " overloads\n"
+            << "CPU:       " << info.cpu_target << ", " << tenon::get_num_threads() << " threads\n"
+            << "CUDA:      " << or_absent(info.cuda_version) << '\n'
+            << "cuDNN:     " << or_absent(info.cudnn_version) << '\n';
+  for (size_t i = 0; i < info.gpus.size(); ++i) std::cout << "GPU " << i << ":     " << info.gpus[i] << '\n';
+  if (info.gpus.empty()) std::cout << "GPU:       none usable\n";
+}
+
+void print_operators(const std::string& part, bool with_docs) {
+  bool found = false;
+  for (const tenon::OperatorInfo& op : tenon::operators()) {
+    if (op.name.find(part) == std::string_view::npos) continue;
+    found = true;
+    std::cout << op.schema << '\n';
+    if (with_docs) std::cout << "    " << op.doc << '\n';
+  }
+  if (!found) throw tenon::Error("no operator has \"" + part + "\" in its name");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  CLI::App app("ATen's operator set as a small C++ library.", "tenon");
+  app.require_subcommand(1);
+
+  bool as_json = false;
+  CLI::App* info = app.add_subcommand("info", "Show what this build has, and what it finds here.");
+  info->add_flag("--json", as_json, "Print JSON.");
+  info->callback([&] { print_info(as_json); });
+
+  std::string part;
+  bool with_docs = false;
+  CLI::App* ops = app.add_subcommand("ops", "List the operators' schemas.");
+  ops->add_option("name", part, "Only those with this in their name.");
+  ops->add_flag("--doc", with_docs, "Say what each does.");
+  ops->callback([&] { print_operators(part, with_docs); });
+
+  CLI11_PARSE(app, argc, argv);
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "tenon: " << error.what() << '\n';
+  return 1;
+}
