@@ -48,7 +48,7 @@ nb::object to_python(const Value& value) {
   if (value.isNone()) return nb::none();
   nb::list items;
   for (const Value& item : value.toList()) items.append(to_python(item));
-  return std::move(items);
+  return {std::move(items)};
 }
 
 }  // namespace tenon::python

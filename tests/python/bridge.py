@@ -1,0 +1,105 @@
+"""Moving arguments from PyTorch to Tenon, and results back."""
+
+import torch
+
+import tenon
+
+DTYPE_NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64".split()
+DTYPES = {getattr(torch, name): getattr(tenon, name) for name in DTYPE_NAMES}
+FLOATS = [dtype for dtype in DTYPES if dtype.is_floating_point]
+_FORMATS = "strided contiguous_format preserve_format channels_last channels_last_3d".split()
+_CONSTANTS = DTYPES | {getattr(torch, name): getattr(tenon, name) for name in _FORMATS}
+
+
+class Foreign(Exception):
+    """An argument of a kind that Tenon does not have: complex, sparse and so on."""
+
+
+def operator(name):
+    """The function for "add.Tensor" or "relu"."""
+    stem, _, overload = name.partition(".")
+    return getattr(getattr(tenon.ops, stem), overload or "default")
+
+
+def torch_operator(name):
+    stem, _, overload = name.partition(".")
+    return getattr(getattr(torch.ops.aten, stem), overload or "default")
+
+
+class Copier:
+    """Copies whole storages into Tenon, so that strides, offsets and aliasing carry over."""
+
+    def __init__(self, device=None):
+        self.device = device
+        self.storages = {}
+        self.tensors = {}
+
+    def __call__(self, value):
+        if isinstance(value, torch.Tensor):
+            if id(value) not in self.tensors:
+                self.tensors[id(value)] = (value, self._tensor(value))
+            return self.tensors[id(value)][1]
+        if isinstance(value, list | tuple):
+            return [self(item) for item in value]
+        if isinstance(value, dict):
+            return {key: self(item) for key, item in value.items()}
+        if isinstance(value, torch.device):
+            return self.device or str(value)
+        if isinstance(value, torch.Generator):
+            return tenon.Generator(value.initial_seed())
+        if isinstance(value, torch.dtype | torch.layout | torch.memory_format | complex):
+            if value not in _CONSTANTS:
+                raise Foreign(value)
+            return _CONSTANTS[value]
+        return value
+
+    def _tensor(self, tensor):
+        self([tensor.dtype, tensor.layout])
+        storage = tensor.untyped_storage()
+        key = (storage.data_ptr() or id(tensor), tensor.dtype)
+        if key not in self.storages:
+            flat = torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(storage)
+            self.storages[key] = tenon.ops._to_copy.default(
+                tenon.from_dlpack(flat), device=self.device
+            )
+        return tenon.ops.as_strided.default(
+            self.storages[key], tensor.shape, tensor.stride(), tensor.storage_offset()
+        )
+
+
+def to_torch(tensor):
+    """On the CPU. It needs no GPU support in PyTorch."""
+    return torch.from_dlpack(tenon.ops.to.dtype_layout(tensor, device="cpu"))
+
+
+def leaves(value):
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [leaf for item in value for leaf in leaves(item)]
+    return [value]
+
+
+def widened(value):
+    """On the CPU, with floats in float64."""
+    if isinstance(value, list | tuple):
+        return [widened(item) for item in value]
+    if isinstance(value, dict):
+        return {key: widened(item) for key, item in value.items()}
+    if isinstance(value, torch.Tensor):
+        return value.to("cpu", torch.float64 if value.is_floating_point() else None, copy=True)
+    if isinstance(value, torch.dtype) and value.is_floating_point:
+        return torch.float64
+    return torch.device("cpu") if isinstance(value, torch.device) else value
+
+
+def described(value):
+    """For messages."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(described, value))}]"
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={described(item)}" for key, item in value.items())
+    if isinstance(value, torch.Tensor):
+        dtype = str(value.dtype).removeprefix("torch.")
+        return f"{dtype}{list(value.shape)}/{list(value.stride())}"
+    return repr(value)

@@ -1,0 +1,70 @@
+"""Where Tenon is allowed to differ from PyTorch, and why. docs/from-libtorch.md tells users."""
+
+import re
+from dataclasses import dataclass
+
+import torch
+from bridge import leaves
+
+
+class Call:
+    """An ATen call, with its arguments as attributes."""
+
+    def __init__(self, name, schema, args, kwargs):
+        self.name = name
+        self.values = {argument.name: argument.default_value for argument in schema.arguments}
+        self.values |= dict(zip(self.values, args, strict=False)) | kwargs
+        self.tensors = [t for t in leaves([args, kwargs]) if isinstance(t, torch.Tensor)]
+        devices = [t.device for t in self.tensors] + [kwargs.get("device")]
+        self.on_cuda = any(device is not None and device.type == "cuda" for device in devices)
+
+    def __getitem__(self, name):
+        return self.values.get(name)
+
+    @property
+    def dtype(self):
+        return self.tensors[0].dtype if self.tensors else self["dtype"]
+
+    @property
+    def needs_values(self):
+        """Whether the result's shape depends on elements, so that the meta device cannot give it."""
+        pattern = r"_?unique|masked_select|where$|argwhere|tensor_split.tensor|narrow.Tensor|one_hot"
+        return re.match(rf"{pattern}|repeat_interleave|(lin|log)space.*Tensor|randint_like.Tensor", self.name)
+
+    def picked(self, indices):
+        """The elements of self that the indices along dim name."""
+        source = self["self"].cpu()
+        if source.dim() == 0:
+            return source.expand(indices.shape)
+        kept = indices if indices.dim() == source.dim() else indices.unsqueeze(self["dim"])
+        return source.gather(self["dim"], kept)
+
+
+@dataclass(frozen=True)
+class Difference:
+    operators: str  # A pattern for the whole of "name.overload".
+    aspect: str
+    reason: str
+    when: object = lambda call: True
+
+
+KNOWN = [
+    Difference(
+        r"(rand|normal|uniform|bernoulli|multinomial|exponential).*|(native_|feature_)?dropout_?(\.out)?",
+        "values",
+        "The random stream is Tenon's own. test_random.py checks the distributions.",
+        lambda call: call["train"] is not False,
+    ),
+    Difference(
+        r"(topk|(nan)?median\.dim|kthvalue|(arg)?sort)(\.\w*values)?",
+        "ties",
+        "ATen leaves open which of equal elements an index names. Tenon's sort is always stable.",
+    ),
+]
+
+
+def excused(call, aspect):
+    return any(
+        known.aspect == aspect and re.fullmatch(known.operators, call.name) and known.when(call)
+        for known in KNOWN
+    )
