@@ -38,6 +38,7 @@ endif()
 if(TENON_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  add_subdirectory(examples/classify EXCLUDE_FROM_ALL)  # So that clang-tidy knows its flags.
 endif()
 
 message(STATUS "Tenon ${PROJECT_VERSION}, the ${TENON_VARIANT} variant")

@@ -168,6 +168,16 @@
       dtypes: floating
       formula: 1 / self
     - formula: {floating: 'pow(self, exponent)', integral: 'integer_power(self, exponent)'}
+- func: float_power.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor
+  doc: pow in float64.
+  variants: [function, method, inplace, out]
+  inplace_name: Tensor
+- func: float_power.Scalar(Scalar self, Tensor exponent) -> Tensor
+  like: float_power.Tensor_Tensor
+  variants: [function, out]
+- func: float_power.Tensor_Scalar(Tensor self, Scalar exponent) -> Tensor
+  like: float_power.Tensor_Tensor
+  inplace_name: Scalar
 - func: addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
   doc: self + value * tensor1 * tensor2.
   variants: [function, method, inplace, out]
@@ -290,8 +300,6 @@
 - func: square(Tensor self) -> Tensor
   doc: self * self.
   variants: [function, method, inplace, out]
-  dtypes: numeric
-  formula: self * self
 - func: floor(Tensor self) -> Tensor
   doc: Rounds down.
   variants: [function, method, inplace, out]
@@ -737,6 +745,18 @@
   variants: [function, method, out]
   result: bool
   formula: {floating: sign_bit(self), integral: self < 0}
+- func: isclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) -> Tensor
+  doc: Whether |self - other| <= atol + rtol * |other|.
+  variants: [function, method]
+- func: allclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) -> bool
+  doc: Whether all are close. Waits for a GPU.
+  variants: [function, method]
+- func: equal(Tensor self, Tensor other) -> bool
+  doc: Whether the shapes and all elements are equal. Waits for a GPU.
+  variants: [function, method]
+- func: nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor
+  doc: Replaces NaN with 0 and infinities with the largest finite values, or with those given.
+  variants: [function, method, inplace, out]
 - func: logical_not(Tensor self) -> Tensor
   doc: Where self is zero.
   variants: [function, method, inplace, out]
@@ -982,6 +1002,14 @@
   dtypes: floating
   formula: where(abs(self) <= lambd, 0, self - copysign(lambd, self))
   check: check_softshrink
+- func: prelu(Tensor self, Tensor weight) -> Tensor
+  doc: leaky_relu with one slope, or one for each channel.
+  variants: [function, method]
+  dtypes: floating
+- func: glu(Tensor self, int dim=-1) -> Tensor
+  doc: Halves dim into a and b, and gives a * sigmoid(b).
+  variants: [function, out]
+  dtypes: floating
 
 # Factories. Unless the options say otherwise they make float32 on the CPU, or what self is.
 - func: empty.memory_format(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
@@ -1043,9 +1071,25 @@
 - func: linspace(Scalar start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: steps evenly spaced values from start to end.
   variants: [function, out]
+- func: linspace.Tensor_Tensor(Tensor start, Tensor end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: linspace with ends that are 0-d tensors. Waits for a GPU that holds one.
+  variants: [function, out]
+  flags: [mixed_devices]
+- func: linspace.Tensor_Scalar(Tensor start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: linspace.Tensor_Tensor
+- func: linspace.Scalar_Tensor(Scalar start, Tensor end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: linspace.Tensor_Tensor
 - func: logspace(Scalar start, Scalar end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: base to the power of linspace(start, end, steps).
   variants: [function, out]
+- func: logspace.Tensor_Tensor(Tensor start, Tensor end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: logspace with ends that are 0-d tensors. Waits for a GPU that holds one.
+  variants: [function, out]
+  flags: [mixed_devices]
+- func: logspace.Tensor_Scalar(Tensor start, Scalar end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: logspace.Tensor_Tensor
+- func: logspace.Scalar_Tensor(Scalar start, Tensor end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: logspace.Tensor_Tensor
 - func: eye(SymInt n, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: Ones on the diagonal, zeros elsewhere.
   variants: [function, out]
@@ -1108,6 +1152,12 @@
   like: randint_like
 - func: randint_like.low_generator_dtype(Tensor self, SymInt low, SymInt high, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   like: randint_like
+- func: randint_like.Tensor(Tensor self, Tensor high, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Integers in [0, high), like self. high is 0-d and on the CPU.
+  variants: [function, out]
+  out_name: Tensor_out
+- func: randint_like.Tensor_generator(Tensor self, Tensor high, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  like: randint_like.Tensor
 
 # Copies and casts
 - func: copy_(Tensor(a!) self, Tensor src, bool non_blocking=False) -> Tensor(a!)
@@ -1167,6 +1217,9 @@
 - func: item(Tensor self) -> Scalar
   doc: The only element. Waits for a GPU.
   variants: [method]
+- func: is_nonzero(Tensor self) -> bool
+  doc: Whether the only element is not 0. Waits for a GPU.
+  variants: [function, method]
 - func: _local_scalar_dense(Tensor self) -> Scalar
   doc: The only element. Waits for a GPU.
   native: item
@@ -1180,6 +1233,8 @@
   like: result_type.Tensor
 - func: result_type.Scalar_Tensor(Scalar scalar, Tensor tensor) -> ScalarType
   like: result_type.Tensor
+- func: result_type.Scalar_Scalar(Scalar scalar1, Scalar scalar2) -> ScalarType
+  doc: The dtype of an operation on two numbers.
 - func: cat(Tensor[] tensors, int dim=0) -> Tensor
   doc: Joins tensors along dim, promoting their dtypes. 1-d empty tensors are skipped.
   variants: [function, out]
@@ -1197,10 +1252,11 @@
   doc: Joins tensors of one shape along a new dim.
   variants: [function, out]
   flags: [casts_out]
-- func: constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor
-  doc: >
-    Pads with a value: pad is (before, after) for the last dimension, then the one before it. A
-    negative amount crops.
+- func: vstack(Tensor[] tensors) -> Tensor
+  doc: cat along dim 0, with vectors as rows.
+  variants: [function, out]
+- func: hstack(Tensor[] tensors) -> Tensor
+  doc: cat along dim 1, or along dim 0 for vectors.
   variants: [function, out]
 
 # Views, which share the elements of self
@@ -1213,6 +1269,9 @@
 - func: detach(Tensor(a) self) -> Tensor(a)
   like: alias
   doc: Another name for `alias`.
+  native: alias
+- func: lift_fresh(Tensor(a) self) -> Tensor(a)
+  doc: A view of all of self.
   native: alias
 - func: view(Tensor(a) self, SymInt[] size) -> Tensor(a)
   doc: The elements in another shape, with at most one size of -1. Throws if that needs a copy.
@@ -1245,21 +1304,45 @@
 - func: unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)
   doc: Splits dim into these sizes.
   variants: [function, method]
+- func: ravel(Tensor(a) self) -> Tensor(a)
+  doc: The elements as a contiguous vector.
+  variants: [function, method]
 - func: expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)
   doc: Repeats dimensions of size 1 with a stride of 0. A size of -1 stays.
   variants: [method]
 - func: broadcast_to(Tensor(a) self, SymInt[] size) -> Tensor(a)
   doc: Another name for `expand`.
   variants: [function, method]
+- func: broadcast_tensors(Tensor[] tensors) -> Tensor[]
+  doc: Views of the tensors in their common shape.
+  flags: [mixed_devices]
+- func: meshgrid(Tensor[] tensors) -> Tensor[]
+  doc: Views that repeat each vector over the grid of all. "xy" swaps the first two dimensions.
+- func: meshgrid.indexing(Tensor[] tensors, *, str indexing) -> Tensor[]
+  like: meshgrid
 - func: permute(Tensor(a) self, int[] dims) -> Tensor(a)
   doc: Reorders the dimensions.
   variants: [function, method]
+- func: movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
+  doc: A view with dimensions moved, and the others in their order.
+  variants: [function, method]
+- func: movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)
+  like: movedim.intlist
+- func: moveaxis.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
+  doc: Another name for `movedim`.
+  variants: [function, method]
+  native: movedim
+- func: moveaxis.int(Tensor(a) self, int source, int destination) -> Tensor(a)
+  like: moveaxis.intlist
 - func: transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
   doc: Swaps two dimensions.
   variants: [function, method]
 - func: t(Tensor(a) self) -> Tensor(a)
   doc: Swaps the two dimensions of a matrix; lower ranks stay.
   variants: [function, method]
+- func: mT(Tensor(a) self) -> Tensor(a)
+  doc: A view with the last two dimensions swapped.
+  variants: [method]
 - func: squeeze(Tensor(a) self) -> Tensor(a)
   doc: 'Drops dimensions of size 1: all, or those named.'
   variants: [function, method]
@@ -1279,11 +1362,35 @@
 - func: narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)
   doc: length indices from start along dim.
   variants: [function, method]
+- func: narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)
+  doc: narrow from a start that is a 0-d tensor.
+  variants: [function, method]
+- func: unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)
+  doc: A view of the windows along a dimension, each as a new last dimension.
+  variants: [method]
 - func: split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]
   doc: Pieces of split_size along dim; the last may be shorter.
   variants: [function, method]
+- func: split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]
+  doc: Views of these sizes along dim.
+  variants: [function, method]
 - func: split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]
   doc: Pieces of these sizes along dim.
+  variants: [function, method]
+- func: chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]
+  doc: At most so many views along dim, of one size but for the last.
+  variants: [function, method]
+- func: tensor_split.sections(Tensor(a -> *) self, SymInt sections, int dim=0) -> Tensor(a)[]
+  doc: >
+    Views along dim: so many of near-equal size, or cut at these indices.
+  variants: [function, method]
+- func: tensor_split.indices(Tensor(a -> *) self, SymInt[] indices, int dim=0) -> Tensor(a)[]
+  like: tensor_split.sections
+- func: tensor_split.tensor_indices_or_sections(Tensor(a -> *) self, Tensor tensor_indices_or_sections, int dim=0) -> Tensor(a)[]
+  like: tensor_split.sections
+  flags: [mixed_devices]
+- func: unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]
+  doc: A view for each index of dim.
   variants: [function, method]
 
 # Reductions. No dim, or an empty list, means every dimension. Sums of 16-bit floats accumulate in float32 or wider.
@@ -1369,6 +1476,9 @@
 - func: log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
   doc: The logarithm of softmax, computed without it.
   variants: [function, method, out]
+- func: _safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  doc: softmax, but zeros for a row that is all -inf.
+  native: safe_softmax
 
 # Matrix products, on BLAS and cuBLASLt. Integers have a plain kernel.
 - func: mm(Tensor self, Tensor mat2) -> Tensor
@@ -1376,21 +1486,41 @@
   variants: [function, method, out]
   dispatch: {All: mm_kernel}
   dtypes: numeric
+- func: mm.dtype(Tensor self, Tensor mat2, ScalarType out_dtype) -> Tensor
+  doc: mm with a result of out_dtype, which may be float32 for 16-bit floats.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {All: mm_kernel}
 - func: bmm(Tensor self, Tensor mat2) -> Tensor
   doc: The products of [b, m, k] and [b, k, n].
   variants: [function, method, out]
   dispatch: {All: mm_kernel}
   dtypes: numeric
+- func: bmm.dtype(Tensor self, Tensor mat2, ScalarType out_dtype) -> Tensor
+  doc: bmm with a result of out_dtype, which may be float32 for 16-bit floats.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {All: mm_kernel}
 - func: addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: beta * self + alpha * mm(mat1, mat2). With a beta of 0, self is not read.
   variants: [function, method, inplace, out]
   dispatch: {All: addmm_kernel}
   dtypes: numeric
+- func: addmm.dtype(Tensor self, Tensor mat1, Tensor mat2, ScalarType out_dtype, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  doc: addmm with a result of out_dtype, which may be float32 for 16-bit floats.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {All: addmm_kernel}
 - func: baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: beta * self + alpha * bmm(batch1, batch2).
   variants: [function, method, inplace, out]
   dispatch: {All: addmm_kernel}
   dtypes: numeric
+- func: baddbmm.dtype(Tensor self, Tensor batch1, Tensor batch2, ScalarType out_dtype, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  doc: baddbmm with a result of out_dtype, which may be float32 for 16-bit floats.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {All: addmm_kernel}
 - func: _addmm_activation(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1, bool use_gelu=False) -> Tensor
   doc: addmm, then relu or gelu. As in ATen, gelu is the tanh form on CUDA and exact on the CPU.
   variants: [function, method, out]
@@ -1413,7 +1543,7 @@
     transposed [C, K / groups, ...]. Uses cuDNN where it can.
   variants: [function, out]
   dispatch: {All: convolution_kernel}
-  dtypes: floating
+  dtypes: [floating, int64]
 - func: convolution_backward(Tensor grad_output, Tensor input, Tensor weight, SymInt[]? bias_sizes, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
   doc: >
     The gradients of convolution for the input, the weight and the bias. Those that output_mask
@@ -1424,34 +1554,34 @@
   dtypes: floating
 - func: conv1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] dilation=1, SymInt groups=1) -> Tensor
   doc: convolution in 1 dimension, with or without a batch.
-  dtypes: floating
+  dtypes: [floating, int64]
 - func: conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, str padding="valid", SymInt[1] dilation=1, SymInt groups=1) -> Tensor
   doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
   no_default: [bias, padding, stride]
-  dtypes: floating
+  dtypes: [floating, int64]
 - func: conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] dilation=1, SymInt groups=1) -> Tensor
   doc: convolution in 2 dimensions, with or without a batch.
-  dtypes: floating
+  dtypes: [floating, int64]
 - func: conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, str padding="valid", SymInt[2] dilation=1, SymInt groups=1) -> Tensor
   doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
   no_default: [bias, padding, stride]
-  dtypes: floating
+  dtypes: [floating, int64]
 - func: conv3d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] dilation=1, SymInt groups=1) -> Tensor
   doc: convolution in 3 dimensions, with or without a batch.
-  dtypes: floating
+  dtypes: [floating, int64]
 - func: conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, str padding="valid", SymInt[3] dilation=1, SymInt groups=1) -> Tensor
   doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
   no_default: [bias, padding, stride]
-  dtypes: floating
+  dtypes: [floating, int64]
 - func: conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] output_padding=0, SymInt groups=1, SymInt[1] dilation=1) -> Tensor
   doc: A transposed convolution, with or without a batch.
-  dtypes: floating
+  dtypes: [floating, int64]
 - func: conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] output_padding=0, SymInt groups=1, SymInt[2] dilation=1) -> Tensor
   doc: A transposed convolution, with or without a batch.
-  dtypes: floating
+  dtypes: [floating, int64]
 - func: conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] output_padding=0, SymInt groups=1, SymInt[3] dilation=1) -> Tensor
   doc: A transposed convolution, with or without a batch.
-  dtypes: floating
+  dtypes: [floating, int64]
 
 # Normalisation. Parameters and running statistics have the dtype of the input, or float32 beside a 16-bit float.
 - func: native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
@@ -1479,6 +1609,9 @@
   native: batch_norm_no_training
 - func: _native_batch_norm_legit(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!) running_mean, Tensor(b!) running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
   doc: native_batch_norm, with the schema saying what it writes.
+  variants: [function, out]
+  out_args: [out, save_mean, save_invstd]
+  out_alias: d
   dtypes: floating
   native: batch_norm_legit
 - func: _native_batch_norm_legit.no_stats(Tensor input, Tensor? weight, Tensor? bias, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
@@ -1675,3 +1808,893 @@
   out_args: [out0, out1]
   dtypes: floating
   dispatch: {cuDNN: cudnn_grid_sampler_backward_kernel}
+
+# Views in place, copies with a part replaced, and sizes
+- func: as_strided_(Tensor(a!) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a!)
+  doc: Makes self the view that `as_strided` gives.
+  variants: [function, method]
+- func: squeeze_(Tensor(a!) self) -> Tensor(a!)
+  doc: Makes self the view that `squeeze` gives.
+  variants: [method]
+- func: squeeze_.dim(Tensor(a!) self, int dim) -> Tensor(a!)
+  like: squeeze_
+- func: squeeze_.dims(Tensor(a!) self, int[] dim) -> Tensor(a!)
+  like: squeeze_
+- func: unsqueeze_(Tensor(a!) self, int dim) -> Tensor(a!)
+  doc: Makes self the view that `unsqueeze` gives.
+  variants: [method]
+- func: transpose_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)
+  doc: Makes self the view that `transpose` gives.
+  variants: [method]
+- func: t_(Tensor(a!) self) -> Tensor(a!)
+  doc: Makes self the view that `t` gives.
+  variants: [method]
+- func: detach_(Tensor(a!) self) -> Tensor(a!)
+  doc: >
+    Does nothing: Tenon has no autograd.
+  variants: [function, method]
+- func: select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor
+  doc: A copy of self whose `select` holds src.
+  variants: [function, method, out]
+- func: slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor
+  doc: A copy of self whose `slice` holds src.
+  variants: [function, method, out]
+- func: diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor
+  doc: A copy of self whose `diagonal` holds src.
+  variants: [function, method, out]
+- func: sym_size.int(Tensor self, int dim) -> SymInt
+  doc: The size of dim.
+- func: sym_stride.int(Tensor self, int dim) -> SymInt
+  doc: The stride of dim.
+- func: sym_numel(Tensor self) -> SymInt
+  doc: The number of elements.
+- func: sym_storage_offset(Tensor self) -> SymInt
+  doc: The storage offset.
+- func: sym_is_contiguous(Tensor self, MemoryFormat memory_format=contiguous_format) -> SymBool
+  doc: Whether self is dense in a format.
+- func: _assert_scalar(Scalar self, str assert_msg) -> ()
+  doc: Throws assert_msg if self is 0.
+  native: assert_scalar
+- func: _assert_tensor_metadata(Tensor a, SymInt[]? size=None, SymInt[]? stride=None, ScalarType? dtype=None, *, Device? device=None, Layout? layout=None) -> ()
+  doc: Throws unless a has the properties that are given.
+  native: assert_tensor_metadata
+
+# Rearranging and padding
+- func: flip(Tensor self, int[] dims) -> Tensor
+  doc: Reverses dims.
+  variants: [function, method, out]
+  dispatch: {All: flip_kernel}
+- func: fliplr(Tensor self) -> Tensor
+  doc: Reverses dim 1.
+  variants: [function, method]
+- func: flipud(Tensor self) -> Tensor
+  doc: Reverses dim 0.
+  variants: [function, method]
+- func: rot90(Tensor self, int k=1, int[] dims=[0,1]) -> Tensor
+  doc: Turns k right angles from the first of dims towards the second.
+  variants: [function, method, out]
+- func: roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor
+  doc: Shifts along dims, wrapping around. Without dims, it shifts the flattened tensor.
+  variants: [function, method, out]
+- func: repeat(Tensor self, SymInt[] repeats) -> Tensor
+  doc: Repeats the whole of self along each dimension.
+  variants: [method, out]
+- func: tile(Tensor self, SymInt[] dims) -> Tensor
+  doc: repeat, with 1 for leading dimensions that dims leaves out.
+  variants: [function, method]
+- func: repeat_interleave.Tensor(Tensor repeats, *, SymInt? output_size=None) -> Tensor
+  doc: >
+    Repeats each element or slice. With a tensor of repeats and no output_size, it waits for a GPU.
+  variants: [function, out]
+  out_name: Tensor_out
+  flags: [mixed_devices]
+- func: repeat_interleave.self_Tensor(Tensor self, Tensor repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor
+  like: repeat_interleave.Tensor
+  variants: [function, method]
+- func: repeat_interleave.self_int(Tensor self, SymInt repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor
+  like: repeat_interleave.Tensor
+  variants: [function, method]
+- func: pixel_shuffle(Tensor self, int upscale_factor) -> Tensor
+  doc: >
+    [..., C * f * f, H, W] to [..., C, H * f, W * f].
+  variants: [function, out]
+- func: pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor
+  doc: The inverse of `pixel_shuffle`.
+  variants: [function, out]
+- func: channel_shuffle(Tensor self, SymInt groups) -> Tensor
+  doc: Interleaves the channels of the groups.
+  variants: [function, out]
+- func: im2col(Tensor self, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor
+  doc: The sliding patches of [N, C, H, W] as the columns of [N, C * taps, patches].
+  variants: [function, out]
+- func: col2im(Tensor self, SymInt[2] output_size, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor
+  doc: Adds such columns up into an image.
+  variants: [function, out]
+- func: diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)
+  doc: A view of a diagonal, as the last dimension.
+  variants: [function, method]
+- func: diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor
+  doc: Matrices with the last dimension of self on a diagonal.
+  variants: [function, method, out]
+- func: diag(Tensor self, int diagonal=0) -> Tensor
+  doc: A vector's diagonal matrix, or a matrix's diagonal.
+  variants: [function, method, out]
+- func: diagflat(Tensor self, int offset=0) -> Tensor
+  doc: The diagonal matrix of the flattened self.
+  variants: [function, method]
+- func: trace(Tensor self) -> Tensor
+  doc: The sum of the diagonal.
+  variants: [function, method, out]
+- func: tril(Tensor self, SymInt diagonal=0) -> Tensor
+  doc: Zeroes what is above a diagonal.
+  variants: [function, method, inplace, out]
+  native: triangle
+  flags: [updates_self]
+  dispatch: {All: tril_kernel}
+- func: triu(Tensor self, SymInt diagonal=0) -> Tensor
+  doc: Zeroes what is below a diagonal.
+  variants: [function, method, inplace, out]
+  native: triangle
+  flags: [updates_self]
+  dispatch: {All: triu_kernel}
+- func: diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor
+  doc: The n-th difference of neighbours along dim.
+  variants: [function, method, out]
+- func: pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor
+  doc: >
+    Pads the last dimensions, the last first: "constant", "reflect", "replicate" or "circular".
+- func: constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor
+  doc: Pads the last dimensions with a value, the last first. Negative padding crops.
+  variants: [function, out]
+- func: reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor
+  doc: Pads with the mirror image, the edge not repeated.
+  variants: [function, out]
+  dispatch: {All: reflection_pad1d_kernel}
+- func: reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor
+  doc: Pads with the mirror image, the edge not repeated.
+  variants: [function, out]
+  dispatch: {All: reflection_pad2d_kernel}
+- func: reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor
+  doc: Pads with the mirror image, the edge not repeated.
+  variants: [function, out]
+  dispatch: {All: reflection_pad3d_kernel}
+- func: replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor
+  doc: Pads with the edge.
+  variants: [function, out]
+  dispatch: {All: replication_pad1d_kernel}
+- func: replication_pad2d(Tensor self, SymInt[4] padding) -> Tensor
+  doc: Pads with the edge.
+  variants: [function, out]
+  dispatch: {All: replication_pad2d_kernel}
+- func: replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor
+  doc: Pads with the edge.
+  variants: [function, out]
+  dispatch: {All: replication_pad3d_kernel}
+
+# Indexing. An index out of range throws: on a GPU, at the next wait for it.
+- func: gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
+  doc: The elements that index names along dim.
+  variants: [function, method, out]
+  dispatch: {All: gather_kernel}
+- func: index_select(Tensor self, int dim, Tensor index) -> Tensor
+  doc: The slices that index names along dim.
+  variants: [function, method, out]
+  dispatch: {All: index_select_kernel}
+- func: take(Tensor self, Tensor index) -> Tensor
+  doc: The elements that index names in the flattened self.
+  variants: [function, method, out]
+  dispatch: {All: take_kernel}
+- func: take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor
+  doc: gather with broadcasting.
+  variants: [function, method, out]
+- func: index.Tensor(Tensor self, Tensor?[] indices) -> Tensor
+  doc: NumPy's indexing by tensors. With a mask it waits for a GPU.
+  variants: [function, method, out]
+  out_name: Tensor_out
+  flags: [mixed_devices]
+- func: index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor
+  doc: Writes, or adds, values at what `index` would read. On a GPU any of equal indices may win.
+  variants: [function, method, out]
+  flags: [mixed_devices]
+- func: index_put_(Tensor(a!) self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor(a!)
+  doc: index_put in place.
+  variants: [function, method]
+  flags: [mixed_devices]
+- func: scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
+  doc: Writes src or value where index says along dim. On a GPU any of equal indices may win.
+  variants: [function, method, inplace, out]
+  flags: [updates_self]
+  dispatch: {All: scatter_kernel}
+- func: scatter.value(Tensor self, int dim, Tensor index, Scalar value) -> Tensor
+  like: scatter.src
+- func: scatter.reduce(Tensor self, int dim, Tensor index, Tensor src, *, str reduce) -> Tensor
+  like: scatter.src
+- func: scatter.value_reduce(Tensor self, int dim, Tensor index, Scalar value, *, str reduce) -> Tensor
+  like: scatter.src
+- func: scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
+  doc: Adds src where index says along dim.
+  variants: [function, method, inplace, out]
+  native: scatter
+  flags: [updates_self]
+  dispatch: {All: scatter_add_kernel}
+- func: scatter_reduce.two(Tensor self, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) -> Tensor
+  doc: Combines src by "sum", "prod", "mean", "amax" or "amin" where index says along dim.
+  variants: [function, method, inplace, out]
+  native: scatter
+  flags: [updates_self]
+  dispatch: {All: scatter_reduce_kernel}
+- func: index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor
+  doc: Writes the slices of source to those that index names.
+  variants: [function, method, inplace, out]
+  flags: [updates_self]
+  dispatch: {All: index_copy_kernel}
+- func: index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor
+  doc: Adds alpha times the slices of source to those that index names.
+  variants: [function, method, inplace, out]
+  flags: [updates_self]
+  dispatch: {All: index_add_kernel}
+- func: index_reduce(Tensor self, int dim, Tensor index, Tensor source, str reduce, *, bool include_self=True) -> Tensor
+  doc: Combines the slices of source with those that index names, as `scatter_reduce` does.
+  variants: [function, method, inplace, out]
+  flags: [updates_self]
+  dispatch: {All: index_reduce_kernel}
+- func: index_fill.int_Scalar(Tensor self, int dim, Tensor index, Scalar value) -> Tensor
+  doc: Sets the slices that index names.
+  variants: [function, method, inplace, out]
+  flags: [updates_self]
+  dispatch: {All: index_fill_kernel}
+- func: index_fill.int_Tensor(Tensor self, int dim, Tensor index, Tensor value) -> Tensor
+  like: index_fill.int_Scalar
+- func: put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor
+  doc: Writes, or adds, source where index says in the flattened self.
+  variants: [function, method, inplace, out]
+  flags: [updates_self]
+  dispatch: {All: put_kernel}
+- func: one_hot(Tensor self, int num_classes=-1) -> Tensor
+  doc: A last dimension with 1 at each element. Without num_classes it waits for a GPU.
+  dtypes: [int64]
+- func: nonzero(Tensor self) -> Tensor
+  doc: The indices of the elements that are not 0, one in each row. Waits for a GPU.
+  variants: [function, method, out]
+- func: argwhere(Tensor self) -> Tensor
+  doc: Another name for `nonzero`.
+  variants: [function, method]
+  native: nonzero
+- func: where(Tensor condition) -> Tensor[]
+  doc: The columns of `nonzero`.
+- func: masked_select(Tensor self, Tensor mask) -> Tensor
+  doc: The elements under the mask, as a vector. Waits for a GPU.
+  variants: [function, method, out]
+- func: masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor
+  doc: Fills the places under the mask with the elements of source, in order.
+  variants: [function, method, inplace, out]
+- func: embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
+  doc: The rows of weight that indices name.
+  variants: [function, out]
+  dispatch: {All: embedding_kernel}
+- func: embedding_renorm_(Tensor(a!) self, Tensor indices, float max_norm, float norm_type) -> Tensor(a!)
+  doc: Scales the named rows down to max_norm.
+  dtypes: floating
+- func: embedding_dense_backward(Tensor grad_output, Tensor indices, SymInt num_weights, SymInt padding_idx, bool scale_grad_by_freq) -> Tensor
+  doc: The gradient of embedding's weight.
+  variants: [function, out]
+  dtypes: floating
+- func: embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False) -> (Tensor, Tensor, Tensor, Tensor)
+  doc: >
+    The sum (mode 0), mean (1) or maximum (2) of the rows in each bag; then the bag of each index,
+    the size of each bag, and the rows of the maxima.
+  dtypes: floating
+- func: embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)
+  like: embedding_bag
+- func: _embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)
+  doc: embedding_bag with a padding_idx that is -1 for none.
+  variants: [function, out]
+  out_args: [out0, out1, out2, out3]
+  dtypes: floating
+  native: embedding_bag_with_padding
+
+# Statistics and scans
+- func: aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)
+  doc: amin and amax.
+  variants: [function, method, out]
+- func: prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The product. Integers and bool give int64.
+  variants: [function, method, out]
+  out_name: int_out
+  dispatch: {All: prod_kernel}
+- func: prod(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  doc: The product. Integers and bool give int64.
+  variants: [function, method, out]
+- func: count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor
+  doc: How many elements are not 0.
+  variants: [function, method, out]
+  dispatch: {All: count_nonzero_kernel}
+- func: count_nonzero(Tensor self, int? dim=None) -> Tensor
+  doc: How many elements are not 0.
+  variants: [function, method, out]
+- func: any(Tensor self) -> Tensor
+  doc: Whether any element is not 0.
+  variants: [function, method, out]
+  out_name: all_out
+- func: any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
+  like: any
+  out_name: out
+- func: any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
+  like: any
+  no_default: [dim]
+  native: truth
+  dispatch: {All: any_kernel}
+- func: all(Tensor self) -> Tensor
+  doc: Whether no element is 0.
+  variants: [function, method, out]
+  out_name: all_out
+- func: all.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
+  like: all
+  out_name: out
+- func: all.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
+  like: all
+  no_default: [dim]
+  native: truth
+  dispatch: {All: all_kernel}
+- func: var(Tensor self, bool unbiased=True) -> Tensor
+  doc: The variance, over count - correction, which is 1 by default.
+  variants: [function, method]
+  no_default: [unbiased]
+  dtypes: floating
+- func: var.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
+  like: var
+  variants: [function, method, out]
+  out_name: out
+  no_default: [unbiased]
+- func: var.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor
+  like: var
+  variants: [function, method, out]
+  native: spread
+  dispatch: {All: var_kernel}
+- func: var_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)
+  doc: var and the mean.
+  no_default: [unbiased]
+  dtypes: floating
+- func: var_mean.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor)
+  like: var_mean
+  no_default: [unbiased]
+- func: var_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor)
+  like: var_mean
+  variants: [function, out]
+  out_args: [out0, out1]
+  native: spread_and_mean
+  dispatch: {All: var_mean_kernel}
+- func: std(Tensor self, bool unbiased=True) -> Tensor
+  doc: The standard deviation, over count - correction, which is 1 by default.
+  variants: [function, method]
+  no_default: [unbiased]
+  dtypes: floating
+- func: std.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
+  like: std
+  variants: [function, method, out]
+  out_name: out
+  no_default: [unbiased]
+- func: std.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor
+  like: std
+  variants: [function, method, out]
+  native: spread
+  dispatch: {All: std_kernel}
+- func: std_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)
+  doc: std and the mean.
+  no_default: [unbiased]
+  dtypes: floating
+- func: std_mean.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor)
+  like: std_mean
+  no_default: [unbiased]
+- func: std_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor)
+  like: std_mean
+  variants: [function, out]
+  out_args: [out0, out1]
+  native: spread_and_mean
+  dispatch: {All: std_mean_kernel}
+- func: linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The norm of order ord, which may be 0, negative or infinite.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {All: linalg_vector_norm_kernel}
+- func: norm.ScalarOpt_dtype(Tensor self, Scalar? p, *, ScalarType dtype) -> Tensor
+  doc: The vector norm of order p.
+  variants: [function, method, out]
+  dtypes: floating
+- func: norm.Scalar(Tensor self, Scalar p=2) -> Tensor
+  like: norm.ScalarOpt_dtype
+- func: norm.ScalarOpt_dim_dtype(Tensor self, Scalar? p, int[1] dim, bool keepdim, *, ScalarType dtype) -> Tensor
+  like: norm.ScalarOpt_dtype
+  out_name: dtype_out
+- func: norm.ScalarOpt_dim(Tensor self, Scalar? p, int[1] dim, bool keepdim=False) -> Tensor
+  like: norm.ScalarOpt_dtype
+  out_name: out
+- func: dist(Tensor self, Tensor other, Scalar p=2) -> Tensor
+  doc: The norm of self - other.
+  variants: [function, method, out]
+- func: logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
+  doc: log(sum(exp(self))), without overflow.
+  variants: [function, method, out]
+- func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: sum, with NaN as 0.
+  variants: [function, method, out]
+- func: nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The mean of what is not NaN.
+  variants: [function, method, out]
+- func: cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
+  doc: The running sum. Integers and bool give int64.
+  variants: [function, method, inplace, out]
+  native: running_total
+  dispatch: {All: cumsum_kernel}
+- func: cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
+  doc: The running product. Integers and bool give int64.
+  variants: [function, method, inplace, out]
+  native: running_total
+  dispatch: {All: cumprod_kernel}
+- func: logcumsumexp(Tensor self, int dim) -> Tensor
+  doc: The running logsumexp.
+  variants: [function, method, out]
+  dtypes: floating
+  dispatch: {All: logcumsumexp_kernel}
+- func: cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)
+  doc: The running maximum, and its last index.
+  variants: [function, method, out]
+  native: running_extreme
+  dispatch: {All: cummax_kernel}
+- func: cummin(Tensor self, int dim) -> (Tensor values, Tensor indices)
+  doc: The running minimum, and its last index.
+  variants: [function, method, out]
+  native: running_extreme
+  dispatch: {All: cummin_kernel}
+
+# Order. NaN is the largest value, and every sort is stable.
+- func: sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
+  doc: The sorted values along dim, and where they were.
+  variants: [function, method, out]
+  out_name: values
+  dispatch: {All: sort_kernel}
+- func: sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
+  like: sort
+  out_name: values_stable
+- func: argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor
+  doc: The indices that `sort` gives.
+  variants: [function, method]
+  dispatch: {All: argsort_kernel}
+- func: argsort.stable(Tensor self, *, bool stable, int dim=-1, bool descending=False) -> Tensor
+  like: argsort
+  variants: [function, method, out]
+- func: msort(Tensor self) -> Tensor
+  doc: The sorted values along dim 0.
+  variants: [function, method, out]
+- func: topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor values, Tensor indices)
+  doc: The k largest or smallest along dim, in order.
+  variants: [function, method, out]
+  out_name: values
+  dispatch: {All: topk_kernel}
+- func: kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
+  doc: The k-th smallest along dim, counted from 1.
+  variants: [function, method, out]
+  out_name: values
+- func: median(Tensor self) -> Tensor
+  doc: The lower middle element, or NaN if there is one.
+  variants: [function, method, out]
+- func: median.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  like: median
+  out_name: dim_values
+- func: nanmedian(Tensor self) -> Tensor
+  doc: The lower middle element of those that are not NaN.
+  variants: [function, method, out]
+- func: nanmedian.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  like: nanmedian
+  out_name: dim_values
+- func: searchsorted.Scalar(Tensor sorted_sequence, Scalar self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
+  doc: Where in the sorted rows the values would go.
+  variants: [function, out]
+- func: searchsorted.Tensor(Tensor sorted_sequence, Tensor self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
+  like: searchsorted.Scalar
+  out_name: Tensor_out
+  dispatch: {All: searchsorted_kernel}
+- func: bucketize.Tensor(Tensor self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
+  doc: searchsorted in 1-d boundaries.
+  variants: [function, out]
+  out_name: Tensor_out
+- func: bucketize.Scalar(Scalar self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
+  like: bucketize.Tensor
+- func: isin.Tensor_Tensor(Tensor elements, Tensor test_elements, *, bool assume_unique=False, bool invert=False) -> Tensor
+  doc: Whether each element is among test_elements.
+  variants: [function, out]
+- func: isin.Tensor_Scalar(Tensor elements, Scalar test_element, *, bool assume_unique=False, bool invert=False) -> Tensor
+  like: isin.Tensor_Tensor
+- func: isin.Scalar_Tensor(Scalar element, Tensor test_elements, *, bool assume_unique=False, bool invert=False) -> Tensor
+  like: isin.Tensor_Tensor
+- func: _unique2(Tensor self, bool sorted=True, bool return_inverse=False, bool return_counts=False) -> (Tensor, Tensor, Tensor)
+  doc: The sorted distinct elements, where each element went, and their counts. Waits for a GPU.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  native: unique2
+- func: _unique(Tensor self, bool sorted=True, bool return_inverse=False) -> (Tensor, Tensor)
+  doc: _unique2 without the counts.
+  variants: [function, out]
+  out_args: [out0, out1]
+  native: unique
+- func: unique_dim(Tensor self, int dim, bool sorted=True, bool return_inverse=False, bool return_counts=False) -> (Tensor, Tensor, Tensor)
+  doc: _unique2 of the slices along dim.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+- func: unique_consecutive(Tensor self, bool return_inverse=False, bool return_counts=False, int? dim=None) -> (Tensor, Tensor, Tensor)
+  doc: _unique2 of runs of equal neighbours, without sorting.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+- func: unique_dim_consecutive(Tensor self, int dim, bool return_inverse=False, bool return_counts=False) -> (Tensor, Tensor, Tensor)
+  doc: unique_consecutive of the slices along dim.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+- func: bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor
+  doc: The count, or the summed weights, of each value. Waits for a GPU.
+  variants: [function, method, out]
+  dtypes: integer
+
+# Products of vectors and tensors
+- func: dot(Tensor self, Tensor tensor) -> Tensor
+  doc: The inner product of two vectors.
+  variants: [function, method, out]
+  dtypes: numeric
+- func: mv(Tensor self, Tensor vec) -> Tensor
+  doc: A matrix times a vector.
+  variants: [function, method, out]
+  dtypes: numeric
+- func: addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  doc: beta * self + alpha * mv(mat, vec).
+  variants: [function, method, inplace, out]
+  dtypes: numeric
+- func: addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  doc: beta * self + alpha * the sum of the products of the batches.
+  variants: [function, method, inplace, out]
+  dtypes: numeric
+- func: outer(Tensor self, Tensor vec2) -> Tensor
+  doc: The outer product of two vectors.
+  variants: [function, method, out]
+- func: inner(Tensor self, Tensor other) -> Tensor
+  doc: Sums the products over the last dimensions.
+  variants: [function, method, out]
+- func: tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor
+  doc: Sums the products over pairs of dimensions.
+  variants: [function, out]
+  dtypes: numeric
+- func: einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor
+  doc: Einstein summation. Operands are contracted from the left, or in the pairs that path lists.
+
+# Norms of layers, groups and vectors
+- func: layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor
+  doc: Normalises over the last dimensions.
+  dtypes: floating
+  dispatch: {All: layer_norm_kernel}
+- func: native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)
+  doc: layer_norm, with the mean and 1 / sqrt(variance + eps).
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dtypes: floating
+  dispatch: {All: native_layer_norm_kernel}
+- func: native_layer_norm_backward(Tensor grad_out, Tensor input, SymInt[] normalized_shape, Tensor mean, Tensor rstd, Tensor? weight, Tensor? bias, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
+  doc: The gradients of layer_norm for the input, the weight and the bias.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dtypes: floating
+  dispatch: {All: native_layer_norm_backward_kernel}
+- func: rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor
+  doc: Divides by the root mean square over the last dimensions.
+  dtypes: floating
+  dispatch: {All: rms_norm_kernel}
+- func: group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enabled=True) -> Tensor
+  doc: Normalises each group of channels of each sample.
+  dtypes: floating
+  dispatch: {All: group_norm_kernel}
+- func: native_group_norm(Tensor input, Tensor? weight, Tensor? bias, SymInt N, SymInt C, SymInt HxW, int group, float eps) -> (Tensor, Tensor, Tensor)
+  doc: group_norm, with the mean and 1 / sqrt(variance + eps).
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dtypes: floating
+  dispatch: {All: native_group_norm_kernel}
+- func: native_group_norm_backward(Tensor grad_out, Tensor input, Tensor mean, Tensor rstd, Tensor? weight, SymInt N, SymInt C, SymInt HxW, int group, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
+  doc: The gradients of group_norm for the input, the weight and the bias.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dtypes: floating
+  dispatch: {All: native_group_norm_backward_kernel}
+- func: instance_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool use_input_stats, float momentum, float eps, bool cudnn_enabled) -> Tensor
+  doc: Normalises each channel of each sample, and updates the running statistics.
+  dtypes: floating
+  dispatch: {All: instance_norm_kernel}
+- func: normalize(Tensor self, float p=2.0, int dim=1, float eps=1e-12) -> Tensor
+  doc: >
+    self / max(norm, eps) along dim, as torch.nn.functional.normalize. ATen has no such operator.
+  dtypes: floating
+- func: cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor
+  doc: The cosine of the angle between vectors along dim.
+- func: pairwise_distance(Tensor x1, Tensor x2, float p=2, float eps=1e-06, bool keepdim=False) -> Tensor
+  doc: The norm of x1 - x2 + eps along the last dimension.
+- func: cdist(Tensor x1, Tensor x2, float p=2, int? compute_mode=None) -> Tensor
+  doc: The distance between each row of x1 and each of x2, always summed directly.
+  dtypes: floating
+  dispatch: {All: cdist_kernel}
+- func: _cdist_forward(Tensor x1, Tensor x2, float p, int? compute_mode) -> Tensor
+  doc: Another name for `cdist`.
+  variants: [function, out]
+  native: cdist
+  dtypes: floating
+  dispatch: {All: cdist_kernel}
+- func: pdist(Tensor self, float p=2) -> Tensor
+  doc: The distance of each pair of rows.
+  dtypes: floating
+- func: _pdist_forward(Tensor self, float p=2) -> Tensor
+  doc: Another name for `pdist`.
+  variants: [function, out]
+  native: pdist
+  dtypes: floating
+
+# Fractional pooling, unpooling and the gradients of pooling
+- func: fractional_max_pool2d(Tensor self, int[2] kernel_size, int[2] output_size, Tensor random_samples) -> (Tensor, Tensor)
+  doc: Max pooling with windows that random_samples, in [0, 1), spread.
+  variants: [function, out]
+  out_name: output
+  out_args: [output, indices]
+  dtypes: floating
+  dispatch: {All: fractional_max_pool2d_kernel}
+- func: max_unpool2d(Tensor self, Tensor indices, SymInt[2] output_size) -> Tensor
+  doc: Zeros, with self at the indices of a max pooling.
+  variants: [function, out]
+  dispatch: {All: max_unpool2d_kernel}
+- func: max_pool2d_with_indices_backward(Tensor grad_output, Tensor self, int[2] kernel_size, int[2] stride, int[2] padding, int[2] dilation, bool ceil_mode, Tensor indices) -> Tensor
+  doc: The gradient of max_pool2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: max_pool2d_with_indices_backward_kernel}
+- func: avg_pool2d_backward(Tensor grad_output, Tensor self, int[2] kernel_size, int[2] stride, int[2] padding, bool ceil_mode, bool count_include_pad, int? divisor_override) -> Tensor
+  doc: The gradient of avg_pool2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: avg_pool2d_backward_kernel}
+- func: _adaptive_avg_pool2d_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of adaptive_avg_pool2d.
+  variants: [function, out]
+  dtypes: floating
+  native: adaptive_avg_pool2d_backward
+  dispatch: {All: adaptive_avg_pool2d_backward_kernel}
+- func: fractional_max_pool3d(Tensor self, int[3] kernel_size, int[3] output_size, Tensor random_samples) -> (Tensor, Tensor)
+  doc: Max pooling with windows that random_samples, in [0, 1), spread.
+  variants: [function, out]
+  out_name: output
+  out_args: [output, indices]
+  dtypes: floating
+  dispatch: {All: fractional_max_pool3d_kernel}
+- func: max_unpool3d(Tensor self, Tensor indices, SymInt[3] output_size, int[3] stride, int[3] padding) -> Tensor
+  doc: Zeros, with self at the indices of a max pooling.
+  variants: [function, out]
+  dispatch: {All: max_unpool3d_kernel}
+- func: max_pool3d_with_indices_backward(Tensor grad_output, Tensor self, int[3] kernel_size, int[3] stride, int[3] padding, int[3] dilation, bool ceil_mode, Tensor indices) -> Tensor
+  doc: The gradient of max_pool3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: max_pool3d_with_indices_backward_kernel}
+- func: avg_pool3d_backward(Tensor grad_output, Tensor self, int[3] kernel_size, int[3] stride, int[3] padding, bool ceil_mode, bool count_include_pad, int? divisor_override) -> Tensor
+  doc: The gradient of avg_pool3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: avg_pool3d_backward_kernel}
+- func: _adaptive_avg_pool3d_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of adaptive_avg_pool3d.
+  variants: [function, out]
+  dtypes: floating
+  native: adaptive_avg_pool3d_backward
+  dispatch: {All: adaptive_avg_pool3d_backward_kernel}
+
+# Resizing. A scale that is given places the pixels, rather than the ratio of the sizes.
+- func: upsample_nearest1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor
+  doc: The pixel at floor(position * scale).
+  variants: [function, out]
+  dispatch: {All: upsample_nearest1d_kernel}
+- func: upsample_nearest1d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+  doc: The pixel at floor(position * scale).
+- func: upsample_nearest2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The pixel at floor(position * scale).
+  variants: [function, out]
+  dispatch: {All: upsample_nearest2d_kernel}
+- func: upsample_nearest2d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+  doc: The pixel at floor(position * scale).
+  variants: [function, out]
+- func: upsample_nearest3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The pixel at floor(position * scale).
+  variants: [function, out]
+  dispatch: {All: upsample_nearest3d_kernel}
+- func: upsample_nearest3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+  doc: The pixel at floor(position * scale).
+- func: _upsample_nearest_exact1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor
+  doc: The pixel whose centre is nearest.
+  variants: [function, out]
+  native: upsample_nearest_exact1d
+  dispatch: {All: upsample_nearest_exact1d_kernel}
+- func: _upsample_nearest_exact1d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+  doc: The pixel whose centre is nearest.
+  native: upsample_nearest_exact1d
+- func: _upsample_nearest_exact2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The pixel whose centre is nearest.
+  variants: [function, out]
+  native: upsample_nearest_exact2d
+  dispatch: {All: upsample_nearest_exact2d_kernel}
+- func: _upsample_nearest_exact2d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+  doc: The pixel whose centre is nearest.
+  native: upsample_nearest_exact2d
+- func: _upsample_nearest_exact3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The pixel whose centre is nearest.
+  variants: [function, out]
+  native: upsample_nearest_exact3d
+  dispatch: {All: upsample_nearest_exact3d_kernel}
+- func: _upsample_nearest_exact3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+  doc: The pixel whose centre is nearest.
+  native: upsample_nearest_exact3d
+- func: upsample_linear1d(Tensor self, SymInt[1] output_size, bool align_corners, float? scales=None) -> Tensor
+  doc: Linear interpolation.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {All: upsample_linear1d_kernel}
+- func: upsample_linear1d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+  doc: Linear interpolation.
+- func: upsample_bilinear2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: Bilinear interpolation.
+  variants: [function, out]
+  dtypes: [floating, uint8]
+  dispatch: {All: upsample_bilinear2d_kernel}
+- func: upsample_bilinear2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+  doc: Bilinear interpolation.
+  variants: [function, out]
+- func: upsample_trilinear3d(Tensor self, SymInt[3] output_size, bool align_corners, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: Trilinear interpolation.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {All: upsample_trilinear3d_kernel}
+- func: upsample_trilinear3d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+  doc: Trilinear interpolation.
+- func: upsample_bicubic2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: Bicubic interpolation.
+  variants: [function, out]
+  dtypes: [floating, uint8]
+  dispatch: {All: upsample_bicubic2d_kernel}
+- func: upsample_bicubic2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+  doc: Bicubic interpolation.
+- func: _upsample_bilinear2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: Antialiased bilinear resampling.
+  variants: [function, out]
+  dtypes: [floating, uint8]
+  native: upsample_bilinear2d_aa
+  dispatch: {All: upsample_bilinear2d_aa_kernel}
+- func: _upsample_bilinear2d_aa.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+  doc: Antialiased bilinear resampling.
+  native: upsample_bilinear2d_aa
+- func: _upsample_bicubic2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: Antialiased bicubic resampling.
+  variants: [function, out]
+  dtypes: [floating, uint8]
+  native: upsample_bicubic2d_aa
+  dispatch: {All: upsample_bicubic2d_aa_kernel}
+- func: _upsample_bicubic2d_aa.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+  doc: Antialiased bicubic resampling.
+  native: upsample_bicubic2d_aa
+- func: _upsample_lanczos2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: Antialiased Lanczos-3 resampling.
+  variants: [function, out]
+  dtypes: [floating, uint8]
+  native: upsample_lanczos2d_aa
+  dispatch: {All: upsample_lanczos2d_aa_kernel}
+- func: _upsample_lanczos2d_aa.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+  doc: Antialiased Lanczos-3 resampling.
+  native: upsample_lanczos2d_aa
+
+# Losses. A reduction is 0 for none, 1 for the mean and 2 for the sum.
+- func: mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+  doc: The squared error.
+  variants: [function, out]
+- func: l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+  doc: The absolute error.
+- func: smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor
+  doc: The absolute error, squared below beta.
+  variants: [function, out]
+- func: huber_loss(Tensor self, Tensor target, int reduction=Mean, float delta=1.0) -> Tensor
+  doc: smooth_l1_loss times delta.
+  variants: [function, out]
+- func: kl_div(Tensor self, Tensor target, int reduction=Mean, *, bool log_target=False) -> Tensor
+  doc: The Kullback-Leibler divergence, with self as log-probabilities.
+  dtypes: floating
+- func: binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> Tensor
+  doc: The cross entropy of probabilities.
+  variants: [function, out]
+  dtypes: floating
+- func: binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, int reduction=Mean) -> Tensor
+  doc: binary_cross_entropy of sigmoid(self), without overflow.
+  variants: [function, out]
+  dtypes: floating
+- func: nll_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
+  doc: Minus the log-probability of the target class.
+  variants: [function, out]
+  dtypes: floating
+- func: nll_loss2d(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
+  doc: Another name for `nll_loss`, which takes any rank.
+  variants: [function, out]
+  native: nll_loss
+  dtypes: floating
+- func: nll_loss_nd(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
+  doc: Another name for `nll_loss`, which takes any rank.
+  native: nll_loss
+  dtypes: floating
+- func: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
+  doc: nll_loss, and the sum of the weights.
+  native: nll_loss_forward
+  dtypes: floating
+- func: nll_loss2d_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
+  doc: nll_loss, and the sum of the weights.
+  native: nll_loss_forward
+  dtypes: floating
+- func: cross_entropy_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100, float label_smoothing=0.0) -> Tensor
+  doc: nll_loss of log_softmax. The target holds classes or probabilities.
+  dtypes: floating
+
+# Sampling and dropout
+- func: bernoulli(Tensor self, *, Generator? generator=None) -> Tensor
+  doc: 1 with probability p, or that in self; else 0.
+  variants: [function, method, out]
+- func: bernoulli.p(Tensor self, float p, *, Generator? generator=None) -> Tensor
+  like: bernoulli
+  variants: [function, method]
+- func: bernoulli.Tensor(Tensor self, Tensor p, *, Generator? generator=None) -> Tensor
+  like: bernoulli
+  variants: [function, out]
+  out_name: Tensor_out
+- func: bernoulli_.Tensor(Tensor(a!) self, Tensor p, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self with 1 with probability p, else 0.
+  variants: [method]
+- func: bernoulli_.float(Tensor(a!) self, float p=0.5, *, Generator? generator=None) -> Tensor(a!)
+  like: bernoulli_.Tensor
+- func: exponential_(Tensor(a!) self, float lambd=1, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self from the exponential distribution of rate lambd.
+  variants: [method]
+  dtypes: floating
+- func: normal.Tensor_float(Tensor mean, float std=1, *, Generator? generator=None) -> Tensor
+  doc: Normal values of this mean and deviation.
+  variants: [function, out]
+- func: normal.float_Tensor(float mean, Tensor std, *, Generator? generator=None) -> Tensor
+  like: normal.Tensor_float
+- func: normal.Tensor_Tensor(Tensor mean, Tensor std, *, Generator? generator=None) -> Tensor
+  like: normal.Tensor_float
+- func: normal.float_float(float mean, float std, SymInt[] size, *, Generator? generator=None, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: normal.Tensor_float
+- func: randperm(SymInt n, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: 0 to n - 1 in a random order.
+  variants: [function, out]
+- func: randperm.generator(SymInt n, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: randperm
+- func: multinomial(Tensor self, SymInt num_samples, bool replacement=False, *, Generator? generator=None) -> Tensor
+  doc: Categories drawn by the weights in each row.
+  variants: [function, method, out]
+  dtypes: floating
+- func: dropout(Tensor input, float p, bool train) -> Tensor
+  doc: >
+    In training, zeroes each element with probability p and scales the others up. Else it is input
+    itself.
+- func: dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
+  doc: dropout in place.
+- func: feature_dropout(Tensor input, float p, bool train) -> Tensor
+  doc: dropout of whole channels.
+- func: feature_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
+  doc: feature_dropout in place.
+- func: native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)
+  doc: dropout, and the mask of what was kept.
+  variants: [function, out]
+  out_args: [out0, out1]
+  dtypes: floating

@@ -14,6 +14,7 @@ _VALUE_TYPES = {
     "SymInt": "int64_t",
     "float": "double",
     "bool": "bool",
+    "SymBool": "bool",
     "str": "std::string_view",
     **{name: name for name in ("ScalarType", "Layout", "Device", "MemoryFormat")},
 }
@@ -55,7 +56,9 @@ def value_type(kind: Type) -> str:
             raise EntryError(f"lists of {kind.base} are not supported")
         item = f"std::optional<{text}>" if kind.optional_items else text
         text = f"OptionalArrayRef<{item}>" if kind.optional else f"ArrayRef<{item}>"
-        return text.replace("ArrayRef<int64_t>", "IntArrayRef").replace("ArrayRef<Tensor>", "TensorList")
+        return text.replace("ArrayRef<int64_t>", "IntArrayRef").replace(
+            "ArrayRef<Tensor>", "TensorList"
+        )
     return f"std::optional<{text}>" if kind.optional else text
 
 
@@ -89,7 +92,9 @@ def parameters(schema: Schema) -> list[Parameter]:
     for position, argument in enumerate(schema.arguments):
         if argument.name not in gathered:
             kind = parameter_type(argument.type)
-            found.append(Parameter(argument.name, kind, default_value(argument), position, argument))
+            found.append(
+                Parameter(argument.name, kind, default_value(argument), position, argument)
+            )
         elif argument.name == "dtype":
             found.append(Parameter("options", "TensorOptions", "{}", position, None))
     return found

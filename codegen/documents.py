@@ -12,9 +12,13 @@ from .schema import Argument, Schema, Type
 
 _PYTHON_TYPES = {
     **{"Tensor": "tenon.Tensor", "Scalar": "Number", "Generator": "tenon.Generator"},
-    **{"ScalarType": "tenon.dtype", "Layout": "tenon.layout", "MemoryFormat": "tenon.memory_format"},
+    **{
+        "ScalarType": "tenon.dtype",
+        "Layout": "tenon.layout",
+        "MemoryFormat": "tenon.memory_format",
+    },
     # Overloads have names such as `int`, which hide the built-in types inside their class.
-    **{"SymInt": "builtins.int", "Device": "builtins.str"},
+    **{"SymInt": "builtins.int", "SymBool": "builtins.bool", "Device": "builtins.str"},
     **{name: f"builtins.{name}" for name in ("int", "float", "bool", "str")},
 }
 

@@ -89,7 +89,8 @@ def _composite_body(entry: Entry) -> list[str]:
 def _pointwise_body(entry: Entry) -> list[str]:
     lines = [f"{entry.check}({', '.join(_native_arguments(entry))});"] if entry.check else []
     operands = ", ".join(
-        f"Operand::optional({a.name})" if a.type.optional else a.name for a in formulas.inputs(entry)
+        f"Operand::optional({a.name})" if a.type.optional else a.name
+        for a in formulas.inputs(entry)
     )
     for case in entry.cases:
         formula = f"formulas::{formulas.formula_name(entry, case)}"
@@ -97,8 +98,10 @@ def _pointwise_body(entry: Entry) -> list[str]:
         lines.append(f"if ({case.when}) {call}" if case.when else call)
     if entry.cases[-1].when:
         strings = [a for a in entry.schema.arguments if a.type.base == "str"]
-        values = "".join(f", {a.name}" + ('.value_or("")' if a.type.optional else "") for a in strings)
-        got = "".join(", got \\\"{}\\\"" for _ in strings)
+        values = "".join(
+            f", {a.name}" + ('.value_or("")' if a.type.optional else "") for a in strings
+        )
+        got = "".join(', got \\"{}\\"' for _ in strings)
         expected = entry.expected.replace('"', '\\"')
         lines.append(f'fail("expected {expected}{got}"{values});')
     return lines
@@ -161,7 +164,9 @@ def _runner_arguments(overload: Overload) -> list[str]:
 def _destinations(overload: Overload) -> list[str]:
     entry = overload.entry
     mode = "kInPlace" if overload.form is Form.INPLACE else "kOut"
-    casts = "casts_out" in entry.flags or (entry.kind is Kind.POINTWISE and "exact_out" not in entry.flags)
+    casts = "casts_out" in entry.flags or (
+        entry.kind is Kind.POINTWISE and "exact_out" not in entry.flags
+    )
     targets = overload.outs or overload.schema.arguments[:1]
     return [f'{{{a.name}, "{a.name}", Destination::{mode}, {str(casts).lower()}}}' for a in targets]
 
@@ -178,7 +183,7 @@ def entry_point(overload: Overload) -> Function:
     call = f"run_{cpp.unique_name(entry.schema)}({', '.join(arguments)})"
     if entry.kind is Kind.COMPOSITE and overload.form is not Form.PLAIN:
         call = f"deliver({call}, given)"
-    written = [a.name for a in schema.arguments if a.type.written]
+    written = [a.name for a in overload.outs or schema.arguments if a.type.written]
     if any(result.type.written for result in schema.results):
         results = ", ".join(f"const_cast<Tensor&>({name})" for name in written)
         lines += [f"{call};", f"return {results if len(written) == 1 else f'{{{results}}}'};"]

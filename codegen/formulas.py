@@ -43,9 +43,7 @@ def formula_name(entry: Entry, case: Case) -> str:
 def _spelt(text: str, names: tuple[str, ...]) -> str:
     """The formula over operands x0, x1... of type T, and with constants of that type."""
     text = _NUMBER.sub(r"T(\g<0>)", " ".join(text.split()))
-    return re.sub(
-        r"\b[a-z_]\w*\b(?!\()", lambda match: f"x{names.index(match[0])}", text
-    )
+    return re.sub(r"\b[a-z_]\w*\b(?!\()", lambda match: f"x{names.index(match[0])}", text)
 
 
 def formulas(entries: list[Entry]) -> list[Formula]:

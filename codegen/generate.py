@@ -24,7 +24,9 @@ def generated_files(listed: list[Entry]) -> dict[str, str]:
     rows = api.rows(every)
     files = {
         "include/tenon/functions.h": render("functions.h", functions=api.functions(every)),
-        "include/tenon/tensor_methods.inc": render("tensor_methods.inc", methods=api.methods(every)),
+        "include/tenon/tensor_methods.inc": render(
+            "tensor_methods.inc", methods=api.methods(every)
+        ),
         "native/declarations.h": render(
             "declarations.h",
             declarations=_unique([d for e in listed for d in entries.native_declarations(e)]),

@@ -9,7 +9,12 @@ DTYPES = (
     *("bool", "uint8", "int8", "int16", "int32", "int64"),
     *("float16", "bfloat16", "float32", "float64"),
 )
-DTYPE_GROUPS = {"all": DTYPES, "numeric": DTYPES[1:], "integer": DTYPES[1:6], "floating": DTYPES[6:]}
+DTYPE_GROUPS = {
+    "all": DTYPES,
+    "numeric": DTYPES[1:],
+    "integer": DTYPES[1:6],
+    "floating": DTYPES[6:],
+}
 OPTION_NAMES = ("dtype", "layout", "device", "pin_memory")
 
 
@@ -53,6 +58,7 @@ class Entry:
     flags: frozenset[str]
     out_name: str
     out_args: tuple[str, ...]
+    out_alias: str  # The letter that annotates the first out tensor.
     inplace_name: str
     no_default: frozenset[str]
 
@@ -79,7 +85,9 @@ def has_options(schema: Schema) -> bool:
 
 def overloads(entry: Entry) -> list[Overload]:
     variants = entry.variants
-    found = [Overload(entry, Form.PLAIN, entry.schema, "function" in variants, "method" in variants)]
+    found = [
+        Overload(entry, Form.PLAIN, entry.schema, "function" in variants, "method" in variants)
+    ]
     if "inplace" in variants:
         function, method = "function" in variants, "method" in variants
         found.append(Overload(entry, Form.INPLACE, _inplace_schema(entry), function, method))
@@ -100,7 +108,9 @@ def _out_schema(entry: Entry) -> Schema:
     schema = entry.schema
     dropped = OPTION_NAMES if has_options(schema) else ()
     kept = tuple(argument for argument in schema.arguments if argument.name not in dropped)
-    types = [Type("Tensor", f"{chr(ord('a') + i)}!") for i in range(len(schema.results))]
+    types = [
+        Type("Tensor", f"{chr(ord(entry.out_alias) + i)}!") for i in range(len(schema.results))
+    ]
     outs = (Argument(n, t, None, True) for n, t in zip(entry.out_args, types, strict=True))
     results = (Result(t, result.name) for result, t in zip(schema.results, types, strict=True))
     return Schema(schema.name, entry.out_name, (*kept, *outs), tuple(results))

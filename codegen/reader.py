@@ -13,14 +13,14 @@ from .schema import EntryError, Schema, parse_schema
 
 _KEYS: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("func", "like", "doc", "native", "expected", "check", "result"), str),
-    **dict.fromkeys(("out_name", "inplace_name"), str),
+    **dict.fromkeys(("out_name", "out_alias", "inplace_name"), str),
     **dict.fromkeys(("variants", "cases", "operands", "flags", "out_args", "no_default"), list),
     "dtypes": (str, list),
     "formula": (str, dict),
     "dispatch": dict,
 }
 _CASE_KEYS = {"when": str, **{key: _KEYS[key] for key in ("formula", "result", "dtypes")}}
-_NOT_INHERITED = ("func", "like", "out_name", "inplace_name", "no_default")
+_NOT_INHERITED = ("func", "like", "out_name", "out_alias", "inplace_name", "no_default")
 _VARIANTS = ("function", "method", "inplace", "out")
 _RESULTS = ("common", "floating", "bool")
 _FLAGS = ("mixed_devices", "updates_self", "casts_out", "exact_out")
@@ -191,6 +191,7 @@ def _make_entry(line: int, fields: dict[str, Any]) -> Entry:
         flags=frozenset(_names(fields, "flags", _FLAGS)),
         out_name=fields.get("out_name", _default_out_name(schema)),
         out_args=tuple(fields.get("out_args", [r.name or "out" for r in schema.results])),
+        out_alias=fields.get("out_alias", "a"),
         inplace_name=fields.get("inplace_name", schema.overload),
         no_default=frozenset(_names(fields, "no_default", argument_names)),
     )
@@ -202,19 +203,27 @@ def _check_entry(entry: Entry) -> None:
     schema = entry.schema
     results = [str(result.type) for result in schema.results]
     new_tensors = bool(results) and all(result == "Tensor" for result in results)
-    if (entry.kind is not Kind.COMPOSITE or entry.variants & {"inplace", "out"}) and not new_tensors:
-        raise EntryError("a kernel, a formula, or an out or in-place form needs new tensors as results")
+    if (
+        entry.kind is not Kind.COMPOSITE or entry.variants & {"inplace", "out"}
+    ) and not new_tensors:
+        raise EntryError(
+            "a kernel, a formula, or an out or in-place form needs new tensors as results"
+        )
     if "method" in entry.variants and not any(
         a.name == "self" and a.type.base == "Tensor" for a in schema.arguments
     ):
         raise EntryError("a method needs an argument 'Tensor self'")
-    if "inplace" in entry.variants and (len(results) > 1 or str(schema.arguments[0].type) != "Tensor"):
+    if "inplace" in entry.variants and (
+        len(results) > 1 or str(schema.arguments[0].type) != "Tensor"
+    ):
         raise EntryError("an in-place form needs a tensor first and one result")
     if "out" in entry.variants and len(set(entry.out_args)) != len(results):
         raise EntryError("'out_args' needs a distinct name for each result")
     for name in (entry.native, entry.check or "none", *(kernel for _, kernel in entry.dispatch)):
         if not re.fullmatch(r"[A-Za-z_]\w*", str(name)):
             raise EntryError(f"expected the name of a C++ function, got '{name}'")
+    if not re.fullmatch("[a-t]", entry.out_alias):
+        raise EntryError(f"'out_alias' must be a letter, got '{entry.out_alias}'")
     if entry.cases and entry.cases[-1].when and not entry.expected:
         raise EntryError("'expected' must say what is wrong when no case applies")
     for case in entry.cases:

@@ -38,11 +38,21 @@ nb::tuple as_tuple(IntArrayRef values) { return nb::tuple(nb::cast(values.vec())
 
 void bind_enums(nb::module_& module) {
   nb::enum_<ScalarType>(module, "dtype")
-      .value("bool", kBool).value("uint8", kByte).value("int8", kChar).value("int16", kShort).value("int32", kInt)
-      .value("int64", kLong).value("float16", kHalf).value("bfloat16", kBFloat16).value("float32", kFloat).value("float64", kDouble);
+      .value("bool", kBool)
+      .value("uint8", kByte)
+      .value("int8", kChar)
+      .value("int16", kShort)
+      .value("int32", kInt)
+      .value("int64", kLong)
+      .value("float16", kHalf)
+      .value("bfloat16", kBFloat16)
+      .value("float32", kFloat)
+      .value("float64", kDouble);
   nb::enum_<MemoryFormat>(module, "memory_format")
-      .value("contiguous_format", MemoryFormat::Contiguous).value("preserve_format", MemoryFormat::Preserve)
-      .value("channels_last", MemoryFormat::ChannelsLast).value("channels_last_3d", MemoryFormat::ChannelsLast3d);
+      .value("contiguous_format", MemoryFormat::Contiguous)
+      .value("preserve_format", MemoryFormat::Preserve)
+      .value("channels_last", MemoryFormat::ChannelsLast)
+      .value("channels_last_3d", MemoryFormat::ChannelsLast3d);
   nb::enum_<Layout>(module, "layout").value("strided", kStrided);
 }
 
@@ -55,12 +65,16 @@ void bind_tensor(nb::module_& module) {
       .def("storage_offset", &Tensor::storage_offset)
       .def("is_alias_of", &Tensor::is_alias_of, "other"_a)
       .def("__dlpack_device__", dlpack_device)
-      .def("__dlpack__",
-           [](const Tensor& self, std::optional<intptr_t> stream, nb::handle, std::optional<std::pair<int, int>> device, std::optional<bool> copy) {
-             if (device && device != dlpack_device(self)) throw nb::buffer_error("the tensor is on another device");
-             return to_dlpack(copy == true ? self.clone() : self, stream);
-           },
-           nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
+      .def(
+          "__dlpack__",
+          [](const Tensor& self, std::optional<intptr_t> stream, nb::handle,
+             std::optional<std::pair<int, int>> device, std::optional<bool> copy) {
+            if (device && device != dlpack_device(self))
+              throw nb::buffer_error("the tensor is on another device");
+            return to_dlpack(copy == true ? self.clone() : self, stream);
+          },
+          nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
+          "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__repr__", [](const Tensor& self) { return (std::ostringstream() << self).str(); });
   nb::class_<Generator>(module, "Generator").def(nb::init<uint64_t>(), "seed"_a);
 }
@@ -69,15 +83,18 @@ void bind_context(nb::module_& module) {
   nb::class_<Context>(module, "Context")
       .def_prop_rw("cudnn_enabled", &Context::userEnabledCuDNN, &Context::setUserEnabledCuDNN)
       .def_prop_rw("cudnn_benchmark", &Context::benchmarkCuDNN, &Context::setBenchmarkCuDNN)
-      .def_prop_rw("cudnn_deterministic", &Context::deterministicCuDNN, &Context::setDeterministicCuDNN)
+      .def_prop_rw("cudnn_deterministic", &Context::deterministicCuDNN,
+                   &Context::setDeterministicCuDNN)
       .def_prop_rw("cudnn_allow_tf32", &Context::allowTF32CuDNN, &Context::setAllowTF32CuDNN)
       .def_prop_rw("cublas_allow_tf32", &Context::allowTF32CuBLAS, &Context::setAllowTF32CuBLAS)
-      .def_prop_rw("deterministic", &Context::deterministicAlgorithms, [](Context& self, bool enabled) { self.setDeterministicAlgorithms(enabled); });
+      .def_prop_rw("deterministic", &Context::deterministicAlgorithms,
+                   [](Context& self, bool enabled) { self.setDeterministicAlgorithms(enabled); });
   module.def("global_context", globalContext, nb::rv_policy::reference);
   module.def("has_cuda", hasCUDA);
   module.def("has_cudnn", hasCuDNN);
   module.def("cuda_is_available", cuda::is_available);
-  module.def("cuda_synchronize", [] { cuda::synchronize(); }, Unlocked());
+  module.def(
+      "cuda_synchronize", [] { cuda::synchronize(); }, Unlocked());
   module.def("manual_seed", manual_seed, "seed"_a);
   module.def("get_num_threads", get_num_threads);
   module.def("set_num_threads", set_num_threads, "count"_a);
@@ -97,7 +114,12 @@ void bind(nb::module_& module) {
     return schemas;
   });
   module.def("from_dlpack", from_dlpack, "source"_a);
-  module.def("load_safetensors", [](const std::string& path, const std::string& device) { return load_safetensors(path, device); }, Unlocked());
+  module.def(
+      "load_safetensors",
+      [](const std::string& path, const std::string& device) {
+        return load_safetensors(path, device);
+      },
+      Unlocked());
   module.def("save_safetensors", save_safetensors, Unlocked());
 }
 

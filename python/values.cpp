@@ -9,7 +9,9 @@ namespace {
 template <class... Types>
 std::optional<Value> as_one_of(nb::handle object) {
   std::optional<Value> value;
-  static_cast<void>(((nb::isinstance(object, nb::type<Types>()) && (value = nb::cast<Types>(object), true)) || ...));
+  static_cast<void>(
+      ((nb::isinstance(object, nb::type<Types>()) && (value = nb::cast<Types>(object), true)) ||
+       ...));
   return value;
 }
 
@@ -31,7 +33,8 @@ Value to_value(nb::handle object) {
   if (!array && nb::hasattr(object, "__index__")) {
     int64_t integer = 0;
     if (nb::try_cast(nb::int_(object), integer)) return integer;
-    throw Error("expected an integer that fits in int64, got " + nb::cast<std::string>(nb::repr(object)));
+    throw Error("expected an integer that fits in int64, got " +
+                nb::cast<std::string>(nb::repr(object)));
   }
   if (!array && nb::hasattr(object, "__float__")) return nb::cast<double>(nb::float_(object));
   throw Error("cannot pass a " + nb::cast<std::string>(nb::inst_name(object)) + " to an operator" +

@@ -13,20 +13,27 @@ void print_info(bool as_json) {
     const auto or_null = [](const std::string& version) {
       return version.empty() ? nlohmann::ordered_json() : nlohmann::ordered_json(version);
     };
-    const nlohmann::ordered_json fields = {
-        {"version", info.version}, {"variant", info.variant}, {"cpu_target", info.cpu_target},
-        {"threads", tenon::get_num_threads()}, {"cuda", or_null(info.cuda_version)},
-        {"cudnn", or_null(info.cudnn_version)}, {"gpus", info.gpus}, {"operators", tenon::operators().size()}};
+    const nlohmann::ordered_json fields = {{"version", info.version},
+                                           {"variant", info.variant},
+                                           {"cpu_target", info.cpu_target},
+                                           {"threads", tenon::get_num_threads()},
+                                           {"cuda", or_null(info.cuda_version)},
+                                           {"cudnn", or_null(info.cudnn_version)},
+                                           {"gpus", info.gpus},
+                                           {"operators", tenon::operators().size()}};
     std::cout << fields.dump(2) << '\n';
     return;
   }
-  const auto or_absent = [](const std::string& version) { return version.empty() ? "not built" : version; };
+  const auto or_absent = [](const std::string& version) {
+    return version.empty() ? "not built" : version;
+  };
   std::cout << "Tenon " << info.version << ", the " << info.variant << " variant\n"
             << "Operators: " << tenon::operators().size() << " overloads\n"
             << "CPU:       " << info.cpu_target << ", " << tenon::get_num_threads() << " threads\n"
             << "CUDA:      " << or_absent(info.cuda_version) << '\n'
             << "cuDNN:     " << or_absent(info.cudnn_version) << '\n';
-  for (size_t i = 0; i < info.gpus.size(); ++i) std::cout << "GPU " << i << ":     " << info.gpus[i] << '\n';
+  for (size_t i = 0; i < info.gpus.size(); ++i)
+    std::cout << "GPU " << i << ":     " << info.gpus[i] << '\n';
   if (info.gpus.empty()) std::cout << "GPU:       none usable\n";
 }
 

@@ -17,6 +17,10 @@ namespace detail {
 struct TensorImpl;
 }
 
+namespace indexing {
+class TensorIndex;
+}
+
 class Tensor;
 using TensorList = ArrayRef<Tensor>;
 using std::nullopt;
@@ -114,6 +118,24 @@ class TENON_API Tensor {
   }
 
   Tensor operator[](int64_t index) const { return select(0, index); }
+
+  /// Python's x[...], with the items of indexing.h. A view, unless a tensor is among them.
+  Tensor index(ArrayRef<indexing::TensorIndex> indices) const;
+  Tensor index(const std::initializer_list<indexing::TensorIndex>& indices) const {
+    return index(ArrayRef<indexing::TensorIndex>(indices));
+  }
+  /// Python's x[...] = values.
+  Tensor& index_put_(ArrayRef<indexing::TensorIndex> indices, const Tensor& values) const;
+  Tensor& index_put_(ArrayRef<indexing::TensorIndex> indices, const Scalar& value) const;
+  Tensor& index_put_(const std::initializer_list<indexing::TensorIndex>& indices,
+                     const Tensor& values) const {
+    return index_put_(ArrayRef<indexing::TensorIndex>(indices), values);
+  }
+  Tensor& index_put_(const std::initializer_list<indexing::TensorIndex>& indices,
+                     const Scalar& value) const {
+    return index_put_(ArrayRef<indexing::TensorIndex>(indices), value);
+  }
+
   Tensor cpu() const { return to(TensorOptions(kCPU)); }
   Tensor cuda() const { return to(TensorOptions(kCUDA)); }
   Tensor toType(ScalarType dtype) const { return to(dtype); }

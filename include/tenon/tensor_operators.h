@@ -8,23 +8,23 @@ namespace tenon {
 /// A number as a 0-d CPU tensor that still promotes like a number.
 TENON_API Tensor wrapped_scalar_tensor(const Scalar& value);
 
-#define TENON_BINARY_OPERATOR(symbol, name)                                                     \
-  inline Tensor operator symbol(const Tensor& left, const Tensor& right) {                      \
-    return left.name(right);                                                                    \
-  }                                                                                             \
-  inline Tensor operator symbol(const Tensor& left, const Scalar& right) {                      \
-    return left.name(right);                                                                    \
-  }                                                                                             \
-  inline Tensor operator symbol(const Scalar& left, const Tensor& right) {                      \
-    return wrapped_scalar_tensor(left).name(right);                                             \
+#define TENON_BINARY_OPERATOR(symbol, name)                                \
+  inline Tensor operator symbol(const Tensor& left, const Tensor& right) { \
+    return left.name(right);                                               \
+  }                                                                        \
+  inline Tensor operator symbol(const Tensor& left, const Scalar& right) { \
+    return left.name(right);                                               \
+  }                                                                        \
+  inline Tensor operator symbol(const Scalar& left, const Tensor& right) { \
+    return wrapped_scalar_tensor(left).name(right);                        \
   }
-#define TENON_ARITHMETIC_OPERATOR(symbol, name)                                                 \
-  TENON_BINARY_OPERATOR(symbol, name)                                                           \
-  inline Tensor& operator symbol##=(const Tensor& left, const Tensor& right) {                  \
-    return left.name##_(right);                                                                 \
-  }                                                                                             \
-  inline Tensor& operator symbol##=(const Tensor& left, const Scalar& right) {                  \
-    return left.name##_(right);                                                                 \
+#define TENON_ARITHMETIC_OPERATOR(symbol, name)                                \
+  TENON_BINARY_OPERATOR(symbol, name)                                          \
+  inline Tensor& operator symbol##=(const Tensor& left, const Tensor& right) { \
+    return left.name##_(right);                                                \
+  }                                                                            \
+  inline Tensor& operator symbol##=(const Tensor& left, const Scalar& right) { \
+    return left.name##_(right);                                                \
   }
 
 TENON_ARITHMETIC_OPERATOR(+, add)

@@ -19,63 +19,70 @@ inline constexpr Layout kStrided = Layout::Strided;
 class TensorOptions {
  public:
   constexpr TensorOptions() = default;
-  constexpr TensorOptions(ScalarType dtype) : dtype_(dtype) {}
-  constexpr TensorOptions(TypeMeta dtype) : dtype_(dtype.toScalarType()) {}
-  constexpr TensorOptions(Device device) : device_(device) {}
-  constexpr TensorOptions(DeviceType device) : device_(device) {}
-  constexpr TensorOptions(MemoryFormat format) : memory_format_(format) {}
+  constexpr TensorOptions(ScalarType dtype) : dtype_{dtype, true} {}
+  constexpr TensorOptions(TypeMeta dtype) : dtype_{dtype.toScalarType(), true} {}
+  constexpr TensorOptions(Device device) : device_{device, true} {}
+  constexpr TensorOptions(DeviceType device) : device_{device, true} {}
+  constexpr TensorOptions(MemoryFormat format) : format_{format, true} {}
   constexpr TensorOptions(Layout) {}
 
   [[nodiscard]] constexpr TensorOptions dtype(std::optional<ScalarType> dtype) const {
-    TensorOptions changed = *this;
-    changed.dtype_ = dtype;
-    return changed;
+    return with(&TensorOptions::dtype_, dtype);
   }
   [[nodiscard]] constexpr TensorOptions device(std::optional<Device> device) const {
-    TensorOptions changed = *this;
-    changed.device_ = device;
-    return changed;
+    return with(&TensorOptions::device_, device);
   }
   [[nodiscard]] constexpr TensorOptions device(DeviceType type, DeviceIndex index) const {
     return device(Device(type, index));
   }
   [[nodiscard]] constexpr TensorOptions memory_format(std::optional<MemoryFormat> format) const {
-    TensorOptions changed = *this;
-    changed.memory_format_ = format;
-    return changed;
+    return with(&TensorOptions::format_, format);
   }
   [[nodiscard]] constexpr TensorOptions pinned_memory(std::optional<bool> pinned) const {
-    TensorOptions changed = *this;
-    changed.pinned_memory_ = pinned;
-    return changed;
+    return with(&TensorOptions::pinned_, pinned);
   }
   [[nodiscard]] constexpr TensorOptions layout(std::optional<Layout>) const { return *this; }
 
-  constexpr TypeMeta dtype() const { return TypeMeta(dtype_.value_or(kFloat)); }
-  constexpr Device device() const { return device_.value_or(kCPU); }
+  constexpr TypeMeta dtype() const { return TypeMeta(dtype_.value); }
+  constexpr Device device() const { return device_.value; }
   constexpr Layout layout() const { return kStrided; }
-  constexpr bool pinned_memory() const { return pinned_memory_.value_or(false); }
-
-  constexpr bool has_dtype() const { return dtype_.has_value(); }
-  constexpr bool has_device() const { return device_.has_value(); }
-  constexpr std::optional<ScalarType> dtype_opt() const { return dtype_; }
-  constexpr std::optional<Device> device_opt() const { return device_; }
-  constexpr std::optional<MemoryFormat> memory_format_opt() const { return memory_format_; }
+  constexpr bool pinned_memory() const { return pinned_.value; }
+  constexpr bool has_dtype() const { return dtype_.set; }
+  constexpr bool has_device() const { return device_.set; }
+  constexpr std::optional<ScalarType> dtype_opt() const { return dtype_.get(); }
+  constexpr std::optional<Device> device_opt() const { return device_.get(); }
+  constexpr std::optional<MemoryFormat> memory_format_opt() const { return format_.get(); }
 
   /// These options, overridden by those that `other` sets.
   [[nodiscard]] constexpr TensorOptions merge_in(TensorOptions other) const {
-    if (!other.dtype_) other.dtype_ = dtype_;
-    if (!other.device_) other.device_ = device_;
-    if (!other.memory_format_) other.memory_format_ = memory_format_;
-    if (!other.pinned_memory_) other.pinned_memory_ = pinned_memory_;
+    if (!other.dtype_.set) other.dtype_ = dtype_;
+    if (!other.device_.set) other.device_ = device_;
+    if (!other.format_.set) other.format_ = format_;
+    if (!other.pinned_.set) other.pinned_ = pinned_;
     return other;
   }
 
  private:
-  std::optional<ScalarType> dtype_;
-  std::optional<Device> device_;
-  std::optional<MemoryFormat> memory_format_;
-  std::optional<bool> pinned_memory_;
+  // Unlike an empty std::optional, an unset one has no uninitialised bytes for GCC to warn of.
+  template <class T>
+  struct Option {
+    T value;
+    bool set;
+
+    constexpr std::optional<T> get() const { return set ? std::optional<T>(value) : std::nullopt; }
+  };
+
+  template <class T>
+  constexpr TensorOptions with(Option<T> TensorOptions::*option, std::optional<T> value) const {
+    TensorOptions changed = *this;
+    changed.*option = value ? Option<T>{*value, true} : TensorOptions().*option;
+    return changed;
+  }
+
+  Option<ScalarType> dtype_ = {kFloat, false};
+  Option<Device> device_ = {kCPU, false};
+  Option<MemoryFormat> format_ = {MemoryFormat::Contiguous, false};
+  Option<bool> pinned_ = {false, false};
 };
 
 constexpr TensorOptions dtype(ScalarType dtype) { return dtype; }

@@ -50,7 +50,25 @@ channels_last_3d = memory_format.channels_last_3d
 strided = layout.strided
 
 __all__ = [
-    "Context", "Error", "Generator", "OutOfMemoryError", "Tensor", "cuda_is_available", "cuda_synchronize", "dtype",
-    "from_dlpack", "get_num_threads", "global_context", "has_cuda", "has_cudnn", "layout", "load_safetensors",
-    "manual_seed", "memory_format", "ops", "save_safetensors", "schemas", "set_num_threads",
+    "Context",
+    "Error",
+    "Generator",
+    "OutOfMemoryError",
+    "Tensor",
+    "cuda_is_available",
+    "cuda_synchronize",
+    "dtype",
+    "from_dlpack",
+    "get_num_threads",
+    "global_context",
+    "has_cuda",
+    "has_cudnn",
+    "layout",
+    "load_safetensors",
+    "manual_seed",
+    "memory_format",
+    "ops",
+    "save_safetensors",
+    "schemas",
+    "set_num_threads",
 ]

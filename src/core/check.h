@@ -9,9 +9,10 @@
 #include "core/small_vector.h"
 
 /// For bad input. Say what was expected, of which argument, and what came.
-#define TENON_CHECK(condition, ...)                            \
-  do {                                                         \
-    if (!(condition)) [[unlikely]] ::tenon::fail(__VA_ARGS__); \
+#define TENON_CHECK(condition, ...) \
+  do {                              \
+    if (!(condition)) [[unlikely]]  \
+      ::tenon::fail(__VA_ARGS__);   \
   } while (false)
 
 /// For Tenon's own bugs.

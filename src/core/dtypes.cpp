@@ -29,13 +29,13 @@ Names names_of(ScalarType type) {
   fail("expected one of Tenon's ten dtypes, got number {}", static_cast<int>(type));
 }
 
+}  // namespace
+
 double largest_finite(ScalarType type) {
   if (type == kHalf) return 65504;
   if (type == kBFloat16) return 0x1.fep127;
   return type == kFloat ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
 }
-
-}  // namespace
 
 const char* dtype_name(ScalarType type) { return names_of(type).python; }
 const char* toString(ScalarType type) { return names_of(type).aten; }

@@ -28,6 +28,9 @@ const char* dtype_name(ScalarType type);
 /// "int32 or int64".
 std::string dtype_names(DtypeSet set);
 
+/// Of a floating dtype.
+double largest_finite(ScalarType type);
+
 /// What arithmetic on a dtype runs in: float32, float64 or int64.
 constexpr ScalarType compute_dtype(ScalarType type) {
   if (!isFloatingType(type)) return kLong;

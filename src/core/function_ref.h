@@ -12,8 +12,8 @@ template <class Result, class... Arguments>
 class FunctionRef<Result(Arguments...)> {
  public:
   template <class Callable>
-  requires std::is_invocable_r_v<Result, const Callable&, Arguments...>
-  FunctionRef(const Callable& callable)
+  requires std::is_invocable_r_v<Result, const Callable&, Arguments...> FunctionRef(
+      const Callable& callable)
       : callable_(&callable), invoke_([](const void* erased, Arguments... arguments) -> Result {
           return (*static_cast<const Callable*>(erased))(arguments...);
         }) {}

@@ -27,5 +27,4 @@ struct Gemm {
   Activation activation;
 };
 
-
 }  // namespace tenon

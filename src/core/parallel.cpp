@@ -40,7 +40,9 @@ void parallel_for(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_
 
   std::exception_ptr failure;
   std::atomic_flag failed;
-  const auto start = [&](int64_t part) { return count / parts * part + std::min(part, count % parts); };
+  const auto start = [&](int64_t part) {
+    return count / parts * part + std::min(part, count % parts);
+  };
   // The team keeps one size, because OpenMP ends and starts threads when it changes.
 #pragma omp parallel for num_threads(get_num_threads()) schedule(static, 1)
   for (int64_t part = 0; part < parts; ++part) {

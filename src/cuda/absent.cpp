@@ -58,6 +58,7 @@ Memory allocate(int64_t, DeviceIndex) { absent(); }
 Memory allocate_pinned(int64_t) { absent(); }
 void note_use(const Memory&) { absent(); }
 void copy_bytes(void*, Device, const void*, Device, int64_t, bool) { absent(); }
+int64_t* fault_record() { absent(); }
 bool capturing() { absent(); }
 CapturedCounters reserve_captured_counters(const Generator&, uint64_t) { absent(); }
 

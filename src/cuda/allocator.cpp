@@ -113,7 +113,8 @@ void release_block(void* context) noexcept {
 }
 
 void add_visitor(Block& block, StreamState& stream) {
-  if (&stream == block.home || block.last_visitor.load(std::memory_order_relaxed) == &stream) return;
+  if (&stream == block.home || block.last_visitor.load(std::memory_order_relaxed) == &stream)
+    return;
   const std::lock_guard lock(block.home->cache_mutex);
   if (std::find(block.visitors.begin(), block.visitors.end(), &stream) == block.visitors.end()) {
     block.visitors.push_back(&stream);
@@ -172,7 +173,8 @@ void empty_cache(DeviceIndex device) {
   std::vector<Block*> idle;
   for (StreamState* stream : streams_of(device)) {
     const std::lock_guard lock(stream->cache_mutex);
-    for (const auto& [bytes, blocks] : stream->cached) idle.insert(idle.end(), blocks.begin(), blocks.end());
+    for (const auto& [bytes, blocks] : stream->cached)
+      idle.insert(idle.end(), blocks.begin(), blocks.end());
     stream->cached.clear();
     stream->cached_bytes = 0;
   }

@@ -156,7 +156,8 @@ void run_gemm(const Gemm& gemm) {
   key.append({static_cast<int64_t>(gemm.dtype), static_cast<int64_t>(gemm.result_dtype),
               epilogue_of(gemm), alignment_of(gemm.bias, kFullAlignment)});
   for (const Matrix* matrix : {&gemm.a, &gemm.b, &gemm.d}) {
-    key.append({matrix->leading, matrix->batch_stride, matrix->transposed ? 1 : 0, alignment(*matrix)});
+    key.append(
+        {matrix->leading, matrix->batch_stride, matrix->transposed ? 1 : 0, alignment(*matrix)});
   }
   plans.get(key, [&] { return Plan(gemm, tf32); }).run(gemm);
 }

@@ -33,7 +33,8 @@ const Compiler& compiler() {
     Dl_info library{};
     if (dladdr(reinterpret_cast<void*>(&nvrtcVersion), &library) != 0) {
       std::filesystem::path builtins(library.dli_fname);
-      dlopen(builtins.replace_filename("libnvrtc-builtins.so." + found->version).c_str(), RTLD_LAZY);
+      dlopen(builtins.replace_filename("libnvrtc-builtins.so." + found->version).c_str(),
+             RTLD_LAZY);
     }
     return found;
   }();

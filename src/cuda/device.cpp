@@ -68,6 +68,8 @@ void synchronize(DeviceIndex device) {
   const DeviceGuard guard(Device(kCUDA, resolve(device)));
   check_not_capturing("wait for the device");
   check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+  for (StreamState* stream : streams_of(current_device())) stream->faults.throw_pending();
+  graph_faults(current_device()).throw_pending();
 }
 
 const DeviceProperties& properties(DeviceIndex device) {

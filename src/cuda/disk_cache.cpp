@@ -51,7 +51,8 @@ std::optional<std::string> DiskCache::load(const std::string& key) const {
   contents << std::ifstream(entry_for(key), std::ios::binary).rdbuf();
   const std::string entry = std::move(contents).str();
   const size_t start = kDigestLength + key.size();
-  if (entry.size() <= start || entry.compare(kDigestLength, key.size(), key) != 0) return std::nullopt;
+  if (entry.size() <= start || entry.compare(kDigestLength, key.size(), key) != 0)
+    return std::nullopt;
   std::string value = entry.substr(start);
   if (!entry.starts_with(digest(value))) return std::nullopt;
   return value;

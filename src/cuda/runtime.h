@@ -75,6 +75,11 @@ class Scratch {
 void copy_bytes(void* target, Device target_device, const void* source, Device source_device,
                 int64_t bytes, bool non_blocking);
 
+/// Four words of host memory where kernels on the current stream report bad data: the addresses of
+/// a message's format and of an operator's name, and two numbers for the format. The first report
+/// stays until the next wait for the stream, or for the device, throws it.
+int64_t* fault_record();
+
 /// Whether this thread is recording a Graph.
 bool capturing();
 

@@ -133,6 +133,8 @@ void Stream::synchronize() const {
   TENON_CHECK(state_->capture == nullptr, "cannot wait for a stream that is capturing a graph");
   const DeviceGuard guard(device());
   check(cudaStreamSynchronize(state_->native), "cudaStreamSynchronize");
+  state_->faults.throw_pending();
+  graph_faults(state_->device).throw_pending();
 }
 
 bool Stream::query() const {
@@ -172,8 +174,10 @@ namespace {
 
 void record(void*& event) {
   check_not_capturing("time the device");
-  if (event == nullptr) check(cudaEventCreate(reinterpret_cast<cudaEvent_t*>(&event)), "cudaEventCreate");
-  check(cudaEventRecord(static_cast<cudaEvent_t>(event), current_stream().native), "cudaEventRecord");
+  if (event == nullptr)
+    check(cudaEventCreate(reinterpret_cast<cudaEvent_t*>(&event)), "cudaEventCreate");
+  check(cudaEventRecord(static_cast<cudaEvent_t>(event), current_stream().native),
+        "cudaEventRecord");
 }
 
 }  // namespace

@@ -14,8 +14,10 @@ struct BatchNorm {
 };
 
 /// The running statistics may both be null.
-bool run_batch_norm(const BatchNorm& problem, void* bias, void* y, void* running_mean, void* running_var, double momentum, double eps);
+bool run_batch_norm(const BatchNorm& problem, void* bias, void* y, void* running_mean,
+                    void* running_var, double momentum, double eps);
 
-bool run_batch_norm_backward(const BatchNorm& problem, void* grad_y, void* grad_x, void* grad_scale, void* grad_bias);
+bool run_batch_norm_backward(const BatchNorm& problem, void* grad_y, void* grad_x, void* grad_scale,
+                             void* grad_bias);
 
 }  // namespace tenon::cudnn

@@ -12,17 +12,21 @@ struct PassNames {
 };
 
 constexpr PassNames kPassNames[] = {
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA},
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
+    {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA},
+    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA},
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
+    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA},
 };
 
@@ -31,8 +35,12 @@ constexpr PassNames kPassNames[] = {
 class Chain {
  public:
   Chain(Graph& graph, const ConvGeometry& geometry, const ConvOperands& operands)
-      : graph_(graph), g_(geometry), operands_(operands), compute_(compute_dtype(geometry.dtype)),
-        steps_left_(int{has(ConvOperands::kResidual)} + int{has(ConvOperands::kBias)} + int{operands.relu}) {}
+      : graph_(graph),
+        g_(geometry),
+        operands_(operands),
+        compute_(compute_dtype(geometry.dtype)),
+        steps_left_(int{has(ConvOperands::kResidual)} + int{has(ConvOperands::kBias)} +
+                    int{operands.relu}) {}
 
   void describe(const PassNames& names) {
     const Descriptor& x = operand(ConvOperands::kX, g_.x);
@@ -40,7 +48,8 @@ class Chain {
     const Descriptor& convolution =
         graph_.add(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
             .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, data_type(compute_))
-            .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, CUDNN_CROSS_CORRELATION)
+            .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE,
+                 CUDNN_CROSS_CORRELATION)
             .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, static_cast<int64_t>(g_.stride.size()))
             .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, g_.padding)
             .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, g_.padding)
@@ -48,11 +57,15 @@ class Chain {
             .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, g_.stride);
     advance();
     Descriptor& operation = graph_.add_operation(names.kind);
-    operation.set(names.x, x).set(names.w, w).set(names.y, *value_).set(names.convolution, convolution);
+    operation.set(names.x, x)
+        .set(names.w, w)
+        .set(names.y, *value_)
+        .set(names.convolution, convolution);
     set_factor(operation, names.alpha, 1);
     set_factor(operation, names.beta, 0);
 
-    if (has(ConvOperands::kResidual)) append(CUDNN_POINTWISE_ADD, &operand(ConvOperands::kResidual, g_.y), operands_.alpha);
+    if (has(ConvOperands::kResidual))
+      append(CUDNN_POINTWISE_ADD, &operand(ConvOperands::kResidual, g_.y), operands_.alpha);
     if (has(ConvOperands::kBias)) {
       Shape sizes(g_.y.size(), 1);
       sizes[1] = g_.y[1];
@@ -70,8 +83,10 @@ class Chain {
 
   // Makes the tensor that the next operation writes: y for the last, else a virtual one.
   void advance() {
-    value_ = steps_left_ == 0 ? &operand(ConvOperands::kY, g_.y)
-                              : &graph_.tensor(ConvOperands::kCount + steps_left_, compute_, g_.y, g_.strides_of(g_.y), kFullAlignment, Graph::kVirtual);
+    value_ = steps_left_ == 0
+                 ? &operand(ConvOperands::kY, g_.y)
+                 : &graph_.tensor(ConvOperands::kCount + steps_left_, compute_, g_.y,
+                                  g_.strides_of(g_.y), kFullAlignment, Graph::kVirtual);
     --steps_left_;
   }
 
@@ -85,9 +100,10 @@ class Chain {
 
   void append(cudnnPointwiseMode_t mode, const Descriptor* other, double factor) {
     const Descriptor& before = *value_;
-    const Descriptor& pointwise = graph_.add(CUDNN_BACKEND_POINTWISE_DESCRIPTOR)
-                                      .set(CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, mode)
-                                      .set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, data_type(compute_));
+    const Descriptor& pointwise =
+        graph_.add(CUDNN_BACKEND_POINTWISE_DESCRIPTOR)
+            .set(CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, mode)
+            .set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, data_type(compute_));
     advance();
     Descriptor& operation = graph_.add_operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR)
                                 .set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, pointwise)
@@ -109,24 +125,32 @@ class Chain {
 
 }  // namespace
 
-void describe_convolution(Graph& graph, const ConvGeometry& geometry, ConvPass pass, const ConvOperands& operands) {
+void describe_convolution(Graph& graph, const ConvGeometry& geometry, ConvPass pass,
+                          const ConvOperands& operands) {
   Chain(graph, geometry, operands).describe(kPassNames[static_cast<int>(pass)]);
 }
 
 bool run_convolution(const ConvProblem& problem, const ConvTensors& tensors) {
   const ConvGeometry& g = problem.geometry;
-  const std::array<void*, ConvOperands::kCount> addresses{cuda::address(tensors.x), cuda::address(tensors.w), cuda::address(tensors.y),
-                                                          cuda::address(tensors.bias), cuda::address(tensors.residual)};
+  const std::array<void*, ConvOperands::kCount> addresses{
+      cuda::address(tensors.x), cuda::address(tensors.w), cuda::address(tensors.y),
+      cuda::address(tensors.bias), cuda::address(tensors.residual)};
   ConvOperands operands{{}, tensors.alpha, tensors.relu};
   for (size_t id = 0; id < addresses.size(); ++id) {
-    operands.alignment[id] = addresses[id] != nullptr ? alignment_of(addresses[id], kFullAlignment) : 0;
+    operands.alignment[id] =
+        addresses[id] != nullptr ? alignment_of(addresses[id], kFullAlignment) : 0;
   }
   // A fusion that needs compiling takes a second for each shape, which a separate pass never costs.
-  Request request{{static_cast<int64_t>(problem.pass), g.channels_last ? 1 : 0, std::bit_cast<int64_t>(tensors.alpha), tensors.relu ? 1 : 0},
-                  g.dtype, problem.policy, /*may_compile=*/false};
-  for (const Shape* part : {&g.x, &g.w, &g.y, &g.stride, &g.padding, &g.dilation}) request.key.append(*part);
+  Request request{{static_cast<int64_t>(problem.pass), g.channels_last ? 1 : 0,
+                   std::bit_cast<int64_t>(tensors.alpha), tensors.relu ? 1 : 0},
+                  g.dtype,
+                  problem.policy,
+                  /*may_compile=*/false};
+  for (const Shape* part : {&g.x, &g.w, &g.y, &g.stride, &g.padding, &g.dilation})
+    request.key.append(*part);
   request.key.append(operands.alignment);
-  return run(request, addresses, [&](Graph& graph) { describe_convolution(graph, g, problem.pass, operands); });
+  return run(request, addresses,
+             [&](Graph& graph) { describe_convolution(graph, g, problem.pass, operands); });
 }
 
 }  // namespace tenon::cudnn

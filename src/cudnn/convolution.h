@@ -14,7 +14,8 @@ struct ConvOperands {
   bool relu = false;
 };
 
-void describe_convolution(Graph& graph, const ConvGeometry& geometry, ConvPass pass, const ConvOperands& operands);
+void describe_convolution(Graph& graph, const ConvGeometry& geometry, ConvPass pass,
+                          const ConvOperands& operands);
 
 bool run_convolution(const ConvProblem& problem, const ConvTensors& tensors);
 

@@ -20,8 +20,12 @@ class Descriptor {
   Descriptor& set(Name name, cudnnBackendAttributeType_t type, T value) {
     return set(name, type, 1, &value);
   }
-  Descriptor& set(Name name, IntArrayRef values) { return set(name, CUDNN_TYPE_INT64, values.size(), values.data()); }
-  Descriptor& set(Name name, const Descriptor& child) { return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, child.native()); }
+  Descriptor& set(Name name, IntArrayRef values) {
+    return set(name, CUDNN_TYPE_INT64, values.size(), values.data());
+  }
+  Descriptor& set(Name name, const Descriptor& child) {
+    return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, child.native());
+  }
 
   /// False if cuDNN refuses what was set, which is how it says "unsupported".
   bool try_finalize() const { return cudnnBackendFinalize(native()) == CUDNN_STATUS_SUCCESS; }
@@ -31,7 +35,9 @@ class Descriptor {
 
  private:
   struct Destroy {
-    void operator()(cudnnBackendDescriptor_t native) const noexcept { cudnnBackendDestroyDescriptor(native); }
+    void operator()(cudnnBackendDescriptor_t native) const noexcept {
+      cudnnBackendDestroyDescriptor(native);
+    }
   };
   std::unique_ptr<std::remove_pointer_t<cudnnBackendDescriptor_t>, Destroy> native_;
 };

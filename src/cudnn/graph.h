@@ -23,7 +23,8 @@ class Graph {
   enum Storage { kDevice, kVirtual, kHost };
 
   /// `id` is the tensor's place among the addresses that a plan runs on. A virtual one has none.
-  const Descriptor& tensor(int64_t id, ScalarType dtype, IntArrayRef sizes, IntArrayRef strides, int64_t alignment, Storage storage = kDevice);
+  const Descriptor& tensor(int64_t id, ScalarType dtype, IntArrayRef sizes, IntArrayRef strides,
+                           int64_t alignment, Storage storage = kDevice);
 
   /// A descriptor for the caller to fill in. They are finalized in this order, so children first.
   Descriptor& add(cudnnBackendDescriptorType_t kind);
@@ -31,7 +32,8 @@ class Graph {
 
   /// The engine configurations that the policy allows, best first. None if cuDNN refuses the graph.
   /// Call it once. Engines that compile at run time come last, or without `may_compile` not at all.
-  std::vector<Descriptor> engines(const Target& target, const EnginePolicy& policy, ScalarType dtype, bool may_compile);
+  std::vector<Descriptor> engines(const Target& target, const EnginePolicy& policy,
+                                  ScalarType dtype, bool may_compile);
 
   /// Of the tensors that are not virtual.
   IntArrayRef ids() const { return ids_; }

@@ -53,7 +53,8 @@ void check(cudnnStatus_t status, const char* call) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   char reason[512] = {};
   cudnnGetLastErrorString(reason, sizeof(reason));
-  fail("{} failed with {} in cuDNN {}: {}", call, cudnnGetErrorString(status), loaded_version(), reason);
+  fail("{} failed with {} in cuDNN {}: {}", call, cudnnGetErrorString(status), loaded_version(),
+       reason);
 }
 
 cudnnHandle_t current_handle() {

@@ -17,7 +17,8 @@ struct Entry {
   std::optional<Plan> plan;
 };
 
-// The first plan that runs, or with timing the fastest of the first few. Leaves the result computed.
+// The first plan that runs, or with timing the fastest of the first few. Leaves the result
+// computed.
 Entry choose(const Request& request, Addresses addresses, FunctionRef<void(Graph&)> describe) {
   const Target target{current_handle()};
   const bool timed = request.policy.benchmark && !cuda::capturing();
@@ -26,7 +27,8 @@ Entry choose(const Request& request, Addresses addresses, FunctionRef<void(Graph
   double best = HUGE_VAL;
   size_t tried = 0;
   std::exception_ptr out_of_memory;
-  for (Descriptor& config : entry.graph.engines(target, request.policy, request.dtype, request.may_compile)) {
+  for (Descriptor& config :
+       entry.graph.engines(target, request.policy, request.dtype, request.may_compile)) {
     std::optional<Plan> plan = Plan::build(std::move(config), target);
     try {
       if (!plan || plan->execute(entry.graph, addresses) != CUDNN_STATUS_SUCCESS) continue;
@@ -36,7 +38,8 @@ Entry choose(const Request& request, Addresses addresses, FunctionRef<void(Graph
     }
     if (!timed) return {std::move(entry.graph), std::move(plan)};
     cuda::Timer timer;
-    for (int run = 0; run < kTimedRuns; ++run) check(plan->execute(entry.graph, addresses), "cudnnBackendExecute");
+    for (int run = 0; run < kTimedRuns; ++run)
+      check(plan->execute(entry.graph, addresses), "cudnnBackendExecute");
     if (const double seconds = timer.elapsed_seconds(); seconds < best) {
       best = seconds;
       entry.plan = std::move(plan);
@@ -60,7 +63,8 @@ std::optional<Plan> Plan::build(Descriptor config, const Target& target) {
     result.plan_.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, target.handle);
   }
   if (!result.plan_.try_finalize()) return std::nullopt;
-  result.plan_.get(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, &result.workspace_bytes_);
+  result.plan_.get(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1,
+                   &result.workspace_bytes_);
   return result;
 }
 
@@ -70,23 +74,27 @@ cudnnStatus_t Plan::execute(const Graph& graph, Addresses addresses) const {
   const cuda::Scratch workspace(workspace_bytes_);
   Descriptor pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
   pack.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, graph.ids())
-      .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, pointers.size(), pointers.data())
+      .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, pointers.size(),
+           pointers.data())
       .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, workspace.data());
   check(cudnnBackendFinalize(pack.native()), "cudnnBackendFinalize");
   return cudnnBackendExecute(current_handle(), plan_.native(), pack.native());
 }
 
 bool run(Request request, Addresses addresses, FunctionRef<void(Graph&)> describe) {
-  thread_local LruCache<Entry> entries(kPlansPerThread);  // Not every engine's plans are thread-safe.
+  thread_local LruCache<Entry> entries(
+      kPlansPerThread);  // Not every engine's plans are thread-safe.
   const EnginePolicy& policy = request.policy;
-  request.key.append({cuda::current_device(), static_cast<int64_t>(request.dtype), policy.benchmark ? 1 : 0,
-                      policy.deterministic ? 1 : 0, policy.allow_tf32 ? 1 : 0});
+  request.key.append({cuda::current_device(), static_cast<int64_t>(request.dtype),
+                      policy.benchmark ? 1 : 0, policy.deterministic ? 1 : 0,
+                      policy.allow_tf32 ? 1 : 0});
   bool computed = false;
   const Entry& entry = entries.get(request.key, [&] {
     computed = true;
     return choose(request, addresses, describe);
   });
-  if (entry.plan && !computed) check(entry.plan->execute(entry.graph, addresses), "cudnnBackendExecute");
+  if (entry.plan && !computed)
+    check(entry.plan->execute(entry.graph, addresses), "cudnnBackendExecute");
   return entry.plan.has_value();
 }
 

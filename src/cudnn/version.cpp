@@ -28,12 +28,13 @@ std::string loaded_version() {
 void check_loaded_library() {
   const size_t number = cudnnGetVersion();
   TENON_CHECK(number / 10000 == CUDNN_MAJOR && number % 10000 / 100 >= CUDNN_MINOR,
-              "Tenon was built for cuDNN {}.{} or a later {}.x, but {} is {}", CUDNN_MAJOR, CUDNN_MINOR, CUDNN_MAJOR,
-              loaded_path().string(), loaded_version());
+              "Tenon was built for cuDNN {}.{} or a later {}.x, but {} is {}", CUDNN_MAJOR,
+              CUDNN_MINOR, CUDNN_MAJOR, loaded_path().string(), loaded_version());
   // cuDNN ends the process if it cannot find one of these, so look first, as it would.
   for (const char* part : {"graph", "ops"}) {
     const std::string name = fmt::format("libcudnn_{}.so.{}", part, CUDNN_MAJOR);
-    TENON_CHECK(dlopen(loaded_path().replace_filename(name).c_str(), RTLD_LAZY) != nullptr || dlopen(name.c_str(), RTLD_LAZY) != nullptr,
+    TENON_CHECK(dlopen(loaded_path().replace_filename(name).c_str(), RTLD_LAZY) != nullptr ||
+                    dlopen(name.c_str(), RTLD_LAZY) != nullptr,
                 "{} needs {}, which cannot be loaded: {}", loaded_path().string(), name, dlerror());
   }
 }

@@ -35,22 +35,26 @@ Shape read_integers(const Json& fields, const char* key) {
   TENON_CHECK(list != fields.end() && list->is_array(), "expected a list for \"{}\"", key);
   Shape values;
   for (const Json& item : *list) {
-    TENON_CHECK(item.is_number_unsigned() && item.get<uint64_t>() <= INT64_MAX, "expected integers from 0 to 2^63 - 1 in \"{}\"", key);
+    TENON_CHECK(item.is_number_unsigned() && item.get<uint64_t>() <= INT64_MAX,
+                "expected integers from 0 to 2^63 - 1 in \"{}\"", key);
     values.push_back(item.get<int64_t>());
   }
   return values;
 }
 
 Entry read_entry(const std::string& name, const Json& fields) try {
-  TENON_CHECK(fields.contains("dtype") && fields["dtype"].is_string(), "expected a string for \"dtype\"");
+  TENON_CHECK(fields.contains("dtype") && fields["dtype"].is_string(),
+              "expected a string for \"dtype\"");
   const auto dtype = fields["dtype"].get<std::string>();
-  const auto* known = std::find_if(std::begin(kDtypeNames), std::end(kDtypeNames), [&](const auto& pair) { return pair.first == dtype; });
+  const auto* known = std::find_if(std::begin(kDtypeNames), std::end(kDtypeNames),
+                                   [&](const auto& pair) { return pair.first == dtype; });
   TENON_CHECK(known != std::end(kDtypeNames), "Tenon has no dtype {}", dtype);
   const Shape shape = read_integers(fields, "shape");
   const Shape offsets = read_integers(fields, "data_offsets");
   const int64_t bytes = storage_bytes(shape, dense_strides(shape), 0, elementSize(known->second));
   TENON_CHECK(offsets.size() == 2 && offsets[1] - offsets[0] == bytes,
-              "expected data_offsets {} bytes apart for {} of shape {}, got {}", bytes, dtype, shape, offsets);
+              "expected data_offsets {} bytes apart for {} of shape {}, got {}", bytes, dtype,
+              shape, offsets);
   return {name, {shape, known->second}, offsets[0], offsets[1]};
 } catch (const Error& error) {
   fail("tensor \"{}\": {}", name, error.what());
@@ -59,9 +63,11 @@ Entry read_entry(const std::string& name, const Json& fields) try {
 // In the order of their bytes, which must fill the rest of the file exactly.
 std::vector<Entry> read_header(std::ifstream& file, uint64_t file_bytes) {
   uint64_t length = 0;
-  TENON_CHECK(file.read(reinterpret_cast<char*>(&length), sizeof(length)), "it is too short to be a safetensors file");
+  TENON_CHECK(file.read(reinterpret_cast<char*>(&length), sizeof(length)),
+              "it is too short to be a safetensors file");
   TENON_CHECK(length <= std::min(file_bytes - sizeof(length), kMaxHeaderBytes),
-              "it is cut short, or is not a safetensors file: its header would be {} bytes, in a file of {} and with a limit of {}",
+              "it is cut short, or is not a safetensors file: its header would be {} bytes, in a "
+              "file of {} and with a limit of {}",
               length, file_bytes, kMaxHeaderBytes);
   std::string text(length, '\0');
   file.read(text.data(), static_cast<std::streamsize>(length));
@@ -72,10 +78,13 @@ std::vector<Entry> read_header(std::ifstream& file, uint64_t file_bytes) {
   for (const auto& [name, fields] : header.items()) {
     if (name != kMetadata) entries.push_back(read_entry(name, fields));
   }
-  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return std::tie(a.begin, a.end) < std::tie(b.begin, b.end); });
+  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
+    return std::tie(a.begin, a.end) < std::tie(b.begin, b.end);
+  });
   int64_t next = 0;
   for (const Entry& entry : entries) {
-    TENON_CHECK(entry.begin == next, "tensor \"{}\" starts at byte {} of the data, {} at {}", entry.name, entry.begin,
+    TENON_CHECK(entry.begin == next, "tensor \"{}\" starts at byte {} of the data, {} at {}",
+                entry.name, entry.begin,
                 entry.begin > next ? "after a gap" : "inside another, which ends", next);
     next = entry.end;
   }
@@ -89,9 +98,11 @@ Tensor read_tensor(std::ifstream& file, const Entry& entry, Device device) {
   if (device.is_meta()) return native::allocate(entry.spec, device);
   const Tensor host = native::allocate(entry.spec, kCPU);
   auto* bytes = static_cast<char*>(host.data_ptr());
-  TENON_CHECK(file.read(bytes, entry.end - entry.begin), "reading tensor \"{}\" failed", entry.name);
+  TENON_CHECK(file.read(bytes, entry.end - entry.begin), "reading tensor \"{}\" failed",
+              entry.name);
   // Any byte but 0 is true, and kernels count on that being 1.
-  if (entry.spec.dtype == kBool) std::transform(bytes, bytes + host.numel(), bytes, [](char byte) { return byte != 0; });
+  if (entry.spec.dtype == kBool)
+    std::transform(bytes, bytes + host.numel(), bytes, [](char byte) { return byte != 0; });
   return host.to(device);
 }
 
@@ -101,13 +112,18 @@ std::string header_for(const std::vector<const std::pair<const std::string, Tens
   size_t offset = 0;
   for (const auto* item : items) {
     const Tensor& tensor = item->second;
-    const auto* known = std::find_if(std::begin(kDtypeNames), std::end(kDtypeNames), [&](const auto& pair) { return pair.second == tensor.scalar_type(); });
-    header[item->first] = {{"dtype", known->first}, {"shape", tensor.sizes().vec()}, {"data_offsets", {offset, offset + tensor.nbytes()}}};
+    const auto* known =
+        std::find_if(std::begin(kDtypeNames), std::end(kDtypeNames),
+                     [&](const auto& pair) { return pair.second == tensor.scalar_type(); });
+    header[item->first] = {{"dtype", known->first},
+                           {"shape", tensor.sizes().vec()},
+                           {"data_offsets", {offset, offset + tensor.nbytes()}}};
     offset += tensor.nbytes();
   }
   std::string text = header.dump();
   text.resize(round_up(static_cast<int64_t>(text.size()), 8), ' ');
-  TENON_CHECK(text.size() <= kMaxHeaderBytes, "the header would be {} bytes, above the limit of {}", text.size(), kMaxHeaderBytes);
+  TENON_CHECK(text.size() <= kMaxHeaderBytes, "the header would be {} bytes, above the limit of {}",
+              text.size(), kMaxHeaderBytes);
   return text;
 }
 
@@ -121,7 +137,8 @@ std::map<std::string, Tensor> load_safetensors(const std::string& path, Device d
   std::ifstream file(path, std::ios::binary);
   TENON_CHECK(file, "{}", std::generic_category().message(errno));
   std::map<std::string, Tensor> tensors;
-  for (const Entry& entry : read_header(file, file_bytes)) tensors.emplace(entry.name, read_tensor(file, entry, device));
+  for (const Entry& entry : read_header(file, file_bytes))
+    tensors.emplace(entry.name, read_tensor(file, entry, device));
   return tensors;
 } catch (const Json::exception& error) {
   fail("load_safetensors: {}: the header is not valid JSON: {}", path, error.what());
@@ -133,11 +150,14 @@ void save_safetensors(const std::string& path, const std::map<std::string, Tenso
   std::vector<const std::pair<const std::string, Tensor>*> items;
   for (const auto& item : tensors) {
     TENON_CHECK(item.first != kMetadata, "the name {} is reserved", kMetadata);
-    TENON_CHECK(item.second.defined() && !item.second.is_meta(), "expected elements in tensor \"{}\", got an undefined or meta one", item.first);
+    TENON_CHECK(item.second.defined() && !item.second.is_meta(),
+                "expected elements in tensor \"{}\", got an undefined or meta one", item.first);
     items.push_back(&item);
   }
   // The widest dtypes go first, which leaves every tensor aligned for readers that map the file.
-  std::stable_sort(items.begin(), items.end(), [](const auto* a, const auto* b) { return a->second.itemsize() > b->second.itemsize(); });
+  std::stable_sort(items.begin(), items.end(), [](const auto* a, const auto* b) {
+    return a->second.itemsize() > b->second.itemsize();
+  });
   const std::string header = header_for(items);
   const uint64_t length = header.size();
   AtomicFile file(path);

@@ -38,6 +38,11 @@ struct Rows {
 void map_rows_cpu(const Rows& rows);
 void map_rows_cuda(const Rows& rows);
 
+/// `items` is contiguous int64 [rows, length, words], no two alike in a row. Returns a tensor like
+/// it whose rows start with their `count` smallest items, in order. Spoils `items`.
+Tensor sort_items_cpu(const Tensor& items, int64_t count);
+Tensor sort_items_cuda(const Tensor& items, int64_t count);
+
 void gemm_cpu(const Gemm& gemm);
 void gemm_cuda(const Gemm& gemm);
 
@@ -50,13 +55,17 @@ bool try_cudnn_convolution(const ConvProblem& problem, const ConvTensors& tensor
 struct BatchNormTensors {
   const Tensor &input, &weight, &bias, &mean, &invstd, &out;
 };
-bool try_cudnn_batch_norm(const BatchNormTensors& tensors, const Tensor& running_mean, const Tensor& running_var, double momentum, double eps);
-bool try_cudnn_batch_norm_backward(const BatchNormTensors& tensors, const Tensor& grad_output, const Tensor& grad_weight);
+bool try_cudnn_batch_norm(const BatchNormTensors& tensors, const Tensor& running_mean,
+                          const Tensor& running_var, double momentum, double eps);
+bool try_cudnn_batch_norm_backward(const BatchNormTensors& tensors, const Tensor& grad_output,
+                                   const Tensor& grad_weight);
 
 bool try_cudnn_affine_grid(const Tensor& theta, const Tensor& grid);
 bool try_cudnn_affine_grid_backward(const Tensor& grad_grid, const Tensor& grad_theta);
 bool try_cudnn_grid_sampler(const Tensor& input, const Tensor& grid, const Tensor& out);
-bool try_cudnn_grid_sampler_backward(const Tensor& input, const Tensor& grid, const Tensor& grad_output, const Tensor& grad_input, const Tensor& grad_grid);
+bool try_cudnn_grid_sampler_backward(const Tensor& input, const Tensor& grid,
+                                     const Tensor& grad_output, const Tensor& grad_input,
+                                     const Tensor& grad_grid);
 
 /// The instruction set that Highway chose.
 const char* cpu_target_name();

@@ -86,7 +86,8 @@ std::vector<Value> box(const T& result) {
 
 template <class... Results>
 std::vector<Value> box(const std::tuple<Results...>& results) {
-  return std::apply([](const auto&... each) { return std::vector<Value>{Value(each)...}; }, results);
+  return std::apply([](const auto&... each) { return std::vector<Value>{Value(each)...}; },
+                    results);
 }
 
 struct Operator {

@@ -59,8 +59,9 @@ const Scalar& Value::toScalar() const { return held_as<Scalar>(*this, "a number"
 const Value::List& Value::toList() const { return held_as<List>(*this, "a list"); }
 
 const char* Value::kind() const {
-  constexpr const char* kKinds[] = {"None",     "a tensor",        "a number", "a string",    "a dtype",
-                                    "a device", "a memory format", "a layout", "a generator", "a list"};
+  constexpr const char* kKinds[] = {"None",        "a tensor", "a number",        "a string",
+                                    "a dtype",     "a device", "a memory format", "a layout",
+                                    "a generator", "a list"};
   return kKinds[held_.index()];
 }
 

@@ -17,7 +17,8 @@ struct ConvArguments {
 };
 
 /// Checks everything. For a transposed convolution the input is y and the result x.
-ConvGeometry conv_geometry(const Tensor& input, const Tensor& weight, const Tensor& bias, const ConvArguments& arguments);
+ConvGeometry conv_geometry(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                           const ConvArguments& arguments);
 
 /// That of x, w or y.
 TensorSpec conv_spec(const ConvGeometry& geometry, IntArrayRef sizes);
@@ -30,9 +31,11 @@ std::optional<EnginePolicy> global_policy();
 
 /// The tensor that the pass computes is laid out as conv_spec() says; the others have any strides.
 /// Without a policy, or where cuDNN has no engine, the native kernels run.
-void run_convolution(const ConvGeometry& geometry, ConvPass pass, const std::optional<EnginePolicy>& policy, ConvTensors tensors);
+void run_convolution(const ConvGeometry& geometry, ConvPass pass,
+                     const std::optional<EnginePolicy>& policy, ConvTensors tensors);
 
 /// The same by unfolding and matrix products. Adds the bias, but no residual and no activation.
-void run_native_convolution(const ConvGeometry& geometry, ConvPass pass, const ConvTensors& tensors);
+void run_native_convolution(const ConvGeometry& geometry, ConvPass pass,
+                            const ConvTensors& tensors);
 
 }  // namespace tenon::native

@@ -22,7 +22,8 @@ void transfer(const Tensor& target, const Tensor& source, bool non_blocking) {
   const Tensor& host_side = source.is_cpu() ? source : target;
   const TensorSpec wire = spec_like(host_side, MemoryFormat::Preserve);
   const auto fits = [&](const Tensor& tensor) {
-    return tensor.scalar_type() == wire.dtype && tensor.sizes() == host_side.sizes() && has_strides(tensor, wire.strides);
+    return tensor.scalar_type() == wire.dtype && tensor.sizes() == host_side.sizes() &&
+           has_strides(tensor, wire.strides);
   };
   const Tensor sent = fits(source) ? source : allocate(wire, source.device()).copy_(source);
   const Tensor received = fits(target) ? target : allocate(wire, target.device());
@@ -37,7 +38,8 @@ void transfer(const Tensor& target, const Tensor& source, bool non_blocking) {
 
 void copy_(const Tensor& self, const Tensor& src, bool non_blocking) {
   if (self.is_same(src)) return;
-  TENON_CHECK(broadcasts_to(src.sizes(), self.sizes()), "expected src to broadcast to shape {}, got shape {}", self.sizes(), src.sizes());
+  TENON_CHECK(broadcasts_to(src.sizes(), self.sizes()),
+              "expected src to broadcast to shape {}, got shape {}", self.sizes(), src.sizes());
   check_writable(self, "self");
   if (self.is_meta() || self.numel() == 0) return;
   TENON_CHECK(!src.is_meta(), "expected a src with elements, got one on the meta device");
@@ -46,7 +48,9 @@ void copy_(const Tensor& self, const Tensor& src, bool non_blocking) {
     return assign(self, read_scalar(src.data_ptr(), src.scalar_type()));
   }
   const Overlap overlap = overlap_between(self, src);
-  TENON_CHECK(overlap != Overlap::kPartial, "expected src to be self or to share no memory with it, but they overlap; clone() src");
+  TENON_CHECK(
+      overlap != Overlap::kPartial,
+      "expected src to be self or to share no memory with it, but they overlap; clone() src");
   if (overlap == Overlap::kSame && self.scalar_type() == src.scalar_type()) return;
   assign(self, overlap == Overlap::kNone ? src : src.clone());
 }
@@ -63,11 +67,16 @@ void fill_(const Tensor& self, const Scalar& value) {
 void fill_(const Tensor& self, const Tensor& value) {
   TENON_CHECK(value.dim() == 0, "expected a 0-d value, got shape {}", value.sizes());
   if (value.is_cpu()) return native::fill_(self, value.item());
-  assign(self, value.to(self.device(), self.scalar_type(), /*non_blocking=*/false, /*copy=*/value.is_alias_of(self)));
+  assign(self, value.to(self.device(), self.scalar_type(), /*non_blocking=*/false,
+                        /*copy=*/value.is_alias_of(self)));
 }
 
-Tensor fill(const Tensor& self, const Scalar& value) { return native::empty_like(self, {}, {}).fill_(value); }
-Tensor fill(const Tensor& self, const Tensor& value) { return native::empty_like(self, {}, {}).fill_(value); }
+Tensor fill(const Tensor& self, const Scalar& value) {
+  return native::empty_like(self, {}, {}).fill_(value);
+}
+Tensor fill(const Tensor& self, const Tensor& value) {
+  return native::empty_like(self, {}, {}).fill_(value);
+}
 void zero_(const Tensor& self) { assign(self, Scalar(0)); }
 
 Tensor to_copy(const Tensor& self, TensorOptions options, bool non_blocking, Format memory_format) {
@@ -76,32 +85,43 @@ Tensor to_copy(const Tensor& self, TensorOptions options, bool non_blocking, For
   return out;
 }
 
-Tensor clone(const Tensor& self, Format memory_format) { return to_copy(self, {}, false, memory_format); }
+Tensor clone(const Tensor& self, Format memory_format) {
+  return to_copy(self, {}, false, memory_format);
+}
 Tensor lift_fresh_copy(const Tensor& self) { return self.clone(MemoryFormat::Contiguous); }
 
 Tensor contiguous(const Tensor& self, MemoryFormat memory_format) {
   if (self.is_contiguous(memory_format)) return self;
-  TENON_CHECK(memory_format != MemoryFormat::Preserve, "expected a memory_format other than Preserve");
+  TENON_CHECK(memory_format != MemoryFormat::Preserve,
+              "expected a memory_format other than Preserve");
   return self.clone(memory_format);
 }
 
-Tensor to(const Tensor& self, TensorOptions options, bool non_blocking, bool copy, Format memory_format) {
+Tensor to(const Tensor& self, TensorOptions options, bool non_blocking, bool copy,
+          Format memory_format) {
   const TensorOptions wanted = self.options().merge_in(options);
-  const MemoryFormat format = memory_format.value_or(options.memory_format_opt().value_or(MemoryFormat::Preserve));
-  const bool unchanged = wanted.dtype() == self.scalar_type() && resolve(wanted.device()) == self.device() &&
-                         (format == MemoryFormat::Preserve || format == self.suggest_memory_format());
-  return unchanged && !copy && !wanted.pinned_memory() ? self : to_copy(self, wanted, non_blocking, format);
+  const MemoryFormat format =
+      memory_format.value_or(options.memory_format_opt().value_or(MemoryFormat::Preserve));
+  const bool unchanged =
+      wanted.dtype() == self.scalar_type() && resolve(wanted.device()) == self.device() &&
+      (format == MemoryFormat::Preserve || format == self.suggest_memory_format());
+  return unchanged && !copy && !wanted.pinned_memory()
+             ? self
+             : to_copy(self, wanted, non_blocking, format);
 }
 
-Tensor to(const Tensor& self, Device device, ScalarType dtype, bool non_blocking, bool copy, Format memory_format) {
+Tensor to(const Tensor& self, Device device, ScalarType dtype, bool non_blocking, bool copy,
+          Format memory_format) {
   return to(self, TensorOptions(dtype).device(device), non_blocking, copy, memory_format);
 }
 
-Tensor to(const Tensor& self, ScalarType dtype, bool non_blocking, bool copy, Format memory_format) {
+Tensor to(const Tensor& self, ScalarType dtype, bool non_blocking, bool copy,
+          Format memory_format) {
   return to(self, TensorOptions(dtype), non_blocking, copy, memory_format);
 }
 
-Tensor to(const Tensor& self, const Tensor& other, bool non_blocking, bool copy, Format memory_format) {
+Tensor to(const Tensor& self, const Tensor& other, bool non_blocking, bool copy,
+          Format memory_format) {
   return to(self, other.options(), non_blocking, copy, memory_format);
 }
 

@@ -35,18 +35,20 @@ void Each::for_each_run(IntArrayRef sizes, EachOptions options,
                         FunctionRef<void(const int64_t*, int64_t)> work) {
   const size_t last = sizes.size() - 1;
   const int64_t unit = product(sizes.slice(sizes.size() - options.serial_dims));
-  parallel_for(product(sizes) / unit, grain_for(unit * options.cost), [&](int64_t begin, int64_t end) {
-    Shape at(sizes.size(), 0);
-    int64_t rest = begin * unit;
-    for (size_t dim = sizes.size(); dim-- > 0; rest /= sizes[dim]) at[dim] = rest % sizes[dim];
-    for (int64_t left = (end - begin) * unit; left > 0;) {
-      const int64_t count = std::min(left, sizes[last] - at[last]);
-      work(at.data(), count);
-      left -= count;
-      at[last] = 0;
-      for (size_t dim = last; dim-- > 0 && ++at[dim] == sizes[dim];) at[dim] = 0;
-    }
-  });
+  parallel_for(product(sizes) / unit, grain_for(unit * options.cost),
+               [&](int64_t begin, int64_t end) {
+                 Shape at(sizes.size(), 0);
+                 int64_t rest = begin * unit;
+                 for (size_t dim = sizes.size(); dim-- > 0; rest /= sizes[dim])
+                   at[dim] = rest % sizes[dim];
+                 for (int64_t left = (end - begin) * unit; left > 0;) {
+                   const int64_t count = std::min(left, sizes[last] - at[last]);
+                   work(at.data(), count);
+                   left -= count;
+                   at[last] = 0;
+                   for (size_t dim = last; dim-- > 0 && ++at[dim] == sizes[dim];) at[dim] = 0;
+                 }
+               });
 }
 
 void Each::launch(const char* name, const void* parameters, IntArrayRef sizes, int variant) const {
@@ -70,7 +72,8 @@ int channel_width(std::initializer_list<kernel::Image> images) {
     if (image.data == nullptr) continue;
     int64_t steps = image.sizes[1];
     for (const int dim : {0, 2, 3, 4}) steps |= image.strides[dim];
-    if (image.strides[1] != 1 || steps % kChannelWidth != 0 || alignment_of(image.data, 16) < 16) return 1;
+    if (image.strides[1] != 1 || steps % kChannelWidth != 0 || alignment_of(image.data, 16) < 16)
+      return 1;
   }
   return kChannelWidth;
 }

@@ -26,6 +26,8 @@ class Each {
   Each(Device device, ScalarType dtype) : device_(device), dtype_(dtype), guard_(device) {}
   explicit Each(const Tensor& like) : Each(like.device(), like.scalar_type()) {}
 
+  void set_dtype(ScalarType dtype) { dtype_ = dtype; }
+
   /// The address of a tensor's first element; null if it is undefined.
   void* address(const Tensor& tensor);
 
@@ -54,7 +56,8 @@ class Each {
                              (run_on_cpu<T, kVariants>(work, sizes, options), true)) ||
                             ...);
         TENON_ASSERT(found);
-      }(typename Kernel::Variants());
+      }
+      (typename Kernel::Variants());
     });
   }
 
@@ -65,7 +68,8 @@ class Each {
       const Kernel local = work;  // The compiler then knows that no store changes a parameter.
       int64_t at[Kernel::kRank];
       std::copy_n(first, Kernel::kRank, at);
-      for (int64_t i = 0; i < count; ++i, ++at[Kernel::kRank - 1]) local.template run<T, kVariant>(at);
+      for (int64_t i = 0; i < count; ++i, ++at[Kernel::kRank - 1])
+        local.template run<T, kVariant>(at);
     });
   }
 
@@ -94,10 +98,12 @@ inline bool is_channels_last(const kernel::Image& image) {
 /// kChannelWidth if all these images have dense channels in aligned groups of so many; else 1.
 int channel_width(std::initializer_list<kernel::Image> images);
 
-/// The integer dtype that moves elements of `dtype` unchanged.
+/// The integer dtype that moves elements of a size, or of a dtype, unchanged.
+constexpr ScalarType bits_dtype(int64_t bytes) {
+  return bytes == 1 ? kByte : bytes == 2 ? kShort : bytes == 4 ? kInt : kLong;
+}
 constexpr ScalarType bits_dtype(ScalarType dtype) {
-  const size_t size = elementSize(dtype);
-  return size == 1 ? kByte : size == 2 ? kShort : size == 4 ? kInt : kLong;
+  return bits_dtype(static_cast<int64_t>(elementSize(dtype)));
 }
 
 }  // namespace tenon::native

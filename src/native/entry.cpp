@@ -94,9 +94,10 @@ void deliver(TensorList results, const Destination* given) {
 }
 
 bool Inputs::conflict_with(const Tensor& target) const {
-  return !updates(target) && std::any_of(tensors_.begin(), tensors_.end(), [&](const Tensor& input) {
-    return input.defined() && overlap_between(input, target) != Overlap::kNone;
-  });
+  return !updates(target) &&
+         std::any_of(tensors_.begin(), tensors_.end(), [&](const Tensor& input) {
+           return input.defined() && overlap_between(input, target) != Overlap::kNone;
+         });
 }
 
 Tensor choose_target(const TensorSpec& spec, Device device, const Destination& given,

@@ -14,8 +14,8 @@ struct Term {
   Expression* expression;
   uint8_t slot;  ///< Inputs count from 0, and nodes from Expression::kMaxInputs.
 
-  /// Fills `out` with this value, the expression's last. The inputs broadcast to `out`, which may be
-  /// one of them but must not overlap one otherwise.
+  /// Fills `out` with this value, the expression's last. The inputs broadcast to `out`, which may
+  /// be one of them but must not overlap one otherwise.
   void write_to(const Tensor& out) const;
 };
 

@@ -15,8 +15,15 @@ Tensor allocate_with(TensorSpec spec, TensorOptions options) {
   return allocate(spec, options.device(), options.pinned_memory());
 }
 
-MemoryFormat chosen_format(TensorOptions options, std::optional<MemoryFormat> given, MemoryFormat usual) {
+MemoryFormat chosen_format(TensorOptions options, std::optional<MemoryFormat> given,
+                           MemoryFormat usual) {
   return given.value_or(options.memory_format_opt().value_or(usual));
+}
+
+Scalar number(const Scalar& value) { return value; }
+Scalar number(const Tensor& value) {
+  TENON_CHECK(value.dim() == 0, "expected a 0-d start and end, got shape {}", value.sizes());
+  return value.item();
 }
 
 Tensor run_range(kernel::Range range, int64_t count, TensorOptions options) {
@@ -31,8 +38,8 @@ Tensor run_range(kernel::Range range, int64_t count, TensorOptions options) {
 Tensor spaced(const Scalar& start, const Scalar& end, int64_t steps, std::optional<double> base,
               TensorOptions options) {
   TENON_CHECK(steps >= 0, "expected steps that are not negative, got {}", steps);
-  // As in ATen, linspace casts its ends to an integer dtype first.
-  const bool truncates = !base && !isFloatingType(options.dtype());
+  // As in ATen, the ends are cast to an integer dtype first.
+  const bool truncates = !isFloatingType(options.dtype()) && !(base && steps == 1);
   const double first = truncates ? std::trunc(start.toDouble()) : start.toDouble();
   const double last = truncates ? std::trunc(end.toDouble()) : end.toDouble();
   return run_range({.start = first,
@@ -57,9 +64,11 @@ Tensor empty_strided(IntArrayRef size, IntArrayRef stride, TensorOptions options
   return allocate_with({.shape = size, .strides = stride}, options);
 }
 
-Tensor empty_like(const Tensor& self, TensorOptions options, std::optional<MemoryFormat> memory_format) {
-  return allocate_with(spec_like(self, chosen_format(options, memory_format, MemoryFormat::Preserve)),
-                       self.options().merge_in(options));
+Tensor empty_like(const Tensor& self, TensorOptions options,
+                  std::optional<MemoryFormat> memory_format) {
+  return allocate_with(
+      spec_like(self, chosen_format(options, memory_format, MemoryFormat::Preserve)),
+      self.options().merge_in(options));
 }
 
 Tensor full(IntArrayRef size, const Scalar& fill_value, TensorOptions options) {
@@ -79,11 +88,13 @@ Tensor full_like(const Tensor& self, const Scalar& fill_value, TensorOptions opt
   return native::empty_like(self, options, memory_format).fill_(fill_value);
 }
 
-Tensor zeros_like(const Tensor& self, TensorOptions options, std::optional<MemoryFormat> memory_format) {
+Tensor zeros_like(const Tensor& self, TensorOptions options,
+                  std::optional<MemoryFormat> memory_format) {
   return native::full_like(self, 0, options, memory_format);
 }
 
-Tensor ones_like(const Tensor& self, TensorOptions options, std::optional<MemoryFormat> memory_format) {
+Tensor ones_like(const Tensor& self, TensorOptions options,
+                 std::optional<MemoryFormat> memory_format) {
   return native::full_like(self, 1, options, memory_format);
 }
 
@@ -91,20 +102,31 @@ Tensor new_empty(const Tensor& self, IntArrayRef size, TensorOptions options) {
   return native::empty(size, self.options().merge_in(options), {});
 }
 
-Tensor new_empty_strided(const Tensor& self, IntArrayRef size, IntArrayRef stride, TensorOptions options) {
+Tensor new_empty_strided(const Tensor& self, IntArrayRef size, IntArrayRef stride,
+                         TensorOptions options) {
   return native::empty_strided(size, stride, self.options().merge_in(options));
 }
 
-Tensor new_full(const Tensor& self, IntArrayRef size, const Scalar& fill_value, TensorOptions options) {
+Tensor new_full(const Tensor& self, IntArrayRef size, const Scalar& fill_value,
+                TensorOptions options) {
   return native::full(size, fill_value, self.options().merge_in(options));
 }
 
-Tensor new_zeros(const Tensor& self, IntArrayRef size, TensorOptions options) { return new_full(self, size, 0, options); }
-Tensor new_ones(const Tensor& self, IntArrayRef size, TensorOptions options) { return new_full(self, size, 1, options); }
+Tensor new_zeros(const Tensor& self, IntArrayRef size, TensorOptions options) {
+  return new_full(self, size, 0, options);
+}
+Tensor new_ones(const Tensor& self, IntArrayRef size, TensorOptions options) {
+  return new_full(self, size, 1, options);
+}
 
 Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step, TensorOptions options) {
-  const bool integers = !start.isFloatingPoint() && !end.isFloatingPoint() && !step.isFloatingPoint();
+  const bool integers =
+      !start.isFloatingPoint() && !end.isFloatingPoint() && !step.isFloatingPoint();
   options = with_default(options, integers ? kLong : kFloat);
+  if (!integers && options.dtype() == kLong)
+    return native::arange(start.toLong(), end.toLong(), step.toLong(), options);
+  TENON_CHECK(isFloatingType(options.dtype()) || step.toLong() != 0,
+              "expected a step that is not 0 as {}, got {}", options.dtype(), step);
   const double span = end.toDouble() - start.toDouble();
   TENON_CHECK(std::isfinite(span) && step.toBool() && span / step.toDouble() >= 0 &&
                   span / step.toDouble() < 0x1p62,
@@ -112,25 +134,39 @@ Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step, Tensor
               start, end, step);
   auto count = static_cast<int64_t>(std::ceil(span / step.toDouble()));
   if (isFloatingType(options.dtype())) {
-    return run_range({.start = start.toDouble(), .step = step.toDouble(), .from_end = count}, count, options);
+    return run_range({.start = start.toDouble(), .step = step.toDouble(), .from_end = count}, count,
+                     options);
   }
   if (integers) {  // A double cannot tell large ones apart.
     const __int128 exact = __int128{end.toLong()} - start.toLong();
-    count = std::max<int64_t>(0, static_cast<int64_t>((exact + step.toLong() - (step.toLong() > 0 ? 1 : -1)) / step.toLong()));
+    count = std::max<int64_t>(
+        0, static_cast<int64_t>((exact + step.toLong() - (step.toLong() > 0 ? 1 : -1)) /
+                                step.toLong()));
   }
-  return run_range({.exact = true, .integer_start = start.toLong(), .integer_step = step.toLong()}, count, options);
+  return run_range({.exact = true, .integer_start = start.toLong(), .integer_step = step.toLong()},
+                   count, options);
 }
 
-Tensor arange(const Scalar& start, const Scalar& end, TensorOptions options) { return native::arange(start, end, 1, options); }
-Tensor arange(const Scalar& end, TensorOptions options) { return native::arange(0, end, 1, options); }
-
-Tensor linspace(const Scalar& start, const Scalar& end, int64_t steps, TensorOptions options) {
-  return spaced(start, end, steps, std::nullopt, options);
+Tensor arange(const Scalar& start, const Scalar& end, TensorOptions options) {
+  return native::arange(start, end, 1, options);
+}
+Tensor arange(const Scalar& end, TensorOptions options) {
+  return native::arange(0, end, 1, options);
 }
 
-Tensor logspace(const Scalar& start, const Scalar& end, int64_t steps, double base, TensorOptions options) {
-  return spaced(start, end, steps, base, options);
-}
+// Ends that are tensors are read on the host.
+#define TENON_SPACES(Start, End)                                                              \
+  Tensor linspace(const Start& start, const End& end, int64_t steps, TensorOptions options) { \
+    return spaced(number(start), number(end), steps, std::nullopt, options);                  \
+  }                                                                                           \
+  Tensor logspace(const Start& start, const End& end, int64_t steps, double base,             \
+                  TensorOptions options) {                                                    \
+    return spaced(number(start), number(end), steps, base, options);                          \
+  }
+TENON_SPACES(Scalar, Scalar)
+TENON_SPACES(Scalar, Tensor)
+TENON_SPACES(Tensor, Scalar)
+TENON_SPACES(Tensor, Tensor)
 
 Tensor eye(int64_t n, int64_t m, TensorOptions options) {
   Tensor out = native::zeros({n, m}, options);
@@ -144,12 +180,15 @@ Tensor eye(int64_t n, TensorOptions options) { return native::eye(n, n, options)
 
 tenon::Tensor tenon::from_blob(void* data, IntArrayRef sizes, OptionalIntArrayRef strides,
                                void (*release)(void*), void* context, TensorOptions options) {
-  const Shape steps = strides ? Shape(*strides)
-                              : dense_strides(sizes, options.memory_format_opt().value_or(MemoryFormat::Contiguous));
+  const Shape steps =
+      strides
+          ? Shape(*strides)
+          : dense_strides(sizes, options.memory_format_opt().value_or(MemoryFormat::Contiguous));
   const auto itemsize = static_cast<int64_t>(options.dtype().itemsize());
   const int64_t bytes = storage_bytes(sizes, steps, 0, itemsize);
   TENON_CHECK(bytes == 0 || (data != nullptr && alignment_of(data, itemsize) == itemsize),
-              "from_blob: expected an address that is not null and is aligned to {} bytes", itemsize);
-  return make_tensor({data, bytes, release, context}, /*borrowed=*/true, sizes, steps, options.dtype(),
-                     native::resolve(options.device()));
+              "from_blob: expected an address that is not null and is aligned to {} bytes",
+              itemsize);
+  return make_tensor({data, bytes, release, context}, /*borrowed=*/true, sizes, steps,
+                     options.dtype(), native::resolve(options.device()));
 }

@@ -1,6 +1,7 @@
 // What portable kernels stand on when the host compiler builds them. cuda/prelude.cuh is its twin.
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -21,6 +22,7 @@
 namespace tenon::kernel {
 
 using index_t = int64_t;
+inline constexpr bool kOnHost = true;
 
 /// For kernels that only move elements: see bits_dtype().
 inline constexpr DtypeSet kBitsDtypes = dtype_set(kByte, kShort, kInt, kLong);
@@ -63,5 +65,15 @@ template <class T>
 TENON_INLINE void add_shared(T* address, T value) {
   *address += value;
 }
+
+template <class T, class Update>
+TENON_INLINE void update_shared(T* address, Update update) {
+  *address = update(*address);
+}
+
+TENON_INLINE void order_host_writes() {}
+
+TENON_INLINE int32_t bits_of(float value) { return std::bit_cast<int32_t>(value); }
+TENON_INLINE int64_t bits_of(double value) { return std::bit_cast<int64_t>(value); }
 
 }  // namespace tenon::kernel

@@ -1,4 +1,4 @@
-// Joining tensors, and padding one with a constant.
+// Joining tensors.
 #include <tenon/functions.h>
 
 #include "native/declarations.h"
@@ -28,7 +28,8 @@ TensorSpec cat_meta(TensorList tensors, int64_t dim) {
     if (is_skipped(tensors[i])) continue;
     if (tensors[i].dim() == first->dim()) spec.shape[dim] = tensors[i].size(dim);
     TENON_CHECK(tensors[i].sizes() == IntArrayRef(spec.shape),
-                "expected tensors of shape {} but for dim {}, got shape {} at {}", first->sizes(), dim, tensors[i].sizes(), i);
+                "expected tensors of shape {} but for dim {}, got shape {} at {}", first->sizes(),
+                dim, tensors[i].sizes(), i);
     length += spec.shape[dim];
   }
   spec.shape[dim] = length;
@@ -48,35 +49,25 @@ void cat_kernel(TensorList tensors, int64_t dim, const Tensor& out) {
 Tensor stack(TensorList tensors, int64_t dim) {
   std::vector<Tensor> slices;
   for (const Tensor& tensor : tensors) {
-    TENON_CHECK(tensor.sizes() == tensors[0].sizes(), "expected tensors of one shape, got {} and {} at {}",
-                tensors[0].sizes(), tensor.sizes(), slices.size());
+    TENON_CHECK(tensor.sizes() == tensors[0].sizes(),
+                "expected tensors of one shape, got {} and {} at {}", tensors[0].sizes(),
+                tensor.sizes(), slices.size());
     slices.push_back(tensor.unsqueeze(dim));
   }
   return tenon::cat(slices, dim);
 }
 
-Tensor constant_pad_nd(const Tensor& self, IntArrayRef pad, const Scalar& value) {
-  TENON_CHECK(pad.size() % 2 == 0 && pad.size() <= 2 * self.sizes().size(),
-              "expected pad to hold a pair for at most {} dimensions, got {}", self.dim(), pad);
-  Tensor kept = self;
-  Shape shape(self.sizes());
-  for (size_t i = 0; i < pad.size(); i += 2) {
-    const int64_t dim = self.dim() - 1 - static_cast<int64_t>(i / 2);
-    const int64_t start = std::max<int64_t>(-pad[i], 0);
-    const int64_t length = shape[dim] - start + std::min<int64_t>(pad[i + 1], 0);
-    TENON_CHECK(length >= 0, "expected pad to crop no more than shape {}, got {}", self.sizes(), pad);
-    kept = kept.narrow(dim, start, length);
-    shape[dim] += pad[i] + pad[i + 1];
-  }
-  if (kept.sizes() == IntArrayRef(shape)) return kept.clone();
-  Tensor out = tenon::full(shape, value, self.options().memory_format(self.suggest_memory_format()));
-  Tensor inside = out;
-  for (size_t i = 0; i < pad.size(); i += 2) {
-    const int64_t dim = self.dim() - 1 - static_cast<int64_t>(i / 2);
-    inside = inside.narrow(dim, std::max<int64_t>(pad[i], 0), kept.size(dim));
-  }
-  inside.copy_(kept);
-  return out;
+Tensor hstack(TensorList tensors) {
+  std::vector<Tensor> parts;
+  for (const Tensor& tensor : tensors) parts.push_back(with_a_dim(tensor));
+  return tenon::cat(parts, !parts.empty() && parts[0].dim() > 1 ? 1 : 0);
+}
+
+Tensor vstack(TensorList tensors) {
+  std::vector<Tensor> parts;
+  for (const Tensor& tensor : tensors)
+    parts.push_back(tensor.dim() < 2 ? with_a_dim(tensor).unsqueeze(0) : tensor);
+  return tenon::cat(parts);
 }
 
 }  // namespace tenon::native

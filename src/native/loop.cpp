@@ -67,7 +67,7 @@ int64_t Loop::reach() const {
   int64_t largest = 0;
   for (int operand = 0; operand < operands_; ++operand) {
     int64_t last = 0;
-    for (int dim = 0; dim < rank(); ++dim) last += (size(dim) - 1) * stride(operand, dim);
+    for (int dim = 0; dim < rank(); ++dim) last += (size(dim) - 1) * std::abs(stride(operand, dim));
     largest = std::max(largest, last);
   }
   return largest + 1;

@@ -20,7 +20,7 @@ class Loop {
 
   /// The offset of the element that is visited `index`th.
   int64_t offset(int operand, int64_t index) const;
-  /// One more than the largest offset of any operand.
+  /// One more than the largest offset of any operand. An input's strides may be negative.
   int64_t reach() const;
   /// The dimension beyond the first along which an operand is dense, or 0.
   int transposed_dim(int operand) const;

@@ -15,6 +15,7 @@ struct ProductOptions {
 
 /// out = activation(alpha * a * b + beta * out + bias), for matrices or equal batches of them.
 /// `out` is not empty, and has dense rows. It may be float32 when a and b are 16-bit floats.
-void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b, const ProductOptions& options = {});
+void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b,
+                   const ProductOptions& options = {});
 
 }  // namespace tenon::native

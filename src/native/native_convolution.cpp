@@ -35,11 +35,17 @@ void run_depthwise(const ConvGeometry& g, const ConvTensors& t) {
   const Tensor by_tap = t.w.transpose(0, 1);
   const Tensor weight = staging_for(by_tap, g.dtype).copy_(by_tap);
   Each each(t.y);
-  const kernel::Depthwise work{each.image(t.x, spatial), each.image(weight, spatial),
-                               each.view<5>(t.bias.defined() ? t.bias.unsqueeze(0) : t.bias, 2), each.image(t.y, spatial),
-                               window_of(g), kernel::Divider::by(g.y[1] / g.groups), g.channels_last};
-  const int width = g.y[1] == g.groups ? channel_width({work.input, work.weight, work.bias, work.out}) : 1;
-  each.run(work, site_space(work.out, g.channels_last || width > 1, width), {.variant = width, .cost = int64_t{4} * work.window.taps()});
+  const kernel::Depthwise work{each.image(t.x, spatial),
+                               each.image(weight, spatial),
+                               each.view<5>(t.bias.defined() ? t.bias.unsqueeze(0) : t.bias, 2),
+                               each.image(t.y, spatial),
+                               window_of(g),
+                               kernel::Divider::by(g.y[1] / g.groups),
+                               g.channels_last};
+  const int width =
+      g.y[1] == g.groups ? channel_width({work.input, work.weight, work.bias, work.out}) : 1;
+  each.run(work, site_space(work.out, g.channels_last || width > 1, width),
+           {.variant = width, .cost = int64_t{4} * work.window.taps()});
 }
 
 class Unfolded {
@@ -59,7 +65,8 @@ class Unfolded {
     const bool fused_bias = t.bias.defined() && g_.groups == 1;
     const ProductOptions options{.bias = fused_bias ? t.bias.to(dtype_) : Tensor()};
     for_each_chunk(dtype_, [&](int64_t first, int64_t count) {
-      multiply_into(pixels(y, first, count), unfold(x, first, count), filters(w).transpose(-1, -2), options);
+      multiply_into(pixels(y, first, count), unfold(x, first, count), filters(w).transpose(-1, -2),
+                    options);
     });
     if (t.bias.defined() && !fused_bias) y.add_(per_channel(t.bias, y.dim()));
     t.y.copy_(y);
@@ -84,7 +91,8 @@ class Unfolded {
     const Tensor y = input(t.y);
     const Tensor w = staging_for(t.w, compute_dtype(dtype_));
     for_each_chunk(dtype_, [&](int64_t first, int64_t count) {
-      multiply_into(filters(w), pixels(y, first, count).transpose(-1, -2), unfold(x, first, count), {.beta = first == 0 ? 0 : 1});
+      multiply_into(filters(w), pixels(y, first, count).transpose(-1, -2), unfold(x, first, count),
+                    {.beta = first == 0 ? 0 : 1});
     });
     t.w.copy_(w);
   }
@@ -94,30 +102,45 @@ class Unfolded {
 
   void for_each_chunk(ScalarType dtype, FunctionRef<void(int64_t, int64_t)> work) const {
     const int64_t budget = device_.is_cpu() ? kCpuColumnBytes : kCudaColumnBytes;
-    const int64_t most = std::max<int64_t>(budget / (g_.groups * line_ * static_cast<int64_t>(elementSize(dtype))), 1);
+    const int64_t most = std::max<int64_t>(
+        budget / (g_.groups * line_ * static_cast<int64_t>(elementSize(dtype))), 1);
     const int64_t even = ceil_div(rows_, ceil_div(rows_, most));
     const int64_t step = even > 64 ? round_up(even, 64) : even;  // Keeps the chunks aligned.
-    for (int64_t first = 0; first < rows_; first += step) work(first, std::min(step, rows_ - first));
+    for (int64_t first = 0; first < rows_; first += step)
+      work(first, std::min(step, rows_ - first));
   }
 
   // A matrix for each group, or with one group just the matrix.
-  Tensor matrices(const Tensor& base, const Shape& sizes, const Shape& strides, int64_t offset) const {
+  Tensor matrices(const Tensor& base, const Shape& sizes, const Shape& strides,
+                  int64_t offset) const {
     const size_t skip = g_.groups == 1 ? 1 : 0;
-    return make_view(base, IntArrayRef(sizes).slice(skip), IntArrayRef(strides).slice(skip), base.storage_offset() + offset);
+    return make_view(base, IntArrayRef(sizes).slice(skip), IntArrayRef(strides).slice(skip),
+                     base.storage_offset() + offset);
   }
   // Rows of dense [rows, groups, width].
   Tensor grouped(const Tensor& base, int64_t first, int64_t count, int64_t width) const {
-    return matrices(base, {g_.groups, count, width}, {width, g_.groups * width, 1}, first * g_.groups * width);
+    return matrices(base, {g_.groups, count, width}, {width, g_.groups * width, 1},
+                    first * g_.groups * width);
   }
-  Tensor pixels(const Tensor& y, int64_t first, int64_t count) const { return grouped(y, first, count, g_.y[1] / g_.groups); }
+  Tensor pixels(const Tensor& y, int64_t first, int64_t count) const {
+    return grouped(y, first, count, g_.y[1] / g_.groups);
+  }
   Tensor filters(const Tensor& w) const {
     const int64_t per_group = g_.w[0] / g_.groups;
     return matrices(w, {g_.groups, per_group, line_}, {per_group * line_, line_, 1}, 0);
   }
 
-  kernel::Columns describe(Each& each, const Tensor& x, const Tensor& columns, int64_t first) const {
+  kernel::Columns describe(Each& each, const Tensor& x, const Tensor& columns,
+                           int64_t first) const {
     const size_t spatial = g_.stride.size();
-    kernel::Columns result{each.image(x, static_cast<int64_t>(spatial)), each.address(columns), window_, {}, first, columns.size(0), g_.groups, g_.w[1]};
+    kernel::Columns result{each.image(x, static_cast<int64_t>(spatial)),
+                           each.address(columns),
+                           window_,
+                           {},
+                           first,
+                           columns.size(0),
+                           g_.groups,
+                           g_.w[1]};
     for (size_t dim = 0; dim < 3; ++dim) {
       result.positions[dim] = kernel::Divider::by(dim + spatial < 3 ? 1 : g_.y[dim + spatial - 1]);
     }
@@ -129,13 +152,16 @@ class Unfolded {
   }
 
   Tensor unfold(const Tensor& x, int64_t first, int64_t count) const {
-    const bool pointwise = window_.taps() == 1 && product(g_.stride) == 1 && product(g_.x) / g_.x[1] == rows_;
+    const bool pointwise =
+        window_.taps() == 1 && product(g_.stride) == 1 && product(g_.x) / g_.x[1] == rows_;
     if (pointwise) return grouped(x, first, count, line_);
     const Tensor columns = allocate({{count, g_.groups * line_}, dtype_}, device_);
     Each each(device_, bits_dtype(dtype_));
     const kernel::Unfold work{describe(each, x, columns, first)};
     const int width = width_for(work.columns);
-    each.run(work, {count, g_.groups, window_.size[0], window_.size[1], window_.size[2], g_.w[1] / width}, {.variant = width});
+    each.run(work,
+             {count, g_.groups, window_.size[0], window_.size[1], window_.size[2], g_.w[1] / width},
+             {.variant = width});
     return grouped(columns, 0, count, line_);
   }
 
@@ -144,7 +170,8 @@ class Unfolded {
   int64_t slab_start(int64_t row, int64_t tap, int64_t slabs_later) const {
     const int64_t slab = row / product(IntArrayRef(g_.y).slice(3));
     const int64_t position = slab % g_.y[2] * g_.stride[0] - g_.padding[0] + tap * g_.dilation[0];
-    return (slab / g_.y[2] * g_.x[2] + std::clamp<int64_t>(position + slabs_later, 0, g_.x[2])) * product(IntArrayRef(g_.x).slice(3));
+    return (slab / g_.y[2] * g_.x[2] + std::clamp<int64_t>(position + slabs_later, 0, g_.x[2])) *
+           product(IntArrayRef(g_.x).slice(3));
   }
 
   void fold(const Tensor& columns, int64_t first, const Tensor& x) const {
@@ -156,7 +183,8 @@ class Unfolded {
     }
     const int64_t end = slab_start(first + columns.size(0) - 1, g_.w[2] - 1, 1);
     const int width = width_for(work.columns);
-    each.run(work, {end - work.first_pixel, g_.groups, g_.w[1] / width}, {.variant = width, .cost = int64_t{8} * window_.taps()});
+    each.run(work, {end - work.first_pixel, g_.groups, g_.w[1] / width},
+             {.variant = width, .cost = int64_t{8} * window_.taps()});
   }
 
   const ConvGeometry& g_;
@@ -169,7 +197,8 @@ class Unfolded {
 
 }  // namespace
 
-void run_native_convolution(const ConvGeometry& geometry, ConvPass pass, const ConvTensors& tensors) {
+void run_native_convolution(const ConvGeometry& geometry, ConvPass pass,
+                            const ConvTensors& tensors) {
   const Unfolded unfolded(geometry, tensors.x.device());
   if (pass == ConvPass::kBackwardData) return unfolded.backward_data(tensors);
   if (pass == ConvPass::kBackwardWeight) return unfolded.backward_weight(tensors);

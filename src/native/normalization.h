@@ -1,6 +1,7 @@
 // What the norms share.
 #pragma once
 
+#include "native/entry.h"
 #include "native/tensor_spec.h"
 
 namespace tenon::native {
@@ -12,13 +13,18 @@ struct NamedTensor {
 
 /// Checks that those defined have this shape and one dtype, which it returns: that of `input`, or
 /// float32 beside a 16-bit float.
-inline ScalarType check_parameters(const Tensor& input, IntArrayRef shape, std::initializer_list<NamedTensor> parameters) {
+inline ScalarType check_parameters(const Tensor& input, IntArrayRef shape,
+                                   std::initializer_list<NamedTensor> parameters) {
   std::optional<ScalarType> dtype;
   for (const auto& [name, tensor] : parameters) {
     if (!tensor.defined()) continue;
-    TENON_CHECK(tensor.sizes() == shape, "expected {} of shape {} for an input of shape {}, got {}", name, shape, input.sizes(), tensor.sizes());
-    const DtypeSet allowed = dtype ? dtype_set(*dtype) : dtype_set(input.scalar_type(), compute_dtype(input.scalar_type()));
-    TENON_CHECK(contains(allowed, tensor.scalar_type()), "expected {} of dtype {}, got {}", name, dtype_names(allowed), tensor.dtype());
+    TENON_CHECK(tensor.sizes() == shape, "expected {} of shape {} for an input of shape {}, got {}",
+                name, shape, input.sizes(), tensor.sizes());
+    const DtypeSet allowed =
+        dtype ? dtype_set(*dtype)
+              : dtype_set(input.scalar_type(), compute_dtype(input.scalar_type()));
+    TENON_CHECK(contains(allowed, tensor.scalar_type()), "expected {} of dtype {}, got {}", name,
+                dtype_names(allowed), tensor.dtype());
     dtype = tensor.scalar_type();
   }
   return dtype.value_or(input.scalar_type());
@@ -28,5 +34,24 @@ inline ScalarType check_parameters(const Tensor& input, IntArrayRef shape, std::
 inline ScalarType statistics_dtype(const Tensor& input, ScalarType parameters) {
   return input.is_cuda() ? compute_dtype(input.scalar_type()) : parameters;
 }
+
+/// running = (1 - momentum) * running + momentum * correction * batch, if it is defined.
+void update_running(const Tensor& running, const Tensor& batch, double momentum, double correction);
+
+/// For a backward operator whose `mean` and `rstd` are those of `count` groups of the input.
+inline void check_gradient_inputs(const Tensor& grad_out, const Tensor& input, const Tensor& mean,
+                                  const Tensor& rstd, int64_t count) {
+  TENON_CHECK(grad_out.sizes() == input.sizes(), "expected grad_out of shape {}, got {}",
+              input.sizes(), grad_out.sizes());
+  check_same_dtype("grad_out", grad_out, "input", input);
+  TENON_CHECK(mean.numel() == count && rstd.numel() == count,
+              "expected mean and rstd of {} elements, got shapes {} and {}", count, mean.sizes(),
+              rstd.sizes());
+}
+
+/// The gradient for x of `unit` = (x - mean) * rstd, normalised over `dims`, given that of `unit`:
+/// (grad - mean(grad) - unit * mean(grad * unit)) * rstd.
+Tensor normalized_gradient(const Tensor& grad, const Tensor& unit, const Tensor& rstd,
+                           IntArrayRef dims);
 
 }  // namespace tenon::native

@@ -14,7 +14,9 @@ struct Operand {
   template <class T>
   requires std::is_arithmetic_v<T> Operand(T number) : number(number) {}
 
-  static Operand optional(const Tensor& tensor) { return tensor.defined() ? Operand(tensor) : Operand(); }
+  static Operand optional(const Tensor& tensor) {
+    return tensor.defined() ? Operand(tensor) : Operand();
+  }
   template <class T>
   static Operand optional(const std::optional<T>& number) {
     return number ? Operand(*number) : Operand();

@@ -30,20 +30,37 @@ void check_bool(const char* name, const Tensor& mask) { check_dtype(name, mask, 
 
 }  // namespace
 
-void check_alpha(const Tensor& self, const Tensor& other, const Scalar& alpha) { check_factor(self, other, alpha); }
-void check_alpha(const Tensor& self, const Scalar& other, const Scalar& alpha) { check_factor(self, other, alpha); }
-void check_subtraction(const Tensor& self, const Tensor& other, const Scalar& alpha) { check_difference(self, other, alpha); }
-void check_subtraction(const Tensor& self, const Scalar& other, const Scalar& alpha) { check_difference(self, other, alpha); }
+void check_alpha(const Tensor& self, const Tensor& other, const Scalar& alpha) {
+  check_factor(self, other, alpha);
+}
+void check_alpha(const Tensor& self, const Scalar& other, const Scalar& alpha) {
+  check_factor(self, other, alpha);
+}
+void check_subtraction(const Tensor& self, const Tensor& other, const Scalar& alpha) {
+  check_difference(self, other, alpha);
+}
+void check_subtraction(const Tensor& self, const Scalar& other, const Scalar& alpha) {
+  check_difference(self, other, alpha);
+}
 
 void check_exponent(const Tensor& self, const Scalar& exponent) {
   TENON_CHECK(self.is_floating_point() || exponent.isFloatingPoint() || exponent.toLong() >= 0,
-              "expected an exponent that is not negative for {} self, got {}", self.dtype(), exponent);
+              "expected an exponent that is not negative for {} self, got {}", self.dtype(),
+              exponent);
 }
 
-void check_condition(const Tensor& condition, const Tensor&, const Tensor&) { check_bool("condition", condition); }
-void check_condition(const Tensor& condition, const Scalar&, const Tensor&) { check_bool("condition", condition); }
-void check_condition(const Tensor& condition, const Tensor&, const Scalar&) { check_bool("condition", condition); }
-void check_condition(const Tensor& condition, const Scalar&, const Scalar&) { check_bool("condition", condition); }
+void check_condition(const Tensor& condition, const Tensor&, const Tensor&) {
+  check_bool("condition", condition);
+}
+void check_condition(const Tensor& condition, const Scalar&, const Tensor&) {
+  check_bool("condition", condition);
+}
+void check_condition(const Tensor& condition, const Tensor&, const Scalar&) {
+  check_bool("condition", condition);
+}
+void check_condition(const Tensor& condition, const Scalar&, const Scalar&) {
+  check_bool("condition", condition);
+}
 
 void check_mask(const Tensor& self, const Tensor& mask, const Scalar& value) {
   check_bool("mask", mask);

@@ -10,7 +10,8 @@ namespace tenon::native {
 /// A checked pooling of a tensor's last `spatial` dimensions.
 class Pooling {
  public:
-  Pooling(const Tensor& self, int64_t spatial, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, bool ceil_mode);
+  Pooling(const Tensor& self, int64_t spatial, IntArrayRef kernel_size, IntArrayRef stride,
+          IntArrayRef padding, IntArrayRef dilation, bool ceil_mode);
   /// An adaptive one.
   Pooling(const Tensor& self, int64_t spatial, IntArrayRef output_size);
 
@@ -20,7 +21,8 @@ class Pooling {
   std::array<TensorSpec, 2> spec_with_indices() const;
 
   /// The kernels' parameters, with `input` of the shape of self.
-  kernel::Pool describe(Each& each, const Tensor& input, const Tensor& out, const Tensor& indices) const;
+  kernel::Pool describe(Each& each, const Tensor& input, const Tensor& out,
+                        const Tensor& indices) const;
 
   void max_into(const Tensor& out, const Tensor& indices = {}) const;
   void average_into(const Tensor& out) const;

@@ -28,7 +28,8 @@ struct Style {
       largest = std::max(largest, std::abs(value));
     }
     const auto digits = [](double value) {
-      return value == 0 || std::isinf(value) ? 1 : static_cast<int>(std::floor(std::log10(value))) + 1;
+      return value == 0 || std::isinf(value) ? 1
+                                             : static_cast<int>(std::floor(std::log10(value))) + 1;
     };
     const int most = digits(largest);
     if (integers && most <= 9) {
@@ -45,9 +46,12 @@ struct Style {
 
   std::string text(double value) const {
     if (notation == 'g') return fmt::format("{:>{}g}", value, width);
-    return notation == 'e' ? fmt::format("{:>{}.4e}", value, width) : fmt::format("{:>{}.4f}", value / scale, width);
+    return notation == 'e' ? fmt::format("{:>{}.4e}", value, width)
+                           : fmt::format("{:>{}.4f}", value / scale, width);
   }
-  std::string heading(std::string_view indent) const { return scale == 1 ? "" : fmt::format("{}{:g} *\n", indent, scale); }
+  std::string heading(std::string_view indent) const {
+    return scale == 1 ? "" : fmt::format("{}{:g} *\n", indent, scale);
+  }
 };
 
 std::string matrix_text(ArrayRef<double> values, int64_t columns, std::string_view indent) {
@@ -56,7 +60,8 @@ std::string matrix_text(ArrayRef<double> values, int64_t columns, std::string_vi
   std::string text;
   for (int64_t first = 0; first < columns; first += per_line) {
     const int64_t end = std::min(first + per_line, columns);
-    if (per_line < columns) text += fmt::format("{}Columns {} to {}{}\n", first == 0 ? "" : "\n", first + 1, end, indent);
+    if (per_line < columns)
+      text += fmt::format("{}Columns {} to {}{}\n", first == 0 ? "" : "\n", first + 1, end, indent);
     text += style.heading(indent);
     for (size_t row = 0; row < values.size(); row += columns) {
       text += indent;
@@ -93,8 +98,12 @@ std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
   if (!tensor.defined()) return stream << "[ Tensor (undefined) ]";
   const IntArrayRef sizes = tensor.sizes();
   return stream << (tensor.is_meta() ? "" : elements_text(tensor))
-                << fmt::format("[ {}{}Type{{{}}} ]", tensor.is_cpu() ? "CPU" : tensor.is_cuda() ? "CUDA" : "Meta",
-                               toString(tensor.scalar_type()), fmt::join(sizes.begin(), sizes.end(), ","));
+                << fmt::format("[ {}{}Type{{{}}} ]",
+                               tensor.is_cpu()    ? "CPU"
+                               : tensor.is_cuda() ? "CUDA"
+                                                  : "Meta",
+                               toString(tensor.scalar_type()),
+                               fmt::join(sizes.begin(), sizes.end(), ","));
 }
 
 }  // namespace tenon

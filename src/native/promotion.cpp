@@ -28,7 +28,10 @@ void Promotion::add(int rank, ScalarType dtype) {
 
 void Promotion::add(const Tensor& tensor) {
   const TensorImpl& fields = impl(tensor);
-  add(!fields.sizes.empty() ? kDimensioned : fields.wrapped_number ? kNumber : kZeroDim, fields.dtype);
+  add(!fields.sizes.empty()   ? kDimensioned
+      : fields.wrapped_number ? kNumber
+                              : kZeroDim,
+      fields.dtype);
 }
 
 void Promotion::add(const Scalar& number) { add(kNumber, number.type()); }
@@ -43,7 +46,12 @@ ScalarType Promotion::result() const {
 
 ScalarType result_type(const Tensor& tensor, const Tensor& other) { return promote(tensor, other); }
 ScalarType result_type(const Tensor& tensor, const Scalar& other) { return promote(tensor, other); }
-ScalarType result_type(const Scalar& scalar, const Tensor& tensor) { return promote(scalar, tensor); }
+ScalarType result_type(const Scalar& scalar1, const Scalar& scalar2) {
+  return promote(scalar1, scalar2);
+}
+ScalarType result_type(const Scalar& scalar, const Tensor& tensor) {
+  return promote(scalar, tensor);
+}
 
 }  // namespace tenon::native
 

@@ -51,11 +51,13 @@ Shape spliced(IntArrayRef sizes, int64_t first, int64_t last, IntArrayRef replac
 
 }  // namespace
 
-Tensor as_strided(const Tensor& self, IntArrayRef size, IntArrayRef stride, std::optional<int64_t> storage_offset) {
+Tensor as_strided(const Tensor& self, IntArrayRef size, IntArrayRef stride,
+                  std::optional<int64_t> storage_offset) {
   const int64_t offset = storage_offset.value_or(self.storage_offset());
   const int64_t available = impl(self).storage->memory.bytes;
   TENON_CHECK(storage_bytes(size, stride, offset, self.itemsize()) <= available,
-              "expected a view within the storage's {} bytes, got size {}, stride {} and offset {}", available, size, stride, offset);
+              "expected a view within the storage's {} bytes, got size {}, stride {} and offset {}",
+              available, size, stride, offset);
   return make_view(self, size, stride, offset);
 }
 
@@ -64,8 +66,10 @@ Tensor alias(const Tensor& self) { return make_view(self, self.sizes(), self.str
 Tensor view(const Tensor& self, IntArrayRef size) {
   const Shape sizes = inferred(size, self.numel(), "size");
   const std::optional<Shape> strides = view_strides(impl(self), sizes);
-  TENON_CHECK(strides, "expected a size that strides {} of shape {} can give without a copy, got {}; use reshape",
-              self.strides(), self.sizes(), size);
+  TENON_CHECK(
+      strides,
+      "expected a size that strides {} of shape {} can give without a copy, got {}; use reshape",
+      self.strides(), self.sizes(), size);
   return make_view(self, sizes, *strides);
 }
 
@@ -73,15 +77,20 @@ Tensor view(const Tensor& self, ScalarType dtype) {
   const int64_t from = self.element_size();
   const auto to = static_cast<int64_t>(elementSize(dtype));
   const auto scaled = [&](int64_t count) {
-    TENON_CHECK(count * from % to == 0, "expected the last size, the strides and the offset of self to be whole {} elements, got shape {}, strides {} and offset {}",
+    TENON_CHECK(count * from % to == 0,
+                "expected the last size, the strides and the offset of self to be whole {} "
+                "elements, got shape {}, strides {} and offset {}",
                 dtype, self.sizes(), self.strides(), self.storage_offset());
     return count * from / to;
   };
   Shape sizes(self.sizes());
   Shape strides(self.strides());
   if (from != to) {
-    TENON_CHECK(self.dim() > 0 && strides.back() == 1, "expected self to have a last stride of 1 to be viewed as {}, got strides {}", dtype, strides);
-    TENON_CHECK(alignment_of(self.data_ptr(), to) == to, "expected self to be aligned to {} bytes", to);
+    TENON_CHECK(self.dim() > 0 && strides.back() == 1,
+                "expected self to have a last stride of 1 to be viewed as {}, got strides {}",
+                dtype, strides);
+    TENON_CHECK(alignment_of(self.data_ptr(), to) == to, "expected self to be aligned to {} bytes",
+                to);
     sizes.back() = scaled(sizes.back());
     std::transform(strides.begin(), strides.end() - 1, strides.begin(), scaled);
   }
@@ -102,10 +111,12 @@ Tensor reshape_as(const Tensor& self, const Tensor& other) { return self.reshape
 Tensor flatten(const Tensor& self, int64_t start_dim, int64_t end_dim) {
   const int64_t first = wrap_dim(start_dim, self.dim(), "start_dim");
   const int64_t last = wrap_dim(end_dim, self.dim(), "end_dim");
-  TENON_CHECK(first <= last, "expected start_dim not after end_dim, got {} and {}", start_dim, end_dim);
+  TENON_CHECK(first <= last, "expected start_dim not after end_dim, got {} and {}", start_dim,
+              end_dim);
   if (self.dim() == 0) return self.reshape(1);
   if (first == last) return self;
-  return self.reshape(spliced(self.sizes(), first, last, product(self.sizes().slice(first, last - first + 1))));
+  return self.reshape(
+      spliced(self.sizes(), first, last, product(self.sizes().slice(first, last - first + 1))));
 }
 
 Tensor unflatten(const Tensor& self, int64_t dim, IntArrayRef sizes) {
@@ -114,5 +125,7 @@ Tensor unflatten(const Tensor& self, int64_t dim, IntArrayRef sizes) {
   dim = wrap_dim(dim, self.dim());
   return self.view(spliced(self.sizes(), dim, dim, parts));
 }
+
+Tensor ravel(const Tensor& self) { return self.contiguous().view(-1); }
 
 }  // namespace tenon::native

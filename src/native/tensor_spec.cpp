@@ -1,5 +1,6 @@
 #include "native/tensor_spec.h"
 
+#include "core/dtypes.h"
 #include "cuda/runtime.h"
 
 namespace tenon::native {
@@ -65,6 +66,23 @@ bool has_strides(const Tensor& tensor, IntArrayRef strides) {
     if (fields.sizes[dim] > 1 && fields.strides[dim] != strides[dim]) return fields.numel == 0;
   }
   return true;
+}
+
+Tensor with_a_dim(const Tensor& tensor) { return tensor.dim() == 0 ? tensor.unsqueeze(0) : tensor; }
+
+Tensor widened(const Tensor& tensor) {
+  return tensor.defined() ? tensor.to(compute_dtype(tensor.scalar_type())) : tensor;
+}
+
+Tensor contiguous_target(const Tensor& out) {
+  return !out.defined() || out.is_contiguous() ? out : allocate(spec_like(out), out.device());
+}
+
+std::array<int64_t, 3> around_dim(const Tensor& tensor, int64_t dim) {
+  dim = wrap_dim(dim, tensor.dim());
+  if (tensor.dim() == 0) return {1, 1, 1};
+  const IntArrayRef sizes = tensor.sizes();
+  return {product(sizes.slice(0, dim)), sizes[dim], product(sizes.slice(dim + 1))};
 }
 
 }  // namespace tenon::native

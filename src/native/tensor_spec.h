@@ -27,4 +27,16 @@ Device resolve(Device device);
 /// Whether the strides are these wherever the size is above 1.
 bool has_strides(const Tensor& tensor, IntArrayRef strides);
 
+/// `tensor`, or a 0-d one viewed as 1-d.
+Tensor with_a_dim(const Tensor& tensor);
+
+/// `tensor` in its compute dtype. An undefined one stays so.
+Tensor widened(const Tensor& tensor);
+
+/// `out` if it is contiguous, else a new tensor that is, for the caller to fill and copy to it.
+Tensor contiguous_target(const Tensor& out);
+
+/// The products of the sizes before `dim`, at it, and after it.
+std::array<int64_t, 3> around_dim(const Tensor& tensor, int64_t dim);
+
 }  // namespace tenon::native

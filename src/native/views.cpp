@@ -1,4 +1,6 @@
 // Views that reorder, add, drop or cut dimensions.
+#include <tenon/functions.h>
+
 #include "native/declarations.h"
 
 namespace tenon::native {
@@ -19,14 +21,16 @@ Tensor without_unit_dims(const Tensor& self, uint64_t mask) {
 
 Tensor expand(const Tensor& self, IntArrayRef size, bool /*implicit*/) {
   const int64_t added = static_cast<int64_t>(size.size()) - self.dim();
-  TENON_CHECK(added >= 0, "expected a size with at least the dimensions of shape {}, got {}", self.sizes(), size);
+  TENON_CHECK(added >= 0, "expected a size with at least the dimensions of shape {}, got {}",
+              self.sizes(), size);
   Shape sizes(size);
   Shape strides(size.size(), 0);
   int64_t next_stride = self.dim() == 0 ? 0 : 1;
   for (auto dim = static_cast<int64_t>(size.size()); dim-- > 0;) {
     const int64_t old = dim >= added ? self.size(dim - added) : 1;
     if (sizes[dim] == -1 && dim >= added) sizes[dim] = old;
-    TENON_CHECK(sizes[dim] == old || (old == 1 && sizes[dim] >= 0), "expected a size that shape {} expands to, got {}", self.sizes(), size);
+    TENON_CHECK(sizes[dim] == old || (old == 1 && sizes[dim] >= 0),
+                "expected a size that shape {} expands to, got {}", self.sizes(), size);
     if (sizes[dim] == old) strides[dim] = dim >= added ? self.stride(dim - added) : next_stride;
     next_stride = strides[dim] * sizes[dim];
   }
@@ -38,7 +42,8 @@ Tensor broadcast_to(const Tensor& self, IntArrayRef size) { return self.expand(s
 Tensor expand_as(const Tensor& self, const Tensor& other) { return self.expand(other.sizes()); }
 
 Tensor permute(const Tensor& self, IntArrayRef dims) {
-  TENON_CHECK(dims.size() == self.sizes().size(), "expected dims to order all of shape {}, got {}", self.sizes(), dims);
+  TENON_CHECK(dims.size() == self.sizes().size(), "expected dims to order all of shape {}, got {}",
+              self.sizes(), dims);
   dim_mask(dims, self.dim(), "dims");
   Shape sizes;
   Shape strides;
@@ -62,13 +67,18 @@ Tensor transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
 }
 
 Tensor t(const Tensor& self) {
-  TENON_CHECK(self.dim() <= 2, "expected self to have at most 2 dimensions, got shape {}", self.sizes());
+  TENON_CHECK(self.dim() <= 2, "expected self to have at most 2 dimensions, got shape {}",
+              self.sizes());
   return self.transpose(0, -1);
 }
 
 Tensor squeeze(const Tensor& self) { return without_unit_dims(self, ~uint64_t{0}); }
-Tensor squeeze(const Tensor& self, IntArrayRef dim) { return without_unit_dims(self, dim_mask(dim, self.dim())); }
-Tensor squeeze(const Tensor& self, int64_t dim) { return without_unit_dims(self, dim_mask(dim, self.dim())); }
+Tensor squeeze(const Tensor& self, IntArrayRef dim) {
+  return without_unit_dims(self, dim_mask(dim, self.dim()));
+}
+Tensor squeeze(const Tensor& self, int64_t dim) {
+  return without_unit_dims(self, dim_mask(dim, self.dim()));
+}
 
 Tensor unsqueeze(const Tensor& self, int64_t dim) {
   dim = wrap_dim(dim, self.dim() + 1);
@@ -81,8 +91,10 @@ Tensor unsqueeze(const Tensor& self, int64_t dim) {
 
 Tensor select(const Tensor& self, int64_t dim, int64_t index) {
   const int64_t size = self.size(dim);
-  TENON_CHECK(index >= -size && index < size, "expected an index within dim {} of shape {}, got {}", dim, self.sizes(), index);
-  const int64_t offset = self.storage_offset() + (index < 0 ? index + size : index) * self.stride(dim);
+  TENON_CHECK(index >= -size && index < size, "expected an index within dim {} of shape {}, got {}",
+              dim, self.sizes(), index);
+  const int64_t offset =
+      self.storage_offset() + (index < 0 ? index + size : index) * self.stride(dim);
   Shape sizes(self.sizes());
   Shape strides(self.strides());
   sizes.erase(wrap_dim(dim, self.dim()));
@@ -90,10 +102,13 @@ Tensor select(const Tensor& self, int64_t dim, int64_t index) {
   return make_view(self, sizes, strides, offset);
 }
 
-Tensor slice(const Tensor& self, int64_t dim, std::optional<int64_t> start, std::optional<int64_t> end, int64_t step) {
+Tensor slice(const Tensor& self, int64_t dim, std::optional<int64_t> start,
+             std::optional<int64_t> end, int64_t step) {
   TENON_CHECK(step > 0, "expected a positive step, got {}", step);
   const int64_t size = self.size(dim);
-  const auto place = [&](int64_t index) { return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size); };
+  const auto place = [&](int64_t index) {
+    return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size);
+  };
   const int64_t first = place(start.value_or(0));
   const int64_t span = place(end.value_or(size)) - first;
   dim = wrap_dim(dim, self.dim());
@@ -109,32 +124,90 @@ Tensor narrow(const Tensor& self, int64_t dim, int64_t start, int64_t length) {
   const int64_t size = self.size(dim);
   const int64_t first = start < 0 ? start + size : start;
   TENON_CHECK(first >= 0 && length >= 0 && first <= size - length,
-              "expected a range within dim {} of shape {}, got start {} and length {}", dim, self.sizes(), start, length);
+              "expected a range within dim {} of shape {}, got start {} and length {}", dim,
+              self.sizes(), start, length);
   return native::slice(self, dim, first, first + length, 1);
 }
 
-std::vector<Tensor> split(const Tensor& self, int64_t split_size, int64_t dim) {
-  const int64_t size = self.size(dim);
-  TENON_CHECK(split_size > 0 || (split_size == 0 && size == 0), "expected a positive split_size, got {}", split_size);
-  std::vector<Tensor> pieces;
-  int64_t start = 0;
-  do {
-    pieces.push_back(self.narrow(dim, start, std::min(split_size, size - start)));
-    start += pieces.back().size(dim);
-  } while (start < size);
-  return pieces;
+Tensor narrow(const Tensor& self, int64_t dim, const Tensor& start, int64_t length) {
+  TENON_CHECK(start.dim() == 0 && isIntegralType(start.scalar_type(), /*include_bool=*/false),
+              "expected start to be a 0-d integer, got {} of shape {}", start.dtype(),
+              start.sizes());
+  return native::narrow(self, dim, start.item<int64_t>(), length);
 }
 
-std::vector<Tensor> split_with_sizes(const Tensor& self, IntArrayRef split_sizes, int64_t dim) {
-  std::vector<Tensor> pieces;
-  int64_t left = self.size(dim);
-  for (const int64_t length : split_sizes) {
-    if (length < 0 || length > left) break;
-    pieces.push_back(self.narrow(dim, self.size(dim) - left, length));
-    left -= length;
+Tensor unfold(const Tensor& self, int64_t dimension, int64_t size, int64_t step) {
+  dimension = wrap_dim(dimension, self.dim(), "dimension");
+  const Tensor whole = with_a_dim(self);
+  TENON_CHECK(size >= 0 && size <= whole.size(dimension), "expected a size in [0, {}], got {}",
+              whole.size(dimension), size);
+  TENON_CHECK(step > 0, "expected a positive step, got {}", step);
+  Shape sizes(self.sizes());
+  Shape strides(self.strides());
+  if (self.dim() > 0) {
+    sizes[dimension] = (sizes[dimension] - size) / step + 1;
+    strides[dimension] *= std::min(step, self.size(dimension));
   }
-  TENON_CHECK(left == 0 && pieces.size() == split_sizes.size(), "expected split_sizes that add up to {}, got {}", self.size(dim), split_sizes);
-  return pieces;
+  sizes.push_back(size);
+  strides.push_back(whole.stride(dimension));
+  return make_view(self, sizes, strides);
 }
+
+Tensor movedim(const Tensor& self, IntArrayRef source, IntArrayRef destination) {
+  TENON_CHECK(source.size() == destination.size(),
+              "expected a destination for each of source {}, got {}", source, destination);
+  const uint64_t moved = dim_mask(source, self.dim(), "source");
+  dim_mask(destination, self.dim(), "destination");
+  if (self.dim() == 0) return self.alias();
+  Shape order(self.dim(), -1);
+  for (size_t i = 0; i < source.size(); ++i)
+    order[wrap_dim(destination[i], self.dim())] = wrap_dim(source[i], self.dim());
+  for (int64_t dim = 0; dim < self.dim(); ++dim) {
+    if (!has_dim(moved, dim)) *std::find(order.begin(), order.end(), -1) = dim;
+  }
+  return self.permute(order);
+}
+
+Tensor movedim(const Tensor& self, int64_t source, int64_t destination) {
+  return native::movedim(self, IntArrayRef(source), IntArrayRef(destination));
+}
+
+Tensor mT(const Tensor& self) {
+  TENON_CHECK(self.dim() != 1, "expected self to be a matrix or a batch of them, got shape {}",
+              self.sizes());
+  return self.dim() == 0 ? self : self.transpose(-2, -1);
+}
+
+std::vector<Tensor> broadcast_tensors(TensorList tensors) {
+  Shape shape;
+  for (const Tensor& tensor : tensors) {
+    const Shape before = shape;
+    TENON_CHECK(broadcast_into(shape, tensor.sizes()),
+                "expected tensors that broadcast together, got shapes {} and {}", before,
+                tensor.sizes());
+  }
+  std::vector<Tensor> views;
+  for (const Tensor& tensor : tensors) views.push_back(tensor.expand(shape));
+  return views;
+}
+
+std::vector<Tensor> meshgrid(TensorList tensors, std::string_view indexing) {
+  TENON_CHECK(!tensors.empty(), "expected at least one of tensors");
+  TENON_CHECK(indexing == "ij" || indexing == "xy",
+              R"(expected indexing to be "ij" or "xy", got "{}")", indexing);
+  std::vector<Tensor> axes;
+  for (const Tensor& tensor : tensors) {
+    TENON_CHECK(tensor.dim() <= 1 && tensor.scalar_type() == tensors[0].scalar_type(),
+                "expected {} tensors of at most 1 dimension, got {} of shape {}",
+                tensors[0].dtype(), tensor.dtype(), tensor.sizes());
+    const size_t place = axes.size();
+    Shape shape(tensors.size(), 1);
+    shape[indexing == "xy" && tensors.size() > 1 && place < 2 ? 1 - place : place] = tensor.numel();
+    axes.push_back(tensor.view(shape));
+  }
+  return native::broadcast_tensors(axes);
+}
+
+std::vector<Tensor> meshgrid(TensorList tensors) { return native::meshgrid(tensors, "ij"); }
 
 }  // namespace tenon::native

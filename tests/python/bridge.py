@@ -1,8 +1,7 @@
 """Moving arguments from PyTorch to Tenon, and results back."""
 
-import torch
-
 import tenon
+import torch
 
 DTYPE_NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64".split()
 DTYPES = {getattr(torch, name): getattr(tenon, name) for name in DTYPE_NAMES}
@@ -55,6 +54,8 @@ class Copier:
 
     def _tensor(self, tensor):
         self([tensor.dtype, tensor.layout])
+        if tensor.dim() > 64:
+            raise Foreign("more than 64 dimensions")
         storage = tensor.untyped_storage()
         key = (storage.data_ptr() or id(tensor), tensor.dtype)
         if key not in self.storages:

@@ -5,7 +5,12 @@ from bridge import DTYPES
 
 # Two units in the last place for the 16-bit floats, which compute in float32 and round once. The
 # wider ones leave room for sums taken in another order.
-TOLERANCES = {torch.float16: 2e-3, torch.bfloat16: 1.6e-2, torch.float32: 2e-5, torch.float64: 1e-11}
+TOLERANCES = {
+    torch.float16: 2e-3,
+    torch.bfloat16: 1.6e-2,
+    torch.float32: 2e-5,
+    torch.float64: 1e-11,
+}
 
 
 def difference(actual, expected, *, elementwise=False, dtype=None):
@@ -40,7 +45,9 @@ def assert_close(actual, expected, **options):
 
 def significant_strides(shape, strides):
     """The stride of a size-1 dimension, and those of an empty tensor, mean nothing."""
-    return [stride for size, stride in zip(shape, strides, strict=True) if size > 1 and 0 not in shape]
+    return [
+        stride for size, stride in zip(shape, strides, strict=True) if size > 1 and 0 not in shape
+    ]
 
 
 def assert_same_metadata(actual, expected, *, strides=True):

@@ -1,7 +1,6 @@
 import pytest
-import torch
-
 import tenon
+import torch
 
 # Now, because importing OpInfo locks these flags.
 torch.backends.cudnn.allow_tf32 = False

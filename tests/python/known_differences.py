@@ -1,5 +1,6 @@
 """Where Tenon is allowed to differ from PyTorch, and why. docs/from-libtorch.md tells users."""
 
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -22,14 +23,22 @@ class Call:
         return self.values.get(name)
 
     @property
+    def overlaps(self):
+        return any(torch._C._is_alias_of(a, b) for a, b in itertools.combinations(self.tensors, 2))
+
+    @property
     def dtype(self):
         return self.tensors[0].dtype if self.tensors else self["dtype"]
 
     @property
     def needs_values(self):
         """Whether the result's shape depends on elements, so that the meta device cannot give it."""
-        pattern = r"_?unique|masked_select|where$|argwhere|tensor_split.tensor|narrow.Tensor|one_hot"
-        return re.match(rf"{pattern}|repeat_interleave|(lin|log)space.*Tensor|randint_like.Tensor", self.name)
+        pattern = (
+            r"_?unique|masked_select|where$|argwhere|tensor_split.tensor|narrow.Tensor|one_hot"
+        )
+        return re.match(
+            rf"{pattern}|repeat_interleave|(lin|log)space.*Tensor|randint_like.Tensor", self.name
+        )
 
     def picked(self, indices):
         """The elements of self that the indices along dim name."""
@@ -49,6 +58,12 @@ class Difference:
 
 
 KNOWN = [
+    Difference(
+        r".*",
+        "acceptance",
+        "Where an output overlaps an input, Tenon gives the out-of-place value instead of refusing.",
+        lambda call: call.overlaps,
+    ),
     Difference(
         r"(rand|normal|uniform|bernoulli|multinomial|exponential).*|(native_|feature_)?dropout_?(\.out)?",
         "values",

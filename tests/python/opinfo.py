@@ -4,7 +4,6 @@ import contextlib
 import random
 import warnings
 
-import torch
 from bridge import DTYPES
 from shadow import shadowed
 

@@ -3,13 +3,12 @@
 import contextlib
 import functools
 
+import tenon
 import torch
 from bridge import DTYPES, Copier, Foreign, described, leaves, operator, to_torch, widened
 from comparison import assert_close, assert_same_metadata, difference, significant_strides
 from known_differences import Call, excused
 from torch.utils._python_dispatch import TorchDispatchMode
-
-import tenon
 
 SCHEMAS = {name: torch._C.parse_schema(f"aten::{text}") for name, text in tenon.schemas().items()}
 OPTIONS = ("dtype", "layout", "device", "pin_memory")
@@ -159,7 +158,10 @@ class Comparison:
             assert self.call.needs_values, f"on the meta device: {error}"
             return
         for shape, result in zip(shapes[: 1 if self.call.on_cuda else None], results, strict=False):
-            layouts = [(t.shape, t.dtype, significant_strides(t.shape, t.stride())) for t in (shape, result)]
+            layouts = [
+                (t.shape, t.dtype, significant_strides(t.shape, t.stride()))
+                for t in (shape, result)
+            ]
             assert layouts[0] == layouts[1], f"the meta device gives {layouts[0]}, not {layouts[1]}"
 
     @staticmethod

@@ -43,12 +43,14 @@ void convert(const void* source, int64_t source_stride, void* target, int64_t ta
   const auto* from = static_cast<const From*>(source);
   auto* to = static_cast<To*>(target);
   if (source_stride == 1 && target_stride == 1) {
-    for (int64_t i = convert_halves(from, to, count); i < count; ++i) to[i] = kernel::cast<To>(from[i]);
+    for (int64_t i = convert_halves(from, to, count); i < count; ++i)
+      to[i] = kernel::cast<To>(from[i]);
   } else if (source_stride == 0 && target_stride == 1) {
     const To value = kernel::cast<To>(*from);
     for (int64_t i = 0; i < count; ++i) to[i] = value;
   } else {
-    for (; count > 0; --count, from += source_stride, to += target_stride) *to = kernel::cast<To>(*from);
+    for (; count > 0; --count, from += source_stride, to += target_stride)
+      *to = kernel::cast<To>(*from);
   }
 }
 

@@ -49,7 +49,8 @@ class Evaluator {
       if (input.tensor == nullptr) {
         sides_.push_back({});
       } else {
-        add_side(*input.tensor, expression.dtype(), converter(input.tensor->scalar_type(), compute_));
+        add_side(*input.tensor, expression.dtype(),
+                 converter(input.tensor->scalar_type(), compute_));
       }
     }
     for (const Expression::Node& node : expression.nodes()) {
@@ -92,7 +93,8 @@ class Evaluator {
       const double real = number.toDouble();
       const int64_t integer = number.isFloatingPoint() ? 0 : number.toLong();
       const void* source = number.isFloatingPoint() ? static_cast<const void*>(&real) : &integer;
-      converter(number.isFloatingPoint() ? kDouble : kLong, compute_)(source, 0, &registers.blocks[i], 1, count);
+      converter(number.isFloatingPoint() ? kDouble : kLong, compute_)(
+          source, 0, &registers.blocks[i], 1, count);
       registers.values[i] = &registers.blocks[i];
     }
   }
@@ -102,13 +104,15 @@ class Evaluator {
     converter(dtype, compute_)(&spare, 1, &block, 1, count);
   }
 
-  const void* load(int operand, Registers& registers, int64_t first, int64_t total, bool direct) const {
+  const void* load(int operand, Registers& registers, int64_t first, int64_t total,
+                   bool direct) const {
     const Side& side = sides_[operand];
     if (direct && side.computable) return side.data + loop_.offset(operand, first) * side.itemsize;
     Block& block = registers.blocks[operand - 1];
     const size_t size = elementSize(compute_);
     for_each_run(loop_, operand, first, total, [&](int64_t offset, int64_t done, int64_t count) {
-      side.convert(side.data + offset * side.itemsize, loop_.stride(operand, 0), block.bytes + done * size, 1, count);
+      side.convert(side.data + offset * side.itemsize, loop_.stride(operand, 0),
+                   block.bytes + done * size, 1, count);
     });
     // Lanes past the end hold zeros, as leftovers could be slow subnormals.
     std::memset(block.bytes + total * size, 0, (round_up(total, kMaxLanes) - total) * size);
@@ -119,7 +123,8 @@ class Evaluator {
   // With `direct`, the block is whole vectors within one row.
   void run_block(Registers& registers, int64_t first, int64_t total, bool direct) const {
     for (int i = 1; i < static_cast<int>(sides_.size()); ++i) {
-      if (sides_[i].data != nullptr) registers.values[i - 1] = load(i, registers, first, total, direct);
+      if (sides_[i].data != nullptr)
+        registers.values[i - 1] = load(i, registers, first, total, direct);
     }
     const Side& out = sides_[0];
     direct = direct && out.computable;
@@ -127,10 +132,12 @@ class Evaluator {
     for (size_t i = 0; i < functions_.size(); ++i) {
       const Expression::Node& node = expression_.nodes()[i];
       const void* operands[kMaxArity];
-      for (int j = 0; j < node.formula->arity; ++j) operands[j] = registers.values[node.operands[j]];
+      for (int j = 0; j < node.formula->arity; ++j)
+        operands[j] = registers.values[node.operands[j]];
       slot = Expression::kMaxInputs + i;
       void* target = &registers.blocks[slot];
-      if (direct && i + 1 == functions_.size()) target = out.data + loop_.offset(0, first) * out.itemsize;
+      if (direct && i + 1 == functions_.size())
+        target = out.data + loop_.offset(0, first) * out.itemsize;
       functions_[i](operands, target, total);
       registers.values[slot] = target;
     }
@@ -172,11 +179,13 @@ void copy(const Loop& loop, const char* source, ScalarType source_dtype, const T
       const int64_t column = tile % column_tiles * width;
       const int64_t row = tile / column_tiles % row_tiles * height;
       const int64_t batch = tile / (column_tiles * row_tiles);
-      const int64_t first = column + batch % between * loop.size(0) + (batch / between * rows + row) * row_step;
+      const int64_t first =
+          column + batch % between * loop.size(0) + (batch / between * rows + row) * row_step;
       const char* from = source + loop.offset(1, first) * source_size;
       char* to = target + loop.offset(0, first) * size;
       for (int64_t left = std::min(height, rows - row); left > 0; --left) {
-        convert(from, loop.stride(1, 0), to, loop.stride(0, 0), std::min(width, loop.size(0) - column));
+        convert(from, loop.stride(1, 0), to, loop.stride(0, 0),
+                std::min(width, loop.size(0) - column));
         if (flat) break;
         from += loop.stride(1, across) * source_size;
         to += loop.stride(0, across) * size;

@@ -74,10 +74,12 @@ class Worker {
     Block y;
     const size_t start = offset * elementSize(dtype_);
     widen_(static_cast<const char*>(r_.input) + start, stride, &x, 1, count);
-    if (r_.partner != nullptr) widen_(static_cast<const char*>(r_.partner) + start, stride, &y, 1, count);
+    if (r_.partner != nullptr)
+      widen_(static_cast<const char*>(r_.partner) + start, stride, &y, 1, count);
     if (by_columns_) return code_.add(states, &x, &y, count, index, 0);
     for (int64_t done = 0; done < count; done += kLanes) {
-      code_.add(states, x.bytes + done * 8, y.bytes + done * 8, std::min(kLanes, count - done), index + done, 1);
+      code_.add(states, x.bytes + done * 8, y.bytes + done * 8, std::min(kLanes, count - done),
+                index + done, 1);
     }
   }
 
@@ -107,7 +109,8 @@ class Worker {
   }
 
   void finish(Group group, const char* states) const {
-    for (int64_t i = 0; i < group.count; ++i) code_.finish(states + i * code_.state_bytes, r_, group.output + i);
+    for (int64_t i = 0; i < group.count; ++i)
+      code_.finish(states + i * code_.state_bytes, r_, group.output + i);
   }
 
   const kernel::Reduction& r_;

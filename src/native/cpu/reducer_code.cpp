@@ -24,7 +24,8 @@ struct Loops {
     }
   }
   static void merge(void* HWY_RESTRICT states, const void* others, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) static_cast<State*>(states)[i].merge(static_cast<const State*>(others)[i]);
+    for (int64_t i = 0; i < count; ++i)
+      static_cast<State*>(states)[i].merge(static_cast<const State*>(others)[i]);
   }
   static void finish(const void* state, const kernel::Reduction& reduction, int64_t output) {
     reduction.finish(*static_cast<const State*>(state), output);

@@ -11,7 +11,8 @@ struct ReducerCode {
   size_t state_bytes;
   void (*start)(void* states, double seed, int64_t count);
   /// Element i has the place `index + i * index_step`.
-  void (*add)(void* states, const void* x, const void* y, int64_t count, int64_t index, int64_t index_step);
+  void (*add)(void* states, const void* x, const void* y, int64_t count, int64_t index,
+              int64_t index_step);
   void (*merge)(void* states, const void* others, int64_t count);
   void (*finish)(const void* state, const kernel::Reduction& reduction, int64_t output);
 };

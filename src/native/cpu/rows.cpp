@@ -21,7 +21,8 @@ class Row {
   explicit Row(int64_t length) : length_(length), values_(round_up(length, V::kLanes)) {}
   Row(int64_t length, const Tensor& source, T absent) : Row(length) {
     std::fill(values_.begin(), values_.end(), absent);
-    if (source.defined()) converter(source.scalar_type(), kDtype)(source.data_ptr(), 1, data(), 1, length);
+    if (source.defined())
+      converter(source.scalar_type(), kDtype)(source.data_ptr(), 1, data(), 1, length);
   }
 
   T* data() { return values_.data(); }
@@ -48,7 +49,8 @@ class Row {
     mean = centered ? sum([&](int64_t i) HWY_ATTR { return at(i); }) / length : 0;
     pad(mean);
     const V center(mean);
-    const double squares = sum([&](int64_t i) HWY_ATTR { return (at(i) - center) * (at(i) - center); });
+    const double squares =
+        sum([&](int64_t i) HWY_ATTR { return (at(i) - center) * (at(i) - center); });
     rstd = 1 / std::sqrt(squares / length + eps);
     for (int64_t i = 0; i < length_; i += V::kLanes) {
       ((at(i) - center) * V(rstd) * weight.at(i) + bias.at(i)).store(data() + i);
@@ -67,7 +69,8 @@ class Row {
     double total = 0;
     for (int64_t first = 0; first < length_; first += kBlock) {
       V sums(0);
-      for (int64_t i = first; i < std::min(first + kBlock, length_); i += V::kLanes) sums = sums + term(i);
+      for (int64_t i = first; i < std::min(first + kBlock, length_); i += V::kLanes)
+        sums = sums + term(i);
       total += hn::GetLane(hn::SumOfLanes(typename V::Tag(), sums.raw));
     }
     return total;
@@ -80,14 +83,16 @@ class Row {
 template <class T>
 void map_range(const Rows& rows, int64_t begin, int64_t end) {
   const int64_t length = rows.length;
-  const bool norm = rows.operation == RowOperation::kLayerNorm || rows.operation == RowOperation::kRmsNorm;
+  const bool norm =
+      rows.operation == RowOperation::kLayerNorm || rows.operation == RowOperation::kRmsNorm;
   const Converter widen = converter(rows.input.scalar_type(), Row<T>::kDtype);
   const Converter narrow = converter(Row<T>::kDtype, rows.out.scalar_type());
   const Row<T> weight(norm ? length : 0, rows.weight, 1);
   const Row<T> bias(norm ? length : 0, rows.bias, 0);
   Row<T> row(length);
   for (int64_t index = begin; index < end; ++index) {
-    widen(impl(rows.input).data() + index * length * rows.input.itemsize(), 1, row.data(), 1, length);
+    widen(impl(rows.input).data() + index * length * rows.input.itemsize(), 1, row.data(), 1,
+          length);
     if (norm) {
       T mean = 0;
       T rstd = 0;
@@ -115,7 +120,9 @@ HWY_EXPORT(map_row_range);
 
 void map_rows_cpu(const Rows& rows) {
   parallel_for(rows.input.numel() / rows.length, grain_for(4 * rows.length),
-               [&](int64_t begin, int64_t end) { HWY_DYNAMIC_DISPATCH(map_row_range)(rows, begin, end); });
+               [&](int64_t begin, int64_t end) {
+                 HWY_DYNAMIC_DISPATCH(map_row_range)(rows, begin, end);
+               });
 }
 
 }  // namespace tenon::native

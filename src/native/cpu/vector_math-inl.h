@@ -35,10 +35,10 @@ struct Mask {
   hn::Mask<typename Vec<T>::Tag> raw;
 };
 
-#define TENON_VECTOR_OPERATOR(Result, Operand, symbol, expression)     \
-  template <class T>                                                   \
-  HWY_INLINE Result<T> operator symbol(Operand<T> a, Operand<T> b) {   \
-    return {expression};                                               \
+#define TENON_VECTOR_OPERATOR(Result, Operand, symbol, expression)   \
+  template <class T>                                                 \
+  HWY_INLINE Result<T> operator symbol(Operand<T> a, Operand<T> b) { \
+    return {expression};                                             \
   }
 TENON_VECTOR_OPERATOR(Vec, Vec, +, hn::Add(a.raw, b.raw))
 TENON_VECTOR_OPERATOR(Vec, Vec, -, hn::Sub(a.raw, b.raw))
@@ -99,9 +99,9 @@ HWY_NOINLINE Vec<T> per_lane(Function function, Vec<T> first, Rest... rest) {
   return Vec<T>::load(lanes[0]);
 }
 
-#define TENON_PER_LANE(space, name)                                              \
-  template <class T, class... Rest>                                              \
-  HWY_INLINE Vec<T> name(Vec<T> first, Rest... rest) {                           \
+#define TENON_PER_LANE(space, name)                                               \
+  template <class T, class... Rest>                                               \
+  HWY_INLINE Vec<T> name(Vec<T> first, Rest... rest) {                            \
     return per_lane([](auto... x) { return space::name(x...); }, first, rest...); \
   }
 // clang-format off
@@ -122,28 +122,28 @@ TENON_PER_LANE(kernel, scaled_bessel)
   HWY_INLINE Vec<T> name(Vec<T> x) {  \
     return expression;                \
   }
-TENON_UNARY(abs, hn::Abs(x.raw))
-TENON_UNARY(sqrt, hn::Sqrt(x.raw))
-TENON_UNARY(rsqrt, Vec<T>(1) / sqrt(x))
+                    TENON_UNARY(abs, hn::Abs(x.raw)) TENON_UNARY(sqrt, hn::Sqrt(x.raw)) TENON_UNARY(
+                        rsqrt, Vec<T>(1) / sqrt(x))
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128  // Their rounding goes through integers.
-TENON_UNARY(floor, per_lane([](T a) { return std::floor(a); }, x))
-TENON_UNARY(ceil, per_lane([](T a) { return std::ceil(a); }, x))
-TENON_UNARY(trunc, per_lane([](T a) { return std::trunc(a); }, x))
-TENON_UNARY(nearbyint, per_lane([](T a) { return std::nearbyint(a); }, x))
+                        TENON_UNARY(floor, per_lane([](T a) { return std::floor(a); }, x))
+                            TENON_UNARY(ceil, per_lane([](T a) { return std::ceil(a); }, x))
+                                TENON_UNARY(trunc, per_lane([](T a) { return std::trunc(a); }, x))
+                                    TENON_UNARY(nearbyint,
+                                                per_lane([](T a) { return std::nearbyint(a); }, x))
 #else
-TENON_UNARY(floor, hn::Floor(x.raw))
-TENON_UNARY(ceil, hn::Ceil(x.raw))
-TENON_UNARY(trunc, hn::Trunc(x.raw))
-TENON_UNARY(nearbyint, hn::Round(x.raw))
+                        TENON_UNARY(floor, hn::Floor(x.raw)) TENON_UNARY(ceil, hn::Ceil(x.raw))
+                            TENON_UNARY(trunc, hn::Trunc(x.raw))
+                                TENON_UNARY(nearbyint, hn::Round(x.raw))
 #endif
 #undef TENON_UNARY
 
-template <class T>
-HWY_INLINE Vec<T> copysign(Vec<T> magnitude, Vec<T> sign) {
+                                        template <class T>
+                                        HWY_INLINE Vec<T> copysign(Vec<T> magnitude, Vec<T> sign) {
   return hn::CopySign(magnitude.raw, sign.raw);
 }
 
-// Highway's approximations, good to 4 ulp, know nothing of NaN, infinities or the ends of the range.
+// Highway's approximations, good to 4 ulp, know nothing of NaN, infinities or the ends of the
+// range.
 
 template <class T>
 HWY_INLINE Vec<T> exp(Vec<T> x) {
@@ -183,7 +183,8 @@ HWY_INLINE Vec<float> erf(Vec<float> x) {
   }
   const V t = V(1) / (V(1) + V(0.3275911) * abs(x));
   V tail(0);
-  for (const double coefficient : {1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592}) {
+  for (const double coefficient :
+       {1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592}) {
     tail = (tail + V(coefficient)) * t;
   }
   return where(z < V(0.64), series * x, copysign(V(1) - tail * exp(-z), x));

@@ -10,8 +10,8 @@ struct Space {
 };
 
 template <class Kernel, class T, int kVariant>
-__global__ void __launch_bounds__(256)
-    each(const __grid_constant__ Kernel kernel, const __grid_constant__ Space<Kernel::kRank> space) {
+__global__ void __launch_bounds__(256) each(const __grid_constant__ Kernel kernel,
+                                            const __grid_constant__ Space<Kernel::kRank> space) {
   index_t rest = static_cast<index_t>(blockIdx.x) * 256 + threadIdx.x;
   if (rest >= space.count.size()) return;
   index_t at[Kernel::kRank];

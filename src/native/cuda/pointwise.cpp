@@ -34,8 +34,9 @@ std::string expression_struct(const Expression& expression, const PointwiseShape
     for (int i = 0; i < node.formula->arity; ++i) {
       body += fmt::format("const T x{} = v{};\n", i, int{node.operands[i]});
     }
-    body += fmt::format("v{} = as<T>({});\n}}\n", slot++,
-                        isFloatingType(expression.dtype()) ? node.formula->floating : node.formula->integral);
+    body += fmt::format(
+        "v{} = as<T>({});\n}}\n", slot++,
+        isFloatingType(expression.dtype()) ? node.formula->floating : node.formula->integral);
   }
   if (expression.nodes().empty()) {
     body = "return in1;";
@@ -108,9 +109,12 @@ bool try_transpose(const Loop& loop, const Tensor& input, const Tensor& out) {
     blocks *= loop.size(dim);
   }
   const auto width = static_cast<int>(16 / std::max(input.itemsize(), out.itemsize()));
-  const bool aligned = steps % width == 0 && alignment_of(t.input, 16) == 16 && alignment_of(t.out, 16) == 16;
+  const bool aligned =
+      steps % width == 0 && alignment_of(t.input, 16) == 16 && alignment_of(t.out, 16) == 16;
   const bool moves = input.scalar_type() == out.scalar_type();
-  const auto type = [&](const Tensor& side) { return moves ? bits_dtype(side.scalar_type()) : side.scalar_type(); };
+  const auto type = [&](const Tensor& side) {
+    return moves ? bits_dtype(side.scalar_type()) : side.scalar_type();
+  };
   cuda::launch(cuda::find_kernel("transpose", {type(input), type(out), aligned ? width : 1},
                                  kernel::needs_wide_index(loop.reach())),
                {blocks, kernel::kTransposeThreads}, {&t});
@@ -179,8 +183,8 @@ void evaluate_cuda(const Expression& expression, const Loop& loop, const Tensor&
   for (int i = 0; i < static_cast<int>(shape.operands.size()); ++i) {
     for (int dim = 0; dim < loop.rank(); ++dim) words.push_back(loop.stride(i, dim));
   }
-  const cuda::Kernel kernel = cuda::find_kernel(key_of(expression, shape),
-                                                [&] { return pointwise_source(expression, shape); });
+  const cuda::Kernel kernel = cuda::find_kernel(
+      key_of(expression, shape), [&] { return pointwise_source(expression, shape); });
   const int64_t per_block = int64_t{kThreads} * shape.width * shape.unroll;
   cuda::launch(kernel, {ceil_div(loop.numel(), per_block), kThreads}, {words.data()});
 }

@@ -62,7 +62,8 @@ struct Operand {
       const T* first = address(loop, at);
       Pack<T, kWidth> pack;
       TENON_UNROLL
-      for (int i = 0; i < kWidth; ++i) pack.at[i] = first[i * static_cast<index_t>(loop.strides[kSlot][0])];
+      for (int i = 0; i < kWidth; ++i)
+        pack.at[i] = first[i * static_cast<index_t>(loop.strides[kSlot][0])];
       return pack;
     }
   }
@@ -90,7 +91,8 @@ struct Step : Held<Inputs, kWidth>... {
   TENON_INLINE void write() const {
     Pack<decltype(Expression::apply(Held<Inputs, kWidth>::pack.at[0]...)), kWidth> results;
     TENON_UNROLL
-    for (int i = 0; i < kWidth; ++i) results.at[i] = Expression::apply(Held<Inputs, kWidth>::pack.at[i]...);
+    for (int i = 0; i < kWidth; ++i)
+      results.at[i] = Expression::apply(Held<Inputs, kWidth>::pack.at[i]...);
     store_as(target, results);
   }
 };

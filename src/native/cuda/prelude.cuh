@@ -21,6 +21,8 @@ using index_t = int64_t;
 using index_t = int32_t;
 #endif
 
+inline constexpr bool kOnHost = false;
+
 struct Half {
   unsigned short x;
 };
@@ -89,6 +91,36 @@ TENON_INLINE void add_shared(float* address, float value) { atomicAdd(address, v
 TENON_INLINE void add_shared(double* address, double value) { atomicAdd(address, value); }
 TENON_INLINE void add_shared(int64_t* address, int64_t value) {
   atomicAdd(reinterpret_cast<uint64_t*>(address), static_cast<uint64_t>(value));
+}
+
+/// Earlier writes reach the host before later ones.
+TENON_INLINE void order_host_writes() { __threadfence_system(); }
+
+TENON_INLINE int32_t bits_of(float value) { return __float_as_int(value); }
+TENON_INLINE int64_t bits_of(double value) { return __double_as_longlong(value); }
+
+template <class Word, class T, class Update>
+TENON_INLINE void update_word(T* address, Update update) {
+  auto* word = reinterpret_cast<Word*>(address);
+  for (Word seen = *word;;) {
+    T value;
+    memcpy(&value, &seen, sizeof(T));
+    value = update(value);
+    Word next;
+    memcpy(&next, &value, sizeof(T));
+    const Word found = atomicCAS(word, seen, next);
+    if (found == seen) return;
+    seen = found;
+  }
+}
+
+template <class T, class Update>
+TENON_INLINE void update_shared(T* address, Update update) {
+  if constexpr (sizeof(T) == 4) {
+    update_word<uint32_t>(address, update);
+  } else {
+    update_word<uint64_t>(address, update);
+  }
 }
 
 }  // namespace tenon::kernel

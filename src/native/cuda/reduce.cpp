@@ -14,8 +14,9 @@ namespace {
 constexpr int kThreads = 256;  // kReduceThreads in the kernel.
 constexpr int64_t kLargestState = 24;
 constexpr int64_t kStepsPerThread = 4;  // One round of the kernel's unrolled loop.
-constexpr const char* kReducerNames[] = {"Sum",    "Product", "Max",       "Min",     "CountNonzero", "ArgMax",
-                                         "ArgMin", "Moments", "Deviation", "TwoNorm", "Norm",         "CenteredDot"};
+constexpr const char* kReducerNames[] = {"Sum",          "Product", "Max",    "Min",
+                                         "CountNonzero", "ArgMax",  "ArgMin", "Moments",
+                                         "Deviation",    "TwoNorm", "Norm",   "CenteredDot"};
 
 int threads_for(int64_t items, int most) {
   return static_cast<int>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(items, 1, most)));
@@ -34,7 +35,8 @@ int width_of(const kernel::Reduction& r, bool by_columns, ScalarType dtype) {
 int64_t reach_of(const kernel::Reduction& r) {
   int64_t last = 0;
   for (int i = 0; i < 2; ++i) {
-    last += (r.kept[i].divisor - 1) * r.kept_strides[i] + (r.reduced[i].divisor - 1) * r.reduced_strides[i];
+    last += (r.kept[i].divisor - 1) * r.kept_strides[i] +
+            (r.reduced[i].divisor - 1) * r.reduced_strides[i];
   }
   return std::max({last, r.length(), r.output_count()});
 }
@@ -67,7 +69,8 @@ void reduce_cuda(Reducer reducer, ScalarType dtype, const kernel::Reduction& red
   if (parts == 1) return;
   const int across = threads_for(reduction.output_count(), 4);
   cuda::launch(cuda::find_kernel("reduce_partials", {name, compute_dtype(dtype)}, wide),
-               {ceil_div(reduction.output_count(), across), across, 1, threads_for(parts, kThreads / across)},
+               {ceil_div(reduction.output_count(), across), across, 1,
+                threads_for(parts, kThreads / across)},
                {&reduction, &partials, &parts});
 }
 

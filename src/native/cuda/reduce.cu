@@ -46,19 +46,21 @@ __global__ void __launch_bounds__(kReduceThreads)
   const int lane = kByColumns ? threadIdx.y : threadIdx.x;
   const int lanes = kByColumns ? blockDim.y : blockDim.x;
   const index_t block = blockIdx.x;
-  const index_t output = kByColumns ? (block * blockDim.x + threadIdx.x) * kWidth
-                                    : block * blockDim.y + threadIdx.y;
+  const index_t output =
+      kByColumns ? (block * blockDim.x + threadIdx.x) * kWidth : block * blockDim.y + threadIdx.y;
   const bool active = output < reduction.output_count();
 
   State states[kWidth];
   TENON_UNROLL
-  for (int i = 0; i < kWidth; ++i) states[i].start(active ? seed_of<A>(reduction, output + i % kOutputs) : 0);
+  for (int i = 0; i < kWidth; ++i)
+    states[i].start(active ? seed_of<A>(reduction, output + i % kOutputs) : 0);
   if (active) {
     const T* input = static_cast<const T*>(reduction.input) + reduction.input_offset(output);
     const T* partner = static_cast<const T*>(reduction.partner) + reduction.input_offset(output);
     const index_t jump = lanes * gridDim.y * kSpan;
     const index_t length = reduction.length();
-    for (index_t step = (blockIdx.y * lanes + lane) * kSpan; step < length; step += kUnroll * jump) {
+    for (index_t step = (blockIdx.y * lanes + lane) * kSpan; step < length;
+         step += kUnroll * jump) {
       Pack<T, kWidth> xs[kUnroll];
       Pack<T, kWidth> ys[kUnroll];
       TENON_UNROLL
@@ -102,7 +104,8 @@ __global__ void __launch_bounds__(kReduceThreads)
 
 template <template <class> class Reducer, class A>
 __global__ void __launch_bounds__(kReduceThreads)
-    reduce_partials(const __grid_constant__ Reduction reduction, const Reducer<A>* partials, int parts) {
+    reduce_partials(const __grid_constant__ Reduction reduction, const Reducer<A>* partials,
+                    int parts) {
   const index_t output = blockIdx.x * blockDim.x + threadIdx.x;
   const bool active = output < reduction.output_count();
   Reducer<A> state[1];

@@ -11,10 +11,15 @@ namespace tenon::native {
 
 void map_rows_cuda(const Rows& rows) {
   constexpr const char* kOperations[] = {"Softmax", "LogSoftmax", "LayerNorm", "RmsNorm"};
-  const kernel::RowProblem problem{cuda::address(rows.input), cuda::address(rows.out),
-                                   cuda::address(rows.weight), cuda::address(rows.bias),
-                                   cuda::address(rows.mean), cuda::address(rows.rstd),
-                                   rows.input.numel() / rows.length, rows.length, rows.eps};
+  const kernel::RowProblem problem{cuda::address(rows.input),
+                                   cuda::address(rows.out),
+                                   cuda::address(rows.weight),
+                                   cuda::address(rows.bias),
+                                   cuda::address(rows.mean),
+                                   cuda::address(rows.rstd),
+                                   rows.input.numel() / rows.length,
+                                   rows.length,
+                                   rows.eps};
   int64_t multiple = rows.length | 16 / rows.input.element_size();  // Its lowest bit is the width.
   for (const Tensor* tensor : {&rows.input, &rows.out, &rows.weight, &rows.bias}) {
     const int64_t alignment = tensor->defined() ? alignment_of(tensor->data_ptr(), 16) : 16;
@@ -33,14 +38,17 @@ void map_rows_cuda(const Rows& rows) {
     held = 0;
   }
   const int64_t per_block = threads <= 32 ? 128 / threads : 1;
-  const Tensor& parameter = rows.weight.defined() ? rows.weight : rows.bias.defined() ? rows.bias : rows.out;
-  const cuda::Kernel kernel = cuda::find_kernel(
-      "map_rows",
-      {kOperations[static_cast<int>(rows.operation)], rows.input.scalar_type(), rows.out.scalar_type(),
-       parameter.scalar_type(), width, held},
-      kernel::needs_wide_index(rows.input.numel()));
+  const Tensor& parameter = rows.weight.defined() ? rows.weight
+                            : rows.bias.defined() ? rows.bias
+                                                  : rows.out;
+  const cuda::Kernel kernel =
+      cuda::find_kernel("map_rows",
+                        {kOperations[static_cast<int>(rows.operation)], rows.input.scalar_type(),
+                         rows.out.scalar_type(), parameter.scalar_type(), width, held},
+                        kernel::needs_wide_index(rows.input.numel()));
   cuda::launch(kernel,
-               {ceil_div(problem.rows, per_block), static_cast<int>(threads), 1, static_cast<int>(per_block)},
+               {ceil_div(problem.rows, per_block), static_cast<int>(threads), 1,
+                static_cast<int>(per_block)},
                {&problem});
 }
 

@@ -66,7 +66,9 @@ class Row {
   }
 
  private:
-  static TENON_INLINE index_t column(index_t pack) { return (pack * blockDim.x + threadIdx.x) * kWidth; }
+  static TENON_INLINE index_t column(index_t pack) {
+    return (pack * blockDim.x + threadIdx.x) * kWidth;
+  }
 
   template <class Visit>
   TENON_INLINE void visit(Visit visitor) const {
@@ -102,7 +104,8 @@ struct SoftmaxOf {
       if constexpr (kIsHalf<Parameter>) return __expf(x);
       return exp(x);
     };
-    const A top = row.fold(lowest<A>(), [](A x) { return x; }, [](A a, A b) { return fmax(a, b); });
+    const A top = row.fold(
+        lowest<A>(), [](A x) { return x; }, [](A a, A b) { return fmax(a, b); });
     const A total = row.sum([&](A x) { return exponential(x - top); });
     const A factor = kLog ? log(total) : 1 / total;
     row.write([&](index_t, auto& values) {
@@ -134,7 +137,8 @@ struct NormOf {
       const auto weight = read(problem.weight, first, 1);
       const auto bias = read(problem.bias, first, 0);
       TENON_UNROLL
-      for (int i = 0; i < kWidth; ++i) values.at[i] = (values.at[i] - mean) * rstd * weight.at[i] + bias.at[i];
+      for (int i = 0; i < kWidth; ++i)
+        values.at[i] = (values.at[i] - mean) * rstd * weight.at[i] + bias.at[i];
     });
   }
 };

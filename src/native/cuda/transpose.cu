@@ -6,7 +6,8 @@ namespace tenon::kernel {
 
 /// kWidth divides both sizes and every stride.
 template <class In, class Out, int kWidth>
-__global__ void __launch_bounds__(kTransposeThreads) transpose(const __grid_constant__ Transpose t) {
+__global__ void __launch_bounds__(kTransposeThreads)
+    transpose(const __grid_constant__ Transpose t) {
   constexpr int kPerLine = kTile / kWidth;
   constexpr int kLines = kTransposeThreads / kPerLine;
   constexpr int kPadding = sizeof(Out) < 4 ? 4 / sizeof(Out) : 1;  // One bank.
@@ -33,7 +34,8 @@ __global__ void __launch_bounds__(kTransposeThreads) transpose(const __grid_cons
   for (int i = 0; i < kTile / kLines; ++i) {
     const int column = line + i * kLines;
     if (column < columns && along < rows) {
-      packs[i] = load<kWidth>(input + (first_column + column) * static_cast<index_t>(t.input_pitch) + along);
+      packs[i] = load<kWidth>(
+          input + (first_column + column) * static_cast<index_t>(t.input_pitch) + along);
     }
   }
   TENON_UNROLL

@@ -21,7 +21,8 @@ namespace tenon::native {
 std::string cudnn_version() { return cudnn::loaded_version(); }
 
 bool try_cudnn_convolution(const ConvProblem& problem, const ConvTensors& tensors) {
-  // Engines for more than 2^31 elements are few and have had faults, so the native kernels do those.
+  // Engines for more than 2^31 elements are few and have had faults, so the native kernels do
+  // those.
   const ConvGeometry& geometry = problem.geometry;
   if (std::max(product(geometry.x), product(geometry.y)) > INT32_MAX) return false;
   return cudnn::run_convolution(problem, tensors);

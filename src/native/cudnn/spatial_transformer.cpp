@@ -9,7 +9,10 @@ namespace tenon::native {
 bool try_cudnn_affine_grid(const Tensor&, const Tensor&) { return false; }
 bool try_cudnn_affine_grid_backward(const Tensor&, const Tensor&) { return false; }
 bool try_cudnn_grid_sampler(const Tensor&, const Tensor&, const Tensor&) { return false; }
-bool try_cudnn_grid_sampler_backward(const Tensor&, const Tensor&, const Tensor&, const Tensor&, const Tensor&) { return false; }
+bool try_cudnn_grid_sampler_backward(const Tensor&, const Tensor&, const Tensor&, const Tensor&,
+                                     const Tensor&) {
+  return false;
+}
 
 }  // namespace tenon::native
 
@@ -26,10 +29,13 @@ constexpr int64_t kLargestBatch = 65535;
 // cuDNN accepts more than it computes correctly. A side of 1 makes it divide by zero.
 bool is_supported(const Tensor& tensor, int64_t height_dim) {
   return tensor.scalar_type() != kBFloat16 && tensor.numel() > 0 && tensor.numel() <= INT32_MAX &&
-         tensor.size(0) <= kLargestBatch && tensor.size(height_dim) > 1 && tensor.size(height_dim + 1) > 1;
+         tensor.size(0) <= kLargestBatch && tensor.size(height_dim) > 1 &&
+         tensor.size(height_dim + 1) > 1;
 }
 
-bool can_sample(const Tensor& input, const Tensor& out) { return is_supported(input, 2) && is_supported(out, 2) && input.size(1) <= kMostChannels; }
+bool can_sample(const Tensor& input, const Tensor& out) {
+  return is_supported(input, 2) && is_supported(out, 2) && input.size(1) <= kMostChannels;
+}
 
 // Dense and aligned, with huge and NaN coordinates moved to a place that is as far outside.
 Tensor tamed(const Tensor& grid) {
@@ -38,7 +44,8 @@ Tensor tamed(const Tensor& grid) {
 }
 
 Tensor aligned(const Tensor& tensor) {
-  return alignment_of(tensor.data_ptr(), 16) == 16 ? tensor.contiguous() : tensor.clone(MemoryFormat::Contiguous);
+  return alignment_of(tensor.data_ptr(), 16) == 16 ? tensor.contiguous()
+                                                   : tensor.clone(MemoryFormat::Contiguous);
 }
 
 bool is_aligned(const Tensor& out) { return alignment_of(out.data_ptr(), 16) == 16; }
@@ -63,9 +70,13 @@ bool try_cudnn_grid_sampler(const Tensor& input, const Tensor& grid, const Tenso
   return true;
 }
 
-bool try_cudnn_grid_sampler_backward(const Tensor& input, const Tensor& grid, const Tensor& grad_output, const Tensor& grad_input, const Tensor& grad_grid) {
-  if (!can_sample(input, grad_output) || !is_aligned(grad_input) || !is_aligned(grad_grid)) return false;
-  cudnn::sample_backward(input.contiguous(), tamed(grid), grad_output.contiguous(), grad_input, grad_grid);
+bool try_cudnn_grid_sampler_backward(const Tensor& input, const Tensor& grid,
+                                     const Tensor& grad_output, const Tensor& grad_input,
+                                     const Tensor& grad_grid) {
+  if (!can_sample(input, grad_output) || !is_aligned(grad_input) || !is_aligned(grad_grid))
+    return false;
+  cudnn::sample_backward(input.contiguous(), tamed(grid), grad_output.contiguous(), grad_input,
+                         grad_grid);
   return true;
 }
 

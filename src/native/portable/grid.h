@@ -18,7 +18,9 @@ struct AffineGrid {
     using A = Acc<T>;
     A point[kDims];  // x first.
     TENON_UNROLL
-    for (int i = 0; i < kDims; ++i) point[i] = static_cast<A>(2 * at[3 - i] + 1 - grid.size(3 - i)) * static_cast<A>(steps[2 - i]);
+    for (int i = 0; i < kDims; ++i)
+      point[i] =
+          static_cast<A>(2 * at[3 - i] + 1 - grid.size(3 - i)) * static_cast<A>(steps[2 - i]);
     for (index_t row = 0; row < theta.size(1); ++row) {
       A value = widen(*theta.at<T>(at[0], row, kDims));
       TENON_UNROLL
@@ -105,11 +107,14 @@ struct Sampler {
     TENON_INLINE Point(const Sampler& sampler, const index_t* at) {
       TENON_UNROLL
       for (int i = 0; i < kDims; ++i) {
-        axes[i] = sampler.taps<kTaps>(widen(*sampler.grid.at<T>(at[0], at[1], at[2], at[3], i)), sampler.input.size(4 - i));
+        axes[i] = sampler.taps<kTaps>(widen(*sampler.grid.at<T>(at[0], at[1], at[2], at[3], i)),
+                                      sampler.input.size(4 - i));
       }
     }
 
-    static TENON_INLINE int tap(int corner, int axis) { return (axis == 0 ? corner : axis == 1 ? corner / kTaps : corner / (kTaps * kTaps)) % kTaps; }
+    static TENON_INLINE int tap(int corner, int axis) {
+      return (axis == 0 ? corner : axis == 1 ? corner / kTaps : corner / (kTaps * kTaps)) % kTaps;
+    }
 
     /// Within a channel of `image`, or -1.
     TENON_INLINE index_t offset(int corner, const Image& image) const {
@@ -127,7 +132,8 @@ struct Sampler {
     TENON_INLINE A weight(int corner, int along = -1) const {
       A result = 1;
       TENON_UNROLL
-      for (int i = 0; i < kDims; ++i) result *= i == along ? axes[i].slope[tap(corner, i)] : axes[i].weight[tap(corner, i)];
+      for (int i = 0; i < kDims; ++i)
+        result *= i == along ? axes[i].slope[tap(corner, i)] : axes[i].weight[tap(corner, i)];
       return result;
     }
 
@@ -157,7 +163,8 @@ struct GridSample : Sampler {
       }
       TENON_UNROLL
       for (int c = 0; c < kBatch; ++c) {
-        if (first + c < input.size(1)) *out.at<T>(at[0], first + c, at[1], at[2], at[3]) = cast<T>(sums[c]);
+        if (first + c < input.size(1))
+          *out.at<T>(at[0], first + c, at[1], at[2], at[3]) = cast<T>(sums[c]);
       }
     }
   }
@@ -185,14 +192,16 @@ struct GridSampleBackward : Sampler {
       TENON_UNROLL
       for (int corner = 0; corner < PointType::kCorners; ++corner) {
         const index_t offset = point.offset(corner, grad_input);
-        if (offset >= 0 && grad_input.data != nullptr) add_shared(grad_input.at<A>(at[0], c) + offset, grad * point.weight(corner));
+        if (offset >= 0 && grad_input.data != nullptr)
+          add_shared(grad_input.at<A>(at[0], c) + offset, grad * point.weight(corner));
       }
     }
     TENON_UNROLL
     for (int axis = 0; axis < PointType::kDims; ++axis) {
       A sum = 0;
       TENON_UNROLL
-      for (int corner = 0; corner < PointType::kCorners; ++corner) sum += dots[corner] * point.weight(corner, axis);
+      for (int corner = 0; corner < PointType::kCorners; ++corner)
+        sum += dots[corner] * point.weight(corner, axis);
       *grad_grid.at<T>(at[0], at[1], at[2], at[3], axis) = cast<T>(sum);
     }
   }

@@ -1,4 +1,4 @@
-// Max and average pooling, over the output's sites.
+// Max and average pooling, over the output's sites unless it says otherwise.
 #pragma once
 
 #include "native/portable/window.h"
@@ -31,14 +31,24 @@ struct Pool {
     const index_t end = window.source(dim, position, window.size[dim] - 1) + 1;
     index_t first = start;
     while (first < 0) first += window.dilation[dim];
-    return {first, least(end, size), window.dilation[dim], least<index_t>(end, size + window.padding[dim]) - start};
+    return {first, least(end, size), window.dilation[dim],
+            least<index_t>(end, size + window.padding[dim]) - start};
   }
 
-  /// Calls `visit(values, index)` for each tap, and leaves the window in `spans`.
-  template <class T, int kWidth, class Visit>
-  TENON_INLINE void for_each_tap(const Site& site, Span* spans, Visit visit) const {
+  TENON_INLINE index_t divisor_of(const Span (&spans)[3]) const {
+    index_t count = 1;
     TENON_UNROLL
-    for (int dim = 0; dim < 3; ++dim) spans[dim] = span(dim, site.position[dim]);
+    for (const Span& one : spans) count *= count_padding ? one.padded : one.end - one.first;
+    return divisor != 0 ? static_cast<index_t>(divisor) : most<index_t>(count, 1);
+  }
+
+  TENON_INLINE index_t flat(index_t d, index_t h, index_t w) const {
+    return (d * input.size(3) + h) * input.size(4) + w;
+  }
+
+  /// Calls `visit(values, index)` for each tap.
+  template <class T, int kWidth, class Visit>
+  TENON_INLINE void for_each_tap(const Site& site, const Span (&spans)[3], Visit visit) const {
     for (index_t d = spans[0].first; d < spans[0].end; d += spans[0].step) {
       for (index_t h = spans[1].first; h < spans[1].end; h += spans[1].step) {
         const T* row = input.at<T>(site.n, site.c, d, h);
@@ -49,18 +59,11 @@ struct Pool {
     }
   }
 
-  TENON_INLINE index_t flat(index_t d, index_t h, index_t w) const { return (d * input.size(3) + h) * input.size(4) + w; }
-};
-
-/// The first maximum wins, but a NaN beats all before it, as in ATen.
-template <bool kIndexed>
-struct MaxPoolOf : Pool {
-  template <class T, int kWidth>
-  TENON_INLINE void run(const index_t* at) const {
-    const Site site = site_of<kWidth>(at, channels_last);
+  /// The first maximum wins, but a NaN beats all before it, as in ATen.
+  template <class T, int kWidth, bool kIndexed>
+  TENON_INLINE void store_maximum(const Site& site, const Span (&spans)[3]) const {
     auto best = filled<kWidth>(lowest<Acc<T>>());
-    auto places = filled<kWidth>(index_t{-1});
-    Span spans[3];
+    auto places = filled<kWidth>(flat(spans[0].first, spans[1].first, spans[2].first));
     for_each_tap<T, kWidth>(site, spans, [&](const auto& values, index_t place) {
       TENON_UNROLL
       for (int c = 0; c < kWidth; ++c) {
@@ -70,11 +73,18 @@ struct MaxPoolOf : Pool {
       }
     });
     store_as(site.in<T>(out), best);
-    if constexpr (kIndexed) {
-      TENON_UNROLL
-      for (index_t& place : places.at) place = place < 0 ? flat(spans[0].first, spans[1].first, spans[2].first) : place;
-      store_as(site.in<int64_t>(indices), places);
-    }
+    if constexpr (kIndexed) store_as(site.in<int64_t>(indices), places);
+  }
+};
+
+template <bool kIndexed>
+struct MaxPoolOf : Pool {
+  template <class T, int kWidth>
+  TENON_INLINE void run(const index_t* at) const {
+    const Site site = site_of<kWidth>(at, channels_last);
+    const Span spans[] = {span(0, site.position[0]), span(1, site.position[1]),
+                          span(2, site.position[2])};
+    store_maximum<T, kWidth, kIndexed>(site, spans);
   }
 };
 
@@ -94,17 +104,79 @@ struct AveragePool : Pool {
     using A = Acc<T>;
     const Site site = site_of<kWidth>(at, channels_last);
     auto sums = filled<kWidth>(A(0));
-    Span spans[3];
+    const Span spans[] = {span(0, site.position[0]), span(1, site.position[1]),
+                          span(2, site.position[2])};
     for_each_tap<T, kWidth>(site, spans, [&](const auto& values, index_t) {
       TENON_UNROLL
       for (int c = 0; c < kWidth; ++c) sums.at[c] += values.at[c];
     });
-    index_t count = 1;
     TENON_UNROLL
-    for (const Span& one : spans) count *= count_padding ? one.padded : one.end - one.first;
-    TENON_UNROLL
-    for (A& sum : sums.at) sum /= static_cast<A>(divisor != 0 ? divisor : most<index_t>(count, 1));
+    for (A& sum : sums.at) sum /= static_cast<A>(divisor_of(spans));
     store_as(site.in<T>(out), sums);
+  }
+};
+
+/// Over the input's sites: `input` receives the gradient of which `out` holds the output's.
+struct AveragePoolBackward : Pool {
+  TENON_PORTABLE_KERNEL(AveragePoolBackward, 5, kFloatingDtypes, 1);
+
+  /// The windows that cover a position: the first, and one past the last.
+  TENON_INLINE Pack<index_t, 2> covering(int dim, int64_t position) const {
+    const int64_t count = out.sizes[2 + dim];
+    const int64_t size = input.sizes[2 + dim];
+    const int64_t padded = position + window.padding[dim];
+    const int64_t first = adaptive ? position * count / size
+                          : padded < window.size[dim]
+                              ? 0
+                              : (padded - window.size[dim]) / window.stride[dim] + 1;
+    const int64_t end = adaptive ? ((position + 1) * count + size - 1) / size
+                                 : least(padded / window.stride[dim] + 1, count);
+    return {{static_cast<index_t>(first), static_cast<index_t>(end)}};
+  }
+
+  template <class T, int kVariant>
+  TENON_INLINE void run(const index_t* at) const {
+    const Site site = site_of(at, channels_last);
+    const Pack<index_t, 2> windows[] = {covering(0, site.position[0]),
+                                        covering(1, site.position[1]),
+                                        covering(2, site.position[2])};
+    Acc<T> sum = 0;
+    for (index_t d = windows[0].at[0]; d < windows[0].at[1]; ++d) {
+      for (index_t h = windows[1].at[0]; h < windows[1].at[1]; ++h) {
+        for (index_t w = windows[2].at[0]; w < windows[2].at[1]; ++w) {
+          const Span spans[] = {span(0, d), span(1, h), span(2, w)};
+          sum +=
+              widen(*out.at<T>(site.n, site.c, d, h, w)) / static_cast<Acc<T>>(divisor_of(spans));
+        }
+      }
+    }
+    *site.in<T>(input) = cast<T>(sum);
+  }
+};
+
+/// Max pooling with windows that a random number for each channel spreads unevenly (Graham, 2014).
+struct FractionalMaxPool : Pool {
+  TENON_PORTABLE_KERNEL(FractionalMaxPool, 5, kFloatingDtypes, 2, 3);
+  View<3> samples;  ///< [N, C, dimensions]: W and H in 2 dimensions, D, H and W in 3.
+
+  template <class T, int kDims>
+  TENON_INLINE void run(const index_t* at) const {
+    using A = Acc<T>;
+    const Site site = site_of(at, channels_last);
+    Span spans[3] = {{0, 1, 1, 1}};
+    for (int dim = 3 - kDims; dim < 3; ++dim) {
+      const index_t room = input.size(2 + dim) - window.size[dim];
+      const index_t last = out.size(2 + dim) - 1;
+      const A sample =
+          clamped<A>(widen(*samples.at<T>(site.n, site.c, kDims == 2 ? 2 - dim : dim)), 0, 1);
+      const A step = static_cast<A>(room) / static_cast<A>(most<index_t>(last, 1));
+      const index_t spread =
+          static_cast<index_t>((static_cast<A>(site.position[dim]) + sample) * step) -
+          static_cast<index_t>(sample * step);
+      const index_t first = site.position[dim] == last ? room : clamped<index_t>(spread, 0, room);
+      spans[dim] = {first, first + window.size[dim], 1, 0};
+    }
+    store_maximum<T, 1, true>(site, spans);
   }
 };
 

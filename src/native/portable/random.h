@@ -8,13 +8,15 @@ namespace tenon::kernel {
 
 TENON_INLINE Pack<uint32_t, 4> philox(uint64_t seed, uint64_t counter) {
   uint32_t key[2] = {static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> 32)};
-  Pack<uint32_t, 4> words = {{static_cast<uint32_t>(counter), static_cast<uint32_t>(counter >> 32), 0, 0}};
+  Pack<uint32_t, 4> words = {
+      {static_cast<uint32_t>(counter), static_cast<uint32_t>(counter >> 32), 0, 0}};
   TENON_UNROLL
   for (int round = 0; round < 10; ++round) {
     const uint64_t first = uint64_t{0xD2511F53} * words.at[0];
     const uint64_t second = uint64_t{0xCD9E8D57} * words.at[2];
-    words = {{static_cast<uint32_t>(second >> 32) ^ words.at[1] ^ key[0], static_cast<uint32_t>(second),
-              static_cast<uint32_t>(first >> 32) ^ words.at[3] ^ key[1], static_cast<uint32_t>(first)}};
+    words = {
+        {static_cast<uint32_t>(second >> 32) ^ words.at[1] ^ key[0], static_cast<uint32_t>(second),
+         static_cast<uint32_t>(first >> 32) ^ words.at[3] ^ key[1], static_cast<uint32_t>(first)}};
     key[0] += 0x9E3779B9;
     key[1] += 0xBB67AE85;
   }
@@ -42,8 +44,9 @@ struct Random {
   template <class T, int kDistribution>
   TENON_INLINE void run(const index_t* at) const {
     constexpr int kCount = per_counter(sizeof(T), kDistribution);
-    const Pack<uint32_t, 4> words =
-        replayed != nullptr ? philox(replayed[0], replayed[1] + offset + at[0]) : philox(seed, offset + at[0]);
+    const Pack<uint32_t, 4> words = replayed != nullptr
+                                        ? philox(replayed[0], replayed[1] + offset + at[0])
+                                        : philox(seed, offset + at[0]);
     const auto wide = [&](int i) { return uint64_t{words.at[2 * i]} << 32 | words.at[2 * i + 1]; };
     const auto unit = [&](int i) {  // In [0, 1).
       if constexpr (kCount == 2) {
@@ -57,11 +60,14 @@ struct Random {
     for (int i = 0; i < kCount && at[0] * kCount + i < count; ++i) {
       T& result = static_cast<T*>(out)[at[0] * kCount + i];
       if constexpr (kDistribution == kInteger) {
-        result = cast<T>(static_cast<int64_t>(lowest_integer + (integers == 0 ? wide(i) : wide(i) % integers)));
+        result = cast<T>(
+            static_cast<int64_t>(lowest_integer + (integers == 0 ? wide(i) : wide(i) % integers)));
       } else if constexpr (kIsFloating<T> && kDistribution == kUniform) {
         const T value = cast<T>(A(low) + unit(i) * A(high - low));
-        result = widen(value) < widen(cast<T>(high)) ? value : cast<T>(low);  // Rounding may reach `high`.
-      } else if constexpr (kIsFloating<T>) {  // Box and Muller: two normal values from two uniform ones.
+        result = widen(value) < widen(cast<T>(high)) ? value
+                                                     : cast<T>(low);  // Rounding may reach `high`.
+      } else if constexpr (kIsFloating<T>) {  // Box and Muller: two normal values from two uniform
+                                              // ones.
         const A radius = sqrt(-2 * log(1 - unit(i & ~1)));
         const A angle = A(2 * kPi) * unit(i | 1);
         result = cast<T>(A(low) + A(high) * radius * (i % 2 == 0 ? cos(angle) : sin(angle)));

@@ -35,9 +35,15 @@ struct Reduction {
     const index_t inner = sizes[0].split(index);
     return inner * static_cast<index_t>(strides[0]) + index * static_cast<index_t>(strides[1]);
   }
-  TENON_INLINE index_t input_offset(index_t output) const { return offset(output, kept, kept_strides); }
-  TENON_INLINE index_t output_offset(index_t output) const { return offset(output, kept, output_strides); }
-  TENON_INLINE index_t step_offset(index_t step) const { return offset(step, reduced, reduced_strides); }
+  TENON_INLINE index_t input_offset(index_t output) const {
+    return offset(output, kept, kept_strides);
+  }
+  TENON_INLINE index_t output_offset(index_t output) const {
+    return offset(output, kept, output_strides);
+  }
+  TENON_INLINE index_t step_offset(index_t step) const {
+    return offset(step, reduced, reduced_strides);
+  }
 
   template <class State>
   TENON_INLINE void finish(const State& state, index_t output) const {
@@ -138,7 +144,8 @@ struct Extreme {
     if (beats(x, value)) *this = {x, place};
   }
   TENON_INLINE void merge(const Extreme& other) {
-    if (beats(other.value, value) || (!beats(value, other.value) && other.index < index)) *this = other;
+    if (beats(other.value, value) || (!beats(value, other.value) && other.index < index))
+      *this = other;
   }
   TENON_INLINE A first(const Reduction&) const { return value; }
   TENON_INLINE int64_t second() const { return index; }
@@ -171,14 +178,17 @@ struct Moments {
     count += other.count;
   }
   TENON_INLINE A first(const Reduction& reduction) const {
-    return squares / most<A>(count - static_cast<A>(reduction.parameter), 0) + (count == 0 ? second() : 0);
+    return squares / most<A>(count - static_cast<A>(reduction.parameter), 0) +
+           (count == 0 ? second() : 0);
   }
   TENON_INLINE A second() const { return count == 0 ? mean / count : mean; }
 };
 
 template <class A>
 struct Deviation : Moments<A> {
-  TENON_INLINE A first(const Reduction& reduction) const { return sqrt(Moments<A>::first(reduction)); }
+  TENON_INLINE A first(const Reduction& reduction) const {
+    return sqrt(Moments<A>::first(reduction));
+  }
 };
 
 template <class A>
@@ -196,12 +206,19 @@ struct Norm {
 
   TENON_INLINE bool is_extreme() const { return abs(order) == highest<A>(); }
   TENON_INLINE void join(A other) {
-    value = !is_extreme() ? value + other : order > 0 ? Max<A>::join(value, other) : Min<A>::join(value, other);
+    value = !is_extreme() ? value + other
+            : order > 0   ? Max<A>::join(value, other)
+                          : Min<A>::join(value, other);
   }
   TENON_INLINE void start(A seed) { *this = {seed == lowest<A>() ? highest<A>() : 0, seed}; }
-  TENON_INLINE void add(A x, A, index_t) { join(order == 1 || is_extreme() ? abs(x) : pow(abs(x), order)); }
+  TENON_INLINE void add(A x, A, index_t) {
+    join(order == 1 || is_extreme() ? abs(x) : pow(abs(x), order));
+  }
   TENON_INLINE void merge(const Norm& other) { join(other.value); }
-  TENON_INLINE A first(const Reduction&) const { return order == 1 || is_extreme() ? value : pow(value, 1 / order); }
+  TENON_INLINE A total() const {
+    return order == 1 || is_extreme() ? value : pow(value, 1 / order);
+  }
+  TENON_INLINE A first(const Reduction&) const { return total(); }
   TENON_INLINE A second() const { return value; }
 };
 

@@ -22,7 +22,8 @@ T digamma(T argument) {
   // The asymptotic series, whose coefficients are the Bernoulli numbers B(2k) / 2k.
   const double z = 1 / (x * x);
   const double tail =
-      z * (1. / 12 - z * (1. / 120 - z * (1. / 252 - z * (1. / 240 - z * (1. / 132 - z * 691 / 32760)))));
+      z * (1. / 12 -
+           z * (1. / 120 - z * (1. / 252 - z * (1. / 240 - z * (1. / 132 - z * 691 / 32760)))));
   return static_cast<T>(result + log(x) - 0.5 / x - tail);
 }
 

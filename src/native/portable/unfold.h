@@ -30,7 +30,9 @@ struct Unfold {
   template <class T, int kWidth>
   TENON_INLINE void run(const index_t* at) const {
     const Window& window = columns.window;
-    Site site{static_cast<index_t>(columns.first_row) + at[0], at[1] * static_cast<index_t>(columns.channels) + at[5] * kWidth, {}};
+    Site site{static_cast<index_t>(columns.first_row) + at[0],
+              at[1] * static_cast<index_t>(columns.channels) + at[5] * kWidth,
+              {}};
     bool inside = true;
     TENON_UNROLL
     for (int dim = 2; dim >= 0; --dim) {
@@ -38,14 +40,15 @@ struct Unfold {
       inside = inside && within(site.position[dim], columns.image.size(2 + dim));
     }
     const index_t tap = (at[2] * window.size[1] + at[3]) * window.size[2] + at[4];
-    store(columns.at<T>(at[0], at[1], tap, at[5] * kWidth), inside ? load<kWidth>(site.in<T>(columns.image)) : Pack<T, kWidth>{});
+    store(columns.at<T>(at[0], at[1], tap, at[5] * kWidth),
+          inside ? load<kWidth>(site.in<T>(columns.image)) : Pack<T, kWidth>{});
   }
 };
 
 /// Adds the columns to the image. Each pixel gathers its own terms, so the order is fixed.
 /// Over [pixels from first_pixel, groups, channels / kWidth].
 struct FoldColumns {
-  TENON_PORTABLE_KERNEL(FoldColumns, 3, dtype_set(kFloat, kDouble), 1, 8);
+  TENON_PORTABLE_KERNEL(FoldColumns, 3, dtype_set(kFloat, kDouble, kLong), 1, 8);
 
   Columns columns;
   int64_t first_pixel;
@@ -60,7 +63,9 @@ struct FoldColumns {
 
   template <class T, int kWidth>
   TENON_INLINE void run(const index_t* at) const {
-    Site site{static_cast<index_t>(first_pixel) + at[0], at[1] * static_cast<index_t>(columns.channels) + at[2] * kWidth, {}};
+    Site site{static_cast<index_t>(first_pixel) + at[0],
+              at[1] * static_cast<index_t>(columns.channels) + at[2] * kWidth,
+              {}};
     TENON_UNROLL
     for (int dim = 2; dim >= 0; --dim) site.position[dim] = extents[dim].split(site.n);
     auto sums = load_as<Acc<T>, kWidth>(site.in<T>(columns.image));
@@ -71,9 +76,13 @@ struct FoldColumns {
         const index_t h = position(1, site.position[1], j);
         for (int k = 0; h >= 0 && k < size[2]; ++k) {
           const index_t w = position(2, site.position[2], k);
-          const index_t row = ((site.n * columns.positions[0].size() + d) * columns.positions[1].size() + h) * columns.positions[2].size() + w - static_cast<index_t>(columns.first_row);
+          const index_t row =
+              ((site.n * columns.positions[0].size() + d) * columns.positions[1].size() + h) *
+                  columns.positions[2].size() +
+              w - static_cast<index_t>(columns.first_row);
           if (w < 0 || !within(row, static_cast<index_t>(columns.rows))) continue;
-          const auto terms = load_as<Acc<T>, kWidth>(columns.at<T>(row, at[1], (i * size[1] + j) * size[2] + k, at[2] * kWidth));
+          const auto terms = load_as<Acc<T>, kWidth>(
+              columns.at<T>(row, at[1], (i * size[1] + j) * size[2] + k, at[2] * kWidth));
           TENON_UNROLL
           for (int c = 0; c < kWidth; ++c) sums.at[c] += terms.at[c];
         }
@@ -86,7 +95,7 @@ struct FoldColumns {
 /// A convolution with one input channel in each group, which is too thin for a matrix product.
 /// Over the output's sites. The weight is seen as an image [1, K, window...].
 struct Depthwise {
-  TENON_PORTABLE_KERNEL(Depthwise, 5, kFloatingDtypes, 1, 8);
+  TENON_PORTABLE_KERNEL(Depthwise, 5, kFloatingDtypes | dtype_set(kLong), 1, 8);
 
   Image input, weight, bias, out;
   Window window;
@@ -99,7 +108,8 @@ struct Depthwise {
     const Site site = site_of<kWidth>(at, channels_last);
     index_t group = site.c;
     multiplier.split(group);
-    auto sums = bias.data != nullptr ? load_as<A, kWidth>(bias.at<T>(0, site.c)) : filled<kWidth>(A(0));
+    auto sums =
+        bias.data != nullptr ? load_as<A, kWidth>(bias.at<T>(0, site.c)) : filled<kWidth>(A(0));
     for (int i = 0; i < window.size[0]; ++i) {
       const index_t d = window.source(0, site.position[0], i);
       for (int j = 0; within(d, input.size(2)) && j < window.size[1]; ++j) {

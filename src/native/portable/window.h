@@ -19,6 +19,8 @@ struct Window {
   TENON_INLINE int taps() const { return size[0] * size[1] * size[2]; }
 };
 
-TENON_INLINE bool within(index_t position, index_t size) { return position >= 0 && position < size; }
+TENON_INLINE bool within(index_t position, index_t size) {
+  return position >= 0 && position < size;
+}
 
 }  // namespace tenon::kernel

@@ -1,0 +1,5 @@
+find_package(benchmark REQUIRED)
+add_executable(tenon-bench main.cpp workloads.cpp)
+target_link_libraries(tenon-bench PRIVATE tenon::tenon benchmark::benchmark)
+target_compile_options(tenon-bench PRIVATE $<$<CONFIG:Release>:-O1>)
+set_target_properties(tenon-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")

@@ -1,0 +1,34 @@
+// ResNet-18, with the weights of timm or torchvision.
+#pragma once
+
+#include <tenon/tenon.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+class ResNet18 {
+ public:
+  ResNet18(const std::string& path, tenon::Device device, tenon::ScalarType dtype);
+
+  /// From images [N, 3, H, W] to logits [N, classes].
+  tenon::Tensor operator()(const tenon::Tensor& images) const;
+
+ private:
+  /// A convolution and its batch norm.
+  struct Layer {
+    tenon::Tensor kernel, weight, bias, mean, variance;
+    int64_t stride = 1;
+
+    tenon::Tensor operator()(const tenon::Tensor& x) const;
+  };
+
+  struct Block {
+    Layer first, second;
+    Layer shortcut;  ///< Has no kernel where the block keeps its input's shape.
+  };
+
+  Layer stem_;
+  std::vector<Block> blocks_;
+  tenon::Tensor head_weight_, head_bias_;
+};

@@ -1,0 +1,91 @@
+// Products of vectors and tensors, as matrix products.
+#include <tenon/functions.h>
+
+#include "native/declarations.h"
+#include "native/entry.h"
+
+namespace tenon::native {
+namespace {
+
+void check_rank(const char* name, const Tensor& tensor, int64_t rank) {
+  TENON_CHECK(tensor.dim() == rank, "expected {} to have {} dimensions, got shape {}", name, rank,
+              tensor.sizes());
+}
+
+// The kept dimensions of `tensor` and its `summed` ones, each merged into one.
+Tensor as_matrix(const Tensor& tensor, IntArrayRef summed, Shape& kept_sizes) {
+  const uint64_t mask = dim_mask(summed, tensor.dim());
+  Shape order;
+  int64_t rows = 1;
+  int64_t columns = 1;
+  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+    (has_dim(mask, dim) ? columns : rows) *= tensor.size(dim);
+    if (has_dim(mask, dim)) continue;
+    order.push_back(dim);
+    kept_sizes.push_back(tensor.size(dim));
+  }
+  order.append(summed);
+  return tensor.permute(order).reshape({rows, columns});
+}
+
+}  // namespace
+
+Tensor dot(const Tensor& self, const Tensor& tensor) {
+  check_rank("self", self, 1);
+  check_rank("tensor", tensor, 1);
+  return self.matmul(tensor);
+}
+
+Tensor mv(const Tensor& self, const Tensor& vec) {
+  check_rank("self", self, 2);
+  check_rank("vec", vec, 1);
+  return self.matmul(vec);
+}
+
+Tensor addmv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Scalar& beta,
+             const Scalar& alpha) {
+  check_rank("vec", vec, 1);
+  return self.unsqueeze(-1).addmm(mat, vec.unsqueeze(1), beta, alpha).squeeze(1);
+}
+
+Tensor addbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
+              const Scalar& alpha) {
+  bmm_meta(batch1, batch2);
+  return self.addmm(batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1), beta, alpha);
+}
+
+Tensor outer(const Tensor& self, const Tensor& vec2) {
+  check_rank("self", self, 1);
+  check_rank("vec2", vec2, 1);
+  return self.unsqueeze(1).mul(vec2);
+}
+
+Tensor tensordot(const Tensor& self, const Tensor& other, IntArrayRef dims_self,
+                 IntArrayRef dims_other) {
+  TENON_CHECK(dims_self.size() == dims_other.size(),
+              "expected as many dims_other as dims_self {}, got {}", dims_self, dims_other);
+  Shape left(self.sizes());
+  Shape right(other.sizes());
+  for (size_t i = 0; i < dims_self.size(); ++i) {
+    Shape common{self.size(dims_self[i])};
+    TENON_CHECK(broadcast_into(common, other.size(dims_other[i])),
+                "expected dims {} of shape {} to match dims {} of shape {}", dims_other,
+                other.sizes(), dims_self, self.sizes());
+    left[wrap_dim(dims_self[i], self.dim())] = right[wrap_dim(dims_other[i], other.dim())] =
+        common[0];
+  }
+  Shape shape;
+  const Tensor rows = as_matrix(self.expand(left), dims_self, shape);
+  const Tensor columns = as_matrix(other.expand(right), dims_other, shape).t();
+  return rows.mm(columns).view(shape);
+}
+
+Tensor inner(const Tensor& self, const Tensor& other) {
+  if (self.dim() == 0 || other.dim() == 0) return self.mul(other);
+  TENON_CHECK(self.size(-1) == other.size(-1),
+              "expected other to have the last size of shape {}, got shape {}", self.sizes(),
+              other.sizes());
+  return native::tensordot(self, other, -1, -1);
+}
+
+}  // namespace tenon::native

@@ -1,0 +1,81 @@
+// Diagonals and triangles of matrices.
+#include <tenon/functions.h>
+
+#include "native/declarations.h"
+
+namespace tenon::native {
+namespace {
+
+// Whether each element's column minus its row is at most, or at least, `diagonal`.
+void keep_triangle(const Tensor& self, int64_t diagonal, bool lower, const Tensor& out) {
+  const int64_t shift = std::clamp(diagonal, -self.size(-2), self.size(-1));
+  const TensorOptions indices = self.options().dtype(kLong);
+  const Tensor columns = tenon::arange(self.size(-1), indices);
+  const Tensor limits = tenon::arange(shift, shift + self.size(-2), indices).unsqueeze(1);
+  tenon::where_out(out, lower ? columns.le(limits) : columns.ge(limits), self,
+                   tenon::zeros({}, self.scalar_type()));
+}
+
+}  // namespace
+
+Tensor diagonal(const Tensor& self, int64_t offset, int64_t dim1, int64_t dim2) {
+  const int64_t rows = wrap_dim(dim1, self.dim(), "dim1");
+  const int64_t columns = wrap_dim(dim2, self.dim(), "dim2");
+  TENON_CHECK(rows != columns, "expected two different dimensions, got {} and {}", dim1, dim2);
+  offset = std::clamp(offset, -self.size(rows), self.size(columns));
+  const int64_t length = std::min(self.size(rows) + std::min<int64_t>(offset, 0),
+                                  self.size(columns) - std::max<int64_t>(offset, 0));
+  Shape sizes(self.sizes());
+  Shape strides(self.strides());
+  sizes.push_back(length);
+  strides.push_back(strides[rows] + strides[columns]);
+  for (const int64_t dim : {std::max(rows, columns), std::min(rows, columns)}) {
+    sizes.erase(dim);
+    strides.erase(dim);
+  }
+  const int64_t skipped =
+      length == 0 ? 0 : std::abs(offset) * self.stride(offset < 0 ? rows : columns);
+  return make_view(self, sizes, strides, self.storage_offset() + skipped);
+}
+
+Tensor diag_embed(const Tensor& self, int64_t offset, int64_t dim1, int64_t dim2) {
+  const int64_t side = self.size(-1) + std::abs(offset);
+  const int64_t rows = wrap_dim(dim1, self.dim() + 1, "dim1");
+  const int64_t columns = wrap_dim(dim2, self.dim() + 1, "dim2");
+  TENON_CHECK(rows != columns, "expected two different dimensions, got {} and {}", dim1, dim2);
+  Shape shape(self.sizes());
+  shape.pop_back();
+  shape.insert(std::min(rows, columns), side);
+  shape.insert(std::max(rows, columns), side);
+  Tensor out = self.new_zeros(shape);
+  out.diagonal(offset, rows, columns).copy_(self);
+  return out;
+}
+
+Tensor diag(const Tensor& self, int64_t diagonal) {
+  TENON_CHECK(self.dim() == 1 || self.dim() == 2,
+              "expected self to have 1 or 2 dimensions, got shape {}", self.sizes());
+  return self.dim() == 1 ? self.diag_embed(diagonal) : self.diagonal(diagonal).clone();
+}
+
+Tensor diagflat(const Tensor& self, int64_t offset) { return self.reshape(-1).diag_embed(offset); }
+
+Tensor trace(const Tensor& self) {
+  TENON_CHECK(self.dim() == 2, "expected self to have 2 dimensions, got shape {}", self.sizes());
+  return self.diagonal().sum();
+}
+
+TensorSpec triangle_meta(const Tensor& self, int64_t) {
+  TENON_CHECK(self.dim() >= 2, "expected self to have at least 2 dimensions, got shape {}",
+              self.sizes());
+  return spec_like(self);
+}
+
+void tril_kernel(const Tensor& self, int64_t diagonal, const Tensor& out) {
+  keep_triangle(self, diagonal, /*lower=*/true, out);
+}
+void triu_kernel(const Tensor& self, int64_t diagonal, const Tensor& out) {
+  keep_triangle(self, diagonal, /*lower=*/false, out);
+}
+
+}  // namespace tenon::native

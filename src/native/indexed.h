@@ -1,0 +1,48 @@
+// The engine behind every operator that reads or writes at indices.
+#pragma once
+
+#include <tenon/tensor.h>
+
+#include "core/function_ref.h"
+#include "native/portable/indexed.h"
+
+namespace tenon::native {
+
+using kernel::Combine;
+
+/// Pairs each element of `dense` with the one of `table` at the same position, moved on by
+/// `stride` times the element of `index` at that position.
+struct Indexing {
+  const char* name;  ///< Of the operator, for errors that a GPU reports later.
+  Tensor dense;
+  Tensor table;  ///< Of the same sizes and dtype.
+  Tensor index;  ///< int32 or int64. It broadcasts to those sizes.
+  int64_t size, stride;
+  bool wraps = false;
+};
+
+/// Indexes dimension `dim` of `table`, which elsewhere is at least as large as `dense`.
+Indexing along(const char* name, const Tensor& dense, const Tensor& table, int64_t dim,
+               const Tensor& index, bool wraps = false);
+
+// An index out of range throws: on the CPU before anything is written, and on a GPU at the next
+// wait, its element having been read as zero or skipped.
+void gather_indexed(const Indexing& indexing);
+/// Unless it assigns, the dtype is a compute dtype: see update_widened().
+void scatter_indexed(const Indexing& indexing, Combine combine);
+
+/// Adds the offsets that contiguous `index` names to `sums`, or with `first` stores them.
+void add_offsets(const char* name, const Tensor& index, int64_t size, int64_t stride,
+                 const Tensor& sums, bool first);
+
+/// Calls `update(target, source)` on the two in their compute dtype, so that the result rounds
+/// once. To assign, they stay as they are.
+void update_widened(const Tensor& target, const Tensor& source, Combine combine,
+                    FunctionRef<void(const Tensor&, const Tensor&)> update);
+
+void check_index_dtype(const char* name, const Tensor& index);
+
+/// Throws if the indices are on the CPU and out of range, or if `size` is 0 and there are any.
+void check_index_range(const Tensor& index, int64_t size, bool wraps);
+
+}  // namespace tenon::native

@@ -1,0 +1,31 @@
+// The distance between each row of one matrix and each row of another.
+#pragma once
+
+#include "native/portable/reducers.h"
+
+namespace tenon::kernel {
+
+/// Over [batch, rows of a, rows of b].
+struct Distance {
+  TENON_PORTABLE_KERNEL(Distance, 3, kFloatingDtypes, 1);
+  View<3> a, b, out;
+  double order;
+
+  template <class T, int kVariant>
+  TENON_INLINE void run(const index_t* at) const {
+    using A = Acc<T>;
+    Norm<A> norm;
+    norm.start(static_cast<A>(order));
+    for (index_t k = 0; k < a.size(2); ++k) {
+      const A difference = widen(*a.at<T>(at[0], at[1], k)) - widen(*b.at<T>(at[0], at[2], k));
+      if (norm.order == 0 || norm.order == 2) {
+        norm.value += norm.order == 2 ? difference * difference : A(difference != 0);
+      } else {
+        norm.add(difference, 0, 0);
+      }
+    }
+    *out.at<T>(at[0], at[1], at[2]) = cast<T>(order == 0 ? norm.value : norm.total());
+  }
+};
+
+}  // namespace tenon::kernel

@@ -1,0 +1,145 @@
+// Moving elements between a dense tensor and a table, at places that an index tensor chooses.
+#pragma once
+
+#include "native/portable/alarm.h"
+
+namespace tenon::kernel {
+
+/// Indices into one dimension of a table.
+struct Indices {
+  const void* data;
+  int64_t size, stride;  ///< Of the dimension.
+  bool narrow;           ///< int32, not int64.
+  bool wraps;            ///< Whether negative ones count from the end.
+  Alarm alarm;
+
+  /// The offset in the table that the index at `place` names, or -1 after raising the alarm.
+  TENON_INLINE index_t offset(index_t place) const {
+    const int64_t given = narrow ? static_cast<const int32_t*>(data)[place]
+                                 : static_cast<const int64_t*>(data)[place];
+    const int64_t index = wraps && given < 0 ? given + size : given;
+    if (index >= 0 && index < size)
+      return static_cast<index_t>(index) * static_cast<index_t>(stride);
+    alarm.raise(size, given);
+    return -1;
+  }
+};
+
+/// Adds one more dimension's offsets to those of others. An offset that is -1 stays so.
+struct AddOffsets {
+  TENON_PORTABLE_KERNEL(AddOffsets, 1, dtype_set(kLong), 1);
+  Indices indices;
+  void* sums;
+  bool first;
+
+  template <class T, int kVariant>
+  TENON_INLINE void run(const index_t* at) const {
+    T& sum = static_cast<T*>(sums)[at[0]];
+    const T before = first ? 0 : sum;
+    const index_t offset = indices.offset(at[0]);
+    sum = offset < 0 || before < 0 ? -1 : before + offset;
+  }
+};
+
+inline constexpr int kMaxIndexedRank = 16;
+
+/// Over [all dimensions but the first, chunks of the first], which is the fastest.
+struct Indexed {
+  enum Operand { kDense, kTable, kIndex };
+
+  void* dense;
+  void* table;
+  Indices indices;
+  int64_t chunk;
+  int64_t rank;
+  Divider sizes[kMaxIndexedRank];
+  int64_t strides[kMaxIndexedRank][3];
+
+  TENON_INLINE index_t stride(int dim, int operand) const {
+    return static_cast<index_t>(strides[dim][operand]);
+  }
+
+  /// Calls `visit(element of dense, element of the table or null)`.
+  template <class T, class Visit>
+  TENON_INLINE void walk(const index_t* at, Visit visit) const {
+    index_t base[3] = {};
+    index_t rest = at[0];
+    for (int dim = 1; dim < rank; ++dim) {
+      const index_t position = sizes[dim].split(rest);
+      TENON_UNROLL
+      for (int operand = 0; operand < 3; ++operand)
+        base[operand] += position * stride(dim, operand);
+    }
+    const index_t count = kOnHost ? chunk : 1;
+    const index_t end = least((at[1] + 1) * count, sizes[0].size());
+    for (index_t i = at[1] * count; i < end; ++i) {
+      const index_t offset = indices.offset(base[kIndex] + i * stride(0, kIndex));
+      visit(static_cast<T*>(dense) + base[kDense] + i * stride(0, kDense),
+            offset < 0 ? nullptr
+                       : static_cast<T*>(table) + base[kTable] + i * stride(0, kTable) + offset);
+    }
+  }
+};
+
+/// For this and Scatter, the variant is the number of T in an element.
+struct Gather : Indexed {
+  TENON_PORTABLE_KERNEL(Gather, 2, kBitsDtypes, 1, 2);
+
+  template <class T, int kWidth>
+  TENON_INLINE void run(const index_t* at) const {
+    using Element = Pack<T, kWidth>;
+    walk<Element>(at, [](Element* out, const Element* entry) {
+      *out = entry != nullptr ? *entry : Element{};
+    });
+  }
+};
+
+struct Scatter : Indexed {
+  TENON_PORTABLE_KERNEL(Scatter, 2, kBitsDtypes, 1, 2);
+
+  template <class T, int kWidth>
+  TENON_INLINE void run(const index_t* at) const {
+    using Element = Pack<T, kWidth>;
+    walk<Element>(at, [](const Element* source, Element* entry) {
+      if (entry != nullptr) *entry = *source;
+    });
+  }
+};
+
+enum Combine { kAssign, kAdd, kMultiply, kMaximum, kMinimum };
+
+struct ScatterReduce : Indexed {
+  TENON_PORTABLE_KERNEL(ScatterReduce, 2, dtype_set(kFloat, kDouble, kLong), 1, 2, 3, 4);
+
+  template <class T, int kCombine>
+  TENON_INLINE void run(const index_t* at) const {
+    walk<T>(at, [](const T* source, T* entry) {
+      if (entry == nullptr) return;
+      const T value = *source;
+      if constexpr (kCombine == kAdd) {
+        add_shared(entry, value);
+      } else {
+        update_shared(entry, [&](T old) -> T {
+          if (kCombine == kMultiply) return old * value;
+          return is_nan(value) || (kCombine == kMaximum ? value > old : value < old) ? value : old;
+        });
+      }
+    });
+  }
+};
+
+/// Writes where each true flag is. `ends` counts the true ones up to and including each.
+struct Compact {
+  TENON_PORTABLE_KERNEL(Compact, 1, dtype_set(kBool), 1);
+  const void* flags;
+  const void* ends;
+  void* places;
+
+  template <class T, int kVariant>
+  TENON_INLINE void run(const index_t* at) const {
+    if (!static_cast<const T*>(flags)[at[0]]) return;
+    static_cast<int64_t*>(places)[static_cast<const int64_t*>(ends)[at[0]] - 1] = at[0];
+  }
+};
+
+}  // namespace tenon::kernel

@@ -1,0 +1,85 @@
+// Sorting and searching. What gets sorted is items: an integer key that orders like the element,
+// then the element's place, which makes every sort stable and serves every dtype.
+#pragma once
+
+#include "native/portable/base.h"
+
+namespace tenon::kernel {
+
+/// With one word, the key is its upper half.
+template <int kWords>
+using Item = Pack<int64_t, kWords>;
+
+template <int kWords>
+TENON_INLINE bool precedes(const Item<kWords>& a, const Item<kWords>& b) {
+  return a.at[0] < b.at[0] ||
+         (kWords == 2 && a.at[0] == b.at[0] && a.at[kWords - 1] < b.at[kWords - 1]);
+}
+
+/// Over [outer, inner, length], from an input [outer, length, inner]. The variant is the words.
+struct MakeItems {
+  TENON_PORTABLE_KERNEL(MakeItems, 3, kAllDtypes, 1, 2);
+  View<3> input, items;
+  bool descending;
+
+  /// The zeros are equal, and NaN is the largest.
+  template <class A>
+  static TENON_INLINE int64_t key_of(A value) {
+    if constexpr (kIsFloating<A>) {
+      constexpr int64_t kLargest = sizeof(A) == 4 ? 0x7fffffff : 0x7fffffffffffffff;
+      const int64_t bits = bits_of(value);
+      return is_nan(value) ? kLargest : bits < 0 ? -(bits & kLargest) : bits;
+    } else {
+      return value;
+    }
+  }
+
+  template <class T, int kWords>
+  TENON_INLINE void run(const index_t* at) const {
+    const int64_t key = key_of(widen(*input.at<T>(at[0], at[2], at[1]))) ^ (descending ? -1 : 0);
+    int64_t* item = items.at<int64_t>(at[0], at[1], at[2] * kWords);
+    item[kWords - 1] = at[2];
+    item[0] = kWords == 2 ? key : key * 0x100000000 + at[2];
+  }
+};
+
+/// Over the results' [outer, count, inner]. `values` may be undefined.
+struct ReadItems {
+  TENON_PORTABLE_KERNEL(ReadItems, 3, kBitsDtypes, 1, 2);
+  View<3> input, items, values, indices;
+
+  template <class T, int kWords>
+  TENON_INLINE void run(const index_t* at) const {
+    const int64_t word = *items.at<int64_t>(at[0], at[2], at[1] * kWords + kWords - 1);
+    const int64_t place = kWords == 2 ? word : word & 0xffffffff;
+    *indices.at<int64_t>(at[0], at[1], at[2]) = place;
+    if (values.data != nullptr)
+      *values.at<T>(at[0], at[1], at[2]) = *input.at<T>(at[0], place, at[2]);
+  }
+};
+
+/// Over the needles' [rows, count]. The variant is the bytes of a result.
+struct Search {
+  TENON_PORTABLE_KERNEL(Search, 2, kAllDtypes, 4, 8);
+  View<2> sorted, needles, out;
+  bool right;
+
+  template <class T, int kBytes>
+  TENON_INLINE void run(const index_t* at) const {
+    using Result = typename Choose<kBytes == 4, int32_t, int64_t>::Type;
+    const Acc<T> needle = widen(*needles.at<T>(at[0], at[1]));
+    index_t low = 0;
+    for (index_t high = sorted.size(1); low < high;) {
+      const index_t middle = low + (high - low) / 2;
+      const Acc<T> value = widen(*sorted.at<T>(at[0], middle));
+      if (right ? value > needle : value >= needle) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
+    }
+    *out.at<Result>(at[0], at[1]) = static_cast<Result>(low);
+  }
+};
+
+}  // namespace tenon::kernel

@@ -1,0 +1,160 @@
+// Random operators that are made of the uniform and normal ones.
+#include <tenon/functions.h>
+#include <tenon/tensor_operators.h>
+
+#include "core/overlap.h"
+#include "native/assertions.h"
+#include "native/declarations.h"
+#include "native/expression.h"
+#include "native/factories.h"
+#include "native/formulas.h"
+
+namespace tenon::native {
+namespace {
+
+using OptionalGenerator = std::optional<Generator>;
+
+// In [0, 1), laid out like `self`, and at least as fine as float32.
+Tensor uniform_like(const Tensor& self, const OptionalGenerator& generator) {
+  return tenon::empty_like(self, self.scalar_type() == kDouble ? kDouble : kFloat)
+      .uniform_(0, 1, generator);
+}
+
+void check_probability(double p) {
+  TENON_CHECK(p >= 0 && p <= 1, "expected p in [0, 1], got {}", p);
+}
+
+// input * kept / (1 - p)
+Tensor scale_kept(const Tensor& input, const Tensor& kept, double p) {
+  Tensor out = tenon::empty_like(input);
+  Expression expression(input.scalar_type());
+  const Term factor = expression.input(kept) * expression.input(p == 1 ? 0 : 1 / (1 - p));
+  (expression.input(input) * factor).write_to(out);
+  return out;
+}
+
+Tensor drop(const Tensor& input, const Tensor& noise_like, double p, bool train) {
+  check_probability(p);
+  if (!train || p == 0 || input.numel() == 0) return input;
+  TENON_CHECK(input.is_floating_point(), "expected an input of a floating dtype, got {}",
+              input.dtype());
+  return scale_kept(input, uniform_like(noise_like, nullopt) >= p, p);
+}
+
+Tensor one_per_channel(const Tensor& input) {
+  TENON_CHECK(input.dim() >= 2, "expected an input [N, C, ...], got shape {}", input.sizes());
+  Shape shape(input.sizes());
+  std::fill(shape.begin() + 2, shape.end(), 1);
+  return make_view(input, shape, input.strides());
+}
+
+Tensor scaled_normal(const Tensor& mean, const Tensor& std, const OptionalGenerator& generator) {
+  require(std >= 0, "normal", "expected a std that is not negative");
+  const Tensor both = tenon::broadcast_tensors({mean, std})[0];
+  return std.new_empty(both.sizes(), native::result_type(mean, std))
+      .normal_(0, 1, generator)
+      .mul_(std)
+      .add_(mean);
+}
+
+}  // namespace
+
+void bernoulli_(const Tensor& self, double p, const OptionalGenerator& generator) {
+  check_probability(p);
+  check_writable(self, "self");
+  tenon::lt_out(self, uniform_like(self, generator), p);
+}
+
+void bernoulli_(const Tensor& self, const Tensor& p, const OptionalGenerator& generator) {
+  TENON_CHECK(p.is_floating_point() && broadcasts_to(p.sizes(), self.sizes()),
+              "expected a floating p that broadcasts to shape {}, got {} of shape {}", self.sizes(),
+              p.dtype(), p.sizes());
+  require((p >= 0) & (p <= 1), "bernoulli", "expected probabilities in [0, 1]");
+  self.copy_(uniform_like(self, generator) < p);
+}
+
+Tensor bernoulli(const Tensor& self, double p, const OptionalGenerator& generator) {
+  return self.new_empty(self.sizes()).bernoulli_(p, generator);
+}
+Tensor bernoulli(const Tensor& self, const Tensor& p, const OptionalGenerator& generator) {
+  return tenon::empty_like(self).bernoulli_(p, generator);
+}
+Tensor bernoulli(const Tensor& self, const OptionalGenerator& generator) {
+  return self.new_empty(self.sizes()).bernoulli_(self, generator);
+}
+
+void exponential_(const Tensor& self, double lambd, const OptionalGenerator& generator) {
+  TENON_CHECK(lambd > 0, "expected a positive lambd, got {}", lambd);
+  self.copy_(uniform_like(self, generator).neg_().log1p_().div_(-lambd));
+}
+
+Tensor normal(const Tensor& mean, double std, const OptionalGenerator& generator) {
+  return mean.new_empty(mean.sizes()).normal_(0, std, generator).add_(mean);
+}
+Tensor normal(double mean, const Tensor& std, const OptionalGenerator& generator) {
+  return scaled_normal(wrapped_scalar_tensor(mean), std, generator);
+}
+Tensor normal(const Tensor& mean, const Tensor& std, const OptionalGenerator& generator) {
+  return scaled_normal(mean, std, generator);
+}
+Tensor normal(double mean, double std, IntArrayRef size, const OptionalGenerator& generator,
+              TensorOptions options) {
+  return tenon::empty(size, options).normal_(mean, std, generator);
+}
+
+// The order of 63-bit random keys, which are as good as never equal.
+Tensor randperm(int64_t n, const OptionalGenerator& generator, TensorOptions options) {
+  options = with_default(options, kLong);
+  TENON_CHECK(n >= 0, "expected an n that is not negative, got {}", n);
+  TENON_CHECK(n == 0 || narrowed(n - 1, options.dtype()).toDouble() == static_cast<double>(n - 1),
+              "expected a dtype that holds {}, got {}", n - 1, options.dtype());
+  return tenon::empty(n, options.dtype(kLong)).random_(generator).argsort().to(options);
+}
+
+Tensor randperm(int64_t n, TensorOptions options) { return native::randperm(n, nullopt, options); }
+
+// Without replacement, the largest of weight / exponential noise are a sample in order.
+Tensor multinomial(const Tensor& self, int64_t num_samples, bool replacement,
+                   const OptionalGenerator& generator) {
+  TENON_CHECK(self.dim() == 1 || self.dim() == 2,
+              "expected self to have 1 or 2 dimensions, got shape {}", self.sizes());
+  TENON_CHECK(num_samples > 0 && self.size(-1) >= (replacement ? 1 : num_samples),
+              "expected positive num_samples that {} categories can give, got {}", self.size(-1),
+              num_samples);
+  const Tensor weights = self.to(kDouble);
+  const Tensor totals = weights.sum(-1, /*keepdim=*/true);
+  require((weights >= 0) & totals.isfinite() & (totals > 0), "multinomial",
+          "expected finite weights that are not negative, and not all 0 in a row");
+  if (!replacement) {
+    const Tensor noise = tenon::empty_like(weights).exponential_(1, generator).clamp_min_(0x1p-60);
+    return std::get<1>((weights / noise).topk(num_samples));
+  }
+  Shape shape(self.sizes());
+  shape.back() = num_samples;
+  const Tensor ends = weights.cumsum(-1);
+  const Tensor points = ends.new_empty(shape).uniform_(0, 1, generator).mul_(ends.slice(-1, -1));
+  return tenon::searchsorted(ends, points, /*out_int32=*/false, /*right=*/true)
+      .clamp_max_(self.size(-1) - 1);
+}
+
+std::tuple<Tensor, Tensor> native_dropout(const Tensor& input, double p,
+                                          std::optional<bool> train) {
+  check_probability(p);
+  if (!train.value_or(true)) return {input.clone(), tenon::ones_like(input, kBool)};
+  const Tensor kept = uniform_like(input, nullopt) >= p;
+  return {scale_kept(input, kept, p), kept};
+}
+
+Tensor dropout(const Tensor& input, double p, bool train) { return drop(input, input, p, train); }
+void dropout_(const Tensor& self, double p, bool train) {
+  self.copy_(native::dropout(self, p, train));
+}
+
+Tensor feature_dropout(const Tensor& input, double p, bool train) {
+  return drop(input, train && input.numel() > 0 ? one_per_channel(input) : input, p, train);
+}
+void feature_dropout_(const Tensor& self, double p, bool train) {
+  self.copy_(native::feature_dropout(self, p, train));
+}
+
+}  // namespace tenon::native

@@ -1,0 +1,68 @@
+// What views give rise to: their in-place forms, copies with one part replaced, and sizes as
+// operators.
+#include "native/declarations.h"
+
+namespace tenon::native {
+namespace {
+
+void become(const Tensor& self, const Tensor& view) {
+  impl(self).set_geometry(view.sizes(), view.strides(), view.storage_offset());
+}
+
+Tensor replaced(const Tensor& copy, const Tensor& part, const Tensor& src) {
+  TENON_CHECK(src.sizes() == part.sizes(), "expected src of shape {}, got {}", part.sizes(),
+              src.sizes());
+  part.copy_(src);
+  return copy;
+}
+
+// With the strides of self, unless it repeats elements.
+Tensor strided_copy(const Tensor& self) {
+  for (int64_t dim = 0; dim < self.dim(); ++dim) {
+    if (self.size(dim) > 1 && self.stride(dim) == 0) return self.clone();
+  }
+  return self.new_empty_strided(self.sizes(), self.strides()).copy_(self);
+}
+
+}  // namespace
+
+void as_strided_(const Tensor& self, IntArrayRef size, IntArrayRef stride,
+                 std::optional<int64_t> storage_offset) {
+  become(self, self.as_strided(size, stride, storage_offset));
+}
+void squeeze_(const Tensor& self) { become(self, self.squeeze()); }
+void squeeze_(const Tensor& self, int64_t dim) { become(self, self.squeeze(dim)); }
+void squeeze_(const Tensor& self, IntArrayRef dim) { become(self, self.squeeze(dim)); }
+void unsqueeze_(const Tensor& self, int64_t dim) { become(self, self.unsqueeze(dim)); }
+void transpose_(const Tensor& self, int64_t dim0, int64_t dim1) {
+  become(self, self.transpose(dim0, dim1));
+}
+void t_(const Tensor& self) { become(self, self.t()); }
+void detach_(const Tensor&) {}  // There is no autograd graph to leave.
+
+Tensor select_scatter(const Tensor& self, const Tensor& src, int64_t dim, int64_t index) {
+  const Tensor copy = strided_copy(self);
+  return replaced(copy, copy.select(dim, index), src);
+}
+
+Tensor slice_scatter(const Tensor& self, const Tensor& src, int64_t dim,
+                     std::optional<int64_t> start, std::optional<int64_t> end, int64_t step) {
+  const Tensor copy = strided_copy(self);
+  return replaced(copy, copy.slice(dim, start, end, step), src);
+}
+
+Tensor diagonal_scatter(const Tensor& self, const Tensor& src, int64_t offset, int64_t dim1,
+                        int64_t dim2) {
+  const Tensor copy = strided_copy(self);
+  return replaced(copy, copy.diagonal(offset, dim1, dim2), src);
+}
+
+int64_t sym_size(const Tensor& self, int64_t dim) { return self.size(dim); }
+int64_t sym_stride(const Tensor& self, int64_t dim) { return self.stride(dim); }
+int64_t sym_numel(const Tensor& self) { return self.numel(); }
+int64_t sym_storage_offset(const Tensor& self) { return self.storage_offset(); }
+bool sym_is_contiguous(const Tensor& self, MemoryFormat memory_format) {
+  return self.is_contiguous(memory_format);
+}
+
+}  // namespace tenon::native

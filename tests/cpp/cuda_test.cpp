@@ -1,0 +1,149 @@
+// Streams, graphs and device memory.
+#include <cstdlib>
+#include <thread>
+
+#include "support.h"
+
+namespace tenon::test {
+namespace {
+
+class Cuda : public testing::Test {
+ protected:
+  void SetUp() override { SKIP_WITHOUT_GPU(); }
+
+  // Keeps the current stream busy for some tens of milliseconds.
+  static void delay() {
+    const Tensor large = ones({4096, 4096}, kCUDA);
+    for (int i = 0; i < 20; ++i) large.mm(large);
+  }
+};
+
+TEST_F(Cuda, AGuardSetsTheStreamForAScope) {
+  const cuda::Stream before = cuda::Stream::current();
+  const cuda::Stream stream;
+  {
+    const cuda::StreamGuard guard(stream);
+    EXPECT_EQ(cuda::Stream::current(), stream);
+  }
+  EXPECT_EQ(cuda::Stream::current(), before);
+}
+
+TEST_F(Cuda, MemoryIsNotReusedWhileAnotherStreamReadsIt) {
+  for (const int64_t size : {1 << 10, 1 << 23}) {
+    const cuda::Stream other;
+    full(size, 7., kCUDA).clone();  // Compiles the kernels, which would otherwise outlast the delay.
+    Tensor source = ones(size, kCUDA);
+    other.wait(cuda::Stream::current());
+    Tensor copy;
+    {
+      const cuda::StreamGuard guard(other);
+      delay();
+      copy = source.clone();
+    }
+    source.reset();
+    const Tensor sevens = full(size, 7., kCUDA);
+    cuda::synchronize();
+    EXPECT_EQ(copy.max().item<float>(), 1);
+  }
+}
+
+TEST_F(Cuda, ThreadsOnTheirOwnStreamsGetTheResultsOfOne) {
+  constexpr int kThreads = 8;
+  const Tensor weight = randn({8, 4, 3, 3}, kCUDA);
+  std::vector<Tensor> inputs, expected, results(kThreads);
+  for (int i = 0; i < kThreads; ++i) {
+    inputs.push_back(randn({2, 4, 8 + i, 9}, kCUDA));
+    expected.push_back(conv2d(inputs[i], weight).relu_());
+  }
+  cuda::synchronize();
+  std::vector<std::thread> threads;
+  threads.reserve(kThreads);
+  for (int i = 0; i < kThreads; ++i) {
+    threads.emplace_back([&, i] {
+      const cuda::StreamGuard guard{cuda::Stream()};
+      for (int call = 0; call < 200; ++call) results[i] = conv2d(inputs[i], weight).relu_();
+      cuda::Stream::current().synchronize();
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  for (int i = 0; i < kThreads; ++i) EXPECT_TRUE(results[i].equal(expected[i]));
+}
+
+TEST_F(Cuda, AGraphReplaysOnNewInputs) {
+  const Tensor input = zeros({2, 8, 6, 6}, kCUDA);
+  const Tensor weight = randn({16, 8, 3, 3}, kCUDA);
+  const Tensor head = randn({5, 16}, kCUDA);
+  const auto network = [&] { return std::get<0>(linear(conv2d(input, weight).relu_().mean({2, 3}), head).cumsum(1).sort()); };
+  Tensor output;
+  cuda::Graph graph;
+  graph.capture([&] { output = network(); });
+  for (int round = 0; round < 3; ++round) {
+    input.normal_();
+    graph.replay();
+    EXPECT_TRUE(output.equal(network()));
+  }
+}
+
+TEST_F(Cuda, AGraphDrawsTheNumbersThatEagerCallsWould) {
+  Tensor drawn;
+  cuda::Graph graph;
+  graph.capture([&] { drawn = rand(100, kCUDA); });
+  manual_seed(3);
+  const Tensor expected = rand(200);
+  manual_seed(3);
+  for (const Tensor& half : expected.chunk(2)) {
+    graph.replay();
+    EXPECT_TRUE(drawn.cpu().equal(half));
+  }
+}
+
+TEST_F(Cuda, ACaptureRefusesToWaitAndRecovers) {
+  const Tensor x = ones(1, kCUDA);
+  cuda::Graph graph;
+  EXPECT_ERROR(graph.capture([&] { x.item<float>(); }), "while a graph is being captured");
+  EXPECT_ERROR(graph.replay(), "nothing has been captured");
+  EXPECT_EQ((x + 1).item<float>(), 2);
+}
+
+TEST_F(Cuda, AReplayReportsABadIndex) {
+  const Tensor table = arange(4, kCUDA);
+  const Tensor index = zeros(1, table.options());
+  cuda::Graph graph;
+  graph.capture([&] { table.take(index); });
+  index.fill_(9);
+  graph.replay();
+  EXPECT_ERROR(cuda::synchronize(), "an earlier take failed on the GPU");
+  index.fill_(3);
+  graph.replay();
+  EXPECT_NO_THROW(cuda::synchronize());
+}
+
+TEST_F(Cuda, MemoryIsCountedAndReturned) {
+  cuda::empty_cache();
+  const size_t allocated = cuda::memory_allocated();
+  const size_t reserved = cuda::memory_reserved();
+  Tensor large = empty(1 << 28, kCUDA);
+  EXPECT_EQ(cuda::memory_allocated() - allocated, large.nbytes());
+  large.reset();
+  cuda::empty_cache();
+  EXPECT_EQ(cuda::memory_allocated(), allocated);
+  EXPECT_LE(cuda::memory_reserved(), reserved);
+}
+
+TEST_F(Cuda, RunningOutOfMemoryLeavesItUsable) {
+  EXPECT_THROW(empty(int64_t{1} << 40, kCUDA), OutOfMemoryError);
+  EXPECT_EQ(ones(3, kCUDA).sum().item<float>(), 3);
+}
+
+TEST_F(Cuda, ATensorInStaticStorageEndsCleanly) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto program = [] {
+    static Tensor kept;
+    kept = ones(1 << 24, kCUDA);
+    std::exit(0);
+  };
+  EXPECT_EXIT(program(), testing::ExitedWithCode(0), "^$");
+}
+
+}  // namespace
+}  // namespace tenon::test

@@ -1,0 +1,79 @@
+// Has cuDNN plan the convolution graphs for an H100 that is only described, which needs no GPU.
+#include <gtest/gtest.h>
+
+#include "core/dtypes.h"
+#include "cudnn/convolution.h"
+#include "cudnn/plan.h"
+
+namespace tenon::cudnn {
+namespace {
+
+constexpr char kH100[] = R"({"deviceVer":900,"multiProcessorCount":132,"warpSize":32,
+"maxSharedMemoryPerBlock":49152,"maxSharedMemoryPerBlockOptin":232448,
+"reservedSharedMemoryPerBlock":1024,"maxRegistersPerSM":65536,"maxCtasPerSM":32,
+"maxThreadsPerBlock":1024,"maxThreadsPerSM":2048,"regsPerBlock":65536,"totalGlobalMem":85000000000,
+"smClockRateKHz":1980000,"l2CacheSize":52428800,"maxBlockSize":[1024,1024,64],
+"memClockRateKHz":2619000,"maxGridSize":[2147483647,65535,65535],"supportCoopLaunch":1,
+"pciDeviceId":0,"isTccDriver":0,"cudaDeviceId":0,"driverVer":13000,"deviceName":"NVIDIA H100"})";
+
+const ConvOperands kPlain{{16, 16, 16, 0, 0}};
+
+// x, w, y, stride, padding, dilation and groups.
+const ConvGeometry kGeometries[] = {
+    {{8, 3, 224, 224}, {64, 3, 7, 7}, {8, 64, 112, 112}, {2, 2}, {3, 3}, {1, 1}, 1},
+    {{8, 64, 56, 56}, {64, 64, 3, 3}, {8, 64, 56, 56}, {1, 1}, {2, 2}, {2, 2}, 1},
+    {{8, 96, 28, 28}, {96, 1, 7, 7}, {8, 96, 28, 28}, {1, 1}, {3, 3}, {1, 1}, 96},
+    {{8, 32, 100}, {64, 16, 3}, {8, 64, 98}, {1}, {0}, {1}, 2},
+    {{2, 16, 8, 8, 8}, {16, 16, 3, 3, 3}, {2, 16, 8, 8, 8}, {1, 1, 1}, {1, 1, 1}, {1, 1, 1}, 1}};
+
+bool has_plan(const ConvGeometry& geometry, ConvPass pass, const ConvOperands& operands, const EnginePolicy& policy = {}) {
+  Descriptor device(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
+  EXPECT_TRUE(device.set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, sizeof(kH100), kH100).try_finalize());
+  const Target target{.described = &device};
+  Graph graph;
+  describe_convolution(graph, geometry, pass, operands);
+  for (Descriptor& config : graph.engines(target, policy, geometry.dtype, /*may_compile=*/false)) {
+    if (Plan::build(std::move(config), target)) return true;
+  }
+  return false;
+}
+
+class Plans : public testing::TestWithParam<std::tuple<ScalarType, bool>> {
+ protected:
+  void SetUp() override {
+    if (cudnnGetVersion() < 91100) GTEST_SKIP() << "cuDNN describes devices from 9.11 on";
+  }
+
+  static ConvGeometry configured(ConvGeometry geometry) {
+    std::tie(geometry.dtype, geometry.channels_last) = GetParam();
+    return geometry;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, Plans, testing::Combine(testing::Values(kHalf, kBFloat16, kFloat, kDouble), testing::Bool()));
+
+TEST_P(Plans, ExistForEveryPass) {
+  for (const ConvGeometry& geometry : kGeometries) {
+    for (const ConvPass pass : {ConvPass::kForward, ConvPass::kBackwardData, ConvPass::kBackwardWeight}) {
+      EXPECT_TRUE(has_plan(configured(geometry), pass, kPlain)) << "w " << shown(geometry.w) << ", pass " << static_cast<int>(pass);
+    }
+  }
+}
+
+TEST_P(Plans, ExistForTheFusionsWithoutCompiling) {
+  for (const ConvOperands& fused : {ConvOperands{{16, 16, 16, 16, 0}}, ConvOperands{{16, 16, 16, 16, 0}, 1, true}, ConvOperands{{16, 16, 16, 16, 16}, 0.5, true}}) {
+    EXPECT_TRUE(has_plan(configured(kGeometries[1]), ConvPass::kForward, fused));
+  }
+}
+
+TEST_P(Plans, ExistWithoutTf32AndNondeterminism) {
+  EXPECT_TRUE(has_plan(configured(kGeometries[1]), ConvPass::kBackwardWeight, kPlain, {.deterministic = true, .allow_tf32 = false}));
+}
+
+TEST_P(Plans, DoNotExistForSizesThatDisagree) {
+  ConvGeometry wrong = configured(kGeometries[1]);
+  wrong.y[2] += 1;
+  EXPECT_FALSE(has_plan(wrong, ConvPass::kForward, kPlain));
+}
+
+}  // namespace
+}  // namespace tenon::cudnn
