@@ -42,16 +42,20 @@ void measure(benchmark::State& state, const Workload& workload, Device device) t
   (device.is_cpu() ? time_on_cpu : time_on_gpu)(state, workload, sets);
   state.counters["bytes"] = {bytes, benchmark::Counter::kIsIterationInvariantRate};
   if (workload.operations == nullptr) return;
-  state.counters["flop"] = {workload.operations(sets[0]) * static_cast<double>(sets[0][0].numel()), benchmark::Counter::kIsIterationInvariantRate};
+  state.counters["flop"] = {workload.operations(sets[0]) * static_cast<double>(sets[0][0].numel()),
+                            benchmark::Counter::kIsIterationInvariantRate};
 } catch (const Error& error) {
   state.SkipWithError(error.what());
 }
 
 void add(const Workload& workload, Device device) {
-  std::string name = workload.name + "/" + device.str() + (workload.dtype_on(device) == kFloat ? "/float32" : "/bfloat16");
+  std::string name = workload.name + "/" + device.str() +
+                     (workload.dtype_on(device) == kFloat ? "/float32" : "/bfloat16");
   char separator = '/';
-  for (const int64_t size : workload.sizes_on(device)) name += std::exchange(separator, 'x') + std::to_string(size);
-  auto* added = benchmark::RegisterBenchmark(name.c_str(), measure, workload, device)->Unit(benchmark::kMicrosecond);
+  for (const int64_t size : workload.sizes_on(device))
+    name += std::exchange(separator, 'x') + std::to_string(size);
+  auto* added = benchmark::RegisterBenchmark(name.c_str(), measure, workload, device)
+                    ->Unit(benchmark::kMicrosecond);
   device.is_cpu() ? added->UseRealTime() : added->UseManualTime();
 }
 

@@ -6,7 +6,8 @@ namespace {
 using In = const Tensors&;
 
 Tensor another(const Tensor& like, IntArrayRef sizes) {
-  return randn(sizes, like.options().memory_format(sizes.size() == 4 ? like.suggest_memory_format() : MemoryFormat::Contiguous));
+  return randn(sizes, like.options().memory_format(sizes.size() == 4 ? like.suggest_memory_format()
+                                                                     : MemoryFormat::Contiguous));
 }
 
 Tensors alone(const Tensor& x) { return {x}; }
@@ -21,7 +22,9 @@ Tensors with_channel_values(const Tensor& x) {
 
 Tensor thetas(const Tensor& noise) { return eye(2, 3, noise.options()).add(noise, 0.1); }
 
-Tensors with_grid(const Tensor& x) { return {x, affine_grid_generator(thetas(another(x, {x.size(0), 2, 3})), x.sizes(), true)}; }
+Tensors with_grid(const Tensor& x) {
+  return {x, affine_grid_generator(thetas(another(x, {x.size(0), 2, 3})), x.sizes(), true)};
+}
 
 Tensors with_3x3(const Tensor& x) { return {x, another(x, {x.size(1), x.size(1), 3, 3})}; }
 
@@ -31,11 +34,14 @@ Tensors and_gradient(Tensors inputs) {
 }
 
 // A multiplication and an addition for each weight that an input element meets.
-double convolution_operations(In x) { return 2. * static_cast<double>(x[1].numel()) / static_cast<double>(x[0].size(1)); }
+double convolution_operations(In x) {
+  return 2. * static_cast<double>(x[1].numel()) / static_cast<double>(x[0].size(1));
+}
 double product_operations(In x) { return 2. * static_cast<double>(x[1].size(1)); }
 
 Tensors convolution_add_relu(In x) {
-  if (x[0].is_cuda() && hasCuDNN()) return {cudnn_convolution_add_relu(x[0], x[1], x[2], 1, x[3], 1, 0, 1, 1)};
+  if (x[0].is_cuda() && hasCuDNN())
+    return {cudnn_convolution_add_relu(x[0], x[1], x[2], 1, x[3], 1, 0, 1, 1)};
   return {conv2d(x[0], x[1], x[3]).add_(x[2]).relu_()};
 }
 
@@ -50,7 +56,12 @@ std::vector<Workload> matrix_workloads() {
   return {
       {"add", {8192, 8192}, twice, [](In x) { return alone(x[0] + x[1]); }},
       {"add_bias", {8192, 8192}, with_row, [](In x) { return alone(x[0] + x[1]); }},
-      {"add_mixed", {8192, 8192}, [](const Tensor& x) { return Tensors{x.to(kBFloat16), randn_like(x, kFloat)}; }, [](In x) { return alone(x[0] + x[1]); }},
+      {"add_mixed",
+       {8192, 8192},
+       [](const Tensor& x) {
+         return Tensors{x.to(kBFloat16), randn_like(x, kFloat)};
+       },
+       [](In x) { return alone(x[0] + x[1]); }},
       {"gelu", {8192, 8192}, alone, [](In x) { return alone(gelu(x[0])); }},
       {"transpose_copy", {8192, 8192}, alone, [](In x) { return alone(x[0].t().contiguous()); }},
       {"cat", {8192, 4096}, twice, [](In x) { return alone(cat(x, 1)); }},
@@ -59,37 +70,131 @@ std::vector<Workload> matrix_workloads() {
       {"argmax", {2048, 32000}, alone, [](In x) { return alone(x[0].argmax(1)); }},
       {"softmax", {16384, 4096}, alone, [](In x) { return alone(x[0].softmax(1)); }},
       {"log_softmax_vocab", {2048, 50257}, alone, [](In x) { return alone(x[0].log_softmax(1)); }},
-      {"layer_norm", {65536, 768}, [](const Tensor& x) { return Tensors{x, with_row(x)[1], with_row(x)[1]}; }, [](In x) { return alone(layer_norm(x[0], x[0].size(1), x[1], x[2])); }},
-      {"rms_norm", {16384, 4096}, with_row, [](In x) { return alone(rms_norm(x[0], x[0].size(1), x[1])); }},
+      {"layer_norm",
+       {65536, 768},
+       [](const Tensor& x) {
+         return Tensors{x, with_row(x)[1], with_row(x)[1]};
+       },
+       [](In x) { return alone(layer_norm(x[0], x[0].size(1), x[1], x[2])); }},
+      {"rms_norm",
+       {16384, 4096},
+       with_row,
+       [](In x) { return alone(rms_norm(x[0], x[0].size(1), x[1])); }},
       {"normalize", {65536, 768}, alone, [](In x) { return alone(normalize(x[0])); }},
-      {.name = "matmul", .sizes = {4096, 4096}, .inputs = twice, .run = [](In x) { return alone(x[0].mm(x[1])); }, .operations = product_operations},
-      {.name = "linear_gelu", .sizes = {16384, 768}, .inputs = [](const Tensor& x) { return Tensors{x, another(x, {3072, 768}).t(), another(x, 3072)}; },
-       .run = [](In x) { return alone(_addmm_activation(x[2], x[0], x[1], 1, 1, true)); }, .operations = product_operations},
+      {.name = "matmul",
+       .sizes = {4096, 4096},
+       .inputs = twice,
+       .run = [](In x) { return alone(x[0].mm(x[1])); },
+       .operations = product_operations},
+      {.name = "linear_gelu",
+       .sizes = {16384, 768},
+       .inputs =
+           [](const Tensor& x) {
+             return Tensors{x, another(x, {3072, 768}).t(), another(x, 3072)};
+           },
+       .run = [](In x) { return alone(_addmm_activation(x[2], x[0], x[1], 1, 1, true)); },
+       .operations = product_operations},
   };
 }
 
 std::vector<Workload> image_workloads() {
   constexpr bool kLast = true;  // Channels-last.
   return {
-      {"to_channels_last", {64, 256, 56, 56}, alone, [](In x) { return alone(x[0].contiguous(MemoryFormat::ChannelsLast)); }},
-      {"group_norm", {32, 320, 64, 64}, [](const Tensor& x) { return Tensors{x, another(x, 320), another(x, 320)}; }, [](In x) { return alone(group_norm(x[0], 32, x[1], x[2])); }, kLast},
-      {"batch_norm_eval", {64, 256, 56, 56}, with_channel_values, [](In x) { return alone(batch_norm(x[0], x[1], x[2], x[3], x[4], false, 0.1, 1e-5, true)); }, kLast},
-      {"batch_norm_train", {64, 256, 56, 56}, with_channel_values, [](In x) { return alone(batch_norm(x[0], x[1], x[2], x[3], x[4], true, 0.1, 1e-5, true)); }, kLast},
-      {"batch_norm_backward", {64, 256, 56, 56}, [](const Tensor& x) { return and_gradient(with_channel_values(x)); },
-       [](In x) { return listed(native_batch_norm_backward(x[5], x[0], x[1], {}, {}, x[2], x[3], true, 1e-5, {true, true, true})); }, kLast},
-      {"max_pool2d", {64, 64, 112, 112}, alone, [](In x) { return alone(max_pool2d(x[0], 3, 2, 1)); }, kLast},
-      {"upsample_bilinear", {16, 128, 64, 64}, alone, [](In x) { return alone(upsample_bilinear2d(x[0], {128, 128}, false)); }},
-      {.name = "affine_grid", .sizes = {32, 2, 3}, .inputs = [](const Tensor& x) { return alone(thetas(x)); },
-       .run = [](In x) { return alone(affine_grid_generator(x[0], {x[0].size(0), 1, 512, 512}, true)); }, .always_float32 = true},
-      {.name = "grid_sample", .sizes = {32, 32, 256, 256}, .inputs = with_grid, .run = [](In x) { return alone(grid_sampler(x[0], x[1], 0, 0, true)); }, .always_float32 = true},
-      {.name = "grid_sample_backward", .sizes = {32, 32, 256, 256}, .inputs = [](const Tensor& x) { return and_gradient(with_grid(x)); },
-       .run = [](In x) { return listed(grid_sampler_2d_backward(x[2], x[0], x[1], 0, 0, true, {true, true})); }, .always_float32 = true},
-      {"conv3x3", {64, 128, 56, 56}, with_3x3, [](In x) { return alone(conv2d(x[0], x[1], {}, 1, 1)); }, kLast, false, convolution_operations},
-      {"conv3x3_backward", {64, 128, 56, 56}, [](const Tensor& x) { return and_gradient(with_3x3(x)); },
-       [](In x) { return listed(convolution_backward(x[2], x[0], x[1], nullopt, 1, 1, 1, false, 0, 1, {true, true, false})); }, kLast, false, [](In x) { return 2 * convolution_operations(x); }},
-      {"conv1x1_bias_add_relu", {64, 64, 56, 56}, [](const Tensor& x) { return Tensors{x, another(x, {256, 64, 1, 1}), another(x, {x.size(0), 256, 56, 56}), another(x, 256)}; }, convolution_add_relu, kLast},
-      {"conv_depthwise7x7", {64, 96, 56, 56}, [](const Tensor& x) { return Tensors{x, another(x, {96, 1, 7, 7}), another(x, 96)}; },
-       [](In x) { return alone(conv2d(x[0], x[1], x[2], 1, 3, 1, 96)); }, kLast, false, convolution_operations},
+      {"to_channels_last",
+       {64, 256, 56, 56},
+       alone,
+       [](In x) { return alone(x[0].contiguous(MemoryFormat::ChannelsLast)); }},
+      {"group_norm",
+       {32, 320, 64, 64},
+       [](const Tensor& x) {
+         return Tensors{x, another(x, 320), another(x, 320)};
+       },
+       [](In x) { return alone(group_norm(x[0], 32, x[1], x[2])); },
+       kLast},
+      {"batch_norm_eval",
+       {64, 256, 56, 56},
+       with_channel_values,
+       [](In x) { return alone(batch_norm(x[0], x[1], x[2], x[3], x[4], false, 0.1, 1e-5, true)); },
+       kLast},
+      {"batch_norm_train",
+       {64, 256, 56, 56},
+       with_channel_values,
+       [](In x) { return alone(batch_norm(x[0], x[1], x[2], x[3], x[4], true, 0.1, 1e-5, true)); },
+       kLast},
+      {"batch_norm_backward",
+       {64, 256, 56, 56},
+       [](const Tensor& x) { return and_gradient(with_channel_values(x)); },
+       [](In x) {
+         return listed(native_batch_norm_backward(x[5], x[0], x[1], {}, {}, x[2], x[3], true, 1e-5,
+                                                  {true, true, true}));
+       },
+       kLast},
+      {"max_pool2d",
+       {64, 64, 112, 112},
+       alone,
+       [](In x) { return alone(max_pool2d(x[0], 3, 2, 1)); },
+       kLast},
+      {"upsample_bilinear",
+       {16, 128, 64, 64},
+       alone,
+       [](In x) {
+         return alone(upsample_bilinear2d(x[0], {128, 128}, false));
+       }},
+      {.name = "affine_grid",
+       .sizes = {32, 2, 3},
+       .inputs = [](const Tensor& x) { return alone(thetas(x)); },
+       .run =
+           [](In x) {
+             return alone(affine_grid_generator(x[0], {x[0].size(0), 1, 512, 512}, true));
+           },
+       .always_float32 = true},
+      {.name = "grid_sample",
+       .sizes = {32, 32, 256, 256},
+       .inputs = with_grid,
+       .run = [](In x) { return alone(grid_sampler(x[0], x[1], 0, 0, true)); },
+       .always_float32 = true},
+      {.name = "grid_sample_backward",
+       .sizes = {32, 32, 256, 256},
+       .inputs = [](const Tensor& x) { return and_gradient(with_grid(x)); },
+       .run =
+           [](In x) {
+             return listed(grid_sampler_2d_backward(x[2], x[0], x[1], 0, 0, true, {true, true}));
+           },
+       .always_float32 = true},
+      {"conv3x3",
+       {64, 128, 56, 56},
+       with_3x3,
+       [](In x) { return alone(conv2d(x[0], x[1], {}, 1, 1)); },
+       kLast,
+       false,
+       convolution_operations},
+      {"conv3x3_backward",
+       {64, 128, 56, 56},
+       [](const Tensor& x) { return and_gradient(with_3x3(x)); },
+       [](In x) {
+         return listed(convolution_backward(x[2], x[0], x[1], nullopt, 1, 1, 1, false, 0, 1,
+                                            {true, true, false}));
+       },
+       kLast,
+       false,
+       [](In x) { return 2 * convolution_operations(x); }},
+      {"conv1x1_bias_add_relu",
+       {64, 64, 56, 56},
+       [](const Tensor& x) {
+         return Tensors{x, another(x, {256, 64, 1, 1}), another(x, {x.size(0), 256, 56, 56}),
+                        another(x, 256)};
+       },
+       convolution_add_relu,
+       kLast},
+      {"conv_depthwise7x7",
+       {64, 96, 56, 56},
+       [](const Tensor& x) {
+         return Tensors{x, another(x, {96, 1, 7, 7}), another(x, 96)};
+       },
+       [](In x) { return alone(conv2d(x[0], x[1], x[2], 1, 3, 1, 96)); },
+       kLast,
+       false,
+       convolution_operations},
   };
 }
 
@@ -104,7 +209,8 @@ std::vector<int64_t> Workload::sizes_on(Device device) const {
 
 Tensors Workload::make_inputs(Device device) const {
   const MemoryFormat format = channels_last ? MemoryFormat::ChannelsLast : MemoryFormat::Contiguous;
-  return inputs(randn(sizes_on(device), TensorOptions(device).dtype(dtype_on(device)).memory_format(format)));
+  return inputs(
+      randn(sizes_on(device), TensorOptions(device).dtype(dtype_on(device)).memory_format(format)));
 }
 
 std::vector<Workload> workloads() {

@@ -23,7 +23,9 @@ struct Workload {
 
   /// On the CPU the first size is an eighth, and a square matrix product a quarter each way.
   std::vector<int64_t> sizes_on(Device device) const;
-  ScalarType dtype_on(Device device) const { return device.is_cpu() || always_float32 ? kFloat : kBFloat16; }
+  ScalarType dtype_on(Device device) const {
+    return device.is_cpu() || always_float32 ? kFloat : kBFloat16;
+  }
   /// Random inputs.
   Tensors make_inputs(Device device) const;
 };

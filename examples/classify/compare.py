@@ -34,7 +34,13 @@ class ResNet18:
 
         def layer(convolution: str, norm: str) -> list[torch.Tensor]:
             kernel = weights[f"{convolution}.weight"].contiguous(memory_format=torch.channels_last)
-            return [kernel, *(weights[f"{norm}.{part}"] for part in ("running_mean", "running_var", "weight", "bias"))]
+            return [
+                kernel,
+                *(
+                    weights[f"{norm}.{part}"]
+                    for part in ("running_mean", "running_var", "weight", "bias")
+                ),
+            ]
 
         self.stem = layer("conv1", "bn1")
         self.blocks = []
@@ -42,7 +48,9 @@ class ResNet18:
             name = f"layer{i // 2 + 1}.{i % 2}."
             halves = i > 0 and i % 2 == 0
             shortcut = layer(f"{name}downsample.0", f"{name}downsample.1") if halves else []
-            self.blocks.append((layer(f"{name}conv1", f"{name}bn1"), layer(f"{name}conv2", f"{name}bn2"), shortcut))
+            self.blocks.append(
+                (layer(f"{name}conv1", f"{name}bn1"), layer(f"{name}conv2", f"{name}bn2"), shortcut)
+            )
         self.head = weights["fc.weight"], weights["fc.bias"]
 
     @staticmethod
@@ -103,12 +111,16 @@ def main() -> None:
     network = ResNet18(given.weights, given.device, dtype)
     image = load_photograph(given.photograph).to(given.device, dtype)
     for batch in given.time:
-        output = run([*files, "--device", given.device, "--dtype", given.dtype, "--time", str(batch)])
+        output = run(
+            [*files, "--device", given.device, "--dtype", given.dtype, "--time", str(batch)]
+        )
         ours = float(re.findall(r"([\d.]+) us$", output)[0])
         images = image.expand(batch, -1, -1, -1).contiguous(memory_format=torch.channels_last)
         with torch.inference_mode():
             theirs = microseconds_per_call(network, images)
-        print(f"batch {batch}: Tenon {ours:.0f} us, PyTorch {theirs:.0f} us, {theirs / ours:.2f} times as fast")
+        print(
+            f"batch {batch}: Tenon {ours:.0f} us, PyTorch {theirs:.0f} us, {theirs / ours:.2f} times as fast"
+        )
 
 
 if __name__ == "__main__":

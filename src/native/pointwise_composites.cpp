@@ -49,7 +49,7 @@ Tensor isclose(const Tensor& self, const Tensor& other, double rtol, double atol
   if (equal_nan) close |= self.isnan() & other.isnan();
   if (rtol == 0 && atol == 0) return close;
   const Tensor reference = self.is_floating_point() ? other : other.to(kFloat);
-  const Tensor error = (self - reference).abs_();
+  const Tensor error = (self.type_as(reference) - reference).abs_();
   return close |= error.isfinite() & (error <= (reference * rtol).abs_().add_(atol));
 }
 

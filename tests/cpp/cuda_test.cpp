@@ -31,7 +31,8 @@ TEST_F(Cuda, AGuardSetsTheStreamForAScope) {
 TEST_F(Cuda, MemoryIsNotReusedWhileAnotherStreamReadsIt) {
   for (const int64_t size : {1 << 10, 1 << 23}) {
     const cuda::Stream other;
-    full(size, 7., kCUDA).clone();  // Compiles the kernels, which would otherwise outlast the delay.
+    full(size, 7., kCUDA)
+        .clone();  // Compiles the kernels, which would otherwise outlast the delay.
     Tensor source = ones(size, kCUDA);
     other.wait(cuda::Stream::current());
     Tensor copy;
@@ -73,7 +74,9 @@ TEST_F(Cuda, AGraphReplaysOnNewInputs) {
   const Tensor input = zeros({2, 8, 6, 6}, kCUDA);
   const Tensor weight = randn({16, 8, 3, 3}, kCUDA);
   const Tensor head = randn({5, 16}, kCUDA);
-  const auto network = [&] { return std::get<0>(linear(conv2d(input, weight).relu_().mean({2, 3}), head).cumsum(1).sort()); };
+  const auto network = [&] {
+    return std::get<0>(linear(conv2d(input, weight).relu_().mean({2, 3}), head).cumsum(1).sort());
+  };
   Tensor output;
   cuda::Graph graph;
   graph.capture([&] { output = network(); });

@@ -26,9 +26,12 @@ const ConvGeometry kGeometries[] = {
     {{8, 32, 100}, {64, 16, 3}, {8, 64, 98}, {1}, {0}, {1}, 2},
     {{2, 16, 8, 8, 8}, {16, 16, 3, 3, 3}, {2, 16, 8, 8, 8}, {1, 1, 1}, {1, 1, 1}, {1, 1, 1}, 1}};
 
-bool has_plan(const ConvGeometry& geometry, ConvPass pass, const ConvOperands& operands, const EnginePolicy& policy = {}) {
+bool has_plan(const ConvGeometry& geometry, ConvPass pass, const ConvOperands& operands,
+              const EnginePolicy& policy = {}) {
   Descriptor device(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
-  EXPECT_TRUE(device.set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, sizeof(kH100), kH100).try_finalize());
+  EXPECT_TRUE(
+      device.set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, sizeof(kH100), kH100)
+          .try_finalize());
   const Target target{.described = &device};
   Graph graph;
   describe_convolution(graph, geometry, pass, operands);
@@ -49,24 +52,31 @@ class Plans : public testing::TestWithParam<std::tuple<ScalarType, bool>> {
     return geometry;
   }
 };
-INSTANTIATE_TEST_SUITE_P(, Plans, testing::Combine(testing::Values(kHalf, kBFloat16, kFloat, kDouble), testing::Bool()));
+INSTANTIATE_TEST_SUITE_P(, Plans,
+                         testing::Combine(testing::Values(kHalf, kBFloat16, kFloat, kDouble),
+                                          testing::Bool()));
 
 TEST_P(Plans, ExistForEveryPass) {
   for (const ConvGeometry& geometry : kGeometries) {
-    for (const ConvPass pass : {ConvPass::kForward, ConvPass::kBackwardData, ConvPass::kBackwardWeight}) {
-      EXPECT_TRUE(has_plan(configured(geometry), pass, kPlain)) << "w " << shown(geometry.w) << ", pass " << static_cast<int>(pass);
+    for (const ConvPass pass :
+         {ConvPass::kForward, ConvPass::kBackwardData, ConvPass::kBackwardWeight}) {
+      EXPECT_TRUE(has_plan(configured(geometry), pass, kPlain))
+          << "w " << shown(geometry.w) << ", pass " << static_cast<int>(pass);
     }
   }
 }
 
 TEST_P(Plans, ExistForTheFusionsWithoutCompiling) {
-  for (const ConvOperands& fused : {ConvOperands{{16, 16, 16, 16, 0}}, ConvOperands{{16, 16, 16, 16, 0}, 1, true}, ConvOperands{{16, 16, 16, 16, 16}, 0.5, true}}) {
+  for (const ConvOperands& fused :
+       {ConvOperands{{16, 16, 16, 16, 0}}, ConvOperands{{16, 16, 16, 16, 0}, 1, true},
+        ConvOperands{{16, 16, 16, 16, 16}, 0.5, true}}) {
     EXPECT_TRUE(has_plan(configured(kGeometries[1]), ConvPass::kForward, fused));
   }
 }
 
 TEST_P(Plans, ExistWithoutTf32AndNondeterminism) {
-  EXPECT_TRUE(has_plan(configured(kGeometries[1]), ConvPass::kBackwardWeight, kPlain, {.deterministic = true, .allow_tf32 = false}));
+  EXPECT_TRUE(has_plan(configured(kGeometries[1]), ConvPass::kBackwardWeight, kPlain,
+                       {.deterministic = true, .allow_tf32 = false}));
 }
 
 TEST_P(Plans, DoNotExistForSizesThatDisagree) {

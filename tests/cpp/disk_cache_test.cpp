@@ -18,7 +18,8 @@ class Cache : public testing::Test {
 
   fs::path entry() const { return fs::directory_iterator(folder)->path(); }
 
-  const fs::path folder = fs::path(testing::TempDir()) / ("tenon-cache-" + std::to_string(getpid()));
+  const fs::path folder =
+      fs::path(testing::TempDir()) / ("tenon-cache-" + std::to_string(getpid()));
 };
 
 TEST_F(Cache, KeepsAValueUnderItsKey) {

@@ -27,9 +27,11 @@ constexpr int kArchitectures[] = {80, 90, 100};
 // Each architecture and each dtype comes up at least once, and the index widths take turns.
 void compile_all(DtypeSet dtypes, FunctionRef<cuda::KernelSource(ScalarType, bool wide)> source) {
   std::vector<ScalarType> listed;
-  std::copy_if(std::begin(kEveryDtype), std::end(kEveryDtype), std::back_inserter(listed), [&](ScalarType dtype) { return contains(dtypes, dtype); });
+  std::copy_if(std::begin(kEveryDtype), std::end(kEveryDtype), std::back_inserter(listed),
+               [&](ScalarType dtype) { return contains(dtypes, dtype); });
   for (size_t i = 0; i < std::max(listed.size(), std::size(kArchitectures)); ++i) {
-    const std::string image = cuda::compile(source(listed[i % listed.size()], i % 2 == 1), kArchitectures[i % std::size(kArchitectures)]);
+    const std::string image = cuda::compile(source(listed[i % listed.size()], i % 2 == 1),
+                                            kArchitectures[i % std::size(kArchitectures)]);
     EXPECT_TRUE(image.starts_with("\177ELF"));
   }
 }
@@ -43,7 +45,8 @@ using Instances = std::map<std::string, std::vector<Instance>>;
 
 template <class... Kernels>
 void add_portable(Instances& instances) {
-  const auto add = [&]<int... kVariants>(const char* name, DtypeSet dtypes, std::integer_sequence<int, kVariants...>) {
+  const auto add = [&]<int... kVariants>(const char* name, DtypeSet dtypes,
+                                         std::integer_sequence<int, kVariants...>) {
     instances[name] = {{fmt::format("each<{}, {{0}}, {}>", name, kVariants), dtypes}...};
   };
   (add(Kernels::kName, Kernels::kDtypes, typename Kernels::Variants()), ...);
@@ -52,20 +55,31 @@ void add_portable(Instances& instances) {
 Instances instances() {
   Instances found;
   using namespace kernel;
-  add_portable<AddOffsets, AffineGrid, Antialias, AveragePool, AveragePoolBackward, Compact, Depthwise, Distance, FoldColumns, FractionalMaxPool, Gather, GridSample,
-               GridSampleBackward, IndexedMaxPool, IntegerProduct, Interpolate, MakeItems, MaxPool, Random, Range, ReadItems, Remap, Require, Scan, Scatter, ScatterReduce, Search, Unfold>(found);
+  add_portable<AddOffsets, AffineGrid, Antialias, AveragePool, AveragePoolBackward, Compact,
+               Depthwise, Distance, FoldColumns, FractionalMaxPool, Gather, GridSample,
+               GridSampleBackward, IndexedMaxPool, IntegerProduct, Interpolate, MakeItems, MaxPool,
+               Random, Range, ReadItems, Remap, Require, Scan, Scatter, ScatterReduce, Search,
+               Unfold>(found);
   const DtypeSet floats = dtype_set(kBFloat16, kFloat, kDouble);
-  for (const std::string reducer : {"Sum", "Product", "Max", "Min", "CountNonzero", "ArgMax", "ArgMin", "Moments", "Deviation", "TwoNorm", "Norm", "CenteredDot"}) {
+  for (const std::string reducer :
+       {"Sum", "Product", "Max", "Min", "CountNonzero", "ArgMax", "ArgMin", "Moments", "Deviation",
+        "TwoNorm", "Norm", "CenteredDot"}) {
     const bool integers = found["reduce_partials"].size() < 7;
-    found["reduce"].push_back({"reduce<" + reducer + ", {0}, 2, 0>", integers ? dtype_set(kBool, kHalf, kLong) : floats});
+    found["reduce"].push_back(
+        {"reduce<" + reducer + ", {0}, 2, 0>", integers ? dtype_set(kBool, kHalf, kLong) : floats});
     found["reduce"].push_back({"reduce<" + reducer + ", {0}, 2, 1>", floats});
-    found["reduce_partials"].push_back({"reduce_partials<" + reducer + ", {0}>", dtype_set(kFloat, kDouble, integers ? kLong : kFloat)});
+    found["reduce_partials"].push_back({"reduce_partials<" + reducer + ", {0}>",
+                                        dtype_set(kFloat, kDouble, integers ? kLong : kFloat)});
   }
   for (const std::string operation : {"Softmax", "LogSoftmax", "LayerNorm", "RmsNorm"}) {
-    for (const char* shape : {"2, 4>", "1, 0>"}) found["map_rows"].push_back({"map_rows<" + operation + ", {0}, {0}, {0}, " + shape, kFloatingDtypes});
+    for (const char* shape : {"2, 4>", "1, 0>"})
+      found["map_rows"].push_back(
+          {"map_rows<" + operation + ", {0}, {0}, {0}, " + shape, kFloatingDtypes});
   }
-  found["transpose"] = {{"transpose<{0}, {0}, 2>", kBitsDtypes}, {"transpose<{0}, float, 1>", kFloatingDtypes}};
-  for (const std::string name : {"sort_tiles", "merge_runs"}) found[name] = {{name + "<1>", dtype_set(kLong)}, {name + "<2>", dtype_set(kLong)}};
+  found["transpose"] = {{"transpose<{0}, {0}, 2>", kBitsDtypes},
+                        {"transpose<{0}, float, 1>", kFloatingDtypes}};
+  for (const std::string name : {"sort_tiles", "merge_runs"})
+    found[name] = {{name + "<1>", dtype_set(kLong)}, {name + "<2>", dtype_set(kLong)}};
   return found;
 }
 
@@ -78,14 +92,17 @@ std::vector<std::string> embedded_names() {
 }
 
 class Kernel : public testing::TestWithParam<std::string> {};
-INSTANTIATE_TEST_SUITE_P(, Kernel, testing::ValuesIn(embedded_names()), [](const auto& info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(, Kernel, testing::ValuesIn(embedded_names()),
+                         [](const auto& info) { return info.param; });
 
 TEST_P(Kernel, Compiles) {
   const std::vector<Instance> listed = instances()[GetParam()];
   ASSERT_FALSE(listed.empty()) << "add it to instances()";
   for (const Instance& instance : listed) {
     compile_all(instance.dtypes, [&](ScalarType dtype, bool wide) {
-      return cuda::KernelSource{std::string(cuda::embedded_source(GetParam())), fmt::format(fmt::runtime(instance.text), cuda::type_name(dtype)), wide};
+      return cuda::KernelSource{std::string(cuda::embedded_source(GetParam())),
+                                fmt::format(fmt::runtime(instance.text), cuda::type_name(dtype)),
+                                wide};
     });
   }
 }
@@ -100,23 +117,27 @@ TEST_P(Formulas, Compile) {
   for (const Formula* formula : formulas::all()) {
     if (formula->body % kParts != GetParam() || !bodies.insert(formula->body).second) continue;
     const DtypeSet floats = *formula->floating != 0 ? dtype_set(kBFloat16, kDouble) : 0;
-    compile_all(floats | (*formula->integral != 0 ? dtype_set(kByte, kLong) : 0), [&](ScalarType dtype, bool wide) {
-      Expression expression(dtype, formula->result == ResultRule::kBool ? kBool : dtype);
-      PointwiseShape shape{wide ? 2 : 1, 1, 1, wide, {{expression.result(), Access::kDense}}};
-      SmallVector<Term, kMaxArity> terms;
-      for (int i = 0; i < formula->arity; ++i) {
-        terms.push_back(expression.input(Scalar(1)));
-        shape.operands.push_back({dtype, static_cast<Access>((i + formula->body) % 4)});
-      }
-      expression.apply(*formula, terms);
-      return pointwise_source(expression, shape);
-    });
+    compile_all(
+        floats | (*formula->integral != 0 ? dtype_set(kByte, kLong) : 0),
+        [&](ScalarType dtype, bool wide) {
+          Expression expression(dtype, formula->result == ResultRule::kBool ? kBool : dtype);
+          PointwiseShape shape{wide ? 2 : 1, 1, 1, wide, {{expression.result(), Access::kDense}}};
+          SmallVector<Term, kMaxArity> terms;
+          for (int i = 0; i < formula->arity; ++i) {
+            terms.push_back(expression.input(Scalar(1)));
+            shape.operands.push_back({dtype, static_cast<Access>((i + formula->body) % 4)});
+          }
+          expression.apply(*formula, terms);
+          return pointwise_source(expression, shape);
+        });
   }
 }
 
 TEST(Compiler, AnErrorCarriesTheLog) {
   try {
-    cuda::compile({"namespace tenon::kernel { __global__ void broken() { nonsense(); } }", "broken", false}, 90);
+    cuda::compile(
+        {"namespace tenon::kernel { __global__ void broken() { nonsense(); } }", "broken", false},
+        90);
     FAIL() << "it compiled";
   } catch (const Error& error) {
     EXPECT_NE(std::string(error.what()).find("nonsense"), std::string::npos);

@@ -20,18 +20,23 @@ TEST_P(Operators, ArithmeticMixesTensorsAndNumbers) {
 
 TEST_P(Operators, ErrorsNameTheOperatorTheArgumentAndTheValue) {
   const Tensor x = counting({2, 3});
-  EXPECT_ERROR(x.add(counting(4)), "add: expected other to broadcast with shape [2, 3], got shape [4]");
+  EXPECT_ERROR(x.add(counting(4)),
+               "add: expected other to broadcast with shape [2, 3], got shape [4]");
   EXPECT_ERROR(x.mm(x), "mm: expected mat2 to fit self of shape [2, 3], got shape [2, 3]");
   EXPECT_ERROR(x.sum(2), "sum: expected dim in [-2, 1], got 2");
-  EXPECT_ERROR(linear(x, x.to(kDouble)), "linear: expected weight of dtype float32 like input, got float64");
-  EXPECT_ERROR(conv2d(counting({1, 2, 4, 4}), counting({1, 3, 1, 1})), "conv2d: expected an input with 3 channels");
+  EXPECT_ERROR(linear(x, x.to(kDouble)),
+               "linear: expected weight of dtype float32 like input, got float64");
+  EXPECT_ERROR(conv2d(counting({1, 2, 4, 4}), counting({1, 3, 1, 1})),
+               "conv2d: expected an input with 3 channels");
   EXPECT_ERROR(x.add(x.to(kMeta)), "got it on meta");
 }
 
 TEST_P(Operators, AnErrorLeavesTheOutputAlone) {
   const Tensor out = full(2, 7, here(kLong));
-  EXPECT_ERROR(add_out(out, counting(3), counting(3)), "expected out of a dtype that takes the float32 result");
-  EXPECT_ERROR(out.add_(ones({3, 2}, here(kLong))), "expected self to have the result's shape [3, 2]");
+  EXPECT_ERROR(add_out(out, counting(3), counting(3)),
+               "expected out of a dtype that takes the float32 result");
+  EXPECT_ERROR(out.add_(ones({3, 2}, here(kLong))),
+               "expected self to have the result's shape [3, 2]");
   EXPECT_EQ(values_of(out), (Values{7, 7}));
 }
 
@@ -64,7 +69,8 @@ TEST_P(Operators, IndexingTakesTensorsAndMasks) {
 TEST_P(Operators, AnIndexOutOfRangeThrowsAndLeavesTheProcessUsable) {
   const Tensor x = counting(5);
   const Tensor bad = tensor({1, 7}, here(kLong));
-  EXPECT_ERROR(values_of(x.index_select(0, bad)), "expected indices within a dimension of size 5, got 7");
+  EXPECT_ERROR(values_of(x.index_select(0, bad)),
+               "expected indices within a dimension of size 5, got 7");
   EXPECT_EQ(values_of(x.index_select(0, bad % 5)), (Values{1, 2}));
 }
 

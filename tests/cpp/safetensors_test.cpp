@@ -18,7 +18,8 @@ class Safetensors : public OnEachDevice {
 
   std::map<std::string, Tensor> load(const std::string& header, const std::string& data) const {
     const uint64_t length = header.size();
-    std::ofstream(path, std::ios::binary) << std::string(reinterpret_cast<const char*>(&length), 8) << header << data;
+    std::ofstream(path, std::ios::binary)
+        << std::string(reinterpret_cast<const char*>(&length), 8) << header << data;
     return load_safetensors(path, GetParam());
   }
 
@@ -36,25 +37,32 @@ TEST_P(Safetensors, StridedTensorsSurviveARoundTrip) {
 }
 
 TEST_P(Safetensors, DataNeedNotBeAlignedOrInOrder) {
-  const std::string header = R"({"f":{"dtype":"F32","shape":[2],"data_offsets":[3,11]},"b":{"dtype":"U8","shape":[3],"data_offsets":[0,3]}})";
+  const std::string header =
+      R"({"f":{"dtype":"F32","shape":[2],"data_offsets":[3,11]},"b":{"dtype":"U8","shape":[3],"data_offsets":[0,3]}})";
   for (size_t spaces = 0; spaces < 8; ++spaces) {
-    EXPECT_EQ(values_of(load(header + std::string(spaces, ' '), "abc" + kTwoFloats).at("f")), (Values{1.5, -2}));
+    EXPECT_EQ(values_of(load(header + std::string(spaces, ' '), "abc" + kTwoFloats).at("f")),
+              (Values{1.5, -2}));
   }
 }
 
 TEST_P(Safetensors, EmptyTensorsScalarsEscapesAndMetadataAreLegal) {
-  const auto loaded = load(R"({"__metadata__":{"a":"b"},"\u00e9":{"dtype":"F32","shape":[],"data_offsets":[0,4]},)"
-                           R"("none":{"dtype":"I64","shape":[0,3],"data_offsets":[0,0]}})", kTwoFloats.substr(0, 4));
+  const auto loaded =
+      load(R"({"__metadata__":{"a":"b"},"\u00e9":{"dtype":"F32","shape":[],"data_offsets":[0,4]},)"
+           R"("none":{"dtype":"I64","shape":[0,3],"data_offsets":[0,0]}})",
+           kTwoFloats.substr(0, 4));
   EXPECT_EQ(loaded.size(), 2U);
   EXPECT_EQ(loaded.at("\xc3\xa9").item<float>(), 1.5);
   EXPECT_EQ(loaded.at("none").sizes().vec(), (Sizes{0, 3}));
 }
 
 TEST_P(Safetensors, DamageIsNamed) {
-  const auto one = [](const std::string& dtype, const std::string& shape, const std::string& offsets) {
-    return R"({"x":{"dtype":")" + dtype + R"(","shape":)" + shape + R"(,"data_offsets":)" + offsets + "}}";
+  const auto one = [](const std::string& dtype, const std::string& shape,
+                      const std::string& offsets) {
+    return R"({"x":{"dtype":")" + dtype + R"(","shape":)" + shape + R"(,"data_offsets":)" +
+           offsets + "}}";
   };
-  EXPECT_ERROR(load(one("F32", "[3]", "[0,8]"), kTwoFloats), "expected data_offsets 12 bytes apart");
+  EXPECT_ERROR(load(one("F32", "[3]", "[0,8]"), kTwoFloats),
+               "expected data_offsets 12 bytes apart");
   EXPECT_ERROR(load(one("F32", "[2]", "[0,8]"), "1234"), "is cut short");
   EXPECT_ERROR(load(one("F32", "[1]", "[4,8]"), kTwoFloats), "after a gap");
   EXPECT_ERROR(load(one("F32", "[1]", "[0,4]"), kTwoFloats), "trailing bytes");

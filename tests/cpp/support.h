@@ -8,10 +8,12 @@
 #include <string>
 #include <vector>
 
-#define SKIP_WITHOUT_GPU() \
-  if (!tenon::cuda::is_available()) GTEST_SKIP() << (tenon::hasCUDA() ? "there is no GPU" : "this variant has no CUDA")
+#define SKIP_WITHOUT_GPU()          \
+  if (!tenon::cuda::is_available()) \
+  GTEST_SKIP() << (tenon::hasCUDA() ? "there is no GPU" : "this variant has no CUDA")
 
-#define EXPECT_ERROR(statement, text) EXPECT_THAT(tenon::test::error_of([&] { statement; }), testing::HasSubstr(text))
+#define EXPECT_ERROR(statement, text) \
+  EXPECT_THAT(tenon::test::error_of([&] { statement; }), testing::HasSubstr(text))
 
 namespace tenon::test {
 
@@ -37,7 +39,9 @@ std::string error_of(Work work) {
 class OnEachDevice : public testing::TestWithParam<DeviceType> {
  protected:
   void SetUp() override {
-    if (GetParam() == kCUDA) { SKIP_WITHOUT_GPU(); }
+    if (GetParam() == kCUDA) {
+      SKIP_WITHOUT_GPU();
+    }
   }
 
   static TensorOptions here(ScalarType dtype = kFloat) { return device(GetParam()).dtype(dtype); }
@@ -49,6 +53,8 @@ class OnEachDevice : public testing::TestWithParam<DeviceType> {
   }
 };
 
-inline std::string device_name(const testing::TestParamInfo<DeviceType>& info) { return Device(info.param).str(); }
+inline std::string device_name(const testing::TestParamInfo<DeviceType>& info) {
+  return Device(info.param).str();
+}
 
 }  // namespace tenon::test

@@ -89,11 +89,13 @@ TEST(Half, EveryValueSurvivesARoundTripThroughFloat) {
 
 TEST(Device, ParsesNames) {
   EXPECT_EQ(Device("cuda:1"), Device(kCUDA, 1));
-  for (const std::string name : {"gpu", "cuda:", "cuda:-1", "cuda:1x", ""}) EXPECT_ERROR(Device{name}, "expected a device");
+  for (const std::string name : {"gpu", "cuda:", "cuda:-1", "cuda:1x", ""})
+    EXPECT_ERROR(Device{name}, "expected a device");
 }
 
 TEST(Call, TakesPositionsKeywordsAndNumbers) {
-  EXPECT_EQ(values_of(call("add.Tensor", {ones(2), 3}, {{"alpha", 2}})[0].toTensor()), (Values{7, 7}));
+  EXPECT_EQ(values_of(call("add.Tensor", {ones(2), 3}, {{"alpha", 2}})[0].toTensor()),
+            (Values{7, 7}));
   EXPECT_EQ(call("max.dim", {arange(4), 0}).size(), 2U);
   EXPECT_ERROR(call("add.Nothing", {}), "there are add.Scalar");
   EXPECT_ERROR(call("relu", {}), "relu: the argument self is missing");

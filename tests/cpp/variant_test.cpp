@@ -11,7 +11,9 @@ constexpr const char* kNoCudnn = "built without cuDNN; configure it with -DTENON
 
 TEST(Variant, SaysWhatItHas) {
   const BuildInfo info = build_info();
-  if (const char* expected = std::getenv("TENON_EXPECTED_VARIANT")) { EXPECT_EQ(info.variant, expected); }
+  if (const char* expected = std::getenv("TENON_EXPECTED_VARIANT")) {
+    EXPECT_EQ(info.variant, expected);
+  }
   EXPECT_EQ(hasCUDA(), info.variant != "cpu");
   EXPECT_EQ(hasCuDNN(), info.variant == "cudnn");
   EXPECT_EQ(hasCUDA(), !info.cuda_version.empty());
@@ -20,18 +22,24 @@ TEST(Variant, SaysWhatItHas) {
 }
 
 TEST(Variant, CudaIsAStubOnlyWithoutCuda) {
-  const std::string expected = !hasCUDA() ? kNoCuda : cuda::is_available() ? "(no error)" : "no usable GPU";
+  const std::string expected = !hasCUDA()             ? kNoCuda
+                               : cuda::is_available() ? "(no error)"
+                                                      : "no usable GPU";
   EXPECT_ERROR(zeros(1, kCUDA), expected);
   EXPECT_ERROR(ones(1).cuda(), expected);
   EXPECT_ERROR(cuda::Stream(), expected);
   EXPECT_ERROR(cuda::synchronize(), expected);
   EXPECT_ERROR(cuda::Graph().capture([] { zeros(1, kCUDA); }), expected);
-  if (!hasCUDA()) { EXPECT_ERROR(zeros(1, kCUDA), "zeros: "); }
+  if (!hasCUDA()) {
+    EXPECT_ERROR(zeros(1, kCUDA), "zeros: ");
+  }
 }
 
 TEST(Variant, CudnnOperatorsAreStubsOnlyWithoutCudnn) {
   const Device place = cuda::is_available() ? kCUDA : kCPU;
-  const std::string expected = !hasCuDNN() ? kNoCudnn : place.is_cuda() ? "(no error)" : "on a CUDA device, got it on cpu";
+  const std::string expected = !hasCuDNN()       ? kNoCudnn
+                               : place.is_cuda() ? "(no error)"
+                                                 : "on a CUDA device, got it on cpu";
   const Tensor x = ones({2, 2, 2, 2}, place);
   const Tensor c = ones(2, place);
   const Tensor w = ones({2, 2, 1, 1}, place);
@@ -53,7 +61,9 @@ TEST(Variant, CudnnOperatorsAreStubsOnlyWithoutCudnn) {
     const std::string name(op.name);
     const std::string message = error_of([&] { call(name, calls.at(name)); });
     EXPECT_THAT(message, testing::HasSubstr(expected)) << name;
-    if (!hasCuDNN()) { EXPECT_THAT(message, testing::StartsWith(name + ": ")); }
+    if (!hasCuDNN()) {
+      EXPECT_THAT(message, testing::StartsWith(name + ": "));
+    }
   }
 }
 

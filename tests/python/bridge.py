@@ -3,10 +3,10 @@
 import tenon
 import torch
 
-DTYPE_NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64".split()
+DTYPE_NAMES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"]
 DTYPES = {getattr(torch, name): getattr(tenon, name) for name in DTYPE_NAMES}
 FLOATS = [dtype for dtype in DTYPES if dtype.is_floating_point]
-_FORMATS = "strided contiguous_format preserve_format channels_last channels_last_3d".split()
+_FORMATS = ["strided", "contiguous_format", "preserve_format", "channels_last", "channels_last_3d"]
 _CONSTANTS = DTYPES | {getattr(torch, name): getattr(tenon, name) for name in _FORMATS}
 
 

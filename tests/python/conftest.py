@@ -1,6 +1,8 @@
 import pytest
 import tenon
 import torch
+from bridge import FLOATS
+from runner import LAYOUTS, Runner
 
 # Now, because importing OpInfo locks these flags.
 torch.backends.cudnn.allow_tf32 = False
@@ -10,7 +12,13 @@ def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="run every OpInfo sample and dtype")
 
 
+@pytest.hookimpl(tryfirst=True)  # Before -m selects.
 def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("cudnn"):
+            item.add_marker(pytest.mark.gpu)
+            if not tenon.has_cudnn():
+                item.add_marker(pytest.mark.skip(reason="this variant has no cuDNN"))
     if not tenon.cuda_is_available():
         reason = "there is no GPU" if tenon.has_cuda() else "this variant has no CUDA"
         for item in items:
@@ -23,9 +31,25 @@ def device(request):
     return request.param
 
 
+@pytest.fixture(params=LAYOUTS)
+def run(device, request):
+    return Runner(device, request.param)
+
+
+@pytest.fixture(params=LAYOUTS)
+def on_gpu(request):
+    return Runner("cuda", request.param)
+
+
+@pytest.fixture(params=FLOATS, ids=lambda dtype: str(dtype).removeprefix("torch."))
+def dtype(request):
+    return request.param
+
+
 @pytest.fixture(autouse=True)
 def exact_and_repeatable():
-    tenon.global_context().cudnn_allow_tf32 = False
+    context = tenon.global_context()
+    context.cudnn_allow_tf32 = context.cudnn_benchmark = context.deterministic = False
     torch.set_num_threads(1)
     torch.manual_seed(0)
     tenon.manual_seed(0)

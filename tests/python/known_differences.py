@@ -71,6 +71,12 @@ KNOWN = [
         lambda call: call["train"] is not False,
     ),
     Difference(
+        r"native_group_norm",
+        "acceptance",
+        "Tenon takes any strides.",
+        lambda call: not call["input"].is_contiguous(),
+    ),
+    Difference(
         r"(topk|(nan)?median\.dim|kthvalue|(arg)?sort)(\.\w*values)?",
         "ties",
         "ATen leaves open which of equal elements an index names. Tenon's sort is always stable.",

@@ -1,0 +1,45 @@
+"""Tenon's operator table against PyTorch's."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import torchgen
+import yaml
+from bridge import torch_operator
+from shadow import SCHEMAS
+
+NOT_IN_ATEN = {"normalize"}  # PyTorch has it as torch.nn.functional.normalize.
+# Arguments for named tensors, storages and other things that are not dense tensors.
+OTHER_KINDS = re.compile(r"Dimname|Storage|Stream|ConstQuantizerPtr")
+
+
+def aten_entries():
+    path = Path(torchgen.__file__).parent / "packaged/ATen/native/native_functions.yaml"
+    entries = yaml.load(path.read_bytes(), yaml.CSafeLoader)
+    return {entry["func"].partition("(")[0]: entry for entry in entries}
+
+
+def test_each_schema_is_atens():
+    ours = {name: str(schema) for name, schema in SCHEMAS.items() if name not in NOT_IN_ATEN}
+    assert {name: str(torch_operator(name)._schema) for name in ours} == ours
+
+
+def test_every_core_operator_is_there():
+    core = {name for name, entry in aten_entries().items() if "core" in entry.get("tags", "")}
+    assert len(core) > 190
+    assert core - set(SCHEMAS) == {"_fft_r2c", "_fft_c2r"}
+
+
+def test_each_operator_has_all_its_overloads_and_its_in_place_forms():
+    stems = {name.partition(".")[0] for name in SCHEMAS}
+    missing = defaultdict(list)
+    for name, entry in aten_entries().items():
+        stem = name.partition(".")[0]
+        wanted = (
+            stem in stems
+            or re.sub(r"^__i(\w+__)$|_$", lambda m: f"__{m[1]}" if m[1] else "", stem) in stems
+        )
+        if wanted and name not in SCHEMAS and not OTHER_KINDS.search(entry["func"]):
+            missing[stem].append(entry["func"])
+    assert not missing
