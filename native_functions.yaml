@@ -1786,24 +1786,28 @@
   dispatch: {cuDNN: cudnn_batch_norm_backward_kernel}
 - func: cudnn_affine_grid_generator(Tensor theta, int N, int C, int H, int W) -> Tensor grid
   doc: affine_grid_generator in 2 dimensions with the corners aligned.
+  flags: [unnamed_out]
   variants: [function, out]
   out_args: [out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_affine_grid_generator_kernel}
 - func: cudnn_affine_grid_generator_backward(Tensor grad, int N, int C, int H, int W) -> Tensor grad_theta
   doc: Its gradient for theta.
+  flags: [unnamed_out]
   variants: [function, out]
   out_args: [out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_affine_grid_generator_backward_kernel}
 - func: cudnn_grid_sampler(Tensor self, Tensor grid) -> Tensor output
   doc: 'grid_sampler in 2 dimensions: bilinear, zeros, the corners aligned.'
+  flags: [unnamed_out]
   variants: [function, out]
   out_args: [out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_grid_sampler_kernel}
 - func: cudnn_grid_sampler_backward(Tensor self, Tensor grid, Tensor grad_output) -> (Tensor grad_self, Tensor grad_grid)
   doc: Its gradients for the input and the grid. Not deterministic.
+  flags: [unnamed_out]
   variants: [function, out]
   out_args: [out0, out1]
   dtypes: floating
@@ -2635,11 +2639,17 @@
   dtypes: floating
 - func: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
   doc: nll_loss, and the sum of the weights.
+  flags: [unnamed_out]
   native: nll_loss_forward
+  variants: [function, out]
+  out_name: output
   dtypes: floating
 - func: nll_loss2d_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
   doc: nll_loss, and the sum of the weights.
+  flags: [unnamed_out]
   native: nll_loss_forward
+  variants: [function, out]
+  out_name: output
   dtypes: floating
 - func: cross_entropy_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100, float label_smoothing=0.0) -> Tensor
   doc: nll_loss of log_softmax. The target holds classes or probabilities.

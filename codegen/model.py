@@ -112,5 +112,6 @@ def _out_schema(entry: Entry) -> Schema:
         Type("Tensor", f"{chr(ord(entry.out_alias) + i)}!") for i in range(len(schema.results))
     ]
     outs = (Argument(n, t, None, True) for n, t in zip(entry.out_args, types, strict=True))
-    results = (Result(t, result.name) for result, t in zip(schema.results, types, strict=True))
+    names = ("" if "unnamed_out" in entry.flags else result.name for result in schema.results)
+    results = (Result(t, name) for name, t in zip(names, types, strict=True))
     return Schema(schema.name, entry.out_name, (*kept, *outs), tuple(results))

@@ -23,7 +23,7 @@ _CASE_KEYS = {"when": str, **{key: _KEYS[key] for key in ("formula", "result", "
 _NOT_INHERITED = ("func", "like", "out_name", "out_alias", "inplace_name", "no_default")
 _VARIANTS = ("function", "method", "inplace", "out")
 _RESULTS = ("common", "floating", "bool")
-_FLAGS = ("mixed_devices", "updates_self", "casts_out", "exact_out")
+_FLAGS = ("mixed_devices", "updates_self", "casts_out", "exact_out", "unnamed_out")
 _DISPATCH_KEYS = ({"All"}, {"CPU"}, {"CPU", "CUDA"}, {"cuDNN"})
 
 

@@ -4,7 +4,21 @@ import re
 from dataclasses import dataclass
 
 BASE_TYPES = frozenset(
-    ["Tensor", "Scalar", "ScalarType", "Layout", "Device", "MemoryFormat", "Generator", "int", "SymInt", "float", "bool", "SymBool", "str"]
+    [
+        "Tensor",
+        "Scalar",
+        "ScalarType",
+        "Layout",
+        "Device",
+        "MemoryFormat",
+        "Generator",
+        "int",
+        "SymInt",
+        "float",
+        "bool",
+        "SymBool",
+        "str",
+    ]
 )
 _SCHEMA = re.compile(r"(\w+)(?:\.(\w+))?\((.*)\) -> (.+)")
 _TYPE = re.compile(r"(\w+)(?:\(([a-z]!?(?: -> \*)?)\))?(\?)?(?:\[(\d*)\](\?)?)?")

@@ -118,9 +118,8 @@ def main() -> None:
         images = image.expand(batch, -1, -1, -1).contiguous(memory_format=torch.channels_last)
         with torch.inference_mode():
             theirs = microseconds_per_call(network, images)
-        print(
-            f"batch {batch}: Tenon {ours:.0f} us, PyTorch {theirs:.0f} us, {theirs / ours:.2f} times as fast"
-        )
+        times = f"Tenon {ours:.0f} us, PyTorch {theirs:.0f} us"
+        print(f"batch {batch}: {times}, {theirs / ours:.2f} times as fast")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "cudnn/handle.h"
 
@@ -23,12 +24,12 @@ class Descriptor {
   Descriptor& set(Name name, IntArrayRef values) {
     return set(name, CUDNN_TYPE_INT64, values.size(), values.data());
   }
-  Descriptor& set(Name name, const Descriptor& child) {
-    return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, child.native());
-  }
+  /// Finalizes the children. If cuDNN refuses one, this descriptor counts as refused too.
+  Descriptor& set_children(Name name, ArrayRef<const Descriptor*> children);
+  Descriptor& set(Name name, const Descriptor& child) { return set_children(name, {&child}); }
 
   /// False if cuDNN refuses what was set, which is how it says "unsupported".
-  bool try_finalize() const { return cudnnBackendFinalize(native()) == CUDNN_STATUS_SUCCESS; }
+  bool try_finalize() const;
 
   /// Reads up to `capacity` values, and returns how many there are.
   int64_t get(Name name, cudnnBackendAttributeType_t type, size_t capacity, void* values) const;
@@ -40,6 +41,7 @@ class Descriptor {
     }
   };
   std::unique_ptr<std::remove_pointer_t<cudnnBackendDescriptor_t>, Destroy> native_;
+  mutable std::optional<bool> accepted_;  // Unset until it is finalized.
 };
 
 }  // namespace tenon::cudnn

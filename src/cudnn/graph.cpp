@@ -63,7 +63,7 @@ class Notes {
 Descriptor& Graph::add(cudnnBackendDescriptorType_t kind) { return parts_.emplace_back(kind); }
 
 Descriptor& Graph::add_operation(cudnnBackendDescriptorType_t kind) {
-  operations_.push_back(add(kind).native());
+  operations_.push_back(&add(kind));
   return parts_.back();
 }
 
@@ -83,13 +83,10 @@ const Descriptor& Graph::tensor(int64_t id, ScalarType dtype, IntArrayRef sizes,
 std::vector<Descriptor> Graph::engines(const Target& target, const EnginePolicy& policy,
                                        ScalarType dtype, bool may_compile) {
   Descriptor& whole = add(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
-  whole.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, operations_.size(),
-            operations_.data());
+  whole.set_children(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations_);
   if (target.handle != nullptr)
     whole.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, target.handle);
-  if (!std::all_of(parts_.begin(), parts_.end(),
-                   [](const Descriptor& part) { return part.try_finalize(); }))
-    return {};
+  if (!whole.try_finalize()) return {};
 
   std::vector<Descriptor> ready;
   std::vector<Descriptor> compiling;

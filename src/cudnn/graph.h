@@ -26,7 +26,7 @@ class Graph {
   const Descriptor& tensor(int64_t id, ScalarType dtype, IntArrayRef sizes, IntArrayRef strides,
                            int64_t alignment, Storage storage = kDevice);
 
-  /// A descriptor for the caller to fill in. They are finalized in this order, so children first.
+  /// A descriptor for the caller to fill in, before it is given to another.
   Descriptor& add(cudnnBackendDescriptorType_t kind);
   Descriptor& add_operation(cudnnBackendDescriptorType_t kind);
 
@@ -40,7 +40,7 @@ class Graph {
 
  private:
   std::deque<Descriptor> parts_;
-  std::vector<cudnnBackendDescriptor_t> operations_;
+  std::vector<const Descriptor*> operations_;
   std::vector<int64_t> ids_;
 };
 

@@ -56,7 +56,9 @@ Entry choose(const Request& request, Addresses addresses, FunctionRef<void(Graph
 
 std::optional<Plan> Plan::build(Descriptor config, const Target& target) {
   Plan result(std::move(config));
-  result.plan_.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, result.config_);
+  // The heuristic has finalized the configuration.
+  result.plan_.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR,
+                   result.config_.native());
   if (target.described != nullptr) {
     result.plan_.set(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, *target.described);
   } else {

@@ -147,6 +147,7 @@ void index_put_(const Tensor& self, IndexList indices, const Tensor& values, boo
   TENON_CHECK(values.device() == self.device() || is_host_scalar(values),
               "expected values on {} like self, got them on {}", self.device(), values.device());
   check_writable(self, "self");
+  if (self.is_meta()) return;  // The shape that values must fit may depend on a mask's elements.
   if (!accumulate && try_masked_fill(self, indices, values)) return;
   const auto apart = [&](const Tensor& tensor) {
     return overlap_between(tensor, self) == Overlap::kNone ? tensor : tensor.clone();

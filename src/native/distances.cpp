@@ -74,8 +74,9 @@ Tensor pdist(const Tensor& self, double p) {
   TENON_CHECK(self.dim() == 2, "expected self to have 2 dimensions, got shape {}", self.sizes());
   const int64_t count = self.size(0);
   const TensorOptions indices = self.options().dtype(kLong);
-  const Tensor rows = tenon::repeat_interleave(tenon::arange(count, indices).neg_().add_(count - 1),
-                                               count * (count - 1) / 2);
+  const Tensor rows =
+      tenon::repeat_interleave(tenon::arange(count, indices).neg_().add_(count - 1),
+                               /*output_size=*/std::optional(count * (count - 1) / 2));
   return tenon::cdist(self, self, p)
       .take(((rows + 1) * (rows + 2)).div_(2, "trunc").add_(tenon::arange(rows.numel(), indices)));
 }

@@ -107,6 +107,10 @@ Tensor merged(const Tensor& tensor, std::initializer_list<IntArrayRef> groups, I
 Tensor contract(Tensor left, Tensor right, uint64_t mask) {
   Shape batch, rows, columns, summed;
   bool multiplies = false;
+  for (int64_t dim = 0; dim < left.dim(); ++dim)
+    multiplies |= has_dim(mask, dim) && left.size(dim) != 1 && right.size(dim) != 1;
+  // As in ATen, a sum of integers is int64 unless it goes on into a matrix product.
+  const auto dtype = multiplies ? std::optional(left.scalar_type()) : nullopt;
   for (int64_t dim = 0; dim < left.dim(); ++dim) {
     const bool in_left = left.size(dim) != 1;
     const bool in_right = right.size(dim) != 1;
@@ -115,10 +119,9 @@ Tensor contract(Tensor left, Tensor right, uint64_t mask) {
       continue;
     }
     summed.push_back(dim);
-    multiplies |= in_left && in_right;
+
     if (in_left != in_right)
-      (in_left ? left : right) =
-          (in_left ? left : right).sum(dim, /*keepdim=*/true, left.scalar_type());
+      (in_left ? left : right) = (in_left ? left : right).sum(dim, /*keepdim=*/true, dtype);
   }
   if (!multiplies) return left.mul(right);
   // Taking the side whose dimensions come first as the left one often saves the caller a transpose.

@@ -70,9 +70,9 @@ void Destination::check(IntArrayRef shape, ScalarType dtype, Device device) cons
   TENON_CHECK(casts ? canCast(dtype, tensor.scalar_type()) : dtype == tensor.scalar_type(),
               "expected {} of a dtype that takes the {} result, got {}", name, dtype,
               tensor.scalar_type());
-  if (tensor.sizes() == shape) return check_writable(tensor, name);
-  TENON_CHECK(mode == kOut, "expected {} to have the result's shape {}, got {}", name, shape,
-              tensor.sizes());
+  check_writable(tensor, name);
+  TENON_CHECK(mode == kOut || tensor.sizes() == shape,
+              "expected {} to have the result's shape {}, got {}", name, shape, tensor.sizes());
 }
 
 void Destination::receive(const Tensor& result) const {

@@ -37,6 +37,12 @@ Triple group(const Tensor& self, int64_t dim, bool sorts, bool return_inverse, b
       return_counts ? firsts.diff(1, 0, nullopt, firsts.new_full(1, count)) : none.clone()};
 }
 
+// As in ATen, the CPU gives all three results whatever was asked for.
+Triple group_slices(const Tensor& self, int64_t dim, bool sorts, bool return_inverse,
+                    bool return_counts) {
+  return group(self, dim, sorts, return_inverse || self.is_cpu(), return_counts || self.is_cpu());
+}
+
 Triple group_elements(const Tensor& self, bool sorts, bool return_inverse, bool return_counts) {
   const auto [values, inverse, counts] =
       group(self.reshape(-1), 0, sorts, return_inverse, return_counts);
@@ -56,17 +62,17 @@ std::tuple<Tensor, Tensor> unique(const Tensor& self, bool sorted, bool return_i
 }
 
 Triple unique_dim(const Tensor& self, int64_t dim, bool, bool return_inverse, bool return_counts) {
-  return group(self, dim, /*sorts=*/true, return_inverse, return_counts);
+  return group_slices(self, dim, /*sorts=*/true, return_inverse, return_counts);
 }
 
 Triple unique_dim_consecutive(const Tensor& self, int64_t dim, bool return_inverse,
                               bool return_counts) {
-  return group(self, dim, /*sorts=*/false, return_inverse, return_counts);
+  return group_slices(self, dim, /*sorts=*/false, return_inverse, return_counts);
 }
 
 Triple unique_consecutive(const Tensor& self, bool return_inverse, bool return_counts,
                           std::optional<int64_t> dim) {
-  if (dim) return group(self, *dim, /*sorts=*/false, return_inverse, return_counts);
+  if (dim) return group_slices(self, *dim, /*sorts=*/false, return_inverse, return_counts);
   return group_elements(self, /*sorts=*/false, return_inverse, return_counts);
 }
 

@@ -3,8 +3,7 @@
 import tenon
 import torch
 
-DTYPE_NAMES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"]
-DTYPES = {getattr(torch, name): getattr(tenon, name) for name in DTYPE_NAMES}
+DTYPES = {getattr(torch, dtype.name): dtype for dtype in tenon.dtype}
 FLOATS = [dtype for dtype in DTYPES if dtype.is_floating_point]
 _FORMATS = ["strided", "contiguous_format", "preserve_format", "channels_last", "channels_last_3d"]
 _CONSTANTS = DTYPES | {getattr(torch, name): getattr(tenon, name) for name in _FORMATS}

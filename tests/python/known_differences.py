@@ -32,7 +32,7 @@ class Call:
 
     @property
     def needs_values(self):
-        """Whether the result's shape depends on elements, so that the meta device cannot give it."""
+        """Whether the result's shape depends on elements, which the meta device lacks."""
         pattern = (
             r"_?unique|masked_select|where$|argwhere|tensor_split.tensor|narrow.Tensor|one_hot"
         )
@@ -61,7 +61,7 @@ KNOWN = [
     Difference(
         r".*",
         "acceptance",
-        "Where an output overlaps an input, Tenon gives the out-of-place value instead of refusing.",
+        "Where an output overlaps an input, Tenon gives the out-of-place value.",
         lambda call: call.overlaps,
     ),
     Difference(
@@ -75,6 +75,16 @@ KNOWN = [
         "acceptance",
         "Tenon takes any strides.",
         lambda call: not call["input"].is_contiguous(),
+    ),
+    Difference(
+        r"_?upsample_bi.*",
+        "rounding",
+        "ATen resamples bytes with fixed-point weights, and Tenon in float32.",
+    ),
+    Difference(
+        r"_?embedding_bag.*",
+        "later results",
+        "ATen fills the three results that serve its backward pass only in some modes.",
     ),
     Difference(
         r"(topk|(nan)?median\.dim|kthvalue|(arg)?sort)(\.\w*values)?",

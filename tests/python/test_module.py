@@ -105,7 +105,7 @@ def test_the_stubs_declare_every_overload():
         for function in group.body
         if isinstance(function, ast.FunctionDef)
     }
-    assert declared == set(tenon.schemas())
+    assert declared == set(tenon.schemas()) - {"random_.from"}  # A keyword: it takes getattr.
 
 
 def test_safetensors_travel_both_ways(device, tmp_path):

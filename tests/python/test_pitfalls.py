@@ -1,4 +1,4 @@
-"""Cases that tensor libraries are known to get wrong. PyTorch 2.13 fails some, so all give values."""
+"""Cases that tensor libraries are known to get wrong. PyTorch 2.13 fails some of them."""
 
 from math import inf, nan
 
@@ -160,11 +160,14 @@ def test_overlapping_operands_give_the_out_of_place_value(run):
     check(ops.slice.Tensor(b, 0, 0, 10, 2), [1, 2, 2, 2, 2])
     m = run.copy(floats([[1, 2], [3, 4]]))
     check(ops.mm.out(m, m, out=m), [7, 10, 15, 22])
+
+
+def test_overlaps_that_aten_refuses_are_refused_before_any_write(device):
+    run = Runner(device)
     a = run.copy(floats([[1, 2], [30, 40]]))
-    check(ops.add_.Tensor(a, ops.t.default(a)), [2, 32, 32, 80])
-
-
-def test_an_output_that_overlaps_itself_is_refused(run):
+    with pytest.raises(tenon.Error, match="overlap"):
+        ops.add_.Tensor(a, ops.t.default(a))
+    check(a, [1, 2, 30, 40])
     one = run.copy(ones(1))
     with pytest.raises(tenon.Error, match="add_"):
         ops.add_.Tensor(ops.expand.default(one, [3]), 1)
