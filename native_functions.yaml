@@ -284,7 +284,6 @@
 - func: abs(Tensor self) -> Tensor
   doc: The absolute value.
   variants: [function, method, inplace, out]
-  dtypes: numeric
   flags: [exact_out]
   formula: abs(self)
 - func: absolute(Tensor self) -> Tensor
@@ -2066,6 +2065,10 @@
   native: nonzero
 - func: where(Tensor condition) -> Tensor[]
   doc: The columns of `nonzero`.
+- func: nonzero_numpy(Tensor self) -> Tensor[]
+  doc: Another name for `where` of one tensor.
+  variants: [function, method]
+  native: where
 - func: masked_select(Tensor self, Tensor mask) -> Tensor
   doc: The elements under the mask, as a vector. Waits for a GPU.
   variants: [function, method, out]

@@ -77,6 +77,24 @@ KNOWN = [
         lambda call: not call["input"].is_contiguous(),
     ),
     Difference(
+        r"median\.dim",
+        "acceptance",
+        "Tenon takes more than ATen's 25 dimensions on CUDA.",
+        lambda call: call.on_cuda and call["self"].dim() > 25,
+    ),
+    Difference(
+        r"max_unpool2d|unique_dim(_consecutive)?|unique_consecutive",
+        "strides",
+        "ATen's strides differ by device, and Tenon has the CPU's on both.",
+        lambda call: call.on_cuda,
+    ),
+    Difference(
+        r"embedding_renorm_|batch_norm|instance_norm",
+        "strided updates",
+        "On CUDA, ATen updates a strided argument wrongly or not at all, so it is given a dense one.",
+        lambda call: call.on_cuda,
+    ),
+    Difference(
         r"_?upsample_bi.*",
         "rounding",
         "ATen resamples bytes with fixed-point weights, and Tenon in float32.",

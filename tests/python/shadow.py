@@ -48,6 +48,20 @@ def other_forms(name):
     return find(stem, True), find(f"__i{stem[2:]}" if stem[:2] == "__" else f"{stem}_", False)
 
 
+def with_dense_updates(function, args, kwargs):
+    """Calls PyTorch on dense copies of the arguments that it updates, and copies them back."""
+    updated = ("self", "running_mean", "running_var")
+    dense = [
+        value.contiguous() if argument.name in updated and value is not None else value
+        for argument, value in zip(function._schema.arguments, args, strict=False)
+    ]
+    result = function(*dense, **kwargs)
+    for value, copy in zip(args, dense, strict=True):
+        if copy is not value:
+            value.copy_(copy)
+    return args[0] if result is dense[0] else result
+
+
 class Comparison:
     """One call. Tenon gets copies of the arguments, taken before PyTorch can change them."""
 
@@ -69,7 +83,10 @@ class Comparison:
         mutable = self.function._schema.is_mutable or "_norm" in self.name
         self.wide = widened([self.args, self.kwargs]) if mutable else None
         try:
-            expected = self.function(*self.args, **self.kwargs)
+            if self.excused("strided updates"):
+                expected = with_dense_updates(self.function, self.args, self.kwargs)
+            else:
+                expected = self.function(*self.args, **self.kwargs)
         except Exception as error:
             self.expect_refusal(ours, error)
             raise
