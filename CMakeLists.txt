@@ -42,7 +42,9 @@ endif()
 if(TENON_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
-  add_subdirectory(examples/classify EXCLUDE_FROM_ALL)  # So that clang-tidy knows its flags.
+  foreach(example classify train)  # So that clang-tidy knows their flags.
+    add_subdirectory(examples/${example} EXCLUDE_FROM_ALL)
+  endforeach()
 endif()
 
 message(STATUS "Tenon ${PROJECT_VERSION}, the ${TENON_VARIANT} variant")

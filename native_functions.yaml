@@ -1300,6 +1300,9 @@
 - func: flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
   doc: Reshapes the dimensions from start_dim to end_dim into one.
   variants: [function, method]
+- func: sum_to_size(Tensor self, SymInt[] size) -> Tensor
+  doc: Sums over the dimensions along which size broadcasts to self, which may be none.
+  variants: [method]
 - func: unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)
   doc: Splits dim into these sizes.
   variants: [function, method]
@@ -2711,3 +2714,534 @@
   variants: [function, out]
   out_args: [out0, out1]
   dtypes: floating
+
+# Gradients of activations, softmax and norms
+- func: threshold_backward(Tensor grad_output, Tensor self, Scalar threshold) -> Tensor
+  doc: The gradient of threshold, and with a threshold of 0 that of relu.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: numeric
+  formula: where(self <= threshold, 0, grad_output)
+- func: hardtanh_backward(Tensor grad_output, Tensor self, Scalar min_val, Scalar max_val) -> Tensor
+  doc: The gradient of hardtanh.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: where(self <= min_val || self >= max_val, 0, grad_output)
+- func: sigmoid_backward(Tensor grad_output, Tensor output) -> Tensor
+  doc: The gradient of sigmoid, from its output.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: grad_output * (1 - output) * output
+- func: tanh_backward(Tensor grad_output, Tensor output) -> Tensor
+  doc: The gradient of tanh, from its output.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: grad_output * (1 - output * output)
+- func: gelu_backward(Tensor grad_output, Tensor self, *, str approximate='none') -> Tensor
+  doc: The gradient of gelu.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  expected: approximate to be "none" or "tanh"
+  cases:
+    - when: approximate == "none"
+      formula: grad_output * gelu_slope(self)
+    - when: approximate == "tanh"
+      formula: grad_output * gelu_tanh_slope(self)
+- func: leaky_relu_backward(Tensor grad_output, Tensor self, Scalar negative_slope, bool self_is_result) -> Tensor
+  doc: The gradient of leaky_relu.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  check: check_leaky_relu_backward
+  formula: where(self > 0, grad_output, grad_output * negative_slope)
+- func: silu_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of silu.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: grad_output * sigmoid(self) * (1 + self * (1 - sigmoid(self)))
+- func: mish_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of mish.
+  dtypes: floating
+  formula: grad_output * mish_slope(self)
+- func: hardsigmoid_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of hardsigmoid.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: where(self > -3 && self < 3, grad_output / 6, 0)
+- func: hardswish_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of hardswish.
+  dtypes: floating
+  formula: where(self <= -3, 0, where(self < 3, grad_output * (self / 3 + 0.5), grad_output))
+- func: elu_backward(Tensor grad_output, Scalar alpha, Scalar scale, Scalar input_scale, bool is_result, Tensor self_or_result) -> Tensor
+  doc: The gradient of elu, selu and celu, from the input or from the result.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  check: check_elu_backward
+  cases:
+    - when: is_result
+      formula: grad_output * where(self_or_result <= 0, input_scale * (self_or_result + alpha * scale), scale)
+    - formula: grad_output * scale * where(self_or_result <= 0, input_scale * alpha * exp(self_or_result * input_scale), 1)
+- func: softplus_backward(Tensor grad_output, Tensor self, Scalar beta, Scalar threshold) -> Tensor
+  doc: The gradient of softplus.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: where(self * beta > threshold, grad_output, grad_output * sigmoid(self * beta))
+- func: hardshrink_backward(Tensor grad_out, Tensor self, Scalar lambd) -> Tensor
+  doc: The gradient of hardshrink.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: where(abs(self) <= lambd, 0, grad_out)
+- func: softshrink_backward(Tensor grad_output, Tensor self, Scalar lambd) -> Tensor
+  doc: The gradient of softshrink.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: where(abs(self) <= lambd, 0, grad_output)
+- func: logit_backward(Tensor grad_output, Tensor self, float? eps=None) -> Tensor
+  doc: The gradient of logit.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  cases:
+    - when: eps >= 0
+      formula: where(self < eps || self > 1 - eps, 0, grad_output / (self * (1 - self)))
+    - formula: where(self < 0 || self > 1, log(-1), grad_output / (self * (1 - self)))
+- func: log_sigmoid_forward(Tensor self) -> (Tensor output, Tensor buffer)
+  doc: log_sigmoid, and an empty buffer.
+  variants: [function, out]
+  out_name: output
+  flags: [unnamed_out]
+  dtypes: floating
+- func: log_sigmoid_backward(Tensor grad_output, Tensor self, Tensor buffer) -> Tensor
+  doc: The gradient of log_sigmoid. It does not read the buffer.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+- func: glu_backward(Tensor grad_output, Tensor self, int dim) -> Tensor
+  doc: The gradient of glu.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+- func: _prelu_kernel(Tensor self, Tensor weight) -> Tensor
+  doc: prelu with a weight that broadcasts to self.
+  dtypes: floating
+  formula: where(self > 0, self, self * weight)
+- func: _prelu_kernel_backward(Tensor grad_output, Tensor self, Tensor weight) -> (Tensor, Tensor)
+  doc: The gradients of _prelu_kernel, both of the shape of self.
+  dtypes: floating
+  native: prelu_backward
+- func: _softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
+  doc: The gradient of softmax, from its output.
+  variants: [function, out]
+  out_args: [grad_input]
+  dtypes: floating
+  native: softmax_backward
+- func: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
+  doc: The gradient of log_softmax, from its output.
+  variants: [function, out]
+  dtypes: floating
+  native: log_softmax_backward
+- func: _fused_rms_norm(Tensor input, int[] normalized_shape, Tensor? weight, float? eps) -> (Tensor, Tensor)
+  doc: rms_norm, and the inverse root mean square of each row.
+  dtypes: floating
+  native: fused_rms_norm
+  dispatch: {All: fused_rms_norm_kernel}
+- func: _fused_rms_norm_backward(Tensor grad_out, Tensor input, int[] normalized_shape, Tensor rstd, Tensor? weight, bool[2] output_mask) -> (Tensor, Tensor)
+  doc: The gradients of rms_norm for the input and the weight.
+  dtypes: floating
+  native: rms_norm_backward
+  dispatch: {All: rms_norm_backward_kernel}
+- func: native_dropout_backward(Tensor grad_output, Tensor mask, float scale) -> Tensor
+  doc: grad_output * mask * scale.
+  operands: [grad_output]
+  dtypes: floating
+  formula: grad_output * mask * scale
+
+# Gradients of pooling, resizing, padding and embedding
+- func: adaptive_max_pool2d_backward(Tensor grad_output, Tensor self, Tensor indices) -> Tensor
+  doc: The gradient of adaptive_max_pool2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: adaptive_max_pool2d_backward_kernel}
+- func: fractional_max_pool2d_backward(Tensor grad_output, Tensor self, int[2] kernel_size, int[2] output_size, Tensor indices) -> Tensor
+  doc: The gradient of fractional_max_pool2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: fractional_max_pool2d_backward_kernel}
+- func: adaptive_max_pool3d_backward(Tensor grad_output, Tensor self, Tensor indices) -> Tensor
+  doc: The gradient of adaptive_max_pool3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: adaptive_max_pool3d_backward_kernel}
+- func: fractional_max_pool3d_backward(Tensor grad_output, Tensor self, int[3] kernel_size, int[3] output_size, Tensor indices) -> Tensor
+  doc: The gradient of fractional_max_pool3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: fractional_max_pool3d_backward_kernel}
+- func: upsample_nearest1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, float? scales=None) -> Tensor
+  doc: The gradient of upsample_nearest1d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_nearest1d_backward_kernel}
+- func: upsample_nearest2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of upsample_nearest2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_nearest2d_backward_kernel}
+- func: upsample_nearest3d_backward(Tensor grad_output, SymInt[3] output_size, SymInt[5] input_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of upsample_nearest3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_nearest3d_backward_kernel}
+- func: _upsample_nearest_exact1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, float? scales=None) -> Tensor
+  doc: The gradient of _upsample_nearest_exact1d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: upsample_nearest_exact1d_backward
+  dispatch: {All: upsample_nearest_exact1d_backward_kernel}
+- func: _upsample_nearest_exact2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of _upsample_nearest_exact2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: upsample_nearest_exact2d_backward
+  dispatch: {All: upsample_nearest_exact2d_backward_kernel}
+- func: _upsample_nearest_exact3d_backward(Tensor grad_output, SymInt[3] output_size, SymInt[5] input_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of _upsample_nearest_exact3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: upsample_nearest_exact3d_backward
+  dispatch: {All: upsample_nearest_exact3d_backward_kernel}
+- func: upsample_linear1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, bool align_corners, float? scales=None) -> Tensor
+  doc: The gradient of upsample_linear1d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_linear1d_backward_kernel}
+- func: upsample_bilinear2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of upsample_bilinear2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_bilinear2d_backward_kernel}
+- func: upsample_trilinear3d_backward(Tensor grad_output, SymInt[3] output_size, SymInt[5] input_size, bool align_corners, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of upsample_trilinear3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_trilinear3d_backward_kernel}
+- func: upsample_bicubic2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of upsample_bicubic2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_bicubic2d_backward_kernel}
+- func: _upsample_bilinear2d_aa_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of _upsample_bilinear2d_aa.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: upsample_bilinear2d_aa_backward
+  dispatch: {All: upsample_bilinear2d_aa_backward_kernel}
+- func: _upsample_bicubic2d_aa_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of _upsample_bicubic2d_aa.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: upsample_bicubic2d_aa_backward
+  dispatch: {All: upsample_bicubic2d_aa_backward_kernel}
+- func: _upsample_lanczos2d_aa_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of _upsample_lanczos2d_aa.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: upsample_lanczos2d_aa_backward
+  dispatch: {All: upsample_lanczos2d_aa_backward_kernel}
+- func: reflection_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
+  doc: The gradient of reflection_pad1d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+- func: reflection_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
+  doc: The gradient of reflection_pad2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+- func: reflection_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
+  doc: The gradient of reflection_pad3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+- func: replication_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
+  doc: The gradient of replication_pad1d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+- func: replication_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
+  doc: The gradient of replication_pad2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+- func: replication_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
+  doc: The gradient of replication_pad3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+- func: embedding_backward(Tensor grad, Tensor indices, SymInt num_weights, SymInt padding_idx, bool scale_grad_by_freq, bool sparse) -> Tensor
+  doc: embedding_dense_backward. Sparse gradients are refused.
+  dtypes: floating
+- func: _embedding_bag_backward(Tensor grad, Tensor indices, Tensor offsets, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, SymInt num_weights, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor
+  doc: The gradient of embedding_bag for its weight. Sparse gradients are refused.
+  dtypes: floating
+  native: embedding_bag_backward
+- func: _embedding_bag_dense_backward(Tensor grad, Tensor indices, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, SymInt num_weights, bool scale_grad_by_freq, int mode, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor
+  doc: The same, without the offsets.
+  dtypes: floating
+  native: embedding_bag_dense_backward
+- func: _embedding_bag_per_sample_weights_backward(Tensor grad, Tensor weight, Tensor indices, Tensor offsets, Tensor offset2bag, int mode, int padding_idx=-1) -> Tensor
+  doc: The gradient of embedding_bag for per_sample_weights.
+  dtypes: floating
+  native: embedding_bag_per_sample_weights_backward
+
+# Gradients of losses
+- func: mse_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction) -> Tensor
+  doc: The gradient of mse_loss for self.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+- func: smooth_l1_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction, float beta) -> Tensor
+  doc: The gradient of smooth_l1_loss for self.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+- func: binary_cross_entropy_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> Tensor
+  doc: The gradient of binary_cross_entropy for self.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+- func: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
+  doc: The gradient of nll_loss for self.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+- func: nll_loss2d_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
+  doc: The gradient of nll_loss2d for self.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: nll_loss_backward
+- func: huber_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction, float delta) -> Tensor
+  doc: The gradient of huber_loss for self.
+  variants: [function, out]
+  out_args: [grad_input]
+  dtypes: floating
+
+# Connectionist temporal classification. Lengths in tensors are read on the host.
+- func: ctc_loss.IntList(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor
+  doc: >
+    The CTC loss of log_probs [T, N, C] or [T, C]. targets is [N, S], or all of them end to end.
+  dtypes: floating
+  flags: [mixed_devices]
+- func: ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor
+  like: ctc_loss.IntList
+- func: _ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, bool zero_infinity=False) -> (Tensor, Tensor)
+  doc: Each sample's CTC loss, and the forward variables that the gradient needs.
+  dtypes: floating
+  flags: [mixed_devices]
+  native: ctc_forward
+- func: _ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, bool zero_infinity=False) -> (Tensor, Tensor)
+  like: _ctc_loss
+- func: _ctc_loss_backward(Tensor grad, Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False) -> Tensor
+  doc: The gradient of _ctc_loss. As in ATen, it is the one for the input of a log_softmax.
+  dtypes: floating
+  flags: [mixed_devices]
+  native: ctc_backward
+- func: _ctc_loss_backward.Tensor(Tensor grad, Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False) -> Tensor
+  like: _ctc_loss_backward
+- func: _cudnn_ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)
+  doc: >
+    Each sample's CTC loss and its gradient, through cuDNN. Needs CUDA tensors and a build with
+    cuDNN.
+  dtypes: floating
+  flags: [mixed_devices]
+  native: cudnn_ctc_loss
+- func: _cudnn_ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)
+  like: _cudnn_ctc_loss
+
+# Attention. A row whose keys are all masked gives zeros, and is_causal aligns at the top left.
+- func: scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor
+  doc: >
+    softmax(query * key^T * scale + attn_mask) * value, for [..., heads, length, size]. In a bool
+    mask, true means that a key takes part.
+  dtypes: floating
+- func: _scaled_dot_product_flash_attention_for_cpu(Tensor query, Tensor key, Tensor value, float dropout_p=0.0, bool is_causal=False, *, Tensor? attn_mask=None, float? scale=None) -> (Tensor output, Tensor logsumexp)
+  doc: >
+    Attention of [B, H, S, D] on any device, and the logarithm of each row's sum of exponentials.
+  dtypes: floating
+  native: attention_for_cpu
+- func: _scaled_dot_product_flash_attention_for_cpu_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, float dropout_p, bool is_causal, *, Tensor? attn_mask=None, float? scale=None) -> (Tensor grad_query, Tensor grad_key, Tensor grad_value)
+  doc: The gradients of _scaled_dot_product_flash_attention_for_cpu.
+  dtypes: floating
+  native: attention_for_cpu_backward
+- func: _scaled_dot_product_flash_attention(Tensor query, Tensor key, Tensor value, float dropout_p=0.0, bool is_causal=False, bool return_debug_mask=False, *, float? scale=None) -> (Tensor output, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, Tensor rng_state, Tensor unused, Tensor debug_attn_mask)
+  doc: Attention of [B, H, S, D] on any device, with what its gradient needs.
+  dtypes: floating
+  native: flash_attention
+- func: _scaled_dot_product_flash_attention_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, Tensor philox_seed, Tensor philox_offset, *, float? scale=None) -> (Tensor grad_query, Tensor grad_key, Tensor grad_value)
+  doc: The gradients of _scaled_dot_product_flash_attention.
+  dtypes: floating
+  native: flash_attention_backward
+  may_be_undefined: [cum_seq_q, cum_seq_k]
+- func: _scaled_dot_product_efficient_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_bias, bool compute_log_sumexp, float dropout_p=0.0, bool is_causal=False, *, float? scale=None) -> (Tensor output, Tensor log_sumexp, Tensor philox_seed, Tensor philox_offset)
+  doc: The same with a bias. log_sumexp has its rows rounded up to a multiple of 32.
+  dtypes: floating
+  native: efficient_attention
+- func: _scaled_dot_product_efficient_attention_backward(Tensor grad_out_, Tensor query, Tensor key, Tensor value, Tensor attn_bias, Tensor out, Tensor logsumexp, Tensor philox_seed, Tensor philox_offset, float dropout_p, bool[4] grad_input_mask, bool is_causal=False, *, float? scale=None) -> (Tensor, Tensor, Tensor, Tensor)
+  doc: The gradients of _scaled_dot_product_efficient_attention.
+  dtypes: floating
+  native: efficient_attention_backward
+  may_be_undefined: [attn_bias]
+- func: _scaled_dot_product_cudnn_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_bias, bool compute_log_sumexp, float dropout_p=0.0, bool is_causal=False, bool return_debug_mask=False, *, float? scale=None) -> (Tensor output, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, Tensor philox_seed, Tensor philox_offset, Tensor debug_attn_mask)
+  doc: The same through cuDNN. Needs CUDA tensors and a build with cuDNN.
+  dtypes: floating
+  native: cudnn_attention
+- func: _scaled_dot_product_cudnn_attention_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, Tensor philox_seed, Tensor philox_offset, Tensor attn_bias, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, *, float? scale=None) -> (Tensor, Tensor, Tensor)
+  doc: The gradients of _scaled_dot_product_cudnn_attention.
+  dtypes: floating
+  native: cudnn_attention_backward
+  may_be_undefined: [attn_bias, cum_seq_q, cum_seq_k]
+
+# Recurrent layers. params holds w_ih, w_hh, then any b_ih, b_hh and w_hr, for each layer and direction.
+- func: lstm.input(Tensor input, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor, Tensor)
+  doc: Long short-term memory layers. Returns the output, and the last hidden and cell states.
+  dtypes: floating
+- func: lstm.data(Tensor data, Tensor batch_sizes, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor, Tensor)
+  doc: lstm of packed sequences. batch_sizes is int64 on the CPU.
+  dtypes: floating
+  flags: [mixed_devices]
+- func: lstm_cell(Tensor input, Tensor[] hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> (Tensor, Tensor)
+  doc: One step of lstm.
+  dtypes: floating
+- func: gru.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
+  doc: Gated recurrent layers. Returns the output and the last hidden state.
+  dtypes: floating
+- func: gru.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)
+  doc: gru of packed sequences. batch_sizes is int64 on the CPU.
+  dtypes: floating
+  flags: [mixed_devices]
+- func: gru_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
+  doc: One step of gru.
+  dtypes: floating
+- func: rnn_tanh.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
+  doc: Elman layers with tanh. Returns the output and the last hidden state.
+  dtypes: floating
+- func: rnn_tanh.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)
+  doc: rnn_tanh of packed sequences. batch_sizes is int64 on the CPU.
+  dtypes: floating
+  flags: [mixed_devices]
+- func: rnn_tanh_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
+  doc: One step of rnn_tanh.
+  dtypes: floating
+- func: rnn_relu.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
+  doc: Elman layers with relu. Returns the output and the last hidden state.
+  dtypes: floating
+- func: rnn_relu.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)
+  doc: rnn_relu of packed sequences. batch_sizes is int64 on the CPU.
+  dtypes: floating
+  flags: [mixed_devices]
+- func: rnn_relu_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
+  doc: One step of rnn_relu.
+  dtypes: floating
+- func: _pack_padded_sequence(Tensor input, Tensor lengths, bool batch_first) -> (Tensor, Tensor)
+  doc: Packs sequences, longest first, step by step. Returns the data and batch_sizes.
+  flags: [mixed_devices]
+  native: pack_padded_sequence
+- func: _pad_packed_sequence(Tensor data, Tensor batch_sizes, bool batch_first, Scalar padding_value, int total_length) -> (Tensor, Tensor)
+  doc: The inverse of _pack_padded_sequence. Returns the padded sequences and their lengths.
+  flags: [mixed_devices]
+  native: pad_packed_sequence
+- func: _pack_padded_sequence_backward(Tensor grad, SymInt[] input_size, Tensor batch_sizes, bool batch_first) -> Tensor
+  doc: The gradient of _pack_padded_sequence.
+  flags: [mixed_devices]
+  native: pack_padded_sequence_backward
+- func: _cudnn_rnn_flatten_weight(Tensor[] weight_arr, int weight_stride0, SymInt input_size, int mode, SymInt hidden_size, SymInt proj_size, int num_layers, bool batch_first, bool bidirectional) -> Tensor
+  doc: >
+    Moves the weights into one buffer in cuDNN's layout, so that no later call copies them. They
+    become views of the result. A mode is 0 (relu), 1 (tanh), 2 (LSTM) or 3 (GRU).
+  native: cudnn_rnn_flatten_weight
+- func: _cudnn_init_dropout_state(float dropout, bool train, int dropout_seed, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=False) -> Tensor
+  doc: The random state that _cudnn_rnn needs for dropout. The options are uint8 on a CUDA device.
+  native: cudnn_init_dropout_state
+- func: _cudnn_rnn(Tensor input, Tensor[] weight, int weight_stride0, Tensor? weight_buf, Tensor hx, Tensor? cx, int mode, SymInt hidden_size, SymInt proj_size, int num_layers, bool batch_first, float dropout, bool train, bool bidirectional, SymInt[] batch_sizes, Tensor? dropout_state) -> (Tensor, Tensor, Tensor, Tensor, Tensor)
+  doc: >
+    Recurrent layers through cuDNN. Returns the output, both last states, the reserve that the
+    gradient needs, and the packed weights.
+  dtypes: floating
+  native: cudnn_rnn
+- func: _cudnn_rnn_backward(Tensor input, Tensor[] weight, int weight_stride0, Tensor weight_buf, Tensor hx, Tensor? cx, Tensor output, Tensor? grad_output, Tensor? grad_hy, Tensor? grad_cy, int mode, SymInt hidden_size, SymInt proj_size, int num_layers, bool batch_first, float dropout, bool train, bool bidirectional, SymInt[] batch_sizes, Tensor? dropout_state, Tensor reserve, bool[4] output_mask) -> (Tensor, Tensor, Tensor, Tensor[])
+  doc: >
+    The gradients of _cudnn_rnn for the input, both states and the weights. It changes the
+    reserve.
+  dtypes: floating
+  native: cudnn_rnn_backward

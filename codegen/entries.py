@@ -73,7 +73,8 @@ def _checks(entry: Entry) -> list[str]:
         mode = "kSameOrHostScalar"
     lines = [f"DeviceCheck devices(DeviceCheck::{mode});"] if tensors else []
     for tensor in tensors:
-        add = "add_optional" if tensor.type.optional else "add"
+        optional = tensor.type.optional or tensor.name in entry.may_be_undefined
+        add = "add_optional" if optional else "add"
         lines.append(f'devices.{add}("{tensor.name}", {tensor.name});')
     if tensors and entry.dtypes != DTYPES and not tensors[0].type.is_list:
         first = tensors[0].name

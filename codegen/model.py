@@ -61,6 +61,7 @@ class Entry:
     out_alias: str  # The letter that annotates the first out tensor.
     inplace_name: str
     no_default: frozenset[str]
+    may_be_undefined: frozenset[str]
 
 
 @dataclass(frozen=True)

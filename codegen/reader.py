@@ -15,6 +15,7 @@ _KEYS: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("func", "like", "doc", "native", "expected", "check", "result"), str),
     **dict.fromkeys(("out_name", "out_alias", "inplace_name"), str),
     **dict.fromkeys(("variants", "cases", "operands", "flags", "out_args", "no_default"), list),
+    "may_be_undefined": list,
     "dtypes": (str, list),
     "formula": (str, dict),
     "dispatch": dict,
@@ -194,6 +195,7 @@ def _make_entry(line: int, fields: dict[str, Any]) -> Entry:
         out_alias=fields.get("out_alias", "a"),
         inplace_name=fields.get("inplace_name", schema.overload),
         no_default=frozenset(_names(fields, "no_default", argument_names)),
+        may_be_undefined=frozenset(_names(fields, "may_be_undefined", tensors)),
     )
     _check_entry(entry)
     return entry

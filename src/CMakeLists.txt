@@ -58,6 +58,8 @@ endif()
 
 if(TENON_CUDNN_ENABLED)
   tenon_part(tenon_cudnn GLOB cudnn/*.cpp native/cudnn/*.cpp LINK CUDNN::cudnn CUDA::cudart OPTIONS ${moderate})
+  set_source_files_properties(cudnn/version.cpp PROPERTIES
+    COMPILE_DEFINITIONS "TENON_CUDNN_BUILT_WITH=\"${CUDNN_LIBRARY}\"")
 else()
   tenon_part(tenon_cudnn GLOB native/cudnn/*.cpp)
 endif()

@@ -73,6 +73,11 @@ Kernel find_kernel(const char* name, ArrayRef<TemplateArgument> arguments, bool 
 
 void launch(Kernel kernel, const Grid& grid, std::initializer_list<const void*> parameters) {
   TENON_ASSERT(grid.blocks > 0 && grid.blocks <= INT32_MAX);
+  if (grid.shared_bytes > 48 << 10) {  // More has to be asked for.
+    check(cudaFuncSetAttribute(kernel.native, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               grid.shared_bytes),
+          "cudaFuncSetAttribute");
+  }
   check(cudaLaunchKernel(kernel.native, dim3(static_cast<unsigned>(grid.blocks), grid.blocks_y),
                          dim3(grid.threads, grid.threads_y), const_cast<void**>(parameters.begin()),
                          grid.shared_bytes, current_stream().native),

@@ -13,10 +13,11 @@ struct Operand {
 
 // A graph of one operation, whose tensors' ids are their places in `operands`.
 bool run_norm(const BatchNorm& problem, bool forward, ArrayRef<Operand> operands) {
-  Request request{{forward ? -1 : -2, static_cast<int64_t>(operands.size())},
-                  problem.dtype,
-                  {},
-                  /*may_compile=*/true};
+  Request request{
+      {forward ? kNormGraph : kNormBackwardGraph, static_cast<int64_t>(operands.size())},
+      problem.dtype,
+      {},
+      /*may_compile=*/true};
   request.key.append(problem.sizes);
   request.key.append(problem.strides);
   SmallVector<void*, 16> addresses;

@@ -71,9 +71,16 @@ cudnnHandle_t current_handle() {
 }
 
 cudnnDataType_t data_type(ScalarType dtype) {
-  if (dtype == kHalf) return CUDNN_DATA_HALF;
-  if (dtype == kBFloat16) return CUDNN_DATA_BFLOAT16;
-  return dtype == kFloat ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE;
+  switch (dtype) {
+    case kBool: return CUDNN_DATA_BOOLEAN;
+    case kInt: return CUDNN_DATA_INT32;
+    case kLong: return CUDNN_DATA_INT64;
+    case kHalf: return CUDNN_DATA_HALF;
+    case kBFloat16: return CUDNN_DATA_BFLOAT16;
+    case kFloat: return CUDNN_DATA_FLOAT;
+    case kDouble: return CUDNN_DATA_DOUBLE;
+    default: fail("cuDNN has no {}", dtype);
+  }
 }
 
 }  // namespace tenon::cudnn

@@ -26,6 +26,9 @@ class Plan {
   int64_t workspace_bytes_ = 0;
 };
 
+/// The first word of a key. Convolutions use their pass, which is not negative.
+enum GraphKind : int64_t { kNormGraph = -1, kNormBackwardGraph = -2, kAttentionGraph = -3 };
+
 struct Request {
   CacheKey key;  ///< All that the graph depends on, but for the addresses and what follows here.
   ScalarType dtype;

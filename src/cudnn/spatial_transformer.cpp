@@ -1,44 +1,26 @@
 #include "cudnn/spatial_transformer.h"
 
-#include <memory>
-
 #include "cuda/runtime.h"
-#include "cudnn/handle.h"
+#include "cudnn/legacy.h"
 
 namespace tenon::cudnn {
 namespace {
 
 using cuda::address;
 
-template <class Handle>
-using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, cudnnStatus_t (*)(Handle)>;
-
-int narrow(int64_t size) { return static_cast<int>(size); }  // The wrappers keep sizes in range.
-
 Owner<cudnnSpatialTransformerDescriptor_t> transformer_for(const Tensor& grid, int64_t channels) {
-  current_handle();  // Checks the library before it loads its parts.
-  cudnnSpatialTransformerDescriptor_t created = nullptr;
-  check(cudnnCreateSpatialTransformerDescriptor(&created),
-        "cudnnCreateSpatialTransformerDescriptor");
-  Owner<cudnnSpatialTransformerDescriptor_t> owner(created,
-                                                   cudnnDestroySpatialTransformerDescriptor);
+  auto owner =
+      create(cudnnCreateSpatialTransformerDescriptor, cudnnDestroySpatialTransformerDescriptor);
   const int output[] = {narrow(grid.size(0)), narrow(channels), narrow(grid.size(1)),
                         narrow(grid.size(2))};
-  check(cudnnSetSpatialTransformerNdDescriptor(created, CUDNN_SAMPLER_BILINEAR,
+  check(cudnnSetSpatialTransformerNdDescriptor(owner.get(), CUDNN_SAMPLER_BILINEAR,
                                                data_type(grid.scalar_type()), 4, output),
         "cudnnSetSpatialTransformerNdDescriptor");
   return owner;
 }
 
 Owner<cudnnTensorDescriptor_t> describe(const Tensor& image) {
-  cudnnTensorDescriptor_t created = nullptr;
-  check(cudnnCreateTensorDescriptor(&created), "cudnnCreateTensorDescriptor");
-  Owner<cudnnTensorDescriptor_t> owner(created, cudnnDestroyTensorDescriptor);
-  check(cudnnSetTensor4dDescriptor(created, CUDNN_TENSOR_NCHW, data_type(image.scalar_type()),
-                                   narrow(image.size(0)), narrow(image.size(1)),
-                                   narrow(image.size(2)), narrow(image.size(3))),
-        "cudnnSetTensor4dDescriptor");
-  return owner;
+  return cudnn::describe(image.sizes(), image.scalar_type());
 }
 
 // 0 or 1, in the type that cuDNN reads factors in for this tensor.

@@ -19,6 +19,8 @@ std::filesystem::path loaded_path() {
 
 }  // namespace
 
+size_t loaded_release() { return cudnnGetVersion(); }
+
 std::string loaded_version() {
   const size_t number = cudnnGetVersion();
   const size_t major_unit = number < 90000 ? 1000 : 10000;
@@ -28,15 +30,29 @@ std::string loaded_version() {
 void check_loaded_library() {
   const size_t number = cudnnGetVersion();
   TENON_CHECK(number / 10000 == CUDNN_MAJOR && number % 10000 / 100 >= CUDNN_MINOR,
-              "Tenon was built for cuDNN {}.{} or a later {}.x, but {} is {}", CUDNN_MAJOR,
-              CUDNN_MINOR, CUDNN_MAJOR, loaded_path().string(), loaded_version());
+              "Tenon was built for cuDNN {}.{} ({}) or a later {}.x, but {} is {}", CUDNN_MAJOR,
+              CUDNN_MINOR, TENON_CUDNN_BUILT_WITH, CUDNN_MAJOR, loaded_path().string(),
+              loaded_version());
   // cuDNN ends the process if it cannot find one of these, so look first, as it would.
-  for (const char* part : {"graph", "ops"}) {
+  for (const char* part : {"graph", "ops", "adv"}) {
     const std::string name = fmt::format("libcudnn_{}.so.{}", part, CUDNN_MAJOR);
     TENON_CHECK(dlopen(loaded_path().replace_filename(name).c_str(), RTLD_LAZY) != nullptr ||
                     dlopen(name.c_str(), RTLD_LAZY) != nullptr,
                 "{} needs {}, which cannot be loaded: {}", loaded_path().string(), name, dlerror());
   }
 }
+
+bool has_attention(const AttentionCase& wanted, size_t release) {
+  // Before 9.10.2, masks needed a finite stand-in for -inf, and two releases gave wrong results.
+  if (release < 91002 || wanted.architecture < 80) return false;
+  const int generation = wanted.architecture / 10;
+  if (wanted.dropout && generation >= 10) return false;
+  if (!wanted.backward) return wanted.head_size <= 256;
+  // Up to 9.15.0, the backward pass needs a padding mask unless the keys fill whole tiles.
+  if (release <= 91500 && wanted.keys % 128 != 0) return false;
+  return wanted.head_size <= (generation == 9 && release >= 91300 ? 256 : 128);
+}
+
+bool has_described_devices() { return loaded_release() >= 91100; }
 
 }  // namespace tenon::cudnn

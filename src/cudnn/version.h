@@ -1,14 +1,29 @@
 // All that Tenon knows about cuDNN's releases.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace tenon::cudnn {
 
+/// 91900.
+size_t loaded_release();
 /// "9.19.0".
 std::string loaded_version();
 
 /// Throws if the loaded library does not fit the headers, or lacks a part that it loads lazily.
 void check_loaded_library();
+
+struct AttentionCase {
+  int architecture;
+  bool backward, dropout;
+  int64_t head_size, keys;
+};
+
+/// Whether a release, such as 91900, computes a case rightly. It may plan others too.
+bool has_attention(const AttentionCase& wanted, size_t release = loaded_release());
+
+/// Whether cuDNN can plan for a GPU that is only described.
+bool has_described_devices();
 
 }  // namespace tenon::cudnn

@@ -3,8 +3,10 @@
 // and the stubs in cudnn/.
 #pragma once
 
+#include "core/attention.h"
 #include "core/conv_geometry.h"
 #include "core/gemm.h"
+#include "core/recurrent.h"
 #include "native/expression.h"
 #include "native/loop.h"
 
@@ -22,8 +24,9 @@ void evaluate_cuda(const Expression& expression, const Loop& loop, const Tensor&
 void reduce_cpu(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction);
 void reduce_cuda(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction);
 
-/// What is done to each row of a contiguous matrix.
-enum class RowOperation { kSoftmax, kLogSoftmax, kLayerNorm, kRmsNorm };
+/// What is done to each row of a contiguous matrix. The safe softmax gives zeros for a row of -inf,
+/// and in place of a mean the logarithm of its sum of exponentials.
+enum class RowOperation { kSoftmax, kLogSoftmax, kSafeSoftmax, kLayerNorm, kRmsNorm };
 
 /// The tensors are contiguous. Those of the norms may be undefined.
 struct Rows {
@@ -46,6 +49,9 @@ Tensor sort_items_cuda(const Tensor& items, int64_t count);
 void gemm_cpu(const Gemm& gemm);
 void gemm_cuda(const Gemm& gemm);
 
+/// Returns false, having written nothing, for a problem that the fused kernel does not take.
+bool try_flash_attention_cuda(const Attention& problem);
+
 // Each of these returns false, having written nothing, if cuDNN is absent or cannot do the job.
 
 /// The tensors are dense in the geometry's format.
@@ -66,6 +72,25 @@ bool try_cudnn_grid_sampler(const Tensor& input, const Tensor& grid, const Tenso
 bool try_cudnn_grid_sampler_backward(const Tensor& input, const Tensor& grid,
                                      const Tensor& grad_output, const Tensor& grad_input,
                                      const Tensor& grad_grid);
+
+bool cudnn_has_attention_backward(const Attention& problem);
+bool try_cudnn_attention(const Attention& problem);
+bool try_cudnn_attention_backward(const Attention& problem, const AttentionGradients& gradients);
+
+/// Where each weight starts in cuDNN's one buffer, then the buffer's size, in elements. Nothing if
+/// cuDNN lacks these layers.
+std::vector<int64_t> cudnn_weight_offsets(const RecurrentLayers& layers);
+/// Fills the results, and with `reserve` makes that too.
+bool try_cudnn_recurrent(const RecurrentRun& run, Tensor* reserve);
+bool try_cudnn_recurrent_backward(const RecurrentRun& run, const RecurrentGradients& gradients,
+                                  const Tensor& reserve);
+Tensor cudnn_dropout_state(double dropout, int64_t seed, Device device);
+
+/// The tensors are contiguous. `labels`, end to end, and both lengths are int32 on the device.
+struct CtcTensors {
+  const Tensor &log_probs, &labels, &input_lengths, &target_lengths, &losses, &gradient;
+};
+bool try_cudnn_ctc(const CtcTensors& tensors, int64_t longest_target, bool deterministic);
 
 /// The instruction set that Highway chose.
 const char* cpu_target_name();

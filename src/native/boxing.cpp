@@ -44,6 +44,7 @@ const T& Arguments::expect(const Value& value, size_t position, const char* want
 
 Tensor Arguments::read(const Value& value, size_t position, Tag<Tensor>) {
   if (const auto* number = value.get_if<Scalar>()) return wrapped_scalar_tensor(*number);
+  if (value.isNone()) return {};  // The operator says whether it takes an undefined one.
   return expect<Tensor>(value, position, "a tensor");
 }
 

@@ -52,7 +52,6 @@ void Each::for_each_run(IntArrayRef sizes, EachOptions options,
 }
 
 void Each::launch(const char* name, const void* parameters, IntArrayRef sizes, int variant) const {
-  constexpr int kThreads = 256;
   const int64_t count = product(sizes);
   const bool wide = kernel::needs_wide_index(std::max(reach_, count));
   SmallVector<kernel::Divider, 8> space{kernel::Divider::by(count)};  // As kernel::Space.

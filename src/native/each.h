@@ -34,6 +34,13 @@ class Each {
   /// Says that the kernel's index arithmetic reaches this far, beyond what its tensors imply.
   void cover(int64_t reach) { reach_ = std::max(reach_, reach); }
 
+  /// For a kernel with a launch of its own, on the tensors described so far.
+  bool needs_wide_index() const { return kernel::needs_wide_index(reach_); }
+
+  /// The size of a last dimension whose indices run together, and can wait for each other with
+  /// kernel::synchronize_team().
+  int64_t team() const { return device_.is_cuda() ? kThreads : 1; }
+
   /// A tensor of at most kRank dimensions, with dimensions of size 1 inserted at `pad_at`.
   template <int kRank>
   kernel::View<kRank> view(const Tensor& tensor, int64_t pad_at = 0) {
@@ -62,6 +69,8 @@ class Each {
   }
 
  private:
+  static constexpr int kThreads = 256;  // Of a block on a GPU.
+
   template <class T, int kVariant, class Kernel>
   static void run_on_cpu(const Kernel& work, IntArrayRef sizes, EachOptions options) {
     for_each_run(sizes, options, [&](const int64_t* first, int64_t count) {

@@ -18,6 +18,11 @@ void check_table(const char* name, const Tensor& table, const Tensor& indices) {
   check_index_dtype("indices", indices);
 }
 
+void check_mode(int64_t mode) {
+  TENON_CHECK(mode >= kSum && mode <= kMax,
+              "expected a mode of 0 (sum), 1 (mean) or 2 (max), got {}", mode);
+}
+
 void check_bags(const Tensor& weight, const Tensor& indices, const Tensor& offsets, int64_t mode,
                 const Tensor& per_sample_weights, bool include_last_offset) {
   check_table("weight", weight, indices);
@@ -25,8 +30,7 @@ void check_bags(const Tensor& weight, const Tensor& indices, const Tensor& offse
   TENON_CHECK(indices.dim() == 1 && offsets.dim() == 1,
               "expected 1-d indices and offsets, got shapes {} and {}", indices.sizes(),
               offsets.sizes());
-  TENON_CHECK(mode >= kSum && mode <= kMax,
-              "expected a mode of 0 (sum), 1 (mean) or 2 (max), got {}", mode);
+  check_mode(mode);
   TENON_CHECK(!include_last_offset || offsets.numel() > 0,
               "expected the last offset in offsets, got none");
   if (per_sample_weights.defined()) {
@@ -38,6 +42,24 @@ void check_bags(const Tensor& weight, const Tensor& indices, const Tensor& offse
   if (offsets.numel() == 0) return;
   require(offsets[0].eq(0) & offsets[-1].le(indices.numel()) & offsets.diff().ge(0).all(),
           "embedding_bag", "expected offsets that start at 0 and grow within indices");
+}
+
+Tensor bags_of(const Tensor& indices, const Tensor& offsets) {
+  return tenon::searchsorted(offsets, tenon::arange(indices.numel(), offsets.options()),
+                             /*out_int32=*/false, /*right=*/true)
+      .sub_(1)
+      .clamp_min_(0);
+}
+
+// For each index, its bag's row of `grad`, or zeros beyond the last bag.
+Tensor gradient_of_each(const Tensor& grad, const Tensor& indices, const Tensor& offset2bag) {
+  check_table("grad", grad, indices);
+  check_shape("offset2bag", offset2bag, indices.sizes());
+  return tenon::constant_pad_nd(widened(grad), {0, 0, 0, 1}).index_select(0, offset2bag);
+}
+
+void check_dense(bool sparse) {
+  TENON_CHECK(!sparse, "expected sparse to be false, as Tenon has no sparse tensors");
 }
 
 }  // namespace
@@ -93,11 +115,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag_with_padding(
   check_bags(weight, indices, offsets, mode, per_sample_weights, include_last_offset);
   const int64_t bags = offsets.numel() - (include_last_offset ? 1 : 0);
   const ScalarType index_dtype = promoteTypes(indices.scalar_type(), offsets.scalar_type());
-  const Tensor bag_of =
-      tenon::searchsorted(offsets, tenon::arange(indices.numel(), offsets.options()),
-                          /*out_int32=*/false, /*right=*/true)
-          .sub_(1)
-          .clamp_min_(0);
+  const Tensor bag_of = bags_of(indices, offsets);
   const Tensor targets = bag_of.masked_fill(indices == padding_idx, bags);
   const Tensor sizes =
       targets.new_zeros(bags + 1).index_add_(0, targets, tenon::ones_like(targets));
@@ -138,6 +156,64 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag(
     int64_t mode, bool sparse, const Tensor& per_sample_weights, bool include_last_offset) {
   return embedding_bag_with_padding(weight, indices, offsets, scale_grad_by_freq, mode, sparse,
                                     per_sample_weights, include_last_offset, -1);
+}
+
+Tensor embedding_backward(const Tensor& grad, const Tensor& indices, int64_t num_weights,
+                          int64_t padding_idx, bool scale_grad_by_freq, bool sparse) {
+  check_dense(sparse);
+  return native::embedding_dense_backward(grad, indices, num_weights, padding_idx,
+                                          scale_grad_by_freq);
+}
+
+Tensor embedding_bag_dense_backward(const Tensor& grad, const Tensor& indices,
+                                    const Tensor& offset2bag, const Tensor& bag_size,
+                                    const Tensor& maximum_indices, int64_t num_weights,
+                                    bool scale_grad_by_freq, int64_t mode,
+                                    const Tensor& per_sample_weights, int64_t padding_idx) {
+  check_table("grad", grad, indices);
+  check_mode(mode);
+  check_shape("per_sample_weights", per_sample_weights, indices.sizes());
+  Tensor bags = widened(grad);
+  const auto sizes = [&] { return bag_size.narrow(0, 0, grad.size(0)).unsqueeze(1); };
+  if (mode == kMax) {
+    check_shape("maximum_indices", maximum_indices, grad.sizes());
+    const Tensor empty = sizes() == 0;
+    return bags.new_zeros({num_weights, grad.size(1)})
+        .scatter_add_(0, maximum_indices.to(kLong).masked_fill(empty, 0),
+                      bags.masked_fill(empty, 0))
+        .to(grad.scalar_type());
+  }
+  if (mode == kMean) bags = bags / sizes().clamp_min(1);
+  const Tensor rows = gradient_of_each(bags, indices, offset2bag);
+  if (per_sample_weights.defined()) rows.mul_(per_sample_weights.unsqueeze(1));
+  return native::embedding_dense_backward(rows, indices, num_weights, padding_idx,
+                                          scale_grad_by_freq)
+      .to(grad.scalar_type());
+}
+
+// ATen's forward pass may leave offset2bag empty.
+Tensor embedding_bag_backward(const Tensor& grad, const Tensor& indices, const Tensor& offsets,
+                              const Tensor& offset2bag, const Tensor& bag_size,
+                              const Tensor& maximum_indices, int64_t num_weights,
+                              bool scale_grad_by_freq, int64_t mode, bool sparse,
+                              const Tensor& per_sample_weights, int64_t padding_idx) {
+  check_dense(sparse);
+  return embedding_bag_dense_backward(
+      grad, indices, offset2bag.numel() > 0 ? offset2bag : bags_of(indices, offsets), bag_size,
+      maximum_indices, num_weights, scale_grad_by_freq, mode, per_sample_weights, padding_idx);
+}
+
+Tensor embedding_bag_per_sample_weights_backward(const Tensor& grad, const Tensor& weight,
+                                                 const Tensor& indices, const Tensor& offsets,
+                                                 const Tensor& offset2bag, int64_t mode,
+                                                 int64_t padding_idx) {
+  TENON_CHECK(mode == kSum, "expected mode 0 (sum), got {}", mode);
+  return gradient_of_each(grad, indices,
+                          offset2bag.numel() > 0 ? offset2bag : bags_of(indices, offsets))
+      .mul_(tenon::embedding(weight, indices))
+      .sum(1)
+      .masked_fill_(indices == padding_idx, 0)
+      .to(grad.scalar_type());
 }
 
 }  // namespace tenon::native

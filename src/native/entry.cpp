@@ -44,16 +44,20 @@ void DeviceCheck::add(const char* name, ArrayRef<std::optional<Tensor>> tensors)
   for (const auto& tensor : tensors) add_optional(name, or_undefined(tensor));
 }
 
-void check_cudnn_device(const DeviceCheck& devices) {
-  if (devices.device().is_meta()) return;
+void check_cudnn_device(const char* name, Device device) {
+  if (device.is_meta()) return;
   if (!hasCuDNN()) throw_not_built(Backend::kCudnn);
-  TENON_CHECK(devices.device().is_cuda(), "expected {} on a CUDA device, got it on {}",
-              devices.name(), devices.device());
+  TENON_CHECK(device.is_cuda(), "expected {} on a CUDA device, got it on {}", name, device);
 }
 
 void check_dtype(const char* name, const Tensor& tensor, DtypeSet allowed) {
   TENON_CHECK(contains(allowed, impl(tensor).dtype), "expected {} of dtype {}, got {}", name,
               dtype_names(allowed), tensor.scalar_type());
+}
+
+void check_shape(const char* name, const Tensor& tensor, IntArrayRef shape) {
+  TENON_CHECK(!tensor.defined() || tensor.sizes() == shape, "expected {} of shape {}, got {}", name,
+              shape, tensor.sizes());
 }
 
 void check_same_dtype(const char* name, const Tensor& tensor, const char* model_name,

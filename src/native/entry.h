@@ -40,13 +40,19 @@ class DeviceCheck {
 };
 
 /// For the cudnn_* operators: throws the stubs' error without cuDNN, and refuses the CPU.
-void check_cudnn_device(const DeviceCheck& devices);
+void check_cudnn_device(const char* name, Device device);
+inline void check_cudnn_device(const DeviceCheck& devices) {
+  check_cudnn_device(devices.name(), devices.device());
+}
 
 void check_dtype(const char* name, const Tensor& tensor, DtypeSet allowed);
 
 /// Throws unless `tensor`, if it is defined, has the dtype of `model`.
 void check_same_dtype(const char* name, const Tensor& tensor, const char* model_name,
                       const Tensor& model);
+
+/// Throws unless `tensor`, if it is defined, has this shape.
+void check_shape(const char* name, const Tensor& tensor, IntArrayRef shape);
 
 /// A tensor that the caller gave for a result.
 struct Destination {

@@ -58,5 +58,8 @@ Term operator/(Term left, Term right) {
 
 Term rsqrt(Term value) { return value.expression->apply(formulas::rsqrt_default, value); }
 Term relu(Term value) { return value.expression->apply(formulas::relu_default, value); }
+Term exp(Term value) { return value.expression->apply(formulas::exp_default, value); }
+Term tanh(Term value) { return value.expression->apply(formulas::tanh_default, value); }
+Term sigmoid(Term value) { return value.expression->apply(formulas::sigmoid_default, value); }
 
 }  // namespace tenon::native

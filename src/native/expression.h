@@ -65,5 +65,8 @@ Term operator*(Term left, Term right);
 Term operator/(Term left, Term right);
 Term rsqrt(Term value);
 Term relu(Term value);
+Term exp(Term value);
+Term tanh(Term value);
+Term sigmoid(Term value);
 
 }  // namespace tenon::native

@@ -72,6 +72,7 @@ TENON_INLINE void update_shared(T* address, Update update) {
 }
 
 TENON_INLINE void order_host_writes() {}
+TENON_INLINE void synchronize_team() {}
 
 TENON_INLINE int32_t bits_of(float value) { return std::bit_cast<int32_t>(value); }
 TENON_INLINE int64_t bits_of(double value) { return std::bit_cast<int64_t>(value); }

@@ -85,10 +85,32 @@ TensorSpec rms_norm_meta(const Tensor& input, IntArrayRef normalized_shape, cons
 
 void rms_norm_kernel(const Tensor& input, IntArrayRef normalized_shape, const Tensor& weight,
                      std::optional<double> eps, const Tensor& out) {
+  fused_rms_norm_kernel(input, normalized_shape, weight, eps, out, {});
+}
+
+std::array<TensorSpec, 2> fused_rms_norm_meta(const Tensor& input, IntArrayRef normalized_shape,
+                                              const Tensor& weight, std::optional<double>) {
+  return {spec_like(input), TensorSpec{row_spec(input, normalized_shape, weight, {}).shape,
+                                       compute_dtype(input.scalar_type())}};
+}
+
+void fused_rms_norm_kernel(const Tensor& input, IntArrayRef normalized_shape, const Tensor& weight,
+                           std::optional<double> eps, const Tensor& out, const Tensor& rstd) {
+  if (input.numel() == 0) {
+    rstd.fill_(NAN);
+    return;
+  }
   const double usual = input.scalar_type() == kDouble ? std::numeric_limits<double>::epsilon()
                                                       : std::numeric_limits<float>::epsilon();
-  run({RowOperation::kRmsNorm, product(normalized_shape), input.contiguous(), out,
-       eps.value_or(usual), dense(weight)});
+  run({RowOperation::kRmsNorm,
+       product(normalized_shape),
+       input.contiguous(),
+       out,
+       eps.value_or(usual),
+       dense(weight),
+       {},
+       {},
+       rstd});
 }
 
 Tensor normalized_gradient(const Tensor& grad, const Tensor& unit, const Tensor& rstd,
@@ -126,6 +148,31 @@ void native_layer_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
         normalized_gradient(weight.defined() ? grad * weight.reshape(-1) : grad, unit, scale, 1));
   if (grad_weight.defined()) grad_weight.view(-1).copy_((grad * unit).sum(0));
   if (grad_bias.defined()) grad_bias.view(-1).copy_(grad.sum(0));
+}
+
+std::array<TensorSpec, 2> rms_norm_backward_meta(const Tensor& grad_out, const Tensor& input,
+                                                 IntArrayRef normalized_shape, const Tensor& rstd,
+                                                 const Tensor& weight,
+                                                 std::array<bool, 2> output_mask) {
+  const auto specs = native_layer_norm_backward_meta(grad_out, input, normalized_shape, rstd, rstd,
+                                                     weight, {}, {output_mask[0], output_mask[1]});
+  return {specs[0], specs[1]};
+}
+
+void rms_norm_backward_kernel(const Tensor& grad_out, const Tensor& input,
+                              IntArrayRef normalized_shape, const Tensor& rstd,
+                              const Tensor& weight, std::array<bool, 2>, const Tensor& grad_input,
+                              const Tensor& grad_weight) {
+  const Shape matrix{rstd.numel(), product(normalized_shape)};
+  const Tensor grad = widened(grad_out).reshape(matrix);
+  const Tensor scale = widened(rstd).reshape({matrix[0], 1});
+  const Tensor unit = scale * input.reshape(matrix);
+  if (grad_input.defined()) {
+    const Tensor scaled = weight.defined() ? grad * weight.reshape(-1) : grad;
+    grad_input.view(matrix).copy_(
+        scaled.addcmul(unit, (scaled * unit).mean(1, /*keepdim=*/true), -1).mul_(scale));
+  }
+  if (grad_weight.defined()) grad_weight.view(-1).copy_((grad * unit).sum(0));
 }
 
 }  // namespace tenon::native

@@ -1,4 +1,6 @@
 // Losses. They compute in the compute dtype, and narrow once.
+#include "native/losses.h"
+
 #include <tenon/functions.h>
 #include <tenon/tensor_operators.h>
 
@@ -11,21 +13,6 @@
 namespace tenon::native {
 namespace {
 
-enum Reduction { kNone, kMean, kSum };
-
-void check_reduction(int64_t reduction) {
-  TENON_CHECK(reduction >= kNone && reduction <= kSum,
-              "expected a reduction of 0 (none), 1 (mean) or 2 (sum), got {}", reduction);
-}
-
-Tensor reduced(const Tensor& losses, int64_t reduction, ScalarType dtype) {
-  check_reduction(reduction);
-  return (reduction == kNone   ? losses
-          : reduction == kMean ? losses.mean()
-                               : losses.sum())
-      .to(dtype);
-}
-
 struct Difference {
   Difference(const Tensor& self, const Tensor& target) : dtype(native::result_type(self, target)) {
     TENON_CHECK(isFloatingType(dtype), "expected self or target of a floating dtype, got {}",
@@ -37,31 +24,11 @@ struct Difference {
   Tensor size;
 };
 
-int64_t class_dim(const Tensor& self) {
-  TENON_CHECK(self.dim() > 0, "expected self to be [C] or [N, C, ...], got a scalar");
-  return self.dim() == 1 ? 0 : 1;
-}
-
-Tensor class_weights(const Tensor& self, const Tensor& weight) {
-  const int64_t classes = self.size(class_dim(self));
-  check_same_dtype("weight", weight, "self", self);
-  TENON_CHECK(!weight.defined() || weight.sizes() == IntArrayRef(classes),
-              "expected a weight for each of {} classes, got shape {}", classes, weight.sizes());
-  return widened(weight);
-}
-
 // Each sample's weight, which is 0 if it is ignored, and its weighted loss.
 struct Picked {
   Picked(const Tensor& scores, const Tensor& target, const Tensor& weight, int64_t ignore_index) {
     const int64_t dim = class_dim(scores);
-    Shape shape(scores.sizes());
-    shape.erase(dim);
-    check_dtype("target", target, dtype_set(kLong, kByte));
-    TENON_CHECK(
-        target.sizes() == IntArrayRef(shape) || (dim == 0 && target.sizes() == IntArrayRef(1)),
-        "expected a target of shape {} for self of shape {}, got {}", shape, scores.sizes(),
-        target.sizes());
-    const Tensor classes = target.view(shape).to(kLong);
+    const Tensor classes = class_targets(scores, target);
     ignored = classes == ignore_index;
     const Tensor index = classes.masked_fill(ignored, 0).unsqueeze(dim);
     const Tensor chosen = scores.new_empty(index.sizes());
@@ -90,6 +57,32 @@ void check_like_self(const Tensor& self, const Tensor& target) {
 }
 
 }  // namespace
+
+Tensor reduced(const Tensor& losses, int64_t reduction, ScalarType dtype) {
+  check_reduction(reduction);
+  if (reduction == kNone) return losses.to(dtype);
+  return (reduction == kMean ? losses.mean() : losses.sum()).to(dtype);
+}
+
+Tensor class_weights(const Tensor& self, const Tensor& weight) {
+  const int64_t classes = self.size(class_dim(self));
+  check_same_dtype("weight", weight, "self", self);
+  TENON_CHECK(!weight.defined() || weight.sizes() == IntArrayRef(classes),
+              "expected a weight for each of {} classes, got shape {}", classes, weight.sizes());
+  return widened(weight);
+}
+
+Tensor class_targets(const Tensor& self, const Tensor& target) {
+  const int64_t dim = class_dim(self);
+  Shape shape(self.sizes());
+  shape.erase(dim);
+  check_dtype("target", target, dtype_set(kLong, kByte));
+  TENON_CHECK(
+      target.sizes() == IntArrayRef(shape) || (dim == 0 && target.sizes() == IntArrayRef(1)),
+      "expected a target of shape {} for self of shape {}, got {}", shape, self.sizes(),
+      target.sizes());
+  return target.view(shape).to(kLong);
+}
 
 Tensor mse_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
   const Difference difference(self, target);

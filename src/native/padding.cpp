@@ -3,6 +3,7 @@
 
 #include "native/declarations.h"
 #include "native/each.h"
+#include "native/entry.h"
 #include "native/portable/resample.h"
 
 namespace tenon::native {
@@ -49,6 +50,24 @@ void pad_into(const Tensor& self, IntArrayRef padding, kernel::Remapping mode, c
   each.run(work, site_space(work.out, work.channels_last, width), {.variant = width});
 }
 
+// Padding a line of positions tells where each element came from, one dimension at a time.
+Tensor unpad(const Tensor& grad_output, const Tensor& self, int64_t spatial, IntArrayRef padding,
+             kernel::Remapping mode) {
+  check_shape("grad_output", grad_output, padded_spec(self, spatial, padding, mode).shape);
+  check_same_dtype("grad_output", grad_output, "self", self);
+  Tensor grad = widened(grad_output);
+  for (int64_t i = 0; i < spatial; ++i) {
+    const int64_t dim = self.dim() - 1 - i;
+    const Tensor positions = tenon::arange(self.size(dim), self.options().dtype(kLong));
+    const Tensor sources = positions.new_empty({1, grad.size(dim)});
+    pad_into(positions.unsqueeze(0), padding.slice(2 * i, 2), mode, sources);
+    Shape shape(grad.sizes());
+    shape[dim] = self.size(dim);
+    grad = grad.new_zeros(shape).index_add_(dim, sources[0], grad);
+  }
+  return grad.to(self.scalar_type());
+}
+
 // `self` without what negative padding cuts off.
 Tensor cropped(const Tensor& self, IntArrayRef pad) {
   TENON_CHECK(pad.size() % 2 == 0 && pad.size() <= 2 * self.sizes().size(),
@@ -87,12 +106,15 @@ Tensor constant_pad_nd(const Tensor& self, IntArrayRef pad, const Scalar& value)
   return out;
 }
 
-#define TENON_PADDING(name, n, mode)                                                   \
-  TensorSpec name##n##d_meta(const Tensor& self, IntArrayRef padding) {                \
-    return padded_spec(self, n, padding, mode);                                        \
-  }                                                                                    \
-  void name##n##d_kernel(const Tensor& self, IntArrayRef padding, const Tensor& out) { \
-    pad_into(self, padding, mode, out);                                                \
+#define TENON_PADDING(name, n, mode)                                                               \
+  TensorSpec name##n##d_meta(const Tensor& self, IntArrayRef padding) {                            \
+    return padded_spec(self, n, padding, mode);                                                    \
+  }                                                                                                \
+  void name##n##d_kernel(const Tensor& self, IntArrayRef padding, const Tensor& out) {             \
+    pad_into(self, padding, mode, out);                                                            \
+  }                                                                                                \
+  Tensor name##n##d_backward(const Tensor& grad_output, const Tensor& self, IntArrayRef padding) { \
+    return unpad(grad_output, self, n, padding, mode);                                             \
   }
 TENON_PADDING(reflection_pad, 1, kernel::kReflect)
 TENON_PADDING(reflection_pad, 2, kernel::kReflect)

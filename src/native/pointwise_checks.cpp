@@ -81,4 +81,18 @@ void check_softshrink(const Tensor& self, const Scalar& lambd) {
   lambd.check_fits(self.scalar_type());
 }
 
+// With a negative factor, the result's sign no longer tells the input's.
+void check_leaky_relu_backward(const Tensor&, const Tensor&, const Scalar& negative_slope,
+                               bool self_is_result) {
+  TENON_CHECK(!self_is_result || negative_slope.toDouble() >= 0,
+              "expected the input rather than the result for a negative_slope of {}",
+              negative_slope);
+}
+
+void check_elu_backward(const Tensor&, const Scalar& alpha, const Scalar&, const Scalar&,
+                        bool is_result, const Tensor&) {
+  TENON_CHECK(!is_result || alpha.toDouble() >= 0,
+              "expected the input rather than the result for an alpha of {}", alpha);
+}
+
 }  // namespace tenon::native

@@ -2,6 +2,8 @@
 #include <tenon/functions.h>
 #include <tenon/tensor_operators.h>
 
+#include <cmath>
+
 #include "native/convolution.h"
 #include "native/declarations.h"
 #include "native/entry.h"
@@ -9,6 +11,15 @@
 #include "native/formulas.h"
 
 namespace tenon::native {
+namespace {
+
+std::vector<Tensor> glu_halves(const Tensor& self, int64_t dim) {
+  TENON_CHECK(self.size(dim) % 2 == 0, "expected an even size at dim {} of self, got shape {}", dim,
+              self.sizes());
+  return self.tensor_split(2, dim);
+}
+
+}  // namespace
 
 Tensor square(const Tensor& self) { return self.pow(2); }
 
@@ -81,14 +92,45 @@ Tensor diff(const Tensor& self, int64_t n, int64_t dim, const Tensor& prepend,
 }
 
 Tensor glu(const Tensor& self, int64_t dim) {
-  TENON_CHECK(self.size(dim) % 2 == 0, "expected an even size at dim {} of self, got shape {}", dim,
-              self.sizes());
-  const std::vector<Tensor> halves = self.tensor_split(2, dim);
+  const std::vector<Tensor> halves = glu_halves(self, dim);
   Tensor out = tenon::empty_like(halves[0]);
   Expression expression(self.scalar_type());
-  const Term gate = expression.apply(formulas::sigmoid_default, expression.input(halves[1]));
+  const Term gate = sigmoid(expression.input(halves[1]));
   (expression.input(halves[0]) * gate).write_to(out);
   return out;
+}
+
+Tensor glu_backward(const Tensor& grad_output, const Tensor& self, int64_t dim) {
+  const std::vector<Tensor> halves = glu_halves(self, dim);
+  check_shape("grad_output", grad_output, halves[0].sizes());
+  check_same_dtype("grad_output", grad_output, "self", self);
+  Tensor out = self.new_empty(self.sizes());
+  const std::vector<Tensor> parts = out.tensor_split(2, dim);
+  for (const int part : {0, 1}) {
+    Expression e(self.scalar_type());
+    const Term gate = sigmoid(e.input(halves[1]));
+    const Term passed = e.input(grad_output) * gate;
+    (part == 0 ? passed : passed * e.input(halves[0]) * (e.input(1) - gate)).write_to(parts[part]);
+  }
+  return out;
+}
+
+std::tuple<Tensor, Tensor> log_sigmoid_forward(const Tensor& self) {
+  return {tenon::log_sigmoid(self), self.new_empty(0)};
+}
+
+Tensor log_sigmoid_backward(const Tensor& grad_output, const Tensor& self, const Tensor&) {
+  check_same_dtype("grad_output", grad_output, "self", self);
+  return tenon::softplus_backward(grad_output, self, /*beta=*/-1, /*threshold=*/HUGE_VAL);
+}
+
+std::tuple<Tensor, Tensor> prelu_backward(const Tensor& grad_output, const Tensor& self,
+                                          const Tensor& weight) {
+  check_same_dtype("grad_output", grad_output, "self", self);
+  check_same_dtype("weight", weight, "self", self);
+  const Tensor positive = self > 0;
+  return {tenon::where(positive, grad_output, grad_output * weight),
+          tenon::where(positive, 0, grad_output * self)};
 }
 
 Tensor prelu(const Tensor& self, const Tensor& weight) {

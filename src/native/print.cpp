@@ -50,10 +50,18 @@ struct Style {
                            : fmt::format("{:>{}.4f}", value / scale, width);
   }
   std::string heading(std::string_view indent) const {
-    return scale == 1 ? "" : fmt::format("{}{:g} *\n", indent, scale);
+    return scale == 1 ? "" : fmt::format("{} *\n{}", scale, indent);
   }
 };
 
+std::string vector_text(ArrayRef<double> values) {
+  const Style style(values);
+  std::string text = style.heading("");
+  for (const double value : values) text += style.text(value) + "\n";
+  return text;
+}
+
+// The first row's missing indent and line break are ATen's.
 std::string matrix_text(ArrayRef<double> values, int64_t columns, std::string_view indent) {
   const Style style(values);
   const int64_t per_line = (kLineWidth - static_cast<int64_t>(indent.size())) / (style.width + 1);
@@ -61,10 +69,10 @@ std::string matrix_text(ArrayRef<double> values, int64_t columns, std::string_vi
   for (int64_t first = 0; first < columns; first += per_line) {
     const int64_t end = std::min(first + per_line, columns);
     if (per_line < columns)
-      text += fmt::format("{}Columns {} to {}{}\n", first == 0 ? "" : "\n", first + 1, end, indent);
+      text += fmt::format("{}Columns {} to {}{}", first == 0 ? "" : "\n", first + 1, end, indent);
     text += style.heading(indent);
     for (size_t row = 0; row < values.size(); row += columns) {
-      text += indent;
+      if (row > 0) text += fmt::format("{}{}", indent, style.scale == 1 ? "" : " ");
       for (int64_t column = first; column < end; ++column) {
         text += style.text(values[row + column]) + (column + 1 == end ? "\n" : " ");
       }
@@ -78,7 +86,8 @@ std::string elements_text(const Tensor& tensor) {
   const ArrayRef<double> values(wide.data_ptr<double>(), wide.numel());
   if (tensor.dim() == 0) return fmt::format("{:g}\n", values[0]);
   if (values.empty()) return {};
-  if (tensor.dim() <= 2) return matrix_text(values, tensor.dim() == 1 ? 1 : tensor.size(1), "");
+  if (tensor.dim() == 1) return vector_text(values);
+  if (tensor.dim() == 2) return matrix_text(values, tensor.size(1), "");
   std::string text;
   const int64_t area = tensor.size(-1) * tensor.size(-2);
   for (int64_t matrix = 0; matrix * area < tensor.numel(); ++matrix) {

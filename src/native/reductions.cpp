@@ -149,4 +149,15 @@ Tensor all(const Tensor& self, int64_t dim, bool keepdim) {
 Tensor any(const Tensor& self) { return self.any(OptionalIntArrayRef()); }
 Tensor all(const Tensor& self) { return self.all(OptionalIntArrayRef()); }
 
+Tensor sum_to_size(const Tensor& self, IntArrayRef size) {
+  TENON_CHECK(broadcasts_to(size, self.sizes()), "expected a size that broadcasts to {}, got {}",
+              self.sizes(), size);
+  const int64_t added = self.dim() - std::ssize(size);
+  Shape dims;
+  for (int64_t dim = 0; dim < self.dim(); ++dim) {
+    if (dim < added || size[dim - added] != self.size(dim)) dims.push_back(dim);
+  }
+  return dims.empty() ? self : self.sum(IntArrayRef(dims), /*keepdim=*/true).view(size);
+}
+
 }  // namespace tenon::native

@@ -1,8 +1,11 @@
-// Softmax and its logarithm.
+// Softmax, its logarithm, and their gradients.
 #include <tenon/functions.h>
+#include <tenon/tensor_operators.h>
 
+#include "cuda/runtime.h"
 #include "native/backends.h"
 #include "native/declarations.h"
+#include "native/entry.h"
 
 namespace tenon::native {
 namespace {
@@ -21,6 +24,18 @@ Tensor with_dtype(Tensor (*operation)(const Tensor&, int64_t, bool), const Tenso
                   int64_t dim, std::optional<ScalarType> dtype) {
   const bool widens = dtype == kFloat && self.is_floating_point() && self.itemsize() == 2;
   return operation(widens || !dtype ? self : self.to(*dtype), dim, widens);
+}
+
+Tensor new_gradient(const Tensor& grad_output, const Tensor& output, int64_t dim,
+                    ScalarType input_dtype) {
+  wrap_dim(dim, output.dim());
+  check_shape("grad_output", grad_output, output.sizes());
+  check_same_dtype("output", output, "grad_output", grad_output);
+  TENON_CHECK(isFloatingType(input_dtype) && (output.scalar_type() == input_dtype ||
+                                              output.scalar_type() == compute_dtype(input_dtype)),
+              "expected an input_dtype that gives an output of {}, got {}", output.dtype(),
+              input_dtype);
+  return output.new_empty(output.sizes(), input_dtype);
 }
 
 }  // namespace
@@ -47,7 +62,30 @@ Tensor log_softmax(const Tensor& self, int64_t dim, std::optional<ScalarType> dt
 }
 
 Tensor safe_softmax(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype) {
-  return self.softmax(dim, dtype).masked_fill_(self.isneginf().all(dim, /*keepdim=*/true), 0);
+  const Tensor input = self.to(dtype.value_or(self.scalar_type()));
+  check_dtype("self", input, kFloatingDtypes);
+  Tensor out = allocate(row_softmax_meta(input, dim, false), self.device());
+  const cuda::DeviceGuard guard(self.device());
+  if (out.numel() > 0 && !out.is_meta()) run_softmax(RowOperation::kSafeSoftmax, input, dim, out);
+  return out;
+}
+
+Tensor softmax_backward(const Tensor& grad_output, const Tensor& output, int64_t dim,
+                        ScalarType input_dtype) {
+  Tensor out = new_gradient(grad_output, output, dim, input_dtype);
+  const Tensor total = (widened(grad_output) * output).sum(dim, /*keepdim=*/true);
+  Expression e(total.scalar_type(), input_dtype);
+  ((e.input(grad_output) - e.input(total)) * e.input(output)).write_to(out);
+  return out;
+}
+
+Tensor log_softmax_backward(const Tensor& grad_output, const Tensor& output, int64_t dim,
+                            ScalarType input_dtype) {
+  Tensor out = new_gradient(grad_output, output, dim, input_dtype);
+  const Tensor total = grad_output.sum(dim, /*keepdim=*/true, compute_dtype(input_dtype));
+  Expression e(total.scalar_type(), input_dtype);
+  (e.input(grad_output) - exp(e.input(output)) * e.input(total)).write_to(out);
+  return out;
 }
 
 }  // namespace tenon::native

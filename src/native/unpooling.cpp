@@ -98,8 +98,32 @@ TensorSpec unpooled_spec(const Tensor& self, const Tensor& indices, int64_t spat
       IntArrayRef, bool, const Tensor& indices, const Tensor& out) {                             \
     place("max_pool" #n "d_with_indices_backward", grad_output, indices, n, kernel::kAdd, out);  \
   }
+#define TENON_INDEXED_GRADIENTS(n)                                                                \
+  TensorSpec adaptive_max_pool##n##d_backward_meta(const Tensor& grad_output, const Tensor& self, \
+                                                   const Tensor& indices) {                       \
+    check_indices(indices, grad_output);                                                          \
+    return adaptive_avg_pool##n##d_backward_meta(grad_output, self);                              \
+  }                                                                                               \
+  void adaptive_max_pool##n##d_backward_kernel(const Tensor& grad_output, const Tensor&,          \
+                                               const Tensor& indices, const Tensor& out) {        \
+    place("adaptive_max_pool" #n "d_backward", grad_output, indices, n, kernel::kAdd, out);       \
+  }                                                                                               \
+  TensorSpec fractional_max_pool##n##d_backward_meta(                                             \
+      const Tensor& grad_output, const Tensor& self, IntArrayRef, IntArrayRef output_size,        \
+      const Tensor& indices) {                                                                    \
+    check_indices(indices, grad_output);                                                          \
+    gradient_spec(Pooling(self, n, output_size), grad_output, self, n);                           \
+    return spec_like(self);                                                                       \
+  }                                                                                               \
+  void fractional_max_pool##n##d_backward_kernel(const Tensor& grad_output, const Tensor&,        \
+                                                 IntArrayRef, IntArrayRef, const Tensor& indices, \
+                                                 const Tensor& out) {                             \
+    place("fractional_max_pool" #n "d_backward", grad_output, indices, n, kernel::kAdd, out);     \
+  }
 TENON_POOL_GRADIENTS(2)
 TENON_POOL_GRADIENTS(3)
+TENON_INDEXED_GRADIENTS(2)
+TENON_INDEXED_GRADIENTS(3)
 
 TensorSpec max_unpool2d_meta(const Tensor& self, const Tensor& indices, IntArrayRef output_size) {
   return unpooled_spec(self, indices, 2, output_size);

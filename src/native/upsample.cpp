@@ -1,8 +1,9 @@
-// Resizing images of 1 to 3 dimensions.
+// Resizing images of 1 to 3 dimensions, and its gradient.
 #include <tenon/functions.h>
 
 #include "native/declarations.h"
 #include "native/each.h"
+#include "native/entry.h"
 #include "native/portable/resample.h"
 
 namespace tenon::native {
@@ -122,6 +123,45 @@ void antialias(const Tensor& self, Filter filter, bool align_corners, const Scal
   });
 }
 
+TensorSpec gradient_spec(const Tensor& grad_output, int64_t spatial, IntArrayRef output_size,
+                         IntArrayRef input_size) {
+  const Tensor input = allocate({input_size, grad_output.scalar_type()}, kMeta);
+  check_shape("grad_output", grad_output, resized_spec(input, spatial, output_size).shape);
+  return spec_like(input, grad_output.suggest_memory_format());
+}
+
+// Every filter is separable, so the gradient is taken one dimension at a time.
+void resample_backward(const Tensor& grad_output, int resampling, bool align_corners,
+                       const Scales& scales, const Tensor& out) {
+  const bool keeps_equal_sizes = resampling == kernel::kByLinear || resampling > kernel::kByLowpass;
+  Tensor grad = widened(grad_output);
+  for (int64_t dim = 2; dim < out.dim(); ++dim) {
+    if (grad.size(dim) == out.size(dim) && keeps_equal_sizes) continue;
+    const auto axis = static_cast<int>(dim + 3 - out.dim());
+    Shape shape(grad.sizes());
+    shape[dim] = out.size(dim);
+    const Tensor next = grad.new_empty(shape, out.suggest_memory_format());
+    Each each(next);
+    kernel::ResampleBackward work{each.view<5>(next, 2),
+                                  each.view<5>(grad, 2),
+                                  false,
+                                  align_corners,
+                                  resampling,
+                                  step(out.size(dim), grad.size(dim), align_corners, scales[axis])};
+    work.channels_last = is_channels_last(work.grad_input);
+    each.run(work, site_space(work.grad_input, work.channels_last), {.variant = axis, .cost = 128});
+    grad = next;
+  }
+  out.copy_(grad);
+}
+
+constexpr int interpolate_resampling(Filter filter) {
+  return filter == Filter::kLinear ? kernel::kByLinear : kernel::kByCubic;
+}
+constexpr int antialias_resampling(Filter filter) {
+  return kernel::kByLowpass + static_cast<int>(filter);
+}
+
 }  // namespace
 
 // The operators differ in their rank, and so in their scales, and in their filter.
@@ -149,6 +189,14 @@ void antialias(const Tensor& self, Filter filter, bool align_corners, const Scal
               OptionalArrayRef<double> scale_factors) {                                      \
     const Request request(input, n, output_size, scale_factors);                             \
     return tenon::public_name(input, IntArrayRef(request.sizes), TENON_SPREAD_##n);          \
+  }                                                                                          \
+  TensorSpec name##_backward_meta(const Tensor& grad_output, IntArrayRef output_size,        \
+                                  IntArrayRef input_size, TENON_UNUSED_##n) {                \
+    return gradient_spec(grad_output, n, output_size, input_size);                           \
+  }                                                                                          \
+  void name##_backward_kernel(const Tensor& grad_output, IntArrayRef, IntArrayRef,           \
+                              TENON_SCALES_##n, const Tensor& out) {                         \
+    resample_backward(grad_output, mode, false, {TENON_GATHERED_##n}, out);                  \
   }
 
 #define TENON_FILTERED(public_name, name, n, method, filter)                                       \
@@ -163,6 +211,15 @@ void antialias(const Tensor& self, Filter filter, bool align_corners, const Scal
               OptionalArrayRef<double> scale_factors) {                                            \
     const Request request(input, n, output_size, scale_factors);                                   \
     return tenon::public_name(input, IntArrayRef(request.sizes), align_corners, TENON_SPREAD_##n); \
+  }                                                                                                \
+  TensorSpec name##_backward_meta(const Tensor& grad_output, IntArrayRef output_size,              \
+                                  IntArrayRef input_size, bool, TENON_UNUSED_##n) {                \
+    return gradient_spec(grad_output, n, output_size, input_size);                                 \
+  }                                                                                                \
+  void name##_backward_kernel(const Tensor& grad_output, IntArrayRef, IntArrayRef,                 \
+                              bool align_corners, TENON_SCALES_##n, const Tensor& out) {           \
+    resample_backward(grad_output, method##_resampling(filter), align_corners,                     \
+                      {TENON_GATHERED_##n}, out);                                                  \
   }
 
 TENON_NEAREST(upsample_nearest1d, upsample_nearest1d, 1, kernel::kNearest)

@@ -1,9 +1,12 @@
 // Has cuDNN plan the convolution graphs for an H100 that is only described, which needs no GPU.
 #include <gtest/gtest.h>
+#include <tenon/functions.h>
 
 #include "core/dtypes.h"
+#include "cudnn/attention.h"
 #include "cudnn/convolution.h"
 #include "cudnn/plan.h"
+#include "cudnn/version.h"
 
 namespace tenon::cudnn {
 namespace {
@@ -26,12 +29,17 @@ const ConvGeometry kGeometries[] = {
     {{8, 32, 100}, {64, 16, 3}, {8, 64, 98}, {1}, {0}, {1}, 2},
     {{2, 16, 8, 8, 8}, {16, 16, 3, 3, 3}, {2, 16, 8, 8, 8}, {1, 1, 1}, {1, 1, 1}, {1, 1, 1}, 1}};
 
-bool has_plan(const ConvGeometry& geometry, ConvPass pass, const ConvOperands& operands,
-              const EnginePolicy& policy = {}) {
+Descriptor h100() {
   Descriptor device(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
   EXPECT_TRUE(
       device.set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, sizeof(kH100), kH100)
           .try_finalize());
+  return device;
+}
+
+bool has_plan(const ConvGeometry& geometry, ConvPass pass, const ConvOperands& operands,
+              const EnginePolicy& policy = {}) {
+  const Descriptor device = h100();
   const Target target{.described = &device};
   Graph graph;
   describe_convolution(graph, geometry, pass, operands);
@@ -44,7 +52,7 @@ bool has_plan(const ConvGeometry& geometry, ConvPass pass, const ConvOperands& o
 class Plans : public testing::TestWithParam<std::tuple<ScalarType, bool>> {
  protected:
   void SetUp() override {
-    if (cudnnGetVersion() < 91100) GTEST_SKIP() << "cuDNN describes devices from 9.11 on";
+    if (!has_described_devices()) GTEST_SKIP() << "cuDNN describes devices from 9.11 on";
   }
 
   static ConvGeometry configured(ConvGeometry geometry) {
@@ -83,6 +91,37 @@ TEST_P(Plans, DoNotExistForSizesThatDisagree) {
   ConvGeometry wrong = configured(kGeometries[1]);
   wrong.y[2] += 1;
   EXPECT_FALSE(has_plan(wrong, ConvPass::kForward, kPlain));
+}
+
+TEST(AttentionGraphs, AreRecognised) {
+  const auto heads = [](int64_t count) {
+    return empty({2, count, 256, 64}, device(kMeta).dtype(kBFloat16));
+  };
+  const Descriptor described = h100();
+  for (int bits = 0; bits < 32; ++bits) {
+    const Tensor query = heads(4), key = heads(bits & 1 ? 2 : 4);
+    Attention problem{query, key, key, bits & 2 ? query.new_empty({1, 4, 256, 256}) : Tensor(),
+                      (bits & 4) != 0};
+    problem.dropout = bits & 8 ? 0.1 : 0;
+    problem.out = query;
+    if (bits % 3) problem.logsumexp = query;
+    const AttentionGradients gradients{query, query, key, key, {}};
+    Graph graph;
+    describe_attention(graph, problem, bits & 16 ? &gradients : nullptr);
+    EXPECT_FALSE(graph.engines({.described = &described}, {}, kBFloat16, true).empty()) << bits;
+  }
+}
+
+TEST(Releases, AttentionIsLeftToTheNativeKernelsWhereTheyLackIt) {
+  AttentionCase wanted{
+      .architecture = 90, .backward = true, .dropout = false, .head_size = 128, .keys = 256};
+  EXPECT_TRUE(has_attention(wanted, 91400));
+  EXPECT_FALSE(has_attention(wanted, 91001));
+  wanted.keys = 200;
+  EXPECT_FALSE(has_attention(wanted, 91400));
+  EXPECT_TRUE(has_attention(wanted, 91900));
+  wanted.architecture = 75;
+  EXPECT_FALSE(has_attention(wanted, 91900));
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include "cuda/compiler.h"
 #include "native/cuda/pointwise.h"
 #include "native/formulas.h"
+#include "native/portable/attention.h"
+#include "native/portable/ctc.h"
 #include "native/portable/distance.h"
 #include "native/portable/grid.h"
 #include "native/portable/indexed.h"
@@ -56,10 +58,10 @@ Instances instances() {
   Instances found;
   using namespace kernel;
   add_portable<AddOffsets, AffineGrid, Antialias, AveragePool, AveragePoolBackward, Compact,
-               Depthwise, Distance, FoldColumns, FractionalMaxPool, Gather, GridSample,
-               GridSampleBackward, IndexedMaxPool, IntegerProduct, Interpolate, MakeItems, MaxPool,
-               Random, Range, ReadItems, Remap, Require, Scan, Scatter, ScatterReduce, Search,
-               Unfold>(found);
+               CtcLattice, CtcOccupancy, Depthwise, Distance, DropWeights, FoldColumns,
+               FractionalMaxPool, Gather, GridSample, GridSampleBackward, IndexedMaxPool,
+               IntegerProduct, Interpolate, MakeItems, MaxPool, Random, Range, ReadItems, Remap,
+               Require, ResampleBackward, Scan, Scatter, ScatterReduce, Search, Unfold>(found);
   const DtypeSet floats = dtype_set(kBFloat16, kFloat, kDouble);
   for (const std::string reducer :
        {"Sum", "Product", "Max", "Min", "CountNonzero", "ArgMax", "ArgMin", "Moments", "Deviation",
@@ -71,11 +73,15 @@ Instances instances() {
     found["reduce_partials"].push_back({"reduce_partials<" + reducer + ", {0}>",
                                         dtype_set(kFloat, kDouble, integers ? kLong : kFloat)});
   }
-  for (const std::string operation : {"Softmax", "LogSoftmax", "LayerNorm", "RmsNorm"}) {
+  for (const std::string operation :
+       {"Softmax", "LogSoftmax", "SafeSoftmax", "LayerNorm", "RmsNorm"}) {
     for (const char* shape : {"2, 4>", "1, 0>"})
       found["map_rows"].push_back(
           {"map_rows<" + operation + ", {0}, {0}, {0}, " + shape, kFloatingDtypes});
   }
+  for (const std::string shape : {"void, 128, 2>", "bool, 48, 1>", "{0}, 256, 1>"})
+    found["flash_attention"].push_back(
+        {"flash_attention<{0}, " + shape, dtype_set(kHalf, kBFloat16)});
   found["transpose"] = {{"transpose<{0}, {0}, 2>", kBitsDtypes},
                         {"transpose<{0}, float, 1>", kFloatingDtypes}};
   for (const std::string name : {"sort_tiles", "merge_runs"})

@@ -24,6 +24,7 @@ void options_and_properties() {
   show(at::tensor({1e-3, 2e-3}));
   show(at::tensor({1e-7, 5.5}).to(at::kFloat).view({1, 2}));
   show(at::tensor({2e6 + 0.5, 3e6}).view({2, 1}));
+  show(at::linspace(1e-5, 9e-5, 48).view({2, 2, 12}));
 }
 
 void arithmetic() {

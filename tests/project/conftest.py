@@ -1,9 +1,10 @@
 """Tests of the project as a whole. They use the builds that scripts/test leaves."""
 
+import json
 import os
 
 import pytest
-from commands import ROOT, run
+from commands import ROOT, library_in, run
 
 VARIANTS = os.environ.get("TENON_VARIANTS", "cpu").split()
 
@@ -27,3 +28,15 @@ def variant(request):
 @pytest.fixture
 def prefix(prefixes, variant):
     return prefixes[variant]
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, prefix, monkeypatch):
+    """Each device of each variant, which programs then load."""
+    if (
+        request.param == "cuda"
+        and not json.loads(run(prefix / "bin/tenon", "info", "--json"))["gpus"]
+    ):
+        pytest.skip("this variant has no GPU here")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(library_in(prefix).parent))
+    return request.param

@@ -18,7 +18,14 @@ ALLOWED = {
     "src/io": NATIVE,
     **{
         folder: set()
-        for folder in ("include/tenon", "tools", "python", "bench", "examples/classify")
+        for folder in (
+            "include/tenon",
+            "tools",
+            "python",
+            "bench",
+            "examples/classify",
+            "examples/train",
+        )
     },
 }
 # The portable kernels' one door to each compiler.

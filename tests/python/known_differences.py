@@ -33,9 +33,7 @@ class Call:
     @property
     def needs_values(self):
         """Whether the result's shape depends on elements, which the meta device lacks."""
-        pattern = (
-            r"_?unique|masked_select|where$|argwhere|tensor_split.tensor|narrow.Tensor|one_hot"
-        )
+        pattern = r"_?unique|masked_select|where$|argwhere|nonzero_numpy|tensor_split.tensor|narrow.Tensor|one_hot"
         return re.match(
             rf"{pattern}|repeat_interleave|(lin|log)space.*Tensor|randint_like.Tensor", self.name
         )
@@ -69,6 +67,28 @@ KNOWN = [
         "values",
         "The random stream is Tenon's own. test_random.py checks the distributions.",
         lambda call: call["train"] is not False,
+    ),
+    Difference(
+        r"scaled_dot_product_attention",
+        "values",
+        "The random stream is Tenon's own. test_attention.py checks dropout.",
+        lambda call: call["dropout_p"] > 0,
+    ),
+    Difference(
+        r"scaled_dot_product_attention",
+        "strides",
+        "ATen's depend on the back end that it picks. Tenon's follow the query's.",
+    ),
+    Difference(
+        r"_?upsample_nearest(_exact)?3d_backward",
+        "strides",
+        "Tenon keeps channels-last, as for the other resizing gradients.",
+    ),
+    Difference(
+        r"hardsigmoid_backward",
+        "values",
+        "ATen multiplies by a float32 sixth. test_gradients.py checks the exact value.",
+        lambda call: call.dtype == torch.float64,
     ),
     Difference(
         r"native_group_norm",

@@ -10,8 +10,8 @@ from bridge import torch_operator
 from shadow import SCHEMAS
 
 NOT_IN_ATEN = {"normalize"}  # PyTorch has it as torch.nn.functional.normalize.
-# Arguments for named tensors, storages and other things that are not dense tensors.
-OTHER_KINDS = re.compile(r"Dimname|Storage|Stream|ConstQuantizerPtr")
+# Arguments for named and quantised tensors, storages and other things that Tenon does not have.
+OTHER_KINDS = re.compile(r"Dimname|Storage|Stream|ConstQuantizerPtr|q_descale")
 
 
 def aten_entries():

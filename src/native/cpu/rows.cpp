@@ -27,20 +27,25 @@ class Row {
 
   T* data() { return values_.data(); }
 
-  void softmax(bool logarithm) {
+  /// Returns the logarithm of the sum of exponentials.
+  T softmax(bool logarithm, bool safe) {
     pad(-infinity());
     V tops(-infinity());
     for (int64_t i = 0; i < length_; i += V::kLanes) tops = where(at(i) > tops, at(i), tops);
-    const V top = hn::MaxOfLanes(typename V::Tag(), tops.raw);
-    const double total = sum([&](int64_t i) HWY_ATTR {
+    const T largest = hn::GetLane(hn::MaxOfLanes(typename V::Tag(), tops.raw));
+    const T base = safe && largest == -infinity() ? 0 : largest;
+    const V top(base);
+    double total = sum([&](int64_t i) HWY_ATTR {
       const V exponential = exp(at(i) - top);
       (logarithm ? at(i) - top : exponential).store(data() + i);
       return exponential;
     });
+    if (safe && total == 0) total = 1;
     const V factor(logarithm ? std::log(total) : 1 / total);
     for (int64_t i = 0; i < length_; i += V::kLanes) {
       (logarithm ? at(i) - factor : at(i) * factor).store(data() + i);
     }
+    return base + std::log(total);
   }
 
   void normalize(bool centered, double eps, const Row& weight, const Row& bias, T& mean, T& rstd) {
@@ -93,15 +98,16 @@ void map_range(const Rows& rows, int64_t begin, int64_t end) {
   for (int64_t index = begin; index < end; ++index) {
     widen(impl(rows.input).data() + index * length * rows.input.itemsize(), 1, row.data(), 1,
           length);
+    T mean = 0;
+    T rstd = 0;
     if (norm) {
-      T mean = 0;
-      T rstd = 0;
       row.normalize(rows.operation == RowOperation::kLayerNorm, rows.eps, weight, bias, mean, rstd);
-      if (rows.mean.defined()) rows.mean.data_ptr<T>()[index] = mean;
-      if (rows.rstd.defined()) rows.rstd.data_ptr<T>()[index] = rstd;
     } else {
-      row.softmax(rows.operation == RowOperation::kLogSoftmax);
+      mean = row.softmax(rows.operation == RowOperation::kLogSoftmax,
+                         rows.operation == RowOperation::kSafeSoftmax);
     }
+    if (rows.mean.defined()) rows.mean.data_ptr<T>()[index] = mean;
+    if (rows.rstd.defined()) rows.rstd.data_ptr<T>()[index] = rstd;
     narrow(row.data(), 1, impl(rows.out).data() + index * length * rows.out.itemsize(), 1, length);
   }
 }

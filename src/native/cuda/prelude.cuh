@@ -93,6 +93,9 @@ TENON_INLINE void add_shared(int64_t* address, int64_t value) {
   atomicAdd(reinterpret_cast<uint64_t*>(address), static_cast<uint64_t>(value));
 }
 
+/// See Each::team().
+TENON_INLINE void synchronize_team() { __syncthreads(); }
+
 /// Earlier writes reach the host before later ones.
 TENON_INLINE void order_host_writes() { __threadfence_system(); }
 

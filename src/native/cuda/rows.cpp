@@ -10,7 +10,8 @@
 namespace tenon::native {
 
 void map_rows_cuda(const Rows& rows) {
-  constexpr const char* kOperations[] = {"Softmax", "LogSoftmax", "LayerNorm", "RmsNorm"};
+  constexpr const char* kOperations[] = {"Softmax", "LogSoftmax", "SafeSoftmax", "LayerNorm",
+                                         "RmsNorm"};
   const kernel::RowProblem problem{cuda::address(rows.input),
                                    cuda::address(rows.out),
                                    cuda::address(rows.weight),

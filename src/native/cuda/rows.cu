@@ -94,19 +94,23 @@ class Row {
   Pack<In, kWidth> held_[kHeld > 0 ? kHeld : 1];
 };
 
-template <bool kLog>
+template <bool kLog, bool kSafe = false>
 struct SoftmaxOf {
   template <class Parameter, class RowType>
-  static TENON_INLINE void apply(const RowType& row, const RowProblem&, index_t) {
+  static TENON_INLINE void apply(const RowType& row, const RowProblem& problem, index_t index) {
     using A = typename RowType::A;
     // The hardware's exponential is good to 2^-21 here, far below a 16-bit output's rounding.
     const auto exponential = [](A x) -> A {
       if constexpr (kIsHalf<Parameter>) return __expf(x);
       return exp(x);
     };
-    const A top = row.fold(
+    A top = row.fold(
         lowest<A>(), [](A x) { return x; }, [](A a, A b) { return fmax(a, b); });
-    const A total = row.sum([&](A x) { return exponential(x - top); });
+    if (kSafe && top == lowest<A>()) top = 0;
+    A total = row.sum([&](A x) { return exponential(x - top); });
+    if (kSafe && total == 0) total = 1;
+    if (kSafe && row.leads() && problem.mean != nullptr)
+      static_cast<A*>(problem.mean)[index] = top + log(total);
     const A factor = kLog ? log(total) : 1 / total;
     row.write([&](index_t, auto& values) {
       TENON_UNROLL
@@ -116,6 +120,7 @@ struct SoftmaxOf {
 };
 struct Softmax : SoftmaxOf<false> {};
 struct LogSoftmax : SoftmaxOf<true> {};
+struct SafeSoftmax : SoftmaxOf<false, true> {};
 
 template <bool kCentered>
 struct NormOf {

@@ -38,6 +38,26 @@ TENON_INLINE T softplus(T value) {
 }
 
 template <class T>
+TENON_INLINE T gelu_slope(T value) {
+  const T density = T(0.3989422804014327) * exp(T(-0.5) * value * value);
+  return T(0.5) * (T(1) + erf(value * T(0.7071067811865476))) + value * density;
+}
+
+template <class T>
+TENON_INLINE T gelu_tanh_slope(T value) {
+  const T square = value * value;
+  const T gate = tanh(T(0.7978845608028654) * value * (T(1) + T(0.044715) * square));
+  const T inner_slope = T(0.7978845608028654) * (T(1) + T(3 * 0.044715) * square);
+  return T(0.5) * (T(1) + gate + value * (T(1) - gate * gate) * inner_slope);
+}
+
+template <class T>
+TENON_INLINE T mish_slope(T value) {
+  const T gate = tanh(softplus(value));
+  return gate + value * sigmoid(value) * (T(1) - gate * gate);
+}
+
+template <class T>
 TENON_INLINE T log_odds(T value) {
   return log(value / (T(1) - value));
 }

@@ -8,6 +8,51 @@ namespace tenon::kernel {
 
 enum Remapping { kNearest, kNearestExact, kReflect, kReplicate, kCircular };
 
+TENON_INLINE index_t nearest_source(index_t position, int mode, float scale, index_t last) {
+  const float center = static_cast<float>(position) + (mode == kNearest ? 0.F : 0.5F);
+  return least(static_cast<index_t>(center * scale), last);
+}
+
+/// The places in a line of `size` that an output pixel interpolates, and their weights.
+template <int kTaps, class A>
+TENON_INLINE void interpolation_taps(index_t position, index_t size, A scale, bool align_corners,
+                                     index_t* places, A* weights) {
+  A center = align_corners ? scale * static_cast<A>(position)
+                           : scale * (static_cast<A>(position) + A(0.5)) - A(0.5);
+  if (kTaps == 2) center = most<A>(center, 0);
+  const index_t first = least(static_cast<index_t>(floor(center)), size - 1);
+  const A fraction = clamped<A>(center - static_cast<A>(first), 0, 1);
+  TENON_UNROLL
+  for (int i = 0; i < kTaps; ++i) {
+    places[i] = clamped<index_t>(first + i + 1 - kTaps / 2, 0, size - 1);
+    weights[i] = kTaps == 4 ? cubic_weight(abs(fraction + 1 - A(i)), A(-0.75))
+                 : i == 0   ? 1 - fraction
+                            : fraction;
+  }
+}
+
+/// A filter that widens as the image shrinks. A radius of 1 is linear, 2 cubic and 3 Lanczos.
+template <int kRadius, class A>
+struct Lowpass {
+  TENON_INLINE Lowpass(index_t position, index_t size, A scale)
+      : spread(most<A>(scale, 1)),
+        center(scale * (static_cast<A>(position) + A(0.5))),
+        first(most<index_t>(static_cast<index_t>(center - kRadius * spread + A(0.5)), 0)),
+        end(least(static_cast<index_t>(center + kRadius * spread + A(0.5)), size)) {}
+
+  /// Before the division by the sum of all.
+  TENON_INLINE A weight(index_t place) const {
+    const A distance = abs((static_cast<A>(place) - center + A(0.5)) / spread);
+    if (distance >= kRadius) return 0;
+    if (kRadius < 3) return kRadius == 1 ? 1 - distance : cubic_weight(distance, A(-0.5));
+    const A angle = A(kPi) * distance;
+    return distance == 0 ? 1 : 3 * sin(angle) * sin(angle / 3) / (angle * angle);
+  }
+
+  A spread, center;
+  index_t first, end;
+};
+
 /// Each output pixel is one input pixel.
 struct Remap {
   TENON_PORTABLE_KERNEL(Remap, 5, kBitsDtypes, 1, 8);
@@ -19,12 +64,7 @@ struct Remap {
 
   TENON_INLINE index_t source(int dim, index_t position) const {
     const index_t last = input.size(2 + dim) - 1;
-    if (mode <= kNearestExact) {
-      return least(
-          static_cast<index_t>((static_cast<float>(position) + (mode == kNearest ? 0.F : 0.5F)) *
-                               scales[dim]),
-          last);
-    }
+    if (mode <= kNearestExact) return nearest_source(position, mode, scales[dim], last);
     const index_t place = position - static_cast<index_t>(before[dim]);
     if (mode == kReplicate) return clamped<index_t>(place, 0, last);
     if (mode == kReflect) return place < 0 ? -place : place > last ? 2 * last - place : place;
@@ -47,24 +87,6 @@ struct Interpolate {
   bool channels_last, align_corners;
   double scales[3];
 
-  template <int kTaps, class A>
-  TENON_INLINE void taps(int dim, index_t position, index_t* offsets, A* weights) const {
-    const index_t size = input.size(2 + dim);
-    const auto scale = static_cast<A>(scales[dim]);
-    A center = align_corners ? scale * static_cast<A>(position)
-                             : scale * (static_cast<A>(position) + A(0.5)) - A(0.5);
-    if (kTaps == 2) center = most<A>(center, 0);
-    const index_t first = least(static_cast<index_t>(floor(center)), size - 1);
-    const A fraction = clamped<A>(center - static_cast<A>(first), 0, 1);
-    TENON_UNROLL
-    for (int i = 0; i < kTaps; ++i) {
-      offsets[i] = clamped<index_t>(first + i + 1 - kTaps / 2, 0, size - 1) * input.stride(2 + dim);
-      weights[i] = kTaps == 4 ? cubic_weight(abs(fraction + 1 - A(i)), A(-0.75))
-                   : i == 0   ? 1 - fraction
-                              : fraction;
-    }
-  }
-
   template <class T, int kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
@@ -75,8 +97,13 @@ struct Interpolate {
     index_t offsets[3][kTaps] = {};
     A weights[3][kTaps] = {{1}, {1}, {1}};
     TENON_UNROLL
-    for (int dim = 3 - kDims; dim < 3; ++dim)
-      taps<kTaps>(dim, site.position[dim], offsets[dim], weights[dim]);
+    for (int dim = 3 - kDims; dim < 3; ++dim) {
+      interpolation_taps<kTaps>(site.position[dim], input.size(2 + dim),
+                                static_cast<A>(scales[dim]), align_corners, offsets[dim],
+                                weights[dim]);
+      TENON_UNROLL
+      for (index_t& offset : offsets[dim]) offset *= input.stride(2 + dim);
+    }
     auto sums = filled<kWidth>(A(0));
     TENON_UNROLL
     for (int row = 0; row < (kDims > 2 ? kTaps : 1) * (kDims > 1 ? kTaps : 1); ++row) {
@@ -94,8 +121,7 @@ struct Interpolate {
   }
 };
 
-/// Resamples along one dimension with a filter that widens as the image shrinks. The variant is
-/// the filter's radius: 1 linear, 2 cubic, 3 Lanczos.
+/// Resamples along one dimension through a Lowpass, whose radius is the variant.
 struct Antialias {
   TENON_PORTABLE_KERNEL(Antialias, 5, dtype_set(kFloat, kDouble), 1, 2, 3);
   Image input, out;
@@ -103,34 +129,99 @@ struct Antialias {
   bool along_width;  ///< Or along the height.
   double scale;
 
-  template <int kRadius, class A>
-  static TENON_INLINE A filter(A distance) {
-    if (distance >= kRadius) return 0;
-    if (kRadius < 3) return kRadius == 1 ? 1 - distance : cubic_weight(distance, A(-0.5));
-    const A angle = A(kPi) * distance;
-    return distance == 0 ? 1 : 3 * sin(angle) * sin(angle / 3) / (angle * angle);
-  }
-
   template <class T, int kRadius>
   TENON_INLINE void run(const index_t* at) const {
     const Site site = site_of(at, channels_last);
     const T* line = input.at<T>(site.n, site.c, 0, along_width ? site.position[1] : 0,
                                 along_width ? 0 : site.position[2]);
     const index_t step = along_width ? input.stride(4) : input.stride(3);
-    const T spread = most<T>(static_cast<T>(scale), 1);
-    const T center = static_cast<T>(scale) *
-                     (static_cast<T>(along_width ? site.position[2] : site.position[1]) + T(0.5));
-    const index_t end = least(static_cast<index_t>(center + kRadius * spread + T(0.5)),
-                              along_width ? input.size(4) : input.size(3));
+    const Lowpass<kRadius, T> filter(along_width ? site.position[2] : site.position[1],
+                                     along_width ? input.size(4) : input.size(3),
+                                     static_cast<T>(scale));
     T sum = 0;
     T total = 0;
-    for (index_t i = most<index_t>(static_cast<index_t>(center - kRadius * spread + T(0.5)), 0);
-         i < end; ++i) {
-      const T weight = filter<kRadius>(abs((static_cast<T>(i) - center + T(0.5)) / spread));
+    for (index_t i = filter.first; i < filter.end; ++i) {
+      const T weight = filter.weight(i);
       sum += line[i * step] * weight;
       total += weight;
     }
     *site.in<T>(out) = total != 0 ? sum / total : 0;
+  }
+};
+
+/// How a line was resampled. A lowpass adds its radius to kByLowpass.
+enum Resampling {
+  kByNearest = kNearest,
+  kByNearestExact = kNearestExact,
+  kByLinear,
+  kByCubic,
+  kByLowpass = kByCubic
+};
+
+/// The gradient of a resampling along one dimension, which is the variant. Each of the input's
+/// sites collects from the pixels that read it, so the result is the same on every run.
+struct ResampleBackward {
+  TENON_PORTABLE_KERNEL(ResampleBackward, 5, dtype_set(kFloat, kDouble), 0, 1, 2);
+  Image grad_input, grad_output;
+  bool channels_last, align_corners;
+  int resampling;
+  double scale;
+
+  template <int kTaps, class A>
+  TENON_INLINE A interpolated(index_t reader, index_t place, index_t size) const {
+    index_t places[kTaps];
+    A weights[kTaps];
+    interpolation_taps<kTaps>(reader, size, static_cast<A>(scale), align_corners, places, weights);
+    A sum = 0;
+    TENON_UNROLL
+    for (int i = 0; i < kTaps; ++i) sum += places[i] == place ? weights[i] : 0;
+    return sum;
+  }
+
+  template <int kRadius, class A>
+  TENON_INLINE A filtered(index_t reader, index_t place, index_t size) const {
+    const Lowpass<kRadius, A> filter(reader, size, static_cast<A>(scale));
+    if (place < filter.first || place >= filter.end) return 0;
+    A total = 0;
+    for (index_t i = filter.first; i < filter.end; ++i) total += filter.weight(i);
+    return total != 0 ? filter.weight(place) / total : 0;
+  }
+
+  template <class A>
+  TENON_INLINE A weight(index_t reader, index_t place, index_t size) const {
+    switch (resampling) {
+      case kByLinear: return interpolated<2, A>(reader, place, size);
+      case kByCubic: return interpolated<4, A>(reader, place, size);
+      case kByLowpass + 1: return filtered<1, A>(reader, place, size);
+      case kByLowpass + 2: return filtered<2, A>(reader, place, size);
+      case kByLowpass + 3: return filtered<3, A>(reader, place, size);
+      default:
+        return nearest_source(reader, resampling, static_cast<float>(scale), size - 1) == place;
+    }
+  }
+
+  template <class T, int kDim>
+  TENON_INLINE void run(const index_t* at) const {
+    Site site = site_of(at, channels_last);
+    T* result = site.in<T>(grad_input);
+    const index_t place = site.position[kDim];
+    const index_t size = grad_input.size(2 + kDim);
+    const auto readers = static_cast<double>(grad_output.sizes[2 + kDim]);
+    // A bound on the filter's radius, with room for half pixels and for rounding in float32.
+    const auto center = static_cast<double>(place);
+    const double radius = resampling > kByLowpass ? (resampling - kByLowpass) * most(scale, 1.0)
+                                                  : most(resampling - 1, 0);
+    const double reach = radius + 1 + center * 0x1p-21;
+    const double first = place == 0 || scale == 0 ? 0 : (center - reach) / scale - 1;
+    const double end = place == size - 1 || scale == 0 ? readers : (center + reach) / scale + 2;
+    T sum = 0;
+    for (auto reader = static_cast<index_t>(clamped(first, 0.0, readers));
+         reader < static_cast<index_t>(least(end, readers)); ++reader) {
+      site.position[kDim] = reader;
+      if (const T share = weight<T>(reader, place, size); share != 0)
+        sum += share * *site.in<T>(grad_output);
+    }
+    *result = sum;
   }
 };
 

@@ -1,0 +1,67 @@
+// Recurrent layers, in the terms that every back end takes.
+#pragma once
+
+#include <vector>
+
+#include "core/tensor_impl.h"
+
+namespace tenon {
+
+/// In the order of ATen's and cuDNN's modes.
+enum class Cell { kRelu, kTanh, kLstm, kGru };
+
+/// The weights of one layer in one direction, in ATen's order.
+enum class WeightRole { kInput, kHidden, kInputBias, kHiddenBias, kProjection };
+
+struct RecurrentLayers {
+  Cell cell;
+  ScalarType dtype;
+  int64_t input_size, hidden_size;
+  int64_t projected_size;  ///< 0 without a projection.
+  int64_t depth, directions;
+  bool biased;
+
+  int64_t gates() const { return cell == Cell::kLstm ? 4 : cell == Cell::kGru ? 3 : 1; }
+  int64_t output_size() const { return projected_size > 0 ? projected_size : hidden_size; }
+
+  /// A unit is one layer in one direction.
+  int64_t units() const { return depth * directions; }
+  int64_t weights_per_unit() const { return (biased ? 4 : 2) + (projected_size > 0 ? 1 : 0); }
+  int64_t weights() const { return units() * weights_per_unit(); }
+
+  WeightRole role(int64_t weight) const {
+    const int64_t place = weight % weights_per_unit();
+    return place == 2 && !biased ? WeightRole::kProjection : static_cast<WeightRole>(place);
+  }
+
+  Shape shape(int64_t weight) const {
+    const int64_t rows = gates() * hidden_size;
+    const bool first_layer = weight / weights_per_unit() < directions;
+    switch (role(weight)) {
+      case WeightRole::kInput: return {rows, first_layer ? input_size : directions * output_size()};
+      case WeightRole::kHidden: return {rows, output_size()};
+      case WeightRole::kProjection: return {projected_size, hidden_size};
+      default: return {rows};
+    }
+  }
+};
+
+/// The tensors are contiguous. Sequences are packed: step after step, each with a row for every
+/// sequence that is still going. `cx` and `cy` are for an LSTM alone.
+struct RecurrentRun {
+  RecurrentLayers layers;
+  std::vector<int64_t> batch_sizes;  ///< Of each step. They are positive, and never grow.
+  Tensor input, hx, cx;
+  Tensor output = {}, hy = {}, cy = {};
+  double dropout = 0;                              ///< Between layers.
+  Tensor packed_weights = {}, dropout_state = {};  ///< For cuDNN.
+};
+
+/// The first three are given, and only `output` is required. The rest are filled: `packed_weights`,
+/// if it is defined, by adding.
+struct RecurrentGradients {
+  Tensor output, hy, cy;
+  Tensor input, hx, cx, packed_weights;
+};
+
+}  // namespace tenon

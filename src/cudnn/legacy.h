@@ -1,0 +1,47 @@
+// Descriptors for the calls outside the graph API.
+#pragma once
+
+#include <memory>
+
+#include "cudnn/handle.h"
+
+namespace tenon::cudnn {
+
+template <class Handle>
+using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, cudnnStatus_t (*)(Handle)>;
+
+template <class Handle>
+Owner<Handle> create(cudnnStatus_t (*make)(Handle*), cudnnStatus_t (*destroy)(Handle)) {
+  current_handle();  // Checks the library before it loads its parts.
+  Handle created = nullptr;
+  check(make(&created), "creating a descriptor");
+  return {created, destroy};
+}
+
+/// The wrappers keep sizes in range.
+inline int narrow(int64_t size) { return static_cast<int>(size); }
+
+/// Of a contiguous tensor with at least 3 dimensions.
+inline Owner<cudnnTensorDescriptor_t> describe(IntArrayRef sizes, ScalarType dtype) {
+  Owner<cudnnTensorDescriptor_t> owner =
+      create(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
+  int dims[CUDNN_DIM_MAX];
+  int strides[CUDNN_DIM_MAX];
+  for (int dim = narrow(std::ssize(sizes)) - 1, stride = 1; dim >= 0; stride *= dims[dim--]) {
+    dims[dim] = narrow(sizes[dim]);
+    strides[dim] = stride;
+  }
+  check(cudnnSetTensorNdDescriptor(owner.get(), data_type(dtype), narrow(std::ssize(sizes)), dims,
+                                   strides),
+        "cudnnSetTensorNdDescriptor");
+  return owner;
+}
+
+/// Like check(), but false for "not supported".
+inline bool supported(cudnnStatus_t status, const char* call) {
+  if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) return false;
+  check(status, call);
+  return true;
+}
+
+}  // namespace tenon::cudnn

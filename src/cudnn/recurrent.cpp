@@ -1,0 +1,213 @@
+#include "cudnn/recurrent.h"
+
+#include <tenon/context.h>
+
+#include "core/lru_cache.h"
+#include "cuda/runtime.h"
+#include "cudnn/legacy.h"
+
+namespace tenon::cudnn {
+namespace {
+
+using cuda::address;
+
+Tensor new_bytes(size_t count, Device device) {
+  const auto size = static_cast<int64_t>(count);
+  return make_tensor(cuda::allocate(size, device.index()), /*borrowed=*/false, size, 1, kByte,
+                     device);
+}
+
+Owner<cudnnDropoutDescriptor_t> new_dropout() {
+  return create(cudnnCreateDropoutDescriptor, cudnnDestroyDropoutDescriptor);
+}
+
+size_t dropout_state_bytes() {
+  size_t bytes = 0;
+  check(cudnnDropoutGetStatesSize(current_handle(), &bytes), "cudnnDropoutGetStatesSize");
+  return bytes;
+}
+
+class Network {
+ public:
+  explicit Network(const RecurrentLayers& layers, double dropout = 0, const Tensor& state = {}) {
+    if (dropout > 0) {
+      TENON_CHECK(state.nbytes() == dropout_state_bytes(),
+                  "expected a dropout_state of {} bytes, got {}", dropout_state_bytes(),
+                  state.nbytes());
+      dropout_ = new_dropout();
+      check(cudnnRestoreDropoutDescriptor(dropout_.get(), current_handle(),
+                                          static_cast<float>(dropout), address(state),
+                                          state.nbytes(), 0),
+            "cudnnRestoreDropoutDescriptor");
+    }
+    const bool exact = layers.dtype == kFloat && !globalContext().allowTF32CuDNN();
+    const cudnnMathType_t math = elementSize(layers.dtype) == 2 ? CUDNN_TENSOR_OP_MATH
+                                 : exact                        ? CUDNN_FMA_MATH
+                                                                : CUDNN_DEFAULT_MATH;
+    accepted_ = supported(
+        cudnnSetRNNDescriptor_v8(
+            get(), getenv("ALGO") ? (cudnnRNNAlgo_t)atoi(getenv("ALGO")) : CUDNN_RNN_ALGO_STANDARD,
+            static_cast<cudnnRNNMode_t>(layers.cell),
+            layers.biased ? CUDNN_RNN_DOUBLE_BIAS : CUDNN_RNN_NO_BIAS,
+            layers.directions == 2 ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT,
+            data_type(layers.dtype), data_type(compute_dtype(layers.dtype)), math,
+            narrow(layers.input_size), narrow(layers.hidden_size), narrow(layers.output_size()),
+            narrow(layers.depth), dropout_.get(), CUDNN_RNN_PADDED_IO_DISABLED),
+        "cudnnSetRNNDescriptor_v8");
+  }
+
+  bool accepted() const { return accepted_; }
+  cudnnRNNDescriptor_t get() const { return native_.get(); }
+
+ private:
+  Owner<cudnnDropoutDescriptor_t> dropout_{nullptr, nullptr};
+  Owner<cudnnRNNDescriptor_t> native_ = create(cudnnCreateRNNDescriptor, cudnnDestroyRNNDescriptor);
+  bool accepted_ = false;
+};
+
+// cuDNN names each gate's part of a weight. The parts must follow each other, as they do in ATen.
+std::vector<int64_t> ask_for_offsets(const RecurrentLayers& layers) {
+  const Network network(layers);
+  size_t bytes = 0;
+  if (!network.accepted() ||
+      !supported(cudnnGetRNNWeightSpaceSize(current_handle(), network.get(), &bytes),
+                 "cudnnGetRNNWeightSpaceSize"))
+    return {};
+  const auto itemsize = static_cast<int64_t>(elementSize(layers.dtype));
+  const auto matrix = create(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
+  const auto vector = create(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
+  alignas(256) static constexpr char kStart = 0;  // Only addresses are computed from it.
+  std::vector<int64_t> offsets;
+  for (int64_t weight = 0; weight < layers.weights(); ++weight) {
+    const WeightRole role = layers.role(weight);
+    const bool projection = role == WeightRole::kProjection;
+    const bool hidden = role == WeightRole::kHidden || role == WeightRole::kHiddenBias;
+    const int64_t parts = projection ? 1 : layers.gates();
+    const Shape shape = layers.shape(weight);
+    for (int64_t part = 0; part < parts; ++part) {
+      void* places[2] = {};
+      check(cudnnGetRNNWeightParams(current_handle(), network.get(),
+                                    narrow(weight / layers.weights_per_unit()), bytes, &kStart,
+                                    narrow((projection ? 2
+                                            : hidden   ? 1
+                                                       : 0) *
+                                               layers.gates() +
+                                           part),
+                                    matrix.get(), &places[0], vector.get(), &places[1]),
+            "cudnnGetRNNWeightParams");
+      const int64_t offset = (reinterpret_cast<intptr_t>(places[2 - shape.size()]) -
+                              reinterpret_cast<intptr_t>(&kStart)) /
+                             itemsize;
+      if (part == 0) offsets.push_back(offset);
+      if (offset != offsets.back() + part * product(shape) / parts) return {};
+    }
+  }
+  offsets.push_back(static_cast<int64_t>(bytes) / itemsize);
+  return offsets;
+}
+
+// The descriptors and the sizes of one call.
+struct Call {
+  Call(const RecurrentRun& run, cudnnForwardMode_t mode)
+      : network(run.layers, run.dropout, run.dropout_state),
+        x(sequences(run, run.input)),
+        y(sequences(run, run.output)),
+        h(describe(run.hx.sizes(), run.layers.dtype)),
+        c(describe((run.cx.defined() ? run.cx : run.hx).sizes(), run.layers.dtype)),
+        accepted(network.accepted() &&
+                 supported(cudnnGetRNNTempSpaceSizes(current_handle(), network.get(), mode, x.get(),
+                                                     &work_bytes, &reserve_bytes),
+                           "cudnnGetRNNTempSpaceSizes")) {}
+
+  static Owner<cudnnRNNDataDescriptor_t> sequences(const RecurrentRun& run, const Tensor& rows) {
+    std::vector<int> lengths;
+    for (size_t step = run.batch_sizes.size(); step > 0; --step)
+      lengths.resize(run.batch_sizes[step - 1], static_cast<int>(step));
+    auto owner = create(cudnnCreateRNNDataDescriptor, cudnnDestroyRNNDataDescriptor);
+    check(cudnnSetRNNDataDescriptor(owner.get(), data_type(run.layers.dtype),
+                                    CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED, lengths[0],
+                                    narrow(std::ssize(lengths)), narrow(rows.size(1)),
+                                    lengths.data(), nullptr),
+          "cudnnSetRNNDataDescriptor");
+    return owner;
+  }
+
+  Network network;
+  Owner<cudnnRNNDataDescriptor_t> x, y;
+  Owner<cudnnTensorDescriptor_t> h, c;
+  size_t work_bytes = 0, reserve_bytes = 0;
+  bool accepted;
+};
+
+}  // namespace
+
+std::vector<int64_t> weight_offsets(const RecurrentLayers& layers) {
+  thread_local LruCache<std::vector<int64_t>> known(256);
+  const CacheKey key{static_cast<int64_t>(layers.cell),
+                     static_cast<int64_t>(layers.dtype),
+                     layers.input_size,
+                     layers.hidden_size,
+                     layers.projected_size,
+                     layers.depth,
+                     layers.directions,
+                     layers.biased ? 1 : 0};
+  return known.get(key, [&] { return ask_for_offsets(layers); });
+}
+
+bool run_recurrent(const RecurrentRun& run, Tensor* reserve) {
+  const cudnnForwardMode_t mode =
+      reserve != nullptr ? CUDNN_FWD_MODE_TRAINING : CUDNN_FWD_MODE_INFERENCE;
+  const Call call(run, mode);
+  if (!call.accepted) return false;
+  const cuda::Scratch work(static_cast<int64_t>(call.work_bytes));
+  const Tensor kept =
+      reserve != nullptr ? new_bytes(call.reserve_bytes, run.input.device()) : Tensor();
+  const bool done =
+      supported(cudnnRNNForward(current_handle(), call.network.get(), mode, nullptr, call.x.get(),
+                                address(run.input), call.y.get(), address(run.output), call.h.get(),
+                                address(run.hx), address(run.hy), call.c.get(), address(run.cx),
+                                address(run.cy), run.packed_weights.nbytes(),
+                                address(run.packed_weights), call.work_bytes, work.data(),
+                                kept.defined() ? call.reserve_bytes : 0, address(kept)),
+                "cudnnRNNForward");
+  if (done && reserve != nullptr) *reserve = kept;
+  return done;
+}
+
+bool run_recurrent_backward(const RecurrentRun& run, const RecurrentGradients& gradients,
+                            const Tensor& reserve) {
+  const Call call(run, CUDNN_FWD_MODE_TRAINING);
+  if (!call.accepted) return false;
+  TENON_CHECK(reserve.is_contiguous() && reserve.nbytes() == call.reserve_bytes,
+              "expected the forward pass's reserve of {} bytes, got {}", call.reserve_bytes,
+              reserve.nbytes());
+  const cuda::Scratch work(static_cast<int64_t>(call.work_bytes));
+  const bool done =
+      supported(cudnnRNNBackwardData_v8(
+                    current_handle(), call.network.get(), nullptr, call.y.get(),
+                    address(run.output), address(gradients.output), call.x.get(),
+                    address(gradients.input), call.h.get(), address(run.hx), address(gradients.hy),
+                    address(gradients.hx), call.c.get(), address(run.cx), address(gradients.cy),
+                    address(gradients.cx), run.packed_weights.nbytes(), address(run.packed_weights),
+                    call.work_bytes, work.data(), call.reserve_bytes, address(reserve)),
+                "cudnnRNNBackwardData_v8");
+  if (!done || !gradients.packed_weights.defined()) return done;
+  return supported(
+      cudnnRNNBackwardWeights_v8(
+          current_handle(), call.network.get(), CUDNN_WGRAD_MODE_ADD, nullptr, call.x.get(),
+          address(run.input), call.h.get(), address(run.hx), call.y.get(), address(run.output),
+          gradients.packed_weights.nbytes(), address(gradients.packed_weights), call.work_bytes,
+          work.data(), call.reserve_bytes, address(reserve)),
+      "cudnnRNNBackwardWeights_v8");
+}
+
+Tensor make_dropout_state(double dropout, int64_t seed, Device device) {
+  Tensor state = new_bytes(dropout_state_bytes(), device);
+  check(
+      cudnnSetDropoutDescriptor(new_dropout().get(), current_handle(), static_cast<float>(dropout),
+                                address(state), state.nbytes(), seed),
+      "cudnnSetDropoutDescriptor");
+  return state;
+}
+
+}  // namespace tenon::cudnn

@@ -1,0 +1,255 @@
+// Attention of 16-bit floats on tensor cores, with the running softmax of Dao et al. (2022): a
+// block keeps its queries' outputs in registers while the keys and values stream through shared
+// memory.
+#include "native/cuda/flash_attention.h"
+
+namespace tenon::kernel {
+
+/// Starts copying `rows` by `columns` elements into a tile, and zeros into the rest of it.
+template <int kRows, int kSize, int kPitch, class T>
+TENON_INLINE void fetch_tile(T* tile, const T* source, index_t stride, index_t rows, int columns) {
+  constexpr int kPerRow = kSize / 8;
+  TENON_UNROLL
+  for (int first = 0; first < kRows * kPerRow; first += 128) {
+    const int row = (first + threadIdx.x) / kPerRow;
+    const int column = (first + threadIdx.x) % kPerRow * 8;
+    const bool inside = row < rows && column < columns;
+    if (kRows * kPerRow % 128 != 0 && row >= kRows) break;
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
+                     static_cast<uint32_t>(__cvta_generic_to_shared(tile + row * kPitch + column))),
+                 "l"(inside ? source + row * stride + column : source), "r"(inside ? 16 : 0)
+                 : "memory");
+  }
+}
+
+TENON_INLINE void await_tiles() {
+  asm volatile("cp.async.wait_all;" ::: "memory");
+  __syncthreads();
+}
+
+/// Four 8x8 matrices, of which each lane names one row.
+template <bool kTransposed>
+TENON_INLINE Pack<uint32_t, 4> load_matrices(const void* row) {
+  Pack<uint32_t, 4> m;
+  const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(row));
+  if constexpr (kTransposed) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(m.at[0]), "=r"(m.at[1]), "=r"(m.at[2]), "=r"(m.at[3])
+                 : "r"(address));
+  } else {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(m.at[0]), "=r"(m.at[1]), "=r"(m.at[2]), "=r"(m.at[3])
+                 : "r"(address));
+  }
+  return m;
+}
+
+/// sums += a * b, for a of 16x16 and b of 16x8. A lane has two neighbouring columns of the sums, in
+/// the rows lane / 4 and lane / 4 + 8.
+template <class T>
+TENON_INLINE void multiply_add(float (&sums)[4], const Pack<uint32_t, 4>& a, const uint32_t* b) {
+#define TENON_MMA(type)                                                 \
+  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type            \
+      ".f32 "                                                           \
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])      \
+      : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "r"(b[0]), "r"(b[1]))
+  if constexpr (kSame<T, Half>) {
+    TENON_MMA("f16");
+  } else {
+    TENON_MMA("bf16");
+  }
+}
+
+template <class T>
+TENON_INLINE uint32_t packed(float first, float second) {
+  uint32_t both;
+  if constexpr (kSame<T, Half>) {
+    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(both) : "f"(first), "f"(second));
+  } else {
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(both) : "f"(first), "f"(second));
+  }
+  return both;
+}
+
+TENON_INLINE float power_of_two(float exponent) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
+  return exponent;
+}
+
+/// One query's softmax so far, as one of the four lanes that share it sees it.
+struct RunningSoftmax {
+  float top = -infinity();
+  float sum = 0;
+
+  /// Turns this row's scores, at `half` of each 16x8 part, into weights relative to the new top,
+  /// and rescales what was summed before. `factor` makes a difference of scores a power of two.
+  template <bool kFused, int kParts, int kOutParts>
+  TENON_INLINE void take(float (&scores)[kParts][4], float (&out)[kOutParts][4], int half,
+                         float factor) {
+    const float before = top;
+    TENON_UNROLL
+    for (auto& part : scores) top = fmaxf(top, fmaxf(part[2 * half], part[2 * half + 1]));
+    top = fmaxf(top, __shfl_xor_sync(~0U, top, 1));
+    top = fmaxf(top, __shfl_xor_sync(~0U, top, 2));
+    const float base = top == -infinity() ? 0 : top;
+    const float shrink = power_of_two((before - base) * factor);
+    sum *= shrink;
+    TENON_UNROLL
+    for (int i = 2 * half; i < 2 * half + 2; ++i) {
+      TENON_UNROLL
+      for (auto& part : scores) {
+        // A mask's lowest finite value would overflow if it were scaled first.
+        part[i] =
+            power_of_two(kFused ? part[i] * factor - base * factor : (part[i] - base) * factor);
+        sum += part[i];
+      }
+      TENON_UNROLL
+      for (auto& part : out) part[i] *= shrink;
+    }
+  }
+};
+
+/// Mask is void without one.
+template <class T, class Mask, int kSize, int kBands>
+__global__ void __launch_bounds__(128)
+    flash_attention(const __grid_constant__ FlashProblem problem) {
+  constexpr FlashLayout kLayout{kSize, kBands};
+  constexpr int kQueries = kLayout.queries(), kKeys = kLayout.keys(), kPitch = kLayout.pitch();
+  constexpr bool kMasked = !kSame<Mask, void>;
+  extern __shared__ uint4 shared[];
+  T* const queries = reinterpret_cast<T*>(shared);
+  T* const keys = queries + kQueries * kPitch;
+  T* const values = keys + kKeys * kPitch;
+
+  // A head's last queries see the most keys, so they start first.
+  const index_t length = problem.query.size(2);
+  const index_t tiles = (length + kQueries - 1) / kQueries;
+  const index_t first_query = (tiles - 1 - blockIdx.x % tiles) * kQueries;
+  const index_t head = blockIdx.x / tiles % problem.query.size(1);
+  const index_t batch = blockIdx.x / tiles / problem.query.size(1);
+  const index_t key_head = head / (problem.query.size(1) / problem.key.size(1));
+  const index_t seen = problem.causal
+                           ? least(problem.key.size(2), least(first_query + kQueries, length))
+                           : problem.key.size(2);
+  const int lane = threadIdx.x % 32;
+  const int warp_row = threadIdx.x / 32 * 16 * kBands;
+  const auto query_at = [&](int band, int half) {
+    return first_query + warp_row + 16 * band + 8 * half + lane / 4;
+  };
+  const auto fetch_keys = [&](T* tile, const View<4>& source, index_t first) {
+    fetch_tile<kKeys, kSize, kPitch>(tile, source.at<T>(batch, key_head, first), source.stride(2),
+                                     seen - first, source.size(3));
+  };
+
+  fetch_tile<kQueries, kSize, kPitch>(queries, problem.query.at<T>(batch, head, first_query),
+                                      problem.query.stride(2), length - first_query,
+                                      problem.query.size(3));
+  fetch_keys(keys, problem.key, 0);
+  const float unit = kMasked ? 1 : problem.scale;  // Without a mask the scores stay unscaled.
+  float out[kBands][kSize / 8][4] = {};
+  RunningSoftmax rows[kBands][2];
+  for (index_t first_key = 0; first_key < seen; first_key += kKeys) {
+    await_tiles();
+    fetch_keys(values, problem.value, first_key);
+    float scores[kBands][kKeys / 8][4] = {};
+    TENON_UNROLL
+    for (int inner = 0; inner < kSize; inner += 16) {
+      Pack<uint32_t, 4> a[kBands];
+      TENON_UNROLL
+      for (int band = 0; band < kBands; ++band)
+        a[band] = load_matrices<false>(queries + (warp_row + 16 * band + lane % 16) * kPitch +
+                                       inner + lane / 16 * 8);
+      TENON_UNROLL
+      for (int part = 0; part < kKeys / 8; part += 2) {
+        const auto b = load_matrices<false>(keys + (8 * part + lane % 8 + lane / 16 * 8) * kPitch +
+                                            inner + lane / 8 % 2 * 8);
+        TENON_UNROLL
+        for (int band = 0; band < kBands; ++band) {
+          multiply_add<T>(scores[band][part], a[band], b.at);
+          multiply_add<T>(scores[band][part + 1], a[band], b.at + 2);
+        }
+      }
+    }
+    await_tiles();
+    if (first_key + kKeys < seen) fetch_keys(keys, problem.key, first_key + kKeys);
+
+    const bool at_edge =
+        first_key + kKeys > (problem.causal ? least(seen, first_query + warp_row + 1) : seen);
+    TENON_UNROLL
+    for (int row = 0; row < 2 * kBands; ++row) {
+      const int band = row / 2, half = row % 2;
+      const index_t query = least(query_at(band, half), length - 1);
+      const index_t end = problem.causal ? least(seen, query + 1) : seen;
+      if (kMasked || at_edge) {
+        TENON_UNROLL
+        for (int i = 0; i < kKeys / 4; ++i) {
+          const index_t key = first_key + i / 2 * 8 + lane % 4 * 2 + i % 2;
+          float& score = scores[band][i / 2][2 * half + i % 2];
+          if constexpr (kMasked) {
+            const Mask given = *problem.mask.at<Mask>(batch, head, query, least(key, seen - 1));
+            if constexpr (kSame<Mask, bool>) {
+              score = given ? score * problem.scale : -infinity();
+            } else {
+              score = score * problem.scale + widen(given);
+            }
+          }
+          if (key >= end) score = -infinity();
+        }
+      }
+      rows[band][half].template take<!kMasked>(scores[band], out[band], half,
+                                               unit * 1.4426950408889634F);
+    }
+
+    TENON_UNROLL
+    for (int inner = 0; inner < kKeys; inner += 16) {
+      Pack<uint32_t, 4> a[kBands];
+      TENON_UNROLL
+      for (int i = 0; i < 4 * kBands; ++i) {
+        const float* pair = &scores[i / 4][inner / 8 + i % 4 / 2][i % 2 * 2];
+        a[i / 4].at[i % 4] = packed<T>(pair[0], pair[1]);
+      }
+      TENON_UNROLL
+      for (int part = 0; part < kSize / 8; part += 2) {
+        const auto b =
+            load_matrices<true>(values + (inner + lane % 16) * kPitch + 8 * part + lane / 16 * 8);
+        TENON_UNROLL
+        for (int band = 0; band < kBands; ++band) {
+          multiply_add<T>(out[band][part], a[band], b.at);
+          multiply_add<T>(out[band][part + 1], a[band], b.at + 2);
+        }
+      }
+    }
+  }
+
+  // Each warp passes its outputs through the place of its queries, to store whole rows.
+  __syncwarp();
+  TENON_UNROLL
+  for (int row = 0; row < 2 * kBands; ++row) {
+    const int band = row / 2, half = row % 2;
+    const index_t query = query_at(band, half);
+    float sum = rows[band][half].sum;
+    sum += __shfl_xor_sync(~0U, sum, 1);
+    sum += __shfl_xor_sync(~0U, sum, 2);
+    const float inverse = sum == 0 ? 0 : 1 / sum;
+    auto* staged = reinterpret_cast<uint32_t*>(queries + (query - first_query) * kPitch) + lane % 4;
+    TENON_UNROLL
+    for (int part = 0; part < kSize / 8; ++part)
+      staged[4 * part] =
+          packed<T>(out[band][part][2 * half] * inverse, out[band][part][2 * half + 1] * inverse);
+    if (problem.logsumexp != nullptr && lane % 4 == 0 && query < length) {
+      static_cast<float*>(problem.logsumexp)[blockIdx.x / tiles * length + query] =
+          sum == 0 ? 0 : rows[band][half].top * unit + log(sum);
+    }
+  }
+  __syncwarp();
+  for (int i = lane; i < 16 * kBands * (kSize / 8); i += 32) {
+    const int row = warp_row + i / (kSize / 8);
+    const int column = i % (kSize / 8) * 8;
+    if (first_query + row < length && column < problem.out.size(3))
+      store(problem.out.at<T>(batch, head, first_query + row) + column,
+            load<8>(queries + row * kPitch + column));
+  }
+}
+
+}  // namespace tenon::kernel

@@ -1,0 +1,101 @@
+// Attention through cuDNN.
+#include "Config.h"
+#include "native/backends.h"
+
+#if !TENON_CUDNN_ENABLED()
+
+namespace tenon::native {
+
+bool cudnn_has_attention_backward(const Attention&) { return false; }
+bool try_cudnn_attention(const Attention&) { return false; }
+bool try_cudnn_attention_backward(const Attention&, const AttentionGradients&) { return false; }
+
+}  // namespace tenon::native
+
+#else
+
+#include <tenon/functions.h>
+
+#include <cmath>
+
+#include "cuda/runtime.h"
+#include "cudnn/attention.h"
+#include "cudnn/version.h"
+
+namespace tenon::native {
+namespace {
+
+bool is_broadcast(const Tensor& tensor, int64_t dim) {
+  return tensor.size(dim) > 1 && tensor.stride(dim) == 0;
+}
+
+// cuDNN wants a mask's every query, so one that is broadcast over them stays with the native
+// kernels, which need no such copy. A float32 mask would lose digits.
+bool takes_mask(const Tensor& mask, const Tensor& query) {
+  return !mask.defined() ||
+         (mask.size(3) % 8 == 0 && !is_broadcast(mask, 2) && !is_broadcast(mask, 3) &&
+          (mask.scalar_type() == kBool || mask.scalar_type() == query.scalar_type()));
+}
+
+bool is_supported(const Attention& problem, bool backward) {
+  const Tensor& query = problem.query;
+  const int64_t size = std::max(query.size(3), problem.value.size(3));
+  return query.itemsize() == 2 && query.size(3) % 8 == 0 && problem.value.size(3) % 8 == 0 &&
+         problem.dropout < 1 && problem.scale > 0 && problem.key.size(2) > 1 &&
+         (!backward || query.size(2) > 1) &&
+         std::max({query.numel(), problem.key.numel(), problem.value.numel()}) <= INT32_MAX &&
+         std::max(query.size(0), query.size(1)) <= UINT16_MAX && takes_mask(problem.mask, query) &&
+         cudnn::has_attention({cuda::properties().architecture, backward, problem.dropout > 0, size,
+                               problem.key.size(2)});
+}
+
+// Without zero strides, and with strides that are aligned at sizes of 1 too.
+Tensor aligned(const Tensor& tensor) {
+  const bool usable = has_aligned_rows(tensor) && !is_broadcast(tensor, 0) &&
+                      !is_broadcast(tensor, 1) && !is_broadcast(tensor, 2);
+  const Tensor rows = usable ? tensor : tensor.clone(MemoryFormat::Contiguous);
+  Shape strides(rows.strides());
+  for (int64_t dim = 2; dim >= 0; --dim) {
+    if (rows.size(dim) == 1) strides[dim] = strides[dim + 1] * rows.size(dim + 1);
+  }
+  return make_view(rows, rows.sizes(), strides);
+}
+
+Attention prepared(Attention problem) {
+  for (Tensor* tensor : {&problem.query, &problem.key, &problem.value, &problem.out})
+    *tensor = aligned(*tensor);
+  if (problem.logsumexp.defined() && alignment_of(problem.logsumexp.data_ptr(), 16) < 16)
+    problem.logsumexp = problem.logsumexp.clone();
+  if (Tensor& mask = problem.mask; mask.defined()) {
+    for (const int64_t dim : {0, 1}) mask = is_broadcast(mask, dim) ? mask.narrow(dim, 0, 1) : mask;
+    if (mask.scalar_type() == kBool)
+      mask = tenon::where(mask, 0, problem.query.new_full({}, -HUGE_VAL));
+    mask = aligned(mask);
+  }
+  return problem;
+}
+
+}  // namespace
+
+bool cudnn_has_attention_backward(const Attention& problem) {
+  return is_supported(problem, /*backward=*/true);
+}
+
+bool try_cudnn_attention(const Attention& problem) {
+  return is_supported(problem, /*backward=*/false) &&
+         cudnn::run_attention(prepared(problem), nullptr);
+}
+
+bool try_cudnn_attention_backward(const Attention& problem, const AttentionGradients& gradients) {
+  if (!cudnn_has_attention_backward(problem)) return false;
+  const AttentionGradients rows{aligned(gradients.out),
+                                aligned(gradients.query),
+                                aligned(gradients.key),
+                                aligned(gradients.value),
+                                {}};
+  return cudnn::run_attention(prepared(problem), &rows);
+}
+
+}  // namespace tenon::native
+
+#endif

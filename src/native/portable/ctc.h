@@ -1,0 +1,97 @@
+// Connectionist temporal classification (Graves, Fernandez, Gomez and Schmidhuber, 2006). A target
+// of S labels has 2S + 1 states, with a blank before, between and after them.
+#pragma once
+
+#include "native/portable/base.h"
+
+namespace tenon::kernel {
+
+struct CtcProblem {
+  View<3> log_probs;  ///< [T, N, C].
+  View<2> labels;     ///< int64 [N, S], all in range.
+  View<2> lengths;    ///< int64 [2, N]: of the inputs, and of the targets.
+  int64_t blank;
+
+  TENON_INLINE index_t frames(index_t sample) const {
+    return static_cast<index_t>(*lengths.at<int64_t>(0, sample));
+  }
+  TENON_INLINE index_t states(index_t sample) const {
+    return 2 * static_cast<index_t>(*lengths.at<int64_t>(1, sample)) + 1;
+  }
+  TENON_INLINE int64_t label(index_t sample, index_t state) const {
+    return state % 2 == 0 ? blank : *labels.at<int64_t>(sample, state / 2);
+  }
+};
+
+template <class T>
+TENON_INLINE T log_sum(T a, T b, T c) {
+  const T largest = most(a, most(b, c));
+  const T base = largest == lowest<T>() ? 0 : largest;
+  return log(exp(a - base) + exp(b - base) + exp(c - base)) + base;
+}
+
+/// The logarithm of the chance of the frames up to each state, or in variant 1 of those after it.
+/// Over [sample, Each::team()].
+struct CtcLattice : CtcProblem {
+  TENON_PORTABLE_KERNEL(CtcLattice, 2, dtype_set(kFloat, kDouble), 0, 1);
+  View<3> lattice;  ///< [N, T, 2S + 1].
+  View<1> losses;   ///< Filled going forward.
+  int64_t team;
+
+  template <class T, int kBackward>
+  TENON_INLINE void run(const index_t* at) const {
+    const index_t sample = at[0];
+    const index_t count = states(sample);
+    const index_t length = frames(sample);
+    constexpr index_t kBack = kBackward ? 1 : -1;  // Towards what is already known.
+    const auto emitted = [&](index_t frame, index_t state) {
+      return *log_probs.at<T>(frame, sample, label(sample, state));
+    };
+    for (index_t step = 0; step < length; ++step) {
+      const index_t frame = kBackward ? length - 1 - step : step;
+      const auto known = [&](index_t state) {
+        if (state < 0 || state >= count) return lowest<T>();
+        return *lattice.at<T>(sample, frame + kBack, state) +
+               (kBackward ? emitted(frame + kBack, state) : 0);
+      };
+      for (index_t state = at[1]; state < count; state += static_cast<index_t>(team)) {
+        T value = (kBackward ? count - 1 - state : state) < 2 ? 0 : lowest<T>();
+        if (step > 0) {
+          const index_t far = state + 2 * kBack;
+          const bool skips = far >= 0 && far < count && label(sample, far) != label(sample, state);
+          value = log_sum(known(state), known(state + kBack), skips ? known(far) : lowest<T>());
+        }
+        *lattice.at<T>(sample, frame, state) = value + (kBackward ? 0 : emitted(frame, state));
+      }
+      synchronize_team();
+    }
+    if (kBackward || at[1] != 0) return;
+    const auto last = [&](index_t state) {
+      return state < 0 ? lowest<T>() : *lattice.at<T>(sample, length - 1, state);
+    };
+    *losses.at<T>(sample) = length > 0   ? -log_sum(last(count - 1), last(count - 2), lowest<T>())
+                            : count == 1 ? 0
+                                         : highest<T>();
+  }
+};
+
+/// Subtracts from each label's gradient the chance that a frame has it. Over [frame, sample].
+struct CtcOccupancy : CtcProblem {
+  TENON_PORTABLE_KERNEL(CtcOccupancy, 2, dtype_set(kFloat, kDouble), 1);
+  View<3> alpha, beta, gradient;
+  View<1> losses;
+
+  template <class T, int kVariant>
+  TENON_INLINE void run(const index_t* at) const {
+    const index_t frame = at[0];
+    const index_t sample = at[1];
+    if (frame >= frames(sample)) return;
+    for (index_t state = 0; state < states(sample); ++state) {
+      *gradient.at<T>(frame, sample, label(sample, state)) -=
+          exp(*alpha.at<T>(sample, frame, state) + *beta.at<T>(sample, frame, state) +
+              *losses.at<T>(sample));
+    }
+  }
+};
+
+}  // namespace tenon::kernel
