@@ -11,6 +11,7 @@ from torch.nn import functional
 
 BATCH = 64
 RATE = 0.02
+DAMPING = 0.02
 
 
 def tower(parameters: dict[str, torch.Tensor], name: str, images: torch.Tensor) -> torch.Tensor:
@@ -29,7 +30,7 @@ def autograd_losses(start: dict[str, torch.Tensor], steps: int) -> list[float]:
     losses = []
     for step in range(steps):
         images, labels = batches[step % len(batches)]
-        theta = tower(parameters, "locate", images).view(-1, 2, 3)
+        theta = tower(parameters, "locate", images).view(-1, 2, 3) * DAMPING
         grid = functional.affine_grid(theta, images.shape, align_corners=True)
         moved = functional.grid_sample(images, grid, align_corners=True)
         loss = functional.cross_entropy(tower(parameters, "classify", moved), labels)
@@ -62,7 +63,7 @@ def main() -> None:
     parser.add_argument("program", type=Path)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--dtype", default="float64")
-    parser.add_argument("--steps", type=int, default=60)
+    parser.add_argument("--steps", type=int, default=200)
     given = parser.parse_args()
     losses = both_losses(given.program, given.device, given.dtype, given.steps)
     difference = max(abs(ours - theirs) for ours, theirs in losses)

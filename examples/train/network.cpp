@@ -7,6 +7,7 @@ namespace {
 constexpr int64_t kChannels = 8;
 constexpr int64_t kFeatures = kChannels * (kSide / 2) * (kSide / 2);
 constexpr double kEps = 1e-5;
+constexpr double kDamping = 0.02;  // Of the transform, which else leaves the image in one step.
 constexpr int64_t kBilinear = 0, kZeros = 0, kMean = 1, kNoIgnoredClass = -100;
 
 // Convolution, batch norm, ReLU, max pooling and a linear layer. It keeps what the gradients need.
@@ -63,8 +64,8 @@ Tensors initial_parameters(tenon::TensorOptions options) {
     parameters[tower + ".scale"] = tenon::ones(kChannels, options);
     parameters[tower + ".shift"] = tenon::zeros(kChannels, options);
   }
-  parameters["locate.weight"] = tenon::randn({6, kFeatures}, options) * 1e-3;
-  parameters["locate.bias"] = tenon::eye(2, 3, options).flatten();
+  parameters["locate.weight"] = tenon::randn({6, kFeatures}, options) * 1e-2;
+  parameters["locate.bias"] = tenon::eye(2, 3, options).flatten() / kDamping;
   parameters["classify.weight"] = tenon::randn({kClasses, kFeatures}, options) * 1e-2;
   parameters["classify.bias"] = tenon::zeros(kClasses, options);
   return parameters;
@@ -74,8 +75,8 @@ Tensor loss_and_gradients(const Tensors& parameters, const Tensor& images, const
                           Tensors& gradients) {
   constexpr bool kAligned = true;
   const Tower locate(parameters, "locate", images);
-  const Tensor grid =
-      tenon::affine_grid_generator(locate.out.view({-1, 2, 3}), images.sizes(), kAligned);
+  const Tensor grid = tenon::affine_grid_generator(locate.out.view({-1, 2, 3}) * kDamping,
+                                                   images.sizes(), kAligned);
   const Tower classify(parameters, "classify",
                        tenon::grid_sampler_2d(images, grid, kBilinear, kZeros, kAligned));
   const Tensor scores = classify.out.log_softmax(1);
@@ -87,7 +88,8 @@ Tensor loss_and_gradients(const Tensors& parameters, const Tensor& images, const
                            gradients);
   grad = std::get<1>(tenon::grid_sampler_2d_backward(grad, images, grid, kBilinear, kZeros,
                                                      kAligned, {false, true}));
-  locate.backward(tenon::affine_grid_generator_backward(grad, images.sizes(), kAligned).flatten(1),
-                  gradients);
+  locate.backward(
+      tenon::affine_grid_generator_backward(grad, images.sizes(), kAligned).flatten(1) * kDamping,
+      gradients);
   return loss;
 }

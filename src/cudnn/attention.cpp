@@ -49,9 +49,8 @@ class Builder {
     const Value top = reduce(CUDNN_REDUCE_TENSOR_MAX, scores, fresh(row_sizes()));
     const Value powers = map(CUDNN_POINTWISE_EXP, {map(CUDNN_POINTWISE_SUB, {scores, top})});
     const Value sum = reduce(CUDNN_REDUCE_TENSOR_ADD, powers, fresh(row_sizes()));
-    if (problem_.logsumexp.defined())
-      map(CUDNN_POINTWISE_ADD, {top, map(CUDNN_POINTWISE_LOG, {sum})},
-          dense(kLogSumExp, row_sizes(), kFloat));
+    map(CUDNN_POINTWISE_ADD, {top, map(CUDNN_POINTWISE_LOG, {sum})},
+        problem_.logsumexp.defined() ? dense(kLogSumExp, row_sizes(), kFloat) : fresh(row_sizes()));
     const Value weights = fresh(scores.sizes, dtype_);
     if (problem_.dropout > 0) {
       const Value kept =

@@ -17,22 +17,22 @@ std::filesystem::path loaded_path() {
   return dladdr(reinterpret_cast<void*>(&cudnnGetVersion), &library) != 0 ? library.dli_fname : "";
 }
 
+std::string version_of(size_t release) {
+  const size_t major_unit = release < 90000 ? 1000 : 10000;
+  return fmt::format("{}.{}.{}", release / major_unit, release % major_unit / 100, release % 100);
+}
+
 }  // namespace
 
 size_t loaded_release() { return cudnnGetVersion(); }
 
-std::string loaded_version() {
-  const size_t number = cudnnGetVersion();
-  const size_t major_unit = number < 90000 ? 1000 : 10000;
-  return fmt::format("{}.{}.{}", number / major_unit, number % major_unit / 100, number % 100);
-}
+std::string loaded_version() { return version_of(loaded_release()); }
 
-void check_loaded_library() {
-  const size_t number = cudnnGetVersion();
-  TENON_CHECK(number / 10000 == CUDNN_MAJOR && number % 10000 / 100 >= CUDNN_MINOR,
+void check_loaded_library(size_t release) {
+  TENON_CHECK(release / 10000 == CUDNN_MAJOR && release % 10000 / 100 >= CUDNN_MINOR,
               "Tenon was built for cuDNN {}.{} ({}) or a later {}.x, but {} is {}", CUDNN_MAJOR,
               CUDNN_MINOR, TENON_CUDNN_BUILT_WITH, CUDNN_MAJOR, loaded_path().string(),
-              loaded_version());
+              version_of(release));
   // cuDNN ends the process if it cannot find one of these, so look first, as it would.
   for (const char* part : {"graph", "ops", "adv"}) {
     const std::string name = fmt::format("libcudnn_{}.so.{}", part, CUDNN_MAJOR);

@@ -12,7 +12,7 @@ size_t loaded_release();
 std::string loaded_version();
 
 /// Throws if the loaded library does not fit the headers, or lacks a part that it loads lazily.
-void check_loaded_library();
+void check_loaded_library(size_t release = loaded_release());
 
 struct AttentionCase {
   int architecture;

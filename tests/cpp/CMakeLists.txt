@@ -20,4 +20,5 @@ endif()
 if(TENON_CUDA_ENABLED)
   tenon_test_program(tenon-internal-tests LINK tenon_internals
     SOURCES kernel_compile_test.cpp disk_cache_test.cpp ${cudnn_tests})
+  target_compile_definitions(tenon-internal-tests PRIVATE TENON_DRIVER_STUB="${CUDA_cuda_driver_LIBRARY}")
 endif()

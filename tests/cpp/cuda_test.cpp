@@ -1,4 +1,5 @@
 // Streams, graphs and device memory.
+#include <cmath>
 #include <cstdlib>
 #include <thread>
 
@@ -131,6 +132,22 @@ TEST_F(Cuda, MemoryIsCountedAndReturned) {
   cuda::empty_cache();
   EXPECT_EQ(cuda::memory_allocated(), allocated);
   EXPECT_LE(cuda::memory_reserved(), reserved);
+}
+
+TEST_F(Cuda, NativeAttentionOver32768TokensNeedsUnderAGigabyte) {
+  globalContext().setUserEnabledCuDNN(false);
+  for (const ScalarType dtype : {kBFloat16, kFloat}) {
+    const Tensor x = randn({1, 4, 32768, 128}, device(kCUDA).dtype(dtype));
+    cuda::empty_cache();
+    const size_t before = cuda::memory_reserved();
+    const Tensor out = scaled_dot_product_attention(x, x, x, {}, 0, /*is_causal=*/true);
+    // The pool keeps what it has taken, so this is the peak.
+    EXPECT_LT(cuda::memory_reserved() - before - out.nbytes(), 1e9);
+    const Tensor keys = x[0][3].to(kDouble);
+    const Tensor expected = (keys.mv(keys[-1]) / std::sqrt(128)).softmax(0).matmul(keys);
+    EXPECT_LT((out[0][3][-1] - expected).abs().max().item<double>(), dtype == kFloat ? 1e-4 : 2e-2);
+  }
+  globalContext().setUserEnabledCuDNN(true);
 }
 
 TEST_F(Cuda, RunningOutOfMemoryLeavesItUsable) {

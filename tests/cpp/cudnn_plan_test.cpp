@@ -1,5 +1,6 @@
-// Has cuDNN plan the convolution graphs for an H100 that is only described, which needs no GPU.
-#include <gtest/gtest.h>
+// Has cuDNN plan the graphs for an H100 that is only described, which needs no GPU.
+#include <dlfcn.h>
+#include <gmock/gmock.h>
 #include <tenon/functions.h>
 
 #include "core/dtypes.h"
@@ -94,6 +95,11 @@ TEST_P(Plans, DoNotExistForSizesThatDisagree) {
 }
 
 TEST(AttentionGraphs, AreRecognised) {
+  if (!has_described_devices()) GTEST_SKIP() << "cuDNN describes devices from 9.11 on";
+  // cuDNN lists the engines that compile only if a driver loads, for which the toolkit's stub does.
+  if (dlopen("libcuda.so.1", RTLD_LAZY) == nullptr &&
+      dlopen(TENON_DRIVER_STUB, RTLD_LAZY) == nullptr)
+    GTEST_SKIP() << "there is neither a driver nor its stub";
   const auto heads = [](int64_t count) {
     return empty({2, count, 256, 64}, device(kMeta).dtype(kBFloat16));
   };
@@ -109,6 +115,17 @@ TEST(AttentionGraphs, AreRecognised) {
     Graph graph;
     describe_attention(graph, problem, bits & 16 ? &gradients : nullptr);
     EXPECT_FALSE(graph.engines({.described = &described}, {}, kBFloat16, true).empty()) << bits;
+  }
+}
+
+TEST(Releases, ALibraryThatDoesNotFitTheHeadersIsRefusedWithBothVersionsAndPaths) {
+  check_loaded_library();
+  for (const auto& [release, text] :
+       {std::pair(8907, "8.9.7"), {100100, "10.1.0"}, {90000, "9.0.0"}}) {
+    const std::string pattern = fmt::format(
+        "built for cuDNN 9.{} \\(/.*libcudnn.*but /.*libcudnn.* is {}", CUDNN_MINOR, text);
+    EXPECT_THAT([number = release] { check_loaded_library(number); },
+                testing::ThrowsMessage<Error>(testing::ContainsRegex(pattern)));
   }
 }
 

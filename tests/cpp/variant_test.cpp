@@ -43,6 +43,11 @@ TEST(Variant, CudnnOperatorsAreStubsOnlyWithoutCudnn) {
   const Tensor x = ones({2, 2, 2, 2}, place);
   const Tensor c = ones(2, place);
   const Tensor w = ones({2, 2, 1, 1}, place);
+  const Tensor steps = x[0];
+  const Tensor state = steps.narrow(0, 0, 1);
+  const Tensor no_steps = steps.narrow(1, 0, 0);  // An empty batch needs no reserve.
+  const Tensor no_state = state.narrow(1, 0, 0);
+  const std::vector<Tensor> weights = {ones({2, 2}, place), ones({2, 2}, place)};
   const Value one = Sizes{1, 1};
   const Value zero = Sizes{0, 0};
   const std::map<std::string, std::vector<Value>> calls = {
@@ -55,14 +60,39 @@ TEST(Variant, CudnnOperatorsAreStubsOnlyWithoutCudnn) {
       {"cudnn_affine_grid_generator", {ones({2, 2, 3}, place), 2, 2, 2, 2}},
       {"cudnn_affine_grid_generator_backward", {x, 2, 2, 2, 2}},
       {"cudnn_grid_sampler", {x, x}},
-      {"cudnn_grid_sampler_backward", {x, x, x}}};
+      {"cudnn_grid_sampler_backward", {x, x, x}},
+      {"_scaled_dot_product_cudnn_attention", {x, x, x, nullopt, false}},
+      {"_scaled_dot_product_cudnn_attention_backward",
+       {x, x, x, x, x, steps, c, c, nullopt, nullopt, nullopt, 2, 2, 0, false}},
+      {"_cudnn_ctc_loss", {steps, ones(2, kInt), one, one, 0, true, false}},
+      {"_cudnn_ctc_loss.Tensor",
+       {steps, ones(2, kInt), ones(2, kInt), ones(2, kInt), 0, true, false}},
+      {"_cudnn_init_dropout_state", {0.5, true, 1}},
+      {"_cudnn_rnn_flatten_weight", {weights, 2, 2, 1, 2, 0, 1, false, false}},
+      {"_cudnn_rnn",
+       {steps, weights, 2, nullopt, state, nullopt, 1, 2, 0, 1, false, 0, false, false, Sizes{},
+        nullopt}},
+      {"_cudnn_rnn_backward", {no_steps, weights,
+                               2,        c,
+                               no_state, nullopt,
+                               no_steps, nullopt,
+                               nullopt,  nullopt,
+                               1,        2,
+                               0,        1,
+                               false,    0,
+                               true,     false,
+                               Sizes{},  nullopt,
+                               c,        Value::List(4, true)}}};
   for (const OperatorInfo& op : operators()) {
-    if (!op.name.starts_with("cudnn_") || op.name.ends_with(".out")) continue;
+    if (op.name.find("cudnn_") == std::string_view::npos || op.name.ends_with(".out")) continue;
     const std::string name(op.name);
-    const std::string message = error_of([&] { call(name, calls.at(name)); });
+
+    Keywords keywords;
+    if (name == "_cudnn_init_dropout_state") keywords = {{"device", place}};
+    const std::string message = error_of([&] { call(name, calls.at(name), keywords); });
     EXPECT_THAT(message, testing::HasSubstr(expected)) << name;
     if (!hasCuDNN()) {
-      EXPECT_THAT(message, testing::StartsWith(name + ": "));
+      EXPECT_THAT(message, testing::StartsWith(name.substr(0, name.find('.')) + ": "));
     }
   }
 }
