@@ -3245,3 +3245,4 @@
     reserve.
   dtypes: floating
   native: cudnn_rnn_backward
+  may_be_undefined: [weight_buf]

@@ -29,7 +29,8 @@ size_t dropout_state_bytes() {
 
 class Network {
  public:
-  explicit Network(const RecurrentLayers& layers, double dropout = 0, const Tensor& state = {}) {
+  Network(const RecurrentLayers& layers, cudnnRNNAlgo_t algorithm, double dropout = 0,
+          const Tensor& state = {}) {
     if (dropout > 0) {
       TENON_CHECK(state.nbytes() == dropout_state_bytes(),
                   "expected a dropout_state of {} bytes, got {}", dropout_state_bytes(),
@@ -46,8 +47,7 @@ class Network {
                                                                 : CUDNN_DEFAULT_MATH;
     accepted_ = supported(
         cudnnSetRNNDescriptor_v8(
-            get(), getenv("ALGO") ? (cudnnRNNAlgo_t)atoi(getenv("ALGO")) : CUDNN_RNN_ALGO_STANDARD,
-            static_cast<cudnnRNNMode_t>(layers.cell),
+            get(), algorithm, static_cast<cudnnRNNMode_t>(layers.cell),
             layers.biased ? CUDNN_RNN_DOUBLE_BIAS : CUDNN_RNN_NO_BIAS,
             layers.directions == 2 ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT,
             data_type(layers.dtype), data_type(compute_dtype(layers.dtype)), math,
@@ -67,7 +67,7 @@ class Network {
 
 // cuDNN names each gate's part of a weight. The parts must follow each other, as they do in ATen.
 std::vector<int64_t> ask_for_offsets(const RecurrentLayers& layers) {
-  const Network network(layers);
+  const Network network(layers, CUDNN_RNN_ALGO_STANDARD);
   size_t bytes = 0;
   if (!network.accepted() ||
       !supported(cudnnGetRNNWeightSpaceSize(current_handle(), network.get(), &bytes),
@@ -108,8 +108,8 @@ std::vector<int64_t> ask_for_offsets(const RecurrentLayers& layers) {
 
 // The descriptors and the sizes of one call.
 struct Call {
-  Call(const RecurrentRun& run, cudnnForwardMode_t mode)
-      : network(run.layers, run.dropout, run.dropout_state),
+  Call(const RecurrentRun& run, cudnnRNNAlgo_t algorithm, cudnnForwardMode_t mode)
+      : network(run.layers, algorithm, run.dropout, run.dropout_state),
         x(sequences(run, run.input)),
         y(sequences(run, run.output)),
         h(describe(run.hx.sizes(), run.layers.dtype)),
@@ -139,6 +139,46 @@ struct Call {
   bool accepted;
 };
 
+// One kernel that keeps the hidden weights on the chip saves the launches of every step. It takes
+// sequences of one length only, and cuDNN refuses it for weights that do not fit.
+bool favours_persistence(const RecurrentRun& run) {
+  const RecurrentLayers& layers = run.layers;
+  const int64_t batch = run.batch_sizes[0];
+  if (run.batch_sizes.size() == 1 || run.batch_sizes.back() != batch || layers.projected_size > 0 ||
+      layers.dtype == kDouble)
+    return false;
+  // It is fast only for these widths in float16. Otherwise it wins while a step is nearly all
+  // launch.
+  if (layers.dtype == kHalf && layers.hidden_size % 128 == 0) return batch <= 128;
+  return batch <= 8 && layers.hidden_size <= 512;
+}
+
+// The backward pass must take the forward one's algorithm, which the reserve's size tells it.
+constexpr size_t kMarks = 4;
+size_t marked_size(const Call& call, cudnnRNNAlgo_t algorithm) {
+  return (call.reserve_bytes / kMarks + 1) * kMarks + algorithm;
+}
+
+bool run_forward(const RecurrentRun& run, cudnnRNNAlgo_t algorithm, Tensor* reserve) {
+  const cudnnForwardMode_t mode =
+      reserve != nullptr ? CUDNN_FWD_MODE_TRAINING : CUDNN_FWD_MODE_INFERENCE;
+  const Call call(run, algorithm, mode);
+  if (!call.accepted) return false;
+  const cuda::Scratch work(static_cast<int64_t>(call.work_bytes));
+  const Tensor kept =
+      reserve != nullptr ? new_bytes(marked_size(call, algorithm), run.input.device()) : Tensor();
+  const bool done =
+      supported(cudnnRNNForward(current_handle(), call.network.get(), mode, nullptr, call.x.get(),
+                                address(run.input), call.y.get(), address(run.output), call.h.get(),
+                                address(run.hx), address(run.hy), call.c.get(), address(run.cx),
+                                address(run.cy), run.packed_weights.nbytes(),
+                                address(run.packed_weights), call.work_bytes, work.data(),
+                                kept.defined() ? call.reserve_bytes : 0, address(kept)),
+                "cudnnRNNForward");
+  if (done && reserve != nullptr) *reserve = kept;
+  return done;
+}
+
 }  // namespace
 
 std::vector<int64_t> weight_offsets(const RecurrentLayers& layers) {
@@ -155,32 +195,20 @@ std::vector<int64_t> weight_offsets(const RecurrentLayers& layers) {
 }
 
 bool run_recurrent(const RecurrentRun& run, Tensor* reserve) {
-  const cudnnForwardMode_t mode =
-      reserve != nullptr ? CUDNN_FWD_MODE_TRAINING : CUDNN_FWD_MODE_INFERENCE;
-  const Call call(run, mode);
-  if (!call.accepted) return false;
-  const cuda::Scratch work(static_cast<int64_t>(call.work_bytes));
-  const Tensor kept =
-      reserve != nullptr ? new_bytes(call.reserve_bytes, run.input.device()) : Tensor();
-  const bool done =
-      supported(cudnnRNNForward(current_handle(), call.network.get(), mode, nullptr, call.x.get(),
-                                address(run.input), call.y.get(), address(run.output), call.h.get(),
-                                address(run.hx), address(run.hy), call.c.get(), address(run.cx),
-                                address(run.cy), run.packed_weights.nbytes(),
-                                address(run.packed_weights), call.work_bytes, work.data(),
-                                kept.defined() ? call.reserve_bytes : 0, address(kept)),
-                "cudnnRNNForward");
-  if (done && reserve != nullptr) *reserve = kept;
-  return done;
+  return (favours_persistence(run) && run_forward(run, CUDNN_RNN_ALGO_PERSIST_STATIC, reserve)) ||
+         run_forward(run, CUDNN_RNN_ALGO_STANDARD, reserve);
 }
 
 bool run_recurrent_backward(const RecurrentRun& run, const RecurrentGradients& gradients,
                             const Tensor& reserve) {
-  const Call call(run, CUDNN_FWD_MODE_TRAINING);
+  const cudnnRNNAlgo_t algorithm = reserve.nbytes() % kMarks == CUDNN_RNN_ALGO_PERSIST_STATIC
+                                       ? CUDNN_RNN_ALGO_PERSIST_STATIC
+                                       : CUDNN_RNN_ALGO_STANDARD;
+  const Call call(run, algorithm, CUDNN_FWD_MODE_TRAINING);
   if (!call.accepted) return false;
-  TENON_CHECK(reserve.is_contiguous() && reserve.nbytes() == call.reserve_bytes,
-              "expected the forward pass's reserve of {} bytes, got {}", call.reserve_bytes,
-              reserve.nbytes());
+  TENON_CHECK(reserve.is_contiguous() && reserve.nbytes() == marked_size(call, algorithm),
+              "expected the forward pass's reserve of {} bytes, got {}",
+              marked_size(call, algorithm), reserve.nbytes());
   const cuda::Scratch work(static_cast<int64_t>(call.work_bytes));
   const bool done =
       supported(cudnnRNNBackwardData_v8(

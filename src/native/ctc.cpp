@@ -57,6 +57,7 @@ class Ctc {
     for (int64_t sample = 0; sample < batch; ++sample) {
       numbers.push_back(targets.dim() == 2 ? sample * targets.size(1) : total_);
       total_ += target_lengths[sample];
+      any_empty_ |= target_lengths[sample] == 0 || input_lengths[sample] == 0;
     }
     TENON_CHECK(targets.dim() == 2 || targets.numel() == total_,
                 "expected {} targets in all, got {}", total_, targets.numel());
@@ -101,7 +102,7 @@ class Ctc {
   }
 
   bool try_cudnn(bool deterministic, const Tensor& losses, const Tensor& gradient) const {
-    if (blank_ != 0 || total_ == 0 || log_probs_.is_meta()) return false;
+    if (blank_ != 0 || any_empty_ || log_probs_.is_meta()) return false;
     // A stable sort brings the labels end to end without waiting for their count.
     const Tensor order = beyond_.view(-1).argsort(/*stable=*/true).narrow(0, 0, total_);
     const cuda::DeviceGuard guard(log_probs_.device());
@@ -134,8 +135,9 @@ class Ctc {
 
   Tensor log_probs_;
   int64_t blank_;
-  int64_t total_ = 0;  // Of the targets' lengths.
-  Tensor lengths_;     // [3, N]: of the inputs, of the targets, and where each target starts.
+  int64_t total_ = 0;       // Of the targets' lengths.
+  bool any_empty_ = false;  // cuDNN gives an empty target a loss of 0.
+  Tensor lengths_;          // [3, N]: of the inputs, of the targets, and where each target starts.
   Tensor labels_, beyond_;
 };
 

@@ -152,6 +152,7 @@ Tensor all(const Tensor& self) { return self.all(OptionalIntArrayRef()); }
 Tensor sum_to_size(const Tensor& self, IntArrayRef size) {
   TENON_CHECK(broadcasts_to(size, self.sizes()), "expected a size that broadcasts to {}, got {}",
               self.sizes(), size);
+  if (size.empty()) return self.sum();
   const int64_t added = self.dim() - std::ssize(size);
   Shape dims;
   for (int64_t dim = 0; dim < self.dim(); ++dim) {

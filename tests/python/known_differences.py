@@ -35,7 +35,8 @@ class Call:
         """Whether the result's shape depends on elements, which the meta device lacks."""
         pattern = r"_?unique|masked_select|where$|argwhere|nonzero_numpy|tensor_split.tensor|narrow.Tensor|one_hot"
         return re.match(
-            rf"{pattern}|repeat_interleave|(lin|log)space.*Tensor|randint_like.Tensor", self.name
+            rf"{pattern}|repeat_interleave|(lin|log)space.*Tensor|randint_like.Tensor|ctc_loss.Tensor",
+            self.name,
         )
 
     def picked(self, indices):
@@ -99,8 +100,8 @@ KNOWN = [
     Difference(
         r"median\.dim",
         "acceptance",
-        "Tenon takes more than ATen's 25 dimensions on CUDA.",
-        lambda call: call.on_cuda and call["self"].dim() > 25,
+        "Tenon takes the 25 dimensions and more that ATen refuses on CUDA.",
+        lambda call: call.on_cuda and call["self"].dim() >= 25,
     ),
     Difference(
         r"max_unpool2d|unique_dim(_consecutive)?|unique_consecutive",

@@ -26,6 +26,7 @@ def exact(log_probs, targets, frames, lengths, zero_infinity):
 CASES = {
     "even": ([12, 12, 12], [4, 5, 3]),
     "ragged": ([9, 12, 1, 7], [3, 0, 1, 4]),
+    "uneven": ([9, 12, 1, 7], [3, 2, 1, 4]),
     "impossible": ([8, 3, 6], [2, 5, 4]),
 }
 pytestmark = pytest.mark.parametrize("joined", [False, True])

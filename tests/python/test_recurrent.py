@@ -116,9 +116,14 @@ def test_gradients(dtype, name, form):
     results = network.exact(*wide)
     gradients = [torch.randn(result.shape).to(dtype) for result in results]
     expected = [*results, *torch.autograd.grad(results, sources, widened(gradients))]
+    found = network.cudnn(Runner("cuda"), gradients)
+    # A bias's gradient is a sum whose terms are as large as those of the weights' gradients.
+    for tensors in (found, expected):
+        first = len(tensors) - len(network.weights)
+        tensors[first:] = [torch.cat([tensor.flatten() for tensor in tensors[first:]])]
     if name == "rnn_relu" and dtype.itemsize == 2:
         expected = results  # Rounding moves a value across ReLU's kink, where the gradient jumps.
-    check(network.cudnn(Runner("cuda"), gradients)[: len(expected)], expected)
+    check(found[: len(expected)], expected)
 
 
 @pytest.mark.cudnn

@@ -21,6 +21,7 @@ bool try_cudnn_attention_backward(const Attention&, const AttentionGradients&) {
 #include "cuda/runtime.h"
 #include "cudnn/attention.h"
 #include "cudnn/version.h"
+#include "native/formulas.h"
 
 namespace tenon::native {
 namespace {
@@ -61,6 +62,17 @@ Tensor aligned(const Tensor& tensor) {
   return make_view(rows, rows.sizes(), strides);
 }
 
+// cuDNN scales scores by log2(e), which would take bfloat16's lowest finite value to -inf.
+Tensor with_headroom(const Tensor& mask) {
+  Tensor out = mask.new_empty(mask.sizes());
+  Expression e(kBFloat16);
+  const Term given = e.input(mask);
+  e.apply(formulas::where_self, {e.apply(formulas::isneginf_default, given), given,
+                                 e.apply(formulas::maximum_default, {given, e.input(-0x1p126)})})
+      .write_to(out);
+  return out;
+}
+
 Attention prepared(Attention problem) {
   for (Tensor* tensor : {&problem.query, &problem.key, &problem.value, &problem.out})
     *tensor = aligned(*tensor);
@@ -68,8 +80,9 @@ Attention prepared(Attention problem) {
     problem.logsumexp = problem.logsumexp.clone();
   if (Tensor& mask = problem.mask; mask.defined()) {
     for (const int64_t dim : {0, 1}) mask = is_broadcast(mask, dim) ? mask.narrow(dim, 0, 1) : mask;
-    if (mask.scalar_type() == kBool)
-      mask = tenon::where(mask, 0, problem.query.new_full({}, -HUGE_VAL));
+    const bool additive = mask.scalar_type() != kBool;
+    if (!additive) mask = tenon::where(mask, 0, problem.query.new_full({}, -HUGE_VAL));
+    if (problem.query.scalar_type() == kBFloat16 && additive) mask = with_headroom(mask);
     mask = aligned(mask);
   }
   return problem;

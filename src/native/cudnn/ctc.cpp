@@ -19,7 +19,7 @@ namespace tenon::native {
 bool try_cudnn_ctc(const CtcTensors& t, int64_t longest_target, bool deterministic) {
   constexpr int64_t kLongestTarget = 255;
   if (t.log_probs.scalar_type() != kFloat || t.log_probs.numel() > INT32_MAX ||
-      longest_target == 0 || longest_target > kLongestTarget)
+      longest_target > kLongestTarget)
     return false;
   return cudnn::run_ctc(t.log_probs, t.labels, t.input_lengths, t.target_lengths, longest_target,
                         deterministic, t.losses, t.gradient);
