@@ -936,7 +936,7 @@
   expected: approximate to be "none" or "tanh"
   cases:
     - when: approximate == "none"
-      formula: 0.5 * self * (1 + erf(self * 0.7071067811865476))
+      formula: self * normal_cdf(self)
     - when: approximate == "tanh"
       formula: 0.5 * self * (1 + tanh(0.7978845608028654 * (self + 0.044715 * self * self * self)))
 - func: leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor
@@ -2878,7 +2878,7 @@
 - func: native_dropout_backward(Tensor grad_output, Tensor mask, float scale) -> Tensor
   doc: grad_output * mask * scale.
   operands: [grad_output]
-  dtypes: floating
+  result: floating
   formula: grad_output * mask * scale
 
 # Gradients of pooling, resizing, padding and embedding

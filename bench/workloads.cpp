@@ -83,17 +83,33 @@ std::vector<Workload> matrix_workloads() {
       {"normalize", {65536, 768}, alone, [](In x) { return alone(normalize(x[0])); }},
       {.name = "matmul",
        .sizes = {4096, 4096},
-       .inputs = twice,
+       .inputs =
+           [](const Tensor& x) {
+             return Tensors{x, another(x, {x.size(1), x.size(1)})};
+           },
        .run = [](In x) { return alone(x[0].mm(x[1])); },
-       .operations = product_operations},
+       .operations = product_operations,
+       .cpu_sizes = {1024, 1024}},
       {.name = "linear_gelu",
        .sizes = {16384, 768},
        .inputs =
            [](const Tensor& x) {
-             return Tensors{x, another(x, {3072, 768}).t(), another(x, 3072)};
+             return Tensors{x, another(x, {4 * x.size(1), x.size(1)}).t(),
+                            another(x, 4 * x.size(1))};
            },
        .run = [](In x) { return alone(_addmm_activation(x[2], x[0], x[1], 1, 1, true)); },
        .operations = product_operations},
+      {.name = "attention_causal",
+       .sizes = {4, 32, 4096, 128},
+       .inputs = [](const Tensor& x) { return and_gradient(twice(x)); },
+       .run =
+           [](In x) {
+             return alone(
+                 scaled_dot_product_attention(x[0], x[1], x[2], {}, 0, /*is_causal=*/true));
+           },
+       .operations = [](In x) { return 2. * static_cast<double>(x[1].size(2)); },
+       .cpu_sizes = {1, 8, 1024, 128},
+       .awkward_sizes = {1, 32, 4095, 128}},
   };
 }
 
@@ -107,7 +123,7 @@ std::vector<Workload> image_workloads() {
       {"group_norm",
        {32, 320, 64, 64},
        [](const Tensor& x) {
-         return Tensors{x, another(x, 320), another(x, 320)};
+         return Tensors{x, another(x, x.size(1)), another(x, x.size(1))};
        },
        [](In x) { return alone(group_norm(x[0], 32, x[1], x[2])); },
        kLast},
@@ -138,21 +154,26 @@ std::vector<Workload> image_workloads() {
        {16, 128, 64, 64},
        alone,
        [](In x) {
-         return alone(upsample_bilinear2d(x[0], {128, 128}, false));
+         return alone(upsample_bilinear2d(x[0], {2 * x[0].size(2), 2 * x[0].size(3)}, false));
        }},
       {.name = "affine_grid",
-       .sizes = {32, 2, 3},
-       .inputs = [](const Tensor& x) { return alone(thetas(x)); },
+       .sizes = {32, 1, 512, 512},
+       // The empty image carries the grid's size.
+       .inputs =
+           [](const Tensor& x) {
+             return Tensors{thetas(another(x, {x.size(0), 2, 3})), x.narrow(0, 0, 0)};
+           },
        .run =
            [](In x) {
-             return alone(affine_grid_generator(x[0], {x[0].size(0), 1, 512, 512}, true));
+             return alone(
+                 affine_grid_generator(x[0], {x[0].size(0), 1, x[1].size(2), x[1].size(3)}, true));
            },
-       .always_float32 = true},
+       .dtype = kFloat},
       {.name = "grid_sample",
        .sizes = {32, 32, 256, 256},
        .inputs = with_grid,
        .run = [](In x) { return alone(grid_sampler(x[0], x[1], 0, 0, true)); },
-       .always_float32 = true},
+       .dtype = kFloat},
       {.name = "grid_sample_backward",
        .sizes = {32, 32, 256, 256},
        .inputs = [](const Tensor& x) { return and_gradient(with_grid(x)); },
@@ -160,13 +181,13 @@ std::vector<Workload> image_workloads() {
            [](In x) {
              return listed(grid_sampler_2d_backward(x[2], x[0], x[1], 0, 0, true, {true, true}));
            },
-       .always_float32 = true},
+       .dtype = kFloat},
       {"conv3x3",
        {64, 128, 56, 56},
        with_3x3,
        [](In x) { return alone(conv2d(x[0], x[1], {}, 1, 1)); },
        kLast,
-       false,
+       kBFloat16,
        convolution_operations},
       {"conv3x3_backward",
        {64, 128, 56, 56},
@@ -176,41 +197,52 @@ std::vector<Workload> image_workloads() {
                                             {true, true, false}));
        },
        kLast,
-       false,
+       kBFloat16,
        [](In x) { return 2 * convolution_operations(x); }},
       {"conv1x1_bias_add_relu",
        {64, 64, 56, 56},
        [](const Tensor& x) {
-         return Tensors{x, another(x, {256, 64, 1, 1}), another(x, {x.size(0), 256, 56, 56}),
-                        another(x, 256)};
+         return Tensors{x, another(x, {4 * x.size(1), x.size(1), 1, 1}),
+                        another(x, {x.size(0), 4 * x.size(1), x.size(2), x.size(3)}),
+                        another(x, 4 * x.size(1))};
        },
        convolution_add_relu,
        kLast},
       {"conv_depthwise7x7",
        {64, 96, 56, 56},
        [](const Tensor& x) {
-         return Tensors{x, another(x, {96, 1, 7, 7}), another(x, 96)};
+         return Tensors{x, another(x, {x.size(1), 1, 7, 7}), another(x, x.size(1))};
        },
-       [](In x) { return alone(conv2d(x[0], x[1], x[2], 1, 3, 1, 96)); },
+       [](In x) { return alone(conv2d(x[0], x[1], x[2], 1, 3, 1, x[0].size(1))); },
        kLast,
-       false,
+       kBFloat16,
        convolution_operations},
   };
 }
 
 }  // namespace
 
-std::vector<int64_t> Workload::sizes_on(Device device) const {
-  std::vector<int64_t> scaled = sizes;
-  if (device.is_cpu() && name == "matmul") return {sizes[0] / 4, sizes[1] / 4};
-  if (device.is_cpu()) scaled[0] /= 8;
+Sizes Workload::sizes_on(Device device) const {
+  if (!device.is_cpu()) return sizes;
+  if (!cpu_sizes.empty()) return cpu_sizes;
+  Sizes scaled = sizes;
+  scaled[0] /= 8;
   return scaled;
 }
 
-Tensors Workload::make_inputs(Device device) const {
+Sizes Workload::awkward() const {
+  if (!awkward_sizes.empty()) return awkward_sizes;
+  constexpr int64_t kLarge = 50;
+  Sizes odd = sizes;
+  odd[0] /= 4;
+  for (size_t dim = odd.size() == 4 ? 2 : 0; dim < odd.size(); ++dim)
+    odd[dim] -= odd[dim] > kLarge && odd[dim] % 2 == 0 ? 1 : 0;
+  return odd;
+}
+
+Tensors Workload::make_inputs(IntArrayRef first_sizes, TensorOptions options) const {
   const MemoryFormat format = channels_last ? MemoryFormat::ChannelsLast : MemoryFormat::Contiguous;
-  return inputs(
-      randn(sizes_on(device), TensorOptions(device).dtype(dtype_on(device)).memory_format(format)));
+  return inputs(randn(first_sizes, options.memory_format(format)));
 }
 
 std::vector<Workload> workloads() {

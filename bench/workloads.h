@@ -1,4 +1,4 @@
-// The benchmark's workloads.
+// The benchmark's workloads. workloads.py has the same for PyTorch.
 #pragma once
 
 #include <tenon/tenon.h>
@@ -9,25 +9,26 @@
 namespace tenon::bench {
 
 using Tensors = std::vector<Tensor>;
+using Sizes = std::vector<int64_t>;
 
 struct Workload {
   std::string name;
-  std::vector<int64_t> sizes;  ///< Of the first input, on a GPU.
+  Sizes sizes;  ///< Of the first input, on a GPU.
   /// All the inputs, from the first.
   Tensors (*inputs)(const Tensor& first);
   Tensors (*run)(const Tensors& inputs);
   bool channels_last = false;
-  bool always_float32 = false;
+  ScalarType dtype = kBFloat16;  ///< On a GPU. The CPU's is float32.
   /// Floating-point operations for each element of the first input, where arithmetic is the limit.
   double (*operations)(const Tensors& inputs) = nullptr;
+  Sizes cpu_sizes = {};      ///< If they are not `sizes` with an eighth of the first.
+  Sizes awkward_sizes = {};  ///< If they are not what awkward() makes of `sizes`.
 
-  /// On the CPU the first size is an eighth, and a square matrix product a quarter each way.
-  std::vector<int64_t> sizes_on(Device device) const;
-  ScalarType dtype_on(Device device) const {
-    return device.is_cpu() || always_float32 ? kFloat : kBFloat16;
-  }
+  Sizes sizes_on(Device device) const;
+  /// A quarter of the first size, and each large size odd. Channels and head sizes stay.
+  Sizes awkward() const;
   /// Random inputs.
-  Tensors make_inputs(Device device) const;
+  Tensors make_inputs(IntArrayRef first_sizes, TensorOptions options) const;
 };
 
 std::vector<Workload> workloads();

@@ -20,3 +20,7 @@ for _name, _schema in _native.schemas().items():
     _operator, _, _suffix = _name.partition(".")
     _overloads = globals().setdefault(_operator, _Namespace())
     setattr(_overloads, _suffix or "default", _overload(_name, _schema))
+
+
+def __getattr__(name: str) -> _Any:
+    raise AttributeError(f"Tenon has no operator {name}")

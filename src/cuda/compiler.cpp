@@ -54,7 +54,7 @@ std::vector<std::string> options_for(const KernelSource& source, int architectur
   TENON_CHECK(target > 0, "NVRTC {} cannot compile for this GPU, sm_{}; use an older CUDA toolkit",
               compiler().version, architecture);
   return {fmt::format("-arch={}_{}", is_known(architecture) ? "sm" : "compute", target),
-          "-std=c++20", "-default-device",
+          "-std=c++20", "-default-device", "--minimal",
           source.wide_index ? "-DTENON_WIDE_INDEX=1" : "-DTENON_WIDE_INDEX=0"};
 }
 

@@ -78,10 +78,19 @@ void launch(Kernel kernel, const Grid& grid, std::initializer_list<const void*> 
                                grid.shared_bytes),
           "cudaFuncSetAttribute");
   }
-  check(cudaLaunchKernel(kernel.native, dim3(static_cast<unsigned>(grid.blocks), grid.blocks_y),
-                         dim3(grid.threads, grid.threads_y), const_cast<void**>(parameters.begin()),
-                         grid.shared_bytes, current_stream().native),
-        "cudaLaunchKernel");
+  // The kernel itself waits for the one before it: see await_earlier_kernels().
+  cudaLaunchAttribute early_start{};
+  early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early_start.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{
+      .gridDim = dim3(static_cast<unsigned>(grid.blocks), grid.blocks_y),
+      .blockDim = dim3(grid.threads, grid.threads_y),
+      .dynamicSmemBytes = static_cast<size_t>(grid.shared_bytes),
+      .stream = current_stream().native,
+      .attrs = &early_start,
+      .numAttrs = properties().architecture >= 90 ? 1U : 0U};
+  check(cudaLaunchKernelExC(&config, kernel.native, const_cast<void**>(parameters.begin())),
+        "cudaLaunchKernelExC");
 }
 
 }  // namespace tenon::cuda

@@ -25,8 +25,9 @@ void reduce_cpu(Reducer reducer, ScalarType dtype, const kernel::Reduction& redu
 void reduce_cuda(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction);
 
 /// What is done to each row of a contiguous matrix. The safe softmax gives zeros for a row of -inf,
-/// and in place of a mean the logarithm of its sum of exponentials.
-enum class RowOperation { kSoftmax, kLogSoftmax, kSafeSoftmax, kLayerNorm, kRmsNorm };
+/// and in place of a mean the logarithm of its sum of exponentials. kNormalize divides by the
+/// 2-norm, or by eps if that is larger.
+enum class RowOperation { kSoftmax, kLogSoftmax, kSafeSoftmax, kLayerNorm, kRmsNorm, kNormalize };
 
 /// The tensors are contiguous. Those of the norms may be undefined.
 struct Rows {

@@ -5,9 +5,11 @@
 #include "core/overlap.h"
 #include "native/convolution.h"
 #include "native/declarations.h"
+#include "native/each.h"
 #include "native/entry.h"
 #include "native/expression.h"
 #include "native/normalization.h"
+#include "native/portable/norm_factors.h"
 #include "native/reduce.h"
 
 namespace tenon::native {
@@ -37,39 +39,26 @@ void write_inverse_deviation(const Tensor& variance, double eps, ScalarType comp
   inverse_deviation(expression, variance, eps).write_to(out);
 }
 
-void apply_statistics(const Tensor& input, const Tensor& mean, const Tensor& variance,
-                      const Tensor& weight, const Tensor& bias, double eps, const Tensor& out) {
-  const ScalarType compute = compute_dtype(input.scalar_type());
+// Redoes the channel's arithmetic for each element.
+void normalize_in_one_launch(const Tensor& input, const Tensor& mean, const Tensor& variance,
+                             const Tensor& weight, const Tensor& bias, double eps,
+                             const Tensor& out) {
   const Tensor centers = per_channel(mean, input.dim());
   const Tensor variances = per_channel(variance, input.dim());
   const Tensor weights = per_channel(weight, input.dim());
   const Tensor biases = per_channel(bias, input.dim());
-  const auto scale_in = [&](Expression& expression) {
-    const Term unit = inverse_deviation(expression, variances, eps);
-    return weight.defined() ? unit * expression.input(weights) : unit;
-  };
-  Tensor scales;
-  if (input.is_cpu() || input.numel() > kFewElements) {
-    scales = allocate({variances.sizes(), compute}, input.device());
-    Expression expression(compute);
-    scale_in(expression).write_to(scales);
-  }
-  Expression expression(compute, out.scalar_type());
-  const Term centered = expression.input(input) - expression.input(centers);
+  Expression e(compute_dtype(input.scalar_type()), out.scalar_type());
+  const Term unit = inverse_deviation(e, variances, eps);
   const Term scaled =
-      centered * (scales.defined() ? expression.input(scales) : scale_in(expression));
-  (bias.defined() ? scaled + expression.input(biases) : scaled).write_to(out);
+      (e.input(input) - e.input(centers)) * (weight.defined() ? unit * e.input(weights) : unit);
+  (bias.defined() ? scaled + e.input(biases) : scaled).write_to(out);
+}
+
+Tensor as_groups(const Tensor& values) {
+  return make_view(values, {1, values.size(0), 1}, {0, values.stride(0), 0});
 }
 
 }  // namespace
-
-void update_running(const Tensor& running, const Tensor& batch, double momentum,
-                    double correction) {
-  if (!running.defined()) return;
-  Expression expression(batch.scalar_type(), running.scalar_type());
-  const Term kept = expression.input(running) * expression.input(1 - momentum);
-  (kept + expression.input(batch) * expression.input(momentum * correction)).write_to(running);
-}
 
 std::array<TensorSpec, 3> native_batch_norm_meta(const Tensor& input, const Tensor& weight,
                                                  const Tensor& bias, const Tensor& running_mean,
@@ -97,23 +86,21 @@ void native_batch_norm_kernel(const Tensor& input, const Tensor& weight, const T
                               const Tensor& running_mean, const Tensor& running_var, bool training,
                               double momentum, double eps, const Tensor& out,
                               const Tensor& save_mean, const Tensor& save_invstd) {
-  const ScalarType compute = compute_dtype(input.scalar_type());
-  Tensor mean = running_mean;
-  Tensor variance = running_var;
-  if (training) {
-    variance = input.new_empty(input.size(1), compute);
-    mean = save_mean.defined() && save_mean.scalar_type() == compute ? save_mean
-                                                                     : tenon::empty_like(variance);
-    reduce(Reducer::kMoments, input, kAllButChannels, variance, mean, {.parameter = 0});
-    if (const double count = values_per_channel(input); count > 0) {
-      update_running(running_mean, mean, momentum, 1);
-      update_running(running_var, variance, momentum, count / (count - 1));
-    }
+  const bool saves = save_mean.defined() && save_mean.numel() > 0;
+  if (!training && !saves && input.is_cuda() && input.numel() <= kFewElements)
+    return normalize_in_one_launch(input, running_mean, running_var, weight, bias, eps, out);
+  const Tensor mean =
+      training ? input.new_empty(input.size(1), compute_dtype(input.scalar_type())) : running_mean;
+  const Tensor variance = training ? tenon::empty_like(mean) : running_var;
+  if (training) reduce(Reducer::kMoments, input, kAllButChannels, variance, mean, {.parameter = 0});
+  ChannelNorm norm{as_groups(mean), as_groups(variance), weight, bias, eps};
+  if (saves) std::tie(norm.save_mean, norm.save_rstd) = std::tie(save_mean, save_invstd);
+  if (const double count = values_per_channel(input); training && count > 0) {
+    std::tie(norm.running_mean, norm.running_var) = std::tie(running_mean, running_var);
+    norm.momentum = momentum;
+    norm.correction = count / (count - 1);
   }
-  apply_statistics(input, mean, variance, weight, bias, eps, out);
-  if (!save_mean.defined() || save_mean.numel() == 0) return;
-  save_mean.copy_(mean);
-  write_inverse_deviation(variance, eps, compute, save_invstd);
+  normalize_channels(input, norm, out);
 }
 
 Tensor batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
@@ -173,9 +160,7 @@ std::array<TensorSpec, 3> native_batch_norm_backward_meta(
   return specs;
 }
 
-// With u = (x - mean) * invstd and means over a channel, training has
-//   grad_input = (g - mean(g) - u * mean(g * u)) * invstd * weight,
-// and evaluation, whose statistics are constants, only g * invstd * weight.
+// In evaluation the statistics are constants, and grad_input is only g * invstd * weight.
 void native_batch_norm_backward_kernel(const Tensor& grad_out, const Tensor& input,
                                        const Tensor& weight, const Tensor& running_mean,
                                        const Tensor& running_var, const Tensor& save_mean,
@@ -186,35 +171,33 @@ void native_batch_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
   const Tensor mean = (train ? save_mean : running_mean).to(compute).contiguous();
   const Tensor invstd = train ? save_invstd.to(compute) : tenon::empty_like(mean);
   if (!train) write_inverse_deviation(running_var, eps, compute, invstd);
-  const Tensor dot = tenon::empty_like(mean);
-  const Tensor sum = grad_bias.defined() && grad_bias.scalar_type() == compute
-                         ? grad_bias
-                         : tenon::empty_like(mean);
+  const Tensor sums = mean.new_empty({2, mean.numel()});
   if (train || grad_weight.defined() || grad_bias.defined()) {
     const Tensor grad = has_strides(grad_out, input.strides())
                             ? grad_out
                             : tenon::empty_like(input).copy_(grad_out);
-    reduce(Reducer::kCenteredDot, grad, kAllButChannels, dot, sum,
+    reduce(Reducer::kCenteredDot, grad, kAllButChannels, sums[0], sums[1],
            {.partner = input, .centers = mean});
   }
-  if (grad_weight.defined()) tenon::mul_out(grad_weight, dot, invstd);
-  if (grad_bias.defined()) grad_bias.copy_(sum);
+  const Tensor factors = mean.new_empty({3, mean.numel()});
+  const bool centered = needs_centering(input);
+  const Tensor& parameter = weight.defined() ? weight : train ? save_mean : running_mean;
+  Each each(input.device(), parameter.scalar_type());
+  const kernel::BatchNormGradientFactors work{
+      each.view<2>(sums),    each.view<1>(mean),        each.view<1>(invstd),
+      each.view<1>(weight),  each.view<1>(grad_weight), each.view<1>(grad_bias),
+      each.view<2>(factors), values_per_channel(input), centered};
+  each.run(work, {mean.numel()});
   if (!grad_input.defined()) return;
 
-  const int64_t rank = input.dim();
-  const Tensor scales = per_channel(weight.defined() ? invstd.mul(weight) : invstd, rank);
-  const Tensor centers = per_channel(mean, rank);
-  const Tensor sums = per_channel(sum, rank);
-  const Tensor slopes = train ? per_channel(dot.mul_(invstd.square()), rank) : Tensor();
-  Expression expression(compute, input.scalar_type());
-  Term value = expression.input(grad_out);
-  if (train) {
-    const Term centered = expression.input(input) - expression.input(centers);
-    const Term drift = centered * expression.input(slopes);
-    const Term total = drift + expression.input(sums);
-    value = value - total * expression.input(1 / values_per_channel(input));
-  }
-  (value * expression.input(scales)).write_to(grad_input);
+  const auto factor = [&](int64_t which) { return per_channel(factors[which], input.dim()); };
+  const Tensor scales = factor(0), slopes = factor(1), shifts = factor(2);
+  const Tensor centers = per_channel(mean, input.dim());
+  Expression e(compute, input.scalar_type());
+  const Term scaled = e.input(grad_out) * e.input(scales);
+  if (!train) return scaled.write_to(grad_input);
+  const Term x = centered ? e.input(input) - e.input(centers) : e.input(input);
+  (scaled + (x * e.input(slopes) + e.input(shifts))).write_to(grad_input);
 }
 
 }  // namespace tenon::native

@@ -133,12 +133,14 @@ void run_convolution(const ConvGeometry& geometry, ConvPass pass,
   if (!out.defined() || out.numel() == 0) return;
   if (product(geometry.x) == 0 || product(geometry.y) == 0)
     return apply_epilogue(out.zero_(), tensors);
-  if (policy && out.is_cuda() && out.is_floating_point() && hasCuDNN()) {
+  const bool native_wins = forward && suits_tiled_depthwise(geometry);
+  if (policy && !native_wins && out.is_cuda() && out.is_floating_point() && hasCuDNN()) {
     for (Tensor* tensor : {&tensors.x, &tensors.w, &tensors.y, &tensors.residual})
       *tensor = in_format(*tensor, geometry);
     if (tensors.bias.defined()) tensors.bias = tensors.bias.contiguous();
     const ConvProblem problem{geometry, pass, *policy};
-    if (forward && try_cudnn_convolution(problem, tensors)) return;
+    // With groups, the engines that fuse are many times slower than those that do not.
+    if (forward && geometry.groups == 1 && try_cudnn_convolution(problem, tensors)) return;
     if (try_cudnn_convolution(problem, {tensors.x, tensors.w, tensors.y}))
       return apply_epilogue(out, tensors);
   }

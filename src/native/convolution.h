@@ -34,6 +34,9 @@ std::optional<EnginePolicy> global_policy();
 void run_convolution(const ConvGeometry& geometry, ConvPass pass,
                      const std::optional<EnginePolicy>& policy, ConvTensors tensors);
 
+/// Whether the native forward kernel for a GPU is one that beats cuDNN.
+bool suits_tiled_depthwise(const ConvGeometry& geometry);
+
 /// The same by unfolding and matrix products. Adds the bias, but no residual and no activation.
 void run_native_convolution(const ConvGeometry& geometry, ConvPass pass,
                             const ConvTensors& tensors);

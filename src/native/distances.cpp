@@ -2,6 +2,8 @@
 #include <tenon/functions.h>
 #include <tenon/tensor_operators.h>
 
+#include "cuda/runtime.h"
+#include "native/backends.h"
 #include "native/declarations.h"
 #include "native/each.h"
 #include "native/entry.h"
@@ -12,6 +14,14 @@
 namespace tenon::native {
 
 Tensor normalize(const Tensor& self, double p, int64_t dim, double eps) {
+  if (p == 2 && wrap_dim(dim, self.dim()) == self.dim() - 1 && self.is_contiguous() &&
+      self.numel() > 0 && !self.is_meta()) {
+    Tensor out = self.new_empty(self.sizes());
+    const cuda::DeviceGuard guard(self.device());
+    (self.is_cpu() ? map_rows_cpu
+                   : map_rows_cuda)({RowOperation::kNormalize, self.size(-1), self, out, eps});
+    return out;
+  }
   const Tensor lengths =
       tenon::linalg_vector_norm(self, p, dim, /*keepdim=*/true, compute_dtype(self.scalar_type()));
   Tensor out = tenon::empty_like(self);

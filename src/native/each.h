@@ -68,6 +68,13 @@ class Each {
     });
   }
 
+  /// For variants that are too many to compile ahead of time.
+  template <class Kernel>
+  void run_on_gpu(const Kernel& work, const std::array<int64_t, Kernel::kRank>& sizes,
+                  int variant) const {
+    launch(Kernel::kName, &work, sizes, variant);
+  }
+
  private:
   static constexpr int kThreads = 256;  // Of a block on a GPU.
 

@@ -85,12 +85,16 @@ TensorSpec affine_grid_generator_meta(const Tensor& theta, IntArrayRef size, boo
 void affine_grid_generator_kernel(const Tensor& theta, IntArrayRef size, bool align_corners,
                                   const Tensor& out) {
   Each each(out);
-  kernel::AffineGrid work{each.view<3>(theta), each.view<5>(out, 1), {}};
+  kernel::AffineGrid work{each.view<3>(theta), each.view<5>(out, 1), {}, false};
+  work.aligned = alignment_of(work.grid.data, 16) == 16;
   for (int dim = 0; dim < 3; ++dim) {
     work.steps[dim] = 1 / static_cast<double>(std::max<int64_t>(
                               work.grid.sizes[1 + dim] - (align_corners ? 1 : 0), 1));
   }
-  each.run(work, points_of(work.grid), {.variant = static_cast<int>(size.size()) - 2});
+  std::array<int64_t, 4> space = points_of(work.grid);
+  space[2] = ceil_div(space[2], kernel::AffineGrid::kRun);
+  each.run(work, space,
+           {.variant = static_cast<int>(10 * (size.size() - 2) + theta.size(1)), .cost = 64});
 }
 
 // The grid is (x, y, 1) times theta, and the identity's grid is those points themselves.

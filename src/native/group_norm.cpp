@@ -4,14 +4,11 @@
 
 #include "core/overlap.h"
 #include "native/declarations.h"
-#include "native/expression.h"
 #include "native/normalization.h"
 #include "native/reduce.h"
 
 namespace tenon::native {
 namespace {
-
-constexpr uint64_t kWithinGroups = 0b1100;
 
 // [N, groups, channels of a group, pixels]
 Shape grouped_shape(const Tensor& input, int64_t samples, int64_t channels, int64_t pixels,
@@ -34,33 +31,22 @@ Tensor by_channel(const Tensor& values, const Shape& grouped) {
   return values.defined() ? values.view({grouped[1], grouped[2], 1}) : values;
 }
 
-struct Moments {
-  Tensor mean, variance;  // [N, groups, 1, 1]
-};
-
-Moments normalize_groups(const Tensor& input, const Shape& grouped, const Tensor& weight,
-                         const Tensor& bias, double eps, const Tensor& out) {
-  const ScalarType compute = compute_dtype(input.scalar_type());
+// Returns the statistics that it used.
+ChannelNorm normalize_groups(const Tensor& input, const Shape& grouped, const Tensor& weight,
+                             const Tensor& bias, double eps, const Tensor& out,
+                             const Tensor& mean = {}, const Tensor& rstd = {}) {
   const Tensor values = input.reshape(grouped);
-  Moments moments{input.new_empty({grouped[0], grouped[1], 1, 1}, compute),
-                  input.new_empty({grouped[0], grouped[1], 1, 1}, compute)};
-  reduce(Reducer::kMoments, values, kWithinGroups, moments.variance, moments.mean,
+  // In channels-last a narrow group is a few bytes of each pixel, so whole pixels are read instead.
+  constexpr int64_t kWidestNarrow = 64;
+  const bool by_channels = values.stride(2) == 1 && grouped[2] <= kWidestNarrow && grouped[3] > 1;
+  const Tensor centers = input.new_empty({grouped[0], grouped[1], by_channels ? grouped[2] : 1},
+                                         compute_dtype(input.scalar_type()));
+  ChannelNorm norm{centers, tenon::empty_like(centers), weight, bias, eps, mean, rstd};
+  reduce(Reducer::kMoments, values, by_channels ? 0b1000 : 0b1100, norm.variance, norm.mean,
          {.parameter = 0});
-
-  // With both for each channel, the last pass walks whole rows of a channels-last image.
-  const Tensor scales = input.new_empty({grouped[0], grouped[1], grouped[2], 1}, compute);
-  const Tensor centers = moments.mean.expand(scales.sizes()).contiguous();
-  const Tensor weights = by_channel(weight, grouped);
-  const Tensor biases = by_channel(bias, grouped);
-  Expression scaling(compute);
-  const Term unit = rsqrt(scaling.input(moments.variance) + scaling.input(eps));
-  (weight.defined() ? unit * scaling.input(weights) : unit).write_to(scales);
-
-  Expression expression(compute, out.scalar_type());
-  const Term centered = expression.input(values) - expression.input(centers);
-  const Term scaled = centered * expression.input(scales);
-  (bias.defined() ? scaled + expression.input(biases) : scaled).write_to(out.view(grouped));
-  return moments;
+  const Shape image{grouped[0], grouped[1] * grouped[2], grouped[3]};
+  normalize_channels(values.reshape(image), norm, out.view(image));
+  return norm;
 }
 
 TensorSpec result_spec(const Tensor& input) {
@@ -81,10 +67,8 @@ std::array<TensorSpec, 3> native_group_norm_meta(const Tensor& input, const Tens
 void native_group_norm_kernel(const Tensor& input, const Tensor& weight, const Tensor& bias,
                               int64_t N, int64_t C, int64_t HxW, int64_t group, double eps,
                               const Tensor& out, const Tensor& mean, const Tensor& rstd) {
-  const Moments moments =
-      normalize_groups(input, grouped_shape(input, N, C, HxW, group), weight, bias, eps, out);
-  mean.copy_(moments.mean.view(mean.sizes()));
-  rstd.copy_(moments.variance.add_(eps).rsqrt_().view(rstd.sizes()));
+  normalize_groups(input, grouped_shape(input, N, C, HxW, group), weight, bias, eps, out, mean,
+                   rstd);
 }
 
 TensorSpec group_norm_meta(const Tensor& input, int64_t num_groups, const Tensor& weight,
@@ -115,11 +99,11 @@ void instance_norm_kernel(const Tensor& input, const Tensor& weight, const Tenso
     return native_batch_norm_kernel(input, weight, bias, running_mean, running_var, false, momentum,
                                     eps, out, {}, {});
   const Shape grouped = grouped_shape(input, input.size(1));
-  const Moments moments = normalize_groups(input, grouped, weight, bias, eps, out);
+  const ChannelNorm moments = normalize_groups(input, grouped, weight, bias, eps, out);
   const auto count = static_cast<double>(grouped[3]);
   if (!running_mean.defined()) return;
-  update_running(running_mean, moments.mean.mean({0, 2, 3}), momentum, 1);
-  update_running(running_var, moments.variance.mean({0, 2, 3}), momentum, count / (count - 1));
+  update_running(running_mean, moments.mean.mean({0, 2}), momentum, 1);
+  update_running(running_var, moments.variance.mean({0, 2}), momentum, count / (count - 1));
 }
 
 std::array<TensorSpec, 3> native_group_norm_backward_meta(const Tensor& grad_out,

@@ -32,6 +32,11 @@ using std::exp, std::log, std::log1p, std::sin, std::cos, std::tan, std::erf, st
 
 constexpr float infinity() { return std::numeric_limits<float>::infinity(); }
 
+template <class T>
+TENON_INLINE T* settled(T* address) {
+  return address;
+}
+
 TENON_INLINE float to_float(float value) { return value; }
 template <class T>
 TENON_INLINE T from_float(float value) {
@@ -59,6 +64,21 @@ template <class T, int kWidth>
 TENON_INLINE void store(T* address, const Pack<T, kWidth>& pack) {
   for (int i = 0; i < kWidth; ++i) address[i] = pack.at[i];
 }
+
+template <class T, int kWidth>
+TENON_INLINE Pack<T, kWidth> larger_of(Pack<T, kWidth> a, const Pack<T, kWidth>& b) {
+  for (int i = 0; i < kWidth; ++i)
+    a.at[i] = a.at[i] > b.at[i] || std::isnan(+a.at[i]) ? a.at[i] : b.at[i];
+  return a;
+}
+
+/// A CPU thread has none.
+struct Neighbours {
+  static constexpr bool has_next() { return false; }
+  static constexpr bool has_previous() { return false; }
+  static constexpr auto of_next(auto value) { return value; }
+  static constexpr auto of_previous(auto value) { return value; }
+};
 
 /// Atomic on a GPU. On the CPU, EachOptions::serial_dims must keep other threads away.
 template <class T>

@@ -54,6 +54,51 @@ void run_blas(const Tensor& out, const Tensor& a, const Tensor& b, const Product
   (out.is_cpu() ? gemm_cpu : gemm_cuda)(gemm);
 }
 
+bool is_aligned(const Tensor& matrix) {
+  const std::optional<Matrix> found = as_matrix(matrix);
+  return found &&
+         (found->leading | found->batch_stride | matrix.size(found->transposed ? -2 : -1)) % 8 ==
+             0 &&
+         alignment_of(found->data, 16) == 16;
+}
+
+// With both sizes rounded up to multiples of 8 by zeros, and the same dimension dense.
+Tensor padded(const Tensor& matrix) {
+  if (matrix.stride(-1) != 1 && matrix.stride(-2) == 1) return padded(matrix.mT()).mT();
+  const int64_t rows = matrix.size(-2);
+  const int64_t columns = matrix.size(-1);
+  if (rows % 8 == 0 && is_aligned(matrix)) return matrix;
+  Shape shape(matrix.sizes());
+  shape.back() = round_up(columns, 8);
+  shape[shape.size() - 2] = round_up(rows, 8);
+  Tensor result = matrix.new_empty(shape);
+  result.slice(-2, 0, rows).slice(-1, 0, columns).copy_(matrix);
+  result.slice(-2, rows).zero_();
+  result.slice(-1, columns).zero_();
+  return result;
+}
+
+// The fast tensor-core kernels need aligned lines, and a large product repays copies that have
+// them.
+bool repays_padding(const Tensor& out, const Tensor& a, const Tensor& b) {
+  return out.is_cuda() && a.itemsize() == 2 &&
+         std::min({out.size(-2), out.size(-1), a.size(-1)}) >= 256 &&
+         out.numel() * a.size(-1) >= int64_t{1} << 31 &&
+         !(is_aligned(a) && is_aligned(b) && is_aligned(out));
+}
+
+void multiply_padded(const Tensor& out, const Tensor& a, const Tensor& b, ProductOptions options) {
+  const Tensor left = padded(a);
+  const Tensor right = padded(b);
+  Shape shape(left.sizes());
+  shape.back() = right.size(-1);
+  const Tensor result = options.beta.toBool() ? padded(out) : out.new_empty(shape);
+  if (options.bias.defined())
+    options.bias = tenon::constant_pad_nd(options.bias, {0, shape.back() - out.size(-1)});
+  multiply_into(result, left, right, options);
+  out.copy_(result.slice(-2, 0, out.size(-2)).slice(-1, 0, out.size(-1)));
+}
+
 // BLAS has no 16-bit types, so the product is in float32 and narrowed once.
 void multiply_widened(const Tensor& out, const Tensor& a, const Tensor& b,
                       const ProductOptions& options) {
@@ -69,6 +114,7 @@ void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b,
                    const ProductOptions& options) {
   const bool vendor = a.is_floating_point() && a.size(-1) > 0;
   if (vendor && out.is_cpu() && a.itemsize() == 2) return multiply_widened(out, a, b, options);
+  if (vendor && repays_padding(out, a, b)) return multiply_padded(out, a, b, options);
   // cuBLASLt's epilogues need a dense bias, and few of its float64 and vector kernels have any.
   const bool epilogue =
       out.is_cuda() && a.scalar_type() != kDouble && a.scalar_type() == out.scalar_type() &&

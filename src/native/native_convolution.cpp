@@ -3,6 +3,7 @@
 #include "native/convolution.h"
 #include "native/each.h"
 #include "native/multiply.h"
+#include "native/portable/depthwise.h"
 #include "native/portable/unfold.h"
 
 namespace tenon::native {
@@ -42,6 +43,17 @@ void run_depthwise(const ConvGeometry& g, const ConvTensors& t) {
                                window_of(g),
                                kernel::Divider::by(g.y[1] / g.groups),
                                g.channels_last};
+  if (t.y.is_cuda() && suits_tiled_depthwise(g)) {
+    // Neighbouring threads read neighbouring channels, or else neighbouring columns.
+    const int tile = !g.channels_last ? 81 : g.stride[0] * g.stride[1] > 1 ? 24 : 47;
+    kernel::Image tiles = work.out;
+    tiles.sizes[3] = ceil_div(tiles.sizes[3], tile / 10);
+    tiles.sizes[4] = ceil_div(tiles.sizes[4], tile % 10);
+    const int64_t shape = 1000 * g.w[2] + 100 * g.w[3] + 10 * g.stride[0] + g.stride[1];
+    each.cover(16 * (t.x.stride(2) + t.x.stride(3)) + t.x.numel());
+    return each.run_on_gpu(kernel::TiledDepthwise{work}, site_space(tiles, g.channels_last),
+                           static_cast<int>(100 * shape + tile));
+  }
   const int width =
       g.y[1] == g.groups ? channel_width({work.input, work.weight, work.bias, work.out}) : 1;
   each.run(work, site_space(work.out, g.channels_last || width > 1, width),
@@ -196,6 +208,12 @@ class Unfolded {
 };
 
 }  // namespace
+
+bool suits_tiled_depthwise(const ConvGeometry& g) {
+  return g.stride.size() == 2 && g.groups > 1 && g.w[1] == 1 && g.w[0] == g.groups &&
+         std::max(g.w[2], g.w[3]) <= 7 && std::max(g.stride[0], g.stride[1]) <= 2 &&
+         product(g.dilation) == 1 && compute_dtype(g.dtype) == kFloat;
+}
 
 void run_native_convolution(const ConvGeometry& geometry, ConvPass pass,
                             const ConvTensors& tensors) {

@@ -38,6 +38,24 @@ inline ScalarType statistics_dtype(const Tensor& input, ScalarType parameters) {
 /// running = (1 - momentum) * running + momentum * correction * batch, if it is defined.
 void update_running(const Tensor& running, const Tensor& batch, double momentum, double correction);
 
+/// Whether to subtract the mean from each element. Folding it into a shift saves a load, and costs
+/// only digits that a 16-bit input never had.
+inline bool needs_centering(const Tensor& input) { return input.itemsize() > 2; }
+
+/// A norm of groups of channels, whose statistics are known.
+struct ChannelNorm {
+  /// [N or 1, groups, parts], in the parameters' dtype or the compute dtype. The parts of a group
+  /// have equally many elements.
+  Tensor mean, variance;
+  Tensor weight, bias;
+  double eps;
+  Tensor save_mean = {}, save_rstd = {};  ///< Filled for each group.
+  Tensor running_mean = {},
+         running_var = {};  ///< As update_running() does, with one channel in a group.
+  double momentum = 0, correction = 1;
+};
+void normalize_channels(const Tensor& input, const ChannelNorm& norm, const Tensor& out);
+
 /// For a backward operator whose `mean` and `rstd` are those of `count` groups of the input.
 inline void check_gradient_inputs(const Tensor& grad_out, const Tensor& input, const Tensor& mean,
                                   const Tensor& rstd, int64_t count) {

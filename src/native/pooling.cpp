@@ -95,7 +95,18 @@ void Pooling::run(const Tensor& out, const Tensor& indices) const {
 }
 
 void Pooling::max_into(const Tensor& out, const Tensor& indices) const {
-  indices.defined() ? run<kernel::IndexedMaxPool>(out, indices) : run<kernel::MaxPool>(out, {});
+  if (indices.defined()) return run<kernel::IndexedMaxPool>(out, indices);
+  const kernel::Window& window = pool_.window;
+  const bool small = !pool_.adaptive && spatial_ <= 2 &&
+                     std::max(window.size[1], window.size[2]) <= 4 && window.dilation[1] == 1 &&
+                     window.dilation[2] == 1;
+  if (!small || !out.is_cuda() || !out.is_floating_point()) return run<kernel::MaxPool>(out, {});
+  Each each(out);
+  const kernel::SmallMaxPool work{describe(each, self_, out, {})};
+  const int width =
+      std::min<int>(channel_width({work.input, work.out}), 16 / static_cast<int>(out.itemsize()));
+  each.run_on_gpu(work, site_space(work.out, work.channels_last, width),
+                  100 * width + 10 * window.size[1] + window.size[2]);
 }
 
 void Pooling::average_into(const Tensor& out) const {

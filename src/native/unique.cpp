@@ -73,8 +73,7 @@ Triple unique_dim_consecutive(const Tensor& self, int64_t dim, bool return_inver
 Triple unique_consecutive(const Tensor& self, bool return_inverse, bool return_counts,
                           std::optional<int64_t> dim) {
   const bool by_elements = !dim || (self.is_cpu() && *dim == 0 && self.dim() == 1);
-  if (!by_elements)
-    return group_slices(self, *dim, /*sorts=*/false, return_inverse, return_counts);
+  if (!by_elements) return group_slices(self, *dim, /*sorts=*/false, return_inverse, return_counts);
   return group_elements(self, /*sorts=*/false, return_inverse, return_counts);
 }
 

@@ -68,6 +68,18 @@ void nearest(const Tensor& self, kernel::Remapping mode, const Scales& scales, c
   each.run(work, site_space(work.out, work.channels_last, width), {.variant = width});
 }
 
+void enlarge_bilinear(const Each& each, const kernel::Interpolate& problem) {
+  using Kernel = kernel::EnlargeBilinear;
+  const auto [n, c, d, h, w] = problem.out.sizes;
+  const int columns = w % 2 == 0 && alignment_of(problem.out.data, 8) == 8 ? 2 : 1;
+  each.run(Kernel{problem.input,
+                  problem.out,
+                  problem.align_corners,
+                  {static_cast<float>(problem.scales[1]), static_cast<float>(problem.scales[2])}},
+           {n, ceil_div(c, Kernel::kPlanes), ceil_div(h, Kernel::kRun), w / columns},
+           {.variant = columns, .cost = 512});
+}
+
 void interpolate_floats(const Tensor& self, Filter filter, bool align_corners, const Scales& scales,
                         const Tensor& out) {
   Each each(self);
@@ -80,9 +92,19 @@ void interpolate_floats(const Tensor& self, Filter filter, bool align_corners, c
         from == to && filter == Filter::kLinear ? 1 : step(from, to, align_corners, scales[dim]);
   }
   const int spatial = static_cast<int>(self.dim()) - 2;
+  if (filter == Filter::kLinear && spatial == 2 && work.scales[1] < 1 &&
+      self.scalar_type() != kDouble && self.stride(3) == 1 && out.is_contiguous()) {
+    return enlarge_bilinear(each, work);
+  }
   const int width = spatial > 1 ? channel_width({work.input, work.out}) : 1;
-  each.run(work, site_space(work.out, work.channels_last, width),
-           {.variant = 100 * width + 10 * spatial + 2 * static_cast<int>(filter), .cost = 64});
+  std::array<int64_t, 5> space = site_space(work.out, work.channels_last, width);
+  if (width == 1 && !work.channels_last) {
+    work.planes = self.is_cuda() && out.numel() > 1 << 22 ? 32 : 4;
+    space[1] = ceil_div(space[1], work.planes);
+  }
+  each.run(work, space,
+           {.variant = 100 * width + 10 * spatial + 2 * static_cast<int>(filter),
+            .cost = int64_t{64} * work.planes});
 }
 
 // The width and then the height of a 2-d image, each by `resample(from, to, dim)` in floating

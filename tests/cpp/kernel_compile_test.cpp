@@ -9,10 +9,12 @@
 #include "native/formulas.h"
 #include "native/portable/attention.h"
 #include "native/portable/ctc.h"
+#include "native/portable/depthwise.h"
 #include "native/portable/distance.h"
 #include "native/portable/grid.h"
 #include "native/portable/indexed.h"
 #include "native/portable/integer_product.h"
+#include "native/portable/norm_factors.h"
 #include "native/portable/order.h"
 #include "native/portable/pooling.h"
 #include "native/portable/random.h"
@@ -57,11 +59,13 @@ void add_portable(Instances& instances) {
 Instances instances() {
   Instances found;
   using namespace kernel;
-  add_portable<AddOffsets, AffineGrid, Antialias, AveragePool, AveragePoolBackward, Compact,
-               CtcLattice, CtcOccupancy, Depthwise, Distance, DropWeights, FoldColumns,
-               FractionalMaxPool, Gather, GridSample, GridSampleBackward, IndexedMaxPool,
-               IntegerProduct, Interpolate, MakeItems, MaxPool, Random, Range, ReadItems, Remap,
-               Require, ResampleBackward, Scan, Scatter, ScatterReduce, Search, Unfold>(found);
+  add_portable<AddOffsets, AffineGrid, Antialias, AveragePool, AveragePoolBackward,
+               BatchNormGradientFactors, NormFactors, SmallMaxPool, TiledDepthwise, Compact,
+               CtcLattice, CtcOccupancy, Depthwise, Distance, DropWeights, EnlargeBilinear,
+               FoldColumns, FractionalMaxPool, Gather, GridSample, GridSampleBackward,
+               IndexedMaxPool, IntegerProduct, Interpolate, MakeItems, MaxPool, Random, Range,
+               ReadItems, Remap, Require, ResampleBackward, Scan, Scatter, ScatterReduce, Search,
+               Unfold>(found);
   const DtypeSet floats = dtype_set(kBFloat16, kFloat, kDouble);
   for (const std::string reducer :
        {"Sum", "Product", "Max", "Min", "CountNonzero", "ArgMax", "ArgMin", "Moments", "Deviation",
@@ -70,20 +74,24 @@ Instances instances() {
     found["reduce"].push_back(
         {"reduce<" + reducer + ", {0}, 2, 0>", integers ? dtype_set(kBool, kHalf, kLong) : floats});
     found["reduce"].push_back({"reduce<" + reducer + ", {0}, 2, 1>", floats});
+    found["reduce"].push_back({"reduce<" + reducer + ", {0}, 4, 2>", dtype_set(kFloat)});
     found["reduce_partials"].push_back({"reduce_partials<" + reducer + ", {0}>",
                                         dtype_set(kFloat, kDouble, integers ? kLong : kFloat)});
   }
   for (const std::string operation :
-       {"Softmax", "LogSoftmax", "SafeSoftmax", "LayerNorm", "RmsNorm"}) {
-    for (const char* shape : {"2, 4>", "1, 0>"})
+       {"Softmax", "LogSoftmax", "SafeSoftmax", "LayerNorm", "RmsNorm", "Normalize"}) {
+    for (const char* shape : {"2, 4, 1>", "1, 0, 0>"})
       found["map_rows"].push_back(
           {"map_rows<" + operation + ", {0}, {0}, {0}, " + shape, kFloatingDtypes});
   }
   for (const std::string shape : {"void, 128, 2>", "bool, 48, 1>", "{0}, 256, 1>"})
     found["flash_attention"].push_back(
         {"flash_attention<{0}, " + shape, dtype_set(kHalf, kBFloat16)});
-  found["transpose"] = {{"transpose<{0}, {0}, 2>", kBitsDtypes},
-                        {"transpose<{0}, float, 1>", kFloatingDtypes}};
+  found["flash_attention"].push_back({"flash_attention<{0}, bool, 80, 1>", dtype_set(kFloat)});
+  found["transpose"] = {{"transpose<{0}, {0}>", kBitsDtypes},
+                        {"transpose<{0}, float>", kFloatingDtypes}};
+  found["transpose_packs"] = {{"transpose_packs<{0}, {0}, 2, 4>", kBitsDtypes},
+                              {"transpose_packs<{0}, float, 2, 4>", kFloatingDtypes}};
   for (const std::string name : {"sort_tiles", "merge_runs"})
     found[name] = {{name + "<1>", dtype_set(kLong)}, {name + "<2>", dtype_set(kLong)}};
   return found;
@@ -131,7 +139,7 @@ TEST_P(Formulas, Compile) {
           SmallVector<Term, kMaxArity> terms;
           for (int i = 0; i < formula->arity; ++i) {
             terms.push_back(expression.input(Scalar(1)));
-            shape.operands.push_back({dtype, static_cast<Access>((i + formula->body) % 4)});
+            shape.operands.push_back({dtype, static_cast<Access>((i + formula->body) % 6)});
           }
           expression.apply(*formula, terms);
           return pointwise_source(expression, shape);

@@ -33,7 +33,10 @@ class Call:
     @property
     def needs_values(self):
         """Whether the result's shape depends on elements, which the meta device lacks."""
-        pattern = r"_?unique|masked_select|where$|argwhere|nonzero_numpy|tensor_split.tensor|narrow.Tensor|one_hot"
+        pattern = (
+            r"_?unique|masked_select|where$|argwhere|nonzero_numpy|tensor_split.tensor"
+            r"|narrow.Tensor|one_hot"
+        )
         return re.match(
             rf"{pattern}|repeat_interleave|(lin|log)space.*Tensor|randint_like.Tensor|ctc_loss.Tensor",
             self.name,
@@ -112,7 +115,7 @@ KNOWN = [
     Difference(
         r"embedding_renorm_|batch_norm|instance_norm",
         "strided updates",
-        "On CUDA, ATen updates a strided argument wrongly or not at all, so it is given a dense one.",
+        "On CUDA, ATen updates a strided argument wrongly or not at all, so it gets a dense one.",
         lambda call: call.on_cuda,
     ),
     Difference(

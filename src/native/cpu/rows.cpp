@@ -62,6 +62,13 @@ class Row {
     }
   }
 
+  void divide_by_norm(double least) {
+    pad(0);
+    const double norm = std::sqrt(sum([&](int64_t i) HWY_ATTR { return at(i) * at(i); }));
+    const V divisor(norm < least ? least : norm);
+    for (int64_t i = 0; i < length_; i += V::kLanes) (at(i) / divisor).store(data() + i);
+  }
+
   static constexpr ScalarType kDtype = CppTypeToScalarType<T>::value;
 
  private:
@@ -102,6 +109,8 @@ void map_range(const Rows& rows, int64_t begin, int64_t end) {
     T rstd = 0;
     if (norm) {
       row.normalize(rows.operation == RowOperation::kLayerNorm, rows.eps, weight, bias, mean, rstd);
+    } else if (rows.operation == RowOperation::kNormalize) {
+      row.divide_by_norm(rows.eps);
     } else {
       mean = row.softmax(rows.operation == RowOperation::kLogSoftmax,
                          rows.operation == RowOperation::kSafeSoftmax);

@@ -9,9 +9,17 @@ struct Space {
   Divider sizes[kRank];
 };
 
+/// A kernel's kBlocks caps its registers, so that a multiprocessor has room for so many blocks.
+template <class Kernel>
+inline constexpr int kLeastBlocks = 0;
+template <class Kernel>
+requires(Kernel::kBlocks > 0) inline constexpr int kLeastBlocks<Kernel> = Kernel::kBlocks;
+
 template <class Kernel, class T, int kVariant>
-__global__ void __launch_bounds__(256) each(const __grid_constant__ Kernel kernel,
-                                            const __grid_constant__ Space<Kernel::kRank> space) {
+__global__ void __launch_bounds__(256, kLeastBlocks<Kernel>)
+    each(const __grid_constant__ Kernel kernel,
+         const __grid_constant__ Space<Kernel::kRank> space) {
+  await_earlier_kernels();
   index_t rest = static_cast<index_t>(blockIdx.x) * 256 + threadIdx.x;
   if (rest >= space.count.size()) return;
   index_t at[Kernel::kRank];

@@ -10,8 +10,9 @@ namespace tenon::native {
 bool try_flash_attention_cuda(const Attention& problem) {
   const int64_t size = std::max(problem.query.size(3), problem.value.size(3));
   const cuda::DeviceProperties& device = cuda::properties();
-  if (problem.query.itemsize() != 2 || device.architecture < 80 || problem.dropout > 0 ||
-      size > 256 || problem.query.size(3) % 8 != 0 || problem.value.size(3) % 8 != 0 ||
+  const auto itemsize = static_cast<int>(problem.query.itemsize());
+  if (itemsize > 4 || device.architecture < 80 || problem.dropout > 0 || size * itemsize > 512 ||
+      problem.query.size(3) % 8 != 0 || problem.value.size(3) % 8 != 0 ||
       !(static_cast<float>(problem.scale) > 0)) {
     return false;
   }
@@ -33,9 +34,9 @@ bool try_flash_attention_cuda(const Attention& problem) {
 
   // Two bands halve the reads of shared memory, if there is work enough to fill the chip so.
   const int64_t heads = query.size(0) * query.size(1);
-  const bool tall = size <= 128 && query.size(2) > 64 &&
+  const bool tall = itemsize == 2 && size <= 128 && query.size(2) > 64 &&
                     heads * ceil_div(query.size(2), 128) >= 2 * device.multiprocessors;
-  const kernel::FlashLayout layout{static_cast<int>(round_up(size, 16)), tall ? 2 : 1};
+  const kernel::FlashLayout layout{static_cast<int>(round_up(size, 16)), tall ? 2 : 1, itemsize};
   const cuda::TemplateArgument mask =
       problem.mask.defined() ? cuda::TemplateArgument(problem.mask.scalar_type()) : "void";
   cuda::launch(

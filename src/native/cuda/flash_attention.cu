@@ -1,18 +1,19 @@
-// Attention of 16-bit floats on tensor cores, with the running softmax of Dao et al. (2022): a
+// Attention on tensor cores, with the running softmax of Dao et al. (2022): a
 // block keeps its queries' outputs in registers while the keys and values stream through shared
 // memory.
 #include "native/cuda/flash_attention.h"
+#include "native/cuda/warp_products.cuh"
 
 namespace tenon::kernel {
 
 /// Starts copying `rows` by `columns` elements into a tile, and zeros into the rest of it.
 template <int kRows, int kSize, int kPitch, class T>
 TENON_INLINE void fetch_tile(T* tile, const T* source, index_t stride, index_t rows, int columns) {
-  constexpr int kPerRow = kSize / 8;
+  constexpr int kPack = 16 / sizeof(T), kPerRow = kSize / kPack;
   TENON_UNROLL
   for (int first = 0; first < kRows * kPerRow; first += 128) {
     const int row = (first + threadIdx.x) / kPerRow;
-    const int column = (first + threadIdx.x) % kPerRow * 8;
+    const int column = (first + threadIdx.x) % kPerRow * kPack;
     const bool inside = row < rows && column < columns;
     if (kRows * kPerRow % 128 != 0 && row >= kRows) break;
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
@@ -25,56 +26,6 @@ TENON_INLINE void fetch_tile(T* tile, const T* source, index_t stride, index_t r
 TENON_INLINE void await_tiles() {
   asm volatile("cp.async.wait_all;" ::: "memory");
   __syncthreads();
-}
-
-/// Four 8x8 matrices, of which each lane names one row.
-template <bool kTransposed>
-TENON_INLINE Pack<uint32_t, 4> load_matrices(const void* row) {
-  Pack<uint32_t, 4> m;
-  const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(row));
-  if constexpr (kTransposed) {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(m.at[0]), "=r"(m.at[1]), "=r"(m.at[2]), "=r"(m.at[3])
-                 : "r"(address));
-  } else {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(m.at[0]), "=r"(m.at[1]), "=r"(m.at[2]), "=r"(m.at[3])
-                 : "r"(address));
-  }
-  return m;
-}
-
-/// sums += a * b, for a of 16x16 and b of 16x8. A lane has two neighbouring columns of the sums, in
-/// the rows lane / 4 and lane / 4 + 8.
-template <class T>
-TENON_INLINE void multiply_add(float (&sums)[4], const Pack<uint32_t, 4>& a, const uint32_t* b) {
-#define TENON_MMA(type)                                                 \
-  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type            \
-      ".f32 "                                                           \
-      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])      \
-      : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "r"(b[0]), "r"(b[1]))
-  if constexpr (kSame<T, Half>) {
-    TENON_MMA("f16");
-  } else {
-    TENON_MMA("bf16");
-  }
-}
-
-template <class T>
-TENON_INLINE uint32_t packed(float first, float second) {
-  uint32_t both;
-  if constexpr (kSame<T, Half>) {
-    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(both) : "f"(first), "f"(second));
-  } else {
-    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(both) : "f"(first), "f"(second));
-  }
-  return both;
-}
-
-TENON_INLINE float power_of_two(float exponent) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
-  return exponent;
 }
 
 /// One query's softmax so far, as one of the four lanes that share it sees it.
@@ -110,11 +61,111 @@ struct RunningSoftmax {
   }
 };
 
+/// scores += a warp's queries times the keys.
+template <int kSize, int kPitch, int kBands, int kParts, class T>
+TENON_INLINE void multiply_keys(float (&scores)[kBands][kParts][4], const T* queries,
+                                const T* keys) {
+  const int lane = threadIdx.x % 32;
+  TENON_UNROLL
+  for (int inner = 0; inner < kSize; inner += 16) {
+    Pack<uint32_t, 4> a[kBands];
+    TENON_UNROLL
+    for (int band = 0; band < kBands; ++band)
+      a[band] =
+          load_matrices<false>(queries + (16 * band + lane % 16) * kPitch + inner + lane / 16 * 8);
+    TENON_UNROLL
+    for (int part = 0; part < kParts; part += 2) {
+      const auto b = load_matrices<false>(keys + (8 * part + lane % 8 + lane / 16 * 8) * kPitch +
+                                          inner + lane / 8 % 2 * 8);
+      TENON_UNROLL
+      for (int band = 0; band < kBands; ++band) {
+        multiply_add<T>(scores[band][part], a[band], b.at);
+        multiply_add<T>(scores[band][part + 1], a[band], b.at + 2);
+      }
+    }
+  }
+}
+
+template <int kSize, int kPitch, int kParts>
+TENON_INLINE void multiply_keys(float (&scores)[1][kParts][4], const float* queries,
+                                const float* keys) {
+  const int lane = threadIdx.x % 32;
+  float corrections[kParts][4] = {};
+#pragma unroll 4
+  for (int inner = 0; inner < kSize; inner += 8) {
+    const Split<4> a(load_matrices<false>(queries + lane % 16 * kPitch + inner + lane / 16 * 4));
+    TENON_UNROLL
+    for (int part = 0; part < kParts; part += 2) {
+      const auto b = load_matrices<false>(keys + (8 * part + lane % 8 + lane / 16 * 8) * kPitch +
+                                          inner + lane / 8 % 2 * 4);
+      TENON_UNROLL
+      for (int i = 0; i < 2; ++i) {
+        multiply_add(scores[0][part + i], corrections[part + i], a,
+                     Split<2>({{b.at[2 * i], b.at[2 * i + 1]}}));
+      }
+    }
+  }
+  TENON_UNROLL
+  for (int i = 0; i < 4 * kParts; ++i) scores[0][i / 4][i % 4] += corrections[i / 4][i % 4];
+}
+
+/// out += a warp's weights times the values.
+template <int kPitch, int kBands, int kOutParts, int kParts, class T>
+TENON_INLINE void multiply_values(float (&out)[kBands][kOutParts][4],
+                                  const float (&weights)[kBands][kParts][4], const T* values) {
+  const int lane = threadIdx.x % 32;
+  TENON_UNROLL
+  for (int inner = 0; inner < 8 * kParts; inner += 16) {
+    Pack<uint32_t, 4> a[kBands];
+    TENON_UNROLL
+    for (int i = 0; i < 4 * kBands; ++i) {
+      const float* pair = &weights[i / 4][inner / 8 + i % 4 / 2][i % 2 * 2];
+      a[i / 4].at[i % 4] = packed<T>(pair[0], pair[1]);
+    }
+    TENON_UNROLL
+    for (int part = 0; part < kOutParts; part += 2) {
+      const auto b =
+          load_matrices<true>(values + (inner + lane % 16) * kPitch + 8 * part + lane / 16 * 8);
+      TENON_UNROLL
+      for (int band = 0; band < kBands; ++band) {
+        multiply_add<T>(out[band][part], a[band], b.at);
+        multiply_add<T>(out[band][part + 1], a[band], b.at + 2);
+      }
+    }
+  }
+}
+
+// The keys are summed in the order that lets each lane keep the weights it has.
+template <int kPitch, int kOutParts, int kParts>
+TENON_INLINE void multiply_values(float (&out)[1][kOutParts][4],
+                                  const float (&weights)[1][kParts][4], const float* values) {
+  const int lane = threadIdx.x % 32;
+  const auto* own = reinterpret_cast<const uint32_t*>(values) + lane % 4 * 2 * kPitch + lane / 4;
+  Split<4> a[kParts];
+  TENON_UNROLL
+  for (int i = 0; i < kParts; ++i) {
+    const auto bits = [&](int place) { return __float_as_uint(weights[0][i][place]); };
+    a[i] = Split<4>({{bits(0), bits(2), bits(1), bits(3)}});
+  }
+  TENON_UNROLL
+  for (int part = 0; part < kOutParts; ++part) {
+    float sums[4] = {}, corrections[4] = {};
+    TENON_UNROLL
+    for (int i = 0; i < kParts; ++i) {
+      const uint32_t* b = own + 8 * i * kPitch + 8 * part;
+      multiply_add(sums, corrections, a[i], Split<2>({{b[0], b[kPitch]}}));
+    }
+    TENON_UNROLL
+    for (int i = 0; i < 4; ++i) out[0][part][i] += sums[i] + corrections[i];
+  }
+}
+
 /// Mask is void without one.
 template <class T, class Mask, int kSize, int kBands>
 __global__ void __launch_bounds__(128)
     flash_attention(const __grid_constant__ FlashProblem problem) {
-  constexpr FlashLayout kLayout{kSize, kBands};
+  await_earlier_kernels();
+  constexpr FlashLayout kLayout{kSize, kBands, sizeof(T)};
   constexpr int kQueries = kLayout.queries(), kKeys = kLayout.keys(), kPitch = kLayout.pitch();
   constexpr bool kMasked = !kSame<Mask, void>;
   extern __shared__ uint4 shared[];
@@ -153,24 +204,7 @@ __global__ void __launch_bounds__(128)
     await_tiles();
     fetch_keys(values, problem.value, first_key);
     float scores[kBands][kKeys / 8][4] = {};
-    TENON_UNROLL
-    for (int inner = 0; inner < kSize; inner += 16) {
-      Pack<uint32_t, 4> a[kBands];
-      TENON_UNROLL
-      for (int band = 0; band < kBands; ++band)
-        a[band] = load_matrices<false>(queries + (warp_row + 16 * band + lane % 16) * kPitch +
-                                       inner + lane / 16 * 8);
-      TENON_UNROLL
-      for (int part = 0; part < kKeys / 8; part += 2) {
-        const auto b = load_matrices<false>(keys + (8 * part + lane % 8 + lane / 16 * 8) * kPitch +
-                                            inner + lane / 8 % 2 * 8);
-        TENON_UNROLL
-        for (int band = 0; band < kBands; ++band) {
-          multiply_add<T>(scores[band][part], a[band], b.at);
-          multiply_add<T>(scores[band][part + 1], a[band], b.at + 2);
-        }
-      }
-    }
+    multiply_keys<kSize, kPitch>(scores, queries + warp_row * kPitch, keys);
     await_tiles();
     if (first_key + kKeys < seen) fetch_keys(keys, problem.key, first_key + kKeys);
 
@@ -201,25 +235,7 @@ __global__ void __launch_bounds__(128)
                                                unit * 1.4426950408889634F);
     }
 
-    TENON_UNROLL
-    for (int inner = 0; inner < kKeys; inner += 16) {
-      Pack<uint32_t, 4> a[kBands];
-      TENON_UNROLL
-      for (int i = 0; i < 4 * kBands; ++i) {
-        const float* pair = &scores[i / 4][inner / 8 + i % 4 / 2][i % 2 * 2];
-        a[i / 4].at[i % 4] = packed<T>(pair[0], pair[1]);
-      }
-      TENON_UNROLL
-      for (int part = 0; part < kSize / 8; part += 2) {
-        const auto b =
-            load_matrices<true>(values + (inner + lane % 16) * kPitch + 8 * part + lane / 16 * 8);
-        TENON_UNROLL
-        for (int band = 0; band < kBands; ++band) {
-          multiply_add<T>(out[band][part], a[band], b.at);
-          multiply_add<T>(out[band][part + 1], a[band], b.at + 2);
-        }
-      }
-    }
+    multiply_values<kPitch>(out, scores, values);
   }
 
   // Each warp passes its outputs through the place of its queries, to store whole rows.
@@ -232,23 +248,25 @@ __global__ void __launch_bounds__(128)
     sum += __shfl_xor_sync(~0U, sum, 1);
     sum += __shfl_xor_sync(~0U, sum, 2);
     const float inverse = sum == 0 ? 0 : 1 / sum;
-    auto* staged = reinterpret_cast<uint32_t*>(queries + (query - first_query) * kPitch) + lane % 4;
+    T* staged = queries + (query - first_query) * kPitch + lane % 4 * 2;
     TENON_UNROLL
-    for (int part = 0; part < kSize / 8; ++part)
-      staged[4 * part] =
-          packed<T>(out[band][part][2 * half] * inverse, out[band][part][2 * half + 1] * inverse);
+    for (int part = 0; part < kSize / 8; ++part) {
+      const float* pair = &out[band][part][2 * half];
+      store_as(staged + 8 * part, Pack<float, 2>{{pair[0] * inverse, pair[1] * inverse}});
+    }
     if (problem.logsumexp != nullptr && lane % 4 == 0 && query < length) {
       static_cast<float*>(problem.logsumexp)[blockIdx.x / tiles * length + query] =
           sum == 0 ? 0 : rows[band][half].top * unit + log(sum);
     }
   }
   __syncwarp();
-  for (int i = lane; i < 16 * kBands * (kSize / 8); i += 32) {
-    const int row = warp_row + i / (kSize / 8);
-    const int column = i % (kSize / 8) * 8;
+  constexpr int kPack = 16 / sizeof(T), kPerRow = kSize / kPack;
+  for (int i = lane; i < 16 * kBands * kPerRow; i += 32) {
+    const int row = warp_row + i / kPerRow;
+    const int column = i % kPerRow * kPack;
     if (first_query + row < length && column < problem.out.size(3))
       store(problem.out.at<T>(batch, head, first_query + row) + column,
-            load<8>(queries + row * kPitch + column));
+            load<kPack>(queries + row * kPitch + column));
   }
 }
 

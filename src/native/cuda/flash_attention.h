@@ -17,12 +17,13 @@ struct FlashProblem {
 struct FlashLayout {
   int size;   ///< Of a head, rounded up to a multiple of 16.
   int bands;  ///< Of 16 queries, for each warp.
+  int itemsize;
 
   constexpr int queries() const { return 64 * bands; }
-  constexpr int keys() const { return size > 128 ? 32 : 64; }
+  constexpr int keys() const { return size > 128 || itemsize == 4 ? 32 : 64; }
   /// Elements from one row to the next. The padding spreads eight rows over all the banks.
-  constexpr int pitch() const { return size + 8; }
-  constexpr int bytes() const { return 2 * pitch() * (queries() + 2 * keys()); }
+  constexpr int pitch() const { return size + 16 / itemsize; }
+  constexpr int bytes() const { return itemsize * pitch() * (queries() + 2 * keys()); }
 };
 
 }  // namespace tenon::kernel

@@ -73,6 +73,30 @@ int widest(const PointwiseShape& shape, const Loop& loop, IntArrayRef words) {
   return static_cast<int>(multiple & -multiple);
 }
 
+// Lets packs run over the end of a fastest dimension whose size keeps them narrow, if the output is
+// flat.
+void run_over_ends(PointwiseShape& shape, const Loop& loop, IntArrayRef words) {
+  const auto is_flat = [&](int operand) {
+    int64_t stride = 1;
+    for (int dim = 0; dim < loop.rank(); stride *= loop.size(dim++)) {
+      if (loop.stride(operand, dim) != stride) return false;
+    }
+    return words[operand] % 16 == 0;
+  };
+  if (loop.rank() == 1 || loop.size(0) < 16 || !is_flat(0)) return;
+  size_t largest = 1;
+  for (int i = 0; i < std::ssize(shape.operands); ++i) {
+    if (is_flat(i)) largest = std::max(largest, elementSize(shape.operands[i].dtype));
+  }
+  const auto width = static_cast<int>(16 / largest);
+  if (width <= 2 * shape.width) return;
+  shape.width = width;
+  for (int i = 0; i < std::ssize(shape.operands); ++i) {
+    Access& access = shape.operands[i].access;
+    if (access != Access::kNumber) access = is_flat(i) ? Access::kFlat : Access::kScattered;
+  }
+}
+
 int64_t bits_of(const Scalar& number, ScalarType dtype) {
   int64_t word = 0;
   visit_dtype(dtype, [&]<class T>(T) {
@@ -96,10 +120,9 @@ bool try_transpose(const Loop& loop, const Tensor& input, const Tensor& out) {
   t.columns = loop.size(0);
   t.input_pitch = loop.stride(1, 0);
   t.out_pitch = loop.stride(0, across);
-  t.row_tiles = kernel::Divider::by(ceil_div(t.rows, kernel::kTile));
-  t.column_tiles = kernel::Divider::by(ceil_div(t.columns, kernel::kTile));
+
   std::fill_n(t.batch, kernel::kMaxBatchDims, kernel::Divider::by(1));
-  int64_t blocks = t.row_tiles.divisor * t.column_tiles.divisor;
+  int64_t blocks = 1;
   int64_t steps = t.rows | t.columns | t.input_pitch | t.out_pitch;
   for (int dim = 1, next = 0; dim < loop.rank(); ++dim) {
     if (dim == across) continue;
@@ -108,16 +131,21 @@ bool try_transpose(const Loop& loop, const Tensor& input, const Tensor& out) {
     steps |= t.out_strides[next++] = loop.stride(0, dim);
     blocks *= loop.size(dim);
   }
-  const auto width = static_cast<int>(16 / std::max(input.itemsize(), out.itemsize()));
+  const auto width = static_cast<int>(16 / std::max<size_t>({input.itemsize(), out.itemsize(), 2}));
   const bool aligned =
       steps % width == 0 && alignment_of(t.input, 16) == 16 && alignment_of(t.out, 16) == 16;
   const bool moves = input.scalar_type() == out.scalar_type();
   const auto type = [&](const Tensor& side) {
     return moves ? bits_dtype(side.scalar_type()) : side.scalar_type();
   };
-  cuda::launch(cuda::find_kernel("transpose", {type(input), type(out), aligned ? width : 1},
-                                 kernel::needs_wide_index(loop.reach())),
-               {blocks, kernel::kTransposeThreads}, {&t});
+  const int64_t side = aligned ? 16 * width : kernel::kTile;
+  t.row_tiles = kernel::Divider::by(ceil_div(t.rows, side));
+  t.column_tiles = kernel::Divider::by(ceil_div(t.columns, side));
+  const bool wide = kernel::needs_wide_index(loop.reach());
+  cuda::launch(
+      aligned ? cuda::find_kernel("transpose_packs", {type(input), type(out), width, 8}, wide)
+              : cuda::find_kernel("transpose", {type(input), type(out)}, wide),
+      {blocks * t.row_tiles.divisor * t.column_tiles.divisor, kernel::kTransposeThreads}, {&t});
   return true;
 }
 
@@ -125,7 +153,7 @@ CacheKey key_of(const Expression& expression, const PointwiseShape& shape) {
   CacheKey key{0, shape.rank, shape.width, shape.unroll, shape.wide_index ? 1 : 0};
   key.push_back(static_cast<int64_t>(shape.operands.size()));
   for (const auto& operand : shape.operands) {
-    key.push_back(static_cast<int64_t>(operand.dtype) * 4 + static_cast<int64_t>(operand.access));
+    key.push_back(static_cast<int64_t>(operand.dtype) * 8 + static_cast<int64_t>(operand.access));
   }
   for (const Expression::Node& node : expression.nodes()) {
     int64_t operands = 0;
@@ -139,7 +167,8 @@ CacheKey key_of(const Expression& expression, const PointwiseShape& shape) {
 }  // namespace
 
 cuda::KernelSource pointwise_source(const Expression& expression, const PointwiseShape& shape) {
-  constexpr const char* kAccessNames[] = {"kDense", "kRepeated", "kStrided", "kNumber"};
+  constexpr const char* kAccessNames[] = {"kDense",  "kRepeated", "kStrided",
+                                          "kNumber", "kFlat",     "kScattered"};
   std::string instance =
       fmt::format("pointwise<Expression, {}, {}, {}", shape.rank, shape.width, shape.unroll);
   for (size_t i = 0; i < shape.operands.size(); ++i) {
@@ -176,7 +205,9 @@ void evaluate_cuda(const Expression& expression, const Loop& loop, const Tensor&
     shape.operands[0].dtype = shape.operands[1].dtype = bits_dtype(out.scalar_type());
   }
   shape.width = widest(shape, loop, IntArrayRef(words).slice(1));
-  shape.unroll = shape.width * out.itemsize() >= 8 ? 2 : 4;
+  run_over_ends(shape, loop, IntArrayRef(words).slice(1));
+  const size_t bytes = shape.width * out.itemsize();
+  shape.unroll = bytes >= 8 ? 2 : bytes >= 4 ? 4 : 8;
   for (int dim = 0; dim < loop.rank(); ++dim) {
     words.append(std::bit_cast<std::array<int64_t, 2>>(kernel::Divider::by(loop.size(dim))));
   }

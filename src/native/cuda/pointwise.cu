@@ -22,6 +22,21 @@ TENON_INLINE T integer_remainder(T a, T b) {
   return a % b;
 }
 
+// The tail's logarithm is nearly a parabola. This minimax fit is within 1e-7, as erf's is, at half
+// the cost, and it falls for ever.
+TENON_INLINE float normal_cdf(float value) {
+  const float x = fabsf(value);
+  float exponent = -1.30590169e-6F;
+  TENON_UNROLL
+  for (const float coefficient : Pack<float, 8>{
+           {2.12390487e-5F, -1.00971333e-4F, -3.39820563e-4F, 7.32321265e-3F, -5.26703729e-2F,
+            -0.459154077F, -1.15111067F,
+            -1}}.at)
+    exponent = exponent * x + coefficient;
+  const float tail = power_of_two(exponent);
+  return value < 0 ? tail : 1 - tail;
+}
+
 #include "native/portable/formula_functions.inc"
 
 /// The host packs this as 64-bit words. Operand 0 is the output.
@@ -33,37 +48,49 @@ struct Loop {
   int64_t strides[kOperands][kRank];
 };
 
-/// How an operand moves along the fastest dimension.
-enum Access { kDense, kRepeated, kStrided, kNumber };
+/// How an operand moves along the fastest dimension. The last two are for packs that run over its
+/// end: a flat operand is dense through all dimensions, and a scattered one is found element by
+/// element.
+enum Access { kDense, kRepeated, kStrided, kNumber, kFlat, kScattered };
 
 template <class T, Access kAccess, int kSlot>
 struct Operand {
   using Type = T;
 
   template <int kOperands, int kRank>
-  static TENON_INLINE T* address(const Loop<kOperands, kRank>& loop, const index_t* at) {
-    index_t offset = kAccess == kDense ? at[0] : 0;
+  static TENON_INLINE T* address(const Loop<kOperands, kRank>& loop, index_t index) {
+    index_t offset = kAccess == kFlat ? index : 0;
     TENON_UNROLL
-    for (int dim = kAccess == kStrided ? 0 : 1; dim < kRank; ++dim) {
-      offset += at[dim] * static_cast<index_t>(loop.strides[kSlot][dim]);
+    for (int dim = 0; dim < (kAccess == kFlat ? 0 : kRank); ++dim) {
+      const index_t at = dim + 1 < kRank ? loop.sizes[dim].split(index) : index;
+      const auto stride = static_cast<index_t>(loop.strides[kSlot][dim]);
+      offset += at * (dim == 0 && kAccess == kDense      ? 1
+                      : dim == 0 && kAccess == kRepeated ? 0
+                                                         : stride);
     }
     return reinterpret_cast<T*>(loop.operands[kSlot]) + offset;
   }
 
   template <int kWidth, class LoopType>
-  static TENON_INLINE Pack<T, kWidth> read(const LoopType& loop, const index_t* at) {
+  static TENON_INLINE Pack<T, kWidth> read(const LoopType& loop, index_t index) {
     if constexpr (kAccess == kNumber) {
       return filled<kWidth>(*reinterpret_cast<const T*>(&loop.operands[kSlot]));
     } else if constexpr (kAccess == kRepeated) {
-      return filled<kWidth>(*address(loop, at));
-    } else if constexpr (kAccess == kDense) {
-      return load<kWidth>(address(loop, at));
+      return filled<kWidth>(*address(loop, index));
+    } else if constexpr (kAccess == kDense || kAccess == kFlat) {
+      return load<kWidth>(address(loop, index));
     } else {
-      const T* first = address(loop, at);
+      // A pack runs over the end of the fastest dimension at most once.
+      index_t rest = index;
+      const index_t before_end =
+          kAccess == kStrided ? kWidth : loop.sizes[0].size() - loop.sizes[0].split(rest);
+      const auto stride = static_cast<index_t>(loop.strides[kSlot][0]);
+      const T* first = address(loop, index);
+      const T* second =
+          kAccess == kStrided ? first : address(loop, index + before_end) - before_end * stride;
       Pack<T, kWidth> pack;
       TENON_UNROLL
-      for (int i = 0; i < kWidth; ++i)
-        pack.at[i] = first[i * static_cast<index_t>(loop.strides[kSlot][0])];
+      for (int i = 0; i < kWidth; ++i) pack.at[i] = (i < before_end ? first : second)[i * stride];
       return pack;
     }
   }
@@ -80,12 +107,8 @@ struct Step : Held<Inputs, kWidth>... {
   typename Out::Type* target;
 
   TENON_INLINE void read(const Loop<1 + sizeof...(Inputs), kRank>& loop, index_t index) {
-    index_t at[kRank];
-    TENON_UNROLL
-    for (int dim = 0; dim + 1 < kRank; ++dim) at[dim] = loop.sizes[dim].split(index);
-    at[kRank - 1] = index;
-    target = Out::address(loop, at);
-    ((Held<Inputs, kWidth>::pack = Inputs::template read<kWidth>(loop, at)), ...);
+    target = Out::address(loop, index);
+    ((Held<Inputs, kWidth>::pack = Inputs::template read<kWidth>(loop, index)), ...);
   }
 
   TENON_INLINE void write() const {
@@ -99,10 +122,11 @@ struct Step : Held<Inputs, kWidth>... {
 
 inline constexpr int kPointwiseThreads = 128;
 
-/// Above rank 1, kWidth divides the fastest size.
+/// Above rank 1, kWidth divides the fastest size unless the output is flat.
 template <class Expression, int kRank, int kWidth, int kUnroll, class Out, class... Inputs>
 __global__ void __launch_bounds__(kPointwiseThreads)
     pointwise(const __grid_constant__ Loop<1 + sizeof...(Inputs), kRank> loop) {
+  await_earlier_kernels();
   constexpr int kSpan = kPointwiseThreads * kWidth;
   const auto count = static_cast<index_t>(loop.count);
   const index_t start = static_cast<index_t>(blockIdx.x) * (kSpan * kUnroll);

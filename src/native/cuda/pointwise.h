@@ -7,7 +7,7 @@
 namespace tenon::native {
 
 /// As in pointwise.cu.
-enum class Access { kDense, kRepeated, kStrided, kNumber };
+enum class Access { kDense, kRepeated, kStrided, kNumber, kFlat, kScattered };
 
 /// All that the kernel depends on besides the expression's formulas and dtypes.
 struct PointwiseShape {

@@ -30,6 +30,28 @@ struct BFloat16 {
   unsigned short x;
 };
 
+/// Every kernel starts with this. From sm_90 on, a kernel is set up while the one before it ends.
+TENON_INLINE void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/// The hardware's, good to 2 units in the last place. Results below 2^-126 are 0.
+TENON_INLINE float power_of_two(float exponent) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
+  return exponent;
+}
+
+/// The same address in global memory, kept in registers, so that adding an index is one step.
+template <class T>
+TENON_INLINE T* settled(T* address) {
+  asm("" : "+l"(address));
+  __builtin_assume(__isGlobal(address));
+  return address;
+}
+
 TENON_INLINE float infinity() { return __int_as_float(0x7f800000); }
 
 TENON_INLINE float to_float(BFloat16 value) { return __uint_as_float(uint32_t{value.x} << 16); }
@@ -72,6 +94,17 @@ TENON_INLINE T from_float(float value) {
   return pair[0];
 }
 
+TENON_INLINE void keep_larger_pair(Half* a, const Half* b) {
+  asm("max.NaN.f16x2 %0, %0, %1;"
+      : "+r"(*reinterpret_cast<uint32_t*>(a))
+      : "r"(*reinterpret_cast<const uint32_t*>(b)));
+}
+TENON_INLINE void keep_larger_pair(BFloat16* a, const BFloat16* b) {
+  asm("max.NaN.bf16x2 %0, %0, %1;"
+      : "+r"(*reinterpret_cast<uint32_t*>(a))
+      : "r"(*reinterpret_cast<const uint32_t*>(b)));
+}
+
 template <class T, int kWidth>
 struct alignas(sizeof(T) * kWidth < 16 ? sizeof(T) * kWidth : 16) Pack {
   T at[kWidth];
@@ -86,6 +119,42 @@ template <class T, int kWidth>
 TENON_INLINE void store(T* address, const Pack<T, kWidth>& pack) {
   *reinterpret_cast<Pack<T, kWidth>*>(address) = pack;
 }
+
+/// The larger of each pair of floats, or NaN if either is.
+template <class T, int kWidth>
+TENON_INLINE Pack<T, kWidth> larger_of(Pack<T, kWidth> a, const Pack<T, kWidth>& b) {
+  TENON_UNROLL
+  for (int i = 0; i < kWidth; ++i) {
+    if constexpr (sizeof(T) > 2) {
+      a.at[i] = a.at[i] > b.at[i] || a.at[i] != a.at[i] ? a.at[i] : b.at[i];
+    } else if constexpr (__CUDA_ARCH__ < 800 || kWidth == 1) {
+      const float x = to_float(a.at[i]);
+      a.at[i] = x > to_float(b.at[i]) || x != x ? a.at[i] : b.at[i];
+    } else if (i % 2 == 0) {
+      keep_larger_pair(a.at + i, b.at + i);
+    }
+  }
+  return a;
+}
+
+/// The threads of a warp that run the same steps from here on, and may hand values along.
+class Neighbours {
+ public:
+  TENON_INLINE bool has_next() const { return (present_ >> 1 >> lane() & 1) != 0; }
+  TENON_INLINE bool has_previous() const { return (present_ << 1 >> lane() & 1) != 0; }
+  template <class T>
+  TENON_INLINE T of_next(T value) const {
+    return __shfl_down_sync(present_, value, 1);
+  }
+  template <class T>
+  TENON_INLINE T of_previous(T value) const {
+    return __shfl_up_sync(present_, value, 1);
+  }
+
+ private:
+  static TENON_INLINE int lane() { return threadIdx.x % 32; }
+  uint32_t present_ = __activemask();
+};
 
 TENON_INLINE void add_shared(float* address, float value) { atomicAdd(address, value); }
 TENON_INLINE void add_shared(double* address, double value) { atomicAdd(address, value); }

@@ -45,17 +45,26 @@ int64_t reach_of(const kernel::Reduction& r) {
 
 void reduce_cuda(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction) {
   const bool by_columns = reduction.by_columns();
-  const int width = width_of(reduction, by_columns, dtype);
+  const auto full = static_cast<int>(std::min<size_t>(16 / elementSize(dtype), 8));
+  int width = width_of(reduction, by_columns, dtype);
+  const bool ragged = !by_columns && width < full && reduction.partner == nullptr &&
+                      reduction.reduced_strides[0] == 1 && reduction.reduced[1].divisor == 1 &&
+                      reduction.length() >= 16 * full;
+  if (ragged) width = full;
   const int64_t outputs = reduction.output_count() / (by_columns ? width : 1);
   const int64_t steps = reduction.length() / (by_columns ? 1 : width);
-  const int wanted_lanes = threads_for(ceil_div(steps, kStepsPerThread), kThreads);
-  // By columns, at least 16 threads side by side keep the loads coalesced.
-  const int lanes = by_columns ? std::min(wanted_lanes, kThreads / threads_for(outputs, 16))
-                               : std::max(wanted_lanes, threads_for(steps, 8));
+  const int64_t multiprocessors = cuda::properties().multiprocessors;
+  const bool plenty = outputs * steps > 32 * kThreads * kStepsPerThread * multiprocessors;
+  const int wanted_lanes =
+      threads_for(ceil_div(steps, plenty ? 2 * kStepsPerThread : kStepsPerThread), kThreads);
+  // By columns, enough threads side by side keep the loads coalesced.
+  const int lanes =
+      by_columns ? std::min(wanted_lanes, kThreads / threads_for(outputs, width == full ? 16 : 64))
+                 : std::max(wanted_lanes, threads_for(steps, 8));
   const int per_block = kThreads / lanes;
   const int64_t blocks = ceil_div(outputs, per_block);
   // Splitting costs a second launch, which only long reductions repay.
-  const int64_t room = int64_t{cuda::properties().multiprocessors} * 4 / blocks;
+  const int64_t room = multiprocessors * 4 * (width == 1 ? 2 : 1) / blocks;
   const int64_t rounds = steps / (lanes * kStepsPerThread);
   const int parts = rounds < 8 ? 1 : static_cast<int>(std::clamp<int64_t>(room, 1, rounds / 2));
 
@@ -63,14 +72,19 @@ void reduce_cuda(Reducer reducer, ScalarType dtype, const kernel::Reduction& red
   const bool wide = kernel::needs_wide_index(reach_of(reduction));
   const cuda::Scratch scratch(parts == 1 ? 0 : parts * reduction.output_count() * kLargestState);
   const void* partials = scratch.data();
-  cuda::launch(cuda::find_kernel("reduce", {name, dtype, width, by_columns ? 1 : 0}, wide),
+  cuda::launch(cuda::find_kernel("reduce",
+                                 {name, dtype, width,
+                                  ragged       ? 2
+                                  : by_columns ? 1
+                                               : 0},
+                                 wide),
                {blocks, by_columns ? per_block : lanes, parts, by_columns ? lanes : per_block},
                {&reduction, &partials});
   if (parts == 1) return;
   const int across = threads_for(reduction.output_count(), 4);
   cuda::launch(cuda::find_kernel("reduce_partials", {name, compute_dtype(dtype)}, wide),
                {ceil_div(reduction.output_count(), across), across, 1,
-                threads_for(parts, kThreads / across)},
+                std::max(threads_for(parts, kThreads / across), 32 / across)},
                {&reduction, &partials, &parts});
 }
 

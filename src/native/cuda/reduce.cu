@@ -10,23 +10,74 @@ namespace tenon::kernel {
 
 inline constexpr int kReduceThreads = 256;
 
+template <class State>
+TENON_INLINE State of_later_thread(State state, int distance) {
+  auto* words = reinterpret_cast<uint32_t*>(&state);
+  TENON_UNROLL
+  for (int i = 0; i < sizeof(State) / 4; ++i) words[i] = __shfl_down_sync(~0U, words[i], distance);
+  return state;
+}
+
 /// Leaves in the first of `lanes` threads, `spacing` apart, the merge of their states.
 template <class State, int kCount>
 TENON_INLINE void merge_lanes(State (&states)[kCount], int lane, int lanes, int spacing) {
   __shared__ State shared[kCount][kReduceThreads];
   const int self = threadIdx.y * blockDim.x + threadIdx.x;
+#pragma unroll 1
   for (int half = lanes / 2; half > 0; half /= 2) {
-    if (lane >= half && lane < 2 * half) {
+    const int distance = half * spacing;
+    if (distance >= 32) {
       TENON_UNROLL
-      for (int i = 0; i < kCount; ++i) shared[i][self] = states[i];
+      for (int i = 0; i < kCount; ++i) {
+        if (lane >= half && lane < 2 * half) shared[i][self] = states[i];
+      }
+      __syncthreads();
     }
-    __syncthreads();
-    if (lane < half) {
-      TENON_UNROLL
-      for (int i = 0; i < kCount; ++i) states[i].merge(shared[i][self + half * spacing]);
+    TENON_UNROLL
+    for (int i = 0; i < kCount; ++i) {
+      const State other = distance < 32 ? of_later_thread(states[i], distance)
+                                        : shared[i][lane < half ? self + distance : 0];
+      if (lane < half) states[i].merge(other);
     }
   }
 }
+
+/// What one thread adds its elements to. Most reducers serve as they are.
+template <class State>
+struct Gatherer : State {
+  template <class A>
+  TENON_INLINE void begin(A seed, A /*some element*/) {
+    this->start(seed);
+  }
+  TENON_INLINE State finish() const { return *this; }
+};
+
+/// Sums of differences from an element are as safe as Welford's update over a thread's share, and
+/// need no division for each element.
+template <class A, class State>
+struct ShiftedSums {
+  A shift, sum, squares, count;
+
+  TENON_INLINE void begin(A, A element) { *this = {element, 0, 0, 0}; }
+  TENON_INLINE void add(A x, A, index_t) {
+    sum += x - shift;
+    squares += (x - shift) * (x - shift);
+    count += 1;
+  }
+  TENON_INLINE State finish() const {
+    State state;
+    state.start(0);
+    if (count == 0) return state;
+    state.mean = shift + sum / count;
+    state.squares = most<A>(squares - sum * (sum / count), 0);
+    state.count = count;
+    return state;
+  }
+};
+template <class A>
+struct Gatherer<Moments<A>> : ShiftedSums<A, Moments<A>> {};
+template <class A>
+struct Gatherer<Deviation<A>> : ShiftedSums<A, Deviation<A>> {};
 
 template <class A>
 TENON_INLINE A seed_of(const Reduction& reduction, index_t output) {
@@ -34,68 +85,91 @@ TENON_INLINE A seed_of(const Reduction& reduction, index_t output) {
   return static_cast<const A*>(reduction.centers)[reduction.output_offset(output)];
 }
 
-/// kWidth divides the fastest size, which is dense, and every other stride.
-template <template <class> class Reducer, class T, int kWidth, bool kByColumns>
+// One copy of the switch over dtypes compiles much faster than one for each output.
+template <class State>
+__noinline__ void finish(const Reduction& reduction, State state, index_t output) {
+  reduction.finish(state, output);
+}
+
+enum Walk {
+  kByRows,
+  kByColumns,
+  kByRaggedRows,  ///< Dense rows that start and end between aligned packs.
+};
+
+/// Unless rows are ragged, kWidth divides the fastest size, which is dense, and every other stride.
+template <template <class> class Reducer, class T, int kWidth, int kWalk>
 __global__ void __launch_bounds__(kReduceThreads)
     reduce(const __grid_constant__ Reduction reduction, Reducer<Acc<T>>* partials) {
+  await_earlier_kernels();
   using A = Acc<T>;
   using State = Reducer<A>;
-  constexpr int kOutputs = kByColumns ? kWidth : 1;
-  constexpr int kSpan = kByColumns ? 1 : kWidth;
-  constexpr int kUnroll = 4;
-  const int lane = kByColumns ? threadIdx.y : threadIdx.x;
-  const int lanes = kByColumns ? blockDim.y : blockDim.x;
+  constexpr bool kColumns = kWalk == kByColumns;
+  constexpr int kOutputs = kColumns ? kWidth : 1;
+  constexpr int kSpan = kColumns ? 1 : kWidth;
+  constexpr int kUnroll = kWidth * sizeof(T) < 8 ? 8 : 4;
+  const int lane = kColumns ? threadIdx.y : threadIdx.x;
+  const int lanes = kColumns ? blockDim.y : blockDim.x;
   const index_t block = blockIdx.x;
   const index_t output =
-      kByColumns ? (block * blockDim.x + threadIdx.x) * kWidth : block * blockDim.y + threadIdx.y;
+      kColumns ? (block * blockDim.x + threadIdx.x) * kWidth : block * blockDim.y + threadIdx.y;
   const bool active = output < reduction.output_count();
+  const index_t length = active ? reduction.length() : 0;
+  const T* input = static_cast<const T*>(reduction.input) + reduction.input_offset(output);
+  const T* partner = static_cast<const T*>(reduction.partner) + reduction.input_offset(output);
+  const index_t head = kWalk == kByRaggedRows && active
+                           ? -(reinterpret_cast<uint64_t>(input) / sizeof(T)) % kWidth
+                           : 0;
+  const index_t end = length - (kWalk == kByRaggedRows ? (length - head) % kWidth : 0);
+  const index_t jump = lanes * gridDim.y * kSpan;
+  const index_t first = head + (blockIdx.y * lanes + lane) * kSpan;
+  // A norm reads its input again from the start, which is then still in the cache.
+  const auto offset_at = [&](index_t step) {
+    constexpr bool kBackwards = kSame<State, Moments<A>> || kHasPartner<State>;
+    return reduction.step_offset(kBackwards ? head + end - kSpan - step : step);
+  };
+  const auto add_single = [&](auto& gatherer, index_t place, index_t limit) {
+    if (kWalk == kByRaggedRows && blockIdx.y == 0 && place < limit)
+      gatherer.add(widen(input[place]), 0, place);
+  };
 
-  State states[kWidth];
+  Gatherer<State> gatherers[kOutputs];
+  const auto some = length > 0 ? load_as<A, kOutputs>(input + offset_at(first < end ? first : head))
+                               : filled<kOutputs>(A(0));
   TENON_UNROLL
-  for (int i = 0; i < kWidth; ++i)
-    states[i].start(active ? seed_of<A>(reduction, output + i % kOutputs) : 0);
-  if (active) {
-    const T* input = static_cast<const T*>(reduction.input) + reduction.input_offset(output);
-    const T* partner = static_cast<const T*>(reduction.partner) + reduction.input_offset(output);
-    const index_t jump = lanes * gridDim.y * kSpan;
-    const index_t length = reduction.length();
-    for (index_t step = (blockIdx.y * lanes + lane) * kSpan; step < length;
-         step += kUnroll * jump) {
-      Pack<T, kWidth> xs[kUnroll];
-      Pack<T, kWidth> ys[kUnroll];
+  for (int i = 0; i < kOutputs; ++i)
+    gatherers[i].begin(active ? seed_of<A>(reduction, output + i) : 0, some.at[i]);
+  add_single(gatherers[0], lane, head);
+  for (index_t step = first; step < end; step += kUnroll * jump) {
+    Pack<T, kWidth> xs[kUnroll];
+    Pack<T, kWidth> ys[kUnroll];
+    TENON_UNROLL
+    for (int u = 0; u < kUnroll; ++u) {
+      if (step + u * jump >= end) break;
+      const index_t offset = offset_at(step + u * jump);
+      xs[u] = load<kWidth>(input + offset);
+      ys[u] = kHasPartner<State> ? load<kWidth>(partner + offset) : xs[u];
+    }
+    TENON_UNROLL
+    for (int u = 0; u < kUnroll; ++u) {
+      if (step + u * jump >= end) break;
       TENON_UNROLL
-      for (int u = 0; u < kUnroll; ++u) {
-        if (step + u * jump >= length) break;
-        const index_t offset = reduction.step_offset(step + u * jump);
-        xs[u] = load<kWidth>(input + offset);
-        ys[u] = kHasPartner<State> ? load<kWidth>(partner + offset) : xs[u];
-      }
-      TENON_UNROLL
-      for (int u = 0; u < kUnroll; ++u) {
-        if (step + u * jump >= length) break;
-        TENON_UNROLL
-        for (int i = 0; i < kWidth; ++i) {
-          states[i].add(widen(xs[u].at[i]), widen(ys[u].at[i]), step + u * jump + i % kSpan);
-        }
-      }
+      for (int i = 0; i < kWidth; ++i)
+        gatherers[i % kOutputs].add(widen(xs[u].at[i]), widen(ys[u].at[i]),
+                                    step + u * jump + i % kSpan);
     }
   }
+  add_single(gatherers[0], end + lane, length);
 
   State results[kOutputs];
   TENON_UNROLL
-  for (int i = 0; i < kWidth; ++i) {
-    if (i < kOutputs) {
-      results[i] = states[i];
-    } else {
-      results[0].merge(states[i]);
-    }
-  }
-  merge_lanes(results, lane, lanes, kByColumns ? blockDim.x : 1);
+  for (int i = 0; i < kOutputs; ++i) results[i] = gatherers[i].finish();
+  merge_lanes(results, lane, lanes, kColumns ? blockDim.x : 1);
   if (!active || lane != 0) return;
   TENON_UNROLL
   for (int i = 0; i < kOutputs; ++i) {
     if (gridDim.y == 1) {
-      reduction.finish(results[i], output + i);
+      finish(reduction, results[i], output + i);
     } else {
       partials[blockIdx.y * reduction.output_count() + output + i] = results[i];
     }
@@ -106,6 +180,7 @@ template <template <class> class Reducer, class A>
 __global__ void __launch_bounds__(kReduceThreads)
     reduce_partials(const __grid_constant__ Reduction reduction, const Reducer<A>* partials,
                     int parts) {
+  await_earlier_kernels();
   const index_t output = blockIdx.x * blockDim.x + threadIdx.x;
   const bool active = output < reduction.output_count();
   Reducer<A> state[1];

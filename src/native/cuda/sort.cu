@@ -7,6 +7,7 @@ namespace tenon::kernel {
 template <int kWords>
 __global__ void __launch_bounds__(kSortThreads)
     sort_tiles(const __grid_constant__ SortProblem problem) {
+  await_earlier_kernels();
   __shared__ Item<kWords> tile[kSortTile];
   const auto run = static_cast<int>(problem.run);
   const auto length = static_cast<index_t>(problem.length);
@@ -47,6 +48,7 @@ __global__ void __launch_bounds__(kSortThreads)
 template <int kWords>
 __global__ void __launch_bounds__(kSortThreads)
     merge_runs(const __grid_constant__ SortProblem problem) {
+  await_earlier_kernels();
   index_t row = static_cast<index_t>(blockIdx.x) * kSortThreads + threadIdx.x;
   const index_t column = problem.per_row.split(row) * kMergeStep;
   const auto start = static_cast<index_t>(column & ~(2 * problem.run - 1));

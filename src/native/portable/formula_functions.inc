@@ -38,9 +38,14 @@ TENON_INLINE T softplus(T value) {
 }
 
 template <class T>
+TENON_INLINE T normal_cdf(T value) {
+  return T(0.5) * (T(1) + erf(value * T(0.7071067811865476)));
+}
+
+template <class T>
 TENON_INLINE T gelu_slope(T value) {
   const T density = T(0.3989422804014327) * exp(T(-0.5) * value * value);
-  return T(0.5) * (T(1) + erf(value * T(0.7071067811865476))) + value * density;
+  return normal_cdf(value) + value * density;
 }
 
 template <class T>

@@ -5,27 +5,40 @@
 
 namespace tenon::kernel {
 
-/// The variant is the number of spatial dimensions. theta may have any number of rows.
+/// The variant is 10 * spatial dimensions + rows of theta. An index along H stands for kRun points.
 struct AffineGrid {
-  TENON_PORTABLE_KERNEL(AffineGrid, 4, kFloatingDtypes, 2, 3);
+  TENON_PORTABLE_KERNEL(AffineGrid, 4, kFloatingDtypes, 22, 23, 33, 34);
+  static constexpr int kRun = 8;
 
   View<3> theta;
-  View<5> grid;
+  View<5> grid;     ///< Contiguous.
   double steps[3];  ///< Half the distance between neighbours along D, H and W.
+  bool aligned;     ///< Whether pairs of its elements are.
 
-  template <class T, int kDims>
+  template <class T, int kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
-    A point[kDims];  // x first.
+    constexpr int kDims = kVariant / 10, kRows = kVariant % 10;
+    const auto coordinate = [&](int dim, index_t position) {
+      return static_cast<A>(2 * position + 1 - grid.size(1 + dim)) * static_cast<A>(steps[dim]);
+    };
+    A rest[kRows], per_y[kRows];
     TENON_UNROLL
-    for (int i = 0; i < kDims; ++i)
-      point[i] =
-          static_cast<A>(2 * at[3 - i] + 1 - grid.size(3 - i)) * static_cast<A>(steps[2 - i]);
-    for (index_t row = 0; row < theta.size(1); ++row) {
-      A value = widen(*theta.at<T>(at[0], row, kDims));
-      TENON_UNROLL
-      for (int i = 0; i < kDims; ++i) value += widen(*theta.at<T>(at[0], row, i)) * point[i];
-      *grid.at<T>(at[0], at[1], at[2], at[3], row) = cast<T>(value);
+    for (int row = 0; row < kRows; ++row) {
+      const auto factor = [&](int column) { return widen(*theta.at<T>(at[0], row, column)); };
+      rest[row] = factor(kDims) + factor(0) * coordinate(2, at[3]) +
+                  (kDims == 3 ? factor(2) * coordinate(0, at[1]) : 0);
+      per_y[row] = factor(1);
+    }
+    for (index_t h = at[2] * kRun; h < least<index_t>((at[2] + 1) * kRun, grid.size(2)); ++h) {
+      T* point = grid.at<T>(at[0], at[1], h, at[3]);
+      const auto value = [&](int row) { return rest[row] + per_y[row] * coordinate(1, h); };
+      if (kRows == 2 && aligned) {
+        store_as(point, Pack<A, 2>{{value(0), value(1)}});
+      } else {
+        TENON_UNROLL
+        for (int row = 0; row < kRows; ++row) point[row] = cast<T>(value(row));
+      }
     }
   }
 };
@@ -103,6 +116,8 @@ struct Sampler {
     static constexpr int kDims = kVariant / 10;
     static constexpr int kTaps = kVariant % 10;
     static constexpr int kCorners = kTaps * kTaps * (kDims == 3 ? kTaps : 1);
+    /// Channels whose loads are in flight together.
+    static constexpr int kBatch = kCorners <= 4 && !kOnHost ? 4 : 1;
 
     TENON_INLINE Point(const Sampler& sampler, const index_t* at) {
       TENON_UNROLL
@@ -148,13 +163,14 @@ struct GridSample : Sampler {
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
     constexpr int kCorners = Point<T, kVariant>::kCorners;
-    constexpr int kBatch = kCorners <= 4 ? 4 : 1;  // Channels whose loads are in flight together.
+    constexpr int kBatch = Point<T, kVariant>::kBatch;
     const Point<T, kVariant> point(*this, at);
     for (index_t first = 0; first < input.size(1); first += kBatch) {
       A sums[kBatch] = {};
       TENON_UNROLL
       for (int c = 0; c < kBatch; ++c) {
-        const T* channel = input.at<T>(at[0], least<index_t>(first + c, input.size(1) - 1));
+        const T* channel =
+            settled(input.at<T>(at[0], least<index_t>(first + c, input.size(1) - 1)));
         TENON_UNROLL
         for (int corner = 0; corner < kCorners; ++corner) {
           const index_t offset = point.offset(corner, input);
@@ -181,19 +197,55 @@ struct GridSampleBackward : Sampler {
     using A = Acc<T>;
     using PointType = Point<T, kVariant>;
     const PointType point(*this, at);
-    A dots[PointType::kCorners] = {};  // Of the gradient and each corner's pixel, over channels.
-    for (index_t c = 0; c < input.size(1); ++c) {
-      const A grad = widen(*out.at<T>(at[0], c, at[1], at[2], at[3]));
+    constexpr int kCorners = PointType::kCorners;
+    // Atomic additions are the cost. The next thread's corner is often the one that ends a line of
+    // ours, and it then adds our share with its own.
+    const Neighbours neighbours;
+    constexpr int kTaps = PointType::kTaps;
+    index_t targets[kCorners];
+    bool takes[kCorners] = {};
+    TENON_UNROLL
+    for (int corner = 0; corner < kCorners; ++corner) {
+      const index_t offset = point.offset(corner, grad_input);
+      targets[corner] =
+          offset >= 0 && grad_input.data != nullptr ? at[0] * grad_input.stride(0) + offset : -1;
+    }
+    TENON_UNROLL
+    for (int corner = 0; corner < (kTaps == 2 ? kCorners : 0); corner += 2) {
+      const index_t before = neighbours.of_previous(targets[corner + 1]);
+      const index_t after = neighbours.of_next(targets[corner]);
+      takes[corner] = neighbours.has_previous() && before == targets[corner];
+      if (neighbours.has_next() && after == targets[corner + 1]) targets[corner + 1] = -1;
+    }
+
+    A dots[kCorners] = {};  // Of the gradient and each corner's pixel, over channels.
+    constexpr int kBatch = PointType::kBatch;
+    for (index_t first = 0; first < input.size(1); first += kBatch) {
+      A grads[kBatch];
       TENON_UNROLL
-      for (int corner = 0; corner < PointType::kCorners; ++corner) {
-        const index_t offset = point.offset(corner, input);
-        dots[corner] += offset >= 0 ? grad * widen(input.at<T>(at[0], c)[offset]) : 0;
+      for (int i = 0; i < kBatch; ++i) {
+        const index_t c = least<index_t>(first + i, input.size(1) - 1);
+        const T* channel = settled(input.at<T>(at[0], c));
+        grads[i] = widen(*out.at<T>(at[0], c, at[1], at[2], at[3]));
+        TENON_UNROLL
+        for (int corner = 0; corner < kCorners; ++corner) {
+          const index_t offset = c == first + i ? point.offset(corner, input) : -1;
+          dots[corner] += offset >= 0 ? grads[i] * widen(channel[offset]) : 0;
+        }
       }
       TENON_UNROLL
-      for (int corner = 0; corner < PointType::kCorners; ++corner) {
-        const index_t offset = point.offset(corner, grad_input);
-        if (offset >= 0 && grad_input.data != nullptr)
-          add_shared(grad_input.at<A>(at[0], c) + offset, grad * point.weight(corner));
+      for (int i = 0; i < kBatch; ++i) {
+        if (first + i >= input.size(1)) break;
+        A* channel = settled(grad_input.at<A>(0, first + i));
+        TENON_UNROLL
+        for (int corner = 0; corner < kCorners; ++corner) {
+          A share = grads[i] * point.weight(corner);
+          if (kTaps == 2 && corner % 2 == 0) {
+            const A handed = neighbours.of_previous(grads[i] * point.weight(corner + 1));
+            if (takes[corner]) share += handed;
+          }
+          if (targets[corner] >= 0) add_shared(channel + targets[corner], share);
+        }
       }
     }
     TENON_UNROLL

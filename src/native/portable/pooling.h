@@ -92,6 +92,33 @@ struct MaxPool : MaxPoolOf<false> {
   TENON_PORTABLE_KERNEL(MaxPool, 5, kNumericDtypes, 1, 8);
 };
 
+/// For a small 2-d window without dilation, whose loads can then all be in flight at once. The
+/// variant is 100 * channels in a site + 10 * its height + its width.
+struct SmallMaxPool : Pool {
+  TENON_PORTABLE_KERNEL(SmallMaxPool, 5, kFloatingDtypes, 122, 833);
+
+  template <class T, int kVariant>
+  TENON_INLINE void run(const index_t* at) const {
+    constexpr int kWidth = kVariant / 100, kRows = kVariant / 10 % 10, kColumns = kVariant % 10;
+    const Site site = site_of<kWidth>(at, channels_last);
+    const T* image = input.at<T>(site.n, site.c);
+    // A tap outside the image reads the nearest pixel, which is in the window too.
+    const auto offset = [&](int dim, int tap) {
+      return clamped<index_t>(window.source(dim, site.position[dim], 0) + tap, 0,
+                              input.size(2 + dim) - 1) *
+             input.stride(2 + dim);
+    };
+    Pack<T, kWidth> best;
+    TENON_UNROLL
+    for (int tap = 0; tap < kRows * kColumns; ++tap) {
+      const auto values =
+          load<kWidth>(image + (offset(1, tap / kColumns) + offset(2, tap % kColumns)));
+      best = tap == 0 ? values : larger_of(best, values);
+    }
+    store(site.in<T>(out), best);
+  }
+};
+
 struct IndexedMaxPool : MaxPoolOf<true> {
   TENON_PORTABLE_KERNEL(IndexedMaxPool, 5, kNumericDtypes, 1, 8);
 };

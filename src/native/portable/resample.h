@@ -86,6 +86,7 @@ struct Interpolate {
   Image input, out;
   bool channels_last, align_corners;
   double scales[3];
+  int planes = 1;  ///< Channels of a site of width 1, which share its taps.
 
   template <class T, int kVariant>
   TENON_INLINE void run(const index_t* at) const {
@@ -104,20 +105,93 @@ struct Interpolate {
       TENON_UNROLL
       for (index_t& offset : offsets[dim]) offset *= input.stride(2 + dim);
     }
-    auto sums = filled<kWidth>(A(0));
-    TENON_UNROLL
-    for (int row = 0; row < (kDims > 2 ? kTaps : 1) * (kDims > 1 ? kTaps : 1); ++row) {
-      const T* line =
-          input.at<T>(site.n, site.c) + offsets[0][row / kTaps] + offsets[1][row % kTaps];
+    const auto interpolated = [&](index_t channel) {
+      const T* image = input.at<T>(site.n, channel);
+      auto sums = filled<kWidth>(A(0));
       TENON_UNROLL
-      for (int i = 0; i < kTaps; ++i) {
-        const auto values = load_as<A, kWidth>(line + offsets[2][i]);
-        const A weight = weights[0][row / kTaps] * weights[1][row % kTaps] * weights[2][i];
+      for (int tap = 0; tap < (kDims > 2 ? kTaps : 1) * (kDims > 1 ? kTaps : 1) * kTaps; ++tap) {
+        const int d = tap / (kTaps * kTaps), h = tap / kTaps % kTaps, w = tap % kTaps;
+        const auto values =
+            load_as<A, kWidth>(image + (offsets[0][d] + offsets[1][h] + offsets[2][w]));
+        const A weight = weights[0][d] * weights[1][h] * weights[2][w];
         TENON_UNROLL
         for (int c = 0; c < kWidth; ++c) sums.at[c] += values.at[c] * weight;
       }
+      return sums;
+    };
+    if constexpr (kWidth > 1) return store_as(site.in<T>(out), interpolated(site.c));
+    constexpr int kBatch =
+        kOnHost || kTaps > 2 ? 1 : 4;  // Planes whose loads are in flight together.
+    const index_t end = least<index_t>((site.c + 1) * planes, input.size(1));
+    T* const pixel = out.at<T>(site.n, 0, site.position[0], site.position[1], site.position[2]);
+    for (index_t first = site.c * planes; first < end; first += kBatch) {
+      Pack<A, kWidth> values[kBatch];
+      TENON_UNROLL
+      for (int i = 0; i < kBatch; ++i) values[i] = interpolated(least<index_t>(first + i, end - 1));
+      TENON_UNROLL
+      for (int i = 0; i < kBatch; ++i) {
+        if (first + i < end) store_as(pixel + (first + i) * out.stride(1), values[i]);
+      }
     }
-    store_as(site.in<T>(out), sums);
+  }
+};
+
+/// Bilinear, for an image that grows and whose planes are dense. A site is kPlanes planes, kRun
+/// rows and as many columns as the variant says. A line of the input serves all the rows that read
+/// it.
+struct EnlargeBilinear {
+  TENON_PORTABLE_KERNEL(EnlargeBilinear, 4, dtype_set(kHalf, kBFloat16, kFloat), 1, 2);
+  static constexpr int kPlanes = 4, kRun = 16;
+  Image input, out;
+  bool align_corners;
+  float scales[2];
+
+  template <class T, int kColumns>
+  TENON_INLINE void run(const index_t* at) const {
+    using Line = Pack<Pack<float, kColumns>, kPlanes>;
+    index_t columns[kColumns][2];
+    float across[kColumns][2];
+    TENON_UNROLL
+    for (int x = 0; x < kColumns; ++x) {
+      interpolation_taps<2>(at[3] * kColumns + x, input.size(4), scales[1], align_corners,
+                            columns[x], across[x]);
+    }
+    const index_t first_plane = at[1] * kPlanes;
+    const index_t planes = input.size(1) - first_plane;
+    const auto line_at = [&](index_t row) {
+      Line line;
+      TENON_UNROLL
+      for (int c = 0; c < kPlanes; ++c) {
+        const T* pixels =
+            settled(input.at<T>(at[0], first_plane + least<index_t>(c, planes - 1), 0, row));
+        TENON_UNROLL
+        for (int x = 0; x < kColumns; ++x) {
+          line.at[c].at[x] = widen(pixels[columns[x][0]]) * across[x][0] +
+                             widen(pixels[columns[x][1]]) * across[x][1];
+        }
+      }
+      return line;
+    };
+    Line upper{}, lower{};
+    index_t held[2] = {-1, -1};
+    for (index_t y = at[2] * kRun; y < least<index_t>((at[2] + 1) * kRun, out.size(3)); ++y) {
+      index_t rows[2];
+      float down[2];
+      interpolation_taps<2>(y, input.size(3), scales[0], align_corners, rows, down);
+      if (rows[0] != held[0]) upper = rows[0] == held[1] ? lower : line_at(rows[0]);
+      if (rows[1] != held[1]) lower = line_at(rows[1]);
+      held[0] = rows[0];
+      held[1] = rows[1];
+      T* result = out.at<T>(at[0], first_plane, 0, y, at[3] * kColumns);
+      TENON_UNROLL
+      for (int c = 0; c < kPlanes; ++c, result = settled(result + out.stride(1))) {
+        Pack<float, kColumns> values;
+        TENON_UNROLL
+        for (int x = 0; x < kColumns; ++x)
+          values.at[x] = upper.at[c].at[x] * down[0] + lower.at[c].at[x] * down[1];
+        if (c < planes) store_as(result, values);
+      }
+    }
   }
 };
 

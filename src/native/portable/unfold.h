@@ -92,40 +92,4 @@ struct FoldColumns {
   }
 };
 
-/// A convolution with one input channel in each group, which is too thin for a matrix product.
-/// Over the output's sites. The weight is seen as an image [1, K, window...].
-struct Depthwise {
-  TENON_PORTABLE_KERNEL(Depthwise, 5, kFloatingDtypes | dtype_set(kLong), 1, 8);
-
-  Image input, weight, bias, out;
-  Window window;
-  Divider multiplier;  ///< Output channels in a group.
-  bool channels_last;
-
-  template <class T, int kWidth>
-  TENON_INLINE void run(const index_t* at) const {
-    using A = Acc<T>;
-    const Site site = site_of<kWidth>(at, channels_last);
-    index_t group = site.c;
-    multiplier.split(group);
-    auto sums =
-        bias.data != nullptr ? load_as<A, kWidth>(bias.at<T>(0, site.c)) : filled<kWidth>(A(0));
-    for (int i = 0; i < window.size[0]; ++i) {
-      const index_t d = window.source(0, site.position[0], i);
-      for (int j = 0; within(d, input.size(2)) && j < window.size[1]; ++j) {
-        const index_t h = window.source(1, site.position[1], j);
-        for (int k = 0; within(h, input.size(3)) && k < window.size[2]; ++k) {
-          const index_t w = window.source(2, site.position[2], k);
-          if (!within(w, input.size(4))) continue;
-          const auto x = load_as<A, kWidth>(input.at<T>(site.n, group, d, h, w));
-          const auto factor = load_as<A, kWidth>(weight.at<T>(0, site.c, i, j, k));
-          TENON_UNROLL
-          for (int c = 0; c < kWidth; ++c) sums.at[c] += x.at[c] * factor.at[c];
-        }
-      }
-    }
-    store_as(site.in<T>(out), sums);
-  }
-};
-
 }  // namespace tenon::kernel

@@ -20,7 +20,8 @@ struct Window {
 };
 
 TENON_INLINE bool within(index_t position, index_t size) {
-  return position >= 0 && position < size;
+  using Unsigned = typename Choose<sizeof(index_t) == 4, uint32_t, uint64_t>::Type;
+  return static_cast<Unsigned>(position) < static_cast<Unsigned>(size);
 }
 
 }  // namespace tenon::kernel

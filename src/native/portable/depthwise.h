@@ -1,0 +1,104 @@
+// Convolutions with one input channel in each group, which are too thin for a matrix product.
+#pragma once
+
+#include "native/portable/window.h"
+
+namespace tenon::kernel {
+
+/// Over the output's sites. The weight is seen as an image [1, K, window...].
+struct Depthwise {
+  TENON_PORTABLE_KERNEL(Depthwise, 5, kFloatingDtypes | dtype_set(kLong), 1, 8);
+
+  Image input, weight, bias, out;
+  Window window;
+  Divider multiplier;  ///< Output channels in a group.
+  bool channels_last;
+
+  template <class T, int kWidth>
+  TENON_INLINE void run(const index_t* at) const {
+    using A = Acc<T>;
+    const Site site = site_of<kWidth>(at, channels_last);
+    index_t group = site.c;
+    multiplier.split(group);
+    auto sums =
+        bias.data != nullptr ? load_as<A, kWidth>(bias.at<T>(0, site.c)) : filled<kWidth>(A(0));
+    for (int i = 0; i < window.size[0]; ++i) {
+      const index_t d = window.source(0, site.position[0], i);
+      for (int j = 0; within(d, input.size(2)) && j < window.size[1]; ++j) {
+        const index_t h = window.source(1, site.position[1], j);
+        for (int k = 0; within(h, input.size(3)) && k < window.size[2]; ++k) {
+          const index_t w = window.source(2, site.position[2], k);
+          if (!within(w, input.size(4))) continue;
+          const auto x = load_as<A, kWidth>(input.at<T>(site.n, group, d, h, w));
+          const auto factor = load_as<A, kWidth>(weight.at<T>(0, site.c, i, j, k));
+          TENON_UNROLL
+          for (int c = 0; c < kWidth; ++c) sums.at[c] += x.at[c] * factor.at[c];
+        }
+      }
+    }
+    store_as(site.in<T>(out), sums);
+  }
+};
+
+/// In 2-d, without dilation, and with one output channel in a group. A site is a tile of one
+/// channel, so that each pixel and weight is read once for many outputs. The variant's digits are
+/// the window's height and width, the strides likewise, and the tile's height and width.
+struct TiledDepthwise {
+  TENON_PORTABLE_KERNEL(TiledDepthwise, 5, dtype_set(kHalf, kBFloat16, kFloat), 331144, 552281);
+  static constexpr int kBlocks = 2;
+
+  Depthwise problem;
+
+  template <class T, int kVariant>
+  TENON_INLINE void run(const index_t* at) const {
+    constexpr int kRows = kVariant / 100000, kColumns = kVariant / 10000 % 10;
+    constexpr int kDown = kVariant / 1000 % 10, kAcross = kVariant / 100 % 10;
+    constexpr int kHeight = kVariant / 10 % 10, kWidth = kVariant % 10;
+    constexpr int kSpan = (kWidth - 1) * kAcross + kColumns;
+    const Image& input = problem.input;
+    const Image& out = problem.out;
+    const Site site = site_of(at, problem.channels_last);
+    const index_t top = site.position[1] * kHeight, left = site.position[2] * kWidth;
+    const index_t first_row = top * kDown - problem.window.padding[1];
+    const index_t first_column = left * kAcross - problem.window.padding[2];
+
+    float weights[kRows * kColumns];
+    const T* tap = problem.weight.at<T>(0, site.c);
+    TENON_UNROLL
+    for (int i = 0; i < kRows * kColumns; ++i, tap = settled(tap + out.size(1)))
+      weights[i] = widen(*tap);
+    const float bias = problem.bias.data != nullptr ? widen(*problem.bias.at<T>(0, site.c)) : 0;
+    auto sums = filled<kHeight * kWidth>(bias);
+    const T* start = input.at<T>(site.n, site.c, 0, first_row, first_column);
+    TENON_UNROLL
+    for (int row = 0; row < (kHeight - 1) * kDown + kRows; ++row, start += input.stride(3)) {
+      const index_t width = within(first_row + row, input.size(3)) ? input.size(4) : 0;
+      const T* pixel = start;
+      float line[kSpan];
+      TENON_UNROLL
+      for (int i = 0; i < kSpan; ++i, pixel = settled(pixel + input.stride(4)))
+        line[i] = widen(within(first_column + i, width) ? *pixel : T{});
+      TENON_UNROLL
+      for (int y = 0; y < kHeight; ++y) {
+        if (row < y * kDown || row >= y * kDown + kRows) continue;
+        TENON_UNROLL
+        for (int i = 0; i < kColumns * kWidth; ++i) {
+          const int x = i % kWidth, column = i / kWidth;
+          sums.at[y * kWidth + x] +=
+              line[x * kAcross + column] * weights[(row - y * kDown) * kColumns + column];
+        }
+      }
+    }
+    TENON_UNROLL
+    for (int y = 0; y < kHeight; ++y) {
+      const index_t columns = top + y < out.size(3) ? out.size(4) - left : 0;
+      T* result = out.at<T>(site.n, site.c, 0, top + y, left);
+      TENON_UNROLL
+      for (int x = 0; x < kWidth; ++x, result = settled(result + out.stride(4))) {
+        if (x < columns) *result = cast<T>(sums.at[y * kWidth + x]);
+      }
+    }
+  }
+};
+
+}  // namespace tenon::kernel
