@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Tenon")
-install(TARGETS tenon EXPORT Tenon INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS tenon tenon_program EXPORT Tenon INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(TARGETS tenon_command)
 install(DIRECTORY include/tenon "${TENON_GENERATED}/include/tenon" TYPE INCLUDE)
 install(FILES "${TENON_GENERATED}/Declarations.yaml" DESTINATION "${CMAKE_INSTALL_DATADIR}/tenon")

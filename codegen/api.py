@@ -23,7 +23,9 @@ class Row:
     name: str
     schema: str
     doc: str
-    arguments: tuple[tuple[str, bool, str], ...]  # Name, keyword only, the default as a Value.
+    kind: str
+    # Name, keyword only, written, and the default as a Value.
+    arguments: tuple[tuple[str, bool, bool, str], ...]
     function: str
     unboxer: str
 
@@ -79,7 +81,11 @@ def rows(overloads: list[Overload]) -> list[Row]:
             overload.schema.full_name,
             str(overload.schema),
             overload.entry.doc,
-            tuple((a.name, a.keyword_only, _boxed_default(a)) for a in overload.schema.arguments),
+            overload.entry.kind.name.title(),
+            tuple(
+                (a.name, a.keyword_only, a.type.written, _boxed_default(a))
+                for a in overload.schema.arguments
+            ),
             f"ops::{cpp.unique_name(overload.schema)}",
             _unboxer(overload),
         )

@@ -42,7 +42,7 @@ def generated_files(listed: list[Entry]) -> dict[str, str]:
             rows=rows,
             entry_points=[entries.entry_point(overload) for overload in every],
             unboxers=_unique([row.unboxer for row in rows]),
-            defaults=_unique([a[2] for row in rows for a in row.arguments if a[2]]),
+            defaults=_unique([a[3] for row in rows for a in row.arguments if a[3]]),
         ),
         "Declarations.yaml": documents.declarations(every),
         "ops.pyi": render("ops.pyi", operators=documents.python_stubs(every)),

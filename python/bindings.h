@@ -17,4 +17,6 @@ Tensor from_dlpack(nb::handle source);
 nb::object to_dlpack(const Tensor& tensor, std::optional<intptr_t> stream);
 std::pair<int, int> dlpack_device(const Tensor& tensor);
 
+void bind_program(nb::module_& module);
+
 }  // namespace tenon::python

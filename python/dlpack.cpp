@@ -78,8 +78,8 @@ nb::object to_dlpack(const Tensor& tensor, std::optional<intptr_t> stream) {
       ours.synchronize();
     } else {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): the protocol passes a stream as an integer.
-      const auto theirs = cuda::Stream::external(
-          reinterpret_cast<void*>(stream.value_or(kDefaultStream)), tensor.device().index());
+      void* native = reinterpret_cast<void*>(stream.value_or(kDefaultStream));
+      const auto theirs = cuda::Stream::external(native, tensor.device().index());
       theirs.wait(ours);
       theirs.record(tensor);
     }

@@ -107,6 +107,7 @@ void bind(nb::module_& module) {
   bind_enums(module);
   bind_tensor(module);
   bind_context(module);
+  bind_program(module);
   module.def("call", call_operator, "name"_a, "args"_a, "kwargs"_a);
   module.def("schemas", [] {
     std::map<std::string_view, std::string_view> schemas;

@@ -1,4 +1,4 @@
-# libtenon. Its parts are object libraries, so that the tests of internals can link them too, and so
+# libtenon and libtenon_program. The parts of the first are object libraries, so that the tests of internals can link them too, and so
 # that a file's flags are the same in every variant, which lets ccache share it.
 
 find_package(fmt REQUIRED)
@@ -64,14 +64,29 @@ else()
   tenon_part(tenon_cudnn GLOB native/cudnn/*.cpp)
 endif()
 
-add_library(tenon SHARED)
-add_library(tenon::tenon ALIAS tenon)
+function(tenon_library name exported)
+  add_library(${name} SHARED ${ARGN})
+  add_library(tenon::${exported} ALIAS ${name})
+  target_link_options(${name} PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map"
+    LINKER:--no-undefined LINKER:-Bsymbolic-functions)
+  set_target_properties(${name} PROPERTIES EXPORT_NAME ${exported}
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
+tenon_library(tenon tenon)
 target_link_libraries(tenon PRIVATE ${parts})
 target_compile_features(tenon PUBLIC cxx_std_20)
 target_include_directories(tenon INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<BUILD_INTERFACE:${TENON_GENERATED}/include>")
-target_link_options(tenon PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map"
-  LINKER:--no-undefined LINKER:-Bsymbolic-functions)
-set_target_properties(tenon PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" INSTALL_RPATH_USE_LINK_PATH ON)
+
+# Debian's CMake package for libzip also demands libzip's programs.
+find_library(TENON_ZIP_LIBRARY zip REQUIRED)
+find_path(TENON_ZIP_INCLUDE_DIR zip.h REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS program/*.cpp)
+tenon_library(tenon_program program ${sources})
+target_include_directories(tenon_program SYSTEM PRIVATE "${TENON_ZIP_INCLUDE_DIR}")
+target_link_libraries(tenon_program PUBLIC tenon
+  PRIVATE $<BUILD_INTERFACE:tenon_headers> nlohmann_json::nlohmann_json "${TENON_ZIP_LIBRARY}")
+target_compile_options(tenon_program PRIVATE -fwrapv $<$<CONFIG:Release>:-O1>)
+set_target_properties(tenon_program PROPERTIES INSTALL_RPATH "$ORIGIN")

@@ -5,6 +5,8 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "models.h"
+
 namespace {
 
 void print_info(bool as_json) {
@@ -65,6 +67,8 @@ int main(int argc, char** argv) try {
   ops->add_option("name", part, "Only those with this in their name.");
   ops->add_flag("--doc", with_docs, "Say what each does.");
   ops->callback([&] { print_operators(part, with_docs); });
+
+  add_model_commands(app);
 
   CLI11_PARSE(app, argc, argv);
   return 0;

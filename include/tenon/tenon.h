@@ -7,6 +7,7 @@
 #include <tenon/from_memory.h>
 #include <tenon/functions.h>
 #include <tenon/indexing.h>
+#include <tenon/program.h>
 #include <tenon/safetensors.h>
 #include <tenon/tensor.h>
 #include <tenon/tensor_operators.h>

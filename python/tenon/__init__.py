@@ -25,6 +25,9 @@ from ._native import (
 )
 
 
+from .program import Program
+
+
 def load_safetensors(path: str | os.PathLike[str], device: str = "cpu") -> dict[str, Tensor]:
     return _native.load_safetensors(os.fspath(path), device)
 
@@ -54,6 +57,7 @@ __all__ = [
     "Error",
     "Generator",
     "OutOfMemoryError",
+    "Program",
     "Tensor",
     "cuda_is_available",
     "cuda_synchronize",

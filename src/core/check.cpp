@@ -13,19 +13,19 @@ const char* Error::what() const noexcept { return message_.c_str(); }
 
 void Error::set_operator(std::string_view name) { message_ = fmt::format("{}: {}", name, cause_); }
 
-std::string shown(IntArrayRef values) {
+std::string detail::shown(IntArrayRef values) {
   return fmt::format("[{}]", fmt::join(values.begin(), values.end(), ", "));
 }
 
-std::string shown(ScalarType type) { return dtype_name(type); }
+std::string detail::shown(ScalarType type) { return dtype_name(type); }
 
-std::string shown(const Scalar& value) {
+std::string detail::shown(const Scalar& value) {
   if (value.isBoolean()) return fmt::to_string(value.toBool());
   return value.isFloatingPoint() ? fmt::format("{:#}", value.toDouble())
                                  : fmt::to_string(value.toLong());
 }
 
-void throw_formatted(fmt::string_view format, fmt::format_args arguments) {
+void detail::throw_formatted(fmt::string_view format, fmt::format_args arguments) {
   throw Error(fmt::vformat(format, arguments));
 }
 

@@ -21,10 +21,18 @@
 
 namespace tenon {
 
+namespace detail {
+
 /// How Tenon's types appear in messages: "[2, 3]", "float32", "cuda:0".
-std::string shown(IntArrayRef values);
-std::string shown(ScalarType type);
-std::string shown(const Scalar& value);
+TENON_API std::string shown(IntArrayRef values);
+TENON_API std::string shown(ScalarType type);
+TENON_API std::string shown(const Scalar& value);
+
+[[noreturn]] TENON_API void throw_formatted(fmt::string_view format, fmt::format_args arguments);
+
+}  // namespace detail
+
+using detail::shown;
 inline std::string shown(const Shape& values) { return shown(IntArrayRef(values)); }
 inline std::string shown(TypeMeta type) { return shown(type.toScalarType()); }
 inline std::string shown(Device device) { return device.str(); }
@@ -38,12 +46,10 @@ requires(std::is_arithmetic_v<T> || std::is_convertible_v<const T&, std::string_
   }
 }
 
-[[noreturn]] void throw_formatted(fmt::string_view format, fmt::format_args arguments);
-
 template <class... Arguments>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const char* format, const Arguments&... values) {
   [&](const auto&... texts) {
-    throw_formatted(format, fmt::make_format_args(texts...));
+    detail::throw_formatted(format, fmt::make_format_args(texts...));
   }(shown(values)...);
   __builtin_unreachable();
 }

@@ -25,6 +25,7 @@ struct Gemm {
   double alpha, beta;
   const void* bias;  ///< n dense elements, or null.
   Activation activation;
+  const void* addend;  ///< Laid out as d, and read in its place; or null.
 };
 
 }  // namespace tenon

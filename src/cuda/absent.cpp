@@ -24,7 +24,10 @@ Stream::Stream(const Stream&) = default;
 Stream::~Stream() = default;
 Stream Stream::current(DeviceIndex) { absent(); }
 Stream Stream::external(void*, DeviceIndex) { absent(); }
-Stream& Stream::operator=(Stream) noexcept { return *this; }
+Stream& Stream::operator=(Stream other) noexcept {
+  std::swap(state_, other.state_);
+  return *this;
+}
 void* Stream::native() const { absent(); }
 Device Stream::device() const { absent(); }
 void Stream::synchronize() const { absent(); }
@@ -60,6 +63,7 @@ void note_use(const Memory&) { absent(); }
 void copy_bytes(void*, Device, const void*, Device, int64_t, bool) { absent(); }
 int64_t* fault_record() { absent(); }
 bool capturing() { absent(); }
+void keep_for_graph(const std::shared_ptr<const void>&) { absent(); }
 CapturedCounters reserve_captured_counters(const Generator&, uint64_t) { absent(); }
 
 Kernel find_kernel(const char*, ArrayRef<TemplateArgument>, bool, const char*) { absent(); }

@@ -23,7 +23,7 @@ Pool& pool_of(DeviceIndex device) {
     cudaMemPoolProps wanted{};
     wanted.allocType = cudaMemAllocationTypePinned;
     wanted.location.type = cudaMemLocationTypeDevice;
-    wanted.location.id = device;
+    wanted.location.id = static_cast<uint8_t>(device);
     cudaMemPool_t native = nullptr;
     check(cudaMemPoolCreate(&native, &wanted), "cudaMemPoolCreate");
     uint64_t keep = UINT64_MAX;  // By default a pool empties itself at each synchronisation.

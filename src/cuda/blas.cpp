@@ -56,6 +56,12 @@ cublasLtEpilogue_t epilogue_of(const Gemm& gemm) {
 
 uint32_t alignment(const Matrix& matrix) { return alignment_of(matrix.data, kFullAlignment); }
 
+Matrix addend_of(const Gemm& gemm) {
+  Matrix addend = gemm.d;
+  if (gemm.addend != nullptr) addend.data = const_cast<void*>(gemm.addend);
+  return addend;
+}
+
 LayoutOwner describe(const Matrix& matrix, int64_t rows, int64_t columns, int64_t batch,
                      ScalarType dtype) {
   if (matrix.transposed) std::swap(rows, columns);
@@ -102,9 +108,9 @@ class Plan {
     check(cublasLtMatmul(handle(), operation_.get(),
                          wide ? static_cast<const void*>(&gemm.alpha) : &narrow[0], gemm.b.data,
                          b_.get(), gemm.a.data, a_.get(),
-                         wide ? static_cast<const void*>(&gemm.beta) : &narrow[1], gemm.d.data,
-                         d_.get(), gemm.d.data, d_.get(), &choice_.algo, workspace.data(),
-                         choice_.workspaceSize, current_stream().native),
+                         wide ? static_cast<const void*>(&gemm.beta) : &narrow[1],
+                         addend_of(gemm).data, d_.get(), gemm.d.data, d_.get(), &choice_.algo,
+                         workspace.data(), choice_.workspaceSize, current_stream().native),
           "cublasLtMatmul");
   }
 
@@ -126,7 +132,7 @@ class Plan {
            uint64_t{properties().architecture >= 90 ? 32U : 4U} << 20);
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment(gemm.b));
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment(gemm.a));
-    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment(gemm.d));
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment(addend_of(gemm)));
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment(gemm.d));
     // Partial sums of a split product stay in float32.
     prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
@@ -154,7 +160,8 @@ void run_gemm(const Gemm& gemm) {
   const bool tf32 = gemm.dtype == kFloat && globalContext().allowTF32CuBLAS();
   CacheKey key{current_device(), gemm.batch, gemm.m, gemm.n, gemm.k, tf32 ? 1 : 0};
   key.append({static_cast<int64_t>(gemm.dtype), static_cast<int64_t>(gemm.result_dtype),
-              epilogue_of(gemm), alignment_of(gemm.bias, kFullAlignment)});
+              epilogue_of(gemm), alignment_of(gemm.bias, kFullAlignment),
+              alignment(addend_of(gemm))});
   for (const Matrix* matrix : {&gemm.a, &gemm.b, &gemm.d}) {
     key.append(
         {matrix->leading, matrix->batch_stride, matrix->transposed ? 1 : 0, alignment(*matrix)});

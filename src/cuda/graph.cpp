@@ -17,6 +17,7 @@ struct detail::GraphState {
   DeviceIndex device = current_device();
   GraphMemory memory;
   std::vector<Draw> draws;
+  std::vector<std::shared_ptr<const void>> kept;
   std::optional<StreamGuard> recording;
   StreamState* stream = nullptr;
   cudaGraphExec_t executable = nullptr;
@@ -30,6 +31,10 @@ struct detail::GraphState {
 };
 
 GraphMemory& memory_of(detail::GraphState& graph) { return graph.memory; }
+
+void keep_for_graph(const std::shared_ptr<const void>& owner) {
+  if (capturing()) current_stream().capture->kept.push_back(owner);
+}
 
 CapturedCounters reserve_captured_counters(const Generator& generator, uint64_t counters) {
   auto& draws = current_stream().capture->draws;

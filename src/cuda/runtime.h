@@ -3,6 +3,8 @@
 
 #include <tenon/cuda.h>
 
+#include <memory>
+
 #include "core/generator.h"
 #include "core/tensor_impl.h"
 
@@ -82,6 +84,9 @@ int64_t* fault_record();
 
 /// Whether this thread is recording a Graph.
 bool capturing();
+
+/// If this thread is recording a Graph, `owner` lives as long as that does.
+void keep_for_graph(const std::shared_ptr<const void>& owner);
 
 /// Reserves Philox counters in a capture. Each replay puts the generator's state at the device
 /// address `base`, and the kernel adds `offset` to it.

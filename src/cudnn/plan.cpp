@@ -84,20 +84,21 @@ cudnnStatus_t Plan::execute(const Graph& graph, Addresses addresses) const {
 }
 
 bool run(Request request, Addresses addresses, FunctionRef<void(Graph&)> describe) {
-  thread_local LruCache<Entry> entries(
-      kPlansPerThread);  // Not every engine's plans are thread-safe.
+  // Not every engine's plans are thread-safe.
+  thread_local LruCache<std::shared_ptr<const Entry>> entries(kPlansPerThread);
   const EnginePolicy& policy = request.policy;
   request.key.append({cuda::current_device(), static_cast<int64_t>(request.dtype),
                       policy.benchmark ? 1 : 0, policy.deterministic ? 1 : 0,
                       policy.allow_tf32 ? 1 : 0});
   bool computed = false;
-  const Entry& entry = entries.get(request.key, [&] {
+  const auto& entry = entries.get(request.key, [&] {
     computed = true;
-    return choose(request, addresses, describe);
+    return std::make_shared<const Entry>(choose(request, addresses, describe));
   });
-  if (entry.plan && !computed)
-    check(entry.plan->execute(entry.graph, addresses), "cudnnBackendExecute");
-  return entry.plan.has_value();
+  cuda::keep_for_graph(entry);  // A plan owns the kernels that it compiled.
+  if (entry->plan && !computed)
+    check(entry->plan->execute(entry->graph, addresses), "cudnnBackendExecute");
+  return entry->plan.has_value();
 }
 
 }  // namespace tenon::cudnn

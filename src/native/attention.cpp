@@ -74,17 +74,11 @@ Tensor new_heads(const Tensor& model, int64_t size) {
       model.device());
 }
 
-// cuDNN compiles for each shape, which only a large problem repays.
-bool repays_cudnn(const Attention& problem) {
-  constexpr int64_t kLeastProducts = int64_t{1} << 31;
-  return globalContext().userEnabledCuDNN() &&
-         problem.query.numel() >= kLeastProducts / problem.key.size(2);
-}
-
 bool takes_cudnn(const Attention& problem, Route route) {
   if (!problem.query.is_cuda()) return false;
-  if (route == Route::kFastest) return repays_cudnn(problem);
-  if (problem.dropout == 0) return route == Route::kCudnn || repays_cudnn(problem);
+  if (route == Route::kFastest) return repays_cudnn(problem.query, problem.key);
+  if (problem.dropout == 0)
+    return route == Route::kCudnn || repays_cudnn(problem.query, problem.key);
   return route == Route::kCudnn && cudnn_has_attention_backward(problem);
 }
 
@@ -198,6 +192,12 @@ Tensor mask_as_4d(const Tensor& mask, IntArrayRef batch) {
 }
 
 }  // namespace
+
+bool repays_cudnn(const Tensor& query, const Tensor& key) {
+  constexpr int64_t kLeastProducts = int64_t{1} << 31;
+  return globalContext().userEnabledCuDNN() && key.size(-2) > 0 &&
+         query.numel() >= kLeastProducts / key.size(-2);
+}
 
 Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, const Tensor& value,
                                     const Tensor& attn_mask, double dropout_p, bool is_causal,

@@ -41,6 +41,9 @@ struct Rows {
 };
 void map_rows_cpu(const Rows& rows);
 void map_rows_cuda(const Rows& rows);
+/// Computes the input from `source` as it goes, and stores it in `rows.input` only if `keeps`.
+/// Returns false, having written nothing, unless the rows are aligned and fit in registers.
+bool try_map_computed_rows_cuda(const Rows& rows, const Expression& source, bool keeps);
 
 /// `items` is contiguous int64 [rows, length, words], no two alike in a row. Returns a tensor like
 /// it whose rows start with their `count` smallest items, in order. Spoils `items`.

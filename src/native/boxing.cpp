@@ -29,6 +29,13 @@ Arguments::Arguments(ArrayRef<Parameter> parameters, const std::vector<Value>& a
   }
 }
 
+Arguments::Arguments(ArrayRef<Parameter> parameters, const std::vector<Value>& values)
+    : parameters_(parameters) {
+  TENON_ASSERT(values.size() == parameters.size());
+  values_.reserve(values.size());
+  for (const Value& value : values) values_.push_back(&value);
+}
+
 ArrayRef<Value> Arguments::items_of(const Value& value) {
   const auto* list = value.get_if<Value::List>();
   return list != nullptr ? ArrayRef<Value>(*list) : ArrayRef<Value>(value);

@@ -6,20 +6,16 @@
 #include <any>
 #include <list>
 
-#include "core/check.h"
+#include "native/operator_table.h"
 
 namespace tenon::native {
-
-struct Parameter {
-  const char* name;
-  bool keyword_only;
-  Value (*make_default)();
-};
 
 /// The values of one call in the schema's order, and whatever their conversions need kept alive.
 class Arguments {
  public:
   Arguments(ArrayRef<Parameter> parameters, const std::vector<Value>& args, const Keywords& kwargs);
+  /// With one value for each parameter.
+  Arguments(ArrayRef<Parameter> parameters, const std::vector<Value>& values);
 
   /// Throws, naming the argument, if the value is of another kind. A TensorOptions takes four.
   template <class T>
@@ -89,15 +85,5 @@ std::vector<Value> box(const std::tuple<Results...>& results) {
   return std::apply([](const auto&... each) { return std::vector<Value>{Value(each)...}; },
                     results);
 }
-
-struct Operator {
-  OperatorInfo info;
-  ArrayRef<Parameter> parameters;
-  const void* function;
-  std::vector<Value> (*unbox)(const void* function, Arguments& arguments);
-};
-
-/// Sorted by name.
-ArrayRef<Operator> operator_table();
 
 }  // namespace tenon::native

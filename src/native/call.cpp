@@ -13,15 +13,10 @@ const T& held_as(const Value& value, const char* wanted) {
 
 std::string_view without_overload(std::string_view name) { return name.substr(0, name.find('.')); }
 
-const native::Operator& find_operator(std::string_view name) {
+[[noreturn]] void throw_unknown(std::string_view name) {
   if (name.ends_with(".default")) name = without_overload(name);
-  const ArrayRef<native::Operator> table = native::operator_table();
-  const auto* found = std::lower_bound(
-      table.begin(), table.end(), name,
-      [](const native::Operator& row, std::string_view wanted) { return row.info.name < wanted; });
-  if (found != table.end() && found->info.name == name) return *found;
   std::string siblings;
-  for (const native::Operator& row : table) {
+  for (const native::Operator& row : native::operator_table()) {
     if (without_overload(row.info.name) != without_overload(name)) continue;
     siblings += fmt::format("{}{}", siblings.empty() ? "; there are " : ", ", row.info.name);
   }
@@ -65,12 +60,27 @@ const char* Value::kind() const {
   return kKinds[held_.index()];
 }
 
+const native::Operator* detail::find_operator(std::string_view name) {
+  if (name.ends_with(".default")) name = without_overload(name);
+  const ArrayRef<native::Operator> table = native::operator_table();
+  const auto* found = std::lower_bound(
+      table.begin(), table.end(), name,
+      [](const native::Operator& row, std::string_view wanted) { return row.info.name < wanted; });
+  return found != table.end() && found->info.name == name ? found : nullptr;
+}
+
+std::vector<Value> detail::invoke(const native::Operator& row, const std::vector<Value>& values) {
+  native::Arguments arguments(row.parameters, values);
+  return row.unbox(row.function, arguments);
+}
+
 std::vector<Value> call(std::string_view name, const std::vector<Value>& args,
                         const Keywords& kwargs) {
-  const native::Operator& row = find_operator(name);
+  const native::Operator* row = detail::find_operator(name);
+  if (row == nullptr) throw_unknown(name);
   try {
-    native::Arguments arguments(row.parameters, args, kwargs);
-    return row.unbox(row.function, arguments);
+    native::Arguments arguments(row->parameters, args, kwargs);
+    return row->unbox(row->function, arguments);
   } catch (Error& error) {
     error.set_operator(without_overload(name));
     throw;

@@ -145,9 +145,8 @@ void resize_(const Tensor& self, IntArrayRef size, Format memory_format) {
 
 namespace tenon {
 
-// NOLINTBEGIN(misc-unconventional-assign-operator): a temporary's elements are what is assigned.
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): copy_ handles it.
 Tensor& Tensor::operator=(const Tensor& other) && { return copy_(other); }
 Tensor& Tensor::operator=(const Scalar& value) && { return fill_(value); }
-// NOLINTEND(misc-unconventional-assign-operator)
 
 }  // namespace tenon

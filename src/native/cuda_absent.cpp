@@ -8,6 +8,9 @@ void evaluate_cuda(const Expression&, const Loop&, const Tensor&) {
 }
 void reduce_cuda(Reducer, ScalarType, const kernel::Reduction&) { throw_not_built(Backend::kCuda); }
 void map_rows_cuda(const Rows&) { throw_not_built(Backend::kCuda); }
+bool try_map_computed_rows_cuda(const Rows&, const Expression&, bool) {
+  throw_not_built(Backend::kCuda);
+}
 Tensor sort_items_cuda(const Tensor&, int64_t) { throw_not_built(Backend::kCuda); }
 bool try_flash_attention_cuda(const Attention&) { throw_not_built(Backend::kCuda); }
 void gemm_cuda(const Gemm&) { throw_not_built(Backend::kCuda); }

@@ -26,14 +26,17 @@ Term Expression::apply(const Formula& formula, ArrayRef<Term> operands) {
   return {this, static_cast<uint8_t>(kMaxInputs + nodes_.size() - 1)};
 }
 
+Loop Expression::loop_over(const Tensor& out) const {
+  SmallVector<const Tensor*, kMaxInputs + 1> operands{&out};
+  for (const Input& each : inputs_) operands.push_back(each.tensor);
+  return Loop(operands);
+}
+
 void Term::write_to(const Tensor& out) const {
-  const size_t nodes = expression->nodes().size();
-  TENON_ASSERT(slot == (nodes == 0 ? 0 : Expression::kMaxInputs + nodes - 1));
+  TENON_ASSERT(slot == expression->value().slot);
   const TensorImpl& target = impl(out);
   if (target.numel == 0 || target.device.is_meta()) return;
-  SmallVector<const Tensor*, Expression::kMaxInputs + 1> operands{&out};
-  for (const Expression::Input& each : expression->inputs()) operands.push_back(each.tensor);
-  const Loop loop(operands);
+  const Loop loop = expression->loop_over(out);
   if (target.device.is_cpu()) return evaluate_cpu(*expression, loop, out);
   const cuda::DeviceGuard guard(target.device);
   evaluate_cuda(*expression, loop, out);

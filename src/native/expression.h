@@ -4,6 +4,7 @@
 #include <tenon/tensor.h>
 
 #include "native/formula.h"
+#include "native/loop.h"
 
 namespace tenon::native {
 
@@ -46,6 +47,14 @@ class Expression {
   /// A number keeps the precision of the compute dtype.
   Term input(const Scalar& number);
   Term apply(const Formula& formula, ArrayRef<Term> operands);
+
+  /// The last node's, or with none the first input's.
+  Term value() {
+    return {this, static_cast<uint8_t>(nodes_.empty() ? 0 : kMaxInputs + nodes_.size() - 1)};
+  }
+
+  /// Of `out`, which is not empty, and the inputs.
+  Loop loop_over(const Tensor& out) const;
 
   ScalarType dtype() const { return dtype_; }
   ScalarType result() const { return result_; }

@@ -50,7 +50,8 @@ void run_blas(const Tensor& out, const Tensor& a, const Tensor& b, const Product
                   options.alpha.toDouble(),
                   options.beta.toDouble(),
                   cuda::address(options.bias),
-                  options.activation};
+                  options.activation,
+                  cuda::address(options.addend)};
   (out.is_cpu() ? gemm_cpu : gemm_cuda)(gemm);
 }
 
@@ -113,14 +114,20 @@ void multiply_widened(const Tensor& out, const Tensor& a, const Tensor& b,
 void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b,
                    const ProductOptions& options) {
   const bool vendor = a.is_floating_point() && a.size(-1) > 0;
-  if (vendor && out.is_cpu() && a.itemsize() == 2) return multiply_widened(out, a, b, options);
-  if (vendor && repays_padding(out, a, b)) return multiply_padded(out, a, b, options);
   // cuBLASLt's epilogues need a dense bias, and few of its float64 and vector kernels have any.
   const bool epilogue =
       out.is_cuda() && a.scalar_type() != kDouble && a.scalar_type() == out.scalar_type() &&
       out.size(-1) > 1 && out.dim() == 2 &&
       (!options.bias.defined() ||
        (options.bias.is_contiguous() && alignment_of(options.bias.data_ptr(), 16) == 16));
+  if (options.addend.defined() && !(vendor && epilogue && !repays_padding(out, a, b))) {
+    Expression sum(out.scalar_type());
+    const Term scaled = sum.input(options.addend) * sum.input(options.beta);
+    (options.bias.defined() ? scaled + sum.input(options.bias) : scaled).write_to(out);
+    return multiply_into(out, a, b, {options.alpha, 1, {}, options.activation});
+  }
+  if (vendor && out.is_cpu() && a.itemsize() == 2) return multiply_widened(out, a, b, options);
+  if (vendor && repays_padding(out, a, b)) return multiply_padded(out, a, b, options);
   if (vendor && epilogue) return run_blas(out, a, b, options);
 
   ProductOptions plain{options.alpha, options.beta};

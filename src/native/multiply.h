@@ -11,6 +11,7 @@ struct ProductOptions {
   Scalar beta = 0;
   Tensor bias = {};  ///< One value for each column, in the dtype of out.
   Activation activation = Activation::kNone;
+  Tensor addend = {};  ///< With the sizes, strides and dtype of out, and in its place beside beta.
 };
 
 /// out = activation(alpha * a * b + beta * out + bias), for matrices or equal batches of them.

@@ -69,6 +69,8 @@ bool can_write_directly(const Survey& found, const Destination& given) {
 
 }  // namespace
 
+thread_local const FunctionRef<void(const Expression&)>* meta_observer = nullptr;
+
 Shape pointwise_strides(IntArrayRef shape, ArrayRef<const Tensor*> tensors, bool has_numbers) {
   const auto all = [&](auto holds) {
     return std::all_of(tensors.begin(), tensors.end(), [&](const Tensor* t) { return holds(*t); });
@@ -114,6 +116,7 @@ Tensor run_pointwise(const Formula& formula, std::initializer_list<Operand> oper
     terms.push_back(expression.input(compares ? narrowed(number, found.dtype) : number));
   }
   const Term value = expression.apply(formula, terms);
+  if (found.device.is_meta() && meta_observer != nullptr) (*meta_observer)(expression);
 
   if (given != nullptr) {
     // Operands that are all host scalars may fill a tensor anywhere.

@@ -1,8 +1,9 @@
 // The meta function and the dispatch that every pointwise operator shares.
 #pragma once
 
+#include "core/function_ref.h"
 #include "native/entry.h"
-#include "native/formula.h"
+#include "native/expression.h"
 
 namespace tenon::native {
 
@@ -30,6 +31,9 @@ struct Operand {
 /// Promotes, broadcasts, allocates unless `given` says where to write, and evaluates.
 Tensor run_pointwise(const Formula& formula, std::initializer_list<Operand> operands,
                      const Destination* given);
+
+/// While this is set, the thread's pointwise operators on the meta device show it their expression.
+extern thread_local const FunctionRef<void(const Expression&)>* meta_observer;
 
 /// The strides that ATen gives a result of `shape` computed from these tensors.
 Shape pointwise_strides(IntArrayRef shape, ArrayRef<const Tensor*> tensors, bool has_numbers);

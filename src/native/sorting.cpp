@@ -54,7 +54,7 @@ Pair middle(const Tensor& self, int64_t dim, bool keepdim, bool skip_nan) {
   TENON_CHECK(length > 0, "expected elements along dim {} of self, got shape {}", dim,
               self.sizes());
   const auto [values, indices] = self.sort(dim);
-  const Tensor numbers = (self == self).sum(dim, /*keepdim=*/true);
+  const Tensor numbers = self.eq(self).sum(dim, /*keepdim=*/true);
   const Tensor rank = skip_nan ? (numbers - 1).div_(2, "trunc")
                                : tenon::where(numbers < length, numbers, (length - 1) / 2);
   return finish(values.gather(dim, rank), indices.gather(dim, rank), dim, keepdim);

@@ -100,7 +100,8 @@ Instances instances() {
 std::vector<std::string> embedded_names() {
   std::vector<std::string> names;
   for (const cuda::EmbeddedKernel& kernel : cuda::embedded_kernels()) {
-    if (kernel.name != "each" && kernel.name != "pointwise") names.emplace_back(kernel.name);
+    if (kernel.name != "each" && kernel.name != "pointwise" && kernel.name != "map_computed_rows")
+      names.emplace_back(kernel.name);
   }
   return names;
 }
@@ -145,6 +146,22 @@ TEST_P(Formulas, Compile) {
           return pointwise_source(expression, shape);
         });
   }
+}
+
+TEST(ComputedRows, Compile) {
+  compile_all(kFloatingDtypes, [&](ScalarType dtype, bool wide) {
+    Expression sum(dtype);
+    sum.input(Scalar(1)) + sum.input(Scalar(1));
+    const PointwiseShape shape{
+        2,
+        2,
+        1,
+        wide,
+        {{dtype, Access::kDense}, {dtype, Access::kDense}, {dtype, Access::kRepeated}}};
+    return expression_source("map_computed_rows",
+                             wide ? "LayerNorm, float, 3, true, " : "RmsNorm, float, 1, false, ",
+                             "", sum, shape);
+  });
 }
 
 TEST(Compiler, AnErrorCarriesTheLog) {

@@ -16,6 +16,7 @@ ALLOWED = {
     "src/native/cuda": NATIVE | {"native/cuda"},
     "src/native/cudnn": NATIVE | {"cudnn"},
     "src/io": NATIVE,
+    "src/program": {"core", "native", "program"},
     **{
         folder: set()
         for folder in (

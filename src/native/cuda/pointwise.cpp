@@ -3,7 +3,6 @@
 
 #include <bit>
 
-#include "core/lru_cache.h"
 #include "native/backends.h"
 #include "native/cuda/transpose.h"
 #include "native/each.h"
@@ -149,6 +148,8 @@ bool try_transpose(const Loop& loop, const Tensor& input, const Tensor& out) {
   return true;
 }
 
+}  // namespace
+
 CacheKey key_of(const Expression& expression, const PointwiseShape& shape) {
   CacheKey key{0, shape.rank, shape.width, shape.unroll, shape.wide_index ? 1 : 0};
   key.push_back(static_cast<int64_t>(shape.operands.size()));
@@ -164,28 +165,28 @@ CacheKey key_of(const Expression& expression, const PointwiseShape& shape) {
   return key;
 }
 
-}  // namespace
-
-cuda::KernelSource pointwise_source(const Expression& expression, const PointwiseShape& shape) {
+cuda::KernelSource expression_source(const char* kernel, const std::string& before,
+                                     const std::string& after, const Expression& expression,
+                                     const PointwiseShape& shape) {
   constexpr const char* kAccessNames[] = {"kDense",  "kRepeated", "kStrided",
                                           "kNumber", "kFlat",     "kScattered"};
   std::string instance =
-      fmt::format("pointwise<Expression, {}, {}, {}", shape.rank, shape.width, shape.unroll);
+      fmt::format("{}<{}Expression, {}, {}{}", kernel, before, shape.rank, shape.width, after);
   for (size_t i = 0; i < shape.operands.size(); ++i) {
     instance += fmt::format(", Operand<{}, {}, {}>", cuda::type_name(shape.operands[i].dtype),
                             kAccessNames[static_cast<int>(shape.operands[i].access)], i);
   }
-  return {std::string(cuda::embedded_source("pointwise")) + expression_struct(expression, shape),
+  return {std::string(cuda::embedded_source(kernel)) + expression_struct(expression, shape),
           instance + ">", shape.wide_index};
 }
 
-void evaluate_cuda(const Expression& expression, const Loop& loop, const Tensor& out) {
-  const bool copies = expression.nodes().empty();
-  const Tensor* source = expression.inputs()[0].tensor;
-  if (copies && source != nullptr && try_transpose(loop, *source, out)) return;
+cuda::KernelSource pointwise_source(const Expression& expression, const PointwiseShape& shape) {
+  return expression_source("pointwise", "", fmt::format(", {}", shape.unroll), expression, shape);
+}
 
-  PointwiseShape shape{loop.rank(), 1, 1, kernel::needs_wide_index(loop.reach()), {}};
-  CacheKey words{loop.numel()};  // Laid out as kernel::Loop.
+PointwiseLaunch::PointwiseLaunch(const Expression& expression, const Loop& loop, const Tensor& out)
+    : shape{loop.rank(), 1, 1, kernel::needs_wide_index(loop.reach()), {}}, words{loop.numel()} {
+  const bool copies = expression.nodes().empty();
   const auto add_tensor = [&](const Tensor& tensor) {
     const int64_t stride = loop.stride(static_cast<int>(shape.operands.size()), 0);
     shape.operands.push_back({impl(tensor).dtype, access_of(stride)});
@@ -205,19 +206,27 @@ void evaluate_cuda(const Expression& expression, const Loop& loop, const Tensor&
     shape.operands[0].dtype = shape.operands[1].dtype = bits_dtype(out.scalar_type());
   }
   shape.width = widest(shape, loop, IntArrayRef(words).slice(1));
-  run_over_ends(shape, loop, IntArrayRef(words).slice(1));
-  const size_t bytes = shape.width * out.itemsize();
-  shape.unroll = bytes >= 8 ? 2 : bytes >= 4 ? 4 : 8;
   for (int dim = 0; dim < loop.rank(); ++dim) {
     words.append(std::bit_cast<std::array<int64_t, 2>>(kernel::Divider::by(loop.size(dim))));
   }
   for (int i = 0; i < static_cast<int>(shape.operands.size()); ++i) {
     for (int dim = 0; dim < loop.rank(); ++dim) words.push_back(loop.stride(i, dim));
   }
+}
+
+void evaluate_cuda(const Expression& expression, const Loop& loop, const Tensor& out) {
+  const Tensor* source = expression.inputs()[0].tensor;
+  if (expression.nodes().empty() && source != nullptr && try_transpose(loop, *source, out)) return;
+
+  PointwiseLaunch work(expression, loop, out);
+  PointwiseShape& shape = work.shape;
+  run_over_ends(shape, loop, IntArrayRef(work.words).slice(1));
+  const size_t bytes = shape.width * out.itemsize();
+  shape.unroll = bytes >= 8 ? 2 : bytes >= 4 ? 4 : 8;
   const cuda::Kernel kernel = cuda::find_kernel(
       key_of(expression, shape), [&] { return pointwise_source(expression, shape); });
   const int64_t per_block = int64_t{kThreads} * shape.width * shape.unroll;
-  cuda::launch(kernel, {ceil_div(loop.numel(), per_block), kThreads}, {words.data()});
+  cuda::launch(kernel, {ceil_div(loop.numel(), per_block), kThreads}, {work.words.data()});
 }
 
 }  // namespace tenon::native

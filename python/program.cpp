@@ -1,0 +1,74 @@
+// tenon._native.Program, which tenon/program.py wraps.
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.h"
+
+namespace tenon::python {
+namespace {
+
+using Tensors = std::vector<Tensor>;
+using Outputs = std::vector<std::optional<Tensor>>;
+
+Outputs with_nones(const Tensors& tensors) {
+  Outputs outputs;
+  for (const Tensor& tensor : tensors)
+    outputs.push_back(tensor.defined() ? std::optional(tensor) : std::nullopt);
+  return outputs;
+}
+
+Program load(const std::string& path, const std::string& device, std::optional<ScalarType> dtype,
+             std::vector<std::string> disable, size_t cached_shapes) {
+  return Program::load(path, {device, dtype, std::move(disable), cached_shapes});
+}
+
+void run_into(const Program& program, const Tensors& inputs, const Outputs& outputs) {
+  Tensors targets;
+  for (const std::optional<Tensor>& output : outputs) targets.push_back(output.value_or(Tensor()));
+  program.run_into(inputs, targets);
+}
+
+}  // namespace
+
+void bind_program(nb::module_& module) {
+  using namespace nb::literals;
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<TensorInfo>(module, "TensorInfo")
+      .def_ro("name", &TensorInfo::name)
+      .def_ro("dtype", &TensorInfo::dtype)
+      .def_ro("example", &TensorInfo::example)
+      .def_ro("dynamic", &TensorInfo::dynamic);
+  nb::class_<RegionInfo>(module, "RegionInfo")
+      .def_ro("kind", &RegionInfo::kind)
+      .def_ro("backend", &RegionInfo::backend)
+      .def_ro("operators", &RegionInfo::operators)
+      .def_ro("origin", &RegionInfo::origin)
+      .def_ro("seconds", &RegionInfo::seconds);
+  nb::class_<Program>(module, "Program")
+      .def_static("load", load, "path"_a, "device"_a, "dtype"_a.none(), "disable"_a,
+                  "cached_shapes"_a, Unlocked())
+      .def_static("optimizations", Program::optimizations)
+      .def_prop_ro("inputs", &Program::inputs, nb::rv_policy::copy)
+      .def_prop_ro("outputs", &Program::outputs, nb::rv_policy::copy)
+      .def_prop_ro("device", [](const Program& self) { return self.device().str(); })
+      .def(
+          "run",
+          [](const Program& self, const Tensors& inputs) { return with_nones(self.run(inputs)); },
+          Unlocked())
+      .def(
+          "run_named",
+          [](const Program& self, const std::map<std::string, Tensor>& inputs) {
+            return with_nones(self.run_named(inputs));
+          },
+          Unlocked())
+      .def("run_into", run_into, Unlocked())
+      .def(
+          "profile",
+          [](const Program& self, const Tensors& inputs) { return self.profile(inputs); },
+          Unlocked())
+      .def("reset", &Program::reset, Unlocked());
+}
+
+}  // namespace tenon::python

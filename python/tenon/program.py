@@ -1,0 +1,63 @@
+"""Running a model that `torch.export.save` wrote."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from . import _native
+from ._native import Error, RegionInfo, Tensor, TensorInfo
+
+
+def _tensor(value: Any) -> Tensor:
+    if isinstance(value, int):
+        tensor: Tensor = _native.call("scalar_tensor", (value,), {"dtype": _native.dtype.int64})
+        return tensor
+    return value if isinstance(value, Tensor) else _native.from_dlpack(value)
+
+
+class Program:
+    """A loaded model. Its inputs are tensors of Tenon's, anything with DLPack, or integers."""
+
+    def __init__(self, native: _native.Program) -> None:
+        self._native = native
+        self.inputs: list[TensorInfo] = native.inputs
+        self.outputs: list[TensorInfo] = native.outputs
+        self.device: str = native.device
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        device: str = "cpu",
+        dtype: _native.dtype | None = None,
+        disable: Iterable[str] = (),
+        cached_shapes: int = 8,
+    ) -> "Program":
+        names = [disable] if isinstance(disable, str) else list(disable)
+        return cls(_native.Program.load(os.fspath(path), device, dtype, names, cached_shapes))
+
+    @staticmethod
+    def optimizations() -> list[str]:
+        """The names that `disable` takes."""
+        return _native.Program.optimizations()
+
+    def __call__(self, /, *inputs: Any, **named: Any) -> list[Tensor | None]:
+        if not named or len(inputs) > len(self.inputs):
+            return self._native.run([_tensor(value) for value in inputs])
+        for info, value in zip(self.inputs, inputs, strict=False):
+            if info.name in named:
+                raise Error(f"the input {info.name} was given twice")
+            named[info.name] = value
+        return self._native.run_named({name: _tensor(value) for name, value in named.items()})
+
+    def run_into(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        targets = [None if output is None else _tensor(output) for output in outputs]
+        self._native.run_into([_tensor(value) for value in inputs], targets)
+
+    def profile(self, *inputs: Any) -> list[RegionInfo]:
+        """Runs once, and returns each region with its time."""
+        return self._native.profile([_tensor(value) for value in inputs])
+
+    def reset(self) -> None:
+        """Gives the buffers that calls update their values from the file."""
+        self._native.reset()

@@ -1,0 +1,36 @@
+// The zip file that holds a model.
+#pragma once
+
+#include <tenon/tensor.h>
+
+#include <map>
+#include <memory>
+
+struct zip;
+
+namespace tenon::program {
+
+class Archive {
+ public:
+  /// Throws, with the remedy, for the other kinds of file that PyTorch writes.
+  explicit Archive(const std::string& path);
+
+  /// The model's name among the entries: "model" from torch.export.save.
+  const std::string& model() const { return model_; }
+
+  /// Names are from the root folder on.
+  bool contains(const std::string& name) const { return entries_.contains(name); }
+  /// As uint8 on the CPU. Throws if the entry is missing or damaged.
+  Tensor bytes(const std::string& name) const;
+  std::string text(const std::string& name) const;
+
+ private:
+  std::vector<std::string> names_under(std::string_view folder) const;
+  void find_model();
+
+  std::unique_ptr<zip, void (*)(zip*)> zip_;
+  std::map<std::string, uint64_t> entries_;
+  std::string model_;
+};
+
+}  // namespace tenon::program

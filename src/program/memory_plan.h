@@ -1,0 +1,29 @@
+// Places in one block of memory for the results of a specialised graph's regions.
+#pragma once
+
+#include "program/graph.h"
+
+namespace tenon::program {
+
+class MemoryPlan {
+ public:
+  MemoryPlan() = default;
+  /// Results whose lives do not overlap share memory. What an output may view gets no place.
+  explicit MemoryPlan(const Graph& graph);
+
+  /// Allocates the block. Returns its views, by variable.
+  std::vector<Tensor> allocate(const Graph& graph, Device device) const;
+
+ private:
+  struct Place {
+    Slot slot;
+    int64_t bytes;
+    int first, last;  ///< Nodes.
+    int64_t offset = 0;
+  };
+
+  std::vector<Place> places_;
+  int64_t bytes_ = 0;
+};
+
+}  // namespace tenon::program

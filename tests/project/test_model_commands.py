@@ -1,0 +1,118 @@
+"""Exported models through the installed command, and through the README's lines."""
+
+import json
+import re
+import sys
+
+import pytest
+import torch
+from commands import ROOT, attempt, failure, run
+from safetensors.torch import load_file, save_file
+
+
+class Network(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.features = torch.nn.Sequential(torch.nn.Conv2d(3, 8, 3), torch.nn.ReLU())
+
+    def forward(self, image, scale):
+        return self.features(image), image.sum((1, 2, 3)) * scale
+
+
+@pytest.fixture
+def model(tmp_path):
+    inputs = {"image": torch.randn(2, 3, 9, 9), "scale": torch.randn(1)}
+    module, dims = Network(), ({0: torch.export.Dim("batch")}, None)
+    torch.export.save(
+        torch.export.export(module, (*inputs.values(),), dynamic_shapes=dims), tmp_path / "m.pt2"
+    )
+    save_file(inputs, tmp_path / "in.safetensors")
+    return tmp_path / "m.pt2", module(**inputs)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.2)])
+def test_run(prefix, device, model, tmp_path, dtype, tolerance):
+    files = "--inputs", tmp_path / "in.safetensors", "--outputs", tmp_path / "out.safetensors"
+    run(
+        prefix / "bin/tenon",
+        "run",
+        model[0],
+        *files,
+        "--device",
+        device,
+        "--dtype",
+        dtype,
+        "--no-tf32",
+    )
+    outputs = load_file(files[-1])
+    assert sorted(outputs) == ["0", "1"] and outputs["0"].dtype == getattr(torch, dtype)
+    for name, expected in zip("01", model[1], strict=True):
+        torch.testing.assert_close(
+            outputs[name].float(), expected, rtol=0.1 * tolerance, atol=tolerance
+        )
+
+
+def test_a_wrong_input_writes_nothing(prefixes, model, tmp_path):
+    save_file({"image": torch.ones(2, 3, 9, 9)}, tmp_path / "in.safetensors")
+    files = "--inputs", tmp_path / "in.safetensors", "--outputs", tmp_path / "out.safetensors"
+    assert "the input scale is missing" in failure(
+        prefixes["cpu"] / "bin/tenon", "run", model[0], *files
+    )
+    assert not files[-1].exists()
+
+
+def test_inspect(prefixes, model):
+    text = run(prefixes["cpu"] / "bin/tenon", "inspect", model[0])
+    assert "image: float32 [dynamic (2), 3, 9, 9]" in text and "1: float32 [dynamic (2)]" in text
+    assert "features.0.weight: float32 [8, 3, 3, 3]" in text
+    assert re.search(r"convolution +\w+ +convolution \+ relu +in features.0", text)
+
+
+def test_inspect_lists_all_that_is_unsupported(prefixes, tmp_path):
+    class Solver(torch.nn.Module):
+        def forward(self, x):
+            return torch.linalg.inv(x).det()
+
+    torch.export.save(torch.export.export(Solver(), (torch.eye(2),)), tmp_path / "m.pt2")
+    done = attempt(prefixes["cpu"] / "bin/tenon", "inspect", tmp_path / "m.pt2")
+    assert done.returncode == 1 and "x: float32 [2, 2]" in done.stdout
+    assert "Unsupported:\n  aten.det.default\n  aten.linalg_inv.default\n" in done.stdout
+
+
+def test_bench(prefix, device, model, tmp_path):
+    options = "--device", device, "--seconds", "0.05", "--trace", tmp_path / "trace.json"
+    text = run(prefix / "bin/tenon", "bench", model[0], *options)
+    assert all(
+        word in text for word in ("Latency:", "Throughput:", "Memory:", "convolution + relu")
+    )
+    events = json.loads(options[-1].read_text())["traceEvents"]
+    assert events[0]["name"] == "convolution + relu" and all(event["dur"] > 0 for event in events)
+
+
+def test_the_readme_goes_from_pytorch_to_cpp(prefixes, tmp_path):
+    section = (ROOT / "README.md").read_text().partition("## Running a PyTorch model")[2]
+    python, cpp = (
+        re.search(f"```{language}\n(.*?)```", section, re.DOTALL)[1]
+        for language in ("python", "cpp")
+    )
+    assert len([line for line in (python + cpp).splitlines() if line]) <= 10
+    (tmp_path / "export.py").write_text(
+        python + "print(int(model(torch.ones(1, 3, 224, 224)).argmax()))"
+    )
+    (tmp_path / "main.cpp").write_text(cpp)
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.22)\nproject(app CXX)\nfind_package(Tenon REQUIRED)\n"
+        "add_executable(app main.cpp)\ntarget_link_libraries(app PRIVATE tenon::program)\n"
+    )
+    run(
+        "cmake",
+        "-S",
+        tmp_path,
+        "-B",
+        tmp_path / "build",
+        "-GNinja",
+        f"-DCMAKE_PREFIX_PATH={prefixes['cpu']}",
+    )
+    run("cmake", "--build", tmp_path / "build")
+    expected = run("env", "-C", tmp_path, sys.executable, "export.py")
+    assert run("env", "-C", tmp_path, "build/app") == expected

@@ -1,0 +1,66 @@
+"""Exporting a module, and comparing Tenon's run of it with PyTorch's."""
+
+import tenon
+import torch
+from bridge import to_torch
+from torch.utils._pytree import tree_leaves
+
+
+def export(folder, module, inputs, dynamic=None, decomposed=False):
+    """`inputs` is a tuple, or a dict by name."""
+    args, kwargs = ((), inputs) if isinstance(inputs, dict) else (inputs, {})
+    program = torch.export.export(module, args, kwargs, dynamic_shapes=dynamic)
+    path = folder / f"model{len(list(folder.iterdir()))}.pt2"
+    torch.export.save(program.run_decompositions() if decomposed else program, path)
+    return path
+
+
+@torch.no_grad()
+def in_pytorch(module, inputs):
+    return tree_leaves(module(**inputs) if isinstance(inputs, dict) else module(*inputs))
+
+
+def in_tenon(program, inputs):
+    results = program(**inputs) if isinstance(inputs, dict) else program(*inputs)
+    return [None if result is None else to_torch(result) for result in results]
+
+
+def error_of(actual, expected):
+    """Of the difference's norm over the result's."""
+    expected = torch.as_tensor(expected).double()
+    assert actual.shape == expected.shape
+    return float((actual.double() - expected).norm() / expected.norm().clamp(min=1e-30))
+
+
+def assert_agrees(program, module, inputs, calls=3):
+    """On a GPU the second call records a graph, and the third only replays it."""
+    for _ in range(calls):
+        actual = in_tenon(program, inputs)
+        for ours, theirs in zip(actual, in_pytorch(module, inputs), strict=True):
+            assert ours is None if theirs is None else error_of(ours, theirs) < 1e-4
+
+
+def load(path, device="cpu", **options):
+    return tenon.Program.load(path, device, **options)
+
+
+def regions(program, *inputs):
+    """The operators of each region, without those that only make views."""
+    views = {"reshape", "permute", "transpose.int", "narrow"}
+    found = [" ".join(region.operators) for region in program.profile(*inputs)]
+    return [names for names in found if names not in views]
+
+
+class Function(torch.nn.Module):
+    """`body(self, *inputs)` as a module with these layers, parameters and buffers."""
+
+    def __init__(self, body, **parts):
+        super().__init__()
+        self.body = body
+        for name, part in parts.items():
+            is_buffer = isinstance(part, torch.Tensor) and not isinstance(part, torch.nn.Parameter)
+            self.register_buffer(name, part) if is_buffer else setattr(self, name, part)
+        self.eval()
+
+    def forward(self, *inputs):
+        return self.body(self, *inputs)

@@ -1,0 +1,162 @@
+"""Files that should load however they were saved, and the messages for those that cannot."""
+
+import json
+import pickle
+import random
+import zipfile
+
+import pytest
+import tenon
+import torch
+from exported import Function, assert_agrees, export, load
+from torch import nn
+
+GRAPH, WEIGHTS = "models/model.json", "data/weights/model_weights_config.json"
+X = torch.randn(2, 4)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """Its weights are tied, or are views of one storage."""
+    storage = torch.randn(40)
+    first, second = nn.Linear(4, 4), nn.Linear(4, 4)
+    first.weight = second.weight = nn.Parameter(storage[3:19].view(4, 4).t())
+    body = lambda self, x: self.second(self.first(x) + torch.arange(4)) * self.gain  # noqa: E731
+    module = Function(body, first=first, second=second, gain=storage[30].expand(4))
+    return module, export(tmp_path_factory.mktemp("saved"), module, (X,))
+
+
+@pytest.fixture
+def edited(saved, tmp_path):
+    """Zips the file again, after `change` has had its entries."""
+
+    def edit(change, root="model/"):
+        with zipfile.ZipFile(saved[1]) as archive:
+            entries = {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
+        change(entries)
+        path = tmp_path / "modèle {0}.pt2"
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in entries.items():
+                archive.writestr(root + name, content)
+        return path
+
+    return edit
+
+
+def replacing(name, old, new):
+    def change(entries):
+        assert old.encode() in entries[name]
+        entries[name] = entries[name].replace(old.encode(), new.encode())
+
+    return change
+
+
+@pytest.mark.parametrize("root", ["", "other/", "in/a földer/"])
+def test_zipped_again(saved, edited, root):
+    assert_agrees(load(edited(lambda _: None, root)), saved[0], (X,))
+
+
+def test_exported_on_another_device(saved, edited, device):
+    path = edited(replacing(GRAPH, '"type": "cpu", "index": null', '"type": "cuda", "index": 3'))
+    assert_agrees(load(path, device), saved[0], (X,))
+
+
+def emptying_weights(entries):
+    entries.update({name: b"" for name in entries if "/weight_" in name})
+
+
+def as_aotinductor(entries):
+    entries["data/aotinductor/model/model.so"] = entries.pop(GRAPH)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (replacing(GRAPH, '"major": 8', '"major": 9'), "schema has version 9.*update Tenon"),
+        (lambda entries: entries.update({"data/weights/model.pt": b""}), "2.8 or earlier.*2.9"),
+        (as_aotinductor, "AOTInductor package.*torch.export.save"),
+        (
+            replacing(WEIGHTS, '"use_pickle": false', '"use_pickle": true'),
+            "first.weight is pickled",
+        ),
+        (emptying_weights, "has no data.*meta device"),
+        (replacing(WEIGHTS, '{"as_int": 3}', '{"as_int": 25}'), "first.weight does not fit"),
+        (replacing(WEIGHTS, '"dtype": 7', '"dtype": 10'), "complex tensors"),
+        (lambda entries: entries.pop("data/weights/weight_0"), "weight_0: it is missing"),
+        (lambda entries: entries.update({GRAPH: entries[GRAPH][:900]}), "the graph is damaged"),
+        (replacing(GRAPH, '"arg": {"as_int": 4}', '"arg": {"as_quaternion": 4}'), "as_quaternion"),
+    ],
+)
+def test_refused(edited, change, message):
+    with pytest.raises(
+        tenon.Error, match=f"cannot load .*modèle {{0}}.pt2: .*{message}".replace("{0}", r"\{0\}")
+    ):
+        load(edited(change))
+
+
+def with_a_flipped_weight(path, content):
+    at = content.index(zipfile.ZipFile(path).read(f"{path.stem}/data/weights/weight_0"))
+    return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_other_files(saved, tmp_path):
+    content, path = saved[1].read_bytes(), tmp_path / "file"
+    for write, message in [
+        (lambda: None, "No such file"),
+        (lambda: path.write_bytes(content[:-200]), "damaged .its end is missing"),
+        (lambda: path.write_bytes(with_a_flipped_weight(saved[1], content)), "damaged.*CRC"),
+        (lambda: path.write_bytes(b""), "torch.export.save"),
+        (lambda: path.write_bytes(pickle.dumps({})), "a pickle.*torch.export.save"),
+        (lambda: torch.save(nn.Linear(2, 2).state_dict(), path), "from torch.save"),
+        (lambda: torch.jit.script(nn.Linear(2, 2)).save(path), "TorchScript.*torch.export.save"),
+    ]:
+        write()
+        with pytest.raises(tenon.Error, match=message):
+            load(path)
+
+
+def test_all_unsupported_operators_are_named(tmp_path):
+    module = Function(lambda self, x: torch.linalg.det(x.relu()) + torch.linalg.inv(x))
+    with pytest.raises(
+        tenon.Error, match=r"lacks aten.linalg_det.default, aten.linalg_inv.default"
+    ):
+        load(export(tmp_path, module, (torch.eye(3),)))
+
+
+def test_wrong_options(saved):
+    for options, message in [
+        ({"disable": "all"}, "there are dead_code"),
+        ({"dtype": tenon.int8}, "floating"),
+    ]:
+        with pytest.raises(tenon.Error, match=message):
+            load(saved[1], **options)
+
+
+def test_a_spoilt_graph_gives_a_result_or_an_error(edited):
+    def places(node):
+        keys = (
+            node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else []
+        )
+        return [
+            place
+            for key in keys
+            if key != "metadata"
+            for place in [(node, key), *places(node[key])]
+        ]
+
+    def spoil(entries):
+        graph = json.loads(entries[GRAPH])
+        (node, key), (source, other) = chance.sample(places(graph), 2)
+        node[key] = json.loads(
+            json.dumps(chance.choice([source[other], None, -1, 0, 7, [], {}, "x"]))
+        )
+        entries[GRAPH] = json.dumps(graph)
+
+    chance, refused = random.Random(0), 0
+    for _ in range(1500):
+        try:
+            load(edited(spoil), dtype=chance.choice([None, tenon.bfloat16]))(X)
+        except tenon.Error:
+            refused += 1
+    assert 300 < refused < 1500

@@ -1,0 +1,9 @@
+// The commands that take an exported model.
+#pragma once
+
+namespace CLI {
+class App;
+}
+
+/// Adds run, inspect and bench.
+void add_model_commands(CLI::App& app);
