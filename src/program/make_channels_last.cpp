@@ -25,7 +25,7 @@ void make_channels_last(Graph& graph, Device device) {
   // An input is copied in at each call, and that copy may as well lay it out.
   for (const Slot input : graph.inputs) {
     if (graph[input].order.size() == 4 && !aliases.is_rigid(input) &&
-        std::ranges::all_of(uses.readers(input), [&](int reader) { return changed[reader]; }))
+        std::ranges::any_of(uses.readers(input), [&](int reader) { return changed[reader]; }))
       graph[input].order = {1, 3, 2, 0};
   }
   graph.compact();

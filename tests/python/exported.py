@@ -9,6 +9,8 @@ from torch.utils._pytree import tree_leaves
 def export(folder, module, inputs, dynamic=None, decomposed=False):
     """`inputs` is a tuple, or a dict by name."""
     args, kwargs = ((), inputs) if isinstance(inputs, dict) else (inputs, {})
+    if isinstance(module, Function) and dynamic:
+        dynamic = {"inputs": dynamic}
     program = torch.export.export(module, args, kwargs, dynamic_shapes=dynamic)
     path = folder / f"model{len(list(folder.iterdir()))}.pt2"
     torch.export.save(program.run_decompositions() if decomposed else program, path)

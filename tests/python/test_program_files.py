@@ -104,7 +104,7 @@ def test_other_files(saved, tmp_path):
     content, path = saved[1].read_bytes(), tmp_path / "file"
     for write, message in [
         (lambda: None, "No such file"),
-        (lambda: path.write_bytes(content[:-200]), "damaged .its end is missing"),
+        (lambda: path.write_bytes(content[:-200]), "damaged.*copy or export it again"),
         (lambda: path.write_bytes(with_a_flipped_weight(saved[1], content)), "damaged.*CRC"),
         (lambda: path.write_bytes(b""), "torch.export.save"),
         (lambda: path.write_bytes(pickle.dumps({})), "a pickle.*torch.export.save"),

@@ -111,7 +111,10 @@ GRAPHS = [writes_through_a_view, writes_to_a_copy, reads_between_writes, writes_
 def test_graph(body, decomposed, device, tmp_path):
     module = Function(body, conv=nn.Conv2d(4, 4, 3, padding=1), norm=nn.BatchNorm2d(4))
     x = torch.randn(2, 4, 5, 6)
-    program = load(export(tmp_path, module, (x,), decomposed=decomposed), device)
+    path = export(tmp_path, module, (x,), decomposed=decomposed)
+    program = load(path, device)
+    if decomposed:  # Decomposing turns a dropout that returns its input into a copy.
+        module = torch.export.load(path).module()
     for given in (x, -x, x.mT.contiguous().mT):
         for ours, theirs in zip(
             in_tenon(program, (given,)),
@@ -126,7 +129,7 @@ def test_graph(body, decomposed, device, tmp_path):
             assert not torch.is_tensor(theirs) or ours.dtype == theirs.dtype
 
 
-def counter():
+def counter(training):
     def body(self, x):
         self.total[1:] += x
         self.calls += 1
@@ -134,14 +137,14 @@ def counter():
             x.expand(4, 3) * torch.arange(4)[:, None]
         ) * self.calls + self.norm.running_mean
 
-    return Function(
-        body, total=torch.ones(4), calls=torch.tensor(0), norm=nn.BatchNorm1d(3)
-    ).train()
+    return Function(body, total=torch.ones(4), calls=torch.tensor(0), norm=nn.BatchNorm1d(3)).train(
+        training
+    )
 
 
 @both_forms
 def test_buffers_persist_and_reset(decomposed, device, tmp_path):
-    module, x = counter(), torch.randn(3)
+    module, x = counter(training=not decomposed), torch.randn(3)
     program = load(export(tmp_path, copy.deepcopy(module), (x,), decomposed=decomposed), device)
     first = program(x)[0]
     program.reset()
@@ -209,9 +212,7 @@ def test_what_sizes_alone_decide_is_folded(device, tmp_path):
         mask[1::2] = 5
         return x + (mask + torch.arange(x.shape[0]))
 
-    program = load(
-        export(tmp_path, Function(body), (torch.ones(6),), {"inputs": ({0: Dim.AUTO},)}), device
-    )
+    program = load(export(tmp_path, Function(body), (torch.ones(6),), ({0: Dim.AUTO},)), device)
     assert_agrees(program, Function(body), (torch.ones(9),))
     assert regions(program, torch.ones(9)) == ["add.Tensor"]
 

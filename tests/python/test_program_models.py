@@ -40,6 +40,8 @@ def test_with_dynamic_sizes(name, device, tmp_path):
 )
 def test_decomposed(name, device, tmp_path):
     module, inputs = build(name), MODELS[name].inputs(2, 12)
+    if name == "gpt2":  # PyTorch cannot decompose its fused attention.
+        module.set_attn_implementation("eager")
     path = export(tmp_path, module, inputs, decomposed=True)
     assert_agrees(load(path, device), module, inputs)
 

@@ -1,0 +1,99 @@
+"""Times exported models in Tenon beside PyTorch. docs/performance.md gives the method."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import tenon
+import torch
+import torchvision
+import transformers
+
+WORKLOADS = {"resnet50": [1, 64], "vit_b_16": [64], "convnext_tiny": [64], "bert": [1, 64]}
+
+
+def build(name: str) -> Any:
+    if name == "bert":
+        return transformers.BertModel(transformers.BertConfig()).eval()
+    return torchvision.models.get_model(name).eval().to(memory_format=torch.channels_last)
+
+
+def make_input(name: str, batch: int, device: str, dtype: Any) -> Any:
+    if name == "bert":
+        return torch.randint(30000, [batch, 128], device=device)
+    return torch.randn(batch, 224, 224, 3, device=device, dtype=dtype).permute(0, 3, 1, 2)
+
+
+def microseconds(call: Callable[[], Any], on_gpu: bool) -> float:
+    """The median of rounds of calls made back to back."""
+    calls = 10 if on_gpu else 1
+    rounds: list[float] = []
+    while len(rounds) < 11 or sum(rounds) < 0.3:
+        start = time.perf_counter()
+        for _ in range(calls):
+            call()
+        if on_gpu:
+            torch.cuda.synchronize()
+        rounds.append(time.perf_counter() - start)
+    return 1e6 * statistics.median(rounds[2:]) / calls
+
+
+def time_pytorch(model: Any, x: Any) -> float:
+    """On a GPU, in a CUDA graph."""
+    for _ in range(3):
+        model(x)
+    if not x.is_cuda:
+        return microseconds(lambda: model(x), False)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        model(x)
+    return microseconds(graph.replay, True)
+
+
+def time_tenon(model: Any, x: Any) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.pt2")
+        torch.export.save(torch.export.export(model, (x,)), path)
+        program = tenon.Program.load(path, x.device.type)
+    ours = tenon.from_dlpack(x)
+    result, expected = torch.from_dlpack(program(ours)[0]).float(), model(x)
+    expected = (expected if torch.is_tensor(expected) else expected[0]).float()
+    if not (result - expected).norm() <= (0.05 if x.is_cuda else 1e-4) * expected.norm():
+        raise SystemExit(f"{type(model).__name__}: the results differ")
+    return microseconds(lambda: program(ours), x.is_cuda)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda", choices=["cuda", "cpu"])
+    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--batch", type=int, help="in place of each model's own")
+    parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
+    given = parser.parse_args()
+    dtype = torch.bfloat16 if given.device == "cuda" else torch.float32
+    torch.backends.cudnn.benchmark = tenon.global_context().cudnn_benchmark = True
+    torch.set_grad_enabled(False)
+    print("| Model | Batch | Tenon, µs | Eager | Compiled | Over the better |")
+    print("| --- |" + " ---: |" * 5)
+    speeds = []
+    for name in given.only:
+        model = build(name).to(given.device, dtype)
+        for batch in [given.batch] if given.batch else WORKLOADS[name]:
+            x = make_input(name, batch, given.device, dtype)
+            ours, theirs = time_tenon(model, x), [time_pytorch(model, x)]
+            if not given.no_compile:
+                torch.compiler.reset()
+                compiled = torch.compile(model, dynamic=False, options={"freezing": True})
+                theirs.append(time_pytorch(compiled, x))
+            speeds.append(min(theirs) / ours)
+            cells = [name, batch, *(round(each) for each in [ours, *theirs]), ""][:5]
+            print("|", *(f"{cell} |" for cell in cells), f"{speeds[-1]:.2f} |", flush=True)
+    print(f"\nThe geometric mean is {statistics.geometric_mean(speeds):.2f}.")
+
+
+if __name__ == "__main__":
+    main()
