@@ -45,12 +45,15 @@ int main(int argc, char** argv) try {
 #endif
   const at::Device device(argc > 1 ? argv[1] : "cuda");
   const auto options = at::device(device).dtype(device.is_cpu() ? at::kFloat : at::kBFloat16);
+  const at::Tensor tiny = at::randn({4}, options);
+  const at::Tensor other = at::randn({4}, options);
   const at::Tensor x = at::randn({64, 64}, options);
   const at::Tensor y = at::randn({64, 64}, options);
   const at::Tensor row = at::randn({64}, options);
   const at::Tensor bias = at::randn({16}, options);
   const at::Tensor image = at::randn({1, 8, 8, 16}, options).permute({0, 3, 1, 2});
   const at::Tensor weight = at::randn({16, 3, 3, 16}, options).permute({0, 3, 1, 2});
+  if (device.is_cpu()) report("add4", [&] { return at::add(tiny, other); });
   report("add", [&] { return at::add(x, y); });
   report("sum", [&] { return at::sum(x); });
   report("layer_norm", [&] { return at::layer_norm(x, {64}, row, row); });

@@ -163,7 +163,7 @@ int run(int argc, char** argv) {
   std::string device_name = cuda::is_available() ? "cuda" : "cpu";
   std::string dtype;
   Sizes sizes;
-  bool awkward = false, json = false, without_cudnn = false;
+  bool awkward = false, json = false, without_cudnn = false, without_onednn = false;
   double least_seconds = 0.05;
   CLI::App app("Times Tenon's operators. Google Benchmark's --benchmark_* flags work too.",
                "tenon-bench");
@@ -176,6 +176,7 @@ int run(int argc, char** argv) {
                           ->check(CLI::PositiveNumber);
   app.add_flag("--awkward", awkward, "Take smaller, odd sizes.")->excludes(size_option);
   app.add_flag("--no-cudnn", without_cudnn, "Use the native kernels.");
+  app.add_flag("--no-onednn", without_onednn, "Use the native kernels and BLAS.");
   app.add_option("--seconds", least_seconds, "The least time to spend on each.")
       ->capture_default_str();
   app.add_flag("--json", json, "Print JSON.");
@@ -186,6 +187,7 @@ int run(int argc, char** argv) {
 
   globalContext().setBenchmarkCuDNN(true);
   globalContext().setUserEnabledCuDNN(!without_cudnn);
+  globalContext().setUserEnabledMkldnn(!without_onednn);
   const Device device(device_name);
   if (device.is_meta()) throw Error("expected --device to be cpu or cuda, got meta");
   bool failed = false;

@@ -1,7 +1,7 @@
-# Decides which back ends this build has. Sets TENON_CUDA_ENABLED and TENON_CUDNN_ENABLED to 0 or 1,
+# Decides which back ends this build has. Sets TENON_<BACKEND>_ENABLED to 0 or 1,
 # a summary line for each, and TENON_VARIANT.
 
-foreach(backend CUDA CUDNN)
+foreach(backend CUDA CUDNN ONEDNN)
   set(TENON_USE_${backend} AUTO CACHE STRING "Whether to build with ${backend}: AUTO, ON or OFF")
   set_property(CACHE TENON_USE_${backend} PROPERTY STRINGS AUTO ON OFF)
   string(TOUPPER "${TENON_USE_${backend}}" TENON_USE_${backend})
@@ -50,6 +50,28 @@ elseif(TENON_USE_CUDNN)
   else()
     tenon_missing(CUDNN "${CUDNN_PROBLEM}" "Install cuDNN 9 from https://developer.nvidia.com/cudnn or with \
 'pip install nvidia-cudnn-cu${CUDAToolkit_VERSION_MAJOR}', set CUDNN_ROOT to its folder, or use -DTENON_USE_CUDNN=OFF.")
+  endif()
+endif()
+
+# oneDNN's own CMake package demands OpenCL's headers where it was built for GPUs too.
+if(TENON_USE_ONEDNN)
+  find_path(TENON_ONEDNN_INCLUDE_DIR oneapi/dnnl/dnnl_version.h HINTS "${ONEDNN_ROOT}/include")
+  find_library(TENON_ONEDNN_LIBRARY dnnl HINTS "${TENON_ONEDNN_INCLUDE_DIR}/../lib")
+  set(remedy "Install libdnnl-dev, set ONEDNN_ROOT to oneDNN's folder, or use -DTENON_USE_ONEDNN=OFF.")
+  if(TENON_ONEDNN_INCLUDE_DIR AND TENON_ONEDNN_LIBRARY)
+    set(headers "${TENON_ONEDNN_INCLUDE_DIR}/oneapi/dnnl")
+    file(STRINGS "${headers}/dnnl_version.h" lines REGEX "define DNNL_VERSION_(MAJOR|MINOR|PATCH) ")
+    string(REGEX MATCHALL "[0-9]+" version "${lines}")
+    list(JOIN version . version)
+    file(STRINGS "${headers}/dnnl_config.h" openmp REGEX "define DNNL_CPU_RUNTIME DNNL_RUNTIME_OMP")
+    if(version VERSION_LESS 2.6 OR NOT openmp)
+      tenon_missing(ONEDNN "${TENON_ONEDNN_LIBRARY} is not an OpenMP build of oneDNN 2.6 or later" "${remedy}")
+    else()
+      set(TENON_ONEDNN_ENABLED 1)
+      set(TENON_ONEDNN_SUMMARY "${version}, ${TENON_ONEDNN_LIBRARY}")
+    endif()
+  else()
+    tenon_missing(ONEDNN "no oneDNN was found in ONEDNN_ROOT ('${ONEDNN_ROOT}') or the system's folders" "${remedy}")
   endif()
 endif()
 

@@ -82,6 +82,7 @@ void bind_tensor(nb::module_& module) {
 void bind_context(nb::module_& module) {
   nb::class_<Context>(module, "Context")
       .def_prop_rw("cudnn_enabled", &Context::userEnabledCuDNN, &Context::setUserEnabledCuDNN)
+      .def_prop_rw("onednn_enabled", &Context::userEnabledMkldnn, &Context::setUserEnabledMkldnn)
       .def_prop_rw("cudnn_benchmark", &Context::benchmarkCuDNN, &Context::setBenchmarkCuDNN)
       .def_prop_rw("cudnn_deterministic", &Context::deterministicCuDNN,
                    &Context::setDeterministicCuDNN)
@@ -92,6 +93,10 @@ void bind_context(nb::module_& module) {
   module.def("global_context", globalContext, nb::rv_policy::reference);
   module.def("has_cuda", hasCUDA);
   module.def("has_cudnn", hasCuDNN);
+  module.def("has_onednn", hasMKLDNN);
+  module.def("host_cache_bytes", [] { return host_cache_info().bytes; });
+  module.def("set_host_cache_limit", set_host_cache_limit, "bytes"_a);
+  module.def("empty_host_cache", empty_host_cache);
   module.def("cuda_is_available", cuda::is_available);
   module.def(
       "cuda_synchronize", [] { cuda::synchronize(); }, Unlocked());

@@ -64,6 +64,14 @@ else()
   tenon_part(tenon_cudnn GLOB native/cudnn/*.cpp)
 endif()
 
+if(TENON_ONEDNN_ENABLED)
+  tenon_part(tenon_onednn GLOB onednn/*.cpp native/onednn/*.cpp
+    LINK "${TENON_ONEDNN_LIBRARY}" OpenMP::OpenMP_CXX OPTIONS ${moderate})
+  target_include_directories(tenon_onednn SYSTEM PRIVATE "${TENON_ONEDNN_INCLUDE_DIR}")
+else()
+  tenon_part(tenon_onednn GLOB native/onednn/*.cpp)
+endif()
+
 function(tenon_library name exported)
   add_library(${name} SHARED ${ARGN})
   add_library(tenon::${exported} ALIAS ${name})

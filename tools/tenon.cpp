@@ -21,6 +21,7 @@ void print_info(bool as_json) {
                                            {"threads", tenon::get_num_threads()},
                                            {"cuda", or_null(info.cuda_version)},
                                            {"cudnn", or_null(info.cudnn_version)},
+                                           {"onednn", or_null(info.onednn_version)},
                                            {"gpus", info.gpus},
                                            {"operators", tenon::operators().size()}};
     std::cout << fields.dump(2) << '\n';
@@ -32,6 +33,7 @@ void print_info(bool as_json) {
   std::cout << "Tenon " << info.version << ", the " << info.variant << " variant\n"
             << "Operators: " << tenon::operators().size() << " overloads\n"
             << "CPU:       " << info.cpu_target << ", " << tenon::get_num_threads() << " threads\n"
+            << "oneDNN:    " << or_absent(info.onednn_version) << '\n'
             << "CUDA:      " << or_absent(info.cuda_version) << '\n'
             << "cuDNN:     " << or_absent(info.cudnn_version) << '\n';
   for (size_t i = 0; i < info.gpus.size(); ++i)

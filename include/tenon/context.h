@@ -15,6 +15,10 @@ class TENON_API Context {
   bool userEnabledCuDNN() const;
   void setUserEnabledCuDNN(bool enabled);
 
+  /// Whether CPU operators may use oneDNN. On.
+  bool userEnabledMkldnn() const;
+  void setUserEnabledMkldnn(bool enabled);
+
   /// Whether a new convolution times cuDNN's engines instead of trusting its heuristics. Off.
   bool benchmarkCuDNN() const;
   void setBenchmarkCuDNN(bool enabled);
@@ -45,7 +49,20 @@ TENON_API bool hasCUDA();
 /// Whether the library was built with cuDNN.
 TENON_API bool hasCuDNN();
 
-/// Threads that CPU operators use. The default is OpenMP's.
+/// Whether the library was built with oneDNN.
+TENON_API bool hasMKLDNN();
+
+/// Freed CPU blocks of 64 KiB or more wait for reuse, which saves faulting fresh pages in.
+struct HostCacheInfo {
+  size_t bytes;  ///< Waiting now.
+  size_t limit;  ///< 1 GiB at first. Beyond it, the blocks that have waited longest are freed.
+};
+TENON_API HostCacheInfo host_cache_info();
+TENON_API void set_host_cache_limit(size_t bytes);
+TENON_API void empty_host_cache();
+
+/// Threads that CPU operators use, oneDNN's and BLAS's too. The default is OMP_NUM_THREADS, or else
+/// the cores that the process's affinity and its container's CPU quota allow.
 TENON_API int get_num_threads();
 TENON_API void set_num_threads(int count);
 
@@ -57,6 +74,7 @@ struct BuildInfo {
   std::string cuda_version;
   std::string cudnn_version;  ///< Of the library that is loaded.
   std::vector<std::string> gpus;
+  std::string onednn_version = {};  ///< Of the library that is loaded.
 };
 
 TENON_API BuildInfo build_info();

@@ -7,6 +7,7 @@ namespace tenon {
 namespace {
 
 constinit std::atomic<bool> use_cudnn = true;
+constinit std::atomic<bool> use_onednn = true;
 constinit std::atomic<bool> benchmark_cudnn = false;
 constinit std::atomic<bool> deterministic_cudnn = false;
 constinit std::atomic<bool> tf32_cudnn = true;
@@ -18,6 +19,8 @@ constinit std::atomic<bool> deterministic_warns = false;
 
 bool Context::userEnabledCuDNN() const { return use_cudnn; }
 void Context::setUserEnabledCuDNN(bool enabled) { use_cudnn = enabled; }
+bool Context::userEnabledMkldnn() const { return use_onednn; }
+void Context::setUserEnabledMkldnn(bool enabled) { use_onednn = enabled; }
 bool Context::benchmarkCuDNN() const { return benchmark_cudnn; }
 void Context::setBenchmarkCuDNN(bool enabled) { benchmark_cudnn = enabled; }
 bool Context::deterministicCuDNN() const { return deterministic_cudnn; }

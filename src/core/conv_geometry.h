@@ -5,6 +5,8 @@
 
 namespace tenon {
 
+struct PackedWeight;
+
 /// Always that of a plain convolution y = x * w. A transposed one is its kBackwardData pass.
 struct ConvGeometry {
   Shape x;  ///< [N, C, spatial...]
@@ -45,6 +47,7 @@ struct ConvTensors {
   Tensor residual = {};
   double alpha = 1;
   bool relu = false;
+  PackedWeight* packed = nullptr;  ///< Of w, if that is constant.
 };
 
 }  // namespace tenon

@@ -13,7 +13,9 @@ struct Matrix {
   bool transposed;
 };
 
-enum class Activation { kNone, kRelu, kGeluTanh };
+enum class Activation { kNone, kRelu, kGeluTanh, kGelu };
+
+struct PackedWeight;
 
 /// d = activation(alpha * a * b + beta * d + bias), with a of [m, k] and b of [k, n]. No size is
 /// zero, d is not transposed, and it is not read if beta is 0.
@@ -25,7 +27,8 @@ struct Gemm {
   double alpha, beta;
   const void* bias;  ///< n dense elements, or null.
   Activation activation;
-  const void* addend;  ///< Laid out as d, and read in its place; or null.
+  const void* addend;    ///< Laid out as d, and read in its place; or null.
+  PackedWeight* packed;  ///< Of b, if that is constant; or null.
 };
 
 }  // namespace tenon

@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include "core/check.h"
+#include "core/cpu_quota.h"
 
 namespace tenon {
 namespace {
@@ -21,7 +22,10 @@ constinit std::atomic<bool> forked = false;
 int get_num_threads() {
   static const int initial = [] {
     pthread_atfork(nullptr, nullptr, [] { forked = true; });
-    return omp_get_max_threads();
+    const int threads = omp_get_max_threads();
+    return std::getenv("OMP_NUM_THREADS") != nullptr
+               ? threads
+               : std::min(threads, cpu_quota().value_or(threads));
   }();
   if (forked) return 1;
   const int chosen = chosen_threads;
@@ -56,7 +60,7 @@ void parallel_for(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_
 }
 
 ThreadLimit::ThreadLimit() : previous_(omp_get_max_threads()) {
-  omp_set_num_threads(get_num_threads());
+  omp_set_num_threads(omp_in_parallel() != 0 ? 1 : get_num_threads());
 }
 
 ThreadLimit::~ThreadLimit() { omp_set_num_threads(previous_); }

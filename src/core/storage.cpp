@@ -1,21 +1,131 @@
+// Host memory. The C library returns large blocks to the system, whose fresh pages each cost a
+// fault, so those wait in a cache for the next tensor of their size.
 #include "core/storage.h"
 
-#include <cstdlib>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <tenon/context.h>
 
-#include "core/check.h"
+#include <bit>
+#include <cstdlib>
+#include <mutex>
+
+#include "core/shape.h"
 
 namespace tenon {
+namespace {
+
+constexpr int64_t kAlignment = 64;
+constexpr int64_t kSmallestCached = 64 << 10;
+constexpr int64_t kHugePage = 2 << 20;
+
+char* aligned(void* address, int64_t alignment) {
+  return static_cast<char*>(address) + (-reinterpret_cast<intptr_t>(address) & (alignment - 1));
+}
+
+// At the start of its own memory.
+struct Block {
+  int64_t bytes;
+  Block *older = nullptr, *newer = nullptr;
+};
+
+class Cache {
+ public:
+  static Cache& instance() {
+    static Cache* const cache = [] {
+      const auto unlock = [] { instance().mutex_.unlock(); };
+      pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+      return new Cache;
+    }();
+    return *cache;
+  }
+
+  Block* take(int64_t bytes) {
+    const std::lock_guard lock(mutex_);
+    for (Block* block = ends_.older; block != &ends_; block = block->older) {
+      if (block->bytes == bytes) return unlink(block);
+    }
+    return nullptr;
+  }
+
+  void give(Block* block) {
+    const std::lock_guard lock(mutex_);
+    if (static_cast<size_t>(block->bytes) > limit_) return std::free(block);
+    *block = {block->bytes, ends_.older, &ends_};
+    ends_.older = ends_.older->newer = block;
+    bytes_ += block->bytes;
+    shrink_to(limit_);
+  }
+
+  void empty() {
+    const std::lock_guard lock(mutex_);
+    shrink_to(0);
+  }
+
+  void set_limit(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    shrink_to(limit_ = bytes);
+  }
+
+  HostCacheInfo info() {
+    const std::lock_guard lock(mutex_);
+    return {bytes_, limit_};
+  }
+
+ private:
+  Block* unlink(Block* block) {
+    block->older->newer = block->newer;
+    block->newer->older = block->older;
+    bytes_ -= block->bytes;
+    return block;
+  }
+
+  void shrink_to(size_t bytes) {
+    while (bytes_ > bytes) std::free(unlink(ends_.newer));
+  }
+
+  std::mutex mutex_;
+  Block ends_{0, &ends_,
+              &ends_};  // Closes the ring: it follows the newest and precedes the oldest.
+  size_t bytes_ = 0, limit_ = size_t{1} << 30;
+};
+
+// Aligning by hand keeps malloc's fast path, which posix_memalign leaves.
+void* take_from_system(int64_t bytes) {
+  const size_t padded = static_cast<size_t>(bytes) + sizeof(Block) + kAlignment;
+  void* block = std::malloc(padded);
+  if (block == nullptr) {
+    empty_host_cache();
+    block = std::malloc(padded);
+  }
+  if (block == nullptr)
+    throw OutOfMemoryError(fmt::format("out of host memory: could not allocate {} bytes", bytes));
+  return block;
+}
+
+}  // namespace
 
 Memory allocate_host(int64_t bytes) {
-  constexpr uintptr_t kAlignment = 64;
   if (bytes == 0) return {};
-  // Aligning by hand keeps malloc's fast path, which posix_memalign leaves.
-  void* block = std::malloc(static_cast<size_t>(bytes) + kAlignment);
-  if (block == nullptr) {
-    throw OutOfMemoryError(fmt::format("out of host memory: could not allocate {} bytes", bytes));
+  if (bytes < kSmallestCached || bytes > INT64_MAX / 2) {
+    void* block = take_from_system(bytes);
+    return {aligned(block, kAlignment), bytes, std::free, block};
   }
-  const uintptr_t padding = (kAlignment - reinterpret_cast<uintptr_t>(block)) % kAlignment;
-  return {static_cast<char*>(block) + padding, bytes, std::free, block};
+  // Eight sizes for each power of two, so at most an eighth is wasted.
+  const int64_t rounded =
+      round_up(bytes, static_cast<int64_t>(std::bit_floor<uint64_t>(bytes) / 8));
+  Block* block = Cache::instance().take(rounded);
+  if (block == nullptr) {
+    block = new (take_from_system(rounded)) Block{rounded};
+    if (bytes >= 2 * kHugePage)
+      madvise(aligned(block, kHugePage), (bytes / kHugePage - 1) * kHugePage, MADV_HUGEPAGE);
+  }
+  return {aligned(block + 1, kAlignment), bytes,
+          [](void* used) { Cache::instance().give(static_cast<Block*>(used)); }, block};
 }
+
+HostCacheInfo host_cache_info() { return Cache::instance().info(); }
+void set_host_cache_limit(size_t bytes) { Cache::instance().set_limit(bytes); }
+void empty_host_cache() { Cache::instance().empty(); }
 
 }  // namespace tenon

@@ -1,6 +1,6 @@
 // The engines' entry points on each back end. With the generated declarations, this is all that
 // src/native knows of the folders below it. Every build defines all of them: see cuda_absent.cpp,
-// and the stubs in cudnn/.
+// and the stubs in cudnn/ and onednn/.
 #pragma once
 
 #include "core/attention.h"
@@ -12,7 +12,11 @@
 
 namespace tenon::kernel {
 struct Reduction;
-}
+struct Pool;
+struct Interpolate;
+struct Sampler;
+struct GridSampleBackward;
+}  // namespace tenon::kernel
 
 namespace tenon::native {
 
@@ -20,6 +24,12 @@ enum class Reducer;
 
 void evaluate_cpu(const Expression& expression, const Loop& loop, const Tensor& out);
 void evaluate_cuda(const Expression& expression, const Loop& loop, const Tensor& out);
+
+/// One formula over `count` elements of a compute dtype, kMostSmall at most. An operand is the
+/// address of as many dense elements, or if that is null its number.
+inline constexpr int64_t kMostSmall = 512;
+void evaluate_small_cpu(const Formula& formula, ScalarType dtype, const void* const* addresses,
+                        const double* numbers, void* out, int64_t count);
 
 void reduce_cpu(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction);
 void reduce_cuda(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction);
@@ -49,6 +59,22 @@ bool try_map_computed_rows_cuda(const Rows& rows, const Expression& source, bool
 /// it whose rows start with their `count` smallest items, in order. Spoils `items`.
 Tensor sort_items_cpu(const Tensor& items, int64_t count);
 Tensor sort_items_cuda(const Tensor& items, int64_t count);
+
+// Vector code for float32. Those that try return false, having written nothing, for other layouts.
+bool try_pool_cpu(const kernel::Pool& pool, bool averages);
+bool try_bilinear_cpu(const kernel::Interpolate& work);
+/// Bilinear in 2-d. The images are contiguous, and a plane has fewer than 2^31 elements.
+void sample_grid_cpu(const kernel::Sampler& sampler);
+void sample_grid_backward_cpu(const kernel::GridSampleBackward& work);
+
+/// Whether oneDNN is there, is on, and has this dtype. Only then may the next two be called. They
+/// return false, having written nothing that matters, if it has no fast implementation.
+bool onednn_takes(ScalarType dtype);
+/// The tensors are dense in the geometry's format.
+bool try_onednn_convolution(const ConvGeometry& geometry, ConvPass pass,
+                            const ConvTensors& tensors);
+/// It has no addend.
+bool try_onednn_gemm(const Gemm& gemm);
 
 void gemm_cpu(const Gemm& gemm);
 void gemm_cuda(const Gemm& gemm);
@@ -98,7 +124,8 @@ bool try_cudnn_ctc(const CtcTensors& tensors, int64_t longest_target, bool deter
 
 /// The instruction set that Highway chose.
 const char* cpu_target_name();
-/// Of the loaded cuDNN, or nothing.
+/// Of the loaded libraries, or nothing.
 std::string cudnn_version();
+std::string onednn_version();
 
 }  // namespace tenon::native

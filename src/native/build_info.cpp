@@ -10,6 +10,8 @@ namespace tenon {
 bool hasCUDA() { return TENON_CUDA_ENABLED() != 0; }
 bool hasCuDNN() { return TENON_CUDNN_ENABLED() != 0; }
 
+bool hasMKLDNN() { return TENON_ONEDNN_ENABLED() != 0; }
+
 BuildInfo build_info() {
   BuildInfo info{.version = TENON_VERSION(),
                  .variant = hasCuDNN()  ? "cudnn"
@@ -18,7 +20,8 @@ BuildInfo build_info() {
                  .cpu_target = native::cpu_target_name(),
                  .cuda_version = cuda::runtime_version(),
                  .cudnn_version = native::cudnn_version(),
-                 .gpus = {}};
+                 .gpus = {},
+                 .onednn_version = native::onednn_version()};
   for (int index = 0; index < cuda::device_count(); ++index) {
     const cuda::DeviceProperties& gpu = cuda::properties(static_cast<DeviceIndex>(index));
     info.gpus.push_back(fmt::format("{} (sm_{})", gpu.name, gpu.architecture));

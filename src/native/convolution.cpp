@@ -1,4 +1,5 @@
-// Checks and shapes of convolutions, and the choice between cuDNN and the native kernels.
+// Checks and shapes of convolutions, and the choice between the vendors' kernels and the native
+// ones.
 #include "native/convolution.h"
 
 #include <tenon/context.h>
@@ -37,6 +38,12 @@ Tensor in_format(const Tensor& tensor, const ConvGeometry& geometry) {
   if (!tensor.defined()) return {};
   const TensorSpec spec = conv_spec(geometry, tensor.sizes());
   return has_strides(tensor, spec.strides) ? tensor : allocate(spec, tensor.device()).copy_(tensor);
+}
+
+void make_dense(ConvTensors& tensors, const ConvGeometry& geometry) {
+  for (Tensor* tensor : {&tensors.x, &tensors.w, &tensors.y, &tensors.residual})
+    *tensor = in_format(*tensor, geometry);
+  if (tensors.bias.defined()) tensors.bias = tensors.bias.contiguous();
 }
 
 void apply_epilogue(const Tensor& out, const ConvTensors& parts) {
@@ -134,10 +141,14 @@ void run_convolution(const ConvGeometry& geometry, ConvPass pass,
   if (product(geometry.x) == 0 || product(geometry.y) == 0)
     return apply_epilogue(out.zero_(), tensors);
   const bool native_wins = forward && suits_tiled_depthwise(geometry);
+  if (out.is_cpu() && onednn_takes(geometry.dtype)) {
+    make_dense(tensors, geometry);
+    if (try_onednn_convolution(geometry, pass,
+                               forward ? tensors : ConvTensors{tensors.x, tensors.w, tensors.y}))
+      return forward ? void() : apply_epilogue(out, tensors);
+  }
   if (policy && !native_wins && out.is_cuda() && out.is_floating_point() && hasCuDNN()) {
-    for (Tensor* tensor : {&tensors.x, &tensors.w, &tensors.y, &tensors.residual})
-      *tensor = in_format(*tensor, geometry);
-    if (tensors.bias.defined()) tensors.bias = tensors.bias.contiguous();
+    make_dense(tensors, geometry);
     const ConvProblem problem{geometry, pass, *policy};
     // With groups, the engines that fuse are many times slower than those that do not.
     if (forward && geometry.groups == 1 && try_cudnn_convolution(problem, tensors)) return;

@@ -3,6 +3,7 @@
 
 #include <tenon/functions.h>
 
+#include "native/backends.h"
 #include "native/declarations.h"
 #include "native/each.h"
 #include "native/entry.h"
@@ -63,6 +64,12 @@ kernel::Sampler describe(Each& each, const Tensor& input, const Tensor& out, con
                          int64_t padding_mode, bool align_corners) {
   return {each.view<5>(input, 2), each.view<5>(out, 2), each.view<5>(grid, 1),
           static_cast<int>(padding_mode), align_corners};
+}
+
+bool suits_vectors(const Tensor& input, const Tensor& out, int64_t interpolation_mode) {
+  return input.is_cpu() && input.scalar_type() == kFloat && input.dim() == 4 &&
+         interpolation_mode == 0 && input.is_contiguous() && out.is_contiguous() &&
+         input.size(2) * input.size(3) <= INT32_MAX;
 }
 
 EachOptions sampler_options(const Tensor& input, int64_t interpolation_mode) {
@@ -127,6 +134,7 @@ void grid_sampler_kernel(const Tensor& input, const Tensor& grid, int64_t interp
                          int64_t padding_mode, bool align_corners, const Tensor& out) {
   Each each(out);
   const kernel::GridSample work{describe(each, input, out, grid, padding_mode, align_corners)};
+  if (suits_vectors(input, out, interpolation_mode)) return sample_grid_cpu(work);
   each.run(work, points_of(work.grid), sampler_options(input, interpolation_mode));
 }
 
@@ -169,6 +177,7 @@ void grid_sampler_backward_kernel(const Tensor& grad_output, const Tensor& input
   const kernel::GridSampleBackward work{
       describe(each, input, grad_output, grid, padding_mode, align_corners), each.view<5>(sums, 2),
       each.view<5>(grad_grid, 1)};
+  if (suits_vectors(input, grad_output, interpolation_mode)) return sample_grid_backward_cpu(work);
   EachOptions options = sampler_options(input, interpolation_mode);
   options.serial_dims = 3;  // The points of one image add to the same pixels.
   each.run(work, points_of(work.grid), options);

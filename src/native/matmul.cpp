@@ -125,11 +125,10 @@ TensorSpec addmm_activation_meta(const Tensor& self, const Tensor& mat1, const T
 void addmm_activation_kernel(const Tensor& self, const Tensor& mat1, const Tensor& mat2,
                              const Scalar& beta, const Scalar& alpha, bool use_gelu,
                              const Tensor& out) {
-  const Activation gelu = out.is_cuda() ? Activation::kGeluTanh : Activation::kNone;
+  const Activation gelu = out.is_cuda() ? Activation::kGeluTanh : Activation::kGelu;
   add_product(self, mat1, mat2,
               {.alpha = alpha, .beta = beta, .activation = use_gelu ? gelu : Activation::kRelu},
               out);
-  if (use_gelu && out.is_cpu()) tenon::gelu_(out);
 }
 
 Tensor matmul(const Tensor& self, const Tensor& other) {

@@ -29,13 +29,16 @@ std::optional<Matrix> as_matrix(const Tensor& tensor) {
 void activate(const Tensor& out, Activation activation) {
   if (activation == Activation::kRelu) out.relu_();
   if (activation == Activation::kGeluTanh) tenon::gelu_(out, "tanh");
+  if (activation == Activation::kGelu) tenon::gelu_(out);
 }
 
-void run_blas(const Tensor& out, const Tensor& a, const Tensor& b, const ProductOptions& options) {
+template <class Run>
+auto with_gemm(const Tensor& out, const Tensor& a, const Tensor& b, const ProductOptions& options,
+               Run run) -> std::invoke_result_t<Run, Gemm> {
   const std::optional<Matrix> left = as_matrix(a);
   const std::optional<Matrix> right = as_matrix(b);
   if (!left || !right)
-    return run_blas(out, left ? a : a.contiguous(), right ? b : b.contiguous(), options);
+    return with_gemm(out, left ? a : a.contiguous(), right ? b : b.contiguous(), options, run);
   const std::optional<Matrix> result = as_matrix(out);
   TENON_ASSERT(result && !result->transposed);
   const Gemm gemm{out.dim() == 3 ? out.size(0) : 1,
@@ -51,8 +54,28 @@ void run_blas(const Tensor& out, const Tensor& a, const Tensor& b, const Product
                   options.beta.toDouble(),
                   cuda::address(options.bias),
                   options.activation,
-                  cuda::address(options.addend)};
-  (out.is_cpu() ? gemm_cpu : gemm_cuda)(gemm);
+                  cuda::address(options.addend),
+                  options.packed};
+  return run(gemm);
+}
+
+void run_blas(const Tensor& out, const Tensor& a, const Tensor& b, const ProductOptions& options) {
+  with_gemm(out, a, b, options, out.is_cpu() ? gemm_cpu : gemm_cuda);
+}
+
+// oneDNN generates code for each shape, which a small product does not repay.
+bool try_onednn(const Tensor& out, const Tensor& a, const Tensor& b,
+                const ProductOptions& options) {
+  constexpr int64_t kLeastProducts = 1 << 16;
+  if (!out.is_cpu() || !onednn_takes(a.scalar_type()) || options.alpha.toDouble() == 0 ||
+      (options.packed == nullptr && out.size(-2) * out.size(-1) * a.size(-1) < kLeastProducts) ||
+      (options.bias.defined() && !options.bias.is_contiguous()))
+    return false;
+  if (!options.addend.defined()) return with_gemm(out, a, b, options, try_onednn_gemm);
+  ProductOptions in_place = options;
+  in_place.addend.reset();
+  out.copy_(options.addend);
+  return with_gemm(out, a, b, in_place, try_onednn_gemm);
 }
 
 bool is_aligned(const Tensor& matrix) {
@@ -114,10 +137,11 @@ void multiply_widened(const Tensor& out, const Tensor& a, const Tensor& b,
 void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b,
                    const ProductOptions& options) {
   const bool vendor = a.is_floating_point() && a.size(-1) > 0;
+  if (vendor && try_onednn(out, a, b, options)) return;
   // cuBLASLt's epilogues need a dense bias, and few of its float64 and vector kernels have any.
   const bool epilogue =
       out.is_cuda() && a.scalar_type() != kDouble && a.scalar_type() == out.scalar_type() &&
-      out.size(-1) > 1 && out.dim() == 2 &&
+      out.size(-1) > 1 && out.dim() == 2 && options.activation != Activation::kGelu &&
       (!options.bias.defined() ||
        (options.bias.is_contiguous() && alignment_of(options.bias.data_ptr(), 16) == 16));
   if (options.addend.defined() && !(vendor && epilogue && !repays_padding(out, a, b))) {

@@ -12,6 +12,7 @@ struct ProductOptions {
   Tensor bias = {};  ///< One value for each column, in the dtype of out.
   Activation activation = Activation::kNone;
   Tensor addend = {};  ///< With the sizes, strides and dtype of out, and in its place beside beta.
+  PackedWeight* packed = nullptr;  ///< Of b, if that is constant.
 };
 
 /// out = activation(alpha * a * b + beta * out + bias), for matrices or equal batches of them.

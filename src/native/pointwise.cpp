@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "core/overlap.h"
-#include "native/expression.h"
+#include "native/backends.h"
 #include "native/promotion.h"
 
 namespace tenon::native {
@@ -67,6 +67,41 @@ bool can_write_directly(const Survey& found, const Destination& given) {
   return direct;
 }
 
+// A few dense floats of one shape on the CPU need no promotion, broadcast or loop, which would cost
+// several times the work. Undefined for anything else.
+Tensor try_small(const Formula& formula, ArrayRef<Operand> operands) {
+  const TensorImpl* model = nullptr;
+  const void* addresses[kMaxArity] = {};
+  double numbers[kMaxArity] = {};
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (operands[i].tensor == nullptr) {
+      if (operands[i].number.isIntegral(false) && std::abs(operands[i].number.toDouble()) > 0x1p53)
+        return {};
+      numbers[i] = operands[i].number.toDouble();
+      continue;
+    }
+    if (!operands[i].tensor->defined()) return {};
+    const TensorImpl& fields = impl(*operands[i].tensor);
+    if (model == nullptr) model = &fields;
+    if (!fields.device.is_cpu() || !fields.contiguous || fields.dtype != model->dtype ||
+        fields.wrapped_number || fields.sizes != model->sizes ||
+        !has_dim(formula.promoted, static_cast<int64_t>(i)))
+      return {};
+    addresses[i] = fields.data();
+  }
+  // With a size of 1, ATen's strides depend on more than the shape.
+  if (model == nullptr || model->numel == 0 || model->numel > kMostSmall ||
+      formula.result == ResultRule::kBool ||
+      !contains(formula.dtypes & dtype_set(kFloat, kDouble), model->dtype) ||
+      std::ranges::count(model->sizes, 1) > 0)
+    return {};
+  const auto bytes = model->numel * static_cast<int64_t>(elementSize(model->dtype));
+  Tensor out = make_tensor(allocate_host(bytes), /*borrowed=*/false, model->sizes, model->strides,
+                           model->dtype, kCPU);
+  evaluate_small_cpu(formula, model->dtype, addresses, numbers, impl(out).data(), model->numel);
+  return out;
+}
+
 }  // namespace
 
 thread_local const FunctionRef<void(const Expression&)>* meta_observer = nullptr;
@@ -100,6 +135,9 @@ Shape pointwise_strides(IntArrayRef shape, ArrayRef<const Tensor*> tensors, bool
 
 Tensor run_pointwise(const Formula& formula, std::initializer_list<Operand> operands,
                      const Destination* given) {
+  if (given == nullptr) {
+    if (Tensor out = try_small(formula, operands); out.defined()) return out;
+  }
   Survey found = survey(formula, operands);
   const bool compares = formula.result == ResultRule::kBool;
   Expression expression(found.dtype, compares ? kBool : found.dtype);

@@ -1,5 +1,6 @@
 #include "native/pooling.h"
 
+#include "native/backends.h"
 #include "native/convolution.h"
 #include "native/declarations.h"
 #include "native/entry.h"
@@ -100,6 +101,7 @@ void Pooling::max_into(const Tensor& out, const Tensor& indices) const {
   const bool small = !pool_.adaptive && spatial_ <= 2 &&
                      std::max(window.size[1], window.size[2]) <= 4 && window.dilation[1] == 1 &&
                      window.dilation[2] == 1;
+  if (try_vectors(out, /*averages=*/false)) return;
   if (!small || !out.is_cuda() || !out.is_floating_point()) return run<kernel::MaxPool>(out, {});
   Each each(out);
   const kernel::SmallMaxPool work{describe(each, self_, out, {})};
@@ -109,10 +111,18 @@ void Pooling::max_into(const Tensor& out, const Tensor& indices) const {
                   100 * width + 10 * window.size[1] + window.size[2]);
 }
 
+bool Pooling::try_vectors(const Tensor& out, bool averages) const {
+  Each each(out);
+  return out.is_cpu() && out.scalar_type() == kFloat &&
+         try_pool_cpu(describe(each, self_, out, {}), averages);
+}
+
 void Pooling::average_into(const Tensor& out) const {
   const int64_t first = self_.dim() - spatial_;
-  if (!pool_.adaptive || product(out.sizes().slice(first)) > 1)
-    return run<kernel::AveragePool>(out, {});
+  if (!pool_.adaptive || product(out.sizes().slice(first)) > 1) {
+    if (!try_vectors(out, /*averages=*/true)) run<kernel::AveragePool>(out, {});
+    return;
+  }
   // One window for the whole image is a mean, which many threads can share.
   const auto count = static_cast<double>(product(self_.sizes().slice(first)));
   reduce(Reducer::kSum, self_, ~uint64_t{0} << first, out, {}, {.parameter = count});

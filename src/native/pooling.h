@@ -28,6 +28,7 @@ class Pooling {
   void average_into(const Tensor& out) const;
 
  private:
+  bool try_vectors(const Tensor& out, bool averages) const;
   Pooling(const Tensor& self, int64_t spatial);
   template <class Kernel>
   void run(const Tensor& out, const Tensor& indices) const;

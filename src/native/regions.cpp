@@ -48,14 +48,15 @@ native::Rows rows_of(const Norm& norm, const Tensor& input, const Tensor& out) {
 }  // namespace
 
 void convolve(const ConvolutionLayer& layer, const Tensor& input, const Tensor& weight,
-              const Tensor& bias, const Tensor& residual, bool relu, const Tensor& out) {
+              const Tensor& bias, const Tensor& residual, bool relu, const Tensor& out,
+              PackedWeight* packed) {
   ConvGeometry geometry = native::conv_geometry(
       input, weight, bias, {layer.stride, layer.padding, layer.dilation, layer.groups});
   if (!native::has_strides(out, geometry.strides_of(geometry.y)))
     geometry.channels_last = !geometry.channels_last;
   TENON_ASSERT(native::has_strides(out, geometry.strides_of(geometry.y)));
   native::run_convolution(geometry, ConvPass::kForward, native::global_policy(),
-                          {input, weight, out, bias, residual, 1, relu});
+                          {input, weight, out, bias, residual, 1, relu, packed});
 }
 
 Tensor arranged_weight(const ConvolutionLayer& layer, const Tensor& weight, Device device) {
@@ -70,14 +71,15 @@ Tensor arranged_weight(const ConvolutionLayer& layer, const Tensor& weight, Devi
 }
 
 void multiply(const Tensor& input, const Tensor& matrix, const Tensor& bias, const Tensor& residual,
-              Activation activation, const Tensor& out) {
+              Activation activation, const Tensor& out, PackedWeight* packed) {
   const Shape shape{out.numel() / matrix.size(1), matrix.size(1)};
   native::multiply_into(
       out.view(shape), input.reshape({shape[0], matrix.size(0)}), matrix,
       {.beta = residual.defined() ? 1 : 0,
        .bias = bias,
        .activation = activation,
-       .addend = residual.defined() ? residual.contiguous().view(shape) : residual});
+       .addend = residual.defined() ? residual.contiguous().view(shape) : residual,
+       .packed = packed});
 }
 
 PointwiseStep pointwise_step(const native::Operator& row, const std::vector<Value>& values) {
@@ -121,11 +123,14 @@ void normalize(const Norm& norm, const Chain& chain, ArrayRef<Value> inputs, con
 
 const char* convolution_backend(const ConvolutionLayer& layer, const Tensor& weight,
                                 Device device) {
+  if (device.is_cpu() && native::onednn_takes(weight.scalar_type())) return "oneDNN";
   const bool cudnn = device.is_cuda() && hasCuDNN() && globalContext().userEnabledCuDNN();
   return cudnn && !takes_tiled_depthwise(layer, weight, device) ? "cuDNN" : "native";
 }
 
-const char* product_backend(Device device) { return device.is_cuda() ? "cuBLASLt" : "BLAS"; }
+const char* product_backend(ScalarType dtype, Device device) {
+  return device.is_cuda() ? "cuBLASLt" : native::onednn_takes(dtype) ? "oneDNN" : "BLAS";
+}
 
 const char* attention_backend(const Tensor& query, const Tensor& key, Device device) {
   return device.is_cuda() && hasCuDNN() && query.itemsize() == 2 && native::repays_cudnn(query, key)

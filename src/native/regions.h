@@ -1,5 +1,6 @@
 // What the program library has from inside: runs of operators that a back end takes whole. Each
-// fills an `out` of the right sizes and dtype, which shares no memory with the inputs.
+// fills an `out` of the right sizes and dtype, which shares no memory with the inputs. `packed`
+// goes with a constant weight, and is null for any other.
 #pragma once
 
 #include "core/gemm.h"
@@ -16,7 +17,8 @@ struct ConvolutionLayer {
 
 /// out = relu(input * weight + bias + residual). The last three parts are optional.
 TENON_API void convolve(const ConvolutionLayer& layer, const Tensor& input, const Tensor& weight,
-                        const Tensor& bias, const Tensor& residual, bool relu, const Tensor& out);
+                        const Tensor& bias, const Tensor& residual, bool relu, const Tensor& out,
+                        PackedWeight* packed);
 
 /// A copy of a 2-d layer's weight that makes the result channels-last, and that `device` reads as
 /// it is.
@@ -26,7 +28,8 @@ TENON_API Tensor arranged_weight(const ConvolutionLayer& layer, const Tensor& we
 /// out = activation(input * matrix + bias + residual), with the leading dimensions as one. `out` is
 /// contiguous.
 TENON_API void multiply(const Tensor& input, const Tensor& matrix, const Tensor& bias,
-                        const Tensor& residual, Activation activation, const Tensor& out);
+                        const Tensor& residual, Activation activation, const Tensor& out,
+                        PackedWeight* packed);
 
 /// One pointwise operator: a formula over tensors and numbers.
 struct PointwiseStep {
@@ -64,7 +67,7 @@ TENON_API void normalize(const Norm& norm, const Chain& chain, ArrayRef<Value> i
 /// The names of the back ends that `device` tries first.
 TENON_API const char* convolution_backend(const ConvolutionLayer& layer, const Tensor& weight,
                                           Device device);
-TENON_API const char* product_backend(Device device);
+TENON_API const char* product_backend(ScalarType dtype, Device device);
 TENON_API const char* attention_backend(const Tensor& query, const Tensor& key, Device device);
 
 /// Whether this thread is recording a cuda::Graph on `device`.

@@ -1,6 +1,7 @@
 // Resizing images of 1 to 3 dimensions, and its gradient.
 #include <tenon/functions.h>
 
+#include "native/backends.h"
 #include "native/declarations.h"
 #include "native/each.h"
 #include "native/entry.h"
@@ -72,12 +73,12 @@ void enlarge_bilinear(const Each& each, const kernel::Interpolate& problem) {
   using Kernel = kernel::EnlargeBilinear;
   const auto [n, c, d, h, w] = problem.out.sizes;
   const int columns = w % 2 == 0 && alignment_of(problem.out.data, 8) == 8 ? 2 : 1;
-  each.run(Kernel{problem.input,
-                  problem.out,
-                  problem.align_corners,
-                  {static_cast<float>(problem.scales[1]), static_cast<float>(problem.scales[2])}},
-           {n, ceil_div(c, Kernel::kPlanes), ceil_div(h, Kernel::kRun), w / columns},
-           {.variant = columns, .cost = 512});
+  each.run_on_gpu(
+      Kernel{problem.input,
+             problem.out,
+             problem.align_corners,
+             {static_cast<float>(problem.scales[1]), static_cast<float>(problem.scales[2])}},
+      {n, ceil_div(c, Kernel::kPlanes), ceil_div(h, Kernel::kRun), w / columns}, columns);
 }
 
 void interpolate_floats(const Tensor& self, Filter filter, bool align_corners, const Scales& scales,
@@ -92,8 +93,10 @@ void interpolate_floats(const Tensor& self, Filter filter, bool align_corners, c
         from == to && filter == Filter::kLinear ? 1 : step(from, to, align_corners, scales[dim]);
   }
   const int spatial = static_cast<int>(self.dim()) - 2;
-  if (filter == Filter::kLinear && spatial == 2 && work.scales[1] < 1 &&
-      self.scalar_type() != kDouble && self.stride(3) == 1 && out.is_contiguous()) {
+  const bool bilinear = filter == Filter::kLinear && spatial == 2;
+  if (bilinear && self.is_cpu() && self.scalar_type() == kFloat && try_bilinear_cpu(work)) return;
+  if (bilinear && self.is_cuda() && work.scales[1] < 1 && self.scalar_type() != kDouble &&
+      self.stride(3) == 1 && out.is_contiguous()) {
     return enlarge_bilinear(each, work);
   }
   const int width = spatial > 1 ? channel_width({work.input, work.out}) : 1;

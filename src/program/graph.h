@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/function_ref.h"
+#include "core/packed_weight.h"
 #include "program/operation.h"
 
 namespace tenon::program {
@@ -48,7 +49,8 @@ struct Variable {
   Shape order = {};      ///< Its dimensions from the fastest in memory to the slowest.
   Tensor constant = {};  ///< A weight, a buffer or a folded result.
   bool learned = false;  ///< A parameter, or folded from one.
-  Tensor meta = {};      ///< In a specialised graph, unless the shape depends on data.
+  std::shared_ptr<PackedWeight> packed = {};  ///< Of a constant that the plans share.
+  Tensor meta = {};  ///< In a specialised graph, unless the shape depends on data.
 };
 
 struct Node {

@@ -38,6 +38,7 @@ void prepare(Graph& graph, Device device, std::optional<ScalarType> dtype,
     if (graph[slot].constant.defined()) constants.push_back(slot);
   }
   convert_constants(graph, constants, device);
+  for (const Slot slot : constants) graph[slot].packed = std::make_shared<PackedWeight>();
 }
 
 void describe_signature(const Graph& graph, ProgramInfo& info) {

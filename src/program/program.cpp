@@ -133,8 +133,9 @@ struct Program::State {
     std::vector<int64_t> key = sizes;
     const Context& context = globalContext();
     for (const bool flag :
-         {context.userEnabledCuDNN(), context.benchmarkCuDNN(), context.deterministicCuDNN(),
-          context.allowTF32CuDNN(), context.allowTF32CuBLAS(), context.deterministicAlgorithms()})
+         {context.userEnabledMkldnn(), context.userEnabledCuDNN(), context.benchmarkCuDNN(),
+          context.deterministicCuDNN(), context.allowTF32CuDNN(), context.allowTF32CuBLAS(),
+          context.deterministicAlgorithms()})
       key.push_back(flag ? 1 : 0);
     const std::lock_guard lock(plans_mutex);
     const auto found = std::ranges::find(

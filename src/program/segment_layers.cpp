@@ -47,6 +47,10 @@ class Epilogue {
   std::vector<Node*> parts_;
 };
 
+std::shared_ptr<PackedWeight> packed_form(const Segmenter& segmenter, const Argument& weight) {
+  return weight.slot != kNoSlot ? segmenter.graph[weight.slot].packed : nullptr;
+}
+
 struct Product {
   Argument input, matrix, bias;
   bool transposed = false;
@@ -68,7 +72,8 @@ Activation take_activation(const Segmenter& segmenter, Epilogue& epilogue, Scala
   const auto suits = [&](const Node& gelu) {
     return approximates || *gelu["approximate"].value.get_if<std::string>() == "tanh";
   };
-  return epilogue.take("gelu", suits) ? Activation::kGeluTanh : Activation::kNone;
+  if (epilogue.take("gelu", suits)) return Activation::kGeluTanh;
+  return segmenter.device.is_cpu() && epilogue.take("gelu") ? Activation::kGelu : Activation::kNone;
 }
 
 }  // namespace
@@ -80,9 +85,10 @@ void segment_convolution(const Segmenter& segmenter, Node& node) {
   Epilogue epilogue(segmenter, node);
   const Argument residual = epilogue.take_residual();
   const bool relu = epilogue.take("relu");
-  const auto fill = [layer = *layer, relu](const Values& a, TensorList results) {
+  const auto fill = [layer = *layer, relu, packed = packed_form(segmenter, node["weight"])](
+                        const Values& a, TensorList results) {
     detail::convolve(layer, a[0].toTensor(), a[1].toTensor(), tensor_or_none(a[2]),
-                     tensor_or_none(a[3]), relu, results[0]);
+                     tensor_or_none(a[3]), relu, results[0], packed.get());
   };
   const char* backend =
       detail::convolution_backend(*layer, segmenter.meta(node["weight"]), segmenter.device);
@@ -99,21 +105,22 @@ void segment_product(const Segmenter& segmenter, Node& node) {
   if (!out.is_floating_point() || !out.is_contiguous() || !matrix.defined() || matrix.dim() != 2 ||
       !(product->bias.is_none() || (bias.defined() && bias.sizes() == IntArrayRef(out.size(-1)))))
     return;
+  const std::shared_ptr<PackedWeight> packed = packed_form(segmenter, product->matrix);
   Epilogue epilogue(segmenter, node);
   epilogue.take("reshape");
   const Argument residual = epilogue.take_residual();
   const Activation activation = take_activation(segmenter, epilogue, out.scalar_type());
-  const auto fill = [transposed = product->transposed, activation](const Values& a,
-                                                                   TensorList results) {
+  const auto fill = [transposed = product->transposed, activation, packed](const Values& a,
+                                                                           TensorList results) {
     const Tensor& given = a[1].toTensor();
     detail::multiply(a[0].toTensor(), transposed ? given.t() : given, tensor_or_none(a[2]),
-                     tensor_or_none(a[3]), activation, results[0]);
+                     tensor_or_none(a[3]), activation, results[0], packed.get());
   };
   Segmenter::replace(epilogue.parts(),
                      {.name = {},
                       .fill = fill,
                       .kind = "product",
-                      .backend = detail::product_backend(segmenter.device)},
+                      .backend = detail::product_backend(out.scalar_type(), segmenter.device)},
                      {product->input, product->matrix, product->bias, residual});
 }
 

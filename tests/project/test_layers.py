@@ -15,6 +15,8 @@ ALLOWED = {
     "src/native/cpu": NATIVE | {"native/cpu"},
     "src/native/cuda": NATIVE | {"native/cuda"},
     "src/native/cudnn": NATIVE | {"cudnn"},
+    "src/onednn": {"core", "onednn"},
+    "src/native/onednn": NATIVE | {"onednn"},
     "src/io": NATIVE,
     "src/program": {"core", "native", "program"},
     **{

@@ -62,6 +62,47 @@ Converter find_converter(ScalarType from, ScalarType to) {
   return found;
 }
 
+template <class T>
+void transpose(const T* source, int64_t pitch, int64_t lines, int64_t length, T* tile) {
+  int64_t line = 0;
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (sizeof(T) == 4) {
+    const hn::FixedTag<T, 4> tag;
+    for (; line + 4 <= lines && length >= 4; line += 4) {
+      for (int64_t next = 0; next < length; next += 4) {
+        const int64_t at = std::min(next, length - 4);
+        const T* from = source + line * pitch + at;
+        // Each line is too short for the core to foresee. This is the next tile's.
+        __builtin_prefetch(from + (next / 4 % 4) * pitch + kTileSide, 0, 2);
+        const auto a = hn::LoadU(tag, from), b = hn::LoadU(tag, from + pitch);
+        const auto c = hn::LoadU(tag, from + 2 * pitch), d = hn::LoadU(tag, from + 3 * pitch);
+        const auto ac = hn::InterleaveLower(tag, a, c), bd = hn::InterleaveLower(tag, b, d);
+        const auto ca = hn::InterleaveUpper(tag, a, c), db = hn::InterleaveUpper(tag, b, d);
+        T* to = tile + at * kTileSide + line;
+        hn::StoreU(hn::InterleaveLower(tag, ac, bd), tag, to);
+        hn::StoreU(hn::InterleaveUpper(tag, ac, bd), tag, to + kTileSide);
+        hn::StoreU(hn::InterleaveLower(tag, ca, db), tag, to + 2 * kTileSide);
+        hn::StoreU(hn::InterleaveUpper(tag, ca, db), tag, to + 3 * kTileSide);
+      }
+    }
+  }
+#endif
+  for (; line < lines; ++line) {
+    for (int64_t at = 0; at < length; ++at) tile[at * kTileSide + line] = source[line * pitch + at];
+  }
+}
+
+void transpose_bits(const char* source, int64_t pitch, int64_t lines, int64_t length,
+                    size_t itemsize, char* tile) {
+  const auto as = [&]<class T>(T) {
+    transpose(reinterpret_cast<const T*>(source), pitch, lines, length, reinterpret_cast<T*>(tile));
+  };
+  itemsize == 4   ? as(uint32_t{})
+  : itemsize == 2 ? as(uint16_t{})
+  : itemsize == 1 ? as(uint8_t{})
+                  : as(uint64_t{});
+}
+
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }
 
 }  // namespace tenon::native::HWY_NAMESPACE
@@ -71,10 +112,16 @@ HWY_AFTER_NAMESPACE();
 namespace tenon::native {
 
 HWY_EXPORT(find_converter);
+HWY_EXPORT(transpose_bits);
 HWY_EXPORT(target_name);
 
 Converter converter(ScalarType from, ScalarType to) {
   return HWY_DYNAMIC_DISPATCH(find_converter)(from, to);
+}
+
+void transpose_tile(const char* source, int64_t pitch, int64_t lines, int64_t length,
+                    size_t itemsize, char* tile) {
+  HWY_DYNAMIC_DISPATCH(transpose_bits)(source, pitch, lines, length, itemsize, tile);
 }
 
 const char* cpu_target_name() { return HWY_DYNAMIC_DISPATCH(target_name)(); }

@@ -20,4 +20,11 @@ using Converter = void (*)(const void* source, int64_t source_stride, void* targ
 
 Converter converter(ScalarType from, ScalarType to);
 
+/// The side of a square of elements that the first-level cache holds.
+inline constexpr int64_t kTileSide = 64;
+
+/// Transposes at most kTileSide lines of as many elements, `pitch` elements apart, into a tile.
+void transpose_tile(const char* source, int64_t pitch, int64_t lines, int64_t length,
+                    size_t itemsize, char* tile);
+
 }  // namespace tenon::native

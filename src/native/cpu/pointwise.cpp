@@ -165,8 +165,10 @@ void copy(const Loop& loop, const char* source, ScalarType source_dtype, const T
   auto* target = static_cast<char*>(out.data_ptr());
   const int across = std::max(loop.transposed_dim(1), 1);
   const bool flat = loop.rank() == 1;
-  const int64_t width = loop.transposed_dim(1) > 0 ? 64 : kGrain;
-  const int64_t height = std::max<int64_t>(4096 / std::min(width, loop.size(0)), 1);
+  const bool transposes = loop.transposed_dim(1) > 0;
+  const int64_t width = transposes ? kTileSide : kGrain;
+  const int64_t height =
+      transposes ? kTileSide : std::max<int64_t>(4096 / std::min(width, loop.size(0)), 1);
   const int64_t rows = flat ? 1 : loop.size(across);
   int64_t row_step = 1;  // In the loop's order of elements.
   for (int dim = 0; dim < across; ++dim) row_step *= loop.size(dim);
@@ -175,19 +177,28 @@ void copy(const Loop& loop, const char* source, ScalarType source_dtype, const T
   const int64_t row_tiles = ceil_div(rows, height);
   const int64_t tiles = loop.numel() / (loop.size(0) * rows) * column_tiles * row_tiles;
   parallel_for(tiles, grain_for(loop.numel() / tiles), [&](int64_t begin, int64_t end) {
+    alignas(64) char staged[kTileSide * kTileSide * sizeof(double)];
     for (int64_t tile = begin; tile < end; ++tile) {
-      const int64_t column = tile % column_tiles * width;
-      const int64_t row = tile / column_tiles % row_tiles * height;
+      // Successive tiles follow the source through memory.
+      const int64_t column = (transposes ? tile / row_tiles : tile) % column_tiles * width;
+      const int64_t row = (transposes ? tile : tile / column_tiles) % row_tiles * height;
       const int64_t batch = tile / (column_tiles * row_tiles);
       const int64_t first =
           column + batch % between * loop.size(0) + (batch / between * rows + row) * row_step;
+      const int64_t count = std::min(width, loop.size(0) - column),
+                    lines = std::min(height, rows - row);
       const char* from = source + loop.offset(1, first) * source_size;
       char* to = target + loop.offset(0, first) * size;
-      for (int64_t left = std::min(height, rows - row); left > 0; --left) {
-        convert(from, loop.stride(1, 0), to, loop.stride(0, 0),
-                std::min(width, loop.size(0) - column));
+      if (transposes) {
+        transpose_tile(from, loop.stride(1, 0), count, lines, source_size, staged);
+        from = staged;
+      }
+      for (int64_t left = lines; left > 0; --left) {
+        for (int64_t at = 0; transposes && at < count * size; at += 64)
+          __builtin_prefetch(to + 8 * loop.stride(0, across) * size + at, 0, 2);
+        convert(from, transposes ? 1 : loop.stride(1, 0), to, loop.stride(0, 0), count);
         if (flat) break;
-        from += loop.stride(1, across) * source_size;
+        from += (transposes ? kTileSide : loop.stride(1, across)) * source_size;
         to += loop.stride(0, across) * size;
       }
     }
@@ -195,6 +206,27 @@ void copy(const Loop& loop, const char* source, ScalarType source_dtype, const T
 }
 
 }  // namespace
+
+void evaluate_small_cpu(const Formula& formula, ScalarType dtype, const void* const* addresses,
+                        const double* numbers, void* out, int64_t count) {
+  static_assert(kMostSmall <= kBlock);
+  visit_dtype<dtype_set(kFloat, kDouble)>(dtype, [&]<class T>(T) {
+    alignas(64) T blocks[kMaxArity + 1][kMostSmall];
+    const void* operands[kMaxArity];
+    const bool whole = count % kMaxLanes == 0;
+    for (int i = 0; i < formula.arity; ++i) {
+      operands[i] = addresses[i];
+      if (whole && addresses[i] != nullptr) continue;
+      for (int64_t at = addresses[i] != nullptr ? count - count % kMaxLanes : 0; at < count;
+           at += kMaxLanes)
+        std::fill_n(blocks[i] + at, kMaxLanes, static_cast<T>(numbers[i]));
+      if (addresses[i] != nullptr) std::memcpy(blocks[i], addresses[i], count * sizeof(T));
+      operands[i] = blocks[i];
+    }
+    block_function(formula, dtype)(operands, whole ? out : blocks[kMaxArity], count);
+    if (!whole) std::memcpy(out, blocks[kMaxArity], count * sizeof(T));
+  });
+}
 
 void evaluate_cpu(const Expression& expression, const Loop& loop, const Tensor& out) {
   if (!expression.nodes().empty()) {

@@ -3,6 +3,7 @@
 #include "core/parallel.h"
 #include "native/backends.h"
 #include "native/cpu/convert.h"
+#include "native/cpu/float_reducers.h"
 #include "native/cpu/reducer_code.h"
 
 namespace tenon::native {
@@ -17,6 +18,7 @@ class Worker {
       : r_(reduction),
         dtype_(dtype),
         code_(reducer_code(reducer, isFloatingType(dtype))),
+        floats_(dtype == kFloat ? float_reducer(reducer) : FloatReducer()),
         widen_(converter(dtype, isFloatingType(dtype) ? kDouble : kLong)),
         by_columns_(reduction.by_columns()),
         group_size_(by_columns_ ? std::min(kBlock, r_.kept[0].divisor) : 1),
@@ -83,6 +85,19 @@ class Worker {
     }
   }
 
+  // Of float32 steps that are evenly spaced, and few enough for sums about one center.
+  void for_each_run(int64_t base, int64_t begin, int64_t end, const auto& work) const {
+    const auto* x = static_cast<const float*>(r_.input);
+    const auto* y = r_.partner != nullptr ? static_cast<const float*>(r_.partner) : x;
+    for (int64_t step = begin; step < end;) {
+      const int64_t count =
+          std::min({kGrain, end - step, r_.reduced[0].divisor - step % r_.reduced[0].divisor});
+      const int64_t offset = base + r_.step_offset(step);
+      work(x + offset, y + offset, count, step);
+      step += count;
+    }
+  }
+
   // Leaves a state for each of the group's outputs at the front of `states`.
   void accumulate(Group group, int64_t begin, int64_t end, char* states) const {
     const int64_t base = r_.input_offset(group.output);
@@ -90,12 +105,25 @@ class Worker {
       for (int64_t i = 0; i < group.count; ++i) {
         code_.start(states + i * code_.state_bytes, seed(group.output + i), 1);
       }
+      if (floats_.add_columns != nullptr && r_.kept_strides[0] == 1) {
+        return for_each_run(
+            base, begin, end, [&](const float* x, const float* y, int64_t count, int64_t) {
+              floats_.add_columns(states, x, y, group.count, count, r_.reduced_strides[0]);
+            });
+      }
       for (int64_t step = begin; step < end; ++step) {
         add(states, base + r_.step_offset(step), r_.kept_strides[0], group.count, step);
       }
       return;
     }
     const int64_t row = r_.reduced[0].divisor;
+    if (floats_.add_run != nullptr && r_.reduced_strides[0] == 1) {
+      code_.start(states, seed(group.output), 1);
+      return for_each_run(base, begin, end,
+                          [&](const float* x, const float* y, int64_t count, int64_t step) {
+                            floats_.add_run(states, x, y, count, step);
+                          });
+    }
     int64_t lanes = std::clamp<int64_t>(row, 1, kLanes);
     code_.start(states, seed(group.output), lanes);
     for (int64_t step = begin; step < end;) {
@@ -116,6 +144,7 @@ class Worker {
   const kernel::Reduction& r_;
   ScalarType dtype_;
   ReducerCode code_;
+  FloatReducer floats_;
   Converter widen_;
   bool by_columns_;
   int64_t group_size_;

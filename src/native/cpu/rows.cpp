@@ -27,6 +27,11 @@ class Row {
 
   T* data() { return values_.data(); }
 
+  /// The passes over this row fetch the place of its result and the next row's input.
+  void expect(const char* out, size_t out_size, const char* next, size_t next_size) {
+    coming_ = {out, next, out_size, next_size};
+  }
+
   /// Returns the logarithm of the sum of exponentials.
   T softmax(bool logarithm, bool safe) {
     pad(-infinity());
@@ -36,7 +41,7 @@ class Row {
     const T base = safe && largest == -infinity() ? 0 : largest;
     const V top(base);
     double total = sum([&](int64_t i) HWY_ATTR {
-      const V exponential = exp(at(i) - top);
+      const V exponential = exp_of_difference(at(i) - top);
       (logarithm ? at(i) - top : exponential).store(data() + i);
       return exponential;
     });
@@ -72,6 +77,11 @@ class Row {
   static constexpr ScalarType kDtype = CppTypeToScalarType<T>::value;
 
  private:
+  // The rounding of its exponent is no more than that of the difference itself.
+  static HWY_INLINE V exp_of_difference(V difference) {
+    if constexpr (kIsSingle<V>) return power_of_two(difference * V(1.4426950408889634));
+    return exp(difference);
+  }
   HWY_INLINE V at(int64_t index) const { return V::load(values_.data() + index); }
   void pad(T value) { std::fill(values_.begin() + length_, values_.end(), value); }
 
@@ -81,15 +91,22 @@ class Row {
     double total = 0;
     for (int64_t first = 0; first < length_; first += kBlock) {
       V sums(0);
-      for (int64_t i = first; i < std::min(first + kBlock, length_); i += V::kLanes)
+      for (int64_t i = first; i < std::min(first + kBlock, length_); i += V::kLanes) {
+        prefetch(coming_.out + i * coming_.out_size);
+        prefetch(coming_.next + i * coming_.next_size);
         sums = sums + term(i);
-      total += hn::GetLane(hn::SumOfLanes(typename V::Tag(), sums.raw));
+      }
+      total += sum_of(sums);
     }
     return total;
   }
 
   int64_t length_;
   std::vector<T> values_;
+  struct {
+    const char *out, *next;
+    size_t out_size, next_size;
+  } coming_ = {};
 };
 
 template <class T>
@@ -103,8 +120,11 @@ void map_range(const Rows& rows, int64_t begin, int64_t end) {
   const Row<T> bias(norm ? length : 0, rows.bias, 0);
   Row<T> row(length);
   for (int64_t index = begin; index < end; ++index) {
-    widen(impl(rows.input).data() + index * length * rows.input.itemsize(), 1, row.data(), 1,
-          length);
+    const char* source = impl(rows.input).data() + index * length * rows.input.itemsize();
+    char* target = impl(rows.out).data() + index * length * rows.out.itemsize();
+    widen(source, 1, row.data(), 1, length);
+    row.expect(target, rows.out.itemsize(), source + length * rows.input.itemsize(),
+               rows.input.itemsize());
     T mean = 0;
     T rstd = 0;
     if (norm) {
@@ -117,7 +137,7 @@ void map_range(const Rows& rows, int64_t begin, int64_t end) {
     }
     if (rows.mean.defined()) rows.mean.data_ptr<T>()[index] = mean;
     if (rows.rstd.defined()) rows.rstd.data_ptr<T>()[index] = rstd;
-    narrow(row.data(), 1, impl(rows.out).data() + index * length * rows.out.itemsize(), 1, length);
+    narrow(row.data(), 1, target, 1, length);
   }
 }
 

@@ -72,6 +72,21 @@ HWY_INLINE bool all_of(Mask<T> mask) {
   return hn::AllTrue(typename Vec<T>::Tag(), mask.raw);
 }
 
+template <class T>
+HWY_INLINE T sum_of(Vec<T> values) {
+  return hn::GetLane(hn::SumOfLanes(typename Vec<T>::Tag(), values.raw));
+}
+
+HWY_INLINE Vec<float> gather(const float* base, const int32_t* places) {
+  return hn::GatherIndex(Vec<float>::Tag(), base,
+                         hn::LoadU(hn::RebindToSigned<Vec<float>::Tag>(), places));
+}
+
+/// A core's own prefetcher stops at each page. Asking this many floats ahead keeps memory busy.
+inline constexpr int64_t kAhead = 1024;
+/// Into the second-level cache. The address need not be valid.
+HWY_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+
 /// A formula's value, a condition being 1 or 0.
 template <class To, class From>
 HWY_INLINE To as(From value) {
@@ -105,12 +120,11 @@ HWY_NOINLINE Vec<T> per_lane(Function function, Vec<T> first, Rest... rest) {
     return per_lane([](auto... x) { return space::name(x...); }, first, rest...); \
   }
 // clang-format off
-TENON_PER_LANE(std, sin) TENON_PER_LANE(std, cos) TENON_PER_LANE(std, tan)
+TENON_PER_LANE(std, tan)
 TENON_PER_LANE(std, asin) TENON_PER_LANE(std, acos) TENON_PER_LANE(std, atan)
 TENON_PER_LANE(std, sinh) TENON_PER_LANE(std, cosh) TENON_PER_LANE(std, atan2)
 TENON_PER_LANE(std, asinh) TENON_PER_LANE(std, acosh) TENON_PER_LANE(std, atanh)
-TENON_PER_LANE(std, exp2) TENON_PER_LANE(std, expm1) TENON_PER_LANE(std, log1p)
-TENON_PER_LANE(std, log2) TENON_PER_LANE(std, log10) TENON_PER_LANE(std, pow)
+TENON_PER_LANE(std, exp2) TENON_PER_LANE(std, log2) TENON_PER_LANE(std, log10) TENON_PER_LANE(std, pow)
 TENON_PER_LANE(std, erfc) TENON_PER_LANE(std, lgamma) TENON_PER_LANE(std, fmod)
 TENON_PER_LANE(std, hypot) TENON_PER_LANE(kernel, digamma) TENON_PER_LANE(kernel, inverse_erf)
 TENON_PER_LANE(kernel, scaled_bessel)
@@ -122,23 +136,26 @@ TENON_PER_LANE(kernel, scaled_bessel)
   HWY_INLINE Vec<T> name(Vec<T> x) {  \
     return expression;                \
   }
-                    TENON_UNARY(abs, hn::Abs(x.raw)) TENON_UNARY(sqrt, hn::Sqrt(x.raw)) TENON_UNARY(
-                        rsqrt, Vec<T>(1) / sqrt(x))
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128  // Their rounding goes through integers.
-                        TENON_UNARY(floor, per_lane([](T a) { return std::floor(a); }, x))
-                            TENON_UNARY(ceil, per_lane([](T a) { return std::ceil(a); }, x))
-                                TENON_UNARY(trunc, per_lane([](T a) { return std::trunc(a); }, x))
-                                    TENON_UNARY(nearbyint,
-                                                per_lane([](T a) { return std::nearbyint(a); }, x))
+#define TENON_ROUNDING(name, theirs) \
+  TENON_UNARY(name, per_lane([](T a) { return std::name(a); }, x))
 #else
-                        TENON_UNARY(floor, hn::Floor(x.raw)) TENON_UNARY(ceil, hn::Ceil(x.raw))
-                            TENON_UNARY(trunc, hn::Trunc(x.raw))
-                                TENON_UNARY(nearbyint, hn::Round(x.raw))
+#define TENON_ROUNDING(name, theirs) TENON_UNARY(name, hn::theirs(x.raw))
 #endif
+    // clang-format off
+TENON_UNARY(abs, hn::Abs(x.raw))
+TENON_UNARY(sqrt, hn::Sqrt(x.raw))
+TENON_UNARY(rsqrt, Vec<T>(1) / sqrt(x))
+TENON_ROUNDING(floor, Floor)
+TENON_ROUNDING(ceil, Ceil)
+TENON_ROUNDING(trunc, Trunc)
+TENON_ROUNDING(nearbyint, Round)
+#undef TENON_ROUNDING
 #undef TENON_UNARY
 
-                                        template <class T>
-                                        HWY_INLINE Vec<T> copysign(Vec<T> magnitude, Vec<T> sign) {
+template <class T>
+HWY_INLINE Vec<T> copysign(Vec<T> magnitude, Vec<T> sign) {
+  // clang-format on
   return hn::CopySign(magnitude.raw, sign.raw);
 }
 
@@ -153,14 +170,40 @@ HWY_INLINE Vec<T> exp(Vec<T> x) {
   return where(x != x, x, V(hn::Exp(typename V::Tag(), bounded.raw)));
 }
 
-template <class T>
-HWY_INLINE Vec<T> log(Vec<T> x) {
-  using V = Vec<T>;
-  if (all_of(x >= V(std::numeric_limits<T>::min()) && x < V(infinity()))) {
-    return hn::Log(typename V::Tag(), x.raw);
-  }
-  return per_lane([](T a) { return std::log(a); }, x);
+/// For exponents up to 0 or NaN, within 2 ulp. Results below 2^-125 are 0.
+HWY_INLINE Vec<float> power_of_two(Vec<float> x) {
+  using V = Vec<float>;
+  const V shifted = x + V(0x1.8p23);  // Its low bits are then the nearest integer.
+  const V rest = x - (shifted - V(0x1.8p23));
+  V power(1.535336188e-4);
+  for (const double coefficient :
+       {1.339887440e-3, 9.618437357e-3, 5.550332471e-2, 0.2402264791, 0.6931472028, 1.0})
+    power = power * rest + V(coefficient);
+  const hn::RebindToUnsigned<V::Tag> bits;
+  const auto scale =
+      hn::Add(hn::ShiftLeft<23>(hn::BitCast(bits, shifted.raw)), hn::Set(bits, 127U << 23));
+  return where(x < V(-125), V(0), power * V(hn::BitCast(V::Tag(), scale)));
 }
+
+template <class T>
+inline constexpr bool kIsSingle = std::is_same_v<T, Vec<float>>;
+
+// Highway's function if every lane is in its range, and else the C library's.
+#define TENON_IN_RANGE(name, theirs, holds)                         \
+  template <class T>                                                \
+  HWY_INLINE Vec<T> name(Vec<T> x) {                                \
+    using V = Vec<T>;                                               \
+    if (all_of(holds)) return hn::theirs(typename V::Tag(), x.raw); \
+    return per_lane([](T a) { return std::name(a); }, x);           \
+  }
+// clang-format off
+TENON_IN_RANGE(log, Log, x >= V(std::numeric_limits<T>::min()) && x < V(infinity()))
+TENON_IN_RANGE(log1p, Log1p, x > V(-1) && x < V(1e30))
+TENON_IN_RANGE(expm1, Expm1, abs(x) < V(80))
+TENON_IN_RANGE(sin, Sin, abs(x) < V(30000))
+TENON_IN_RANGE(cos, Cos, abs(x) < V(30000))
+#undef TENON_IN_RANGE
+// clang-format on
 
 template <class T>
 HWY_INLINE Vec<T> tanh(Vec<T> x) {

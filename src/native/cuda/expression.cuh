@@ -24,20 +24,8 @@ TENON_INLINE T integer_remainder(T a, T b) {
   return a % b;
 }
 
-// The tail's logarithm is nearly a parabola. This minimax fit is within 1e-7, as erf's is, at half
-// the cost, and it falls for ever.
-TENON_INLINE float normal_cdf(float value) {
-  const float x = fabsf(value);
-  float exponent = -1.30590169e-6F;
-  TENON_UNROLL
-  for (const float coefficient : Pack<float, 8>{
-           {2.12390487e-5F, -1.00971333e-4F, -3.39820563e-4F, 7.32321265e-3F, -5.26703729e-2F,
-            -0.459154077F, -1.15111067F,
-            -1}}.at)
-    exponent = exponent * x + coefficient;
-  const float tail = power_of_two(exponent);
-  return value < 0 ? tail : 1 - tail;
-}
+template <class T>
+inline constexpr bool kIsSingle = kSame<T, float>;
 
 #include "native/portable/formula_functions.inc"
 

@@ -39,7 +39,18 @@ TENON_INLINE T softplus(T value) {
 
 template <class T>
 TENON_INLINE T normal_cdf(T value) {
-  return T(0.5) * (T(1) + erf(value * T(0.7071067811865476)));
+  if constexpr (!kIsSingle<T>) {
+    return T(0.5) * (T(1) + erf(value * T(0.7071067811865476)));
+  } else {
+    // The tail's logarithm is nearly a parabola. This minimax fit is within 1e-7, as erf's is, at
+    // half the cost, and it falls for ever.
+    const T x = abs(value);
+    const T high = ((T(-1.30590169e-6) * x + T(2.12390487e-5)) * x + T(-1.00971333e-4)) * x +
+                   T(-3.39820563e-4);
+    const T middle = ((high * x + T(7.32321265e-3)) * x + T(-5.26703729e-2)) * x + T(-0.459154077);
+    const T tail = power_of_two((middle * x + T(-1.15111067)) * x + T(-1));
+    return where(value < T(0), tail, T(1) - tail);
+  }
 }
 
 template <class T>

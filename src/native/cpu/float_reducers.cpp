@@ -1,0 +1,162 @@
+#include "native/cpu/float_reducers.h"
+
+#include "native/cpu/convert.h"
+#include "native/portable/reducers.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "native/cpu/float_reducers.cpp"
+#include <hwy/foreach_target.h>
+
+#include "native/cpu/vector_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::native::HWY_NAMESPACE {
+
+// Each of these reducers is two sums of terms about some center. They are taken in float64, which
+// still outruns memory.
+struct Sums {
+  using State = kernel::Sum<double>;
+  static double center(const State&, float) { return 0; }
+  static HWY_INLINE void add(auto& first, auto&, auto x, auto, auto) { first = first + x; }
+  static void merge(State& state, double first, double, double, int64_t) { state.value += first; }
+};
+
+struct Squares {
+  using State = kernel::TwoNorm<double>;
+  static double center(const State&, float) { return 0; }
+  static HWY_INLINE void add(auto& first, auto&, auto x, auto, auto) { first = first + x * x; }
+  static void merge(State& state, double first, double, double, int64_t) { state.value += first; }
+};
+
+struct Moments {
+  using State = kernel::Moments<double>;
+  static double center(const State&, float element) { return element; }
+  static HWY_INLINE void add(auto& first, auto& second, auto x, auto, auto center) {
+    first = first + (x - center);
+    second = second + (x - center) * (x - center);
+  }
+  static void merge(State& state, double first, double second, double center, int64_t count) {
+    const double offset = first / static_cast<double>(count);
+    state.merge(
+        {center + offset, kernel::most(second - first * offset, 0.0), static_cast<double>(count)});
+  }
+};
+
+struct CenteredDot {
+  using State = kernel::CenteredDot<double>;
+  static double center(const State& state, float) { return state.center; }
+  static HWY_INLINE void add(auto& first, auto& second, auto x, auto y, auto center) {
+    first = first + x * (y - center);
+    second = second + x;
+  }
+  static void merge(State& state, double first, double second, double, int64_t) {
+    state.merge({first, second, 0});
+  }
+};
+
+using Wide = Vec<double>;
+
+HWY_INLINE Wide widened(const float* address) {
+  return hn::PromoteTo(Wide::Tag(), hn::LoadU(hn::Rebind<float, Wide::Tag>(), address));
+}
+
+template <class Rule>
+void add_run(void* erased, const float* x, const float* y, int64_t count, int64_t) {
+  auto& state = *static_cast<typename Rule::State*>(erased);
+  const double center = Rule::center(state, *x);
+  Wide firsts[] = {Wide(0), Wide(0)}, seconds[] = {Wide(0), Wide(0)};
+  int64_t i = 0;
+  for (; i + 2 * Wide::kLanes <= count; i += 2 * Wide::kLanes) {
+    prefetch(x + i + kAhead);
+    for (const int64_t half : {0, 1}) {
+      const int64_t at = i + half * Wide::kLanes;
+      Rule::add(firsts[half], seconds[half], widened(x + at), widened(y + at), Wide(center));
+    }
+  }
+  double first = sum_of(firsts[0] + firsts[1]), second = sum_of(seconds[0] + seconds[1]);
+  for (; i < count; ++i) Rule::add(first, second, double{x[i]}, double{y[i]}, center);
+  Rule::merge(state, first, second, center, count);
+}
+
+template <class Rule>
+void add_columns(void* erased, const float* x, const float* y, int64_t columns, int64_t rows,
+                 int64_t pitch) {
+  auto* states = static_cast<typename Rule::State*>(erased);
+  alignas(64) double firsts[kBlock], seconds[kBlock], centers[kBlock];
+  for (int64_t i = 0; i < columns; ++i) {
+    firsts[i] = seconds[i] = 0;
+    centers[i] = Rule::center(states[i], x[i]);
+  }
+  const int64_t ahead = ceil_div(kAhead, columns) * pitch;
+  const auto add_rows = [&]<int kRows>(int64_t start) HWY_ATTR {
+    int64_t i = 0;
+    for (; i + Wide::kLanes <= columns; i += Wide::kLanes) {
+      Wide first = Wide::load(firsts + i), second = Wide::load(seconds + i);
+      for (int row = 0; row < kRows; ++row) {
+        const int64_t at = (start + row) * pitch + i;
+        prefetch(x + at + std::max(ahead, kRows * pitch));
+        Rule::add(first, second, widened(x + at), widened(y + at), Wide::load(centers + i));
+      }
+      first.store(firsts + i);
+      second.store(seconds + i);
+    }
+    for (; i < columns; ++i) {
+      for (int64_t row = start; row < start + kRows; ++row)
+        Rule::add(firsts[i], seconds[i], double{x[row * pitch + i]}, double{y[row * pitch + i]},
+                  centers[i]);
+    }
+  };
+  int64_t row = 0;
+  for (; row + 4 <= rows; row += 4) add_rows.template operator()<4>(row);
+  for (; row < rows; ++row) add_rows.template operator()<1>(row);
+  for (int64_t i = 0; i < columns; ++i)
+    Rule::merge(states[i], firsts[i], seconds[i], centers[i], rows);
+}
+
+// Few vectors hold anything that beats the extreme so far.
+template <bool kLargest>
+void add_to_extreme(void* erased, const float* x, const float*, int64_t count, int64_t index) {
+  using V = Vec<float>;
+  auto state = *static_cast<kernel::Extreme<double, kLargest>*>(erased);
+  for (int64_t i = 0; i < count && !std::isnan(state.value);) {
+    for (const V best(state.value);
+         i + V::kLanes <= count &&
+         all_of(kLargest ? V::load(x + i) <= best : V::load(x + i) >= best);
+         i += V::kLanes)
+      prefetch(x + i + kAhead);
+    for (const int64_t end = std::min(i + V::kLanes, count); i < end; ++i)
+      state.add(x[i], 0, index + i);
+  }
+  *static_cast<kernel::Extreme<double, kLargest>*>(erased) = state;
+}
+
+template <class Rule>
+constexpr FloatReducer kBySums{add_run<Rule>, add_columns<Rule>};
+
+FloatReducer find_float_reducer(Reducer reducer) {
+  switch (reducer) {
+    case Reducer::kSum: return kBySums<Sums>;
+    case Reducer::kTwoNorm: return kBySums<Squares>;
+    case Reducer::kMoments:
+    case Reducer::kDeviation: return kBySums<Moments>;
+    case Reducer::kCenteredDot: return kBySums<CenteredDot>;
+    case Reducer::kArgMax: return {add_to_extreme<true>, nullptr};
+    case Reducer::kArgMin: return {add_to_extreme<false>, nullptr};
+    default: return {};
+  }
+}
+
+}  // namespace tenon::native::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon::native {
+
+HWY_EXPORT(find_float_reducer);
+
+FloatReducer float_reducer(Reducer reducer) {
+  return HWY_DYNAMIC_DISPATCH(find_float_reducer)(reducer);
+}
+
+}  // namespace tenon::native
+#endif

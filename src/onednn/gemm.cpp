@@ -1,0 +1,68 @@
+#include <bit>
+
+#include "onednn/operations.h"
+#include "onednn/primitive.h"
+
+namespace tenon::onednn {
+namespace {
+
+Descriptor describe(const Matrix& matrix, int64_t batch, int64_t rows, int64_t columns,
+                    dnnl::memory::data_type type) {
+  const int64_t down = matrix.transposed ? 1 : matrix.leading,
+                across = matrix.transposed ? matrix.leading : 1;
+  if (batch == 1) return {{rows, columns}, type, {down, across}};
+  if (matrix.batch_stride != 0)
+    return {{batch, rows, columns}, type, {matrix.batch_stride, down, across}};
+  return {{1, rows, columns},
+          type,
+          {matrix.leading * (matrix.transposed ? columns : rows), down, across}};
+}
+
+Plan plan_for(const Gemm& g) {
+  const auto type = data_type(g.dtype), result = data_type(g.result_dtype),
+             compute = compute_type(g.dtype);
+  const auto dims = [&](int64_t batch, int64_t rows, int64_t columns) {
+    return g.batch == 1 ? dnnl::memory::dims{rows, columns}
+                        : dnnl::memory::dims{batch, rows, columns};
+  };
+  const Format dense = g.batch == 1 ? Format::ab : Format::abc;
+  const Descriptor bias =
+      g.bias != nullptr ? Descriptor(dims(1, 1, g.n), data_type(kFloat), dense) : Descriptor();
+  Epilogue epilogue;
+  epilogue.scale(g.alpha);
+  epilogue.accumulate(g.beta);
+  epilogue.activate(g.activation);
+  Plan plan{choose<dnnl::matmul>(
+                epilogue, std::tuple(), describe(g.a, g.batch, g.m, g.k, compute),
+                g.packed != nullptr ? Descriptor(dims(g.batch, g.k, g.n), compute, Format::any)
+                                    : describe(g.b, g.batch, g.k, g.n, compute),
+                bias, describe(g.d, g.batch, g.m, g.n, compute_type(g.result_dtype))),
+            {{DNNL_ARG_SRC, describe(g.a, g.batch, g.m, g.k, type)},
+             {DNNL_ARG_WEIGHTS, describe(g.b, g.batch, g.k, g.n, type)},
+             {DNNL_ARG_DST, describe(g.d, g.batch, g.m, g.n, result),
+              g.beta != 0 ? Operand::kUpdated : Operand::kWritten}}};
+  if (g.bias != nullptr) plan.operands.push_back({DNNL_ARG_BIAS, {dims(1, 1, g.n), result, dense}});
+  return plan;
+}
+
+}  // namespace
+
+bool run_gemm(const Gemm& g) {
+  CacheKey key{-1,
+               g.batch,
+               g.m,
+               g.n,
+               g.k,
+               static_cast<int64_t>(g.dtype),
+               static_cast<int64_t>(g.result_dtype),
+               std::bit_cast<int64_t>(g.alpha),
+               std::bit_cast<int64_t>(g.beta),
+               static_cast<int64_t>(g.activation),
+               g.bias != nullptr ? 1 : 0};
+  for (const Matrix* matrix : {&g.a, &g.b, &g.d})
+    key.append({matrix->leading, matrix->batch_stride, matrix->transposed ? 1 : 0});
+  return run(
+      key, [&] { return plan_for(g); }, {g.a.data, g.b.data, g.d.data, g.bias}, g.packed);
+}
+
+}  // namespace tenon::onednn

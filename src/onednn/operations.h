@@ -1,0 +1,19 @@
+// Convolutions and matrix products of float32 and bfloat16. Each returns false, having written
+// nothing that matters, unless oneDNN has a fast implementation.
+#pragma once
+
+#include "core/conv_geometry.h"
+#include "core/gemm.h"
+
+namespace tenon::onednn {
+
+/// The tensors are dense in the geometry's format. Only the forward pass has an epilogue.
+bool run_convolution(const ConvGeometry& geometry, ConvPass pass, const ConvTensors& tensors);
+
+/// It has no addend, and with a bias its alpha is 1.
+bool run_gemm(const Gemm& gemm);
+
+/// "2.6.3", of the loaded library.
+std::string loaded_version();
+
+}  // namespace tenon::onednn

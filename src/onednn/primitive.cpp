@@ -1,0 +1,176 @@
+#include "onednn/primitive.h"
+
+#include <omp.h>
+
+#include <list>
+
+#include "core/check.h"
+#include "core/parallel.h"
+#include "core/storage.h"
+
+namespace tenon::onednn {
+namespace {
+
+constexpr size_t kPrimitivesPerThread = 1024;
+
+struct Buffer {
+  explicit Buffer(const Descriptor& layout)
+      : storage(allocate_host(static_cast<int64_t>(layout.get_size())), false) {}
+
+  Storage storage;
+};
+
+// One weight may be read in several ways, as when it is transposed for one layer.
+struct Packed {
+  Packed(const Descriptor& from, const Descriptor& to) : from(from), to(to), buffer(to) {}
+
+  Descriptor from, to;
+  Buffer buffer;
+};
+
+class Primitive {
+ public:
+  explicit Primitive(const Plan& plan)
+      : primitive_(plan.choice.get()), scratch_(unbound(plan.choice.scratchpad_desc())) {
+    arguments_[DNNL_ARG_SCRATCHPAD] = scratch_;
+    for (const Operand& operand : plan.operands) {
+      const Descriptor wanted = plan.choice.query_md(dnnl::query::exec_arg_md, operand.id);
+      Port& port = ports_.emplace_back(
+          Port{operand.id, operand.layout, wanted, unbound(operand.layout), {}, {}, {}});
+      const bool converts = wanted != operand.layout;
+      arguments_[operand.id] = port.inner = converts ? unbound(wanted) : port.outer;
+      if (converts && operand.use != Operand::kWritten)
+        port.in = dnnl::reorder(port.outer, port.inner);
+      if (converts && operand.use != Operand::kRead)
+        port.out = dnnl::reorder(port.inner, port.outer);
+    }
+  }
+
+  void run(ArrayRef<const void*> addresses, PackedWeight* packed) {
+    std::list<Buffer> buffers;
+    scratch_.set_data_handle(buffers.emplace_back(scratch_.get_desc()).storage.memory.data);
+    for (size_t i = 0; i < ports_.size(); ++i) {
+      Port& port = ports_[i];
+      port.outer.set_data_handle(const_cast<void*>(addresses[i]));
+      if (port.in && packed != nullptr && port.id == DNNL_ARG_WEIGHTS) {
+        take_packed(port, *packed);
+      } else if (port.in || port.out) {
+        fill(port, buffers.emplace_back(port.wanted));
+      }
+    }
+    primitive_.execute(stream_, arguments_);
+    for (Port& port : ports_) {
+      if (port.out) port.out.execute(stream_, port.inner, port.outer);
+    }
+    stream_.wait();
+  }
+
+ private:
+  struct Port {
+    int id;
+    Descriptor given, wanted;
+    dnnl::memory outer, inner;  // The caller's, and the primitive's.
+    dnnl::reorder in, out;
+  };
+
+  static dnnl::memory unbound(const Descriptor& layout) {
+    return {layout, engine(), DNNL_MEMORY_NONE};
+  }
+
+  void fill(Port& port, const Buffer& buffer) {
+    port.inner.set_data_handle(buffer.storage.memory.data);
+    if (port.in) port.in.execute(stream_, port.outer, port.inner);
+  }
+
+  void take_packed(Port& port, PackedWeight& packed) {
+    const std::lock_guard lock(packed.mutex);
+    if (packed.layouts == nullptr) packed.layouts = std::make_shared<std::list<Packed>>();
+    auto& layouts = *static_cast<std::list<Packed>*>(packed.layouts.get());
+    for (const Packed& known : layouts) {
+      if (known.from == port.given && known.to == port.wanted)
+        return port.inner.set_data_handle(known.buffer.storage.memory.data);
+    }
+    std::list<Packed> added;
+    fill(port, added.emplace_back(port.given, port.wanted).buffer);
+    layouts.splice(layouts.end(), added);
+  }
+
+  dnnl::primitive primitive_;
+  dnnl::memory scratch_;
+  dnnl::stream stream_{engine()};
+  std::vector<Port> ports_;
+  std::unordered_map<int, dnnl::memory> arguments_;
+};
+
+std::optional<Primitive> build(FunctionRef<Plan()> make_plan) try {
+  const Plan plan = make_plan();
+  if (std::string_view(plan.choice.impl_info_str()).starts_with("ref")) return std::nullopt;
+  return Primitive(plan);
+} catch (const dnnl::error& error) {
+  if (error.status == dnnl_out_of_memory) throw;
+  return std::nullopt;
+}
+
+}  // namespace
+
+const dnnl::engine& engine() {
+  static const auto* const cpu = new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  return *cpu;
+}
+
+dnnl::memory::data_type data_type(ScalarType dtype) {
+  return dtype == kFloat ? dnnl::memory::data_type::f32 : dnnl::memory::data_type::bf16;
+}
+
+dnnl::memory::data_type compute_type(ScalarType dtype) {
+  // An instruction set's number has the bits of those that it includes.
+  const bool native = (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core_bf16) ==
+                      dnnl_cpu_isa_avx512_core_bf16;
+  return data_type(native ? dtype : kFloat);
+}
+
+void Epilogue::append(dnnl::algorithm function, double alpha) {
+#if DNNL_VERSION_MAJOR >= 3
+  steps_.append_eltwise(function, static_cast<float>(alpha), 0);
+#else
+  steps_.append_eltwise(1, function, static_cast<float>(alpha), 0);
+#endif
+}
+
+void Epilogue::scale(double factor) {
+  if (factor != 1) append(dnnl::algorithm::eltwise_linear, factor);
+}
+
+void Epilogue::accumulate(double factor) {
+  if (factor != 0) steps_.append_sum(static_cast<float>(factor));
+}
+
+void Epilogue::activate(Activation activation) {
+  // oneDNN's ReLU turns NaN into 0. Its ELU with a factor of 0 is a ReLU that does not.
+  if (activation == Activation::kRelu) append(dnnl::algorithm::eltwise_elu, 0);
+  if (activation == Activation::kGelu) append(dnnl::algorithm::eltwise_gelu_erf, 0);
+  if (activation == Activation::kGeluTanh) append(dnnl::algorithm::eltwise_gelu_tanh, 0);
+}
+
+dnnl::primitive_attr Epilogue::attributes() const {
+  dnnl::primitive_attr attributes;
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  attributes.set_post_ops(steps_);
+  return attributes;
+}
+
+bool run(CacheKey key, FunctionRef<Plan()> plan, ArrayRef<const void*> addresses,
+         PackedWeight* packed) try {
+  thread_local LruCache<std::optional<Primitive>> primitives(kPrimitivesPerThread);
+  const ThreadLimit limit;
+  key.append(
+      {omp_get_max_threads(), packed != nullptr ? 1 : 0});  // A plan shares its work among so many.
+  std::optional<Primitive>& primitive = primitives.get(key, [&] { return build(plan); });
+  if (primitive) primitive->run(addresses, packed);
+  return primitive.has_value();
+} catch (const dnnl::error& error) {
+  if (error.status == dnnl_out_of_memory) throw OutOfMemoryError("out of host memory in oneDNN");
+  fail("oneDNN failed: {}", error.what());
+}
+
+}  // namespace tenon::onednn
