@@ -105,7 +105,8 @@ void attend(Attention& problem, Route route, bool with_logsumexp) {
     TENON_CHECK(route != Route::kCudnn || problem.dropout == 0,
                 "cuDNN has no engine for dropout on a query of shape {}", query.sizes());
   }
-  if (!query.is_cuda() || !try_flash_attention_cuda(problem)) attend_in_tiles(problem);
+  if (!(query.is_cuda() ? try_flash_attention_cuda : try_flash_attention_cpu)(problem))
+    attend_in_tiles(problem);
 }
 
 // What the forward pass left.

@@ -79,7 +79,8 @@ bool try_onednn_gemm(const Gemm& gemm);
 void gemm_cpu(const Gemm& gemm);
 void gemm_cuda(const Gemm& gemm);
 
-/// Returns false, having written nothing, for a problem that the fused kernel does not take.
+/// These return false, having written nothing, for a problem that the fused kernel does not take.
+bool try_flash_attention_cpu(const Attention& problem);
 bool try_flash_attention_cuda(const Attention& problem);
 
 // Each of these returns false, having written nothing, if cuDNN is absent or cannot do the job.

@@ -5,6 +5,7 @@
 #include "native/backends.h"
 #include "native/each.h"
 #include "native/portable/integer_product.h"
+#include "native/tensor_spec.h"
 
 namespace tenon::native {
 namespace {
@@ -124,8 +125,9 @@ void multiply_padded(const Tensor& out, const Tensor& a, const Tensor& b, Produc
 }
 
 // BLAS has no 16-bit types, so the product is in float32 and narrowed once.
-void multiply_widened(const Tensor& out, const Tensor& a, const Tensor& b,
-                      const ProductOptions& options) {
+void multiply_widened(const Tensor& out, const Tensor& a, const Tensor& b, ProductOptions options) {
+  options.bias = widened(options.bias);
+  options.packed = nullptr;
   const bool reads_out = options.beta.toBool() || out.scalar_type() == kFloat;
   const Tensor wide = reads_out ? out.to(kFloat) : out.new_empty(out.sizes(), kFloat);
   multiply_into(wide, a.to(kFloat), b.to(kFloat), options);

@@ -170,10 +170,11 @@ class Unfolded {
     const Tensor columns = allocate({{count, g_.groups * line_}, dtype_}, device_);
     Each each(device_, bits_dtype(dtype_));
     const kernel::Unfold work{describe(each, x, columns, first)};
-    const int width = width_for(work.columns);
+    const int width = device_.is_cpu() ? 0 : width_for(work.columns);
     each.run(work,
-             {count, g_.groups, window_.size[0], window_.size[1], window_.size[2], g_.w[1] / width},
-             {.variant = width});
+             {count, g_.groups, window_.size[0], window_.size[1], window_.size[2],
+              width > 0 ? g_.w[1] / width : 1},
+             {.variant = width, .cost = 16 + g_.w[1]});
     return grouped(columns, 0, count, line_);
   }
 

@@ -14,11 +14,11 @@ endfunction()
 tenon_test_program(tenon-tests LINK tenon::tenon
   SOURCES tensor_test.cpp operators_test.cpp safetensors_test.cpp cuda_test.cpp variant_test.cpp)
 
-if(TENON_CUDNN_ENABLED)
-  set(cudnn_tests cudnn_plan_test.cpp)
-endif()
+tenon_test_program(tenon-internal-tests LINK tenon_internals SOURCES cpu_quota_test.cpp)
 if(TENON_CUDA_ENABLED)
-  tenon_test_program(tenon-internal-tests LINK tenon_internals
-    SOURCES kernel_compile_test.cpp disk_cache_test.cpp ${cudnn_tests})
+  target_sources(tenon-internal-tests PRIVATE kernel_compile_test.cpp disk_cache_test.cpp)
   target_compile_definitions(tenon-internal-tests PRIVATE TENON_DRIVER_STUB="${CUDA_cuda_driver_LIBRARY}")
+endif()
+if(TENON_CUDNN_ENABLED)
+  target_sources(tenon-internal-tests PRIVATE cudnn_plan_test.cpp)
 endif()

@@ -1,3 +1,5 @@
+import ctypes
+
 import pytest
 import tenon
 import torch
@@ -7,9 +9,21 @@ from runner import LAYOUTS, Runner
 # Now, because importing OpInfo locks these flags.
 torch.backends.cudnn.allow_tf32 = False
 
+# Highway numbers its targets by bits, the best first.
+BETTER_TARGETS = {"avx2": (1 << 9) - 1, "baseline": (1 << 60) - 1}
+
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="run every OpInfo sample and dtype")
+    parser.addoption("--cpu-target", choices=BETTER_TARGETS, help="keep Highway to this target")
+    parser.addoption("--no-onednn", action="store_true", help="use the native kernels and BLAS")
+
+
+def pytest_configure(config):
+    if target := config.getoption("--cpu-target"):
+        disable_targets = ctypes.CDLL("libhwy.so.1")._ZN3hwy14DisableTargetsEl
+        disable_targets(ctypes.c_int64(BETTER_TARGETS[target]))
+    tenon.global_context().onednn_enabled = not config.getoption("--no-onednn")
 
 
 @pytest.hookimpl(tryfirst=True)  # Before -m selects.

@@ -10,7 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::native::HWY_NAMESPACE {
 
 template <class Body, class T, size_t... kOperand>
-HWY_INLINE void map(const void* const* operands, void* out, int64_t count,
+HWY_INLINE void map(const void* const* operands, void* out, int64_t count, const void* later,
                     std::index_sequence<kOperand...>) {
   const T* const inputs[] = {static_cast<const T*>(operands[kOperand])...};
   T* results = static_cast<T*>(out);
@@ -18,14 +18,15 @@ HWY_INLINE void map(const void* const* operands, void* out, int64_t count,
     for (int64_t i = 0; i < count; ++i) results[i] = Body::integral(inputs[kOperand][i]...);
   } else {
     for (int64_t i = 0; i < count; i += Vec<T>::kLanes) {
+      prefetch(static_cast<const T*>(later) + i);
       Body::floating(Vec<T>::load(inputs[kOperand] + i)...).store(results + i);
     }
   }
 }
 
 template <class Body, class T>
-void map_block(const void* const* operands, void* out, int64_t count) {
-  map<Body, T>(operands, out, count, std::make_index_sequence<Body::kArity>());
+void map_block(const void* const* operands, void* out, int64_t count, const void* later) {
+  map<Body, T>(operands, out, count, later, std::make_index_sequence<Body::kArity>());
 }
 
 struct BlockFunctions {

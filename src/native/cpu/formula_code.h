@@ -7,7 +7,9 @@ namespace tenon::native {
 
 /// Applies a formula to dense operands of a compute dtype. For floats it reads and writes on to a
 /// multiple of kMaxLanes elements. `out` may be an operand.
-using BlockFunction = void (*)(const void* const* operands, void* out, int64_t count);
+/// It fetches as many elements at `later` into the cache as it goes.
+using BlockFunction = void (*)(const void* const* operands, void* out, int64_t count,
+                               const void* later);
 
 BlockFunction block_function(const Formula& formula, ScalarType compute);
 

@@ -9,6 +9,7 @@ namespace {
 
 // Rows at least this long are taken one at a time, so that dense operands need no gathering.
 constexpr int64_t kLongRow = 128;
+constexpr int64_t kLeastStreamed = 1 << 17;
 
 // Calls `work(offset, done, count)` for each run of one operand within [first, first + total).
 template <class Work>
@@ -37,7 +38,8 @@ struct Side {
   int64_t itemsize;
   Converter convert;
   bool computable;  // Dense along rows, and of the compute dtype already.
-  bool rounds;      // Must pass through the expression's own dtype on the way.
+
+  bool rounds;  // Must pass through the expression's own dtype on the way.
 };
 
 class Evaluator {
@@ -61,17 +63,40 @@ class Evaluator {
   void run(int64_t begin, int64_t end) const {
     Registers registers;
     fill_numbers(registers, std::min(kBlock, round_up(end - begin, kMaxLanes)));
-    const bool by_rows = loop_.rank() == 1 || loop_.size(0) >= kLongRow;
-    while (begin < end) {
-      int64_t count = std::min(kBlock, end - begin);
-      if (by_rows) count = std::min(count, loop_.size(0) - begin % loop_.size(0));
-      if (by_rows && count >= kLongRow) count -= count % kMaxLanes;
-      run_block(registers, begin, count, by_rows && count % kMaxLanes == 0);
+
+    if (loop_.rank() > 1 && loop_.size(0) < kLongRow) {
+      for (; begin < end; begin += kBlock)
+        run_block(registers, begin, std::min(kBlock, end - begin), nullptr);
+      return;
+    }
+    int64_t column = begin % loop_.size(0),
+            row = loop_.rank() > 1 ? begin / loop_.size(0) % loop_.size(1) : 0;
+    char* starts[kMostSides];
+    const auto locate = [&] {
+      for (int i = 0; i < std::ssize(sides_); ++i)
+        starts[i] = sides_[i].data + loop_.offset(i, begin) * sides_[i].itemsize;
+    };
+    for (locate(); begin < end;) {
+      int64_t count = std::min({kBlock, end - begin, loop_.size(0) - column});
+      if (count >= kLongRow) count -= count % kMaxLanes;
+      run_block(registers, begin, count, count % kMaxLanes == 0 ? starts : nullptr);
       begin += count;
+      const bool wraps = column + count == loop_.size(0) && begin < end;
+      for (int i = 0; i < std::ssize(sides_); ++i)
+        starts[i] += (wraps ? loop_.stride(i, 1) - column * loop_.stride(i, 0)
+                            : count * loop_.stride(i, 0)) *
+                     sides_[i].itemsize;
+      column = wraps ? 0 : column + count;
+      if (wraps && ++row == loop_.size(1)) {
+        row = 0;
+        locate();
+      }
     }
   }
 
  private:
+  static constexpr int kMostSides = Expression::kMaxInputs + 1;
+
   struct Registers {
     Block blocks[Expression::kMaxInputs + Expression::kMaxNodes];
     const void* values[Expression::kMaxInputs + Expression::kMaxNodes];
@@ -84,6 +109,8 @@ class Evaluator {
     const bool dense = loop_.stride(static_cast<int>(sides_.size()), 0) == 1;
     sides_.push_back({fields.data(), static_cast<int64_t>(elementSize(fields.dtype)), convert,
                       dense && fields.dtype == compute_ && !rounds, rounds});
+    if (sides_.back().computable && fields.numel >= kLeastStreamed)
+      streams_.push_back(sides_.size() - 1);
   }
 
   void fill_numbers(Registers& registers, int64_t count) const {
@@ -105,9 +132,9 @@ class Evaluator {
   }
 
   const void* load(int operand, Registers& registers, int64_t first, int64_t total,
-                   bool direct) const {
+                   char* const* starts) const {
     const Side& side = sides_[operand];
-    if (direct && side.computable) return side.data + loop_.offset(operand, first) * side.itemsize;
+    if (starts != nullptr && side.computable) return starts[operand];
     Block& block = registers.blocks[operand - 1];
     const size_t size = elementSize(compute_);
     for_each_run(loop_, operand, first, total, [&](int64_t offset, int64_t done, int64_t count) {
@@ -120,14 +147,14 @@ class Evaluator {
     return &block;
   }
 
-  // With `direct`, the block is whole vectors within one row.
-  void run_block(Registers& registers, int64_t first, int64_t total, bool direct) const {
+  // With `starts`, the address of each side, the block is whole vectors within one row.
+  void run_block(Registers& registers, int64_t first, int64_t total, char* const* starts) const {
     for (int i = 1; i < static_cast<int>(sides_.size()); ++i) {
       if (sides_[i].data != nullptr)
-        registers.values[i - 1] = load(i, registers, first, total, direct);
+        registers.values[i - 1] = load(i, registers, first, total, starts);
     }
     const Side& out = sides_[0];
-    direct = direct && out.computable;
+    const bool direct = starts != nullptr && out.computable;
     size_t slot = Expression::kMaxInputs;
     for (size_t i = 0; i < functions_.size(); ++i) {
       const Expression::Node& node = expression_.nodes()[i];
@@ -136,9 +163,12 @@ class Evaluator {
         operands[j] = registers.values[node.operands[j]];
       slot = Expression::kMaxInputs + i;
       void* target = &registers.blocks[slot];
-      if (direct && i + 1 == functions_.size())
-        target = out.data + loop_.offset(0, first) * out.itemsize;
-      functions_[i](operands, target, total);
+      if (direct && i + 1 == functions_.size()) target = starts[0];
+      // Memory would idle while the nodes work in the cache, so each fetches a side's later block.
+      const size_t turn = functions_.size() - 1 - i;
+      const bool fetches = starts != nullptr && turn < streams_.size();
+      functions_[i](operands, target, total,
+                    fetches ? starts[streams_[turn]] + 2 * kBlock * elementSize(compute_) : target);
       registers.values[slot] = target;
     }
     if (direct) return;
@@ -153,7 +183,8 @@ class Evaluator {
   const Expression& expression_;
   const Loop& loop_;
   ScalarType compute_;
-  SmallVector<Side, Expression::kMaxInputs + 1> sides_;
+  SmallVector<Side, kMostSides> sides_;
+  SmallVector<size_t, kMostSides> streams_;  // The sides that are too large for a cache.
   SmallVector<BlockFunction, Expression::kMaxNodes> functions_;
 };
 
@@ -223,7 +254,7 @@ void evaluate_small_cpu(const Formula& formula, ScalarType dtype, const void* co
       if (addresses[i] != nullptr) std::memcpy(blocks[i], addresses[i], count * sizeof(T));
       operands[i] = blocks[i];
     }
-    block_function(formula, dtype)(operands, whole ? out : blocks[kMaxArity], count);
+    block_function(formula, dtype)(operands, whole ? out : blocks[kMaxArity], count, out);
     if (!whole) std::memcpy(out, blocks[kMaxArity], count * sizeof(T));
   });
 }

@@ -21,9 +21,10 @@ struct Columns {
   }
 };
 
-/// Over [rows, groups, window D, window H, window W, channels / kWidth].
+/// Over [rows, groups, window D, window H, window W, channels / kWidth]. A width of 0 is a
+/// whole group, which suits a CPU.
 struct Unfold {
-  TENON_PORTABLE_KERNEL(Unfold, 6, kBitsDtypes, 1, 8);
+  TENON_PORTABLE_KERNEL(Unfold, 6, kBitsDtypes, 0, 1, 8);
 
   Columns columns;
 
@@ -40,8 +41,13 @@ struct Unfold {
       inside = inside && within(site.position[dim], columns.image.size(2 + dim));
     }
     const index_t tap = (at[2] * window.size[1] + at[3]) * window.size[2] + at[4];
-    store(columns.at<T>(at[0], at[1], tap, at[5] * kWidth),
-          inside ? load<kWidth>(site.in<T>(columns.image)) : Pack<T, kWidth>{});
+    T* target = columns.at<T>(at[0], at[1], tap, at[5] * kWidth);
+    if constexpr (kWidth == 0) {
+      const auto bytes = columns.channels * sizeof(T);
+      inside ? memcpy(target, site.in<T>(columns.image), bytes) : memset(target, 0, bytes);
+    } else {
+      store(target, inside ? load<kWidth>(site.in<T>(columns.image)) : Pack<T, kWidth>{});
+    }
   }
 };
 

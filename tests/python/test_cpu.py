@@ -1,0 +1,132 @@
+"""The CPU's vector code, its cache of blocks, its threads and oneDNN."""
+
+import os
+import subprocess
+import sys
+from math import nan
+
+import pytest
+import tenon
+import torch
+from exported import Function, export, in_tenon, load
+from runner import Runner
+from torch import nn
+
+plain = Runner("cpu")
+WIDE = torch.logspace(-37, 38, 200001)
+SIGNED = torch.cat([-WIDE, WIDE, torch.linspace(-30, 30, 200001)])
+
+
+@pytest.mark.parametrize(
+    ("name", "x", "bound"),
+    [
+        ("exp", torch.linspace(-87, 88, 400001), 2),
+        ("expm1", SIGNED[SIGNED < 88], 4),
+        ("log", WIDE, 4),
+        ("log1p", SIGNED[SIGNED > -1], 4),
+        ("tanh", SIGNED, 4),
+        ("sigmoid", SIGNED[SIGNED > -87], 4),
+        ("erf", SIGNED, 4),
+        ("sin", SIGNED, 4),
+        ("cos", SIGNED, 4),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_error_bounds(name, x, bound):
+    """In units of 2^-23 of the result. docs/architecture.md states them."""
+    x = x.sort().values  # So that whole vectors are in each function's fast range.
+    exact = getattr(torch, name)(x.double())
+    assert ((plain(name, x) - exact).abs() <= bound * 2**-23 * exact.abs()).all()
+
+
+@pytest.mark.parametrize("shape", [[10**8], [10**8 // 16, 16]], ids=str)
+def test_long_sums(shape):
+    total = tenon.ops.sum.dim_IntList(tenon.ops.full.default(shape, 0.1), [0])
+    assert (torch.from_dlpack(total) / (0.1 * shape[0]) - 1).abs().max() < 2e-7
+
+
+def test_freed_blocks_are_reused_within_the_limit():
+    def address(elements):
+        return torch.from_dlpack(tenon.ops.empty.memory_format([elements])).data_ptr()
+
+    tenon.empty_host_cache()
+    assert address(1 << 24) == address((1 << 24) - 5)
+    assert tenon.host_cache_bytes() == 64 << 20
+    try:
+        tenon.set_host_cache_limit(10 << 20)
+        assert tenon.host_cache_bytes() == 0
+        for step in range(1, 60):
+            address(step << 16)
+            assert 0 < tenon.host_cache_bytes() <= 10 << 20
+    finally:
+        tenon.set_host_cache_limit(1 << 30)
+
+
+THREADS = """
+import os, tenon
+{}
+x = tenon.ops.ones.default([4, 32, 64, 64])
+tenon.ops.exp.default(tenon.ops.conv2d.default(x, tenon.ops.ones.default([32, 32, 3, 3])))
+for dtype in (tenon.float32, tenon.float64):
+    square = tenon.ops.ones.default([512, 512], dtype=dtype)
+    tenon.ops.mm.default(square, square)
+print(tenon.get_num_threads(), len(os.listdir("/proc/self/task")))
+"""
+
+
+@pytest.mark.parametrize(
+    ("prefix", "statement", "count"),
+    [
+        (["OMP_NUM_THREADS=3"], "", 3),
+        (["OMP_NUM_THREADS=3"], "tenon.set_num_threads(1)", 1),
+        ([], "tenon.set_num_threads(5)", 5),
+        (["taskset", "-c", str(min(os.sched_getaffinity(0)))], "", 1),
+    ],
+)
+def test_one_pool_of_threads(prefix, statement, count):
+    command = [
+        "env",
+        "-u",
+        "OMP_NUM_THREADS",
+        *prefix,
+        sys.executable,
+        "-c",
+        THREADS.format(statement),
+    ]
+    assert subprocess.check_output(command, text=True).split() == [str(count)] * 2
+
+
+def test_a_fused_relu_keeps_nan(tmp_path):
+    module = Function(
+        lambda self, x: (self.conv(x).relu(), self.linear(x).relu()),
+        conv=nn.Conv2d(32, 32, 1),
+        linear=nn.Linear(32, 32),
+    )
+    x = torch.randn(1, 32, 32, 32)
+    x[0, 1, 2, 3] = nan
+    for ours, theirs in zip(
+        in_tenon(load(export(tmp_path, module, (x,))), (x,)), module(x), strict=True
+    ):
+        torch.testing.assert_close(ours, theirs, equal_nan=True)
+
+
+@pytest.mark.parametrize("mask_kind", [None, torch.bool, torch.float32], ids=str)
+def test_attention_over_several_blocks(mask_kind):
+    query, key, value = torch.randn(2, 150, 4, 20).transpose(1, 2), *torch.randn(2, 2, 2, 211, 20)
+    options = {"enable_gqa": True, "is_causal": mask_kind is None}
+    mask = None if mask_kind is None else (torch.rand(2, 1, 150, 211) * 3).floor().to(mask_kind)
+    if mask_kind is torch.bool:
+        mask[0, 0, 7], mask[1, 0, :, :100] = False, False
+    plain.agrees("scaled_dot_product_attention", query, key, value[..., :19], mask, **options)
+
+
+def test_pooling_and_reductions_by_vectors():
+    x = torch.randn(3, 37, 41, 23).contiguous(memory_format=torch.channels_last) + 100
+    plain.agrees("avg_pool2d", x, [3, 2], [2, 1], [1, 1], True, False)
+    plain.agrees("adaptive_avg_pool2d", x, [5, 7])
+    for dims in ([0, 2, 3], [1], [2], [0, 1, 2, 3]):
+        plain.agrees("var_mean.correction", x, dims)
+        plain.agrees("linalg_vector_norm", x, 2, dims)
+    x[1, 20, 3, 4] = nan
+    plain.agrees("max_pool2d", x, [3, 3], [2, 2], [1, 1], [2, 1])
+    plain.agrees("argmin", x, 1)
