@@ -104,6 +104,15 @@ def time_pytorch(row: Row, device: str, compiled: bool) -> None:
         )
 
 
+def take_turns(program: Path, row: Row, device: str, turns: int) -> None:
+    """Keeps each side's best, for a machine whose speed wanders."""
+    for _ in range(turns - 1):
+        (again,) = time_tenon(program, device, row.suite, [row.name])
+        time_pytorch(again, device, compiled=False)
+        for field in ("floor", "tenon", "eager"):
+            setattr(row, field, min(getattr(row, field), getattr(again, field)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="tenon-bench")
@@ -111,6 +120,7 @@ def main() -> None:
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=["standard"])
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=[], metavar="WORKLOAD")
     parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
+    parser.add_argument("--turns", type=int, default=1, help="time each side so often, in turn")
     parser.add_argument("--out", type=Path, default=Path("build/comparison"), help="a folder")
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
@@ -123,6 +133,7 @@ def main() -> None:
     with torch.no_grad():
         for row in tqdm(rows, "PyTorch"):
             time_pytorch(row, given.device, row.suite == "standard" and not given.no_compile)
+            take_turns(given.program, row, given.device, given.turns)
             (given.out / "results.json").write_text(json.dumps(list(map(asdict, rows)), indent=1))
     hardware = "the CPU" if given.device == "cpu" else torch.cuda.get_device_name(given.device)
     print(write_report(rows, f"{hardware}, PyTorch {torch.__version__}", given.out))

@@ -44,7 +44,7 @@ def main() -> None:
     shares = {name: warm[name][1] / theirs[name][1] for name in warm}
     for name, share in shares.items():
         first = f"{cold[name][0] / 1e3:.0f} | {warm[name][0] / 1e3:.1f}"
-        print(f"| `{name}` | {warm[name][1]:.1f} | {theirs[name][1]:.1f} | {share:.2f} | {first} |")
+        print(f"| `{name}` | {warm[name][1]:.2f} | {theirs[name][1]:.2f} | {share:.2f} | {first} |")
     print(
         f"\nThe geometric mean of the shares is {statistics.geometric_mean(shares.values()):.2f}."
     )

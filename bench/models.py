@@ -14,6 +14,7 @@ import torchvision
 import transformers
 
 WORKLOADS = {"resnet50": [1, 64], "vit_b_16": [64], "convnext_tiny": [64], "bert": [1, 64]}
+Call = Callable[[], Any]
 
 
 def build(name: str) -> Any:
@@ -28,33 +29,35 @@ def make_input(name: str, batch: int, device: str, dtype: Any) -> Any:
     return torch.randn(batch, 224, 224, 3, device=device, dtype=dtype).permute(0, 3, 1, 2)
 
 
-def microseconds(call: Callable[[], Any], on_gpu: bool) -> float:
-    """The median of rounds of calls made back to back."""
-    calls = 10 if on_gpu else 1
-    rounds: list[float] = []
-    while len(rounds) < 11 or sum(rounds) < 0.3:
+def microseconds(calls: list[Call], on_gpu: bool) -> list[float]:
+    """For each, the median of rounds of calls made back to back. The sides take turns."""
+    count = 10 if on_gpu else 2
+
+    def one_round(call: Call) -> float:
         start = time.perf_counter()
-        for _ in range(calls):
+        for _ in range(count):
             call()
         if on_gpu:
             torch.cuda.synchronize()
-        rounds.append(time.perf_counter() - start)
-    return 1e6 * statistics.median(rounds[2:]) / calls
+        return 1e6 * (time.perf_counter() - start) / count
+
+    rounds = [[one_round(call) for call in calls] for _ in range(23)]
+    return [statistics.median(times) for times in zip(*rounds[2:], strict=True)]
 
 
-def time_pytorch(model: Any, x: Any) -> float:
+def in_pytorch(model: Any, x: Any) -> Call:
     """On a GPU, in a CUDA graph."""
     for _ in range(3):
         model(x)
     if not x.is_cuda:
-        return microseconds(lambda: model(x), False)
+        return lambda: model(x)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         model(x)
-    return microseconds(graph.replay, True)
+    return lambda: (graph.replay(), model)  # The graph reads the model's weights.
 
 
-def time_tenon(model: Any, x: Any) -> float:
+def in_tenon(model: Any, x: Any) -> Call:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.pt2")
         torch.export.save(torch.export.export(model, (x,)), path)
@@ -64,7 +67,7 @@ def time_tenon(model: Any, x: Any) -> float:
     expected = (expected if torch.is_tensor(expected) else expected[0]).float()
     if not (result - expected).norm() <= (0.05 if x.is_cuda else 1e-4) * expected.norm():
         raise SystemExit(f"{type(model).__name__}: the results differ")
-    return microseconds(lambda: program(ours), x.is_cuda)
+    return lambda: program(ours)
 
 
 def main() -> None:
@@ -84,11 +87,12 @@ def main() -> None:
         model = build(name).to(given.device, dtype)
         for batch in [given.batch] if given.batch else WORKLOADS[name]:
             x = make_input(name, batch, given.device, dtype)
-            ours, theirs = time_tenon(model, x), [time_pytorch(model, x)]
+            calls = [in_tenon(model, x), in_pytorch(model, x)]
             if not given.no_compile:
                 torch.compiler.reset()
                 compiled = torch.compile(model, dynamic=False, options={"freezing": True})
-                theirs.append(time_pytorch(compiled, x))
+                calls.append(in_pytorch(compiled, x))
+            ours, *theirs = microseconds(calls, x.is_cuda)
             speeds.append(min(theirs) / ours)
             cells = [name, batch, *(round(each) for each in [ours, *theirs]), ""][:5]
             print("|", *(f"{cell} |" for cell in cells), f"{speeds[-1]:.2f} |", flush=True)

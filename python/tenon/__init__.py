@@ -27,8 +27,6 @@ from ._native import (
     set_host_cache_limit,
     set_num_threads,
 )
-
-
 from .program import Program
 
 

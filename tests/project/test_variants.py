@@ -72,6 +72,13 @@ def test_cuda_off_turns_cudnn_off(tmp_path, cudnn):
     assert not re.search(r"libcud|src/cudnn/", (tmp_path / "build.ninja").read_text())
 
 
+def test_onednn_can_be_off(tmp_path):
+    assert "oneDNN: no: TENON_USE_ONEDNN is OFF" in run(
+        *configure(tmp_path, "-DTENON_USE_ONEDNN=OFF")
+    )
+    assert not re.search(r"libdnnl|src/onednn/", (tmp_path / "build.ninja").read_text())
+
+
 def test_a_config_with_cudnn_but_no_cuda_does_not_compile(tmp_path):
     def compiler(cuda):
         text = (ROOT / "Config.h.in").read_text().replace("@TENON_CUDNN_ENABLED@", "1")

@@ -101,9 +101,22 @@ def returns_odd_things(self, x):
     return x, y, y, y[1], None, 3, self.conv.bias.detach(), x[:0] + 1
 
 
-GRAPHS = [writes_through_a_view, writes_to_a_copy, reads_between_writes, writes_after_a_read, writes_through_dropout,
-    writes_to_a_constant, in_place_keeps_its_dtype, reads_strides, shares_a_convolution, long_chain, without_gradients,
-    depends_on_data, branches, returns_odd_things]  # fmt: skip
+GRAPHS = [
+    writes_through_a_view,
+    writes_to_a_copy,
+    reads_between_writes,
+    writes_after_a_read,
+    writes_through_dropout,
+    writes_to_a_constant,
+    in_place_keeps_its_dtype,
+    reads_strides,
+    shares_a_convolution,
+    long_chain,
+    without_gradients,
+    depends_on_data,
+    branches,
+    returns_odd_things,
+]
 
 
 @both_forms
