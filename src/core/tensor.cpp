@@ -19,6 +19,12 @@ bool follows_channels_last(IntArrayRef sizes, IntArrayRef strides) {
   return true;
 }
 
+// The only holder has nobody to race with, and can spare the locked instruction.
+bool drops_last(std::atomic<int32_t>& references) {
+  return references.load(std::memory_order_acquire) == 1 ||
+         references.fetch_sub(1, std::memory_order_acq_rel) == 1;
+}
+
 int64_t existing_dim(int64_t dim, int64_t rank) {
   TENON_CHECK(rank > 0, "expected a tensor with a dim {}, got a scalar", dim);
   return wrap_dim(dim, rank);
@@ -32,7 +38,7 @@ TensorImpl::TensorImpl(Storage* shared, ScalarType dtype, Device device)
 }
 
 TensorImpl::~TensorImpl() {
-  if (storage->references.fetch_sub(1, std::memory_order_acq_rel) == 1) delete storage;
+  if (drops_last(storage->references)) delete storage;
 }
 
 void TensorImpl::set_geometry(IntArrayRef new_sizes, IntArrayRef new_strides, int64_t new_offset) {
@@ -79,7 +85,7 @@ Tensor& Tensor::operator=(Tensor&& other) & noexcept {
 
 void Tensor::reset() noexcept {
   TensorImpl* last = std::exchange(impl_, nullptr);
-  if (last != nullptr && last->references.fetch_sub(1, std::memory_order_acq_rel) == 1) delete last;
+  if (last != nullptr && drops_last(last->references)) delete last;
 }
 
 bool Tensor::is_alias_of(const Tensor& other) const {

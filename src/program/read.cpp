@@ -17,7 +17,7 @@ class Weights {
   explicit Weights(const Archive& archive) : archive_(archive) {
     for (const std::string kind : {"weights", "constants"}) {
       const std::string folder = "data/" + kind + "/";
-      const std::string name = folder + archive.model() + "_" + kind + "_config.json";
+      const std::string name = fmt::format("{}{}_{}_config.json", folder, archive.model(), kind);
       if (!archive.contains(name)) continue;
       Json config = Json::parse(archive.text(name));
       for (const auto& [key, entry] : config.at("config").items())

@@ -56,7 +56,7 @@ void pool_rows(const kernel::Pool& pool, bool averages, int64_t begin, int64_t e
 // Bilinear, a line at a time: each line of the input is stretched once for all the rows that read
 // it.
 void resample_planes(const kernel::Interpolate& work, int64_t begin, int64_t end) {
-  const auto [samples, channels, depth, height, width] = work.out.sizes;
+  const int64_t channels = work.out.sizes[1], height = work.out.sizes[3], width = work.out.sizes[4];
   std::vector<int32_t> columns(2 * width);
   std::vector<float> across(2 * width), lines(2 * width);
   for (int64_t x = 0; x < width; ++x) {
