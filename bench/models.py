@@ -1,6 +1,7 @@
 """Times exported models in Tenon beside PyTorch. docs/performance.md gives the method."""
 
 import argparse
+import gc
 import statistics
 import tempfile
 import time
@@ -70,16 +71,41 @@ def in_tenon(model: Any, x: Any) -> Call:
     return lambda: program(ours)
 
 
+def print_memory(names: list[str]) -> None:
+    """The most that each side's pool took from the GPU, weights included."""
+    print("| Model | Batch | Tenon, MB | Eager |")
+    print("| --- |" + " ---: |" * 3)
+    for name in names:
+        model = build(name).to("cuda", torch.bfloat16)
+        for batch in WORKLOADS[name]:
+            x = make_input(name, batch, "cuda", torch.bfloat16)
+            gc.collect()
+            tenon.cuda_empty_cache()
+            torch.cuda.empty_cache()
+            torch.cuda.reset_peak_memory_stats()
+            model(x)
+            theirs = torch.cuda.max_memory_reserved()
+            call = in_tenon(model, x)
+            for _ in range(3):
+                call()
+            ours = tenon.cuda_memory_reserved()  # Only emptying lowers it.
+            del call
+            print(f"| {name} | {batch} | {ours / 1e6:.0f} | {theirs / 1e6:.0f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda", choices=["cuda", "cpu"])
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--batch", type=int, help="in place of each model's own")
     parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
+    parser.add_argument("--memory", action="store_true", help="compare peak GPU memory instead")
     given = parser.parse_args()
+    torch.set_grad_enabled(False)
+    if given.memory:
+        return print_memory(given.only)
     dtype = torch.bfloat16 if given.device == "cuda" else torch.float32
     torch.backends.cudnn.benchmark = tenon.global_context().cudnn_benchmark = True
-    torch.set_grad_enabled(False)
     print("| Model | Batch | Tenon, µs | Eager | Compiled | Over the better |")
     print("| --- |" + " ---: |" * 5)
     speeds = []

@@ -1,13 +1,5 @@
 # Runs the generator. Sets TENON_GENERATED to the folder of what it writes.
 
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
-execute_process(COMMAND "${Python_EXECUTABLE}" -c "import jinja2, yaml"
-  RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
-if(NOT status EQUAL 0)
-  message(FATAL_ERROR "The generator needs PyYAML and Jinja2 in ${Python_EXECUTABLE}. Install "
-    "python3-yaml and python3-jinja2, or set Python_EXECUTABLE to a Python that has them.")
-endif()
-
 set(TENON_GENERATED "${PROJECT_BINARY_DIR}/generated")
 set(generator "${Python_EXECUTABLE}" -B -m codegen)
 file(GLOB generator_files CONFIGURE_DEPENDS codegen/*.py codegen/templates/*.j2)

@@ -4,30 +4,46 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import embed, generate
+from . import embed, generate, plugin
 from .output import write_if_changed
 from .reader import FileError, read_entries
 
 
-def main() -> int:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python3 -m codegen")
-    parser.add_argument(
-        "job",
-        choices=("sources", "reference", "kernels"),
-        help="sources: YAML to a folder of C++; reference: YAML to a Markdown page; "
-        "kernels: the src folder to a C++ file that embeds the CUDA sources",
-    )
-    parser.add_argument("input", type=Path)
-    parser.add_argument("output", type=Path)
-    arguments = parser.parse_args()
+    jobs = parser.add_subparsers(dest="job", required=True)
+    for name, summary in {
+        "sources": "YAML to a folder of C++",
+        "reference": "YAML to a Markdown page",
+        "kernels": "the src folder to a C++ file that embeds the CUDA sources",
+        "plugin": "a plug-in's YAML to a folder of C++",
+    }.items():
+        job = jobs.add_parser(name, help=summary)
+        job.add_argument("input", type=Path)
+        job.add_argument("output", type=Path)
+    options = jobs.choices["plugin"]
+    options.add_argument("--namespace", required=True)
+    options.add_argument("--version", required=True, help="Tenon's")
+    options.add_argument("--embed", type=Path, nargs="*", default=[], help="CUDA sources")
+    return parser
+
+
+def _files(given: argparse.Namespace) -> dict[Path, str]:
+    if given.job == "kernels":
+        return {given.output: embed.embedded_kernels(given.input)}
+    if given.job == "reference":
+        return {given.output: generate.reference(read_entries(given.input))}
+    if given.job == "plugin":
+        texts = plugin.generated_files(given.input, given.namespace, given.version, given.embed)
+    else:
+        texts = generate.generated_files(read_entries(given.input))
+    return {given.output / name: text for name, text in texts.items()}
+
+
+def main() -> int:
     try:
-        if arguments.job == "kernels":
-            write_if_changed(arguments.output, embed.embedded_kernels(arguments.input))
-        elif arguments.job == "reference":
-            write_if_changed(arguments.output, generate.reference(read_entries(arguments.input)))
-        else:
-            for name, text in generate.generated_files(read_entries(arguments.input)).items():
-                write_if_changed(arguments.output / name, text)
+        for path, text in _files(_parser().parse_args()).items():
+            write_if_changed(path, text)
     except (FileError, OSError) as error:
         print(error, file=sys.stderr)
         return 1

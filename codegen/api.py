@@ -30,7 +30,7 @@ class Row:
     unboxer: str
 
 
-def _comment(overload: Overload) -> tuple[str, ...]:
+def comment(overload: Overload) -> tuple[str, ...]:
     return tuple(textwrap.wrap(overload.entry.doc, 94)) if overload.form is Form.PLAIN else ()
 
 
@@ -41,7 +41,7 @@ def _public(overload: Overload, method: bool) -> Public:
     result, name = cpp.result_type(schema), cpp.public_name(overload)
     owner, suffix = ("Tensor::", " const") if method else ("", "")
     return Public(
-        _comment(overload),
+        comment(overload),
         f"{result} {name}({cpp.declared(listed, overload.entry.no_default)}){suffix}",
         f"{result} {owner}{name}({', '.join(map(str, listed))}){suffix}",
         f"ops::{cpp.unique_name(schema)}({', '.join(words)})",
@@ -56,7 +56,7 @@ def methods(overloads: list[Overload]) -> list[Public]:
     return [_public(overload, method=True) for overload in overloads if overload.method]
 
 
-def _boxed_default(argument: Argument) -> str:
+def boxed_default(argument: Argument) -> str:
     text = cpp.default_value(argument)
     if text is None:
         return ""
@@ -67,10 +67,7 @@ def _unboxer(overload: Overload) -> str:
     """Calls an entry point of this signature on boxed arguments. Equal signatures share one."""
     listed = cpp.parameters(overload.schema)
     pointer = f"{cpp.result_type(overload.schema)} (*)({', '.join(p.type for p in listed)})"
-    words = []
-    for parameter in listed:
-        kind = parameter.type.removeprefix("const ").removesuffix("&")
-        words.append(f"arguments.get<{kind}>({parameter.position})")
+    words = [f"arguments.get<{cpp.stored_type(p)}>({p.position})" for p in listed]
     call = f"reinterpret_cast<{pointer}>(function)({', '.join(words)})"
     return f"box({call})" if overload.schema.results else f"({call}, std::vector<Value>())"
 
@@ -83,7 +80,7 @@ def rows(overloads: list[Overload]) -> list[Row]:
             overload.entry.doc,
             overload.entry.kind.name.title(),
             tuple(
-                (a.name, a.keyword_only, a.type.written, _boxed_default(a))
+                (a.name, a.keyword_only, a.type.written, boxed_default(a))
                 for a in overload.schema.arguments
             ),
             f"ops::{cpp.unique_name(overload.schema)}",

@@ -67,6 +67,10 @@ def parameter_type(kind: Type) -> str:
     return f"const {value_type(kind)}&" if by_reference else value_type(kind)
 
 
+def stored_type(parameter: Parameter) -> str:
+    return parameter.type.removeprefix("const ").removesuffix("&")
+
+
 def default_value(argument: Argument) -> str | None:
     kind, text = argument.type, argument.default
     if text is None:

@@ -13,14 +13,14 @@ class Function:
     body: tuple[str, ...]
 
 
-def _is_optional_tensor(parameter: cpp.Parameter) -> bool:
+def is_optional_tensor(parameter: cpp.Parameter) -> bool:
     return parameter.type == "const std::optional<Tensor>&"
 
 
 def _native_parameters(entry: Entry) -> list[str]:
     """Hand-written code sees an absent tensor as an undefined one."""
     return [
-        f"const Tensor& {p.name}" if _is_optional_tensor(p) else str(p)
+        f"const Tensor& {p.name}" if is_optional_tensor(p) else str(p)
         for p in cpp.parameters(entry.schema)
     ]
 
@@ -152,7 +152,7 @@ def _runner_arguments(overload: Overload) -> list[str]:
     words = []
     for parameter in cpp.parameters(overload.entry.schema):
         word = parameter.name
-        if _is_optional_tensor(parameter):
+        if is_optional_tensor(parameter):
             word = f"or_undefined({word})"
         elif overload.form is Form.OUT and has_options(overload.entry.schema) and word == "options":
             word = f"{overload.outs[0].name}.options()"

@@ -1,5 +1,6 @@
 """Rendering templates, and writing only what changed."""
 
+import functools
 import json
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ _ENVIRONMENT = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_ENVIRONMENT.filters["quoted"] = json.dumps  # A JSON string is a C++ string too.
+# A JSON string is a C++ string too.
+_ENVIRONMENT.filters["quoted"] = functools.partial(json.dumps, ensure_ascii=False)
 
 
 def render(template: str, **values: Any) -> str:

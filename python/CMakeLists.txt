@@ -9,8 +9,27 @@ nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS module.cpp dlpack.cpp prog
 target_link_libraries(tenon_python PRIVATE tenon::program)
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}")
 
-foreach(file __init__.py ops.py program.py _native.pyi py.typed)
+foreach(file __init__.py _shared_libraries.py ops.py program.py _native.pyi py.typed)
   configure_file("tenon/${file}" "${package}/${file}" COPYONLY)
 endforeach()
 add_custom_command(TARGET tenon_python POST_BUILD
   COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${TENON_GENERATED}/ops.pyi" "${package}" VERBATIM)
+
+set(nvidia "")
+if(TENON_CUDA_ENABLED AND NOT TENON_STATIC_CUDA)
+  set(major ${CUDAToolkit_VERSION_MAJOR})
+  set(nvidia "libcudart.so.${major} libnvrtc.so.${major} libcublasLt.so.${major}")
+  if(TENON_CUDNN_ENABLED)
+    string(APPEND nvidia " libcudnn.so.9")
+  endif()
+endif()
+file(CONFIGURE OUTPUT "${package}/nvidia_libraries.txt" CONTENT "${nvidia}\n")
+
+# In a wheel the package's folder is the installation's prefix. A wheel cannot hold links, so the
+# libraries have their sonames alone.
+if(SKBUILD)
+  set_target_properties(tenon tenon_program PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
+  set_target_properties(tenon_python PROPERTIES INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
+  install(TARGETS tenon_python DESTINATION .)
+  install(FILES "${TENON_GENERATED}/ops.pyi" "${package}/nvidia_libraries.txt" DESTINATION .)
+endif()

@@ -100,14 +100,27 @@ void bind_context(nb::module_& module) {
   module.def("cuda_is_available", cuda::is_available);
   module.def(
       "cuda_synchronize", [] { cuda::synchronize(); }, Unlocked());
+  module.def("cuda_memory_allocated", [] { return cuda::memory_allocated(); });
+  module.def("cuda_memory_reserved", [] { return cuda::memory_reserved(); });
+  module.def(
+      "cuda_empty_cache", [] { cuda::empty_cache(); }, Unlocked());
   module.def("manual_seed", manual_seed, "seed"_a);
   module.def("get_num_threads", get_num_threads);
   module.def("set_num_threads", set_num_threads, "count"_a);
 }
 
+// A message may quote bytes of a file that are not UTF-8.
+void raise_error(const std::exception_ptr& thrown, void* type) try {
+  std::rethrow_exception(thrown);
+} catch (const Error& error) {
+  const nb::object message = nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
+  PyErr_SetObject(static_cast<PyObject*>(type), message.ptr());
+}
+
 void bind(nb::module_& module) {
   nb::set_leak_warnings(false);  // Other libraries may hold shared tensors until the very end.
   const nb::exception<Error> error(module, "Error", PyExc_RuntimeError);
+  nb::register_exception_translator(raise_error, error.ptr());
   const nb::exception<OutOfMemoryError> out_of_memory(module, "OutOfMemoryError", error);
   bind_enums(module);
   bind_tensor(module);
@@ -119,6 +132,7 @@ void bind(nb::module_& module) {
     for (const OperatorInfo& op : operators()) schemas.emplace(op.name, op.schema);
     return schemas;
   });
+  module.def("load_library", load_library, "path"_a);
   module.def("from_dlpack", from_dlpack, "source"_a);
   module.def(
       "load_safetensors",

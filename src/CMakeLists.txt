@@ -1,5 +1,6 @@
-# libtenon and libtenon_program. The parts of the first are object libraries, so that the tests of internals can link them too, and so
-# that a file's flags are the same in every variant, which lets ccache share it.
+# libtenon and libtenon_program. The parts of the first are object libraries, so that the tests of
+# internals can link them too, and so that a file's flags are the same in every variant, which lets
+# ccache share it.
 
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
@@ -32,13 +33,15 @@ function(tenon_part name)
     -fwrapv -fno-math-errno -fno-trapping-math -fno-semantic-interposition ${arg_OPTIONS})
   target_link_libraries(tenon_internals INTERFACE $<TARGET_OBJECTS:${name}> ${arg_LINK})
   add_dependencies(tenon_internals ${name})
-  set(parts ${parts} ${name} PARENT_SCOPE)
+  set(objects ${objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
+  set(linked ${linked} ${arg_LINK} PARENT_SCOPE)
 endfunction()
 
-set(parts)
+set(objects)
+set(linked)
 set(moderate $<$<CONFIG:Release>:-O2>)
 tenon_part(tenon_core GLOB core/*.cpp LINK OpenMP::OpenMP_CXX OPTIONS ${moderate})
-tenon_part(tenon_native GLOB native/*.cpp SOURCES ${TENON_GENERATED_SOURCES} OPTIONS ${moderate})
+tenon_part(tenon_native GLOB native/*.cpp SOURCES ${TENON_GENERATED_SOURCES} LINK ${CMAKE_DL_LIBS} OPTIONS ${moderate})
 tenon_part(tenon_io GLOB io/*.cpp LINK nlohmann_json::nlohmann_json OPTIONS ${moderate})
 
 tenon_part(tenon_cpu GLOB native/cpu/*.cpp LINK hwy::hwy "${TENON_BLAS_LIBRARY}")
@@ -50,16 +53,17 @@ target_compile_definitions(tenon_cpu PRIVATE
 if(TENON_CUDA_ENABLED)
   tenon_part(tenon_cuda GLOB cuda/*.cpp native/cuda/*.cpp
     SOURCES "${TENON_GENERATED}/embedded_kernels.cpp"
-    LINK CUDA::cudart "${CUDA_nvrtc_LIBRARY}" CUDA::cublasLt ${CMAKE_DL_LIBS} OPTIONS ${moderate})
+    LINK ${TENON_CUDA_LIBRARIES} OPTIONS ${moderate})
 else()
   tenon_part(tenon_cuda
     SOURCES cuda/absent.cpp native/cuda_absent.cpp "${TENON_GENERATED}/native/cuda_stubs.cpp")
 endif()
 
 if(TENON_CUDNN_ENABLED)
-  tenon_part(tenon_cudnn GLOB cudnn/*.cpp native/cudnn/*.cpp LINK CUDNN::cudnn CUDA::cudart OPTIONS ${moderate})
-  set_source_files_properties(cudnn/version.cpp PROPERTIES
-    COMPILE_DEFINITIONS "TENON_CUDNN_BUILT_WITH=\"${CUDNN_LIBRARY}\"")
+  tenon_part(tenon_cudnn GLOB cudnn/*.cpp native/cudnn/*.cpp LINK CUDNN::cudnn ${TENON_CUDA_LIBRARIES}
+    OPTIONS ${moderate})
+  set_source_files_properties(cudnn/version.cpp PROPERTIES COMPILE_DEFINITIONS
+    "TENON_CUDNN_BUILT_WITH=\"${CUDNN_FOUND_LIBRARY}\";TENON_CUDNN_IS_STATIC=$<BOOL:${TENON_STATIC_CUDA}>")
 else()
   tenon_part(tenon_cudnn GLOB native/cudnn/*.cpp)
 endif()
@@ -72,18 +76,8 @@ else()
   tenon_part(tenon_onednn GLOB native/onednn/*.cpp)
 endif()
 
-function(tenon_library name exported)
-  add_library(${name} SHARED ${ARGN})
-  add_library(tenon::${exported} ALIAS ${name})
-  target_link_options(${name} PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map"
-    LINKER:--no-undefined LINKER:-Bsymbolic-functions)
-  set_target_properties(${name} PROPERTIES EXPORT_NAME ${exported}
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" INSTALL_RPATH_USE_LINK_PATH ON)
-endfunction()
-
-tenon_library(tenon tenon)
-target_link_libraries(tenon PRIVATE ${parts})
+tenon_library(tenon tenon SOURCES ${objects} LINK ${linked} fmt::fmt)
+tenon_search_order(tenon)
 target_compile_features(tenon PUBLIC cxx_std_20)
 target_include_directories(tenon INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<BUILD_INTERFACE:${TENON_GENERATED}/include>")
@@ -92,9 +86,9 @@ target_include_directories(tenon INTERFACE
 find_library(TENON_ZIP_LIBRARY zip REQUIRED)
 find_path(TENON_ZIP_INCLUDE_DIR zip.h REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS program/*.cpp)
-tenon_library(tenon_program program ${sources})
+tenon_library(tenon_program program SOURCES ${sources} LINK "${TENON_ZIP_LIBRARY}")
 target_include_directories(tenon_program SYSTEM PRIVATE "${TENON_ZIP_INCLUDE_DIR}")
 target_link_libraries(tenon_program PUBLIC tenon
-  PRIVATE $<BUILD_INTERFACE:tenon_headers> nlohmann_json::nlohmann_json "${TENON_ZIP_LIBRARY}")
+  PRIVATE $<BUILD_INTERFACE:tenon_headers> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_compile_options(tenon_program PRIVATE -fwrapv $<$<CONFIG:Release>:-O1>)
-set_target_properties(tenon_program PROPERTIES INSTALL_RPATH "$ORIGIN")
+set_target_properties(tenon_program PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)

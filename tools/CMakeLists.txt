@@ -8,3 +8,6 @@ target_compile_options(tenon_command PRIVATE $<$<CONFIG:Release>:-O1>)
 file(RELATIVE_PATH to_library "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_target_properties(tenon_command PROPERTIES OUTPUT_NAME tenon
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin" INSTALL_RPATH "$ORIGIN/${to_library}")
+if(NOT TENON_SHARED)
+  tenon_search_order(tenon_command)
+endif()

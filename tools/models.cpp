@@ -180,6 +180,16 @@ void bench(const Request& request) {
 
 }  // namespace
 
+void add_plugin_option(CLI::App& command) {
+  const auto load = [](const std::vector<std::string>& paths) {
+    for (const std::string& path : paths) tenon::load_library(path);
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--plugin", load, "A library of further operators. May be repeated.")
+      ->allow_extra_args(false);
+}
+
 void add_model_commands(CLI::App& app) {
   const auto request = std::make_shared<Request>();
   const auto add = [&](const char* name, const char* summary, void (*action)(const Request&)) {
@@ -192,6 +202,7 @@ void add_model_commands(CLI::App& app) {
         ->delimiter(',')
         ->allow_extra_args(false)
         ->check(CLI::IsMember(Program::optimizations()));
+    add_plugin_option(*command);
     command->callback([request, action] { action(*request); });
     return command;
   };

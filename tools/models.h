@@ -7,3 +7,6 @@ class App;
 
 /// Adds run, inspect and bench.
 void add_model_commands(CLI::App& app);
+
+/// --plugin, which loads its libraries before the command runs.
+void add_plugin_option(CLI::App& command);

@@ -15,6 +15,12 @@ void print_info(bool as_json) {
     const auto or_null = [](const std::string& version) {
       return version.empty() ? nlohmann::ordered_json() : nlohmann::ordered_json(version);
     };
+    auto libraries = nlohmann::ordered_json::object();
+    for (const tenon::LibraryInfo& library : tenon::libraries())
+      libraries[library.name] = {{"built_version", library.built_version},
+                                 {"built_path", library.built_path},
+                                 {"loaded_version", library.loaded_version},
+                                 {"loaded_path", or_null(library.loaded_path)}};
     const nlohmann::ordered_json fields = {{"version", info.version},
                                            {"variant", info.variant},
                                            {"cpu_target", info.cpu_target},
@@ -22,6 +28,7 @@ void print_info(bool as_json) {
                                            {"cuda", or_null(info.cuda_version)},
                                            {"cudnn", or_null(info.cudnn_version)},
                                            {"onednn", or_null(info.onednn_version)},
+                                           {"libraries", libraries},
                                            {"gpus", info.gpus},
                                            {"operators", tenon::operators().size()}};
     std::cout << fields.dump(2) << '\n';
@@ -39,6 +46,10 @@ void print_info(bool as_json) {
   for (size_t i = 0; i < info.gpus.size(); ++i)
     std::cout << "GPU " << i << ":     " << info.gpus[i] << '\n';
   if (info.gpus.empty()) std::cout << "GPU:       none usable\n";
+  for (const tenon::LibraryInfo& library : tenon::libraries())
+    std::cout << library.name << "\n  built with " << library.built_version << ", "
+              << library.built_path << "\n  loaded     " << library.loaded_version << ", "
+              << (library.loaded_path.empty() ? "linked statically" : library.loaded_path) << '\n';
 }
 
 void print_operators(const std::string& part, bool with_docs) {
@@ -68,6 +79,7 @@ int main(int argc, char** argv) try {
   CLI::App* ops = app.add_subcommand("ops", "List the operators' schemas.");
   ops->add_option("name", part, "Only those with this in their name.");
   ops->add_flag("--doc", with_docs, "Say what each does.");
+  add_plugin_option(*ops);
   ops->callback([&] { print_operators(part, with_docs); });
 
   add_model_commands(app);

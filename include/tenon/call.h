@@ -74,4 +74,8 @@ struct OperatorInfo {
 /// Every overload, sorted by name.
 TENON_API std::vector<OperatorInfo> operators();
 
+/// Loads a plug-in from tenon_add_operators(), for the rest of the process. Its operators are then
+/// named "namespace::name". Throws, adding none, if a name is taken or it is for another Tenon.
+TENON_API void load_library(const std::string& path);
+
 }  // namespace tenon

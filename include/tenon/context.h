@@ -79,4 +79,15 @@ struct BuildInfo {
 
 TENON_API BuildInfo build_info();
 
+/// A vendor's library, as the build found it and as this process has it.
+struct LibraryInfo {
+  std::string name;  ///< "CUDA", "cuDNN" or "oneDNN".
+  std::string built_version, built_path;
+  std::string loaded_version;
+  std::string loaded_path;  ///< Empty if it is linked statically.
+};
+
+/// Those that this build uses.
+TENON_API std::vector<LibraryInfo> libraries();
+
 }  // namespace tenon

@@ -2,6 +2,9 @@
 
 import os
 
+from . import _shared_libraries  # noqa: F401
+
+# isort: split
 from . import _native, ops
 from ._native import (
     Context,
@@ -9,7 +12,10 @@ from ._native import (
     Generator,
     OutOfMemoryError,
     Tensor,
+    cuda_empty_cache,
     cuda_is_available,
+    cuda_memory_allocated,
+    cuda_memory_reserved,
     cuda_synchronize,
     dtype,
     empty_host_cache,
@@ -28,6 +34,12 @@ from ._native import (
     set_num_threads,
 )
 from .program import Program
+
+
+def load_library(path: str | os.PathLike[str]) -> None:
+    """Loads a plug-in, whose operators are then `ops.namespace.name.overload`."""
+    _native.load_library(os.fspath(path))
+    ops._refresh()
 
 
 def load_safetensors(path: str | os.PathLike[str], device: str = "cpu") -> dict[str, Tensor]:
@@ -61,7 +73,10 @@ __all__ = [
     "OutOfMemoryError",
     "Program",
     "Tensor",
+    "cuda_empty_cache",
     "cuda_is_available",
+    "cuda_memory_allocated",
+    "cuda_memory_reserved",
     "cuda_synchronize",
     "dtype",
     "empty_host_cache",
@@ -73,6 +88,7 @@ __all__ = [
     "has_onednn",
     "host_cache_bytes",
     "layout",
+    "load_library",
     "load_safetensors",
     "manual_seed",
     "memory_format",

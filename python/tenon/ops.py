@@ -16,10 +16,16 @@ def _overload(name: str, schema: str) -> _Callable[..., _Any]:
     return call
 
 
-for _name, _schema in _native.schemas().items():
-    _operator, _, _suffix = _name.partition(".")
-    _overloads = globals().setdefault(_operator, _Namespace())
-    setattr(_overloads, _suffix or "default", _overload(_name, _schema))
+def _refresh() -> None:
+    for name, schema in _native.schemas().items():
+        operator, _, suffix = name.partition(".")
+        members = globals()
+        for part in operator.split("::"):
+            members = vars(members.setdefault(part, _Namespace()))
+        members.setdefault(suffix or "default", _overload(name, schema))
+
+
+_refresh()
 
 
 def __getattr__(name: str) -> _Any:

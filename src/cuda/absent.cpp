@@ -68,5 +68,7 @@ CapturedCounters reserve_captured_counters(const Generator&, uint64_t) { absent(
 
 Kernel find_kernel(const char*, ArrayRef<TemplateArgument>, bool, const char*) { absent(); }
 void launch(Kernel, const Grid&, std::initializer_list<const void*>) { absent(); }
+void launch_foreign(const ForeignSource&, const ForeignGrid&, ArrayRef<const void*>) { absent(); }
+void compile_foreign(const ForeignSource&, int) { absent(); }
 
 }  // namespace tenon::cuda

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "cuda/captures.h"
 #include "cuda/runtime.h"
 
 namespace tenon::cuda {
@@ -53,6 +54,26 @@ Block* take_cached(int64_t bytes, StreamState& stream) {
   return block;
 }
 
+// Does nothing while a capture rules it out.
+void try_to_empty_cache() {
+  ignore(cudaErrorMemoryAllocation);
+  try {
+    empty_cache();
+  } catch (const Error&) {
+  }
+}
+
+[[noreturn]] void throw_with_sizes(const std::string& what) {
+  ignore(cudaErrorMemoryAllocation);
+  size_t free = 0;
+  size_t total = 0;
+  ignore(cudaMemGetInfo(&free, &total));
+  throw OutOfMemoryError(fmt::format(
+      "out of memory on cuda:{}: could not allocate {}; tensors hold {} bytes, and {} of the "
+      "device's {} are free",
+      int{current_device()}, what, memory_allocated(), free, total));
+}
+
 Block* take_from_pool(int64_t bytes, StreamState& stream) {
   const DeviceGuard guard(Device(kCUDA, stream.device));
   void* data = nullptr;
@@ -60,21 +81,11 @@ Block* take_from_pool(int64_t bytes, StreamState& stream) {
     return cudaMallocFromPoolAsync(&data, bytes, pool_of(stream.device).native, stream.native);
   };
   cudaError_t status = attempt();
-  if (status == cudaErrorMemoryAllocation && !capturing()) {
-    ignore(status);
-    empty_cache(stream.device);
+  if (status == cudaErrorMemoryAllocation) {
+    try_to_empty_cache();
     status = attempt();
   }
-  if (status == cudaErrorMemoryAllocation) {
-    ignore(status);
-    size_t free = 0;
-    size_t total = 0;
-    ignore(cudaMemGetInfo(&free, &total));
-    throw OutOfMemoryError(fmt::format(
-        "out of memory on cuda:{}: could not allocate {} bytes; tensors hold {}, and {} of the "
-        "device's {} are free",
-        int{stream.device}, bytes, memory_allocated(stream.device), free, total));
-  }
+  if (status == cudaErrorMemoryAllocation) throw_with_sizes(fmt::format("{} bytes", bytes));
   check(status, "cudaMallocFromPoolAsync");
   return new Block{data, bytes, &stream};
 }
@@ -124,6 +135,11 @@ void add_visitor(Block& block, StreamState& stream) {
 
 }  // namespace
 
+void throw_out_of_memory(const std::string& what) {
+  try_to_empty_cache();
+  throw_with_sizes("memory for " + what);
+}
+
 Memory allocate(int64_t bytes, DeviceIndex device) {
   StreamState& stream = current_stream(resolve(device));
   if (bytes == 0) return {};
@@ -170,6 +186,7 @@ size_t memory_reserved(DeviceIndex device) {
 void empty_cache(DeviceIndex device) {
   device = resolve(device);
   check_not_capturing("empty the cache");
+  const NoCaptures quiet;
   std::vector<Block*> idle;
   for (StreamState* stream : streams_of(device)) {
     const std::lock_guard lock(stream->cache_mutex);

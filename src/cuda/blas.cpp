@@ -17,6 +17,7 @@ constexpr size_t kPlansPerThread = 4096;
 constexpr int64_t kFullAlignment = 256;
 
 void check(cublasStatus_t status, const char* call) {
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) throw_out_of_memory(call);
   TENON_CHECK(status == CUBLAS_STATUS_SUCCESS, "{} failed with {}", call,
               cublasLtGetStatusName(status));
 }

@@ -76,13 +76,14 @@ std::string_view embedded_source(std::string_view kernel) {
   fail("internal error: no embedded source defines the kernel {}", kernel);
 }
 
-std::string compile(const KernelSource& source, int architecture) {
+Image compile(const KernelSource& source, int architecture) {
   const std::vector<std::string> options = options_for(source, architecture);
   std::vector<const char*> pointers;
   pointers.reserve(options.size());
   for (const std::string& option : options) pointers.push_back(option.c_str());
 
-  const std::string text = source.text + "\nusing namespace tenon::kernel;\n";
+  const std::string text =
+      source.text + "\nnamespace tenon::kernel {}\nusing namespace tenon::kernel;\n";
   nvrtcProgram program = nullptr;
   check(nvrtcCreateProgram(&program, text.c_str(), "tenon.cu", 0, nullptr, nullptr),
         "nvrtcCreateProgram");
@@ -94,19 +95,26 @@ std::string compile(const KernelSource& source, int architecture) {
   TENON_CHECK(status == NVRTC_SUCCESS, "compiling {} failed with {}:\n{}", source.instance,
               nvrtcGetErrorString(status),
               read_output(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str());
-  return is_known(architecture) ? read_output(program, nvrtcGetCUBINSize, nvrtcGetCUBIN)
-                                : read_output(program, nvrtcGetPTXSize, nvrtcGetPTX);
+  const char* entry = nullptr;
+  check(nvrtcGetLoweredName(program, source.instance.c_str(), &entry), "nvrtcGetLoweredName");
+  return {is_known(architecture) ? read_output(program, nvrtcGetCUBINSize, nvrtcGetCUBIN)
+                                 : read_output(program, nvrtcGetPTXSize, nvrtcGetPTX),
+          entry};
 }
 
-std::string cached_image(const KernelSource& source, int architecture) {
-  std::string key = fmt::format("NVRTC {}\n{}\n", compiler().version, source.instance);
+Image cached_image(const KernelSource& source, int architecture) {
+  std::string key =
+      fmt::format("Entry and code from NVRTC {}\n{}\n", compiler().version, source.instance);
   for (const std::string& option : options_for(source, architecture)) key += option + "\n";
   key += source.text;
 
   const DiskCache cache(DiskCache::default_folder());
-  if (std::optional<std::string> image = cache.load(key)) return *std::move(image);
-  std::string image = compile(source, architecture);
-  cache.store(key, image);
+  if (const std::optional<std::string> kept = cache.load(key)) {
+    const size_t end = kept->find('\n');
+    return {kept->substr(end + 1), kept->substr(0, end)};
+  }
+  Image image = compile(source, architecture);
+  cache.store(key, image.entry + '\n' + image.code);
   return image;
 }
 

@@ -15,10 +15,15 @@ struct EmbeddedKernel {
 /// Generated from the kernel sources when the library is built.
 ArrayRef<EmbeddedKernel> embedded_kernels();
 
-/// A cubin, or PTX for an architecture newer than NVRTC knows. Throws with the compiler's log.
-std::string compile(const KernelSource& source, int architecture);
+struct Image {
+  std::string code;   ///< A cubin, or PTX for an architecture newer than NVRTC knows.
+  std::string entry;  ///< The instance's mangled name.
+};
+
+/// Throws with the compiler's log.
+Image compile(const KernelSource& source, int architecture);
 
 /// compile(), through the disk cache.
-std::string cached_image(const KernelSource& source, int architecture);
+Image cached_image(const KernelSource& source, int architecture);
 
 }  // namespace tenon::cuda

@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "cuda/captures.h"
 #include "cuda/runtime.h"
 #include "cuda/status.h"
 #include "cuda/stream.h"
@@ -38,6 +39,8 @@ void check_usable() {
 
 void throw_status(cudaError_t status, const char* call) {
   ignore(status);
+  if (status == cudaErrorMemoryAllocation)
+    throw OutOfMemoryError(fmt::format("{} ran out of device memory", call));
   fail("{} failed with {}: {}", call, cudaGetErrorName(status), cudaGetErrorString(status));
 }
 
@@ -67,7 +70,10 @@ void set_device(DeviceIndex device) { check(cudaSetDevice(resolve(device)), "cud
 void synchronize(DeviceIndex device) {
   const DeviceGuard guard(Device(kCUDA, resolve(device)));
   check_not_capturing("wait for the device");
-  check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+  {
+    const NoCaptures quiet;
+    check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+  }
   for (StreamState* stream : streams_of(current_device())) stream->faults.throw_pending();
   graph_faults(current_device()).throw_pending();
 }
@@ -86,7 +92,9 @@ const DeviceProperties& properties(DeviceIndex device) {
 }
 
 std::string runtime_version() {
-  return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+  int version = CUDART_VERSION;  // Without a driver, some runtimes do not answer.
+  if (int loaded = 0; cudaRuntimeGetVersion(&loaded) == cudaSuccess) version = loaded;
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
 }
 
 void DeviceGuard::enter(DeviceIndex device) {

@@ -2,11 +2,12 @@
 // collision of file names a miss.
 #include "cuda/disk_cache.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <fstream>
-#include <sstream>
+#include <algorithm>
+#include <chrono>
 
 #include "core/atomic_file.h"
 #include "core/check.h"
@@ -20,6 +21,22 @@ std::string digest(std::string_view bytes) {
   return fmt::format("{:016x}", std::hash<std::string_view>()(bytes));
 }
 
+// Marks it as used. The owner is that of the open file, as the folder may have been swapped.
+std::string read_own_file(const std::filesystem::path& path, uintmax_t limit) {
+  const int file = open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0) return {};
+  struct stat status {};
+  std::string bytes;
+  if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
+      static_cast<uintmax_t>(status.st_size) <= limit) {
+    bytes.resize(status.st_size);
+    bytes.resize(std::max<ssize_t>(read(file, bytes.data(), bytes.size()), 0));
+    futimens(file, nullptr);
+  }
+  close(file);
+  return bytes;
+}
+
 }  // namespace
 
 std::filesystem::path DiskCache::default_folder() {
@@ -31,7 +48,8 @@ std::filesystem::path DiskCache::default_folder() {
   return {};
 }
 
-DiskCache::DiskCache(std::filesystem::path folder) : folder_(std::move(folder)) {
+DiskCache::DiskCache(std::filesystem::path folder, uintmax_t limit)
+    : folder_(std::move(folder)), limit_(limit) {
   std::error_code ignored;
   std::filesystem::create_directories(folder_.parent_path(), ignored);
   mkdir(folder_.c_str(), 0700);
@@ -47,9 +65,7 @@ std::filesystem::path DiskCache::entry_for(const std::string& key) const {
 
 std::optional<std::string> DiskCache::load(const std::string& key) const {
   if (folder_.empty()) return std::nullopt;
-  std::ostringstream contents;
-  contents << std::ifstream(entry_for(key), std::ios::binary).rdbuf();
-  const std::string entry = std::move(contents).str();
+  const std::string entry = read_own_file(entry_for(key), limit_);
   const size_t start = kDigestLength + key.size();
   if (entry.size() <= start || entry.compare(kDigestLength, key.size(), key) != 0)
     return std::nullopt;
@@ -66,6 +82,34 @@ void DiskCache::store(const std::string& key, const std::string& value) const {
     file.commit(/*durable=*/false);
   } catch (const Error&) {
     // A full or read-only disk: the next run compiles again.
+  }
+  trim();
+}
+
+// Other processes add and remove entries meanwhile, so every step may fail.
+void DiskCache::trim() const {
+  namespace fs = std::filesystem;
+  std::vector<std::tuple<fs::file_time_type, uintmax_t, fs::path>> entries;
+  std::error_code failed;
+  for (fs::directory_iterator at(folder_, failed); !failed && at != fs::directory_iterator();
+       at.increment(failed)) {
+    std::error_code gone;
+    const fs::path& path = at->path();
+    const fs::file_time_type used = at->last_write_time(gone);
+    const uintmax_t bytes = at->file_size(gone);
+    if (gone) continue;
+    if (path.extension() == ".kernel" && path.stem().native().size() == kDigestLength)
+      entries.emplace_back(used, bytes, path);
+    // What a killed writer left.
+    if (path.extension() == ".part" && path.stem().native().starts_with(".tenon-") &&
+        used < fs::file_time_type::clock::now() - std::chrono::hours(1))
+      fs::remove(path, gone);
+  }
+  std::ranges::sort(entries, std::greater());
+  uintmax_t total = 0;
+  for (const auto& [used, bytes, path] : entries) {
+    total += bytes;
+    if (total > limit_) fs::remove(path, failed);
   }
 }
 

@@ -13,15 +13,18 @@ class DiskCache {
   static std::filesystem::path default_folder();
 
   /// Creates the folder. The cache is off if it cannot, or if another user could write there.
-  explicit DiskCache(std::filesystem::path folder);
+  /// Beyond `limit` bytes, the entries that were used longest ago go.
+  explicit DiskCache(std::filesystem::path folder, uintmax_t limit = 256 << 20);
 
   std::optional<std::string> load(const std::string& key) const;
   void store(const std::string& key, const std::string& value) const;
 
  private:
   std::filesystem::path entry_for(const std::string& key) const;
+  void trim() const;
 
   std::filesystem::path folder_;
+  uintmax_t limit_;
 };
 
 }  // namespace tenon::cuda

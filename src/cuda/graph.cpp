@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "cuda/allocator.h"
+#include "cuda/captures.h"
 #include "cuda/runtime.h"
 
 namespace tenon::cuda {
@@ -18,6 +19,7 @@ struct detail::GraphState {
   GraphMemory memory;
   std::vector<Draw> draws;
   std::vector<std::shared_ptr<const void>> kept;
+  std::optional<CaptureMark> mark;
   std::optional<StreamGuard> recording;
   StreamState* stream = nullptr;
   cudaGraphExec_t executable = nullptr;
@@ -26,6 +28,7 @@ struct detail::GraphState {
     const cudaError_t status = cudaStreamEndCapture(stream->native, &graph);
     stream->capture = nullptr;
     recording.reset();
+    mark.reset();
     return status;
   }
 };
@@ -69,6 +72,7 @@ void Graph::capture_begin() {
   const Stream stream = take_stream(state->device, StreamKind::kCapture);
   state->stream = &StreamState::of(stream);
   state->recording.emplace(stream);
+  state->mark.emplace();
   // Relaxed, so that kernels can compile, plans be built and blocks be allocated meanwhile.
   check(cudaStreamBeginCapture(state->stream->native, cudaStreamCaptureModeRelaxed),
         "cudaStreamBeginCapture");
@@ -86,6 +90,7 @@ void Graph::capture_end() {
     ignore(cudaGraphDestroy(graph));
   }
   if (status != cudaSuccess) reset();
+  if (status == cudaErrorMemoryAllocation) throw_out_of_memory("a graph");
   check(status, "capturing the graph");
 }
 
@@ -107,7 +112,7 @@ void Graph::replay() {
 
 void Graph::reset() noexcept {
   const std::unique_ptr<detail::GraphState> state(std::exchange(state_, nullptr));
-  if (state == nullptr) return;
+  if (state == nullptr || forked_after_start()) return;
   if (state->recording) {
     cudaGraph_t graph = nullptr;
     ignore(state->stop_recording(graph));

@@ -15,17 +15,29 @@ namespace {
 struct LoadedKernels {
   std::shared_mutex mutex;
   std::unordered_map<CacheKey, Kernel, CacheKeyHash> kernels;
-  std::list<std::string> images;  // Loading is lazy, so these must stay.
+  std::list<Image> images;  // Loading is lazy, so these must stay.
 };
 
-Kernel load(const std::string& image) {
+Kernel load(const Image& image) {
   cudaLibrary_t library = nullptr;
-  check(cudaLibraryLoadData(&library, image.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+  check(cudaLibraryLoadData(&library, image.code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
         "cudaLibraryLoadData");
-  cudaKernel_t kernel = nullptr;  // An image holds the one instance that was asked for.
-  check(cudaLibraryEnumerateKernels(&kernel, 1, library), "cudaLibraryEnumerateKernels");
-  TENON_ASSERT(kernel != nullptr);
+  cudaKernel_t kernel = nullptr;
+  check(cudaLibraryGetKernel(&kernel, library, image.entry.c_str()), "cudaLibraryGetKernel");
   return {kernel};
+}
+
+void start(Kernel kernel, cudaLaunchConfig_t config, const void* const* parameters) {
+  if (config.dynamicSmemBytes > 48 << 10) {  // More has to be asked for.
+    check(cudaFuncSetAttribute(kernel.native, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               static_cast<int>(config.dynamicSmemBytes)),
+          "cudaFuncSetAttribute");
+  }
+  config.stream = current_stream().native;
+  const cudaError_t status =
+      cudaLaunchKernelExC(&config, kernel.native, const_cast<void**>(parameters));
+  if (status == cudaErrorMemoryAllocation) throw_out_of_memory("a kernel");
+  check(status, "cudaLaunchKernelExC");
 }
 
 }  // namespace
@@ -50,7 +62,7 @@ Kernel find_kernel(IntArrayRef key, FunctionRef<KernelSource()> source) {
     const auto found = loaded.kernels.find(full_key);
     if (found != loaded.kernels.end()) return found->second;
   }
-  std::string image = cached_image(source(), architecture);  // Slow, so outside the lock.
+  Image image = cached_image(source(), architecture);  // Slow, so outside the lock.
   const std::unique_lock lock(loaded.mutex);
   if (!loaded.kernels.contains(full_key)) {
     loaded.kernels.emplace(full_key, load(loaded.images.emplace_back(std::move(image))));
@@ -73,24 +85,36 @@ Kernel find_kernel(const char* name, ArrayRef<TemplateArgument> arguments, bool 
 
 void launch(Kernel kernel, const Grid& grid, std::initializer_list<const void*> parameters) {
   TENON_ASSERT(grid.blocks > 0 && grid.blocks <= INT32_MAX);
-  if (grid.shared_bytes > 48 << 10) {  // More has to be asked for.
-    check(cudaFuncSetAttribute(kernel.native, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               grid.shared_bytes),
-          "cudaFuncSetAttribute");
-  }
   // The kernel itself waits for the one before it: see await_earlier_kernels().
   cudaLaunchAttribute early_start{};
   early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early_start.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{
-      .gridDim = dim3(static_cast<unsigned>(grid.blocks), grid.blocks_y),
-      .blockDim = dim3(grid.threads, grid.threads_y),
-      .dynamicSmemBytes = static_cast<size_t>(grid.shared_bytes),
-      .stream = current_stream().native,
-      .attrs = &early_start,
-      .numAttrs = properties().architecture >= 90 ? 1U : 0U};
-  check(cudaLaunchKernelExC(&config, kernel.native, const_cast<void**>(parameters.begin())),
-        "cudaLaunchKernelExC");
+  start(kernel,
+        {.gridDim = dim3(static_cast<unsigned>(grid.blocks), grid.blocks_y),
+         .blockDim = dim3(grid.threads, grid.threads_y),
+         .dynamicSmemBytes = static_cast<size_t>(grid.shared_bytes),
+         .stream = nullptr,
+         .attrs = &early_start,
+         .numAttrs = properties().architecture >= 90 ? 1U : 0U},
+        parameters.begin());
+}
+
+void launch_foreign(const ForeignSource& source, const ForeignGrid& grid,
+                    ArrayRef<const void*> parameters) {
+  const Kernel kernel = find_kernel({reinterpret_cast<intptr_t>(&source)}, [&] {
+    return KernelSource{source.first, source.second, false};
+  });
+  const auto sizes = [](const std::array<unsigned, 3>& given) {
+    return dim3(given[0], std::max(given[1], 1U), std::max(given[2], 1U));
+  };
+  start(kernel,
+        {sizes(grid.blocks), sizes(grid.threads), static_cast<size_t>(grid.shared_bytes), nullptr,
+         nullptr, 0},
+        parameters.data());
+}
+
+void compile_foreign(const ForeignSource& source, int architecture) {
+  cached_image({source.first, source.second, false}, architecture);
 }
 
 }  // namespace tenon::cuda

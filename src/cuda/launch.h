@@ -65,4 +65,16 @@ struct Grid {
 /// Queues a kernel on the current stream. `parameters` holds the address of each one.
 void launch(Kernel kernel, const Grid& grid, std::initializer_list<const void*> parameters);
 
+/// A plug-in's text and the name of a kernel in it. Its address identifies it.
+using ForeignSource = std::pair<std::string, std::string>;
+struct ForeignGrid {
+  std::array<unsigned, 3> blocks, threads;
+  int shared_bytes;
+};
+
+/// Starts only once the kernel before it has ended.
+void launch_foreign(const ForeignSource& source, const ForeignGrid& grid,
+                    ArrayRef<const void*> parameters);
+void compile_foreign(const ForeignSource& source, int architecture);
+
 }  // namespace tenon::cuda

@@ -3,9 +3,15 @@
 
 #include <cuda_runtime_api.h>
 
+#include <string>
+
 namespace tenon::cuda {
 
 [[noreturn]] void throw_status(cudaError_t status, const char* call);
+
+/// For when CUDA or a vendor's library finds no memory for `what`. Empties our pool, so that the
+/// next call may.
+[[noreturn]] void throw_out_of_memory(const std::string& what);
 
 inline void check(cudaError_t status, const char* call) {
   if (status != cudaSuccess) [[unlikely]] {

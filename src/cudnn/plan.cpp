@@ -21,7 +21,9 @@ struct Entry {
 // computed.
 Entry choose(const Request& request, Addresses addresses, FunctionRef<void(Graph&)> describe) {
   const Target target{current_handle()};
-  const bool timed = request.policy.benchmark && !cuda::capturing();
+  // Timing may pick another engine, with other roundings, in the next run.
+  const bool timed =
+      request.policy.benchmark && !request.policy.deterministic && !cuda::capturing();
   Entry entry;
   describe(entry.graph);
   double best = HUGE_VAL;

@@ -33,6 +33,7 @@ void check_loaded_library(size_t release) {
               "Tenon was built for cuDNN {}.{} ({}) or a later {}.x, but {} is {}", CUDNN_MAJOR,
               CUDNN_MINOR, TENON_CUDNN_BUILT_WITH, CUDNN_MAJOR, loaded_path().string(),
               version_of(release));
+  if (TENON_CUDNN_IS_STATIC) return;
   // cuDNN ends the process if it cannot find one of these, so look first, as it would.
   for (const char* part : {"graph", "ops", "adv"}) {
     const std::string name = fmt::format("libcudnn_{}.so.{}", part, CUDNN_MAJOR);

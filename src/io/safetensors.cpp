@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/atomic_file.h"
+#include "core/json_limits.h"
 #include "native/entry.h"
 
 namespace tenon {
@@ -19,6 +20,7 @@ static_assert(std::endian::native == std::endian::little);
 using Json = nlohmann::json;
 
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;  // The reference library's limit.
+constexpr detail::JsonLimits kLimits{.depth = 32, .items = 4096, .shape_key = "shape"};
 constexpr std::string_view kMetadata = "__metadata__";
 constexpr std::pair<std::string_view, ScalarType> kDtypeNames[] = {
     {"BOOL", kBool}, {"U8", kByte},  {"I8", kChar},       {"I16", kShort}, {"I32", kInt},
@@ -60,6 +62,13 @@ Entry read_entry(const std::string& name, const Json& fields) try {
   fail("tensor \"{}\": {}", name, error.what());
 }
 
+Json read_json(std::ifstream& file, uint64_t length) {
+  std::string text(length, '\0');
+  file.read(text.data(), static_cast<std::streamsize>(length));
+  detail::check_json(text, kLimits);
+  return Json::parse(text);
+}
+
 // In the order of their bytes, which must fill the rest of the file exactly.
 std::vector<Entry> read_header(std::ifstream& file, uint64_t file_bytes) {
   uint64_t length = 0;
@@ -69,9 +78,7 @@ std::vector<Entry> read_header(std::ifstream& file, uint64_t file_bytes) {
               "it is cut short, or is not a safetensors file: its header would be {} bytes, in a "
               "file of {} and with a limit of {}",
               length, file_bytes, kMaxHeaderBytes);
-  std::string text(length, '\0');
-  file.read(text.data(), static_cast<std::streamsize>(length));
-  const Json header = Json::parse(text);
+  const Json header = read_json(file, length);
   TENON_CHECK(header.is_object(), "expected the header to be a JSON object");
 
   std::vector<Entry> entries;
@@ -127,19 +134,65 @@ std::string header_for(const std::vector<const std::pair<const std::string, Tens
   return text;
 }
 
+using Tensors = std::map<std::string, Tensor>;
+
+// With its size.
+std::pair<std::ifstream, uint64_t> open_file(const std::filesystem::path& path) {
+  std::error_code status;
+  const uint64_t bytes = std::filesystem::file_size(path, status);
+  TENON_CHECK(!status, "{}", status.message());
+  std::ifstream file(path, std::ios::binary);
+  TENON_CHECK(file, "{}", std::generic_category().message(errno));
+  return {std::move(file), bytes};
+}
+
+Tensors load_file(const std::filesystem::path& path, Device device) {
+  auto [file, bytes] = open_file(path);
+  Tensors tensors;
+  for (const Entry& entry : read_header(file, bytes))
+    tensors.emplace(entry.name, read_tensor(file, entry, device));
+  return tensors;
+}
+
+// The index's names only choose among the files that its folder lists, and never make a path.
+Tensors load_shards(const std::filesystem::path& index, Device device) {
+  auto [file, bytes] = open_file(index);
+  TENON_CHECK(bytes <= kMaxHeaderBytes, "the index has {} bytes, above the limit of {}", bytes,
+              kMaxHeaderBytes);
+  const Json contents = read_json(file, bytes);
+  TENON_CHECK(contents.contains("weight_map") && contents["weight_map"].is_object(),
+              "expected an index with a \"weight_map\"");
+  const Json& shard_of = contents["weight_map"];
+  std::map<std::string, std::filesystem::path> present, shards;
+  std::error_code status;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(std::filesystem::absolute(index).parent_path(), status))
+    present.emplace(entry.path().filename(), entry.path());
+  for (const Json& shard : shard_of) {
+    const auto found = shard.is_string() ? present.find(shard.get<std::string>()) : present.end();
+    TENON_CHECK(found != present.end(), "the shard {} is not in the index's folder", shard.dump());
+    shards.insert(*found);
+  }
+  Tensors tensors;
+  for (const auto& [shard, path] : shards) try {
+      for (auto& [name, tensor] : load_file(path, device)) {
+        if (shard_of.value(name, shard) == shard) tensors.emplace(name, std::move(tensor));
+      }
+    } catch (const OutOfMemoryError&) {
+      throw;
+    } catch (const std::exception& error) {
+      fail("the shard {}: {}", shard, error.what());
+    }
+  for (const auto& [name, shard] : shard_of.items())
+    TENON_CHECK(tensors.contains(name), "the shard {} lacks the tensor \"{}\"", shard.dump(), name);
+  return tensors;
+}
+
 }  // namespace
 
 std::map<std::string, Tensor> load_safetensors(const std::string& path, Device device) try {
   native::resolve(device);
-  std::error_code status;
-  const uint64_t file_bytes = std::filesystem::file_size(path, status);
-  TENON_CHECK(!status, "{}", status.message());
-  std::ifstream file(path, std::ios::binary);
-  TENON_CHECK(file, "{}", std::generic_category().message(errno));
-  std::map<std::string, Tensor> tensors;
-  for (const Entry& entry : read_header(file, file_bytes))
-    tensors.emplace(entry.name, read_tensor(file, entry, device));
-  return tensors;
+  return path.ends_with(".json") ? load_shards(path, device) : load_file(path, device);
 } catch (const Json::exception& error) {
   fail("load_safetensors: {}: the header is not valid JSON: {}", path, error.what());
 } catch (...) {

@@ -1,4 +1,5 @@
 // What this build has.
+#include <dlfcn.h>
 #include <tenon/context.h>
 
 #include "Config.h"
@@ -6,6 +7,15 @@
 #include "native/backends.h"
 
 namespace tenon {
+namespace {
+
+std::string library_defining(const char* function) {
+  Dl_info library{};
+  const void* address = dlsym(RTLD_DEFAULT, function);
+  return address != nullptr && dladdr(address, &library) != 0 ? library.dli_fname : "";
+}
+
+}  // namespace
 
 bool hasCUDA() { return TENON_CUDA_ENABLED() != 0; }
 bool hasCuDNN() { return TENON_CUDNN_ENABLED() != 0; }
@@ -27,6 +37,20 @@ BuildInfo build_info() {
     info.gpus.push_back(fmt::format("{} (sm_{})", gpu.name, gpu.architecture));
   }
   return info;
+}
+
+std::vector<LibraryInfo> libraries() {
+  std::vector<LibraryInfo> used;
+  if (hasCUDA())
+    used.push_back({"CUDA", TENON_CUDA_FOUND(), cuda::runtime_version(),
+                    library_defining("cudaRuntimeGetVersion")});
+  if (hasCuDNN())
+    used.push_back({"cuDNN", TENON_CUDNN_FOUND(), native::cudnn_version(),
+                    library_defining("cudnnGetVersion")});
+  if (hasMKLDNN())
+    used.push_back({"oneDNN", TENON_ONEDNN_FOUND(), native::onednn_version(),
+                    library_defining("dnnl_version")});
+  return used;
 }
 
 }  // namespace tenon

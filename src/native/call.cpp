@@ -16,9 +16,9 @@ std::string_view without_overload(std::string_view name) { return name.substr(0,
 [[noreturn]] void throw_unknown(std::string_view name) {
   if (name.ends_with(".default")) name = without_overload(name);
   std::string siblings;
-  for (const native::Operator& row : native::operator_table()) {
-    if (without_overload(row.info.name) != without_overload(name)) continue;
-    siblings += fmt::format("{}{}", siblings.empty() ? "; there are " : ", ", row.info.name);
+  for (const OperatorInfo& other : operators()) {
+    if (without_overload(other.name) != without_overload(name)) continue;
+    siblings += fmt::format("{}{}", siblings.empty() ? "; there are " : ", ", other.name);
   }
   fail("call: there is no operator named \"{}\"{}", name, siblings);
 }
@@ -66,7 +66,8 @@ const native::Operator* detail::find_operator(std::string_view name) {
   const auto* found = std::lower_bound(
       table.begin(), table.end(), name,
       [](const native::Operator& row, std::string_view wanted) { return row.info.name < wanted; });
-  return found != table.end() && found->info.name == name ? found : nullptr;
+  return found != table.end() && found->info.name == name ? found
+                                                          : native::find_plugin_operator(name);
 }
 
 std::vector<Value> detail::invoke(const native::Operator& row, const std::vector<Value>& values) {
@@ -90,6 +91,8 @@ std::vector<Value> call(std::string_view name, const std::vector<Value>& args,
 std::vector<OperatorInfo> operators() {
   std::vector<OperatorInfo> found;
   for (const native::Operator& row : native::operator_table()) found.push_back(row.info);
+  for (const native::Operator* row : native::plugin_operators()) found.push_back(row->info);
+  std::ranges::sort(found, {}, &OperatorInfo::name);
   return found;
 }
 

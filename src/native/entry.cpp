@@ -2,9 +2,20 @@
 
 #include <tenon/context.h>
 
+#include <stdexcept>
+
 #include "core/overlap.h"
 
 namespace tenon::native {
+namespace {
+
+[[noreturn]] void throw_out_of_memory(const char* name) {
+  OutOfMemoryError error("out of host memory");
+  error.set_operator(name);
+  throw OutOfMemoryError(error);
+}
+
+}  // namespace
 
 void rethrow_from(const char* name) {
   try {
@@ -13,9 +24,10 @@ void rethrow_from(const char* name) {
     error.set_operator(name);
     throw;
   } catch (const std::bad_alloc&) {
-    OutOfMemoryError error("out of host memory");
-    error.set_operator(name);
-    throw OutOfMemoryError(error);
+    empty_host_cache();
+    throw_out_of_memory(name);
+  } catch (const std::length_error&) {
+    throw_out_of_memory(name);
   }
 }
 

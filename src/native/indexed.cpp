@@ -1,5 +1,8 @@
 #include "native/indexed.h"
 
+#include <tenon/context.h>
+#include <tenon/functions.h>
+
 #include <utility>
 
 #include "native/assertions.h"
@@ -86,6 +89,21 @@ bool is_idle(const Indexing& indexing) {
   return indexing.dense.numel() == 0 || indexing.dense.is_meta();
 }
 
+// Gives all the elements that go to one entry the value of the last, so their order cannot matter.
+Indexing without_rivals(const Indexing& indexing) {
+  const Tensor& table = indexing.table;
+  const int64_t reach =
+      storage_bytes(table.sizes(), table.strides(), 0, 1) + indexing.size * indexing.stride;
+  Indexing ranks = indexing;
+  ranks.dense = tenon::arange(table.numel(), table.options().dtype(kLong)).view(table.sizes());
+  ranks.table = ranks.dense.new_zeros({reach}).as_strided(table.sizes(), table.strides());
+  scatter_indexed(ranks, kernel::kMaximum);
+  gather_indexed(ranks);
+  Indexing agreed = indexing;
+  agreed.dense = indexing.dense.take(ranks.dense);
+  return agreed;
+}
+
 }  // namespace
 
 Indexing along(const char* name, const Tensor& dense, const Tensor& table, int64_t dim,
@@ -105,7 +123,10 @@ void gather_indexed(const Indexing& indexing) {
 // On the CPU one thread takes the elements in order, so of equal indices the last wins.
 void scatter_indexed(const Indexing& indexing, Combine combine) {
   if (is_idle(indexing)) return;
-  if (combine == kernel::kAssign) return move_elements<kernel::Scatter>(indexing, 2);
+  if (combine == kernel::kAssign) {
+    const bool may_race = indexing.dense.is_cuda() && globalContext().deterministicAlgorithms();
+    return move_elements<kernel::Scatter>(may_race ? without_rivals(indexing) : indexing, 2);
+  }
   if (indexing.dense.is_cuda() && indexing.dense.is_floating_point() &&
       combine <= kernel::kMultiply) {
     note_nondeterministic("on CUDA the values at one index are combined by atomic operations");

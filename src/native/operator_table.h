@@ -1,24 +1,19 @@
 // The operators as data, for tenon::call and for programs.
 #pragma once
 
-#include <tenon/call.h>
+#include <tenon/extension.h>
 
 #include "core/check.h"
 
 namespace tenon::native {
 
-class Arguments;
-
-struct Parameter {
-  const char* name;
-  bool keyword_only;
-  bool written;
-  Value (*make_default)();
-};
+using extension::Parameter;
 
 struct Operator {
   /// Only a composite can return memory that it was given and does not write.
   enum Kind { kComposite, kKernel, kPointwise };
+
+  bool is_from_plugin() const { return info.name.find("::") != std::string_view::npos; }
 
   OperatorInfo info;
   Kind kind;
@@ -27,8 +22,12 @@ struct Operator {
   std::vector<Value> (*unbox)(const void* function, Arguments& arguments);
 };
 
-/// Sorted by name.
+/// Tenon's own, sorted by name.
 ArrayRef<Operator> operator_table();
+
+/// Those of plug-ins, which stay until the process ends.
+std::vector<const Operator*> plugin_operators();
+const Operator* find_plugin_operator(std::string_view name);
 
 }  // namespace tenon::native
 

@@ -16,13 +16,13 @@ bool updates_statistics(const Node& node) {
 
 bool reads_strides(const Node& node) {
   const std::string& name = node.operation->name;
-  return name.starts_with("as_strided") || name == "sym_stride.int" || name == "view.dtype" ||
-         name == "sym_storage_offset" || name == "sym_is_contiguous";
+  return node.operation->is_in_family("as_strided") || name == "sym_stride.int" ||
+         name == "view.dtype" || name == "sym_storage_offset" || name == "sym_is_contiguous";
 }
 
 // A schema that marks its result as a view means one of its first argument.
 bool views_first(const Operation& operation) {
-  if (operation.aten == nullptr) return false;
+  if (operation.aten == nullptr || operation.is_from_plugin()) return false;
   const std::string_view schema = operation.aten->info.schema;
   return schema.find("Tensor(a", schema.rfind("->")) != std::string_view::npos;
 }

@@ -17,6 +17,9 @@ constexpr const char* kTooOld =
     "it is from PyTorch 2.8 or earlier, whose weights are pickled; export the model again with "
     "PyTorch 2.9 or later";
 
+constexpr uint64_t kLongestText = 128 << 20;
+constexpr uint64_t kFreeUnpacking = 512 << 20, kGreatestRatio = 64;
+
 zip* open(const std::string& path) {
   std::error_code status;
   const bool regular = std::filesystem::is_regular_file(path, status);
@@ -38,12 +41,20 @@ zip* open(const std::string& path) {
 
 }  // namespace
 
-Archive::Archive(const std::string& path) : zip_(open(path), zip_discard) {
+Archive::Archive(const std::string& path)
+    : zip_(open(path), zip_discard),
+      unpacked_limit_(kFreeUnpacking + kGreatestRatio * std::filesystem::file_size(path)) {
+  uint64_t room = unpacked_limit_;
   std::map<std::string, uint64_t> all;
   std::string root;
   for (int64_t index = 0; index < zip_get_num_entries(zip_.get(), 0); ++index) {
     const char* name = zip_get_name(zip_.get(), index, ZIP_FL_ENC_RAW);
     if (name == nullptr) continue;
+    TENON_CHECK(size_of(index) <= room,
+                "it unpacks to more than the limit of {} bytes for a file of its size; save it "
+                "without compression",
+                unpacked_limit_);
+    room -= size_of(index);
     const std::filesystem::path entry(name);
     all.emplace(name, index);
     // The root folder has the name that the file had when it was saved.
@@ -55,6 +66,11 @@ Archive::Archive(const std::string& path) : zip_(open(path), zip_discard) {
       entries_.emplace(name.substr(root.size()), index);
   }
   find_model();
+}
+
+uint64_t Archive::size_of(uint64_t index) const {
+  zip_stat_t status;
+  return zip_stat_index(zip_.get(), index, 0, &status) == 0 ? status.size : 0;
 }
 
 std::vector<std::string> Archive::names_under(std::string_view folder) const {
@@ -90,17 +106,15 @@ Tensor Archive::bytes(const std::string& name) const {
     TENON_CHECK(holds, "the archive is damaged ({}: {}); copy or export it again", name, cause);
   };
   require(contains(name), "it is missing");
-  zip_stat_t status;
+  const uint64_t size = size_of(entries_.at(name));
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(
       zip_fopen_index(zip_.get(), entries_.at(name), 0), zip_fclose);
-  require(file != nullptr && zip_stat_index(zip_.get(), entries_.at(name), 0, &status) == 0,
-          zip_strerror(zip_.get()));
-  require(status.size <= INT64_MAX, "its size is absurd");
-  Tensor result = empty({static_cast<int64_t>(status.size)}, kByte);
+  require(file != nullptr, zip_strerror(zip_.get()));
+  Tensor result = empty({static_cast<int64_t>(size)}, kByte);
   constexpr uint64_t kChunk = 1 << 20;  // The checksum then reads from the cache.
-  for (uint64_t done = 0; done < status.size;) {
-    const int64_t count = zip_fread(file.get(), result.data_ptr<uint8_t>() + done,
-                                    std::min(kChunk, status.size - done));
+  for (uint64_t done = 0; done < size;) {
+    const int64_t count =
+        zip_fread(file.get(), result.data_ptr<uint8_t>() + done, std::min(kChunk, size - done));
     require(count > 0, count < 0 ? zip_file_strerror(file.get()) : "it ends early");
     done += count;
   }
@@ -111,6 +125,8 @@ Tensor Archive::bytes(const std::string& name) const {
 }
 
 std::string Archive::text(const std::string& name) const {
+  TENON_CHECK(!contains(name) || size_of(entries_.at(name)) <= kLongestText,
+              "{} is longer than the limit of {} bytes", name, kLongestText);
   const Tensor content = bytes(name);
   return {static_cast<const char*>(content.data_ptr()), content.nbytes()};
 }

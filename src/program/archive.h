@@ -24,13 +24,18 @@ class Archive {
   Tensor bytes(const std::string& name) const;
   std::string text(const std::string& name) const;
 
+  /// What the entries, or the weights that view them, may come to.
+  uint64_t unpacked_limit() const { return unpacked_limit_; }
+
  private:
   std::vector<std::string> names_under(std::string_view folder) const;
   void find_model();
+  uint64_t size_of(uint64_t index) const;
 
   std::unique_ptr<zip, void (*)(zip*)> zip_;
   std::map<std::string, uint64_t> entries_;
   std::string model_;
+  uint64_t unpacked_limit_;
 };
 
 }  // namespace tenon::program

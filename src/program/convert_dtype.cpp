@@ -105,9 +105,10 @@ class Converter {
   // Whether its numbers become elements. Those of arithmetic keep the compute dtype's range.
   static bool fills(const Node& node) {
     const std::string& name = node.operation->name;
-    return std::ranges::any_of(
-        std::array{"fill", "full", "where", "scalar_tensor", "pad", "clamp", "scatter"},
-        [&](const char* part) { return name.find(part) != std::string::npos; });
+    return !node.operation->is_from_plugin() &&
+           std::ranges::any_of(
+               std::array{"fill", "full", "where", "scalar_tensor", "pad", "clamp", "scatter"},
+               [&](const char* part) { return name.find(part) != std::string::npos; });
   }
 
   // Casts the tensors among `arguments` to the new dtype, or else back to the file's.

@@ -13,6 +13,7 @@ void Guards::add_size(std::string name, int64_t fixed) {
 
 void Guards::add_size(std::string name, const std::string& expression) {
   if (std::optional<SizeExpression> parsed = SizeExpression::parse(expression)) {
+    size_names_.insert(name);
     sizes_.push_back({std::move(name), *std::move(parsed)});
   } else {
     unchecked_.push_back(name + " == " + expression);
@@ -25,9 +26,7 @@ void Guards::add_range(const std::string& symbol, int64_t low, int64_t high) {
 }
 
 void Guards::add_condition(const std::string& python) {
-  const auto is_size = [&](const std::string& name) {
-    return std::ranges::find(sizes_, name, &Rule::text) != sizes_.end();
-  };
+  const auto is_size = [&](const std::string& name) { return size_names_.contains(name); };
   std::optional<SizeExpression> parsed = SizeExpression::parse(python);
   if (parsed && std::ranges::all_of(parsed->names(), is_size)) {
     conditions_.push_back({python, *std::move(parsed)});

@@ -1,6 +1,8 @@
 // The sizes that a model was exported for.
 #pragma once
 
+#include <set>
+
 #include "program/size_expression.h"
 
 namespace tenon::program {
@@ -31,6 +33,7 @@ class Guards {
   void solve(const Rule& size, const std::string& symbol, Bindings& bindings) const;
 
   std::vector<Rule> sizes_;  ///< The text is the size's name.
+  std::set<std::string> size_names_;
   std::vector<Rule> conditions_;
   std::map<std::string, Range> ranges_;
   std::vector<std::string> unchecked_;

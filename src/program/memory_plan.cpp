@@ -2,6 +2,8 @@
 
 #include <tenon/functions.h>
 
+#include <numeric>
+
 #include "core/shape.h"
 #include "program/aliases.h"
 
@@ -9,6 +11,9 @@ namespace tenon::program {
 namespace {
 
 constexpr int64_t kAlignment = 256;  // Vendors keep their fastest kernels for such addresses.
+
+// Planning takes time in proportion to this. Further results are allocated as they come.
+constexpr size_t kMostAlive = 256;
 
 }  // namespace
 
@@ -19,25 +24,37 @@ MemoryPlan::MemoryPlan(const Graph& graph) {
     for (const Slot slot : slots_in(graph.nodes[index].arguments))
       last_read[aliases.family(slot)] = index;
   }
-  std::vector<Place> wanted;
+  std::vector<std::vector<size_t>> rivals;  // For each place, those whose lives overlap its own.
+  std::vector<size_t> alive;
   for (int index = 0; index < std::ssize(graph.nodes); ++index) {
     if (!graph.nodes[index].operation->fill) continue;
+    std::erase_if(alive, [&](size_t place) { return places_[place].last < index; });
     for (const Slot slot : slots_in(graph.nodes[index].results)) {
-      if (aliases.has_output(slot)) continue;
-      wanted.push_back({slot, round_up(static_cast<int64_t>(graph[slot].meta.nbytes()), kAlignment),
-                        index, std::max(index, last_read[aliases.family(slot)])});
+      if (aliases.has_output(slot) || alive.size() == kMostAlive) continue;
+      for (const size_t other : alive) rivals[other].push_back(places_.size());
+      rivals.push_back(alive);
+      alive.push_back(places_.size());
+      places_.push_back({slot,
+                         round_up(static_cast<int64_t>(graph[slot].meta.nbytes()), kAlignment),
+                         std::max(index, last_read[aliases.family(slot)])});
     }
   }
-  // The largest first, each in the lowest gap that holds it. places_ stays sorted by offset.
-  std::ranges::stable_sort(wanted, std::greater(), &Place::bytes);
-  for (Place& place : wanted) {
-    for (const Place& other : places_) {
-      if (other.last < place.first || other.first > place.last) continue;
-      if (place.offset + place.bytes <= other.offset) break;
-      place.offset = std::max(place.offset, other.offset + other.bytes);
+  // The largest first, each in the lowest gap that holds it.
+  std::vector<size_t> order(places_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](size_t place) { return places_[place].bytes; });
+  for (const size_t place : order) {
+    std::ranges::sort(rivals[place], {}, [&](size_t rival) { return places_[rival].offset; });
+    int64_t offset = 0;
+    for (const size_t rival : rivals[place]) {
+      const Place& other = places_[rival];
+      if (other.offset == kUnplaced) continue;
+      if (offset + places_[place].bytes <= other.offset) break;
+      offset = std::max(offset, other.offset + other.bytes);
     }
-    places_.insert(std::ranges::upper_bound(places_, place.offset, {}, &Place::offset), place);
-    bytes_ = std::max(bytes_, place.offset + place.bytes);
+    places_[place].offset = offset;
+    bytes_ = std::max(bytes_, offset + places_[place].bytes);
   }
 }
 

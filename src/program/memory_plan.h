@@ -15,11 +15,13 @@ class MemoryPlan {
   std::vector<Tensor> allocate(const Graph& graph, Device device) const;
 
  private:
+  static constexpr int64_t kUnplaced = -1;
+
   struct Place {
     Slot slot;
     int64_t bytes;
-    int first, last;  ///< Nodes.
-    int64_t offset = 0;
+    int last;  ///< The node that ends its life.
+    int64_t offset = kUnplaced;
   };
 
   std::vector<Place> places_;

@@ -71,7 +71,8 @@ OperationPtr aten_operation(std::string_view name) {
   const bool writes = std::ranges::any_of(row->parameters, &native::Parameter::written);
   return std::make_shared<Operation>(Operation{
       std::string(row->info.name), row,
-      !writes && (row->kind != native::Operator::kComposite || is_fresh_composite(row->info.name)),
+      !writes && (row->kind != native::Operator::kComposite ||
+                  (!row->is_from_plugin() && is_fresh_composite(row->info.name))),
       [row](const Values& arguments, Device) { return detail::invoke(*row, arguments); }});
 }
 
@@ -92,6 +93,10 @@ OperationPtr number_operation(std::string_view target) {
 
 Tensor empty_in_order(IntArrayRef sizes, IntArrayRef order, TensorOptions options) {
   return empty_strided(sizes, strides_in_order(sizes, order), options);
+}
+
+Tensor meta_like(const Tensor& tensor) {
+  return empty_strided(tensor.sizes(), tensor.strides(), tensor.options().device(kMeta));
 }
 
 Tensor laid_out(const Tensor& tensor, IntArrayRef order) {

@@ -16,6 +16,12 @@ struct Operation {
   }
   std::optional<size_t> position_of(std::string_view parameter) const;
 
+  bool is_from_plugin() const { return aten != nullptr && aten->is_from_plugin(); }
+  /// Whether it is Tenon's own, and its name starts so.
+  bool is_in_family(std::string_view stem) const {
+    return !is_from_plugin() && name.starts_with(stem);
+  }
+
   std::string name;  ///< An ATen operator's is as in its schema.
   const native::Operator* aten = nullptr;
   bool fresh = false;  ///< Whether its results are sure to share no memory with its arguments.
@@ -42,5 +48,6 @@ OperationPtr number_operation(std::string_view target);
 /// `tensor` if it is dense with its dimensions in `order`, the fastest first; else a copy that is.
 Tensor laid_out(const Tensor& tensor, IntArrayRef order);
 Tensor empty_in_order(IntArrayRef sizes, IntArrayRef order, TensorOptions options);
+Tensor meta_like(const Tensor& tensor);
 
 }  // namespace tenon::program

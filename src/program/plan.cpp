@@ -13,6 +13,7 @@ Graph compile(Graph graph, ArrayRef<Value> inputs, Device device, const Switches
   specialize(graph, inputs, device);
   if (switches[kDeadCode]) remove_dead_code(graph);
   if (switches[kConstants]) fold_constants(graph, device);
+  if (switches[kViews]) compose_views(graph);
   segment(graph, device, switches);
   return graph;
 }

@@ -1,5 +1,7 @@
 #include "program/prepare.h"
 
+#include <fmt/format.h>
+
 #include "program/rewrite.h"
 
 namespace tenon::program {
@@ -9,12 +11,9 @@ Switches switches_of(const ProgramOptions& options) {
   switches.set();
   for (const std::string& name : options.disable) {
     const auto* found = std::ranges::find(kOptimizationNames, name);
-    if (found == kOptimizationNames.end()) {
-      std::string known;
-      for (const std::string_view each : kOptimizationNames)
-        known += fmt::format("{}{}", known.empty() ? "" : ", ", each);
-      fail("there is no optimisation named \"{}\"; there are {}", name, known);
-    }
+    TENON_CHECK(found != kOptimizationNames.end(),
+                "there is no optimisation named \"{}\"; there are {}", name,
+                fmt::to_string(fmt::join(kOptimizationNames, ", ")));
     switches.reset(found - kOptimizationNames.begin());
   }
   return switches;
@@ -24,13 +23,13 @@ void prepare(Graph& graph, Device device, std::optional<ScalarType> dtype,
              const Switches& switches) {
   simplify(graph);
   if (switches[kDeadCode]) remove_dead_code(graph);
-  if (switches[kConstants]) fold_constants(graph, kCPU);
+  if (switches[kConstants]) fold_small_constants(graph);
   if (switches[kBatchNorm]) fold_batch_norm(graph);
   if (switches[kRmsNorm]) find_rms_norm(graph);
   if (switches[kProjections]) merge_projections(graph);
   if (dtype) {
     convert_dtype(graph, *dtype);
-    if (switches[kConstants]) fold_constants(graph, kCPU);
+    if (switches[kConstants]) fold_small_constants(graph);
   }
   if (switches[kChannelsLast]) make_channels_last(graph, device);
   std::vector<Slot> constants;

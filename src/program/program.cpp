@@ -1,10 +1,11 @@
 // Program: checking a call, finding its plan, and handing over the results.
+#include <fmt/format.h>
 #include <tenon/context.h>
 #include <tenon/functions.h>
 
 #include <chrono>
-#include <list>
 
+#include "core/lru_cache.h"
 #include "native/regions.h"
 #include "program/aliases.h"
 #include "program/plan.h"
@@ -17,9 +18,7 @@ using namespace program;
 namespace {
 
 std::string joined(const std::vector<std::string>& names) {
-  std::string text;
-  for (const std::string& name : names) text += (text.empty() ? "" : ", ") + name;
-  return text;
+  return fmt::to_string(fmt::join(names, ", "));
 }
 
 // Puts the file's name before the message of what `work` throws.
@@ -28,7 +27,10 @@ auto with_path(const std::string& path, const auto& work) {
     return work();
   } catch (const OutOfMemoryError&) {
     throw;
-  } catch (const Error& error) {
+  } catch (const std::bad_alloc&) {
+    empty_host_cache();
+    throw OutOfMemoryError("cannot load " + path + ": out of host memory");
+  } catch (const std::exception& error) {
     fail("cannot load {}: {}", path, error.what());
   }
 }
@@ -62,8 +64,8 @@ struct Program::State {
   State(const std::string& path, const ProgramOptions& options)
       : device(device_of(options)),
         switches(switches_of(options)),
-        capacity(options.cached_shapes),
-        model(with_path(path, [&] { return read_model(path); })) {
+        model(with_path(path, [&] { return read_model(path); })),
+        plans(options.cached_shapes) {
     const auto guard = enter(device);
     Graph& graph = model.graph;
     for (const Slot input : graph.inputs) file_dtypes.push_back(graph[input].dtype);
@@ -130,7 +132,7 @@ struct Program::State {
   std::shared_ptr<Plan> plan_for(TensorList inputs) {
     const std::vector<int64_t> sizes = sizes_of(inputs);
     // A recording holds the kernels that these switches chose.
-    std::vector<int64_t> key = sizes;
+    CacheKey key{IntArrayRef(sizes)};
     const Context& context = globalContext();
     for (const bool flag :
          {context.userEnabledMkldnn(), context.userEnabledCuDNN(), context.benchmarkCuDNN(),
@@ -138,18 +140,12 @@ struct Program::State {
           context.deterministicAlgorithms()})
       key.push_back(flag ? 1 : 0);
     const std::lock_guard lock(plans_mutex);
-    const auto found = std::ranges::find(
-        plans, key, [](const auto& entry) -> const auto& { return entry.first; });
-    if (found != plans.end()) {
-      plans.splice(plans.begin(), plans, found);
-    } else {
+    return plans.get(key, [&] {
       TENON_CHECK(!detail::is_capturing(device),
                   "cannot plan for new input shapes while a graph is being captured; run the "
                   "program once before");
-      plans.emplace_front(key, std::make_shared<Plan>(compile_for(sizes), device, switches));
-      if (plans.size() > capacity) plans.pop_back();
-    }
-    return plans.front().second;
+      return std::make_shared<Plan>(compile_for(sizes), device, switches);
+    });
   }
 
   // Calls that update the buffers take turns, on the host and on the device.
@@ -173,12 +169,12 @@ struct Program::State {
 
   const Device device;
   const Switches switches;
-  const size_t capacity;
+
   Model model;
   std::vector<ScalarType> file_dtypes;
   std::vector<Shape> output_orders;
   std::mutex plans_mutex;
-  std::list<std::pair<std::vector<int64_t>, std::shared_ptr<Plan>>> plans;  // The latest first.
+  LruCache<std::shared_ptr<Plan>> plans;
   std::vector<Buffer> buffers;
   std::mutex buffers_mutex;
   std::optional<cuda::Stream> buffers_stream;
@@ -189,7 +185,7 @@ Program Program::load(const std::string& path, const ProgramOptions& options) {
   const std::vector<std::string>& unsupported = state->model.info.unsupported;
   TENON_CHECK(unsupported.empty(),
               "cannot load {}: Tenon lacks {}; run_decompositions() before saving may replace them "
-              "with operators that it has",
+              "with operators that it has, and a plug-in can add custom ones",
               path, joined(unsupported));
   return Program(std::move(state));
 }

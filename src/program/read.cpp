@@ -3,6 +3,7 @@
 
 #include <tenon/functions.h>
 
+#include "core/json_limits.h"
 #include "program/archive.h"
 #include "program/read_nodes.h"
 
@@ -10,6 +11,12 @@ namespace tenon::program {
 namespace {
 
 constexpr int kSchemaMajor = 8;
+
+Json read_json(const Archive& archive, const std::string& name) {
+  const std::string text = archive.text(name);
+  detail::check_json(text, {.depth = 512, .items = 200'000, .shape_key = "sizes"});
+  return Json::parse(text);
+}
 
 // Each entry is a whole storage, which several tensors may view.
 class Weights {
@@ -19,7 +26,7 @@ class Weights {
       const std::string folder = "data/" + kind + "/";
       const std::string name = fmt::format("{}{}_{}_config.json", folder, archive.model(), kind);
       if (!archive.contains(name)) continue;
-      Json config = Json::parse(archive.text(name));
+      Json config = read_json(archive, name);
       for (const auto& [key, entry] : config.at("config").items())
         entries_[key] = {folder, std::move(entry)};
     }
@@ -39,24 +46,36 @@ class Weights {
     if (std::ranges::count(shape.example, 0) > 0) return empty(shape.example, shape.dtype);
     const std::string path = folder + entry.at("path_name").get<std::string>();
     Tensor& storage = storages_[path];
-    if (!storage.defined()) storage = archive_.bytes(path);
+    if (!storage.defined()) {
+      storage = archive_.bytes(path);
+      if (shape.dtype == kBool) storage.clamp_max_(1);  // Kernels count on true being 1.
+    }
     TENON_CHECK(storage.numel() > 0,
                 "the weight {} has no data; export a model that is not on the meta device", name);
     Shape strides;
     for (const Json& stride : metadata.at("strides")) strides.push_back(example_of(stride));
+    Tensor weight;
     try {
-      return storage.view(shape.dtype)
-          .as_strided(shape.example, strides, example_of(metadata.at("storage_offset")));
+      weight = storage.view(shape.dtype)
+                   .as_strided(shape.example, strides, example_of(metadata.at("storage_offset")));
     } catch (const Error& error) {
       fail("the archive is damaged (the weight {} does not fit its data: {}); export it again",
            name, error.what());
     }
+    // Passes may copy it, repeats and all.
+    viewed_ += static_cast<double>(weight.numel()) * static_cast<double>(weight.itemsize());
+    TENON_CHECK(viewed_ <= static_cast<double>(archive_.unpacked_limit()),
+                "its weights expand to more than the limit of {} bytes for a file of its size",
+                archive_.unpacked_limit());
+
+    return weight;
   }
 
  private:
   const Archive& archive_;
   std::map<std::string, std::pair<std::string, Json>> entries_;
   std::map<std::string, Tensor> storages_;
+  double viewed_ = 0;  // Bytes.
 };
 
 class Reader {
@@ -169,7 +188,7 @@ class Reader {
 
 Model read_model(const std::string& path) try {
   const Archive archive(path);
-  const Json file = Json::parse(archive.text("models/" + archive.model() + ".json"));
+  const Json file = read_json(archive, "models/" + archive.model() + ".json");
   const int major = file.at("schema_version").at("major");
   TENON_CHECK(major == kSchemaMajor,
               "its schema has version {}, and this Tenon reads version {}; {}", major, kSchemaMajor,

@@ -30,6 +30,14 @@ std::optional<std::string> item_key(std::string_view key) {
   return std::nullopt;
 }
 
+// A plug-in's "torch.ops.ours.scale.default" is "ours::scale.default".
+OperationPtr operation_for(std::string target) {
+  if (target.starts_with(kAten)) return aten_operation(target.substr(kAten.size()));
+  const size_t dot = target.find('.', kOperators.size());
+  if (!target.starts_with(kOperators) || dot == std::string::npos) return number_operation(target);
+  return aten_operation(target.replace(dot, 1, "::").substr(kOperators.size()));
+}
+
 }  // namespace
 
 Scope::Scope(const Json& source, Graph& graph, std::set<std::string>& unsupported, int depth)
@@ -177,10 +185,7 @@ void Scope::read_node(const Json& source) {
     if (find(source.at("inputs").at(2).at("arg")).is_number(0)) return inline_call(source, 4);
     target += " (export with autocast off, and choose a dtype when loading)";
   }
-  Node node{target.starts_with(kAten) ? aten_operation(target.substr(kAten.size()))
-                                      : number_operation(target),
-            {},
-            {}};
+  Node node{operation_for(target), {}, {}};
   if (node.operation != nullptr && node.operation->aten == nullptr) {
     for (const Json& input : source.at("inputs")) node.arguments.push_back(find(input.at("arg")));
   } else if (node.operation == nullptr || !bind_parameters(source.at("inputs"), node)) {

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/shape.h"
+
 namespace tenon::program {
 namespace {
 
@@ -45,6 +47,8 @@ Variable variable_of(std::string name, const Json& metadata) {
   TENON_CHECK(metadata.value("layout", 7) == 7,
               "{} is not a dense tensor, and Tenon has no other kind", name);
   Variable variable{.name = std::move(name), .dtype = dtype_of(metadata.at("dtype"))};
+  TENON_CHECK(metadata.at("sizes").size() <= kMaxRank, "it has a tensor of more than {} dimensions",
+              kMaxRank);
   Shape strides;
   for (const Json& size : metadata.at("sizes")) {
     strides.push_back(example_of(metadata.at("strides").at(strides.size())));

@@ -1,4 +1,4 @@
-// The passes that hold for inputs of every size. Each is in a file of its name.
+// The passes. Each is in a file of its name.
 #pragma once
 
 #include "program/graph.h"
@@ -14,6 +14,10 @@ void remove_dead_code(Graph& graph);
 /// Runs now, on `device`, what no input decides. The constants are on that device.
 void fold_constants(Graph& graph, Device device);
 
+/// The same on the CPU, as a file loads. What would far outgrow the weights waits for the first
+/// call.
+void fold_small_constants(Graph& graph);
+
 /// Into the convolution before it.
 void fold_batch_norm(Graph& graph);
 
@@ -28,6 +32,9 @@ void convert_dtype(Graph& graph, ScalarType dtype);
 
 /// Of 2-d convolutions, whose results then pass the layout on.
 void make_channels_last(Graph& graph, Device device);
+
+/// Of a specialised graph: leaves out the copies among views that the end result can do without.
+void compose_views(Graph& graph);
 
 /// Converts these constants' storages, so that those which shared memory still do.
 void convert_constants(Graph& graph, ArrayRef<Slot> slots, TensorOptions options);

@@ -47,6 +47,7 @@ class SizeParser {
   explicit SizeParser(std::string_view text) : rest_(text) {}
 
   SizeExpression whole() {
+    require(rest_.size() <= kLongest);
     expression(0);
     require(rest_.empty());
     return std::move(result_);
@@ -54,6 +55,7 @@ class SizeParser {
 
  private:
   static constexpr int kDeepest = 200;
+  static constexpr size_t kLongest = 1 << 14;
 
   static void require(bool holds) {
     if (!holds) throw Unreadable();

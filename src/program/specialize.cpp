@@ -7,13 +7,9 @@
 namespace tenon::program {
 namespace {
 
-Tensor meta_like(const Tensor& tensor) {
-  return empty_strided(tensor.sizes(), tensor.strides(), tensor.options().device(kMeta));
-}
-
 bool ignores_elements(const Node& node) {
   const std::string& name = node.operation->name;
-  return name.starts_with("new_") || name == "zeros_like" || name == "ones_like" ||
+  return node.operation->is_in_family("new_") || name == "zeros_like" || name == "ones_like" ||
          name == "full_like";
 }
 
@@ -69,6 +65,12 @@ void specialize(Graph& graph, ArrayRef<Value> inputs, Device device) {
   }
   substitutions.apply(graph.outputs);
   graph.compact();
+}
+
+void retrace(Graph& graph, const Node& node) {
+  if (const std::optional<Values> results = trace(graph, node))
+    for_each_result(node.results, *results,
+                    [&](Slot slot, const Value& value) { graph[slot].meta = value.toTensor(); });
 }
 
 bool is_static(const Graph& graph) {

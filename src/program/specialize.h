@@ -12,4 +12,7 @@ void specialize(Graph& graph, ArrayRef<Value> inputs, Device device);
 /// Whether specialize() found every shape, so that no node needs a value from the device.
 bool is_static(const Graph& graph);
 
+/// Gives a node's results the meta tensors that follow from those of its arguments.
+void retrace(Graph& graph, const Node& node);
+
 }  // namespace tenon::program

@@ -14,6 +14,7 @@ enum Optimization {
   kRmsNorm,
   kProjections,
   kChannelsLast,
+  kViews,
   kConvolutions,
   kProducts,
   kFastGelu,
@@ -25,9 +26,9 @@ enum Optimization {
 };
 
 inline constexpr std::array<std::string_view, kOptimizationCount> kOptimizationNames = {
-    "dead_code",     "fold_constants",    "fold_batch_norm", "find_rms_norm", "merge_projections",
-    "channels_last", "fuse_convolutions", "fuse_products",   "fast_gelu",     "fuse_pointwise",
-    "fuse_norms",    "plan_memory",       "replay"};
+    "dead_code",      "fold_constants", "fold_batch_norm",   "find_rms_norm", "merge_projections",
+    "channels_last",  "compose_views",  "fuse_convolutions", "fuse_products", "fast_gelu",
+    "fuse_pointwise", "fuse_norms",     "plan_memory",       "replay"};
 
 /// Which are on.
 using Switches = std::bitset<kOptimizationCount>;

@@ -1,23 +1,51 @@
 find_package(GTest REQUIRED)
+find_package(fmt REQUIRED)
 include(GoogleTest)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 function(tenon_test_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 arg UNLISTED "" "SOURCES;LINK")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main ${arg_LINK})
   target_compile_options(${name} PRIVATE -O0)
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+  if(NOT arg_UNLISTED)
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+  endif()
 endfunction()
 
+add_library(tenon_model_file OBJECT model_file.cpp)
+target_link_libraries(tenon_model_file PUBLIC tenon::program "${TENON_ZIP_LIBRARY}" PRIVATE fmt::fmt)
+
 # It uses the public API alone, so it runs against the library of any variant.
-tenon_test_program(tenon-tests LINK tenon::tenon
-  SOURCES tensor_test.cpp operators_test.cpp safetensors_test.cpp cuda_test.cpp variant_test.cpp)
+tenon_test_program(tenon-tests LINK tenon_model_file
+  SOURCES tensor_test.cpp operators_test.cpp safetensors_test.cpp cuda_test.cpp variant_test.cpp
+    threads_test.cpp memory_test.cpp)
+
+# scripts/test-slow runs it.
+tenon_test_program(tenon-slow-tests UNLISTED LINK tenon::tenon SOURCES large_test.cpp endurance_test.cpp)
+
+find_package(CLI11 REQUIRED)
+add_executable(tenon-random-calls random_calls.cpp random_arguments.cpp)
+target_link_libraries(tenon-random-calls PRIVATE tenon::tenon CLI11::CLI11)
+target_compile_options(tenon-random-calls PRIVATE -O0)
+add_test(NAME RandomCalls COMMAND tenon-random-calls)
+
+if(TENON_BUILD_FUZZERS)
+  foreach(reader tenon_io tenon_program)
+    target_compile_options(${reader} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+endif()
+foreach(format safetensors pt2)
+  add_executable(tenon-fuzz-${format} EXCLUDE_FROM_ALL fuzz_${format}.cpp)
+  target_link_libraries(tenon-fuzz-${format} PRIVATE tenon_model_file)
+  target_link_options(tenon-fuzz-${format} PRIVATE -fsanitize=fuzzer)
+endforeach()
 
 tenon_test_program(tenon-internal-tests LINK tenon_internals SOURCES cpu_quota_test.cpp)
 if(TENON_CUDA_ENABLED)
   target_sources(tenon-internal-tests PRIVATE kernel_compile_test.cpp disk_cache_test.cpp)
-  target_compile_definitions(tenon-internal-tests PRIVATE TENON_DRIVER_STUB="${CUDA_cuda_driver_LIBRARY}")
+  target_compile_definitions(tenon-internal-tests PRIVATE TENON_DRIVER_STUB="${CUDA_cuda_driver_LIBRARY}"
+    "TENON_ARCHITECTURES=${TENON_CUDA_ARCHITECTURES}")
 endif()
 if(TENON_CUDNN_ENABLED)
   target_sources(tenon-internal-tests PRIVATE cudnn_plan_test.cpp)

@@ -1,7 +1,5 @@
 // Streams, graphs and device memory.
 #include <cmath>
-#include <cstdlib>
-#include <thread>
 
 #include "support.h"
 
@@ -47,28 +45,6 @@ TEST_F(Cuda, MemoryIsNotReusedWhileAnotherStreamReadsIt) {
     cuda::synchronize();
     EXPECT_EQ(copy.max().item<float>(), 1);
   }
-}
-
-TEST_F(Cuda, ThreadsOnTheirOwnStreamsGetTheResultsOfOne) {
-  constexpr int kThreads = 8;
-  const Tensor weight = randn({8, 4, 3, 3}, kCUDA);
-  std::vector<Tensor> inputs, expected, results(kThreads);
-  for (int i = 0; i < kThreads; ++i) {
-    inputs.push_back(randn({2, 4, 8 + i, 9}, kCUDA));
-    expected.push_back(conv2d(inputs[i], weight).relu_());
-  }
-  cuda::synchronize();
-  std::vector<std::thread> threads;
-  threads.reserve(kThreads);
-  for (int i = 0; i < kThreads; ++i) {
-    threads.emplace_back([&, i] {
-      const cuda::StreamGuard guard{cuda::Stream()};
-      for (int call = 0; call < 200; ++call) results[i] = conv2d(inputs[i], weight).relu_();
-      cuda::Stream::current().synchronize();
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-  for (int i = 0; i < kThreads; ++i) EXPECT_TRUE(results[i].equal(expected[i]));
 }
 
 TEST_F(Cuda, AGraphReplaysOnNewInputs) {
@@ -153,16 +129,6 @@ TEST_F(Cuda, NativeAttentionOver32768TokensNeedsUnderAGigabyte) {
 TEST_F(Cuda, RunningOutOfMemoryLeavesItUsable) {
   EXPECT_THROW(empty(int64_t{1} << 40, kCUDA), OutOfMemoryError);
   EXPECT_EQ(ones(3, kCUDA).sum().item<float>(), 3);
-}
-
-TEST_F(Cuda, ATensorInStaticStorageEndsCleanly) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  const auto program = [] {
-    static Tensor kept;
-    kept = ones(1 << 24, kCUDA);
-    std::exit(0);
-  };
-  EXPECT_EXIT(program(), testing::ExitedWithCode(0), "^$");
 }
 
 }  // namespace

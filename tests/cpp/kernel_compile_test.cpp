@@ -26,7 +26,7 @@
 namespace tenon::native {
 namespace {
 
-constexpr int kArchitectures[] = {80, 90, 100};
+constexpr int kArchitectures[] = {TENON_ARCHITECTURES};
 
 // Each architecture and each dtype comes up at least once, and the index widths take turns.
 void compile_all(DtypeSet dtypes, FunctionRef<cuda::KernelSource(ScalarType, bool wide)> source) {
@@ -34,9 +34,9 @@ void compile_all(DtypeSet dtypes, FunctionRef<cuda::KernelSource(ScalarType, boo
   std::copy_if(std::begin(kEveryDtype), std::end(kEveryDtype), std::back_inserter(listed),
                [&](ScalarType dtype) { return contains(dtypes, dtype); });
   for (size_t i = 0; i < std::max(listed.size(), std::size(kArchitectures)); ++i) {
-    const std::string image = cuda::compile(source(listed[i % listed.size()], i % 2 == 1),
+    const cuda::Image image = cuda::compile(source(listed[i % listed.size()], i % 2 == 1),
                                             kArchitectures[i % std::size(kArchitectures)]);
-    EXPECT_TRUE(image.starts_with("\177ELF"));
+    EXPECT_TRUE(image.code.starts_with("\177ELF"));
   }
 }
 

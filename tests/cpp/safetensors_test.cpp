@@ -1,4 +1,5 @@
 // Files written by hand. tests/python exchanges files with the reference library.
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -76,6 +77,40 @@ TEST_P(Safetensors, AFailedSaveLeavesTheOldFile) {
   EXPECT_ERROR(save_safetensors(path, {{"a", counting(2)}, {"b", Tensor()}}), "undefined");
   EXPECT_EQ(load_safetensors(path).count("old"), 1U);
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder), {}), 1);
+}
+
+// A limit on the size of files kills the writer in mid-file, or with its signal ignored acts as a
+// full disk.
+TEST_P(Safetensors, AKillOrAFullDiskLeavesTheOldFile) {
+  save_safetensors(path, {{"old", counting(2)}});
+  const Tensor large = ones(1 << 16);
+  const auto save = [&](sighandler_t on_limit) {
+    const rlimit limit{1 << 16, 1 << 16};
+    setrlimit(RLIMIT_FSIZE, &limit);
+    signal(SIGXFSZ, on_limit);
+    std::cerr << error_of([&] { save_safetensors(path, {{"new", large}}); });
+    _exit(0);
+  };
+  GTEST_FLAG_SET(death_test_style, "fast");  // The child must write to this process's folder.
+  EXPECT_EXIT(save(SIG_IGN), testing::ExitedWithCode(0), "cannot write .*File too large");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder), {}), 1);
+  EXPECT_EXIT(save([](int) { raise(SIGKILL); }), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EQ(values_of(load_safetensors(path).at("old")), (Values{0, 1}));
+}
+
+TEST_P(Safetensors, AnIndexChoosesOnlyAmongTheFilesBesideIt) {
+  std::filesystem::create_directory(folder + "/model");
+  save_safetensors(path, {{"outside", counting(1)}});
+  save_safetensors(folder + "/model/a", {{"x", counting(2)}, {"y", counting(1)}});
+  save_safetensors(folder + "/model/b", {{"y", counting(3)}});
+  const auto load_index = [&](const std::string& shards) {
+    std::ofstream(folder + "/model/index.json") << R"({"weight_map":{)" + shards + "}}";
+    return load_safetensors(folder + "/model/index.json", GetParam());
+  };
+  EXPECT_EQ(values_of(load_index(R"("x":"a","y":"b")").at("y")), (Values{0, 1, 2}));
+  EXPECT_ERROR(load_index(R"("z":"a")"), R"(the shard "a" lacks the tensor "z")");
+  for (const std::string& shard : {std::string("../file.safetensors"), path, std::string("..")})
+    EXPECT_ERROR(load_index(R"("outside":")" + shard + '"'), "is not in the index's folder");
 }
 
 }  // namespace

@@ -27,6 +27,7 @@ ALLOWED = {
             "python",
             "bench",
             "examples/classify",
+            "examples/plugin",
             "examples/train",
         )
     },

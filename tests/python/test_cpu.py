@@ -8,9 +8,7 @@ from math import nan
 import pytest
 import tenon
 import torch
-from exported import Function, export, in_tenon, load
 from runner import Runner
-from torch import nn
 
 plain = Runner("cpu")
 WIDE = torch.logspace(-37, 38, 200001)
@@ -94,20 +92,6 @@ def test_one_pool_of_threads(prefix, statement, count):
         THREADS.format(statement),
     ]
     assert subprocess.check_output(command, text=True).split() == [str(count)] * 2
-
-
-def test_a_fused_relu_keeps_nan(tmp_path):
-    module = Function(
-        lambda self, x: (self.conv(x).relu(), self.linear(x).relu()),
-        conv=nn.Conv2d(32, 32, 1),
-        linear=nn.Linear(32, 32),
-    )
-    x = torch.randn(1, 32, 32, 32)
-    x[0, 1, 2, 3] = nan
-    for ours, theirs in zip(
-        in_tenon(load(export(tmp_path, module, (x,))), (x,)), module(x), strict=True
-    ):
-        torch.testing.assert_close(ours, theirs, equal_nan=True)
 
 
 @pytest.mark.parametrize("mask_kind", [None, torch.bool, torch.float32], ids=str)

@@ -9,6 +9,7 @@ import time
 import weakref
 from pathlib import Path
 
+import huggingface_hub
 import numpy
 import pytest
 import safetensors.torch
@@ -106,6 +107,20 @@ def test_the_stubs_declare_every_overload():
         if isinstance(function, ast.FunctionDef)
     }
     assert declared == set(tenon.schemas()) - {"random_.from"}  # A keyword: it takes getattr.
+
+
+def test_a_sharded_checkpoint_loads(device, tmp_path):
+    tensors = {f"слой.{i}": torch.randn(i, 100) for i in range(6)}
+    huggingface_hub.save_torch_state_dict(tensors, tmp_path, max_shard_size=2500)
+    assert len(list(tmp_path.glob("*.safetensors"))) > 1
+    loaded = tenon.load_safetensors(tmp_path / "model.safetensors.index.json", device)
+    torch.testing.assert_close({k: to_torch(v) for k, v in loaded.items()}, tensors, rtol=0, atol=0)
+
+
+def test_a_message_may_quote_any_bytes(tmp_path):
+    (tmp_path / "file").write_bytes((3).to_bytes(8, "little") + b'{"\xff')
+    with pytest.raises(tenon.Error, match="not valid JSON"):
+        tenon.load_safetensors(tmp_path / "file")
 
 
 def test_safetensors_travel_both_ways(device, tmp_path):

@@ -1,8 +1,11 @@
 """Files that should load however they were saved, and the messages for those that cannot."""
 
 import json
+import os
 import pickle
 import random
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -160,3 +163,15 @@ def test_a_spoilt_graph_gives_a_result_or_an_error(edited):
         except tenon.Error:
             refused += 1
     assert 300 < refused < 1500
+
+
+@pytest.mark.gpu
+def test_no_name_reaches_a_kernels_source(edited, tmp_path):
+    mark = "*/ #error planted"
+    path = edited(replacing(GRAPH, json.dumps("add"), json.dumps(mark)))
+    script = f"import tenon, torch; tenon.Program.load({str(path)!r}, 'cuda')(torch.ones(2, 4))"
+    cache = tmp_path / "kernels"
+    environment = os.environ | {"TENON_KERNEL_CACHE": str(cache)}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    sources = [entry.read_bytes() for entry in cache.iterdir()]  # An entry holds its source.
+    assert sources and not any(b"planted" in source for source in sources)

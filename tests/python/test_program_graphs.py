@@ -1,6 +1,7 @@
 """What graphs can do that a rewrite could break, and what the stages make of them."""
 
 import copy
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -217,6 +218,72 @@ def test_products_chains_and_norms(width, device, tmp_path):
         "linear add.Tensor",
         "mul.Tensor rms_norm",
     ]
+
+
+@pytest.mark.parametrize("kind", [torch.float32, torch.bfloat16], ids=str)
+def test_a_fused_relu_keeps_nan(kind, device, tmp_path):
+    module = Function(
+        lambda self, x: (self.conv(x).relu(), (self.other(x) + x).relu(), self.linear(x).relu()),
+        conv=nn.Conv2d(32, 32, 1),
+        other=nn.Conv2d(32, 32, 3, padding=1),
+        linear=nn.Linear(32, 32),
+    ).to(kind)
+    x = torch.randn(1, 32, 32, 32).to(kind)
+    x[0, 1, 2, 3] = torch.nan
+    results = in_tenon(load(export(tmp_path, module, (x,)), device), (x,))
+    counts = [int(result.isnan().sum()) for result in results]
+    assert counts == [int(result.isnan().sum()) for result in module(x)]
+
+
+@both_forms
+def test_multihead_attention_copies_nothing(decomposed, device, tmp_path):
+    module = Function(
+        lambda self, x: self.norm(x + self.attention(x, x, x, need_weights=False)[0]),
+        attention=nn.MultiheadAttention(32, 4, batch_first=True),
+        norm=nn.LayerNorm(32),
+    )
+    x = torch.randn(3, 5, 32)
+    program = load(export(tmp_path, module, (x,), decomposed=decomposed), device)
+    assert_agrees(program, module, (x,))
+    if not decomposed:
+        found = [names for names in regions(program, x) if names != "rearrange"]
+        assert found == [
+            "linear",
+            "scaled_dot_product_attention",
+            "linear reshape add.Tensor",
+            "layer_norm",
+        ]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_runs_of_views(seed, tmp_path):
+    def step(self, x, chance):
+        dim, kind = chance.randrange(x.dim()), chance.randrange(7)
+        if kind < 2:
+            return x.permute(chance.sample(range(x.dim()), x.dim()))
+        if kind == 2 and x.shape[dim] % 2 == 0:
+            return x.unflatten(dim, chance.choice([(2, -1), (-1, 2)]))
+        if kind == 3 and x.shape[dim] > 2:
+            return x[
+                (slice(None),) * dim + (slice(chance.randrange(2), None, chance.choice([1, 2])),)
+            ]
+        if kind == 4 and x.shape[-1] == 4 and x.dim() > 1:
+            return self.linear(x)
+        return x.flatten(dim, min(dim + 1, x.dim() - 1)) if kind == 5 else x.contiguous()
+
+    def body(self, x):
+        chance, results = random.Random(seed), []
+        for _ in range(40):
+            y = x.transpose(0, 1).contiguous()
+            for _ in range(6):
+                y = step(self, y, chance)
+            results.append(y.neg())
+        return results
+
+    module, x = Function(body, linear=nn.Linear(4, 6)), torch.randn(4, 6, 3, 4)
+    program = load(export(tmp_path, module, (x,)))
+    assert "rearrange" in regions(program, x)
+    assert_agrees(program, module, (x,))
 
 
 def test_what_sizes_alone_decide_is_folded(device, tmp_path):

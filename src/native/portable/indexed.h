@@ -121,6 +121,9 @@ struct ScatterReduce : Indexed {
       } else {
         update_shared(entry, [&](T old) -> T {
           if (kCombine == kMultiply) return old * value;
+          if constexpr (static_cast<T>(0.5) != 0) {  // Of 0 and -0, the same wins in either order.
+            if (value == 0 && old == 0) return kCombine == kMaximum ? old + value : -(-old - value);
+          }
           return is_nan(value) || (kCombine == kMaximum ? value > old : value < old) ? value : old;
         });
       }
