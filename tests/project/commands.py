@@ -9,7 +9,9 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def attempt(*command, **variables):
     environment = os.environ | {name: str(value) for name, value in variables.items()}
-    return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    return subprocess.run(
+        command, cwd=ROOT, env=environment, capture_output=True, text=True, errors="replace"
+    )
 
 
 def run(*command, **variables):
@@ -22,7 +24,7 @@ def failure(*command, **variables):
     """The message of a command that must fail, on one line."""
     done = attempt(*command, **variables)
     assert done.returncode > 0, done.stdout + done.stderr
-    return " ".join(done.stderr.split())
+    return " ".join((done.stderr or done.stdout).split())
 
 
 def library_in(prefix):

@@ -2,13 +2,15 @@
 
 import importlib.util
 import shutil
+import sys
 
 from commands import ROOT, run
 
 
 def build_example(name, prefix, folder):
     source = shutil.copytree(ROOT / "examples" / name, folder / "src")
-    run("cmake", "-S", source, "-B", folder / "build", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    options = f"-DCMAKE_PREFIX_PATH={prefix}", f"-DPython_EXECUTABLE={sys.executable}"
+    run("cmake", "-S", source, "-B", folder / "build", "-GNinja", *options)
     run("cmake", "--build", folder / "build")
     return folder / "build" / name
 

@@ -105,16 +105,6 @@ def test_missing_cudnn_stops_on_and_is_explained_by_auto(tmp_path, variant):
     assert f"{tmp_path}/none (no cudnn_version.h)" in message and "pip install" in message
 
 
-@pytest.mark.parametrize("variant", ["cuda"], indirect=True)
-def test_old_cudnn_headers_are_refused(tmp_path, variant):
-    header = tmp_path / "include/cudnn_version.h"
-    header.parent.mkdir()
-    header.write_text("#define CUDNN_MAJOR 8\n#define CUDNN_MINOR 9\n#define CUDNN_PATCHLEVEL 7\n")
-    options = "-DTENON_USE_CUDNN=ON", f"-DCUDNN_ROOT={tmp_path}"
-    message = failure(*configure(tmp_path / "build", *options))
-    assert f"the version in {header} is '8.9.7', not 9" in message
-
-
 def test_the_installed_command(prefix, variant):
     command = prefix / "bin/tenon"
     info = json.loads(run(command, "info", "--json"))

@@ -1,0 +1,165 @@
+"""Operators from outside, built against the installed package."""
+
+import shutil
+import sys
+
+import pytest
+import torch
+from commands import ROOT, failure, library_in, run
+from example_programs import build_example
+from safetensors.torch import load_file
+
+YAML = """
+- func: halves(Tensor self, Tensor? extra=None, int[] dims=[0], *, str mode="same") -> (Tensor, Tensor)
+  doc: Gives self twice, the second with extra added.
+  dispatch: {All: halves_anywhere}
+- func: scale_(Tensor(a!) self, Scalar factor=2) -> Tensor(a!)
+  doc: Multiplies in place.
+- func: scale_.each(Tensor(a!)[] tensors, float? factor) -> ()
+  doc: Multiplies each in place.
+  native: scale_each
+- func: compile(str source) -> int
+  doc: Compiles a kernel named go.
+"""
+SOURCE = """
+#include <more/native.h>
+namespace more::native {
+std::array<TensorSpec, 2> halves_meta(const Tensor& self, const Tensor&, IntArrayRef, std::string_view) {
+  const TensorSpec spec{self.sizes().vec(), self.scalar_type()};
+  return {spec, spec};
+}
+void halves_anywhere(const Tensor& self, const Tensor& extra, IntArrayRef, std::string_view,
+                     const Tensor& out0, const Tensor& out1) {
+  out0.copy_(self);
+  out1.copy_(extra.defined() ? self.add(extra) : self);
+}
+void scale_(const Tensor& self, const Scalar& factor) { self.mul_(factor); }
+void scale_each(TensorList tensors, std::optional<double> factor) {
+  for (const Tensor& tensor : tensors) tensor.mul_(factor.value_or(10));
+}
+int64_t compile(std::string_view source) {
+  tenon::extension::CudaKernel(source, "go<float>").compile(90);
+  return 1;
+}
+}
+"""
+PROJECT = """
+cmake_minimum_required(VERSION 3.22)
+project(more CXX)
+find_package(Tenon REQUIRED)
+add_compile_options(-Wall -Wextra -Werror)
+tenon_add_operators(more YAML more.yaml SOURCES more.cpp)
+"""
+
+
+@pytest.fixture(scope="module")
+def example(prefixes, tmp_path_factory):
+    folder = build_example("plugin", prefixes["cpu"], tmp_path_factory.mktemp("plugin")).parent
+    run(sys.executable, ROOT / "examples/plugin/export_model.py", folder)
+    return folder
+
+
+def build(prefix, folder, yaml=YAML):
+    for name, text in {"CMakeLists.txt": PROJECT, "more.yaml": yaml, "more.cpp": SOURCE}.items():
+        (folder / name).write_text(text)
+    options = f"-DCMAKE_PREFIX_PATH={prefix}", f"-DPython_EXECUTABLE={sys.executable}"
+    run("cmake", "-S", folder, "-B", folder / "build", "-GNinja", *options)
+    return "cmake", "--build", folder / "build"
+
+
+@pytest.fixture(scope="module")
+def more(prefixes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("more")
+    run(*build(prefixes["cpu"], folder))
+    return folder / "build/libmore.so"
+
+
+def in_python(script, variant="cpu", **variables):
+    return run(
+        sys.executable, "-c", script, PYTHONPATH=ROOT / "build" / variant / "python", **variables
+    )
+
+
+def test_the_example_runs_a_model(example, prefix, device, tmp_path):
+    tenon, model, out = prefix / "bin/tenon", example / "model.pt2", tmp_path / "out"
+    arguments = (
+        "--device",
+        device,
+        "--no-tf32",
+        "--inputs",
+        example / "inputs.safetensors",
+        "--outputs",
+        out,
+    )
+    assert "lacks audio.snake.default" in failure(tenon, "run", model, *arguments)
+    run(tenon, "run", "--plugin", example / "libaudio.so", model, *arguments)
+    torch.testing.assert_close(load_file(out), load_file(example / "expected.safetensors"))
+    assert "1.7081\n 1.4134" in run(example / "direct")
+
+
+def test_every_kind_of_signature_from_python(more, example):
+    in_python(f"""
+import pytest, tenon
+from tenon import ops
+for path in [{str(more)!r}, {str(example / "libaudio.so")!r}] * 2:
+    tenon.load_library(path)
+x = ops.ones.default([1])
+assert [ops.item.default(t) for t in ops.more.halves.default(x, x, mode="other")] == [1, 2]
+assert ops.more.scale_.default(x).is_alias_of(x) and ops.more.scale_.each([x, x], None) is None
+assert ops.item.default(x) == 200
+wave, rates = (ops.empty.memory_format(sizes, device="meta") for sizes in ([2, 3, 4], [3]))
+assert ops.audio.snake.default(wave, rates).shape == (2, 3, 4)
+with pytest.raises(tenon.Error, match="audio::snake: expected frequency on meta like self"):
+    ops.audio.snake.default(wave, x)
+with pytest.raises(tenon.Error, match="expected self of dtype float32 or float64, got int64"):
+    ops.audio.snake.default(ops.arange.default(3), x)
+""")
+
+
+@pytest.mark.parametrize("variant", ["cuda"], indirect=True)
+def test_cuda_source_goes_through_the_compiler_and_its_cache(more, variant, tmp_path):
+    source = (ROOT / "examples/plugin/snake.cu").read_text().replace("snake", "go")
+    script = f"""
+import pytest, tenon
+tenon.load_library({str(more)!r})
+assert tenon.ops.more.compile.default({source!r}) == 1
+with pytest.raises(tenon.Error, match="nonsense"):
+    tenon.ops.more.compile.default("template <class T> __global__ void go() {{ nonsense; }}")
+"""
+    in_python(script, variant, TENON_KERNEL_CACHE=tmp_path / "kernels")
+    assert len(list((tmp_path / "kernels").iterdir())) == 1
+
+
+def test_what_cannot_load(more, prefixes, tmp_path):
+    listing = prefixes["cpu"] / "bin/tenon", "ops", "more::", "--plugin"
+    assert "more::scale_.each(Tensor(a!)[] tensors" in run(*listing, more)
+    twin = shutil.copy(more, tmp_path / "twin.so")
+    assert "another plug-in has already added more::halves" in failure(
+        *listing, more, "--plugin", twin
+    )
+    assert "is not a plug-in" in failure(*listing, library_in(prefixes["cpu"]))
+    assert "No such file" in failure(*listing, "absent.so")
+
+
+def test_a_plugin_for_a_later_tenon(prefixes, tmp_path):
+    later = shutil.copytree(prefixes["cpu"], tmp_path / "later", symlinks=True)
+    config = next(later.glob("lib*/cmake/Tenon/TenonConfig.cmake"))
+    config.write_text(config.read_text() + "set_property(GLOBAL PROPERTY TENON_VERSION 0.99.0)\n")
+    run(*build(later, tmp_path))
+    message = failure(
+        prefixes["cpu"] / "bin/tenon", "ops", "--plugin", tmp_path / "build/libmore.so"
+    )
+    assert "built for Tenon 0.99, and this is 0." in message
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ("{func: 'compile(str x) -> int', doc: Again.}", "'compile' is already defined on line 10"),
+        ("{func: 'f(Tensor self) -> Tensor', doc: F., formula: self}", "a plug-in has no formulas"),
+    ],
+)
+def test_a_wrong_entry(entry, cause, prefixes, tmp_path):
+    assert f"more.yaml:12: {cause}" in failure(
+        *build(prefixes["cpu"], tmp_path, f"{YAML}- {entry}")
+    )
