@@ -50,6 +50,10 @@ target_include_directories(tenon_cpu SYSTEM PRIVATE "${TENON_BLAS_INCLUDE_DIR}")
 target_compile_definitions(tenon_cpu PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
+# Instrumenting every formula for every target takes ten minutes.
+set_source_files_properties(native/cpu/formula_code.cpp PROPERTIES
+  COMPILE_DEFINITIONS $<$<CONFIG:Sanitized>:HWY_COMPILE_ONLY_STATIC>)
+
 if(TENON_CUDA_ENABLED)
   tenon_part(tenon_cuda GLOB cuda/*.cpp native/cuda/*.cpp
     SOURCES "${TENON_GENERATED}/embedded_kernels.cpp"

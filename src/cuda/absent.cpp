@@ -46,10 +46,10 @@ Graph::~Graph() = default;
 void Graph::capture_begin() { absent(); }
 void Graph::capture_end() { absent(); }
 void Graph::replay() { absent(); }
-void Graph::reset() noexcept {}
+void Graph::reset() noexcept { state_ = nullptr; }
 
 Timer::Timer() { absent(); }
-Timer::~Timer() = default;
+Timer::~Timer() { start_ = stop_ = nullptr; }
 double Timer::elapsed_seconds() { absent(); }
 
 const DeviceProperties& properties(DeviceIndex) { absent(); }

@@ -100,10 +100,16 @@ class Chain {
 
   void append(cudnnPointwiseMode_t mode, const Descriptor* other, double factor) {
     const Descriptor& before = *value_;
-    const Descriptor& pointwise =
+    Descriptor& pointwise =
         graph_.add(CUDNN_BACKEND_POINTWISE_DESCRIPTOR)
             .set(CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, mode)
             .set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, data_type(compute_));
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    if (mode == CUDNN_POINTWISE_RELU_FWD)
+      pointwise.set(CUDNN_ATTR_POINTWISE_NAN_PROPAGATION, CUDNN_TYPE_NAN_PROPOGATION,
+                    CUDNN_PROPAGATE_NAN);
+#pragma GCC diagnostic pop
     advance();
     Descriptor& operation = graph_.add_operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR)
                                 .set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, pointwise)

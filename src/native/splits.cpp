@@ -4,11 +4,21 @@
 #include "native/declarations.h"
 
 namespace tenon::native {
+namespace {
+
+// Each piece takes memory, however few bytes an expanded or empty tensor has.
+int64_t checked_pieces(int64_t count) {
+  TENON_CHECK(count <= 1 << 24, "expected at most 2^24 pieces, got {}", count);
+  return count;
+}
+
+}  // namespace
 
 std::vector<Tensor> split(const Tensor& self, int64_t split_size, int64_t dim) {
   const int64_t size = self.size(dim);
   TENON_CHECK(split_size > 0 || (split_size == 0 && size == 0),
               "expected a positive split_size, got {}", split_size);
+  checked_pieces(size / std::max<int64_t>(split_size, 1));
   std::vector<Tensor> pieces;
   int64_t start = 0;
   do {
@@ -38,20 +48,20 @@ std::vector<Tensor> split(const Tensor& self, IntArrayRef split_size, int64_t di
 std::vector<Tensor> chunk(const Tensor& self, int64_t chunks, int64_t dim) {
   TENON_CHECK(chunks > 0, "expected positive chunks, got {}", chunks);
   const int64_t size = self.size(dim);
-  return size == 0 ? native::split_with_sizes(self, Shape(chunks, 0), dim)
+  return size == 0 ? native::split_with_sizes(self, Shape(checked_pieces(chunks), 0), dim)
                    : native::split(self, (size - 1) / chunks + 1, dim);
 }
 
 std::vector<Tensor> unbind(const Tensor& self, int64_t dim) {
   std::vector<Tensor> pieces;
-  for (int64_t index = 0; index < self.size(dim); ++index)
+  for (int64_t index = 0; index < checked_pieces(self.size(dim)); ++index)
     pieces.push_back(self.select(dim, index));
   return pieces;
 }
 
 std::vector<Tensor> tensor_split(const Tensor& self, int64_t sections, int64_t dim) {
   TENON_CHECK(sections > 0, "expected positive sections, got {}", sections);
-  Shape sizes(sections, self.size(dim) / sections);
+  Shape sizes(checked_pieces(sections), self.size(dim) / sections);
   for (int64_t i = 0; i < self.size(dim) % sections; ++i) ++sizes[i];
   return native::split_with_sizes(self, sizes, dim);
 }

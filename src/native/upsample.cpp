@@ -55,6 +55,8 @@ struct Request {
 double step(int64_t from, int64_t to, bool align_corners, Scale scale) {
   if (align_corners)
     return to > 1 ? static_cast<double>(from - 1) / static_cast<double>(to - 1) : 0;
+  TENON_CHECK(!(scale > 0) || (scale >= 0x1p-28 && scale <= 0x1p28),
+              "expected a scale from 2^-28 to 2^28, got {}", scale.value_or(0));
   return scale > 0 ? 1 / *scale : static_cast<double>(from) / static_cast<double>(to);
 }
 

@@ -8,10 +8,10 @@
 namespace tenon::program {
 namespace {
 
-Json::const_iterator only_member(const Json& object) {
+const Json::object_t::value_type& only_member(const Json& object) {
   TENON_CHECK(object.is_object() && object.size() == 1,
               "the graph is damaged (a union without exactly one key); export it again");
-  return object.begin();
+  return *object.get_ptr<const Json::object_t*>()->begin();
 }
 
 double real_of(const Json& number) {
@@ -22,7 +22,8 @@ double real_of(const Json& number) {
 
 }  // namespace
 
-Union::Union(const Json& object) : key(only_member(object).key()), value(*only_member(object)) {}
+Union::Union(const Json& object)
+    : key(only_member(object).first), value(only_member(object).second) {}
 
 ScalarType dtype_of(const Json& code) {
   const auto number = code.get<int64_t>();

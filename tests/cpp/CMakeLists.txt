@@ -19,13 +19,13 @@ target_link_libraries(tenon_model_file PUBLIC tenon::program "${TENON_ZIP_LIBRAR
 # It uses the public API alone, so it runs against the library of any variant.
 tenon_test_program(tenon-tests LINK tenon_model_file
   SOURCES tensor_test.cpp operators_test.cpp safetensors_test.cpp cuda_test.cpp variant_test.cpp
-    threads_test.cpp memory_test.cpp)
+    threads_test.cpp memory_test.cpp sanitizers.cpp)
 
 # scripts/test-slow runs it.
 tenon_test_program(tenon-slow-tests UNLISTED LINK tenon::tenon SOURCES large_test.cpp endurance_test.cpp)
 
 find_package(CLI11 REQUIRED)
-add_executable(tenon-random-calls random_calls.cpp random_arguments.cpp)
+add_executable(tenon-random-calls random_calls.cpp random_arguments.cpp sanitizers.cpp)
 target_link_libraries(tenon-random-calls PRIVATE tenon::tenon CLI11::CLI11)
 target_compile_options(tenon-random-calls PRIVATE -O0)
 add_test(NAME RandomCalls COMMAND tenon-random-calls)

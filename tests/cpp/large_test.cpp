@@ -99,7 +99,7 @@ TEST_P(Large, Convolution) {
   check(block({3, 8, 128, 128}), 0, OF_X(conv2d(x, weight, {}, 4)));
   check(block({1, 8, 32, 32}), 2, OF_X(conv2d(x, weight, {}, 4)));
   check(block({3, 8, 128, 128}).contiguous(MemoryFormat::ChannelsLast), 0,
-        OF_X(conv2d(x, depthwise, {}, 4, 0, 1, 8)));
+        OF_X(conv2d(x, depthwise, {}, 4, 1, 1, 8)));
 }
 
 }  // namespace

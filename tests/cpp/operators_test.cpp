@@ -40,6 +40,12 @@ TEST_P(Operators, AnErrorLeavesTheOutputAlone) {
   EXPECT_EQ(values_of(out), (Values{7, 7}));
 }
 
+TEST_P(Operators, AbsurdCountsAndScalesAreRefused) {
+  EXPECT_ERROR(counting(4).tensor_split(int64_t{1} << 32), "expected at most 2^24 pieces");
+  EXPECT_ERROR(counting(1).expand(int64_t{1} << 40).unbind(), "expected at most 2^24 pieces");
+  EXPECT_ERROR(upsample_nearest1d(counting({1, 1, 4}), {8}, 1e-300), "expected a scale from 2^-28");
+}
+
 TEST_P(Operators, AnOutputIsResized) {
   const Tensor out = empty(0, here());
   EXPECT_TRUE(mm_out(out, counting({2, 1}), counting({1, 2})).is_same(out));

@@ -13,11 +13,6 @@
 #include "random_arguments.h"
 #include "sanitizers.h"
 
-// Sizes of 2^31 are to be refused at once, here and by the limit in work().
-extern "C" TENON_API const char* __asan_default_options() {
-  return "allocator_may_return_null=1:max_allocation_size_mb=1024";
-}
-
 namespace tenon::test {
 namespace {
 
@@ -66,6 +61,7 @@ std::string attempt(std::string_view name, const Keywords& arguments, Device dev
 [[noreturn]] void work(const Options& options, const std::vector<OperatorInfo>& chosen,
                        Shared& shared, int job) {
   const Device device(options.device);
+  // So that a size of 2^31 is refused at once.
   const rlimit memory{rlim_t{3} << 29, rlim_t{3} << 29};
   if (!kSanitized && device.is_cpu()) setrlimit(RLIMIT_DATA, &memory);
   set_num_threads(1);

@@ -40,17 +40,18 @@ int64_t convert_halves([[maybe_unused]] const From* source, [[maybe_unused]] To*
 template <class From, class To>
 void convert(const void* source, int64_t source_stride, void* target, int64_t target_stride,
              int64_t count) {
-  const auto* from = static_cast<const From*>(source);
+  // The bytes of an uninitialised or reinterpreted tensor need not be valid bools.
+  constexpr bool kBools = std::is_same_v<From, bool>;
+  const auto* from = static_cast<const std::conditional_t<kBools, uint8_t, From>*>(source);
   auto* to = static_cast<To*>(target);
+  const auto cast = [](auto value) HWY_ATTR { return kernel::cast<To>(static_cast<From>(value)); };
   if (source_stride == 1 && target_stride == 1) {
-    for (int64_t i = convert_halves(from, to, count); i < count; ++i)
-      to[i] = kernel::cast<To>(from[i]);
+    for (int64_t i = convert_halves(from, to, count); i < count; ++i) to[i] = cast(from[i]);
   } else if (source_stride == 0 && target_stride == 1) {
-    const To value = kernel::cast<To>(*from);
+    const To value = cast(*from);
     for (int64_t i = 0; i < count; ++i) to[i] = value;
   } else {
-    for (; count > 0; --count, from += source_stride, to += target_stride)
-      *to = kernel::cast<To>(*from);
+    for (; count > 0; --count, from += source_stride, to += target_stride) *to = cast(*from);
   }
 }
 

@@ -157,7 +157,7 @@ class Evaluator {
     const bool direct = starts != nullptr && out.computable;
     size_t slot = Expression::kMaxInputs;
     for (size_t i = 0; i < functions_.size(); ++i) {
-      const Expression::Node& node = expression_.nodes()[i];
+      const Expression::Node node = expression_.nodes()[i];
       const void* operands[kMaxArity];
       for (int j = 0; j < node.formula->arity; ++j)
         operands[j] = registers.values[node.operands[j]];
@@ -266,7 +266,7 @@ void evaluate_cpu(const Expression& expression, const Loop& loop, const Tensor& 
     return parallel_for(loop.numel(), kGrain / cost,
                         [&](int64_t begin, int64_t end) { evaluator.run(begin, end); });
   }
-  const Expression::Input& input = expression.inputs()[0];
+  const Expression::Input& input = *expression.inputs().data();
   if (input.tensor != nullptr) {
     return copy(loop, impl(*input.tensor).data(), input.tensor->scalar_type(), out);
   }

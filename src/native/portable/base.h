@@ -46,7 +46,13 @@ TENON_INLINE To cast(From value) {
   } else if constexpr (kSame<To, bool>) {
     return value != 0;
   } else if constexpr (kIsFloating<From> && kSame<To, uint8_t>) {
-    return static_cast<To>(static_cast<int64_t>(value));
+    return static_cast<To>(cast<int64_t>(value));
+  } else if constexpr (kOnHost && kIsFloating<From> && !kIsFloating<To>) {
+    // C++ leaves a value out of range undefined. This is what x86 makes of it, and so ATen there.
+    using Whole = typename Choose<sizeof(To) == 8, int64_t, int32_t>::Type;
+    constexpr From kLimit = sizeof(To) == 8 ? 0x1p63 : 0x1p31;
+    return static_cast<To>(
+        static_cast<Whole>(value >= -kLimit && value < kLimit ? value : -kLimit));
   } else {
     return static_cast<To>(value);
   }

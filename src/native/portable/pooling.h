@@ -194,8 +194,8 @@ struct FractionalMaxPool : Pool {
     for (int dim = 3 - kDims; dim < 3; ++dim) {
       const index_t room = input.size(2 + dim) - window.size[dim];
       const index_t last = out.size(2 + dim) - 1;
-      const A sample = clamped<A>(widen(*samples.at<T>(site.n, site.c, kDims == 2 ? 2 - dim : dim)),
-                                  -1024, 1024);
+      const A given = widen(*samples.at<T>(site.n, site.c, kDims == 2 ? 2 - dim : dim));
+      const A sample = is_nan(given) ? 0 : clamped<A>(given, -1024, 1024);
       const A step = static_cast<A>(room) / static_cast<A>(most<index_t>(last, 1));
       const index_t spread =
           static_cast<index_t>((static_cast<A>(site.position[dim]) + sample) * step) -
