@@ -140,6 +140,13 @@ void throw_out_of_memory(const std::string& what) {
   throw_with_sizes("memory for " + what);
 }
 
+void throw_if_out_of_memory(const char* what) {
+  constexpr size_t kScarce = 128 << 20;
+  size_t free = kScarce, total = 0;
+  if (is_available()) ignore(cudaMemGetInfo(&free, &total));
+  if (free < kScarce) throw_out_of_memory(what);
+}
+
 Memory allocate(int64_t bytes, DeviceIndex device) {
   StreamState& stream = current_stream(resolve(device));
   if (bytes == 0) return {};

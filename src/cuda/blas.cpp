@@ -17,7 +17,7 @@ constexpr size_t kPlansPerThread = 4096;
 constexpr int64_t kFullAlignment = 256;
 
 void check(cublasStatus_t status, const char* call) {
-  if (status == CUBLAS_STATUS_ALLOC_FAILED) throw_out_of_memory(call);
+  if (status != CUBLAS_STATUS_SUCCESS) throw_if_out_of_memory(call);
   TENON_CHECK(status == CUBLAS_STATUS_SUCCESS, "{} failed with {}", call,
               cublasLtGetStatusName(status));
 }
@@ -143,6 +143,7 @@ class Plan {
     const cublasStatus_t status =
         cublasLtMatmulAlgoGetHeuristic(handle(), operation_.get(), b_.get(), a_.get(), d_.get(),
                                        d_.get(), &preference, 1, &choice_, &found);
+    if (found == 0) throw_if_out_of_memory("cuBLASLt");
     TENON_CHECK(status == CUBLAS_STATUS_SUCCESS && found > 0,
                 "cuBLASLt has no algorithm for {} {} products of [{}, {}] and [{}, {}]: {}",
                 gemm.batch, gemm.dtype, gemm.m, gemm.k, gemm.k, gemm.n,

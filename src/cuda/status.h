@@ -13,6 +13,10 @@ namespace tenon::cuda {
 /// next call may.
 [[noreturn]] void throw_out_of_memory(const std::string& what);
 
+/// Vendors report a lack of memory as many kinds of failure, so after one this looks at what is
+/// left.
+void throw_if_out_of_memory(const char* what);
+
 inline void check(cudaError_t status, const char* call) {
   if (status != cudaSuccess) [[unlikely]] {
     throw_status(status, call);

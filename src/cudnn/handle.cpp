@@ -51,8 +51,7 @@ cudnnHandle_t take_handle(DeviceIndex device) {
 
 void check(cudnnStatus_t status, const char* call) {
   if (status == CUDNN_STATUS_SUCCESS) return;
-  if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED)
-    cuda::throw_out_of_memory(call);
+  cuda::throw_if_out_of_memory(call);
   char reason[512] = {};
   cudnnGetLastErrorString(reason, sizeof(reason));
   fail("{} failed with {} in cuDNN {}: {}", call, cudnnGetErrorString(status), loaded_version(),

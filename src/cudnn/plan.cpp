@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cuda/runtime.h"
+#include "cuda/status.h"
 
 namespace tenon::cudnn {
 namespace {
@@ -49,6 +50,7 @@ Entry choose(const Request& request, Addresses addresses, FunctionRef<void(Graph
     if (++tried == kTimedEngines) break;
   }
   if (!entry.plan && out_of_memory) std::rethrow_exception(out_of_memory);
+  if (!entry.plan) cuda::throw_if_out_of_memory("cuDNN");  // Or the lack would be remembered.
   // Later calls must give the same bits as this one.
   if (entry.plan) check(entry.plan->execute(entry.graph, addresses), "cudnnBackendExecute");
   return entry;

@@ -3,6 +3,10 @@ find_package(fmt REQUIRED)
 include(GoogleTest)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  add_compile_definitions(TENON_EMULATED)
+endif()
+
 function(tenon_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg UNLISTED "" "SOURCES;LINK")
   add_executable(${name} ${arg_SOURCES})

@@ -37,7 +37,7 @@ void exhaust_the_host() {
 }
 
 TEST(Memory, TheHostsCacheIsEmptiedBeforeAnAllocationFails) {
-  if (kSanitized) GTEST_SKIP() << "a sanitizer needs the whole address space";
+  if (kSanitized || kEmulated) GTEST_SKIP() << "the address space cannot be limited";
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(exhaust_the_host(), testing::ExitedWithCode(0), "");
 }

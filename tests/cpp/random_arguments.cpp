@@ -7,6 +7,8 @@
 #include <regex>
 #include <sstream>
 
+#include "environment.h"
+
 namespace tenon::test {
 namespace {
 
@@ -57,7 +59,8 @@ RandomArguments::RandomArguments(std::string_view schema, uint64_t seed, Device 
 
 int64_t RandomArguments::integer(const std::string& name) {
   if (below(16) == 0) {
-    if (device_.is_cpu() && below(3) == 0)
+    // Without a limit on memory, such sizes would be computed.
+    if (device_.is_cpu() && !kEmulated && below(3) == 0)
       return one_of<int64_t>({INT32_MAX, (1LL << 32) + 1, -(1LL << 31)});
     return one_of<int64_t>(
         {INT64_MAX, INT64_MIN, INT64_MAX - 1, INT64_MIN + 1, 1LL << 62, 1LL << 40, -(1LL << 40)});

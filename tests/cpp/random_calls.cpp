@@ -10,8 +10,8 @@
 #include <atomic>
 #include <iostream>
 
+#include "environment.h"
 #include "random_arguments.h"
-#include "sanitizers.h"
 
 namespace tenon::test {
 namespace {

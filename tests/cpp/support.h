@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "sanitizers.h"
+#include "environment.h"
 
 #define SKIP_WITHOUT_GPU()          \
   if (!tenon::cuda::is_available()) \

@@ -103,7 +103,7 @@ TEST_P(Concurrent, ThreadsThatComeAndGoLeaveNothing) {
   rounds(40);
   EXPECT_LE(count("/proc/self/fd"), files);
   EXPECT_LE(count("/proc/self/task"), threads + kThreads * get_num_threads());  // Pools end lazily.
-  if (!kSanitized) {
+  if (!kSanitized && !kEmulated) {
     EXPECT_LT(resident_bytes(), resident + (32 << 20));
   }
   if (on_gpu()) {
@@ -112,6 +112,7 @@ TEST_P(Concurrent, ThreadsThatComeAndGoLeaveNothing) {
 }
 
 TEST_P(Concurrent, TensorsAndProgramsInStaticStorageEndCleanly) {
+  if (kEmulated) GTEST_SKIP() << "it needs a fresh process";
   const auto process = [] {
     static Tensor kept;
     static std::optional<Program> program;

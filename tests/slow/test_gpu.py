@@ -21,7 +21,9 @@ def programs():
 
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
 def test_under_compute_sanitizer(programs, tool):
-    sanitizer = "compute-sanitizer", f"--tool={tool}", "--error-exitcode=1"
+    sanitizer = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=1"]
+    if tool == "racecheck":  # It would take hours over the vendors' matrix products.
+        sanitizer += ["--kernel-name", "kns=tenon"]
     run(*sanitizer, programs / "tenon-tests", f"--gtest_filter=-*/cpu:{UNSANITIZED}")
 
 
