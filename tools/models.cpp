@@ -30,7 +30,8 @@ struct Request {
 
   std::string model, device = "cpu", dtype, inputs, outputs, trace;
   std::vector<std::string> disable;
-  bool timed_engines = false, no_tf32 = false;
+  bool timed_engines = false;
+  std::optional<bool> tf32;
   double seconds = 1;
 };
 
@@ -79,16 +80,16 @@ void inspect(const Request& request) {
     throw tenon::Error("the model cannot run, as Tenon lacks what is listed as unsupported");
 }
 
-Program load(const Request& request) {
+Program load(const Request& request, bool usual_tf32) {
   tenon::globalContext().setBenchmarkCuDNN(request.timed_engines);
-  tenon::globalContext().setAllowTF32CuDNN(!request.no_tf32);
+  tenon::globalContext().setAllowTF32CuDNN(request.tf32.value_or(usual_tf32));
   return Program::load(request.model, request.options());
 }
 
 void run(const Request& request) {
   const auto inputs = request.inputs.empty() ? std::map<std::string, Tensor>()
                                              : tenon::load_safetensors(request.inputs);
-  const std::vector<Tensor> results = load(request).run_named(inputs);
+  const std::vector<Tensor> results = load(request, /*usual_tf32=*/false).run_named(inputs);
   std::map<std::string, Tensor> outputs;
   for (size_t i = 0; i < results.size(); ++i) {
     if (results[i].defined()) outputs.emplace(std::to_string(i), results[i]);
@@ -135,7 +136,7 @@ double seconds_since(Clock::time_point start) {
 
 void bench(const Request& request) {
   const Clock::time_point began = Clock::now();
-  const Program program = load(request);
+  const Program program = load(request, /*usual_tf32=*/true);
   const double loading = seconds_since(began);
   const auto named = request.inputs.empty()
                          ? example_inputs(program)
@@ -220,7 +221,8 @@ void add_model_commands(CLI::App& app) {
                         "A .safetensors file with each input by name.");
     command->add_flag("--cudnn-benchmark", request->timed_engines,
                       "Time cuDNN's engines, and take the fastest.");
-    command->add_flag("--no-tf32", request->no_tf32,
-                      "Keep float32 convolutions on a GPU in full precision.");
+    command->add_flag("--tf32,!--no-tf32", request->tf32,
+                      "Whether float32 convolutions on a GPU may use TF32. By default bench lets "
+                      "them, and run does not.");
   }
 }

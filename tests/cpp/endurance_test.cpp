@@ -10,6 +10,7 @@ class Endurance : public OnEachDevice {};
 INSTANTIATE_TEST_SUITE_P(, Endurance, testing::Values(kCPU, kCUDA), device_name);
 
 TEST_P(Endurance, MemoryLevelsOff) {
+  set_host_cache_limit(64 << 20);  // The default takes far longer to fill.
   std::mt19937 chance(0);
   const auto size = [&](int64_t most) { return 1 + static_cast<int64_t>(chance() % most); };
   std::vector<Tensor> kept(64);  // Lives of many lengths, which fragment a heap.

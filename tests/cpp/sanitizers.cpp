@@ -9,8 +9,3 @@ extern "C" TENON_API const char* __asan_default_options() {
 // LLVM's OpenMP keeps some memory of its own to the end.
 extern "C" TENON_API const char* __lsan_default_suppressions() { return "leak:libomp.so"; }
 extern "C" TENON_API const char* __lsan_default_options() { return "print_suppressions=0"; }
-
-// OpenMP and the vendors' libraries synchronise where the sanitizer cannot see it.
-extern "C" TENON_API const char* __tsan_default_options() {
-  return "ignore_noninstrumented_modules=1:halt_on_error=1:die_after_fork=0";
-}

@@ -119,3 +119,13 @@ print(*{{line.split()[-1] for line in open("/proc/self/maps") if "libcublasLt" i
 """
     loaded = run(sys.executable, "-c", script, PYTHONPATH=ROOT / "build" / variant / "python")
     assert len(loaded.split()) <= 1 and (not loaded.strip() or str(TORCH.parent) in loaded)
+
+
+@pytest.mark.parametrize("variant", ["cudnn"], indirect=True)
+def test_a_part_of_cudnn_that_cannot_be_loaded_is_named(variant, prefix, tmp_path):
+    libraries = json.loads(run(prefix / "bin/tenon", "info", "--json"))["libraries"]
+    shutil.copy(libraries["cuDNN"]["loaded_path"], tmp_path)
+    (tmp_path / "libcudnn_ops.so.9").write_text("damaged")
+    program = ROOT / "build" / variant / "bin/tenon-internal-tests"
+    message = failure(program, "--gtest_filter=Releases.ALibrary*", LD_LIBRARY_PATH=tmp_path)
+    assert f"{tmp_path}/libcudnn.so.9 needs libcudnn_ops.so.9, which cannot be loaded" in message

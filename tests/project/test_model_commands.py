@@ -52,6 +52,16 @@ def test_run(prefix, device, model, tmp_path, dtype, tolerance):
         )
 
 
+def test_run_keeps_float32_whole(prefix, device, tmp_path):
+    module, x = torch.nn.Conv2d(64, 64, 1, bias=False), torch.full([8, 64, 32, 32], 1 + 2**-12)
+    torch.nn.init.dirac_(module.weight)
+    torch.export.save(torch.export.export(module, (x,)), tmp_path / "m.pt2")
+    save_file({"input": x}, tmp_path / "in")
+    files = tmp_path / "m.pt2", "--inputs", tmp_path / "in", "--outputs", tmp_path / "out"
+    run(prefix / "bin/tenon", "run", *files, "--device", device)
+    assert load_file(tmp_path / "out")["0"].equal(x)
+
+
 def test_a_wrong_input_writes_nothing(prefixes, model, tmp_path):
     save_file({"image": torch.ones(2, 3, 9, 9)}, tmp_path / "in.safetensors")
     files = "--inputs", tmp_path / "in.safetensors", "--outputs", tmp_path / "out.safetensors"

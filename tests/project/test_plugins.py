@@ -85,7 +85,6 @@ def test_the_example_runs_a_model(example, prefix, device, tmp_path):
     arguments = (
         "--device",
         device,
-        "--no-tf32",
         "--inputs",
         example / "inputs.safetensors",
         "--outputs",

@@ -286,6 +286,15 @@ def test_random_runs_of_views(seed, tmp_path):
     assert_agrees(program, module, (x,))
 
 
+def test_infinite_arguments(device, tmp_path):
+    module = Function(
+        lambda self, x: x.masked_fill(x < 0, -torch.inf).masked_fill(x > 1, torch.inf)
+    )
+    x = torch.tensor([-1.0, 0.5, 2])
+    [y] = in_tenon(load(export(tmp_path, module, (x,)), device), (x,))
+    assert y.tolist() == [-torch.inf, 0.5, torch.inf]
+
+
 def test_what_sizes_alone_decide_is_folded(device, tmp_path):
     def body(self, x):
         mask = x.new_zeros(x.shape[0])

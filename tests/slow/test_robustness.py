@@ -22,7 +22,9 @@ def test_address_and_undefined_behaviour():
 
 def test_threads():
     folder = build("tsan", preset="tsan", targets=["tenon-tests"])
-    run(folder / "bin/tenon-tests", "--gtest_filter=Concurrent.*:Threads.*")
+    # OpenMP and the vendors' libraries synchronise where the sanitizer cannot see it.
+    options = "ignore_noninstrumented_modules=1 halt_on_error=1 die_after_fork=0"
+    run(folder / "bin/tenon-tests", "--gtest_filter=Concurrent.*:Threads.*", TSAN_OPTIONS=options)
 
 
 def test_a_million_random_calls():
