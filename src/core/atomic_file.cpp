@@ -16,7 +16,9 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
   const bool replacing = stat(path_.c_str(), &old) == 0;
   if (replacing) {
     TENON_CHECK(S_ISREG(old.st_mode), "cannot write {}: it is not a regular file", path_);
-    path_ = std::filesystem::canonical(path_);  // Write through a link, not over it.
+    // Write through a link, not over it. Another process may have removed the file by now.
+    std::error_code gone;
+    if (const auto target = std::filesystem::canonical(path_, gone); !gone) path_ = target;
   }
   const std::string name = fmt::format(".tenon-{}-{:x}.part", getpid(), std::random_device()());
   temporary_ = std::filesystem::path(path_).replace_filename(name);

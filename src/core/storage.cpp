@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 #include <tenon/context.h>
 
 #include <bit>
@@ -90,13 +91,21 @@ class Cache {
   size_t bytes_ = 0, limit_ = size_t{1} << 30;
 };
 
+// A system that overcommits would grant it, and kill the process once it was used.
+bool exceeds_the_machine(size_t bytes) {
+  struct sysinfo machine {};
+  return bytes > size_t{1} << 30 && sysinfo(&machine) == 0 &&
+         bytes / machine.mem_unit > machine.totalram + machine.totalswap;
+}
+
 // Aligning by hand keeps malloc's fast path, which posix_memalign leaves.
 void* take_from_system(int64_t bytes) {
   const size_t padded = static_cast<size_t>(bytes) + sizeof(Block) + kAlignment;
-  void* block = std::malloc(padded);
+  const auto attempt = [&] { return exceeds_the_machine(padded) ? nullptr : std::malloc(padded); };
+  void* block = attempt();
   if (block == nullptr) {
     empty_host_cache();
-    block = std::malloc(padded);
+    block = attempt();
   }
   if (block == nullptr)
     throw OutOfMemoryError(fmt::format("out of host memory: could not allocate {} bytes", bytes));

@@ -164,9 +164,8 @@ Tensors load_shards(const std::filesystem::path& index, Device device) {
               "expected an index with a \"weight_map\"");
   const Json& shard_of = contents["weight_map"];
   std::map<std::string, std::filesystem::path> present, shards;
-  std::error_code status;
   for (const auto& entry :
-       std::filesystem::directory_iterator(std::filesystem::absolute(index).parent_path(), status))
+       std::filesystem::directory_iterator(std::filesystem::absolute(index).parent_path()))
     present.emplace(entry.path().filename(), entry.path());
   for (const Json& shard : shard_of) {
     const auto found = shard.is_string() ? present.find(shard.get<std::string>()) : present.end();
@@ -195,6 +194,8 @@ std::map<std::string, Tensor> load_safetensors(const std::string& path, Device d
   return path.ends_with(".json") ? load_shards(path, device) : load_file(path, device);
 } catch (const Json::exception& error) {
   fail("load_safetensors: {}: the header is not valid JSON: {}", path, error.what());
+} catch (const std::filesystem::filesystem_error& error) {
+  fail("load_safetensors: {}: {}", path, error.what());
 } catch (...) {
   native::rethrow_from(("load_safetensors: " + path).c_str());
 }

@@ -24,7 +24,7 @@ class Cache : public testing::Test {
   // Whether `work` returns true in each of so many processes at once.
   static bool in_processes(int count, const std::function<bool()>& work) {
     for (int i = 0; i < count; ++i) {
-      if (fork() == 0) _exit(work() ? 0 : 1);
+      if (fork() == 0) [&]() noexcept { _exit(work() ? 0 : 1); }();
     }
     bool all = true;
     for (int status = 0; wait(&status) > 0;) all &= status == 0;

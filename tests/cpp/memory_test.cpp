@@ -42,6 +42,11 @@ TEST(Memory, TheHostsCacheIsEmptiedBeforeAnAllocationFails) {
   EXPECT_EXIT(exhaust_the_host(), testing::ExitedWithCode(0), "");
 }
 
+TEST(Memory, MoreThanTheMachineHasIsRefused) {
+  EXPECT_THAT(out_of_memory([] { megabytes(int64_t{1} << 26); }),
+              testing::HasSubstr("out of host memory"));
+}
+
 // It takes all of the GPU's memory for a moment, so it is run only by name.
 TEST(Memory, DISABLED_AFullGpuGivesBackItsCacheAndRecovers) {
   SKIP_WITHOUT_GPU();

@@ -117,7 +117,7 @@ struct Sampler {
     static constexpr int kTaps = kVariant % 10;
     static constexpr int kCorners = kTaps * kTaps * (kDims == 3 ? kTaps : 1);
     /// Channels whose loads are in flight together.
-    static constexpr int kBatch = kCorners <= 4 && !kOnHost ? 4 : 1;
+    static constexpr int kBatch = kCorners <= 4 && !kOnHost ? 2 : 1;
 
     TENON_INLINE Point(const Sampler& sampler, const index_t* at) {
       TENON_UNROLL
@@ -219,33 +219,23 @@ struct GridSampleBackward : Sampler {
     }
 
     A dots[kCorners] = {};  // Of the gradient and each corner's pixel, over channels.
-    constexpr int kBatch = PointType::kBatch;
-    for (index_t first = 0; first < input.size(1); first += kBatch) {
-      A grads[kBatch];
+    for (index_t c = 0; c < input.size(1); ++c) {
+      const T* channel = input.at<T>(at[0], c);
+      const A grad = widen(*out.at<T>(at[0], c, at[1], at[2], at[3]));
       TENON_UNROLL
-      for (int i = 0; i < kBatch; ++i) {
-        const index_t c = least<index_t>(first + i, input.size(1) - 1);
-        const T* channel = settled(input.at<T>(at[0], c));
-        grads[i] = widen(*out.at<T>(at[0], c, at[1], at[2], at[3]));
-        TENON_UNROLL
-        for (int corner = 0; corner < kCorners; ++corner) {
-          const index_t offset = c == first + i ? point.offset(corner, input) : -1;
-          dots[corner] += offset >= 0 ? grads[i] * widen(channel[offset]) : 0;
-        }
+      for (int corner = 0; corner < kCorners; ++corner) {
+        const index_t offset = point.offset(corner, input);
+        dots[corner] += offset >= 0 ? grad * widen(channel[offset]) : 0;
       }
+      A* sums = grad_input.at<A>(0, c);
       TENON_UNROLL
-      for (int i = 0; i < kBatch; ++i) {
-        if (first + i >= input.size(1)) break;
-        A* channel = settled(grad_input.at<A>(0, first + i));
-        TENON_UNROLL
-        for (int corner = 0; corner < kCorners; ++corner) {
-          A share = grads[i] * point.weight(corner);
-          if (kTaps == 2 && corner % 2 == 0) {
-            const A handed = neighbours.of_previous(grads[i] * point.weight(corner + 1));
-            if (takes[corner]) share += handed;
-          }
-          if (targets[corner] >= 0) add_shared(channel + targets[corner], share);
+      for (int corner = 0; corner < kCorners; ++corner) {
+        A share = grad * point.weight(corner);
+        if (kTaps == 2 && corner % 2 == 0) {
+          const A handed = neighbours.of_previous(grad * point.weight(corner + 1));
+          if (takes[corner]) share += handed;
         }
+        if (targets[corner] >= 0) add_shared(sums + targets[corner], share);
       }
     }
     TENON_UNROLL
