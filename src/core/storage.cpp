@@ -18,6 +18,8 @@ namespace {
 
 constexpr int64_t kAlignment = 64;
 constexpr int64_t kSmallestCached = 64 << 10;
+// In the C library's heap, larger blocks would leave holes that never return to the system.
+constexpr int64_t kSmallestMapped = 1 << 20;
 constexpr int64_t kHugePage = 2 << 20;
 
 char* aligned(void* address, int64_t alignment) {
@@ -29,6 +31,15 @@ struct Block {
   int64_t bytes;
   Block *older = nullptr, *newer = nullptr;
 };
+
+size_t with_header(int64_t bytes) {
+  return static_cast<size_t>(bytes) + sizeof(Block) + kAlignment;
+}
+
+void give_to_system(Block* block) {
+  block->bytes < kSmallestMapped ? std::free(block)
+                                 : void(munmap(block, with_header(block->bytes)));
+}
 
 class Cache {
  public:
@@ -51,7 +62,7 @@ class Cache {
 
   void give(Block* block) {
     const std::lock_guard lock(mutex_);
-    if (static_cast<size_t>(block->bytes) > limit_) return std::free(block);
+    if (static_cast<size_t>(block->bytes) > limit_) return give_to_system(block);
     *block = {block->bytes, ends_.older, &ends_};
     ends_.older = ends_.older->newer = block;
     bytes_ += block->bytes;
@@ -82,7 +93,7 @@ class Cache {
   }
 
   void shrink_to(size_t bytes) {
-    while (bytes_ > bytes) std::free(unlink(ends_.newer));
+    while (bytes_ > bytes) give_to_system(unlink(ends_.newer));
   }
 
   std::mutex mutex_;
@@ -100,8 +111,13 @@ bool exceeds_the_machine(size_t bytes) {
 
 // Aligning by hand keeps malloc's fast path, which posix_memalign leaves.
 void* take_from_system(int64_t bytes) {
-  const size_t padded = static_cast<size_t>(bytes) + sizeof(Block) + kAlignment;
-  const auto attempt = [&] { return exceeds_the_machine(padded) ? nullptr : std::malloc(padded); };
+  const size_t padded = with_header(bytes);
+  const auto attempt = [&]() -> void* {
+    if (bytes < kSmallestMapped) return std::malloc(padded);
+    if (exceeds_the_machine(padded)) return nullptr;
+    void* pages = mmap(nullptr, padded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages != MAP_FAILED ? pages : nullptr;
+  };
   void* block = attempt();
   if (block == nullptr) {
     empty_host_cache();
@@ -116,7 +132,7 @@ void* take_from_system(int64_t bytes) {
 
 Memory allocate_host(int64_t bytes) {
   if (bytes == 0) return {};
-  if (bytes < kSmallestCached || bytes > INT64_MAX / 2) {
+  if (bytes < kSmallestCached || bytes > INT64_MAX / 2) {  // The second is refused.
     void* block = take_from_system(bytes);
     return {aligned(block, kAlignment), bytes, std::free, block};
   }

@@ -17,7 +17,9 @@ TEST_P(Endurance, MemoryLevelsOff) {
   // Ten calls a step. The vendors' plans are slow to make, but are made often enough to fill their
   // caches.
   const auto run = [&](int steps) {
+    size_t resident = 0;  // On average, as it varies with the tensors that are alive.
     for (int step = 0; step < steps; ++step) {
+      if (step % 100 == 0) resident += resident_bytes() / (steps / 100);
       const Tensor x = ones({size(300), size(step % 50 == 0 ? 9000 : 300)}, here());
       kept[chance() % kept.size()] = cat({x, x + x[0]}).softmax(1).t().contiguous();
       layer_norm(x, x.size(1)).sum(0).argmax();
@@ -25,10 +27,11 @@ TEST_P(Endurance, MemoryLevelsOff) {
       if (step % 32 == 0)
         conv2d(ones({1, 4, 2 + size(60), 2 + size(60)}, here()), ones({size(16), 4, 3, 3}, here()));
     }
-    return std::pair(resident_bytes(), GetParam() == kCUDA ? cuda::memory_reserved() : 0);
+    return std::pair(resident, GetParam() == kCUDA ? cuda::memory_reserved() : 0);
   };
-  const auto [host, device] = run(50'000);
-  const auto [later_host, later_device] = run(50'000);
+  run(50'000);
+  const auto [host, device] = run(25'000);
+  const auto [later_host, later_device] = run(25'000);
   std::cout << "Host " << host << " then " << later_host << ", device " << device << " then "
             << later_device << '\n';
   EXPECT_LE(later_host, host + host / 20);

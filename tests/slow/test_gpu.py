@@ -22,9 +22,11 @@ def programs():
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
 def test_under_compute_sanitizer(programs, tool):
     sanitizer = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=1"]
-    if tool == "racecheck":  # It would take hours over the vendors' matrix products.
-        sanitizer += ["--kernel-name", "kns=tenon"]
-    run(*sanitizer, programs / "tenon-tests", f"--gtest_filter=-*/cpu:{UNSANITIZED}")
+    left_out = f"*/cpu:{UNSANITIZED}"
+    if tool == "racecheck":
+        sanitizer += ["--kernel-name", "kns=tenon"]  # The vendors' products would take hours.
+        left_out += ":*OneProgram*"  # It loses track of graphs that threads record at once.
+    run(*sanitizer, programs / "tenon-tests", f"--gtest_filter=-{left_out}")
 
 
 def test_random_calls(programs):
