@@ -1,7 +1,7 @@
 """Lets PyTorch be imported after Tenon as well as before.
 
 A process holds one library of each name, and PyTorch works only with the NVIDIA wheels that it was
-installed with. So where PyTorch is installed, those are loaded ahead of the ones Tenon was built with.
+installed with. So where PyTorch is installed, those are loaded ahead of Tenon's own.
 """
 
 import ctypes

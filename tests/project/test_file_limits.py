@@ -1,4 +1,4 @@
-"""A file past a limit is refused at once in little memory. Below the limits, costs are in proportion."""
+"""A file past a limit is refused at once, in little memory. Below, costs are in proportion."""
 
 import json
 import os
@@ -13,7 +13,7 @@ COMMAND = ROOT / "build/cpu/bin/tenon"
 
 
 def measure(*arguments, cap=None):
-    """The message, the processor's seconds, which other work does not stretch, and the peak bytes."""
+    """The message, the processor's seconds, and the peak bytes."""
     limit = cap and (lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)))
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
     command = ["/usr/bin/time", "-f", "%U %S %M", COMMAND, *arguments]

@@ -10,7 +10,7 @@ from example_programs import build_example
 from safetensors.torch import load_file
 
 YAML = """
-- func: halves(Tensor self, Tensor? extra=None, int[] dims=[0], *, str mode="same") -> (Tensor, Tensor)
+- func: halves(Tensor self, Tensor? extra=None, int[] at=[0], *, str mode="a") -> (Tensor, Tensor)
   doc: Gives self twice, the second with extra added.
   dispatch: {All: halves_anywhere}
 - func: scale_(Tensor(a!) self, Scalar factor=2) -> Tensor(a!)
@@ -24,7 +24,8 @@ YAML = """
 SOURCE = """
 #include <more/native.h>
 namespace more::native {
-std::array<TensorSpec, 2> halves_meta(const Tensor& self, const Tensor&, IntArrayRef, std::string_view) {
+std::array<TensorSpec, 2> halves_meta(const Tensor& self, const Tensor&, IntArrayRef,
+                                      std::string_view) {
   const TensorSpec spec{self.sizes().vec(), self.scalar_type()};
   return {spec, spec};
 }

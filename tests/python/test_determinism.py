@@ -1,6 +1,5 @@
 """With the switch on, an operator gives the same bits on every run, or says why it cannot."""
 
-import pytest
 import tenon
 import torch
 from bridge import to_torch

@@ -24,7 +24,8 @@ def toolkit():
     if not folder.exists():
         if not shutil.which("micromamba"):
             pytest.skip("micromamba, which fetches CUDA 12.8 from conda-forge, is not installed")
-        parts = "cuda-nvcc-tools cuda-nvcc-dev_linux-64 cuda-cudart-dev cuda-cudart-static cuda-nvrtc-dev libcublas-dev libcublas-static"
+        parts = "cuda-nvcc-tools cuda-nvcc-dev_linux-64 cuda-cudart-dev cuda-cudart-static "
+        parts += "cuda-nvrtc-dev libcublas-dev libcublas-static"
         run(
             "micromamba",
             "create",
