@@ -30,8 +30,8 @@ void leave(int& count) {
 
 CaptureMark::CaptureMark() {
   std::unique_lock lock(turns().mutex);
+  ++turns().captures;  // At once, or waits that overlap could hold it back for ever.
   turns().changed.wait(lock, [] { return turns().waits == 0; });
-  ++turns().captures;
 }
 
 CaptureMark::~CaptureMark() { leave(turns().captures); }
