@@ -1,6 +1,9 @@
 // What the tests run under.
 #pragma once
 
+#include <fstream>
+#include <string>
+
 #ifdef __has_feature
 #if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
 #define TENON_SANITIZED
@@ -23,5 +26,17 @@ inline constexpr bool kSanitized = true;
 #else
 inline constexpr bool kSanitized = false;
 #endif
+
+/// A figure of /proc/self/status, such as "VmSize".
+inline size_t process_bytes(const std::string& name) {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != name + ":") {
+  }
+  size_t kilobytes = 0;
+  status >> kilobytes;
+  return kilobytes << 10;
+}
+inline size_t resident_bytes() { return process_bytes("VmRSS"); }
 
 }  // namespace tenon::test

@@ -31,13 +31,16 @@ namespace {
 
 // The string, number or bracketed value that starts at or after a place.
 std::pair<size_t, size_t> span_from(const std::string& text, size_t place, char opening) {
-  const size_t start = opening == '0' ? text.find_first_of("0123456789", place) : text.find(std::string(":") + opening, place);
+  const size_t start = opening == '0' ? text.find_first_of("0123456789", place)
+                                      : text.find(std::string(":") + opening, place);
   if (start == std::string::npos) return {0, 0};
   if (opening == '0') return {start, text.find_first_not_of("0123456789", start) - start};
   if (opening == '"') return {start + 1, text.find('"', start + 2) - start};
   size_t end = start + 1;
   for (int depth = 0; end < text.size() && (depth > 0 || end == start + 1); ++end)
-    depth += text[end] == '{' || text[end] == '[' ? 1 : text[end] == '}' || text[end] == ']' ? -1 : 0;
+    depth += text[end] == '{' || text[end] == '['   ? 1
+             : text[end] == '}' || text[end] == ']' ? -1
+                                                    : 0;
   return {start + 1, end - start - 1};
 }
 
@@ -47,13 +50,15 @@ extern "C" size_t LLVMFuzzerMutate(char* bytes, size_t size, size_t room);
 
 // Most changes of bytes end in the JSON parser, so most changes to a graph swap whole values.
 extern "C" size_t LLVMFuzzerCustomMutator(char* bytes, size_t size, size_t room, unsigned seed) {
-  constexpr const char* kNumbers[] = {"0", "1", "2", "3", "5", "8", "13", "-1", "-2", "65", "4294967296", "9223372036854775807"};
+  constexpr const char* kNumbers[] = {"0",  "1",  "2",  "3",  "5",          "8",
+                                      "13", "-1", "-2", "65", "4294967296", "9223372036854775807"};
   std::mt19937 chance(seed);
   std::string text(bytes, size);
   if (!text.starts_with('{') || chance() % 5 == 0) return LLVMFuzzerMutate(bytes, size, room);
   const char kind = "00\"\"{["[chance() % 6];
   const auto [start, length] = span_from(text, chance() % size, kind);
   const auto [source, count] = span_from(text, chance() % size, kind);
-  text.replace(start, length, kind == '0' ? kNumbers[chance() % std::size(kNumbers)] : text.substr(source, count));
+  text.replace(start, length,
+               kind == '0' ? kNumbers[chance() % std::size(kNumbers)] : text.substr(source, count));
   return text.copy(bytes, room);
 }

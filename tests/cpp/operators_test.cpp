@@ -43,7 +43,8 @@ TEST_P(Operators, AnErrorLeavesTheOutputAlone) {
 TEST_P(Operators, AbsurdCountsAndScalesAreRefused) {
   EXPECT_ERROR(counting(4).tensor_split(int64_t{1} << 32), "expected at most 2^24 pieces");
   EXPECT_ERROR(counting(1).expand(int64_t{1} << 40).unbind(), "expected at most 2^24 pieces");
-  EXPECT_ERROR(call("upsample_nearest1d", {counting({1, 1, 4}), 8, 1e-300}), "expected a scale from 2^-28");
+  EXPECT_ERROR(call("upsample_nearest1d", {counting({1, 1, 4}), 8, 1e-300}),
+               "expected a scale from 2^-28");
 }
 
 TEST_P(Operators, AnOutputIsResized) {

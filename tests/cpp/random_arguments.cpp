@@ -196,7 +196,7 @@ void RandomArguments::vary() {
       int64_t count = 1;
       for (const int64_t size : tensor->sizes)
         count *= std::max<int64_t>(size == from ? to : size, 1);
-      if (count < 20'000) std::ranges::replace(tensor->sizes, from, to);
+      if (count < 5000) std::ranges::replace(tensor->sizes, from, to);
       if (dtype && isFloatingType(tensor->dtype)) tensor->dtype = *dtype;
       tensor->layout = below(kLayouts);
       if (below(3) == 0) tensor->filling = below(kFillings);

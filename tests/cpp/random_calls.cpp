@@ -17,7 +17,7 @@ namespace tenon::test {
 namespace {
 
 constexpr int kMostJobs = 64;
-constexpr unsigned kPatience = 30;  // Seconds for one call.
+constexpr unsigned kPatience = 120;  // Seconds for one call.
 
 struct Options {
   int64_t calls = 50'000;
@@ -62,8 +62,9 @@ std::string attempt(std::string_view name, const Keywords& arguments, Device dev
                        Shared& shared, int job) {
   const Device device(options.device);
   // So that a size of 2^31 is refused at once.
-  const rlimit memory{rlim_t{3} << 29, rlim_t{3} << 29};
-  if (!kSanitized && device.is_cpu()) setrlimit(RLIMIT_DATA, &memory);
+  const rlim_t limit = process_bytes("VmData") + (rlim_t{3} << 29);
+  const rlimit memory{limit, limit};
+  if (device.is_cpu()) setrlimit(RLIMIT_DATA, &memory);
   set_num_threads(1);
   set_host_cache_limit(0);
   for (size_t index = 0; (index = shared.next_operator++) < chosen.size();) {

@@ -5,7 +5,6 @@
 #include <gtest/gtest.h>
 #include <tenon/tenon.h>
 
-#include <fstream>
 #include <string>
 #include <vector>
 
@@ -37,18 +36,6 @@ std::string error_of(Work work) {
   }
   return "(no error)";
 }
-
-/// A figure of /proc/self/status, such as "VmSize".
-inline size_t process_bytes(const std::string& name) {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != name + ":") {
-  }
-  size_t kilobytes = 0;
-  status >> kilobytes;
-  return kilobytes << 10;
-}
-inline size_t resident_bytes() { return process_bytes("VmRSS"); }
 
 /// Runs each test on the CPU and on a GPU.
 class OnEachDevice : public testing::TestWithParam<DeviceType> {
