@@ -53,7 +53,8 @@ endif()
 if(TENON_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
-  foreach(example classify plugin train)  # So that clang-tidy knows their flags.
+  add_subdirectory(examples/plugin)
+  foreach(example classify train)  # So that clang-tidy knows their flags.
     add_subdirectory(examples/${example} EXCLUDE_FROM_ALL)
   endforeach()
 endif()

@@ -72,7 +72,7 @@ T Arguments::get(size_t position) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define TENON_PLAIN(T) template T Arguments::get<T>(size_t)
+#define TENON_PLAIN(T) template TENON_API T Arguments::get<T>(size_t)
 #define TENON_MAYBE(T) \
   TENON_PLAIN(T);      \
   TENON_PLAIN(std::optional<T>)

@@ -89,8 +89,8 @@ TEST_F(Cache, AReadOnlyFolderIsStillRead) {
   for (const fs::path& own : {entry(), folder}) ASSERT_EQ(chown(own.c_str(), user, -1), 0);
   fs::permissions(folder, fs::perms::owner_write, fs::perm_options::remove);
   EXPECT_TRUE(in_processes(1, [&] {
-    if (setuid(user) != 0) return false;
-    const DiskCache cache(folder);
+    if (chdir(folder.c_str()) != 0 || setuid(user) != 0) return false;
+    const DiskCache cache(".");  // The way there may be closed to that user.
     cache.store("new", "value");
     return !cache.load("new") && cache.load("key") == "value";
   }));

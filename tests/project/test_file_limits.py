@@ -12,7 +12,7 @@ from commands import ROOT
 COMMAND = ROOT / "build/cpu/bin/tenon"
 
 
-def measure(*arguments, cap=None):
+def measure_once(arguments, cap):
     """The message, the processor's seconds, and the peak bytes."""
     limit = cap and (lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)))
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
@@ -23,6 +23,11 @@ def measure(*arguments, cap=None):
     message, _, figures = done.stderr.strip().rpartition("\n")
     user, system, kilobytes = map(float, figures.split())
     return message, user + system, 1024 * kilobytes
+
+
+def measure(*arguments, cap=None):
+    """The fastest of three, as other work on the machine can double a time."""
+    return min((measure_once(arguments, cap) for _ in range(3)), key=lambda result: result[1])
 
 
 def metadata(sizes, stride=1):

@@ -68,7 +68,8 @@ def test_beside_libtorch(prefixes, source, tmp_path):
 #include <iostream>
 int main() {
   const at::Tensor theirs = at::ones({64, 64}, at::Device(std::string("cpu")));
-  const auto ours = tenon::from_blob(theirs.data_ptr(), {64, 64}).to(std::string("cpu"));
+  const auto ours = tenon::from_blob(theirs.data_ptr(), {64, 64})
+                        .to(tenon::Device(std::string("cpu")));
   std::cout << theirs.mm(theirs).sum().item<int>() << ' ' << ours.mm(ours).sum().item<int>();
 }""")
     roots = [(prefixes["cpu"], library_in(prefixes["cpu"]).parent), (TORCH, TORCH / "lib")]

@@ -20,6 +20,10 @@ YAML = """
   native: scale_each
 - func: compile(str source) -> int
   doc: Compiles a kernel named go.
+- func: "every(Tensor?[] a, int[]? b, float[] c, float[]? d, Scalar? e, int? f, bool? g, str? h,
+    ScalarType i, Device j, Layout k, MemoryFormat l, MemoryFormat? m, Generator? n, bool o,
+    ScalarType? dtype, Layout? layout, Device? device, bool? pin_memory) -> int"
+  doc: Takes the remaining types.
 """
 SOURCE = """
 #include <more/native.h>
@@ -37,6 +41,13 @@ void halves_anywhere(const Tensor& self, const Tensor& extra, IntArrayRef, std::
 void scale_(const Tensor& self, const Scalar& factor) { self.mul_(factor); }
 void scale_each(TensorList tensors, std::optional<double> factor) {
   for (const Tensor& tensor : tensors) tensor.mul_(factor.value_or(10));
+}
+int64_t every(ArrayRef<std::optional<Tensor>>, OptionalIntArrayRef, ArrayRef<double>,
+              OptionalArrayRef<double>, const std::optional<Scalar>&, std::optional<int64_t>,
+              std::optional<bool>, std::optional<std::string_view>, ScalarType, Device, Layout,
+              MemoryFormat, std::optional<MemoryFormat>, const std::optional<Generator>&, bool,
+              TensorOptions) {
+  return 0;
 }
 int64_t compile(std::string_view source) {
   tenon::extension::CudaKernel(source, "go<float>").compile(90);
@@ -160,6 +171,6 @@ def test_a_plugin_for_a_later_tenon(prefixes, tmp_path):
     ],
 )
 def test_a_wrong_entry(entry, cause, prefixes, tmp_path):
-    assert f"more.yaml:12: {cause}" in failure(
+    assert f"more.yaml:16: {cause}" in failure(
         *build(prefixes["cpu"], tmp_path, f"{YAML}- {entry}")
     )
