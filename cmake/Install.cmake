@@ -42,6 +42,9 @@ if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  if(TENON_BLAS_LIBRARY MATCHES "openblas-openmp")  # Or apt would choose the build with threads of its own.
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0-openmp)
+  endif()
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3-jinja2, python3-yaml")
   foreach(relation PROVIDES CONFLICTS REPLACES)  # One variant at a time.
     set(CPACK_DEBIAN_PACKAGE_${relation} tenon)

@@ -36,7 +36,7 @@ def test_the_archive(tmp_path):
 def test_the_deb(tmp_path):
     deb = package("DEB", tmp_path / "made")
     depends = run("dpkg-deb", "--field", deb, "Depends")
-    assert all(name in depends for name in ("libhwy", "libopenblas", "libzip"))
+    assert all(name in depends for name in ("libhwy", "libopenblas0-openmp", "libzip"))
     run("dpkg-deb", "--extract", deb, tmp_path)
     assert "the cpu variant" in run(tmp_path / "usr/bin/tenon", "info")
     assert_classifies(build_example("classify", tmp_path / "usr", tmp_path))
