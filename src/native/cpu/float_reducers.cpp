@@ -61,13 +61,19 @@ HWY_INLINE Wide widened(const float* address) {
 }
 
 template <class Rule>
+HWY_INLINE void prefetch_for(const float* x, const float* y, int64_t at) {
+  prefetch(x + at);
+  if constexpr (std::is_same_v<Rule, CenteredDot>) prefetch(y + at);
+}
+
+template <class Rule>
 void add_run(void* erased, const float* x, const float* y, int64_t count, int64_t) {
   auto& state = *static_cast<typename Rule::State*>(erased);
   const double center = Rule::center(state, *x);
   Wide firsts[] = {Wide(0), Wide(0)}, seconds[] = {Wide(0), Wide(0)};
   int64_t i = 0;
   for (; i + 2 * Wide::kLanes <= count; i += 2 * Wide::kLanes) {
-    prefetch(x + i + kAhead);
+    prefetch_for<Rule>(x, y, i + kAhead);
     for (const int64_t half : {0, 1}) {
       const int64_t at = i + half * Wide::kLanes;
       Rule::add(firsts[half], seconds[half], widened(x + at), widened(y + at), Wide(center));
@@ -94,7 +100,7 @@ void add_columns(void* erased, const float* x, const float* y, int64_t columns, 
       Wide first = Wide::load(firsts + i), second = Wide::load(seconds + i);
       for (int row = 0; row < kRows; ++row) {
         const int64_t at = (start + row) * pitch + i;
-        prefetch(x + at + std::max(ahead, kRows * pitch));
+        prefetch_for<Rule>(x, y, at + std::max(ahead, kRows * pitch));
         Rule::add(first, second, widened(x + at), widened(y + at), Wide::load(centers + i));
       }
       first.store(firsts + i);
