@@ -2,6 +2,7 @@
 
 import importlib.util
 import resource
+import statistics
 from pathlib import Path
 
 from commands import library_in, run
@@ -11,7 +12,7 @@ TORCH = Path(importlib.util.find_spec("torch").origin).parent
 
 
 def build(source, program, include, folder, libraries):
-    """Returns the processor time of compiling, which other work on the machine does not stretch."""
+    """Returns the processor time of compiling, which leaves out waiting for a core."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     run("c++", "-std=c++20", "-c", source, f"-I{include}", "-o", f"{program}.o", CCACHE_DISABLE=1)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -23,9 +24,10 @@ def test_the_page_prints_the_same_and_compiles_in_an_eighth_of_the_time(prefixes
     text = PAGE.read_text().replace("<tenon/tenon.h>", "<ATen/ATen.h>")
     (tmp_path / "page.cpp").write_text(text.replace("namespace at = tenon;", ""))
     prefix = prefixes["cpu"]
-    ours = build(
-        PAGE, tmp_path / "ours", prefix / "include", library_in(prefix).parent, ["-ltenon"]
-    )
+    tenon = PAGE, tmp_path / "ours", prefix / "include", library_in(prefix).parent, ["-ltenon"]
+    # A processor's speed varies by a third from one second to the next, so both sides are averaged
+    # over about as long, and around the same moment.
+    times = [build(*tenon) for _ in range(4)]
     theirs = build(
         tmp_path / "page.cpp",
         tmp_path / "theirs",
@@ -33,6 +35,7 @@ def test_the_page_prints_the_same_and_compiles_in_an_eighth_of_the_time(prefixes
         TORCH / "lib",
         ["-ltorch_cpu", "-lc10"],
     )
+    ours = statistics.mean(times + [build(*tenon) for _ in range(4)])
     print(f"Tenon {ours:.2f} s, libtorch {theirs:.2f} s")
     assert run(tmp_path / "ours") == run(tmp_path / "theirs")
     assert ours <= theirs / 8
