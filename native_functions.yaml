@@ -519,6 +519,10 @@
   variants: [function, method, inplace, out]
   result: floating
   formula: sigmoid(self)
+- func: special_expit(Tensor self) -> Tensor
+  like: sigmoid
+  doc: Another name for `sigmoid`.
+  variants: [function, out]
 - func: atan2(Tensor self, Tensor other) -> Tensor
   doc: The angle of the point (other, self).
   variants: [function, method, inplace, out]
@@ -1018,6 +1022,9 @@
 - func: empty_strided(SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: An uninitialised tensor with these strides.
   variants: [function, out]
+- func: empty_permuted(SymInt[] size, int[] physical_layout, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: An uninitialised tensor whose dimensions lie in memory in this order, the slowest first.
+  variants: [function, out]
 - func: zeros(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: A tensor of zeros.
   variants: [function, out]
@@ -1089,6 +1096,12 @@
   like: logspace.Tensor_Tensor
 - func: logspace.Scalar_Tensor(Scalar start, Tensor end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: logspace.Tensor_Tensor
+- func: tril_indices(int row, int col, int offset=0, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: The rows and the columns of the elements that `tril` keeps, as [2, count].
+  variants: [function, out]
+- func: triu_indices(int row, int col, int offset=0, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: The rows and the columns of the elements that `triu` keeps, as [2, count].
+  variants: [function, out]
 - func: eye(SymInt n, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: Ones on the diagonal, zeros elsewhere.
   variants: [function, out]
@@ -1254,6 +1267,12 @@
 - func: vstack(Tensor[] tensors) -> Tensor
   doc: cat along dim 0, with vectors as rows.
   variants: [function, out]
+- func: dstack(Tensor[] tensors) -> Tensor
+  doc: cat along dim 2, after `atleast_3d`.
+  variants: [function, out]
+- func: column_stack(Tensor[] tensors) -> Tensor
+  doc: cat along dim 1, with vectors as columns.
+  variants: [function, out]
 - func: hstack(Tensor[] tensors) -> Tensor
   doc: cat along dim 1, or along dim 0 for vectors.
   variants: [function, out]
@@ -1269,6 +1288,10 @@
   like: alias
   doc: Another name for `alias`.
   native: alias
+- func: positive(Tensor(a) self) -> Tensor(a)
+  doc: +self, which is self.
+  variants: [function, method]
+  dtypes: numeric
 - func: lift_fresh(Tensor(a) self) -> Tensor(a)
   doc: A view of all of self.
   native: alias
@@ -1339,11 +1362,28 @@
 - func: transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
   doc: Swaps two dimensions.
   variants: [function, method]
+- func: swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
+  doc: Another name for `transpose`.
+  variants: [function, method]
+  native: transpose
+- func: swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)
+  doc: Another name for `transpose`.
+  variants: [function, method]
 - func: t(Tensor(a) self) -> Tensor(a)
   doc: Swaps the two dimensions of a matrix; lower ranks stay.
   variants: [function, method]
 - func: mT(Tensor(a) self) -> Tensor(a)
   doc: A view with the last two dimensions swapped.
+  variants: [method]
+- func: mH(Tensor(a) self) -> Tensor(a)
+  doc: Another name for `mT`, as every dtype is real.
+  variants: [method]
+  native: mT
+- func: adjoint(Tensor(a) self) -> Tensor(a)
+  like: mH
+  variants: [function, method]
+- func: numpy_T(Tensor(a) self) -> Tensor(a)
+  doc: A view with the dimensions reversed, which is `self.T` in Python.
   variants: [method]
 - func: squeeze(Tensor(a) self) -> Tensor(a)
   doc: 'Drops dimensions of size 1: all, or those named.'
@@ -1355,6 +1395,18 @@
 - func: unsqueeze(Tensor(a) self, int dim) -> Tensor(a)
   doc: Inserts a dimension of size 1.
   variants: [function, method]
+- func: atleast_1d(Tensor self) -> Tensor
+  doc: A scalar as [1]; any other tensor as it is.
+- func: atleast_1d.Sequence(Tensor[] tensors) -> Tensor[]
+  doc: atleast_1d of each.
+- func: atleast_2d(Tensor self) -> Tensor
+  doc: A scalar or a vector as [1, N]; any other tensor as it is.
+- func: atleast_2d.Sequence(Tensor[] tensors) -> Tensor[]
+  doc: atleast_2d of each.
+- func: atleast_3d(Tensor self) -> Tensor
+  doc: The result of atleast_2d, a matrix becoming [M, N, 1].
+- func: atleast_3d.Sequence(Tensor[] tensors) -> Tensor[]
+  doc: atleast_3d of each.
 - func: select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)
   doc: Fixes dim at one index, and drops it.
   variants: [function, method]
@@ -1832,6 +1884,13 @@
 - func: transpose_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)
   doc: Makes self the view that `transpose` gives.
   variants: [method]
+- func: swapdims_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)
+  doc: Another name for `transpose_`.
+  variants: [method]
+  native: transpose_
+- func: swapaxes_(Tensor(a!) self, int axis0, int axis1) -> Tensor(a!)
+  doc: Another name for `transpose_`.
+  variants: [method]
 - func: t_(Tensor(a!) self) -> Tensor(a!)
   doc: Makes self the view that `t` gives.
   variants: [method]
@@ -1861,6 +1920,12 @@
 - func: _assert_scalar(Scalar self, str assert_msg) -> ()
   doc: Throws assert_msg if self is 0.
   native: assert_scalar
+- func: _assert_async(Tensor self) -> ()
+  doc: 'Throws if the one element of self is 0: on a GPU, at the next wait for it.'
+  native: assert_async
+- func: _assert_async.msg(Tensor self, str assert_msg) -> ()
+  doc: The same, and on the CPU with this message.
+  native: assert_async
 - func: _assert_tensor_metadata(Tensor a, SymInt[]? size=None, SymInt[]? stride=None, ScalarType? dtype=None, *, Device? device=None, Layout? layout=None) -> ()
   doc: Throws unless a has the properties that are given.
   native: assert_tensor_metadata
@@ -2219,6 +2284,12 @@
 - func: norm.ScalarOpt_dim(Tensor self, Scalar? p, int[1] dim, bool keepdim=False) -> Tensor
   like: norm.ScalarOpt_dtype
   out_name: out
+- func: linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The norm of vectors, or over two dimensions that of matrices. For those, ord is ±1, infinite or "fro".
+  variants: [function, out]
+  dtypes: floating
+- func: linalg_norm.ord_str(Tensor self, str ord, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  like: linalg_norm
 - func: dist(Tensor self, Tensor other, Scalar p=2) -> Tensor
   doc: The norm of self - other.
   variants: [function, method, out]
@@ -2339,6 +2410,10 @@
   doc: unique_consecutive of the slices along dim.
   variants: [function, out]
   out_args: [out0, out1, out2]
+- func: histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor
+  doc: The counts in equal bins from min to max, or if those are equal, over the range of self.
+  variants: [function, method, out]
+  dtypes: numeric
 - func: bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor
   doc: The count, or the summed weights, of each value. Waits for a GPU.
   variants: [function, method, out]
@@ -2347,6 +2422,18 @@
 # Products of vectors and tensors
 - func: dot(Tensor self, Tensor tensor) -> Tensor
   doc: The inner product of two vectors.
+  variants: [function, method, out]
+  dtypes: numeric
+- func: vdot(Tensor self, Tensor other) -> Tensor
+  doc: Another name for `dot`, as every dtype is real.
+  variants: [function, method, out]
+  dtypes: numeric
+- func: linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor
+  doc: The cross products of the vectors of three along dim.
+  variants: [function, out]
+  dtypes: numeric
+- func: cross(Tensor self, Tensor other, int? dim=None) -> Tensor
+  doc: linalg_cross, by default along the first dimension of size 3.
   variants: [function, method, out]
   dtypes: numeric
 - func: mv(Tensor self, Tensor vec) -> Tensor
@@ -2371,10 +2458,23 @@
   doc: Sums the products over pairs of dimensions.
   variants: [function, out]
   dtypes: numeric
+- func: bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor
+  doc: input1 * weight[o] * input2 + bias[o] for each output o, over the last dimensions.
+  dtypes: numeric
+- func: _grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None) -> Tensor
+  doc: >
+    A product for each group, as in a mixture of experts. A 3-d operand has a matrix for each, and a
+    2-d one is cut at the ends in offs. Reading those waits for a GPU.
+  dtypes: floating
+  native: grouped_mm
 - func: einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor
   doc: Einstein summation. Operands are contracted from the left, or in the pairs that path lists.
 
 # Norms of layers, groups and vectors
+- func: _weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor
+  doc: g * v over the norm of v in all dimensions but dim, or with a dim of -1 in all.
+  dtypes: floating
+  native: weight_norm
 - func: layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor
   doc: Normalises over the last dimensions.
   dtypes: floating
@@ -2709,6 +2809,14 @@
   doc: dropout of whole channels.
 - func: feature_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
   doc: feature_dropout in place.
+- func: alpha_dropout(Tensor input, float p, bool train) -> Tensor
+  doc: The dropout for SELU, which keeps a mean of 0 and a variance of 1.
+- func: alpha_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
+  doc: alpha_dropout in place.
+- func: feature_alpha_dropout(Tensor input, float p, bool train) -> Tensor
+  doc: alpha_dropout of whole channels.
+- func: feature_alpha_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
+  doc: feature_alpha_dropout in place.
 - func: native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)
   doc: dropout, and the mask of what was kept.
   variants: [function, out]

@@ -25,6 +25,14 @@ void assert_scalar(const Scalar& self, std::string_view assert_msg) {
   TENON_CHECK(self.toBool(), "{}", assert_msg.empty() ? "the assertion is false" : assert_msg);
 }
 
+void assert_async(const Tensor& self) { assert_async(self, {}); }
+
+void assert_async(const Tensor& self, std::string_view assert_msg) {
+  TENON_CHECK(self.numel() == 1, "expected self to have one element, got shape {}", self.sizes());
+  if (self.is_cpu()) return assert_scalar(self.item(), assert_msg);
+  require(self.to(kBool), "_assert_async", "the assertion is false");
+}
+
 void assert_tensor_metadata(const Tensor& a, OptionalIntArrayRef size, OptionalIntArrayRef stride,
                             std::optional<ScalarType> dtype, std::optional<Device> device,
                             std::optional<Layout>) {

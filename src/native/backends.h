@@ -51,6 +51,9 @@ struct Rows {
 };
 void map_rows_cpu(const Rows& rows);
 void map_rows_cuda(const Rows& rows);
+inline void map_rows(const Rows& rows) {
+  (rows.input.is_cpu() ? map_rows_cpu : map_rows_cuda)(rows);
+}
 /// Computes the input from `source` as it goes, and stores it in `rows.input` only if `keeps`.
 /// Returns false, having written nothing, unless the rows are aligned and fit in registers.
 bool try_map_computed_rows_cuda(const Rows& rows, const Expression& source, bool keeps);

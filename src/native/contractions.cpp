@@ -1,4 +1,4 @@
-// Products of vectors and tensors, as matrix products.
+// Products of vectors and tensors, most of them as matrix products.
 #include <tenon/functions.h>
 
 #include "native/declarations.h"
@@ -34,6 +34,30 @@ Tensor dot(const Tensor& self, const Tensor& tensor) {
   check_rank("self", self, 1);
   check_rank("tensor", tensor, 1);
   return self.matmul(tensor);
+}
+
+Tensor vdot(const Tensor& self, const Tensor& other) { return native::dot(self, other); }
+
+Tensor linalg_cross(const Tensor& self, const Tensor& other, int64_t dim) {
+  check_same_dtype("other", other, "self", self);
+  TENON_CHECK(self.dim() == other.dim() && self.size(dim) == 3 && other.size(dim) == 3,
+              "expected tensors of one rank with the size 3 at dim {}, got shapes {} and {}", dim,
+              self.sizes(), other.sizes());
+  const Tensor a = self.to(compute_dtype(self.scalar_type()));
+  const Tensor b = other.to(a.scalar_type());
+  return a.mul(b.roll(-1, dim))
+      .sub_(a.roll(-1, dim).mul(b))
+      .roll(-1, dim)
+      .to(self.scalar_type())
+      .contiguous();
+}
+
+Tensor cross(const Tensor& self, const Tensor& other, std::optional<int64_t> dim) {
+  const IntArrayRef sizes = self.sizes();
+  const int64_t first = std::ranges::find(sizes, 3) - sizes.begin();
+  TENON_CHECK(dim || first < self.dim(), "expected a dimension of size 3, got shape {}",
+              self.sizes());
+  return native::linalg_cross(self, other, dim.value_or(first));
 }
 
 Tensor mv(const Tensor& self, const Tensor& vec) {
@@ -86,6 +110,21 @@ Tensor inner(const Tensor& self, const Tensor& other) {
               "expected other to have the last size of shape {}, got shape {}", self.sizes(),
               other.sizes());
   return native::tensordot(self, other, -1, -1);
+}
+
+Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight,
+                const Tensor& bias) {
+  check_rank("weight", weight, 3);
+  check_same_dtype("input2", input2, "input1", input1);
+  Shape shape(with_a_dim(input1).sizes());
+  shape.back() = weight.size(1);
+  check_shape("input1", input1, shape);
+  shape.back() = weight.size(2);
+  check_shape("input2", input2, shape);
+  Tensor out = native::tensordot(input1, weight, -1, 1).matmul(input2.unsqueeze(-1)).squeeze(-1);
+  if (!bias.defined()) return out;
+  check_shape("bias", bias, weight.size(0));
+  return out.add_(bias);
 }
 
 }  // namespace tenon::native

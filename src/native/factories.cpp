@@ -64,6 +64,18 @@ Tensor empty_strided(IntArrayRef size, IntArrayRef stride, TensorOptions options
   return allocate_with({.shape = size, .strides = stride}, options);
 }
 
+Tensor empty_permuted(IntArrayRef size, IntArrayRef physical_layout, TensorOptions options) {
+  const auto rank = std::ssize(size);
+  TENON_CHECK(std::ssize(physical_layout) == rank &&
+                  std::ranges::all_of(physical_layout, [](int64_t dim) { return dim >= 0; }),
+              "expected a physical_layout that orders 0 to {}, got {}", rank - 1, physical_layout);
+  checked_numel(size);
+  dim_mask(physical_layout, rank, "physical_layout");
+  Shape order(physical_layout);
+  std::reverse(order.begin(), order.end());
+  return allocate_with({.shape = size, .strides = dense_strides(size, order)}, options);
+}
+
 Tensor empty_like(const Tensor& self, TensorOptions options,
                   std::optional<MemoryFormat> memory_format) {
   return allocate_with(

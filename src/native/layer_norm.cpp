@@ -30,8 +30,6 @@ TensorSpec row_spec(const Tensor& input, IntArrayRef normalized_shape, const Ten
 
 Tensor dense(const Tensor& tensor) { return tensor.defined() ? tensor.contiguous() : tensor; }
 
-void run(const Rows& rows) { (rows.input.is_cpu() ? map_rows_cpu : map_rows_cuda)(rows); }
-
 }  // namespace
 
 std::array<TensorSpec, 3> native_layer_norm_meta(const Tensor& input, IntArrayRef normalized_shape,
@@ -61,7 +59,7 @@ void native_layer_norm_kernel(const Tensor& input, IntArrayRef normalized_shape,
     rows.mean.zero_();
     rows.rstd.fill_(NAN);
   } else {
-    run(rows);
+    map_rows(rows);
   }
   mean.copy_(rows.mean);
   rstd.copy_(rows.rstd);
@@ -74,8 +72,8 @@ TensorSpec layer_norm_meta(const Tensor& input, IntArrayRef normalized_shape, co
 
 void layer_norm_kernel(const Tensor& input, IntArrayRef normalized_shape, const Tensor& weight,
                        const Tensor& bias, double eps, bool, const Tensor& out) {
-  run({RowOperation::kLayerNorm, product(normalized_shape), input.contiguous(), out, eps,
-       dense(weight), dense(bias)});
+  map_rows({RowOperation::kLayerNorm, product(normalized_shape), input.contiguous(), out, eps,
+            dense(weight), dense(bias)});
 }
 
 TensorSpec rms_norm_meta(const Tensor& input, IntArrayRef normalized_shape, const Tensor& weight,
@@ -102,15 +100,15 @@ void fused_rms_norm_kernel(const Tensor& input, IntArrayRef normalized_shape, co
   }
   const double usual = input.scalar_type() == kDouble ? std::numeric_limits<double>::epsilon()
                                                       : std::numeric_limits<float>::epsilon();
-  run({RowOperation::kRmsNorm,
-       product(normalized_shape),
-       input.contiguous(),
-       out,
-       eps.value_or(usual),
-       dense(weight),
-       {},
-       {},
-       rstd});
+  map_rows({RowOperation::kRmsNorm,
+            product(normalized_shape),
+            input.contiguous(),
+            out,
+            eps.value_or(usual),
+            dense(weight),
+            {},
+            {},
+            rstd});
 }
 
 Tensor normalized_gradient(const Tensor& grad, const Tensor& unit, const Tensor& rstd,

@@ -105,8 +105,7 @@ void evaluate(const Chain& chain, ArrayRef<Value> inputs, const Tensor& out) {
 }
 
 void normalize(const Norm& norm, const Tensor& input, const Tensor& out) {
-  (out.is_cpu() ? native::map_rows_cpu
-                : native::map_rows_cuda)(rows_of(norm, input.contiguous(), out));
+  native::map_rows(rows_of(norm, input.contiguous(), out));
 }
 
 void normalize(const Norm& norm, const Chain& chain, ArrayRef<Value> inputs, const Tensor& kept,

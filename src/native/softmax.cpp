@@ -15,8 +15,7 @@ void run_softmax(RowOperation operation, const Tensor& self, int64_t dim, const 
   const Tensor input = self.transpose(dim, -1).contiguous();
   const Tensor wanted = out.transpose(dim, -1);
   const Tensor result = wanted.is_contiguous() ? wanted : wanted.new_empty(wanted.sizes());
-  (self.is_cpu() ? map_rows_cpu
-                 : map_rows_cuda)({operation, self.dim() == 0 ? 1 : self.size(dim), input, result});
+  map_rows({operation, self.dim() == 0 ? 1 : self.size(dim), input, result});
   wanted.copy_(result);
 }
 

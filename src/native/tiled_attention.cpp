@@ -155,7 +155,7 @@ void attend(const Attention& problem, const Tile& tile, const Tensor& keys, cons
   Rows rows{RowOperation::kSafeSoftmax, scores.size(2), scores, weights};
   if (problem.logsumexp.defined())
     rows.mean = scores.new_empty({scores.size(0), scores.size(1), 1});
-  (scores.is_cpu() ? map_rows_cpu : map_rows_cuda)(rows);
+  map_rows(rows);
   if (rows.mean.defined())
     tile.part_of(problem.logsumexp).copy_(tile.by_head(rows.mean).squeeze(3));
   tile.drop(weights);

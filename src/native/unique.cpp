@@ -77,19 +77,4 @@ Triple unique_consecutive(const Tensor& self, bool return_inverse, bool return_c
   return group_elements(self, /*sorts=*/false, return_inverse, return_counts);
 }
 
-Tensor bincount(const Tensor& self, const Tensor& weights, int64_t minlength) {
-  TENON_CHECK(self.dim() == 1, "expected a 1-d self, got shape {}", self.sizes());
-  TENON_CHECK(minlength >= 0, "expected a minlength that is not negative, got {}", minlength);
-  TENON_CHECK(!weights.defined() || weights.sizes() == self.sizes(),
-              "expected weights of shape {}, got {}", self.sizes(), weights.sizes());
-  if (self.numel() == 0) return self.new_zeros(minlength, kLong);
-  const auto smallest = self.min().item<int64_t>();
-  TENON_CHECK(smallest >= 0, "expected elements of self that are not negative, got {}", smallest);
-  const Tensor terms = !weights.defined()
-                           ? tenon::ones_like(self, kLong)
-                           : weights.to(weights.scalar_type() == kFloat ? kFloat : kDouble);
-  return terms.new_zeros(std::max(minlength, self.max().item<int64_t>() + 1))
-      .index_add_(0, self.to(kLong), terms);
-}
-
 }  // namespace tenon::native

@@ -178,6 +178,18 @@ Tensor mT(const Tensor& self) {
   return self.dim() == 0 ? self : self.transpose(-2, -1);
 }
 
+Tensor numpy_T(const Tensor& self) {
+  Shape order;
+  for (int64_t dim = self.dim(); dim-- > 0;) order.push_back(dim);
+  return self.permute(order);
+}
+
+Tensor swapaxes(const Tensor& self, int64_t axis0, int64_t axis1) {
+  return self.transpose(axis0, axis1);
+}
+
+Tensor positive(const Tensor& self) { return self; }
+
 std::vector<Tensor> broadcast_tensors(TensorList tensors) {
   Shape shape;
   for (const Tensor& tensor : tensors) {

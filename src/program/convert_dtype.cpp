@@ -41,6 +41,24 @@ std::optional<ScalarType> dtype_of_model(const Graph& graph) {
   return std::nullopt;
 }
 
+// The scores that topk ranks, such as a router's. Narrowed, many would tie that their logits tell
+// apart.
+std::set<Slot> ranked_scores(const Graph& graph) {
+  std::set<Slot> ranked, scores;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (node->is("topk")) ranked.insert(node->arguments[0].slot);
+    if (node->result() == kNoSlot || !ranked.contains(node->result())) continue;
+    const native::Operator* row = node->operation->aten;
+    if (node->is("softmax.int") || node->is("_softmax") || node->is("sigmoid")) {
+      scores.insert(node->result());
+    } else if (node->is("reshape") ||
+               (row != nullptr && row->kind == native::Operator::kPointwise)) {
+      for (const Slot slot : slots_in(node->arguments)) ranked.insert(slot);
+    }
+  }
+  return scores;
+}
+
 class Converter {
  public:
   Converter(Graph& graph, ScalarType from, ScalarType to)
@@ -48,7 +66,8 @@ class Converter {
         aliases_(graph),
         from_(from),
         to_(to),
-        narrows_(elementSize(to) < elementSize(from)) {}
+        narrows_(elementSize(to) < elementSize(from)),
+        scores_(narrows_ ? ranked_scores(graph) : std::set<Slot>()) {}
 
   void run() {
     std::vector<Slot> constants;
@@ -82,9 +101,9 @@ class Converter {
              *argument.value.get_if<ScalarType>() == from_;
     };
     // What is written keeps its dtype, and the branches of a condition are as the file has them.
-    const bool stays = node.is("cond") || std::ranges::any_of(written_by(node), [&](Slot slot) {
-                         return graph_[slot].dtype == from_;
-                       });
+    const bool stays = node.is("cond") || scores_.contains(node.result()) ||
+                       std::ranges::any_of(written_by(node),
+                                           [&](Slot slot) { return graph_[slot].dtype == from_; });
     const bool converts =
         !stays && (std::ranges::any_of(slots_in(node.arguments), is_converted) ||
                    (!narrows_ && std::ranges::any_of(node.arguments, names_dtype)));
@@ -138,6 +157,7 @@ class Converter {
   const Aliases aliases_;
   const ScalarType from_, to_;
   const bool narrows_;
+  const std::set<Slot> scores_;
   std::set<Slot> converted_;
   std::map<Slot, Slot> casts_;
 };

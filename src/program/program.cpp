@@ -159,10 +159,13 @@ struct Program::State {
     return lock;
   }
 
-  void run(TensorList inputs, Plan::Receiver receive,
-           const Interpreter::Watcher* watcher = nullptr) {
+  // `check` sees the plan before any buffer changes.
+  void run(
+      TensorList inputs, Plan::Receiver receive, const Interpreter::Watcher* watcher = nullptr,
+      FunctionRef<void(const Plan&)> check = [](const Plan&) {}) {
     const auto guard = enter(device);
     const std::shared_ptr<Plan> plan = plan_for(inputs);
+    check(*plan);
     const std::unique_lock turn = take_turn();
     plan->run(inputs, receive, watcher);
   }
@@ -252,16 +255,16 @@ void Program::run_into(TensorList inputs, TensorList outputs) const {
                               outputs[i].scalar_type() == result.scalar_type()),
         "expected output {} to be {} of shape {}", i, result.scalar_type(), result.sizes());
   };
-  // Before any buffer changes, as far as the shapes are known then.
-  const auto guard = enter(device());
-  const std::shared_ptr<Plan> plan = state_->plan_for(inputs);
-  for (size_t i = 0; i < outputs.size(); ++i) check(i, plan->meta_of_output(i));
-  state_->run(inputs, [&](const Values& results, const std::vector<bool>&) {
+  const auto check_known_shapes = [&](const Plan& plan) {
+    for (size_t i = 0; i < outputs.size(); ++i) check(i, plan.meta_of_output(i));
+  };
+  const auto receive = [&](const Values& results, const std::vector<bool>&) {
     for (size_t i = 0; i < results.size(); ++i) check(i, as_tensor(results[i]));
     for (size_t i = 0; i < results.size(); ++i) {
       if (const Tensor result = as_tensor(results[i]); result.defined()) outputs[i].copy_(result);
     }
-  });
+  };
+  state_->run(inputs, receive, nullptr, check_known_shapes);
 }
 
 std::vector<RegionInfo> Program::profile(TensorList inputs) const {

@@ -10,6 +10,8 @@ namespace {
 
 constexpr int kDeepestSubgraph = 32;
 constexpr std::string_view kOperators = "torch.ops.", kAten = "torch.ops.aten.";
+// What Hugging Face's mixtures of experts call for _grouped_mm, unless they are in bfloat16.
+constexpr std::string_view kExperts = "torch.ops.transformers.grouped_mm_fallback.default";
 
 // The stack is "key,path,class;key,path,class...".
 std::string origin_of(const Json& node) {
@@ -186,8 +188,15 @@ void Scope::read_node(const Json& source) {
     target += " (export with autocast off, and choose a dtype when loading)";
   }
   Node node{operation_for(target), {}, {}};
-  if (node.operation != nullptr && node.operation->aten == nullptr) {
-    for (const Json& input : source.at("inputs")) node.arguments.push_back(find(input.at("arg")));
+  const auto by_position = [&] {
+    std::vector<Argument> arguments;
+    for (const Json& input : source.at("inputs")) arguments.push_back(find(input.at("arg")));
+    return arguments;
+  };
+  if (node.operation == nullptr && target == kExperts && source.at("inputs").size() == 3) {
+    node = make_node("_grouped_mm", by_position(), kNoSlot, {});
+  } else if (node.operation != nullptr && node.operation->aten == nullptr) {
+    node.arguments = by_position();
   } else if (node.operation == nullptr || !bind_parameters(source.at("inputs"), node)) {
     if (node.operation != nullptr) target += " (with other parameters than Tenon's)";
     unsupported_.insert(target.substr(target.starts_with(kOperators) ? kOperators.size() : 0));

@@ -23,6 +23,8 @@ void respell(Graph& graph) {
     if (is_any(node, {"conv1d", "conv2d", "conv3d"}) && rank(0) == rank(1)) {
       replace(node, "convolution",
               {a[0], a[1], a[2], a[3], a[4], a[5], no, Argument::integers({0}), a[6]});
+    } else if (is_any(node, {"swapaxes", "swapdims"})) {
+      replace(node, "transpose.int", a);
     } else if (uses.reads_later_results(node)) {
       continue;
     } else if (node.is("_native_batch_norm_legit_no_training")) {
@@ -50,7 +52,9 @@ void bypass(Graph& graph, FunctionRef<bool(const Node&)> is_identity) {
 }
 
 bool returns_self(const Node& node) {
-  return is_any(node, {"dropout", "dropout_", "feature_dropout", "feature_dropout_"})
+  return is_any(node,
+                {"dropout", "dropout_", "feature_dropout", "feature_dropout_", "alpha_dropout",
+                 "alpha_dropout_", "feature_alpha_dropout", "feature_alpha_dropout_"})
              ? node["train"].is_number(0)
              : is_any(node, {"detach_", "lift_fresh"});
 }

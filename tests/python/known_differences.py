@@ -67,7 +67,7 @@ KNOWN = [
         lambda call: call.overlaps,
     ),
     Difference(
-        r"(rand|normal|uniform|bernoulli|multinomial|exponential).*|(native_|feature_)?dropout_?(\.out)?",
+        r"(rand|normal|uniform|bernoulli|multinomial|exponential).*|(native_|feature_)?(alpha_)?dropout_?(\.out)?",
         "values",
         "The random stream is Tenon's own. test_random.py checks the distributions.",
         lambda call: call["train"] is not False,
@@ -93,6 +93,12 @@ KNOWN = [
         "values",
         "ATen multiplies by a float32 sixth. test_gradients.py checks the exact value.",
         lambda call: call.dtype == torch.float64,
+    ),
+    Difference(
+        r"linalg_norm(\.ord_str)?",
+        "refusal",
+        "These norms of a matrix need its singular values.",
+        lambda call: call["ord"] in (2, -2, "nuc") and len(call["dim"] or call["self"].shape) == 2,
     ),
     Difference(
         r"native_group_norm",

@@ -117,6 +117,12 @@ MODELS = {
     "gpt2": text("gpt2", n_embd=64, n_layer=2, n_head=4, bos_token_id=0, eos_token_id=0),
     "llama": text("llama", **SMALL, num_key_value_heads=2),
     "vit": Model(lambda: from_config("vit", **SMALL, image_size=32, patch_size=8), images(32)),
+    "falcon": text("falcon", hidden_size=64, num_hidden_layers=2, num_attention_heads=4),
+    "wav2vec2": Model(
+        lambda: from_config("wav2vec2", **SMALL, conv_dim=[16] * 7),
+        lambda batch, length: (torch.randn(batch, 400 * length),),
+        any_length=True,
+    ),
     "whisper": Model(whisper_encoder, lambda batch, _: (torch.randn(batch, 80, 100),)),
 }
 

@@ -181,6 +181,19 @@ def test_random_operators_draw_at_each_call(device, tmp_path):
     assert len({float(in_tenon(program, (torch.zeros(50),))[0].sum()) for _ in range(4)}) == 4
 
 
+def test_an_assertion_about_elements_is_checked_at_each_call(device, tmp_path):
+    def body(self, x):
+        torch._assert_async(x.sum() > 0, "the sum must be positive")
+        return x + 1
+
+    module = Function(body)
+    program = load(export(tmp_path, module, (torch.ones(3),)), device)
+    assert_agrees(program, module, (torch.ones(3),))
+    with pytest.raises(tenon.Error, match="must be positive" if device == "cpu" else "is false"):
+        in_tenon(program, (-torch.ones(3),))
+    assert_agrees(program, module, (torch.ones(3),))
+
+
 def test_a_block_is_two_convolution_regions(device, tmp_path):
     module = Function(
         lambda self, x: (self.second(self.norm(self.first(x)).relu_()).add_(x).relu_(), x.exp())[0],
@@ -304,6 +317,14 @@ def test_what_sizes_alone_decide_is_folded(device, tmp_path):
     program = load(export(tmp_path, Function(body), (torch.ones(6),), ({0: Dim.AUTO},)), device)
     assert_agrees(program, Function(body), (torch.ones(9),))
     assert regions(program, torch.ones(9)) == ["add.Tensor"]
+
+
+@pytest.mark.parametrize("score", [lambda x: x.softmax(-1), lambda x: x.sigmoid() * 2])
+def test_ranked_scores_do_not_tie_in_a_narrow_dtype(score, device, tmp_path):
+    logits = torch.arange(8.0) / 4096
+    path = export(tmp_path, Function(lambda self, x: tuple(score(x).topk(3))), (logits,))
+    values, indices = in_tenon(load(path, device, dtype=tenon.bfloat16), (logits,))
+    assert values.dtype == torch.bfloat16 and indices.tolist() == [7, 6, 5]
 
 
 def test_positions_keep_their_precision_in_a_narrow_dtype(device, tmp_path):

@@ -7,7 +7,7 @@ import tenon
 import torch
 import transformers
 from exported import assert_agrees, error_of, export, in_pytorch, in_tenon, load
-from model_zoo import MODELS, build, tokens
+from model_zoo import MODELS, SMALL, build, from_config, tokens
 from torch.export import Dim
 from torch.utils._pytree import tree_map
 
@@ -53,6 +53,20 @@ def test_each_optimization_can_be_off(name, device, tmp_path):
     names = tenon.Program.optimizations()
     for disabled in [*names, names]:
         assert_agrees(load(path, device, disable=disabled), module, inputs, calls=2)
+
+
+@pytest.mark.parametrize("form", ["default", "decomposed", "batched_mm"])
+def test_a_mixture_of_experts(form, device, tmp_path):
+    sizes = {"vocab_size": 100, "num_key_value_heads": 2, "num_local_experts": 4}
+    module = from_config("mixtral", **SMALL, **sizes).eval()
+    if form == "batched_mm":
+        module.set_experts_implementation(form)
+    example = tokens(2, 12)
+    dims = tree_map(lambda _: {0: Dim.DYNAMIC, 1: Dim.DYNAMIC}, example)
+    path = export(tmp_path, module, example, dims, decomposed=form == "decomposed")
+    assert_agrees(load(path, device), module, tokens(3, 17))
+    # In bfloat16 either side sends a token in a hundred to another expert, so it takes many.
+    assert_as_good_in_bfloat16(path, device, module, tokens(64, 32))
 
 
 def test_a_key_value_cache_persists_and_resets(device, tmp_path):

@@ -70,6 +70,16 @@ def test_dropout(run, dtype):
     assert planes.eq(planes[..., :1]).all() and planes.unique().tolist() == [0, 6]
 
 
+@pytest.mark.parametrize("name", ["alpha_dropout", "feature_alpha_dropout"])
+def test_alpha_dropout(run, name):
+    x = torch.ones(COUNT // 4, 4, 2)
+    result = run(name, x, 0.25, True)
+    torch.testing.assert_close(result.unique(), getattr(torch, name)(x, 0.25, True).unique())
+    assert_shares(result[..., 0].flatten() > 0, [0.25, 0.75])
+    assert result[..., 0].equal(result[..., 1]) == name.startswith("feature")
+    assert not run(name, x, 1.0, True).any()
+
+
 def test_a_generator_repeats_and_moves_on(device, dtype):
     def draw(generator):
         return to_torch(
