@@ -3,12 +3,12 @@
 #include <tenon/tensor_operators.h>
 
 #include <cmath>
-#include <limits>
 
 #include "native/backends.h"
 #include "native/declarations.h"
 #include "native/entry.h"
 #include "native/normalization.h"
+#include "native/regions.h"
 
 namespace tenon::native {
 namespace {
@@ -98,13 +98,11 @@ void fused_rms_norm_kernel(const Tensor& input, IntArrayRef normalized_shape, co
     rstd.fill_(NAN);
     return;
   }
-  const double usual = input.scalar_type() == kDouble ? std::numeric_limits<double>::epsilon()
-                                                      : std::numeric_limits<float>::epsilon();
   map_rows({RowOperation::kRmsNorm,
             product(normalized_shape),
             input.contiguous(),
             out,
-            eps.value_or(usual),
+            eps.value_or(detail::usual_rms_eps(input.scalar_type())),
             dense(weight),
             {},
             {},

@@ -3,6 +3,8 @@
 #include <tenon/context.h>
 #include <tenon/functions.h>
 
+#include <cfloat>
+
 #include "cuda/runtime.h"
 #include "native/attention.h"
 #include "native/backends.h"
@@ -103,6 +105,8 @@ void evaluate(const Chain& chain, ArrayRef<Value> inputs, const Tensor& out) {
   build(expression, chain, inputs);
   expression.value().write_to(out);
 }
+
+double usual_rms_eps(ScalarType dtype) { return dtype == kDouble ? DBL_EPSILON : FLT_EPSILON; }
 
 void normalize(const Norm& norm, const Tensor& input, const Tensor& out) {
   native::map_rows(rows_of(norm, input.contiguous(), out));

@@ -58,6 +58,9 @@ struct Norm {
   Tensor weight, bias;
 };
 
+/// The `eps` of an RMS norm that was given none.
+TENON_API double usual_rms_eps(ScalarType dtype);
+
 /// Of `input`. `out` is contiguous.
 TENON_API void normalize(const Norm& norm, const Tensor& input, const Tensor& out);
 /// Of a chain's value, which also goes to `kept` if that is defined. Both are contiguous.

@@ -124,4 +124,11 @@ const Arithmetic* find_arithmetic(std::string_view name) {
   return found != std::end(kFunctions) ? found : nullptr;
 }
 
+const Arithmetic* find_qualified_arithmetic(std::string_view name) {
+  for (const std::string_view prefix : {"_operator.", "math.", "torch.sym_", "torch._sym_"}) {
+    if (name.starts_with(prefix)) return find_arithmetic(name.substr(prefix.size()));
+  }
+  return nullptr;
+}
+
 }  // namespace tenon::program

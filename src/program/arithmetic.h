@@ -16,5 +16,7 @@ struct Arithmetic {
 
 /// By Python's name: "add", "floordiv", "and_", "max", "ite" and so on. Null if there is none.
 const Arithmetic* find_arithmetic(std::string_view name);
+/// By the name with its module: "_operator.add", "math.ceil", "torch.sym_max" and so on.
+const Arithmetic* find_qualified_arithmetic(std::string_view name);
 
 }  // namespace tenon::program

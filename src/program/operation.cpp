@@ -77,18 +77,14 @@ OperationPtr aten_operation(std::string_view name) {
 }
 
 OperationPtr number_operation(std::string_view target) {
-  for (const std::string_view prefix : {"_operator.", "math.", "torch.sym_", "torch._sym_"}) {
-    if (!target.starts_with(prefix)) continue;
-    const Arithmetic* function = find_arithmetic(target.substr(prefix.size()));
-    if (function == nullptr) break;
-    const auto run = [function](const Values& arguments, Device) {
-      std::vector<Scalar> numbers;
-      for (const Value& argument : arguments) numbers.push_back(argument.toScalar());
-      return Values{(*function)(numbers)};
-    };
-    return std::make_shared<Operation>(Operation{std::string(target), nullptr, true, run});
-  }
-  return nullptr;
+  const Arithmetic* function = find_qualified_arithmetic(target);
+  if (function == nullptr) return nullptr;
+  const auto run = [function](const Values& arguments, Device) {
+    std::vector<Scalar> numbers;
+    for (const Value& argument : arguments) numbers.push_back(argument.toScalar());
+    return Values{(*function)(numbers)};
+  };
+  return std::make_shared<Operation>(Operation{std::string(target), nullptr, true, run});
 }
 
 Tensor empty_in_order(IntArrayRef sizes, IntArrayRef order, TensorOptions options) {

@@ -1,5 +1,4 @@
 // Pointwise operators that make one pass over memory, alone or on the way into a norm.
-#include <limits>
 #include <set>
 
 #include "native/regions.h"
@@ -135,9 +134,7 @@ class Chains {
       value = s_.graph.constant_of(argument);
       return argument.is_none() || (value.defined() && value.is_contiguous());
     };
-    const double usual = s_.meta(node).scalar_type() == kDouble
-                             ? std::numeric_limits<double>::epsilon()
-                             : std::numeric_limits<float>::epsilon();
+    const double usual = detail::usual_rms_eps(s_.meta(node).scalar_type());
     detail::Norm norm{centered,
                       1,
                       node["eps"].is_none() ? usual : node["eps"].value.toScalar().toDouble(),

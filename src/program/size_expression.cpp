@@ -28,10 +28,8 @@ const Arithmetic* function_called(std::string_view name) {
   for (const auto& [theirs, ours] : kSympy) {
     if (name == theirs) return find_arithmetic(ours);
   }
-  for (const std::string_view prefix : {"math.", "torch.sym_", "torch._sym_"}) {
-    if (name.starts_with(prefix)) return find_arithmetic(name.substr(prefix.size()));
-  }
-  return find_arithmetic(name);
+  const Arithmetic* function = find_qualified_arithmetic(name);
+  return function != nullptr ? function : find_arithmetic(name);
 }
 
 bool is_word_part(char letter) {
