@@ -38,5 +38,5 @@ def device(request, prefix, monkeypatch):
         and not json.loads(run(prefix / "bin/tenon", "info", "--json"))["gpus"]
     ):
         pytest.skip("this variant has no GPU here")
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(library_in(prefix).parent))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(library_in(prefix).parent), prepend=os.pathsep)
     return request.param
