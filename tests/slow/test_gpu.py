@@ -26,7 +26,9 @@ def test_under_compute_sanitizer(programs, tool):
     if tool == "racecheck":
         sanitizer += ["--kernel-name", "kns=tenon"]  # The vendors' products would take hours.
         left_out += ":*OneProgram*"  # It loses track of graphs that threads record at once.
-    run(*sanitizer, programs / "tenon-tests", f"--gtest_filter=-{left_out}")
+    # Apart, as after all the others racecheck takes minutes over its thousands of waits.
+    for chosen in (f"-{left_out}:*SharedWeights*", "*SharedWeights*/cuda"):
+        run(*sanitizer, programs / "tenon-tests", f"--gtest_filter={chosen}")
 
 
 def test_random_calls(programs):
