@@ -102,9 +102,25 @@ class Primitive {
   std::unordered_map<int, dnnl::memory> arguments_;
 };
 
+// libtorch has its own copy of oneDNN, and both export the function that generates the GEMM's
+// kernels. Where the linker binds ours to libtorch's, our copy never gets them.
+bool gemm_has_kernels() {
+  static const bool works = [] {
+    const float one = 1;
+    float product = 0;
+    return dnnl_sgemm('N', 'N', 1, 1, 1, 1, &one, 1, &one, 1, 0, &product, 1) == dnnl_success;
+  }();
+  return works;
+}
+
+bool is_usable(std::string_view implementation) {
+  return !implementation.starts_with("ref") &&
+         (implementation.find("gemm:jit") == std::string_view::npos || gemm_has_kernels());
+}
+
 std::optional<Primitive> build(FunctionRef<Plan()> make_plan) try {
   const Plan plan = make_plan();
-  if (std::string_view(plan.choice.impl_info_str()).starts_with("ref")) return std::nullopt;
+  if (!is_usable(plan.choice.impl_info_str())) return std::nullopt;
   return Primitive(plan);
 } catch (const dnnl::error& error) {
   if (error.status == dnnl_out_of_memory) throw;

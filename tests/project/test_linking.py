@@ -60,36 +60,45 @@ def test_pkg_config(moved, source, tmp_path):
     assert run(tmp_path / "app", LD_LIBRARY_PATH=folder) == "3 dead_code"
 
 
-def test_beside_libtorch(prefixes, source, tmp_path):
-    source.write_text("""
-#include <ATen/ops/ones.h>
+BESIDE_LIBTORCH = """
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/conv2d.h>
+#include <ATen/ops/ones.h>
 #include <tenon/tenon.h>
 #include <iostream>
+template <class Tensor>
+void report(const Tensor& matrix, const Tensor& images, const Tensor& filters) {
+  for (const Tensor& result : {matrix.mm(matrix), conv2d(images, filters, {}, 1, "valid", 1, 3)})
+    std::cout << result.sum().template item<int>() << ' ';
+}
+tenon::Tensor shared(const at::Tensor& theirs) {
+  return tenon::from_blob(theirs.data_ptr(), theirs.sizes().vec())
+      .to(tenon::Device(std::string("cpu")));
+}
 int main() {
-  const at::Tensor theirs = at::ones({64, 64}, at::Device(std::string("cpu")));
-  const auto ours = tenon::from_blob(theirs.data_ptr(), {64, 64})
-                        .to(tenon::Device(std::string("cpu")));
-  std::cout << theirs.mm(theirs).sum().item<int>() << ' ' << ours.mm(ours).sum().item<int>();
-}""")
-    roots = [(prefixes["cpu"], library_in(prefixes["cpu"]).parent), (TORCH, TORCH / "lib")]
+  const at::Tensor matrix = at::ones({64, 64}, at::Device(std::string("cpu"))),
+                   images = at::ones({2, 6, 20, 20}), filters = at::ones({6, 2, 3, 3});
+  report(matrix, images, filters);
+  report(shared(matrix), shared(images), shared(filters));
+}
+"""
+
+
+def test_beside_libtorch(prefixes, source, tmp_path):
+    """Each has a oneDNN. The two export some of the same names, and the first loaded wins."""
+    source.write_text(BESIDE_LIBTORCH)
+    prefix, app = prefixes["cpu"], tmp_path / "app"
+    roots = [(prefix, library_in(prefix).parent), (TORCH, TORCH / "lib")]
     flags = [
         flag
         for root, lib in roots
         for flag in (f"-I{root}/include", f"-L{lib}", f"-Wl,-rpath,{lib}")
     ]
-    run(
-        "c++",
-        "-std=c++20",
-        source,
-        *flags,
-        "-ltorch_cpu",
-        "-lc10",
-        "-ltenon",
-        "-o",
-        tmp_path / "app",
-    )
-    assert run(tmp_path / "app") == "262144 262144"
+    run("c++", "-std=c++20", source, *flags, "-ltorch_cpu", "-lc10", "-ltenon", "-o", app)
+    libraries = json.loads(run(prefix / "bin/tenon", "info", "--json"))["libraries"]
+    for first in "", libraries.get("oneDNN", {}).get("loaded_path", ""):
+        for isa in "ALL", "AVX2":  # With AVX-512, products do not go through oneDNN's GEMM.
+            assert run(app, LD_PRELOAD=first, ONEDNN_MAX_CPU_ISA=isa) == "262144 69984 " * 2
 
 
 def test_the_other_string_abi_is_refused(prefixes, source):
