@@ -10,6 +10,7 @@
     - when: alpha.toDouble() == 1
       formula: self + other
     - formula: self + alpha * other
+  tags: [well_conditioned]
 - func: add.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
   like: add.Tensor
 - func: sub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
@@ -22,6 +23,7 @@
     - when: alpha.toDouble() == 1
       formula: self - other
     - formula: self - alpha * other
+  tags: [well_conditioned]
 - func: sub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
   like: sub.Tensor
 - func: rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
@@ -32,6 +34,7 @@
   dtypes: numeric
   check: check_subtraction
   formula: other - alpha * self
+  tags: [well_conditioned]
 - func: rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
   like: rsub.Tensor
 - func: mul.Tensor(Tensor self, Tensor other) -> Tensor
@@ -39,6 +42,7 @@
   variants: [function, method, inplace, out]
   operands: [self, other]
   formula: self * other
+  tags: [well_conditioned]
 - func: mul.Scalar(Tensor self, Scalar other) -> Tensor
   like: mul.Tensor
 - func: div.Tensor(Tensor self, Tensor other) -> Tensor
@@ -67,6 +71,7 @@
     - when: rounding_mode == "floor"
       dtypes: numeric
       formula: {floating: 'floor_divide(self, other)', integral: 'floor_quotient(self, other)'}
+  tags: [discontinuous]
 - func: div.Scalar_mode(Tensor self, Scalar other, *, str? rounding_mode) -> Tensor
   like: div.Tensor_mode
 - func: floor_divide(Tensor self, Tensor other) -> Tensor
@@ -76,6 +81,7 @@
   operands: [self, other]
   dtypes: numeric
   formula: {floating: 'floor_divide(self, other)', integral: 'floor_quotient(self, other)'}
+  tags: [discontinuous]
 - func: floor_divide.Scalar(Tensor self, Scalar other) -> Tensor
   like: floor_divide
 - func: remainder.Tensor(Tensor self, Tensor other) -> Tensor
@@ -87,6 +93,7 @@
   formula:
     floating: with_divisor_sign(fmod(self, other), other)
     integral: with_divisor_sign(integer_remainder(self, other), other)
+  tags: [discontinuous]
 - func: remainder.Scalar(Tensor self, Scalar other) -> Tensor
   like: remainder.Tensor
 - func: remainder.Scalar_Tensor(Scalar self, Tensor other) -> Tensor
@@ -99,43 +106,34 @@
   operands: [self, other]
   dtypes: numeric
   formula: {floating: 'fmod(self, other)', integral: 'integer_remainder(self, other)'}
+  tags: [discontinuous]
 - func: fmod.Scalar(Tensor self, Scalar other) -> Tensor
   like: fmod.Tensor
 - func: subtract.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
-  like: sub.Tensor
-  doc: Another name for `sub`.
+  alias_of: sub.Tensor
 - func: subtract.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
-  like: sub.Scalar
-  doc: Another name for `sub`.
+  alias_of: sub.Scalar
   variants: [function, method, inplace]
 - func: multiply.Tensor(Tensor self, Tensor other) -> Tensor
-  like: mul.Tensor
-  doc: Another name for `mul`.
+  alias_of: mul.Tensor
 - func: multiply.Scalar(Tensor self, Scalar other) -> Tensor
-  like: mul.Scalar
-  doc: Another name for `mul`.
+  alias_of: mul.Scalar
   variants: [function, method, inplace]
 - func: divide.Tensor(Tensor self, Tensor other) -> Tensor
-  like: div.Tensor
-  doc: Another name for `div`.
+  alias_of: div.Tensor
 - func: divide.Scalar(Tensor self, Scalar other) -> Tensor
-  like: div.Scalar
-  doc: Another name for `div`.
+  alias_of: div.Scalar
   variants: [function, method, inplace]
 - func: divide.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor
-  like: div.Tensor_mode
-  doc: Another name for `div`.
+  alias_of: div.Tensor_mode
   out_name: out_mode
 - func: divide.Scalar_mode(Tensor self, Scalar other, *, str? rounding_mode) -> Tensor
-  like: div.Scalar_mode
-  doc: Another name for `div`.
+  alias_of: div.Scalar_mode
   variants: [function, method, inplace]
 - func: true_divide.Tensor(Tensor self, Tensor other) -> Tensor
-  like: div.Tensor
-  doc: Another name for `div`.
+  alias_of: div.Tensor
 - func: true_divide.Scalar(Tensor self, Scalar other) -> Tensor
-  like: div.Scalar
-  doc: Another name for `div`.
+  alias_of: div.Scalar
   variants: [function, method, inplace]
 - func: pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor
   doc: self to the power of exponent.
@@ -172,6 +170,7 @@
   doc: pow in float64.
   variants: [function, method, inplace, out]
   inplace_name: Tensor
+  tags: [fresh]
 - func: float_power.Scalar(Scalar self, Tensor exponent) -> Tensor
   like: float_power.Tensor_Tensor
   variants: [function, out]
@@ -183,6 +182,7 @@
   variants: [function, method, inplace, out]
   dtypes: numeric
   formula: self + value * tensor1 * tensor2
+  tags: [well_conditioned]
 - func: addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
   doc: self + value * tensor1 / tensor2.
   variants: [function, method, inplace, out]
@@ -195,32 +195,35 @@
   dtypes: floating
   operands: [self, end]
   formula: where(abs(weight) < 0.5, self + weight * (end - self), end - (end - self) * (1 - weight))
+  tags: [well_conditioned]
 - func: lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor
   like: lerp.Tensor
 - func: maximum(Tensor self, Tensor other) -> Tensor
   doc: The larger of two; NaN if either is.
   variants: [function, method, out]
   formula: maximum(self, other)
+  tags: [selects]
 - func: minimum(Tensor self, Tensor other) -> Tensor
   doc: The smaller of two; NaN if either is.
   variants: [function, method, out]
   formula: minimum(self, other)
+  tags: [selects]
 - func: max.other(Tensor self, Tensor other) -> Tensor
-  like: maximum
-  doc: Another name for `maximum`.
+  alias_of: maximum
   out_name: out
 - func: min.other(Tensor self, Tensor other) -> Tensor
-  like: minimum
-  doc: Another name for `minimum`.
+  alias_of: minimum
   out_name: out
 - func: fmax(Tensor self, Tensor other) -> Tensor
   doc: The larger of two, ignoring a NaN.
   variants: [function, method, out]
   formula: where(self > other || other != other, self, other)
+  tags: [selects]
 - func: fmin(Tensor self, Tensor other) -> Tensor
   doc: The smaller of two, ignoring a NaN.
   variants: [function, method, out]
   formula: where(self < other || other != other, self, other)
+  tags: [selects]
 - func: clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
   doc: self limited to [min, max]. Where min exceeds max the result is max.
   variants: [function, method, inplace, out]
@@ -235,9 +238,9 @@
       formula: maximum(self, min)
     - when: max
       formula: minimum(self, max)
+  tags: [selects]
 - func: clip(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
-  like: clamp
-  doc: Another name for `clamp`.
+  alias_of: clamp
   no_default: [min]
 - func: clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor
   doc: self limited to [min, max]. Where min exceeds max the result is max.
@@ -253,15 +256,16 @@
       formula: maximum(self, min)
     - when: max.defined()
       formula: minimum(self, max)
+  tags: [selects]
 - func: clip.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor
-  like: clamp.Tensor
-  doc: Another name for `clamp`.
+  alias_of: clamp.Tensor
   out_name: Tensor_out
 - func: clamp_min(Tensor self, Scalar min) -> Tensor
   doc: self, but at least min.
   variants: [function, method, inplace, out]
   operands: [self, min]
   formula: maximum(self, min)
+  tags: [selects]
 - func: clamp_min.Tensor(Tensor self, Tensor min) -> Tensor
   like: clamp_min
   out_name: Tensor_out
@@ -270,6 +274,7 @@
   variants: [function, method, inplace, out]
   operands: [self, max]
   formula: minimum(self, max)
+  tags: [selects]
 - func: clamp_max.Tensor(Tensor self, Tensor max) -> Tensor
   like: clamp_max
   out_name: Tensor_out
@@ -278,50 +283,54 @@
   variants: [function, method, inplace, out]
   dtypes: numeric
   formula: -self
+  tags: [selects]
 - func: negative(Tensor self) -> Tensor
-  like: neg
-  doc: Another name for `neg`.
+  alias_of: neg
 - func: abs(Tensor self) -> Tensor
   doc: The absolute value.
   variants: [function, method, inplace, out]
   flags: [exact_out]
   formula: abs(self)
+  tags: [selects]
 - func: absolute(Tensor self) -> Tensor
-  like: abs
-  doc: Another name for `abs`.
+  alias_of: abs
 - func: sign(Tensor self) -> Tensor
   doc: -1, 0 or 1; 0 for NaN.
   variants: [function, method, inplace, out]
   formula: where(self > 0, 1, where(self < 0, -1, 0))
+  tags: [discontinuous]
 - func: sgn(Tensor self) -> Tensor
-  like: sign
-  doc: Another name for `sign`.
+  alias_of: sign
 - func: square(Tensor self) -> Tensor
   doc: self * self.
   variants: [function, method, inplace, out]
+  tags: [fresh, well_conditioned]
 - func: floor(Tensor self) -> Tensor
   doc: Rounds down.
   variants: [function, method, inplace, out]
   dtypes: numeric
   formula: {floating: floor(self), integral: self}
+  tags: [discontinuous]
 - func: ceil(Tensor self) -> Tensor
   doc: Rounds up.
   variants: [function, method, inplace, out]
   dtypes: numeric
   formula: {floating: ceil(self), integral: self}
+  tags: [discontinuous]
 - func: trunc(Tensor self) -> Tensor
   doc: Rounds towards zero.
   variants: [function, method, inplace, out]
   dtypes: numeric
   formula: {floating: trunc(self), integral: self}
+  tags: [discontinuous]
 - func: round(Tensor self) -> Tensor
   doc: Rounds to the nearest integer, ties to even.
   variants: [function, method, inplace, out]
   dtypes: numeric
   formula: {floating: nearbyint(self), integral: self}
+  tags: [discontinuous]
 - func: fix(Tensor self) -> Tensor
-  like: trunc
-  doc: Another name for `trunc`.
+  alias_of: trunc
 - func: round.decimals(Tensor self, *, int decimals) -> Tensor
   doc: Rounds to so many decimals, ties to even.
   variants: [function, method, inplace, out]
@@ -330,23 +339,27 @@
     - when: decimals >= 0
       formula: nearbyint(self * pow(10, decimals)) / pow(10, decimals)
     - formula: nearbyint(self / pow(10, -decimals)) * pow(10, -decimals)
+  tags: [discontinuous]
 - func: frac(Tensor self) -> Tensor
   doc: self minus its integer part.
   variants: [function, method, inplace, out]
   dtypes: floating
   formula: self - trunc(self)
+  tags: [discontinuous]
 - func: copysign.Tensor(Tensor self, Tensor other) -> Tensor
   doc: The magnitude of self with the sign of other.
   variants: [function, method, inplace, out]
   operands: [self, other]
   result: floating
   formula: copysign(self, other)
+  tags: [discontinuous]
 - func: copysign.Scalar(Tensor self, Scalar other) -> Tensor
   like: copysign.Tensor
 - func: heaviside(Tensor self, Tensor values) -> Tensor
   doc: 0 below zero, values at zero, 1 above.
   variants: [function, method, inplace, out]
   formula: where(self == 0, values, where(self > 0, 1, 0))
+  tags: [discontinuous]
 - func: gcd(Tensor self, Tensor other) -> Tensor
   doc: The greatest common divisor.
   variants: [function, method, inplace, out]
@@ -454,6 +467,7 @@
   variants: [function, method, inplace, out]
   result: floating
   formula: tanh(self)
+  tags: [bounded]
 - func: asinh(Tensor self) -> Tensor
   doc: The inverse hyperbolic sine.
   variants: [function, method, inplace, out]
@@ -474,6 +488,7 @@
   variants: [function, method, inplace, out]
   result: floating
   formula: erf(self)
+  tags: [bounded]
 - func: erfc(Tensor self) -> Tensor
   doc: 1 - erf(self).
   variants: [function, method, inplace, out]
@@ -519,9 +534,9 @@
   variants: [function, method, inplace, out]
   result: floating
   formula: sigmoid(self)
+  tags: [bounded]
 - func: special_expit(Tensor self) -> Tensor
-  like: sigmoid
-  doc: Another name for `sigmoid`.
+  alias_of: sigmoid
   variants: [function, out]
 - func: atan2(Tensor self, Tensor other) -> Tensor
   doc: The angle of the point (other, self).
@@ -575,26 +590,19 @@
   result: floating
   formula: where(self == 0, 0, where(self < 0, -T(infinity()), -self * log(self)))
 - func: arcsin(Tensor self) -> Tensor
-  like: asin
-  doc: Another name for `asin`.
+  alias_of: asin
 - func: arccos(Tensor self) -> Tensor
-  like: acos
-  doc: Another name for `acos`.
+  alias_of: acos
 - func: arctan(Tensor self) -> Tensor
-  like: atan
-  doc: Another name for `atan`.
+  alias_of: atan
 - func: arcsinh(Tensor self) -> Tensor
-  like: asinh
-  doc: Another name for `asinh`.
+  alias_of: asinh
 - func: arccosh(Tensor self) -> Tensor
-  like: acosh
-  doc: Another name for `acosh`.
+  alias_of: acosh
 - func: arctanh(Tensor self) -> Tensor
-  like: atanh
-  doc: Another name for `atanh`.
+  alias_of: atanh
 - func: arctan2(Tensor self, Tensor other) -> Tensor
-  like: atan2
-  doc: Another name for `atan2`.
+  alias_of: atan2
 - func: logit(Tensor self, float? eps=None) -> Tensor
   doc: log(self / (1 - self)), with self first limited to [eps, 1 - eps].
   variants: [function, method, inplace, out]
@@ -648,12 +656,10 @@
 - func: ne.Scalar(Tensor self, Scalar other) -> Tensor
   like: ne.Tensor
 - func: not_equal.Tensor(Tensor self, Tensor other) -> Tensor
-  like: ne.Tensor
-  doc: Another name for `ne`.
+  alias_of: ne.Tensor
   out_name: Tensor_out
 - func: not_equal.Scalar(Tensor self, Scalar other) -> Tensor
-  like: ne.Scalar
-  doc: Another name for `ne`.
+  alias_of: ne.Scalar
 - func: lt.Tensor(Tensor self, Tensor other) -> Tensor
   doc: self < other.
   variants: [function, method, inplace, out]
@@ -664,12 +670,10 @@
 - func: lt.Scalar(Tensor self, Scalar other) -> Tensor
   like: lt.Tensor
 - func: less.Tensor(Tensor self, Tensor other) -> Tensor
-  like: lt.Tensor
-  doc: Another name for `lt`.
+  alias_of: lt.Tensor
   out_name: Tensor_out
 - func: less.Scalar(Tensor self, Scalar other) -> Tensor
-  like: lt.Scalar
-  doc: Another name for `lt`.
+  alias_of: lt.Scalar
 - func: le.Tensor(Tensor self, Tensor other) -> Tensor
   doc: self <= other.
   variants: [function, method, inplace, out]
@@ -680,12 +684,10 @@
 - func: le.Scalar(Tensor self, Scalar other) -> Tensor
   like: le.Tensor
 - func: less_equal.Tensor(Tensor self, Tensor other) -> Tensor
-  like: le.Tensor
-  doc: Another name for `le`.
+  alias_of: le.Tensor
   out_name: Tensor_out
 - func: less_equal.Scalar(Tensor self, Scalar other) -> Tensor
-  like: le.Scalar
-  doc: Another name for `le`.
+  alias_of: le.Scalar
 - func: gt.Tensor(Tensor self, Tensor other) -> Tensor
   doc: self > other.
   variants: [function, method, inplace, out]
@@ -696,12 +698,10 @@
 - func: gt.Scalar(Tensor self, Scalar other) -> Tensor
   like: gt.Tensor
 - func: greater.Tensor(Tensor self, Tensor other) -> Tensor
-  like: gt.Tensor
-  doc: Another name for `gt`.
+  alias_of: gt.Tensor
   out_name: Tensor_out
 - func: greater.Scalar(Tensor self, Scalar other) -> Tensor
-  like: gt.Scalar
-  doc: Another name for `gt`.
+  alias_of: gt.Scalar
 - func: ge.Tensor(Tensor self, Tensor other) -> Tensor
   doc: self >= other.
   variants: [function, method, inplace, out]
@@ -712,12 +712,10 @@
 - func: ge.Scalar(Tensor self, Scalar other) -> Tensor
   like: ge.Tensor
 - func: greater_equal.Tensor(Tensor self, Tensor other) -> Tensor
-  like: ge.Tensor
-  doc: Another name for `ge`.
+  alias_of: ge.Tensor
   out_name: Tensor_out
 - func: greater_equal.Scalar(Tensor self, Scalar other) -> Tensor
-  like: ge.Scalar
-  doc: Another name for `ge`.
+  alias_of: ge.Scalar
 - func: isnan(Tensor self) -> Tensor
   doc: Where self is NaN.
   variants: [function, method, out]
@@ -751,15 +749,19 @@
 - func: isclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) -> Tensor
   doc: Whether |self - other| <= atol + rtol * |other|.
   variants: [function, method]
+  tags: [fresh]
 - func: allclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) -> bool
   doc: Whether all are close. Waits for a GPU.
   variants: [function, method]
+  tags: [data_dependent]
 - func: equal(Tensor self, Tensor other) -> bool
   doc: Whether the shapes and all elements are equal. Waits for a GPU.
   variants: [function, method]
+  tags: [data_dependent]
 - func: nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor
   doc: Replaces NaN with 0 and infinities with the largest finite values, or with those given.
   variants: [function, method, inplace, out]
+  tags: [fresh]
 - func: logical_not(Tensor self) -> Tensor
   doc: Where self is zero.
   variants: [function, method, inplace, out]
@@ -801,12 +803,10 @@
   like: bitwise_and.Tensor
   variants: [function, out]
 - func: __and__.Tensor(Tensor self, Tensor other) -> Tensor
-  like: bitwise_and.Tensor
-  doc: Another name for `bitwise_and`.
+  alias_of: bitwise_and.Tensor
   variants: [function, method, inplace]
 - func: __and__.Scalar(Tensor self, Scalar other) -> Tensor
-  like: bitwise_and.Scalar
-  doc: Another name for `bitwise_and`.
+  alias_of: bitwise_and.Scalar
   variants: [function, method, inplace]
 - func: bitwise_or.Tensor(Tensor self, Tensor other) -> Tensor
   doc: self | other, bit by bit.
@@ -821,12 +821,10 @@
   like: bitwise_or.Tensor
   variants: [function, out]
 - func: __or__.Tensor(Tensor self, Tensor other) -> Tensor
-  like: bitwise_or.Tensor
-  doc: Another name for `bitwise_or`.
+  alias_of: bitwise_or.Tensor
   variants: [function, method, inplace]
 - func: __or__.Scalar(Tensor self, Scalar other) -> Tensor
-  like: bitwise_or.Scalar
-  doc: Another name for `bitwise_or`.
+  alias_of: bitwise_or.Scalar
   variants: [function, method, inplace]
 - func: bitwise_xor.Tensor(Tensor self, Tensor other) -> Tensor
   doc: self ^ other, bit by bit.
@@ -841,12 +839,10 @@
   like: bitwise_xor.Tensor
   variants: [function, out]
 - func: __xor__.Tensor(Tensor self, Tensor other) -> Tensor
-  like: bitwise_xor.Tensor
-  doc: Another name for `bitwise_xor`.
+  alias_of: bitwise_xor.Tensor
   variants: [function, method, inplace]
 - func: __xor__.Scalar(Tensor self, Scalar other) -> Tensor
-  like: bitwise_xor.Scalar
-  doc: Another name for `bitwise_xor`.
+  alias_of: bitwise_xor.Scalar
   variants: [function, method, inplace]
 - func: bitwise_left_shift.Tensor(Tensor self, Tensor other) -> Tensor
   doc: self shifted left by other bits.
@@ -861,12 +857,10 @@
   like: bitwise_left_shift.Tensor
   variants: [function, out]
 - func: __lshift__.Tensor(Tensor self, Tensor other) -> Tensor
-  like: bitwise_left_shift.Tensor
-  doc: Another name for `bitwise_left_shift`.
+  alias_of: bitwise_left_shift.Tensor
   out_name: Tensor_out
 - func: __lshift__.Scalar(Tensor self, Scalar other) -> Tensor
-  like: bitwise_left_shift.Tensor
-  doc: Another name for `bitwise_left_shift`.
+  alias_of: bitwise_left_shift.Tensor_Scalar
 - func: bitwise_right_shift.Tensor(Tensor self, Tensor other) -> Tensor
   doc: self shifted right by other bits.
   variants: [function, method, inplace, out]
@@ -880,12 +874,10 @@
   like: bitwise_right_shift.Tensor
   variants: [function, out]
 - func: __rshift__.Tensor(Tensor self, Tensor other) -> Tensor
-  like: bitwise_right_shift.Tensor
-  doc: Another name for `bitwise_right_shift`.
+  alias_of: bitwise_right_shift.Tensor
   out_name: Tensor_out
 - func: __rshift__.Scalar(Tensor self, Scalar other) -> Tensor
-  like: bitwise_right_shift.Tensor
-  doc: Another name for `bitwise_right_shift`.
+  alias_of: bitwise_right_shift.Tensor_Scalar
 - func: where.self(Tensor condition, Tensor self, Tensor other) -> Tensor
   doc: self where the bool condition holds, else other.
   variants: [function, method, out]
@@ -893,6 +885,7 @@
   check: check_condition
   flags: [exact_out]
   formula: where(condition != 0, self, other)
+  tags: [selects]
 - func: where.ScalarSelf(Tensor condition, Scalar self, Tensor other) -> Tensor
   like: where.self
   variants: [function]
@@ -908,6 +901,7 @@
   operands: [self]
   check: check_mask
   formula: where(mask != 0, value, self)
+  tags: [selects]
 - func: masked_fill.Tensor(Tensor self, Tensor mask, Tensor value) -> Tensor
   like: masked_fill.Scalar
   out_name: Tensor_out
@@ -918,21 +912,25 @@
   variants: [function, method, inplace, out]
   dtypes: numeric
   formula: where(self < 0, 0, self)
+  tags: [selects]
 - func: relu6(Tensor self) -> Tensor
   doc: self limited to [0, 6].
   variants: [function, inplace]
   dtypes: numeric
   formula: clamp(self, 0, 6)
+  tags: [selects]
 - func: hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor
   doc: self limited to [min_val, max_val].
   variants: [function, inplace, out]
   dtypes: numeric
   formula: clamp(self, min_val, max_val)
+  tags: [selects]
 - func: threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor
   doc: self where it exceeds threshold, else value.
   variants: [function, inplace, out]
   dtypes: numeric
   formula: where(self <= threshold, value, self)
+  tags: [discontinuous]
 - func: gelu(Tensor self, *, str approximate='none') -> Tensor
   doc: self times the normal distribution function of self, exact ("none") or approximate ("tanh").
   variants: [function, inplace, out]
@@ -943,62 +941,74 @@
       formula: self * normal_cdf(self)
     - when: approximate == "tanh"
       formula: 0.5 * self * (1 + tanh(0.7978845608028654 * (self + 0.044715 * self * self * self)))
+  tags: [bounded]
 - func: leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor
   doc: self above zero, else self * negative_slope.
   variants: [function, inplace, out]
   dtypes: floating
   formula: where(self > 0, self, self * negative_slope)
+  tags: [bounded]
 - func: silu(Tensor self) -> Tensor
   doc: self * sigmoid(self).
   variants: [function, inplace, out]
   dtypes: floating
   formula: self / (1 + exp(-self))
+  tags: [bounded]
 - func: mish(Tensor self) -> Tensor
   doc: self * tanh(softplus(self)).
   variants: [function, inplace, out]
   dtypes: floating
   formula: self * tanh(softplus(self))
+  tags: [bounded]
 - func: hardsigmoid(Tensor self) -> Tensor
   doc: relu6(self + 3) / 6.
   variants: [function, inplace, out]
   dtypes: floating
   formula: clamp(self + 3, 0, 6) / 6
+  tags: [bounded]
 - func: hardswish(Tensor self) -> Tensor
   doc: self * hardsigmoid(self).
   variants: [function, inplace, out]
   dtypes: floating
   formula: self * clamp(self + 3, 0, 6) / 6
+  tags: [bounded]
 - func: elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor
   doc: scale * self above zero, else scale * alpha * expm1(self * input_scale).
   variants: [function, inplace, out]
   dtypes: floating
   formula: scale * where(self > 0, self, alpha * expm1(self * input_scale))
+  tags: [bounded]
 - func: selu(Tensor self) -> Tensor
   doc: elu with the constants that make it self-normalising.
   variants: [function, inplace]
   dtypes: floating
   formula: 1.0507009873554805 * where(self > 0, self, 1.6732632423543772 * expm1(self))
+  tags: [bounded]
 - func: celu(Tensor self, Scalar alpha=1.0) -> Tensor
   doc: self above zero, else alpha * expm1(self / alpha).
   variants: [function, inplace, out]
   dtypes: floating
   formula: where(self > 0, self, alpha * expm1(self / alpha))
   check: check_celu
+  tags: [bounded]
 - func: softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor
   doc: log(1 + exp(beta * self)) / beta, or self where beta * self exceeds threshold.
   variants: [function, out]
   dtypes: floating
   formula: where(self * beta > threshold, self, log1p(exp(self * beta)) / beta)
+  tags: [bounded]
 - func: log_sigmoid(Tensor self) -> Tensor
   doc: log(sigmoid(self)), without overflow.
   variants: [function, out]
   dtypes: floating
   formula: -softplus(-self)
+  tags: [well_conditioned]
 - func: hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor
   doc: 0 within [-lambd, lambd], else self.
   variants: [function, method, out]
   dtypes: floating
   formula: where(abs(self) <= lambd, 0, self)
+  tags: [discontinuous]
 - func: softshrink(Tensor self, Scalar lambd=0.5) -> Tensor
   doc: self moved towards zero by lambd, and no further.
   variants: [function, out]
@@ -1009,64 +1019,92 @@
   doc: leaky_relu with one slope, or one for each channel.
   variants: [function, method]
   dtypes: floating
+  tags: [fresh, bounded]
 - func: glu(Tensor self, int dim=-1) -> Tensor
   doc: Halves dim into a and b, and gives a * sigmoid(b).
   variants: [function, out]
   dtypes: floating
+  tags: [fresh, well_conditioned]
 
 # Factories. Unless the options say otherwise they make float32 on the CPU, or what self is.
 - func: empty.memory_format(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   doc: An uninitialised tensor.
   variants: [function, out]
   out_name: out
+  tags: [fresh]
 - func: empty_strided(SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: An uninitialised tensor with these strides.
   variants: [function, out]
+  tags: [fresh]
 - func: empty_permuted(SymInt[] size, int[] physical_layout, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: An uninitialised tensor whose dimensions lie in memory in this order, the slowest first.
   variants: [function, out]
+  tags: [fresh]
 - func: zeros(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: A tensor of zeros.
   variants: [function, out]
+  tags: [fresh]
 - func: ones(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: A tensor of ones.
   variants: [function, out]
+  tags: [fresh]
 - func: full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: A tensor of one value, whose kind decides the default dtype.
   variants: [function, out]
+  tags: [fresh]
 - func: scalar_tensor(Scalar s, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: A 0-d tensor.
   variants: [function, out]
+  tags: [fresh]
 - func: empty_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   doc: An uninitialised tensor with the sizes and the order of dimensions of self.
   variants: [function, out]
+  tags: [fresh]
+  shape_only: [self]
 - func: new_empty(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: An uninitialised tensor with the options of self.
   variants: [method, out]
+  tags: [fresh]
+  shape_only: [self]
 - func: zeros_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   doc: Zeros with the sizes and the order of dimensions of self.
   variants: [function, out]
+  tags: [fresh]
+  shape_only: [self]
 - func: new_zeros(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: Zeros with the options of self.
   variants: [method, out]
+  tags: [fresh]
+  shape_only: [self]
 - func: ones_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   doc: Ones with the sizes and the order of dimensions of self.
   variants: [function, out]
+  tags: [fresh]
+  shape_only: [self]
 - func: new_ones(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: Ones with the options of self.
   variants: [method, out]
+  tags: [fresh]
+  shape_only: [self]
 - func: full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   doc: One value with the sizes and the order of dimensions of self.
   variants: [function, out]
+  tags: [fresh]
+  shape_only: [self]
 - func: new_full(Tensor self, SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: One value with the options of self.
   variants: [method, out]
+  tags: [fresh]
+  shape_only: [self]
 - func: new_empty_strided(Tensor self, SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: An uninitialised tensor with these strides and the options of self.
   variants: [method, out]
+  tags: [fresh]
+  shape_only: [self]
 - func: arange(Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: start, start + step... short of end. Integers give int64.
   variants: [function, out]
+  tags: [fresh]
 - func: arange.start(Scalar start, Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: arange
   variants: [function]
@@ -1077,10 +1115,12 @@
 - func: linspace(Scalar start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: steps evenly spaced values from start to end.
   variants: [function, out]
+  tags: [fresh]
 - func: linspace.Tensor_Tensor(Tensor start, Tensor end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: linspace with ends that are 0-d tensors. Waits for a GPU that holds one.
   variants: [function, out]
   flags: [mixed_devices]
+  tags: [fresh, data_dependent]
 - func: linspace.Tensor_Scalar(Tensor start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: linspace.Tensor_Tensor
 - func: linspace.Scalar_Tensor(Scalar start, Tensor end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -1088,10 +1128,12 @@
 - func: logspace(Scalar start, Scalar end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: base to the power of linspace(start, end, steps).
   variants: [function, out]
+  tags: [fresh]
 - func: logspace.Tensor_Tensor(Tensor start, Tensor end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: logspace with ends that are 0-d tensors. Waits for a GPU that holds one.
   variants: [function, out]
   flags: [mixed_devices]
+  tags: [fresh, data_dependent]
 - func: logspace.Tensor_Scalar(Tensor start, Scalar end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: logspace.Tensor_Tensor
 - func: logspace.Scalar_Tensor(Scalar start, Tensor end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -1099,12 +1141,15 @@
 - func: tril_indices(int row, int col, int offset=0, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: The rows and the columns of the elements that `tril` keeps, as [2, count].
   variants: [function, out]
+  tags: [fresh]
 - func: triu_indices(int row, int col, int offset=0, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: The rows and the columns of the elements that `triu` keeps, as [2, count].
   variants: [function, out]
+  tags: [fresh]
 - func: eye(SymInt n, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: Ones on the diagonal, zeros elsewhere.
   variants: [function, out]
+  tags: [fresh]
 - func: eye.m(SymInt n, SymInt m, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: eye
 
@@ -1113,15 +1158,18 @@
   doc: Fills self uniformly from [from, to).
   variants: [method]
   dtypes: floating
+  tags: [random]
 - func: normal_(Tensor(a!) self, float mean=0, float std=1, *, Generator? generator=None) -> Tensor(a!)
   doc: Fills self from a normal distribution.
   variants: [method]
   dtypes: floating
+  tags: [random]
 - func: random_.from(Tensor(a!) self, int from, int? to, *, Generator? generator=None) -> Tensor(a!)
   doc: >
     Fills self with integers from [from, to). Without to, up to the largest that the dtype holds
     exactly.
   variants: [method]
+  tags: [random]
 - func: random_.to(Tensor(a!) self, int to, *, Generator? generator=None) -> Tensor(a!)
   like: random_.from
 - func: random_(Tensor(a!) self, *, Generator? generator=None) -> Tensor(a!)
@@ -1129,26 +1177,33 @@
 - func: rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: Uniform in [0, 1).
   variants: [function, out]
+  tags: [fresh, random]
 - func: rand.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: rand
 - func: randn(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: Standard normal.
   variants: [function, out]
+  tags: [fresh, random]
 - func: randn.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: randn
 - func: rand_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   doc: Uniform in [0, 1), like self.
   variants: [function, out]
+  tags: [fresh, random]
+  shape_only: [self]
 - func: rand_like.generator(Tensor self, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   like: rand_like
 - func: randn_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   doc: Standard normal, like self.
   variants: [function, out]
+  tags: [fresh, random]
+  shape_only: [self]
 - func: randn_like.generator(Tensor self, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   like: randn_like
 - func: randint(SymInt high, SymInt[] size, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: Integers from [low, high); int64 by default.
   variants: [function, out]
+  tags: [fresh, random]
 - func: randint.generator(SymInt high, SymInt[] size, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: randint
 - func: randint.low(SymInt low, SymInt high, SymInt[] size, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -1158,6 +1213,8 @@
 - func: randint_like(Tensor self, SymInt high, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   doc: Integers from [low, high), like self.
   variants: [function, out]
+  tags: [fresh, random]
+  shape_only: [self]
 - func: randint_like.generator(Tensor self, SymInt high, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   like: randint_like
 - func: randint_like.low_dtype(Tensor self, SymInt low, SymInt high, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
@@ -1168,6 +1225,8 @@
   doc: Integers in [0, high), like self. high is 0-d and on the CPU.
   variants: [function, out]
   out_name: Tensor_out
+  tags: [fresh, random, data_dependent]
+  shape_only: [self]
 - func: randint_like.Tensor_generator(Tensor self, Tensor high, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   like: randint_like.Tensor
 
@@ -1176,68 +1235,86 @@
   doc: Copies src, broadcast and cast, from any device. Throws if the two overlap in part.
   variants: [method]
   flags: [mixed_devices]
+  tags: [selects]
 - func: copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor
   doc: src, broadcast and cast, in a new tensor like self.
   variants: [function, out]
   flags: [mixed_devices]
+  tags: [fresh, selects]
 - func: fill_.Scalar(Tensor(a!) self, Scalar value) -> Tensor(a!)
   doc: Sets every element. Throws if the dtype cannot hold the value.
   variants: [function, method]
   flags: [mixed_devices]
+  tags: [selects]
 - func: fill_.Tensor(Tensor(a!) self, Tensor value) -> Tensor(a!)
   like: fill_.Scalar
 - func: fill.Scalar(Tensor self, Scalar value) -> Tensor
   doc: One value in a new tensor like self.
   variants: [function, out]
   flags: [mixed_devices]
+  tags: [fresh, selects]
 - func: fill.Tensor(Tensor self, Tensor value) -> Tensor
   like: fill.Scalar
   out_name: Tensor_out
 - func: zero_(Tensor(a!) self) -> Tensor(a!)
   doc: Sets every element to zero.
   variants: [function, method]
+  tags: [selects]
 - func: clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor
   doc: A copy, by default with the same order of dimensions.
   variants: [function, method, out]
+  tags: [fresh, selects]
 - func: lift_fresh_copy(Tensor self) -> Tensor
   doc: A contiguous copy.
   variants: [function, out]
+  tags: [fresh, selects]
 - func: contiguous(Tensor(a) self, *, MemoryFormat memory_format=contiguous_format) -> Tensor(a)
   doc: self if it is dense in that format, else a copy that is.
   variants: [method]
+  tags: [selects]
 - func: _to_copy(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor
   doc: A copy with another dtype, device or memory format.
   variants: [function, out]
   native: to_copy
+  tags: [fresh, selects]
 - func: to.dtype_layout(Tensor(a) self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
   doc: self if nothing would change and copy is false, else a converted copy.
   variants: [method]
   flags: [mixed_devices]
+  tags: [selects]
 - func: to.device(Tensor(a) self, Device device, ScalarType dtype, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
   like: to.dtype_layout
 - func: to.dtype(Tensor(a) self, ScalarType dtype, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
   like: to.dtype_layout
 - func: to.other(Tensor(a) self, Tensor other, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
   like: to.dtype_layout
+  shape_only: [other]
 - func: type_as(Tensor self, Tensor other) -> Tensor
   doc: self with the dtype and the device of other.
   variants: [method]
   flags: [mixed_devices]
+  tags: [view, selects]
+  shape_only: [other]
 - func: pin_memory(Tensor(a) self, Device? device=None) -> Tensor(a)
   doc: self in page-locked host memory, which a GPU copies without blocking.
   variants: [method]
+  tags: [selects]
 - func: item(Tensor self) -> Scalar
   doc: The only element. Waits for a GPU.
   variants: [method]
+  tags: [data_dependent]
 - func: is_nonzero(Tensor self) -> bool
   doc: Whether the only element is not 0. Waits for a GPU.
   variants: [function, method]
+  tags: [data_dependent]
 - func: _local_scalar_dense(Tensor self) -> Scalar
   doc: The only element. Waits for a GPU.
   native: item
+  tags: [data_dependent]
 - func: resize_(Tensor(a!) self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor(a!)
   doc: Gives self these sizes, keeping the bytes that fit. Borrowed memory cannot grow.
   variants: [method]
+  tags: [reads_strides]
 - func: result_type.Tensor(Tensor tensor, Tensor other) -> ScalarType
   doc: The dtype of arithmetic on the two.
   flags: [mixed_devices]
@@ -1252,142 +1329,166 @@
   variants: [function, out]
   dispatch: {All: cat_kernel}
   flags: [casts_out]
+  tags: [selects]
 - func: concat(Tensor[] tensors, int dim=0) -> Tensor
-  like: cat
-  doc: Another name for `cat`.
-  native: cat
+  alias_of: cat
 - func: concatenate(Tensor[] tensors, int dim=0) -> Tensor
-  like: cat
-  doc: Another name for `cat`.
-  native: cat
+  alias_of: cat
 - func: stack(Tensor[] tensors, int dim=0) -> Tensor
   doc: Joins tensors of one shape along a new dim.
   variants: [function, out]
   flags: [casts_out]
+  tags: [fresh, selects]
 - func: vstack(Tensor[] tensors) -> Tensor
   doc: cat along dim 0, with vectors as rows.
   variants: [function, out]
+  tags: [fresh, selects]
 - func: dstack(Tensor[] tensors) -> Tensor
   doc: cat along dim 2, after `atleast_3d`.
   variants: [function, out]
+  tags: [fresh, selects]
 - func: column_stack(Tensor[] tensors) -> Tensor
   doc: cat along dim 1, with vectors as columns.
   variants: [function, out]
+  tags: [fresh, selects]
 - func: hstack(Tensor[] tensors) -> Tensor
   doc: cat along dim 1, or along dim 0 for vectors.
   variants: [function, out]
+  tags: [fresh, selects]
 
 # Views, which share the elements of self
 - func: as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a)
   doc: A view with these sizes, strides and offset into the storage, which must hold it.
   variants: [function, method]
+  tags: [reads_strides, selects]
 - func: alias(Tensor(a) self) -> Tensor(a)
   doc: A new handle with the same sizes and strides.
   variants: [function, method]
+  tags: [selects]
 - func: detach(Tensor(a) self) -> Tensor(a)
-  like: alias
-  doc: Another name for `alias`.
-  native: alias
+  alias_of: alias
 - func: positive(Tensor(a) self) -> Tensor(a)
   doc: +self, which is self.
   variants: [function, method]
   dtypes: numeric
+  tags: [selects]
 - func: lift_fresh(Tensor(a) self) -> Tensor(a)
   doc: A view of all of self.
   native: alias
+  tags: [selects]
 - func: view(Tensor(a) self, SymInt[] size) -> Tensor(a)
   doc: The elements in another shape, with at most one size of -1. Throws if that needs a copy.
   variants: [method]
+  tags: [selects]
 - func: view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)
   doc: The same bytes as another dtype; the last size scales to match.
   variants: [method]
+  tags: [reads_strides]
 - func: _unsafe_view(Tensor self, SymInt[] size) -> Tensor
-  doc: Another name for `view`.
+  alias_of: view
   variants: [function, out]
-  native: view
+  tags: [view, selects]
 - func: reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)
   doc: A view if there is one, else a copy.
   variants: [function, method]
+  tags: [selects]
 - func: view_as(Tensor(a) self, Tensor other) -> Tensor(a)
   doc: view(other.sizes()).
   variants: [method]
   flags: [mixed_devices]
+  tags: [selects]
+  shape_only: [other]
 - func: reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)
   doc: reshape(other.sizes()).
   variants: [method]
   flags: [mixed_devices]
+  tags: [selects]
+  shape_only: [other]
 - func: expand_as(Tensor(a) self, Tensor other) -> Tensor(a)
   doc: expand(other.sizes()).
   variants: [method]
   flags: [mixed_devices]
+  tags: [selects]
+  shape_only: [other]
 - func: flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
   doc: Reshapes the dimensions from start_dim to end_dim into one.
   variants: [function, method]
+  tags: [selects]
 - func: sum_to_size(Tensor self, SymInt[] size) -> Tensor
   doc: Sums over the dimensions along which size broadcasts to self, which may be none.
   variants: [method]
+  tags: [view, well_conditioned]
 - func: unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)
   doc: Splits dim into these sizes.
   variants: [function, method]
+  tags: [selects]
 - func: ravel(Tensor(a) self) -> Tensor(a)
   doc: The elements as a contiguous vector.
   variants: [function, method]
+  tags: [selects]
 - func: expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)
   doc: Repeats dimensions of size 1 with a stride of 0. A size of -1 stays.
   variants: [method]
+  tags: [selects]
 - func: broadcast_to(Tensor(a) self, SymInt[] size) -> Tensor(a)
   doc: Another name for `expand`.
   variants: [function, method]
+  tags: [selects]
 - func: broadcast_tensors(Tensor[] tensors) -> Tensor[]
   doc: Views of the tensors in their common shape.
   flags: [mixed_devices]
+  tags: [selects]
 - func: meshgrid(Tensor[] tensors) -> Tensor[]
   doc: Views that repeat each vector over the grid of all. "xy" swaps the first two dimensions.
+  tags: [selects]
 - func: meshgrid.indexing(Tensor[] tensors, *, str indexing) -> Tensor[]
   like: meshgrid
 - func: permute(Tensor(a) self, int[] dims) -> Tensor(a)
   doc: Reorders the dimensions.
   variants: [function, method]
+  tags: [selects]
 - func: movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
   doc: A view with dimensions moved, and the others in their order.
   variants: [function, method]
+  tags: [selects]
 - func: movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)
   like: movedim.intlist
 - func: moveaxis.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
-  doc: Another name for `movedim`.
-  variants: [function, method]
-  native: movedim
+  alias_of: movedim.intlist
 - func: moveaxis.int(Tensor(a) self, int source, int destination) -> Tensor(a)
-  like: moveaxis.intlist
+  alias_of: movedim.int
 - func: transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
   doc: Swaps two dimensions.
   variants: [function, method]
+  tags: [selects]
 - func: swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
-  doc: Another name for `transpose`.
-  variants: [function, method]
-  native: transpose
+  alias_of: transpose.int
 - func: swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)
-  doc: Another name for `transpose`.
-  variants: [function, method]
+  alias_of: transpose.int
 - func: t(Tensor(a) self) -> Tensor(a)
   doc: Swaps the two dimensions of a matrix; lower ranks stay.
   variants: [function, method]
+  tags: [selects]
 - func: mT(Tensor(a) self) -> Tensor(a)
   doc: A view with the last two dimensions swapped.
   variants: [method]
+  tags: [selects]
 - func: mH(Tensor(a) self) -> Tensor(a)
   doc: Another name for `mT`, as every dtype is real.
   variants: [method]
   native: mT
+  tags: [selects]
 - func: adjoint(Tensor(a) self) -> Tensor(a)
   like: mH
   variants: [function, method]
 - func: numpy_T(Tensor(a) self) -> Tensor(a)
   doc: A view with the dimensions reversed, which is `self.T` in Python.
   variants: [method]
+  tags: [selects]
 - func: squeeze(Tensor(a) self) -> Tensor(a)
   doc: 'Drops dimensions of size 1: all, or those named.'
   variants: [function, method]
+  tags: [selects]
 - func: squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)
   like: squeeze
 - func: squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)
@@ -1395,57 +1496,76 @@
 - func: unsqueeze(Tensor(a) self, int dim) -> Tensor(a)
   doc: Inserts a dimension of size 1.
   variants: [function, method]
+  tags: [selects]
 - func: atleast_1d(Tensor self) -> Tensor
   doc: A scalar as [1]; any other tensor as it is.
+  tags: [view, selects]
 - func: atleast_1d.Sequence(Tensor[] tensors) -> Tensor[]
   doc: atleast_1d of each.
+  tags: [view, selects]
 - func: atleast_2d(Tensor self) -> Tensor
   doc: A scalar or a vector as [1, N]; any other tensor as it is.
+  tags: [view, selects]
 - func: atleast_2d.Sequence(Tensor[] tensors) -> Tensor[]
   doc: atleast_2d of each.
+  tags: [view, selects]
 - func: atleast_3d(Tensor self) -> Tensor
   doc: The result of atleast_2d, a matrix becoming [M, N, 1].
+  tags: [view, selects]
 - func: atleast_3d.Sequence(Tensor[] tensors) -> Tensor[]
   doc: atleast_3d of each.
+  tags: [view, selects]
 - func: select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)
   doc: Fixes dim at one index, and drops it.
   variants: [function, method]
+  tags: [selects]
 - func: slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor(a)
   doc: The indices start, start + step... short of end along dim, clamped as in Python.
   variants: [function, method]
+  tags: [selects]
 - func: narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)
   doc: length indices from start along dim.
   variants: [function, method]
+  tags: [selects]
 - func: narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)
   doc: narrow from a start that is a 0-d tensor.
   variants: [function, method]
+  tags: [data_dependent, selects]
 - func: unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)
   doc: A view of the windows along a dimension, each as a new last dimension.
   variants: [method]
+  tags: [selects]
 - func: split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]
   doc: Pieces of split_size along dim; the last may be shorter.
   variants: [function, method]
+  tags: [selects]
 - func: split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]
   doc: Views of these sizes along dim.
   variants: [function, method]
+  tags: [selects]
 - func: split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]
   doc: Pieces of these sizes along dim.
   variants: [function, method]
+  tags: [selects]
 - func: chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]
   doc: At most so many views along dim, of one size but for the last.
   variants: [function, method]
+  tags: [selects]
 - func: tensor_split.sections(Tensor(a -> *) self, SymInt sections, int dim=0) -> Tensor(a)[]
   doc: >
     Views along dim: so many of near-equal size, or cut at these indices.
   variants: [function, method]
+  tags: [selects]
 - func: tensor_split.indices(Tensor(a -> *) self, SymInt[] indices, int dim=0) -> Tensor(a)[]
   like: tensor_split.sections
 - func: tensor_split.tensor_indices_or_sections(Tensor(a -> *) self, Tensor tensor_indices_or_sections, int dim=0) -> Tensor(a)[]
   like: tensor_split.sections
   flags: [mixed_devices]
+  tags: [data_dependent, selects]
 - func: unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]
   doc: A view for each index of dim.
   variants: [function, method]
+  tags: [selects]
 
 # Reductions. No dim, or an empty list, means every dimension. Sums of 16-bit floats accumulate in float32 or wider.
 - func: sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
@@ -1453,28 +1573,34 @@
   variants: [function, method, out]
   out_name: IntList_out
   dispatch: {All: sum_kernel}
+  tags: [well_conditioned]
 - func: sum(Tensor self, *, ScalarType? dtype=None) -> Tensor
   doc: The sum of all elements.
   variants: [function, method, out]
+  tags: [fresh, well_conditioned]
 - func: mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   doc: The mean; NaN of no elements.
   variants: [function, method, out]
   out_name: out
   dispatch: {All: mean_kernel}
+  tags: [bounded]
 - func: mean(Tensor self, *, ScalarType? dtype=None) -> Tensor
   doc: The mean of all elements.
   variants: [function, method, out]
   out_name: dtype_out
+  tags: [fresh, bounded]
 - func: amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
   doc: The maximum; NaN if any element is.
   variants: [function, method, out]
   dispatch: {All: amax_kernel}
   native: extremes
+  tags: [selects]
 - func: amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
   doc: The minimum; NaN if any element is.
   variants: [function, method, out]
   dispatch: {All: amin_kernel}
   native: extremes
+  tags: [selects]
 - func: argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
   doc: >
     The index of the first maximum, a NaN being the largest. Without dim, into the flattened tensor.
@@ -1495,6 +1621,7 @@
   out_args: [max, max_values]
   dispatch: {All: max_kernel}
   native: extreme_with_index
+  tags: [selects]
 - func: min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
   doc: The minimum along dim, and its first index.
   variants: [function, method, out]
@@ -1502,14 +1629,17 @@
   out_args: [min, min_indices]
   dispatch: {All: min_kernel}
   native: extreme_with_index
+  tags: [selects]
 - func: max(Tensor self) -> Tensor
   doc: The largest element.
   variants: [function, method, out]
   out_name: unary_out
+  tags: [fresh, selects]
 - func: min(Tensor self) -> Tensor
   doc: The smallest element.
   variants: [function, method, out]
   out_name: unary_out
+  tags: [fresh, selects]
 
 # Softmax
 - func: _softmax(Tensor self, int dim, bool half_to_float) -> Tensor
@@ -1518,21 +1648,26 @@
   dispatch: {All: softmax_kernel}
   dtypes: floating
   native: row_softmax
+  tags: [bounded]
 - func: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
   doc: The logarithm of _softmax, computed without it.
   variants: [function, out]
   dispatch: {All: log_softmax_kernel}
   dtypes: floating
   native: row_softmax
+  tags: [well_conditioned]
 - func: softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
   doc: exp(self) over its sum along dim, after a cast to dtype. A row of -inf gives NaN.
   variants: [function, method, out]
+  tags: [fresh, bounded]
 - func: log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
   doc: The logarithm of softmax, computed without it.
   variants: [function, method, out]
+  tags: [fresh, well_conditioned]
 - func: _safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
   doc: softmax, but zeros for a row that is all -inf.
   native: safe_softmax
+  tags: [fresh, bounded]
 
 # Matrix products, on BLAS and cuBLASLt. Integers have a plain kernel.
 - func: mm(Tensor self, Tensor mat2) -> Tensor
@@ -1540,55 +1675,66 @@
   variants: [function, method, out]
   dispatch: {All: mm_kernel}
   dtypes: numeric
+  tags: [contraction]
 - func: mm.dtype(Tensor self, Tensor mat2, ScalarType out_dtype) -> Tensor
   doc: mm with a result of out_dtype, which may be float32 for 16-bit floats.
   variants: [function, out]
   dtypes: floating
   dispatch: {All: mm_kernel}
+  tags: [contraction]
 - func: bmm(Tensor self, Tensor mat2) -> Tensor
   doc: The products of [b, m, k] and [b, k, n].
   variants: [function, method, out]
   dispatch: {All: mm_kernel}
   dtypes: numeric
+  tags: [contraction]
 - func: bmm.dtype(Tensor self, Tensor mat2, ScalarType out_dtype) -> Tensor
   doc: bmm with a result of out_dtype, which may be float32 for 16-bit floats.
   variants: [function, out]
   dtypes: floating
   dispatch: {All: mm_kernel}
+  tags: [contraction]
 - func: addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: beta * self + alpha * mm(mat1, mat2). With a beta of 0, self is not read.
   variants: [function, method, inplace, out]
   dispatch: {All: addmm_kernel}
   dtypes: numeric
+  tags: [contraction]
 - func: addmm.dtype(Tensor self, Tensor mat1, Tensor mat2, ScalarType out_dtype, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: addmm with a result of out_dtype, which may be float32 for 16-bit floats.
   variants: [function, out]
   dtypes: floating
   dispatch: {All: addmm_kernel}
+  tags: [contraction]
 - func: baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: beta * self + alpha * bmm(batch1, batch2).
   variants: [function, method, inplace, out]
   dispatch: {All: addmm_kernel}
   dtypes: numeric
+  tags: [contraction]
 - func: baddbmm.dtype(Tensor self, Tensor batch1, Tensor batch2, ScalarType out_dtype, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: baddbmm with a result of out_dtype, which may be float32 for 16-bit floats.
   variants: [function, out]
   dtypes: floating
   dispatch: {All: addmm_kernel}
+  tags: [contraction]
 - func: _addmm_activation(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1, bool use_gelu=False) -> Tensor
   doc: addmm, then relu or gelu. As in ATen, gelu is the tanh form on CUDA and exact on the CPU.
   variants: [function, method, out]
   dispatch: {All: addmm_activation_kernel}
   native: addmm_activation
   dtypes: numeric
+  tags: [contraction]
 - func: matmul(Tensor self, Tensor other) -> Tensor
   doc: The product of vectors, matrices or broadcast batches of them, as in NumPy.
   variants: [function, method, out]
   dtypes: numeric
+  tags: [fresh, contraction]
 - func: linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
   doc: input times the transpose of weight, plus bias.
   variants: [function, out]
   dtypes: numeric
+  tags: [fresh, contraction]
 
 # Convolution. The result is channels-last if the input or the weight is.
 - func: convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor
@@ -1598,6 +1744,7 @@
   variants: [function, out]
   dispatch: {All: convolution_kernel}
   dtypes: [floating, int64]
+  tags: [contraction]
 - func: convolution_backward(Tensor grad_output, Tensor input, Tensor weight, SymInt[]? bias_sizes, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
   doc: >
     The gradients of convolution for the input, the weight and the bias. Those that output_mask
@@ -1606,36 +1753,46 @@
   out_args: [out0, out1, out2]
   dispatch: {All: convolution_backward_kernel}
   dtypes: floating
+  tags: [contraction]
 - func: conv1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] dilation=1, SymInt groups=1) -> Tensor
   doc: convolution in 1 dimension, with or without a batch.
   dtypes: [floating, int64]
+  tags: [fresh, contraction]
 - func: conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, str padding="valid", SymInt[1] dilation=1, SymInt groups=1) -> Tensor
   doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
   no_default: [bias, padding, stride]
   dtypes: [floating, int64]
+  tags: [fresh, contraction]
 - func: conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] dilation=1, SymInt groups=1) -> Tensor
   doc: convolution in 2 dimensions, with or without a batch.
   dtypes: [floating, int64]
+  tags: [fresh, contraction]
 - func: conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, str padding="valid", SymInt[2] dilation=1, SymInt groups=1) -> Tensor
   doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
   no_default: [bias, padding, stride]
   dtypes: [floating, int64]
+  tags: [fresh, contraction]
 - func: conv3d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] dilation=1, SymInt groups=1) -> Tensor
   doc: convolution in 3 dimensions, with or without a batch.
   dtypes: [floating, int64]
+  tags: [fresh, contraction]
 - func: conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, str padding="valid", SymInt[3] dilation=1, SymInt groups=1) -> Tensor
   doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
   no_default: [bias, padding, stride]
   dtypes: [floating, int64]
+  tags: [fresh, contraction]
 - func: conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] output_padding=0, SymInt groups=1, SymInt[1] dilation=1) -> Tensor
   doc: A transposed convolution, with or without a batch.
   dtypes: [floating, int64]
+  tags: [fresh, contraction]
 - func: conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] output_padding=0, SymInt groups=1, SymInt[2] dilation=1) -> Tensor
   doc: A transposed convolution, with or without a batch.
   dtypes: [floating, int64]
+  tags: [fresh, contraction]
 - func: conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] output_padding=0, SymInt groups=1, SymInt[3] dilation=1) -> Tensor
   doc: A transposed convolution, with or without a batch.
   dtypes: [floating, int64]
+  tags: [fresh, contraction]
 
 # Normalisation. Parameters and running statistics have the dtype of the input, or float32 beside a 16-bit float.
 - func: native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
@@ -1646,6 +1803,7 @@
   out_args: [out, save_mean, save_invstd]
   dispatch: {All: native_batch_norm_kernel}
   dtypes: floating
+  tags: [updates_running_stats, bounded]
 - func: native_batch_norm_backward(Tensor grad_out, Tensor input, Tensor? weight, Tensor? running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_invstd, bool train, float eps, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
   doc: The gradients of native_batch_norm for the input, the weight and the bias.
   variants: [function, out]
@@ -1655,12 +1813,14 @@
 - func: batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps, bool cudnn_enabled) -> Tensor
   doc: The first result of native_batch_norm. Always native, whatever cudnn_enabled says.
   dtypes: floating
+  tags: [fresh, updates_running_stats, bounded]
 - func: _native_batch_norm_legit_no_training(Tensor input, Tensor? weight, Tensor? bias, Tensor running_mean, Tensor running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor)
   doc: native_batch_norm for evaluation.
   variants: [function, out]
   out_args: [out0, out1, out2]
   dtypes: floating
   native: batch_norm_no_training
+  tags: [fresh, bounded]
 - func: _native_batch_norm_legit(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!) running_mean, Tensor(b!) running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
   doc: native_batch_norm, with the schema saying what it writes.
   variants: [function, out]
@@ -1668,6 +1828,7 @@
   out_alias: d
   dtypes: floating
   native: batch_norm_legit
+  tags: [fresh, bounded]
 - func: _native_batch_norm_legit.no_stats(Tensor input, Tensor? weight, Tensor? bias, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
   like: _native_batch_norm_legit
   variants: [function, out]
@@ -1678,10 +1839,12 @@
   doc: The maximum of each window; NaN if any element is.
   dispatch: {All: max_pool1d_kernel}
   dtypes: numeric
+  tags: [selects]
 - func: max_pool1d_with_indices(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
   doc: The maximum of each window, and its index.
   dispatch: {All: max_pool1d_with_indices_kernel}
   dtypes: numeric
+  tags: [selects]
 - func: avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, bool ceil_mode=False, bool count_include_pad=True) -> Tensor
   doc: >
     The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
@@ -1689,25 +1852,30 @@
   variants: [function, out]
   dispatch: {All: avg_pool1d_kernel}
   dtypes: [int64, floating]
+  tags: [bounded]
 - func: adaptive_avg_pool1d(Tensor self, int[1] output_size) -> Tensor
   doc: The means of windows that give this output size.
   variants: [function, out]
   dispatch: {All: adaptive_avg_pool1d_kernel}
   dtypes: floating
+  tags: [bounded]
 - func: adaptive_max_pool1d(Tensor self, int[1] output_size) -> (Tensor, Tensor)
   doc: The maxima of windows that give this output size, and their indices.
   dispatch: {All: adaptive_max_pool1d_kernel}
   dtypes: floating
+  tags: [selects]
 - func: max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor
   doc: The maximum of each window; NaN if any element is.
   dispatch: {All: max_pool2d_kernel}
   dtypes: numeric
+  tags: [selects]
 - func: max_pool2d_with_indices(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
   doc: The maximum of each window, and its index.
   variants: [function, out]
   out_args: [out, indices]
   dispatch: {All: max_pool2d_with_indices_kernel}
   dtypes: numeric
+  tags: [selects]
 - func: avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
   doc: >
     The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
@@ -1715,27 +1883,32 @@
   variants: [function, out]
   dispatch: {All: avg_pool2d_kernel}
   dtypes: [int64, floating]
+  tags: [bounded]
 - func: adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
   doc: The means of windows that give this output size.
   variants: [function, out]
   dispatch: {All: adaptive_avg_pool2d_kernel}
   dtypes: floating
+  tags: [bounded]
 - func: adaptive_max_pool2d(Tensor self, int[2] output_size) -> (Tensor, Tensor)
   doc: The maxima of windows that give this output size, and their indices.
   variants: [function, out]
   out_args: [out, indices]
   dispatch: {All: adaptive_max_pool2d_kernel}
   dtypes: floating
+  tags: [selects]
 - func: max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> Tensor
   doc: The maximum of each window; NaN if any element is.
   dispatch: {All: max_pool3d_kernel}
   dtypes: numeric
+  tags: [selects]
 - func: max_pool3d_with_indices(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
   doc: The maximum of each window, and its index.
   variants: [function, out]
   out_args: [out, indices]
   dispatch: {All: max_pool3d_with_indices_kernel}
   dtypes: numeric
+  tags: [selects]
 - func: avg_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
   doc: >
     The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
@@ -1743,25 +1916,24 @@
   variants: [function, out]
   dispatch: {All: avg_pool3d_kernel}
   dtypes: [int64, floating]
+  tags: [bounded]
 - func: adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
   doc: The means of windows that give this output size.
   variants: [function, out]
   dispatch: {All: adaptive_avg_pool3d_kernel}
   dtypes: floating
+  tags: [bounded]
 - func: adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor, Tensor)
   doc: The maxima of windows that give this output size, and their indices.
   variants: [function, out]
   out_args: [out, indices]
   dispatch: {All: adaptive_max_pool3d_kernel}
   dtypes: floating
+  tags: [selects]
 - func: _adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
-  like: adaptive_avg_pool2d
-  doc: Another name for `adaptive_avg_pool2d`.
-  native: adaptive_avg_pool2d
+  alias_of: adaptive_avg_pool2d
 - func: _adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
-  like: adaptive_avg_pool3d
-  doc: Another name for `adaptive_avg_pool3d`.
-  native: adaptive_avg_pool3d
+  alias_of: adaptive_avg_pool3d
 
 # Spatial transformers. Coordinates are computed in float32 or wider.
 - func: affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor
@@ -1774,17 +1946,20 @@
 - func: affine_grid_generator_backward(Tensor grad, SymInt[] size, bool align_corners) -> Tensor
   doc: The gradient of affine_grid_generator for theta.
   dtypes: floating
+  tags: [fresh]
 - func: grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
   doc: >
     Samples input at the grid's points. interpolation_mode is 0 (bilinear), 1 (nearest) or 2
     (bicubic, in 2 dimensions); padding_mode is 0 (zeros), 1 (border) or 2 (reflection). A NaN
     coordinate is a point outside the image.
   dtypes: floating
+  tags: [fresh, bounded]
 - func: grid_sampler_2d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
   doc: grid_sampler in 2 dimensions.
   variants: [function, out]
   dispatch: {All: grid_sampler_kernel}
   dtypes: floating
+  tags: [bounded]
 - func: grid_sampler_2d_backward(Tensor grad_output, Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, bool[2] output_mask) -> (Tensor, Tensor)
   doc: The gradients for the input and the grid. On CUDA the first is not deterministic.
   variants: [function, out]
@@ -1796,6 +1971,7 @@
   variants: [function, out]
   dispatch: {All: grid_sampler_kernel}
   dtypes: floating
+  tags: [bounded]
 - func: grid_sampler_3d_backward(Tensor grad_output, Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, bool[2] output_mask) -> (Tensor, Tensor)
   doc: The gradients for the input and the grid. On CUDA the first is not deterministic.
   variants: [function, out]
@@ -1809,21 +1985,25 @@
   variants: [function, out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_convolution_kernel}
+  tags: [contraction]
 - func: cudnn_convolution_transpose(Tensor self, Tensor weight, SymInt[] padding, SymInt[] output_padding, SymInt[] stride, SymInt[] dilation, SymInt groups, bool benchmark, bool deterministic, bool allow_tf32) -> Tensor
   doc: The same, transposed.
   variants: [function, out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_convolution_transpose_kernel}
+  tags: [contraction]
 - func: cudnn_convolution_relu(Tensor self, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, SymInt groups) -> Tensor
   doc: relu(convolution + bias) as one kernel. cuDNN's relu turns NaN into 0.
   variants: [function, out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_convolution_relu_kernel}
+  tags: [contraction]
 - func: cudnn_convolution_add_relu(Tensor self, Tensor weight, Tensor z, Scalar? alpha, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, SymInt groups) -> Tensor
   doc: relu(convolution + alpha * z + bias) as one kernel. cuDNN's relu turns NaN into 0.
   variants: [function, out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_convolution_add_relu_kernel}
+  tags: [contraction]
 - func: cudnn_batch_norm(Tensor input, Tensor weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float exponential_average_factor, float epsilon) -> (Tensor, Tensor, Tensor, Tensor)
   doc: >
     native_batch_norm, and an empty reserve. Parameters are float32, or float64 with a float64
@@ -1832,6 +2012,7 @@
   out_args: [out0, out1, out2, out3]
   dtypes: floating
   dispatch: {cuDNN: cudnn_batch_norm_kernel}
+  tags: [updates_running_stats, bounded]
 - func: cudnn_batch_norm_backward(Tensor input, Tensor grad_output, Tensor weight, Tensor? running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_var, float epsilon, Tensor reserveSpace) -> (Tensor, Tensor, Tensor)
   doc: The gradients of cudnn_batch_norm in training. save_var is its third result.
   variants: [function, out]
@@ -1871,9 +2052,11 @@
 - func: as_strided_(Tensor(a!) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a!)
   doc: Makes self the view that `as_strided` gives.
   variants: [function, method]
+  tags: [reads_strides, selects]
 - func: squeeze_(Tensor(a!) self) -> Tensor(a!)
   doc: Makes self the view that `squeeze` gives.
   variants: [method]
+  tags: [selects]
 - func: squeeze_.dim(Tensor(a!) self, int dim) -> Tensor(a!)
   like: squeeze_
 - func: squeeze_.dims(Tensor(a!) self, int[] dim) -> Tensor(a!)
@@ -1881,213 +2064,271 @@
 - func: unsqueeze_(Tensor(a!) self, int dim) -> Tensor(a!)
   doc: Makes self the view that `unsqueeze` gives.
   variants: [method]
+  tags: [selects]
 - func: transpose_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)
   doc: Makes self the view that `transpose` gives.
   variants: [method]
+  tags: [selects]
 - func: swapdims_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)
-  doc: Another name for `transpose_`.
-  variants: [method]
-  native: transpose_
+  alias_of: transpose_
 - func: swapaxes_(Tensor(a!) self, int axis0, int axis1) -> Tensor(a!)
-  doc: Another name for `transpose_`.
-  variants: [method]
+  alias_of: transpose_
 - func: t_(Tensor(a!) self) -> Tensor(a!)
   doc: Makes self the view that `t` gives.
   variants: [method]
+  tags: [selects]
 - func: detach_(Tensor(a!) self) -> Tensor(a!)
   doc: >
     Does nothing: Tenon has no autograd.
   variants: [function, method]
+  tags: [selects]
 - func: select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor
   doc: A copy of self whose `select` holds src.
   variants: [function, method, out]
+  tags: [fresh, selects]
 - func: slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor
   doc: A copy of self whose `slice` holds src.
   variants: [function, method, out]
+  tags: [fresh, selects]
 - func: diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor
   doc: A copy of self whose `diagonal` holds src.
   variants: [function, method, out]
+  tags: [fresh, selects]
 - func: sym_size.int(Tensor self, int dim) -> SymInt
   doc: The size of dim.
+  shape_only: [self]
 - func: sym_stride.int(Tensor self, int dim) -> SymInt
   doc: The stride of dim.
+  tags: [reads_strides]
+  shape_only: [self]
 - func: sym_numel(Tensor self) -> SymInt
   doc: The number of elements.
+  shape_only: [self]
 - func: sym_storage_offset(Tensor self) -> SymInt
   doc: The storage offset.
+  tags: [reads_strides]
+  shape_only: [self]
 - func: sym_is_contiguous(Tensor self, MemoryFormat memory_format=contiguous_format) -> SymBool
   doc: Whether self is dense in a format.
+  tags: [reads_strides]
+  shape_only: [self]
 - func: _assert_scalar(Scalar self, str assert_msg) -> ()
   doc: Throws assert_msg if self is 0.
   native: assert_scalar
+  tags: [side_effects]
 - func: _assert_async(Tensor self) -> ()
   doc: 'Throws if the one element of self is 0: on a GPU, at the next wait for it.'
   native: assert_async
+  tags: [side_effects]
 - func: _assert_async.msg(Tensor self, str assert_msg) -> ()
   doc: The same, and on the CPU with this message.
   native: assert_async
+  tags: [side_effects]
 - func: _assert_tensor_metadata(Tensor a, SymInt[]? size=None, SymInt[]? stride=None, ScalarType? dtype=None, *, Device? device=None, Layout? layout=None) -> ()
   doc: Throws unless a has the properties that are given.
   native: assert_tensor_metadata
+  tags: [side_effects]
 
 # Rearranging and padding
 - func: flip(Tensor self, int[] dims) -> Tensor
   doc: Reverses dims.
   variants: [function, method, out]
   dispatch: {All: flip_kernel}
+  tags: [selects]
 - func: fliplr(Tensor self) -> Tensor
   doc: Reverses dim 1.
   variants: [function, method]
+  tags: [fresh, selects]
 - func: flipud(Tensor self) -> Tensor
   doc: Reverses dim 0.
   variants: [function, method]
+  tags: [fresh, selects]
 - func: rot90(Tensor self, int k=1, int[] dims=[0,1]) -> Tensor
   doc: Turns k right angles from the first of dims towards the second.
   variants: [function, method, out]
+  tags: [fresh, selects]
 - func: roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor
   doc: Shifts along dims, wrapping around. Without dims, it shifts the flattened tensor.
   variants: [function, method, out]
+  tags: [fresh, selects]
 - func: repeat(Tensor self, SymInt[] repeats) -> Tensor
   doc: Repeats the whole of self along each dimension.
   variants: [method, out]
+  tags: [fresh, selects]
 - func: tile(Tensor self, SymInt[] dims) -> Tensor
   doc: repeat, with 1 for leading dimensions that dims leaves out.
   variants: [function, method]
+  tags: [fresh, selects]
 - func: repeat_interleave.Tensor(Tensor repeats, *, SymInt? output_size=None) -> Tensor
   doc: >
     Repeats each element or slice. With a tensor of repeats and no output_size, it waits for a GPU.
   variants: [function, out]
   out_name: Tensor_out
   flags: [mixed_devices]
+  tags: [fresh, data_dependent]
 - func: repeat_interleave.self_Tensor(Tensor self, Tensor repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor
   like: repeat_interleave.Tensor
   variants: [function, method]
+  tags: [fresh, data_dependent, selects]
 - func: repeat_interleave.self_int(Tensor self, SymInt repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor
   like: repeat_interleave.Tensor
   variants: [function, method]
+  tags: [fresh, selects]
 - func: pixel_shuffle(Tensor self, int upscale_factor) -> Tensor
   doc: >
     [..., C * f * f, H, W] to [..., C, H * f, W * f].
   variants: [function, out]
+  tags: [fresh, selects]
 - func: pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor
   doc: The inverse of `pixel_shuffle`.
   variants: [function, out]
+  tags: [fresh, selects]
 - func: channel_shuffle(Tensor self, SymInt groups) -> Tensor
   doc: Interleaves the channels of the groups.
   variants: [function, out]
+  tags: [fresh, selects]
 - func: im2col(Tensor self, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor
   doc: The sliding patches of [N, C, H, W] as the columns of [N, C * taps, patches].
   variants: [function, out]
+  tags: [fresh, selects]
 - func: col2im(Tensor self, SymInt[2] output_size, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor
   doc: Adds such columns up into an image.
   variants: [function, out]
+  tags: [fresh, well_conditioned]
 - func: diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)
   doc: A view of a diagonal, as the last dimension.
   variants: [function, method]
+  tags: [selects]
 - func: diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor
   doc: Matrices with the last dimension of self on a diagonal.
   variants: [function, method, out]
+  tags: [fresh, selects]
 - func: diag(Tensor self, int diagonal=0) -> Tensor
   doc: A vector's diagonal matrix, or a matrix's diagonal.
   variants: [function, method, out]
+  tags: [fresh, selects]
 - func: diagflat(Tensor self, int offset=0) -> Tensor
   doc: The diagonal matrix of the flattened self.
   variants: [function, method]
+  tags: [fresh, selects]
 - func: trace(Tensor self) -> Tensor
   doc: The sum of the diagonal.
   variants: [function, method, out]
+  tags: [fresh]
 - func: tril(Tensor self, SymInt diagonal=0) -> Tensor
   doc: Zeroes what is above a diagonal.
   variants: [function, method, inplace, out]
   native: triangle
   flags: [updates_self]
   dispatch: {All: tril_kernel}
+  tags: [selects]
 - func: triu(Tensor self, SymInt diagonal=0) -> Tensor
   doc: Zeroes what is below a diagonal.
   variants: [function, method, inplace, out]
   native: triangle
   flags: [updates_self]
   dispatch: {All: triu_kernel}
+  tags: [selects]
 - func: diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor
   doc: The n-th difference of neighbours along dim.
   variants: [function, method, out]
+  tags: [fresh]
 - func: pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor
   doc: >
     Pads the last dimensions, the last first: "constant", "reflect", "replicate" or "circular".
+  tags: [fresh, selects]
 - func: constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor
   doc: Pads the last dimensions with a value, the last first. Negative padding crops.
   variants: [function, out]
+  tags: [fresh, selects]
 - func: reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor
   doc: Pads with the mirror image, the edge not repeated.
   variants: [function, out]
   dispatch: {All: reflection_pad1d_kernel}
+  tags: [selects]
 - func: reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor
   doc: Pads with the mirror image, the edge not repeated.
   variants: [function, out]
   dispatch: {All: reflection_pad2d_kernel}
+  tags: [selects]
 - func: reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor
   doc: Pads with the mirror image, the edge not repeated.
   variants: [function, out]
   dispatch: {All: reflection_pad3d_kernel}
+  tags: [selects]
 - func: replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor
   doc: Pads with the edge.
   variants: [function, out]
   dispatch: {All: replication_pad1d_kernel}
+  tags: [selects]
 - func: replication_pad2d(Tensor self, SymInt[4] padding) -> Tensor
   doc: Pads with the edge.
   variants: [function, out]
   dispatch: {All: replication_pad2d_kernel}
+  tags: [selects]
 - func: replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor
   doc: Pads with the edge.
   variants: [function, out]
   dispatch: {All: replication_pad3d_kernel}
+  tags: [selects]
 
 # Indexing. An index out of range throws: on a GPU, at the next wait for it.
 - func: gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
   doc: The elements that index names along dim.
   variants: [function, method, out]
   dispatch: {All: gather_kernel}
+  tags: [selects]
 - func: index_select(Tensor self, int dim, Tensor index) -> Tensor
   doc: The slices that index names along dim.
   variants: [function, method, out]
   dispatch: {All: index_select_kernel}
+  tags: [selects]
 - func: take(Tensor self, Tensor index) -> Tensor
   doc: The elements that index names in the flattened self.
   variants: [function, method, out]
   dispatch: {All: take_kernel}
+  tags: [selects]
 - func: take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor
   doc: gather with broadcasting.
   variants: [function, method, out]
+  tags: [fresh, selects]
 - func: index.Tensor(Tensor self, Tensor?[] indices) -> Tensor
   doc: NumPy's indexing by tensors. With a mask it waits for a GPU.
   variants: [function, method, out]
   out_name: Tensor_out
   flags: [mixed_devices]
+  tags: [fresh, data_dependent, selects]
 - func: index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor
   doc: Writes, or adds, values at what `index` would read. On a GPU any of equal indices may win.
   variants: [function, method, out]
   flags: [mixed_devices]
+  tags: [fresh, data_dependent, well_conditioned]
 - func: index_put_(Tensor(a!) self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor(a!)
   doc: index_put in place.
   variants: [function, method]
   flags: [mixed_devices]
+  tags: [data_dependent, well_conditioned]
 - func: scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
   doc: Writes src or value where index says along dim. On a GPU any of equal indices may win.
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: scatter_kernel}
+  tags: [selects]
 - func: scatter.value(Tensor self, int dim, Tensor index, Scalar value) -> Tensor
   like: scatter.src
 - func: scatter.reduce(Tensor self, int dim, Tensor index, Tensor src, *, str reduce) -> Tensor
   like: scatter.src
+  tags: []
 - func: scatter.value_reduce(Tensor self, int dim, Tensor index, Scalar value, *, str reduce) -> Tensor
   like: scatter.src
+  tags: []
 - func: scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
   doc: Adds src where index says along dim.
   variants: [function, method, inplace, out]
   native: scatter
   flags: [updates_self]
   dispatch: {All: scatter_add_kernel}
+  tags: [well_conditioned]
 - func: scatter_reduce.two(Tensor self, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) -> Tensor
   doc: Combines src by "sum", "prod", "mean", "amax" or "amin" where index says along dim.
   variants: [function, method, inplace, out]
@@ -2099,11 +2340,13 @@
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: index_copy_kernel}
+  tags: [selects]
 - func: index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor
   doc: Adds alpha times the slices of source to those that index names.
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: index_add_kernel}
+  tags: [well_conditioned]
 - func: index_reduce(Tensor self, int dim, Tensor index, Tensor source, str reduce, *, bool include_self=True) -> Tensor
   doc: Combines the slices of source with those that index names, as `scatter_reduce` does.
   variants: [function, method, inplace, out]
@@ -2114,6 +2357,7 @@
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: index_fill_kernel}
+  tags: [selects]
 - func: index_fill.int_Tensor(Tensor self, int dim, Tensor index, Tensor value) -> Tensor
   like: index_fill.int_Scalar
 - func: put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor
@@ -2121,32 +2365,38 @@
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: put_kernel}
+  tags: [well_conditioned]
 - func: one_hot(Tensor self, int num_classes=-1) -> Tensor
   doc: A last dimension with 1 at each element. Without num_classes it waits for a GPU.
   dtypes: [int64]
+  tags: [fresh, data_dependent]
 - func: nonzero(Tensor self) -> Tensor
   doc: The indices of the elements that are not 0, one in each row. Waits for a GPU.
   variants: [function, method, out]
+  tags: [fresh, data_dependent]
 - func: argwhere(Tensor self) -> Tensor
-  doc: Another name for `nonzero`.
+  alias_of: nonzero
   variants: [function, method]
-  native: nonzero
 - func: where(Tensor condition) -> Tensor[]
   doc: The columns of `nonzero`.
+  tags: [fresh, data_dependent]
 - func: nonzero_numpy(Tensor self) -> Tensor[]
+  alias_of: where
   doc: Another name for `where` of one tensor.
   variants: [function, method]
-  native: where
 - func: masked_select(Tensor self, Tensor mask) -> Tensor
   doc: The elements under the mask, as a vector. Waits for a GPU.
   variants: [function, method, out]
+  tags: [fresh, data_dependent, selects]
 - func: masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor
   doc: Fills the places under the mask with the elements of source, in order.
   variants: [function, method, inplace, out]
+  tags: [fresh, selects]
 - func: embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
   doc: The rows of weight that indices name.
   variants: [function, out]
   dispatch: {All: embedding_kernel}
+  tags: [selects]
 - func: embedding_renorm_(Tensor(a!) self, Tensor indices, float max_norm, float norm_type) -> Tensor(a!)
   doc: Scales the named rows down to max_norm.
   dtypes: floating
@@ -2154,11 +2404,13 @@
   doc: The gradient of embedding's weight.
   variants: [function, out]
   dtypes: floating
+  tags: [fresh]
 - func: embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False) -> (Tensor, Tensor, Tensor, Tensor)
   doc: >
     The sum (mode 0), mean (1) or maximum (2) of the rows in each bag; then the bag of each index,
     the size of each bag, and the rows of the maxima.
   dtypes: floating
+  tags: [fresh, well_conditioned]
 - func: embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)
   like: embedding_bag
 - func: _embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)
@@ -2167,11 +2419,13 @@
   out_args: [out0, out1, out2, out3]
   dtypes: floating
   native: embedding_bag_with_padding
+  tags: [fresh, well_conditioned]
 
 # Statistics and scans
 - func: aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)
   doc: amin and amax.
   variants: [function, method, out]
+  tags: [fresh, selects]
 - func: prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   doc: The product. Integers and bool give int64.
   variants: [function, method, out]
@@ -2180,6 +2434,7 @@
 - func: prod(Tensor self, *, ScalarType? dtype=None) -> Tensor
   doc: The product. Integers and bool give int64.
   variants: [function, method, out]
+  tags: [fresh]
 - func: count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor
   doc: How many elements are not 0.
   variants: [function, method, out]
@@ -2187,10 +2442,12 @@
 - func: count_nonzero(Tensor self, int? dim=None) -> Tensor
   doc: How many elements are not 0.
   variants: [function, method, out]
+  tags: [fresh]
 - func: any(Tensor self) -> Tensor
   doc: Whether any element is not 0.
   variants: [function, method, out]
   out_name: all_out
+  tags: [fresh]
 - func: any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
   like: any
   out_name: out
@@ -2199,10 +2456,12 @@
   no_default: [dim]
   native: truth
   dispatch: {All: any_kernel}
+  tags: []
 - func: all(Tensor self) -> Tensor
   doc: Whether no element is 0.
   variants: [function, method, out]
   out_name: all_out
+  tags: [fresh]
 - func: all.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
   like: all
   out_name: out
@@ -2211,11 +2470,13 @@
   no_default: [dim]
   native: truth
   dispatch: {All: all_kernel}
+  tags: []
 - func: var(Tensor self, bool unbiased=True) -> Tensor
   doc: The variance, over count - correction, which is 1 by default.
   variants: [function, method]
   no_default: [unbiased]
   dtypes: floating
+  tags: [fresh]
 - func: var.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
   like: var
   variants: [function, method, out]
@@ -2226,10 +2487,12 @@
   variants: [function, method, out]
   native: spread
   dispatch: {All: var_kernel}
+  tags: []
 - func: var_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)
   doc: var and the mean.
   no_default: [unbiased]
   dtypes: floating
+  tags: [fresh]
 - func: var_mean.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor)
   like: var_mean
   no_default: [unbiased]
@@ -2239,11 +2502,13 @@
   out_args: [out0, out1]
   native: spread_and_mean
   dispatch: {All: var_mean_kernel}
+  tags: []
 - func: std(Tensor self, bool unbiased=True) -> Tensor
   doc: The standard deviation, over count - correction, which is 1 by default.
   variants: [function, method]
   no_default: [unbiased]
   dtypes: floating
+  tags: [fresh]
 - func: std.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
   like: std
   variants: [function, method, out]
@@ -2254,10 +2519,12 @@
   variants: [function, method, out]
   native: spread
   dispatch: {All: std_kernel}
+  tags: []
 - func: std_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)
   doc: std and the mean.
   no_default: [unbiased]
   dtypes: floating
+  tags: [fresh]
 - func: std_mean.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor)
   like: std_mean
   no_default: [unbiased]
@@ -2267,6 +2534,7 @@
   out_args: [out0, out1]
   native: spread_and_mean
   dispatch: {All: std_mean_kernel}
+  tags: []
 - func: linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   doc: The norm of order ord, which may be 0, negative or infinite.
   variants: [function, out]
@@ -2276,6 +2544,7 @@
   doc: The vector norm of order p.
   variants: [function, method, out]
   dtypes: floating
+  tags: [fresh]
 - func: norm.Scalar(Tensor self, Scalar p=2) -> Tensor
   like: norm.ScalarOpt_dtype
 - func: norm.ScalarOpt_dim_dtype(Tensor self, Scalar? p, int[1] dim, bool keepdim, *, ScalarType dtype) -> Tensor
@@ -2288,20 +2557,25 @@
   doc: The norm of vectors, or over two dimensions that of matrices. For those, ord is ±1, infinite or "fro".
   variants: [function, out]
   dtypes: floating
+  tags: [fresh]
 - func: linalg_norm.ord_str(Tensor self, str ord, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   like: linalg_norm
 - func: dist(Tensor self, Tensor other, Scalar p=2) -> Tensor
   doc: The norm of self - other.
   variants: [function, method, out]
+  tags: [fresh]
 - func: logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
   doc: log(sum(exp(self))), without overflow.
   variants: [function, method, out]
+  tags: [fresh]
 - func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   doc: sum, with NaN as 0.
   variants: [function, method, out]
+  tags: [fresh]
 - func: nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   doc: The mean of what is not NaN.
   variants: [function, method, out]
+  tags: [fresh]
 - func: cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
   doc: The running sum. Integers and bool give int64.
   variants: [function, method, inplace, out]
@@ -2322,11 +2596,13 @@
   variants: [function, method, out]
   native: running_extreme
   dispatch: {All: cummax_kernel}
+  tags: [selects]
 - func: cummin(Tensor self, int dim) -> (Tensor values, Tensor indices)
   doc: The running minimum, and its last index.
   variants: [function, method, out]
   native: running_extreme
   dispatch: {All: cummin_kernel}
+  tags: [selects]
 
 # Order. NaN is the largest value, and every sort is stable.
 - func: sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
@@ -2334,6 +2610,7 @@
   variants: [function, method, out]
   out_name: values
   dispatch: {All: sort_kernel}
+  tags: [selects]
 - func: sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
   like: sort
   out_name: values_stable
@@ -2347,43 +2624,52 @@
 - func: msort(Tensor self) -> Tensor
   doc: The sorted values along dim 0.
   variants: [function, method, out]
+  tags: [fresh, selects]
 - func: topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor values, Tensor indices)
   doc: The k largest or smallest along dim, in order.
   variants: [function, method, out]
   out_name: values
   dispatch: {All: topk_kernel}
+  tags: [selects]
 - func: kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
   doc: The k-th smallest along dim, counted from 1.
   variants: [function, method, out]
   out_name: values
+  tags: [fresh, selects]
 - func: median(Tensor self) -> Tensor
   doc: The lower middle element, or NaN if there is one.
   variants: [function, method, out]
+  tags: [fresh, selects]
 - func: median.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
   like: median
   out_name: dim_values
 - func: nanmedian(Tensor self) -> Tensor
   doc: The lower middle element of those that are not NaN.
   variants: [function, method, out]
+  tags: [fresh, selects]
 - func: nanmedian.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
   like: nanmedian
   out_name: dim_values
 - func: searchsorted.Scalar(Tensor sorted_sequence, Scalar self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
   doc: Where in the sorted rows the values would go.
   variants: [function, out]
+  tags: [fresh]
 - func: searchsorted.Tensor(Tensor sorted_sequence, Tensor self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
   like: searchsorted.Scalar
   out_name: Tensor_out
   dispatch: {All: searchsorted_kernel}
+  tags: []
 - func: bucketize.Tensor(Tensor self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
   doc: searchsorted in 1-d boundaries.
   variants: [function, out]
   out_name: Tensor_out
+  tags: [fresh]
 - func: bucketize.Scalar(Scalar self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
   like: bucketize.Tensor
 - func: isin.Tensor_Tensor(Tensor elements, Tensor test_elements, *, bool assume_unique=False, bool invert=False) -> Tensor
   doc: Whether each element is among test_elements.
   variants: [function, out]
+  tags: [fresh]
 - func: isin.Tensor_Scalar(Tensor elements, Scalar test_element, *, bool assume_unique=False, bool invert=False) -> Tensor
   like: isin.Tensor_Tensor
 - func: isin.Scalar_Tensor(Scalar element, Tensor test_elements, *, bool assume_unique=False, bool invert=False) -> Tensor
@@ -2393,98 +2679,121 @@
   variants: [function, out]
   out_args: [out0, out1, out2]
   native: unique2
+  tags: [fresh, data_dependent]
 - func: _unique(Tensor self, bool sorted=True, bool return_inverse=False) -> (Tensor, Tensor)
   doc: _unique2 without the counts.
   variants: [function, out]
   out_args: [out0, out1]
   native: unique
+  tags: [fresh, data_dependent]
 - func: unique_dim(Tensor self, int dim, bool sorted=True, bool return_inverse=False, bool return_counts=False) -> (Tensor, Tensor, Tensor)
   doc: _unique2 of the slices along dim.
   variants: [function, out]
   out_args: [out0, out1, out2]
+  tags: [fresh, data_dependent]
 - func: unique_consecutive(Tensor self, bool return_inverse=False, bool return_counts=False, int? dim=None) -> (Tensor, Tensor, Tensor)
   doc: _unique2 of runs of equal neighbours, without sorting.
   variants: [function, out]
   out_args: [out0, out1, out2]
+  tags: [fresh, data_dependent]
 - func: unique_dim_consecutive(Tensor self, int dim, bool return_inverse=False, bool return_counts=False) -> (Tensor, Tensor, Tensor)
   doc: unique_consecutive of the slices along dim.
   variants: [function, out]
   out_args: [out0, out1, out2]
+  tags: [fresh, data_dependent]
 - func: histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor
   doc: The counts in equal bins from min to max, or if those are equal, over the range of self.
   variants: [function, method, out]
   dtypes: numeric
+  tags: [fresh]
 - func: bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor
   doc: The count, or the summed weights, of each value. Waits for a GPU.
   variants: [function, method, out]
   dtypes: integer
+  tags: [fresh, data_dependent]
 
 # Products of vectors and tensors
 - func: dot(Tensor self, Tensor tensor) -> Tensor
   doc: The inner product of two vectors.
   variants: [function, method, out]
   dtypes: numeric
+  tags: [fresh]
 - func: vdot(Tensor self, Tensor other) -> Tensor
   doc: Another name for `dot`, as every dtype is real.
   variants: [function, method, out]
   dtypes: numeric
+  tags: [fresh]
 - func: linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor
   doc: The cross products of the vectors of three along dim.
   variants: [function, out]
   dtypes: numeric
+  tags: [fresh]
 - func: cross(Tensor self, Tensor other, int? dim=None) -> Tensor
   doc: linalg_cross, by default along the first dimension of size 3.
   variants: [function, method, out]
   dtypes: numeric
+  tags: [fresh]
 - func: mv(Tensor self, Tensor vec) -> Tensor
   doc: A matrix times a vector.
   variants: [function, method, out]
   dtypes: numeric
+  tags: [fresh, contraction]
 - func: addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: beta * self + alpha * mv(mat, vec).
   variants: [function, method, inplace, out]
   dtypes: numeric
+  tags: [fresh, contraction]
 - func: addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: beta * self + alpha * the sum of the products of the batches.
   variants: [function, method, inplace, out]
   dtypes: numeric
+  tags: [fresh, contraction]
 - func: outer(Tensor self, Tensor vec2) -> Tensor
   doc: The outer product of two vectors.
   variants: [function, method, out]
+  tags: [fresh, well_conditioned]
 - func: inner(Tensor self, Tensor other) -> Tensor
   doc: Sums the products over the last dimensions.
   variants: [function, method, out]
+  tags: [fresh]
 - func: tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor
   doc: Sums the products over pairs of dimensions.
   variants: [function, out]
   dtypes: numeric
+  tags: [fresh, contraction]
 - func: bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor
   doc: input1 * weight[o] * input2 + bias[o] for each output o, over the last dimensions.
   dtypes: numeric
+  tags: [fresh, contraction]
 - func: _grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None) -> Tensor
   doc: >
     A product for each group, as in a mixture of experts. A 3-d operand has a matrix for each, and a
     2-d one is cut at the ends in offs. Reading those waits for a GPU.
   dtypes: floating
   native: grouped_mm
+  tags: [fresh, synchronizes, contraction]
 - func: einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor
   doc: Einstein summation. Operands are contracted from the left, or in the pairs that path lists.
+  tags: [contraction]
 
 # Norms of layers, groups and vectors
 - func: _weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor
   doc: g * v over the norm of v in all dimensions but dim, or with a dim of -1 in all.
   dtypes: floating
   native: weight_norm
+  tags: [fresh]
 - func: layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor
   doc: Normalises over the last dimensions.
   dtypes: floating
   dispatch: {All: layer_norm_kernel}
+  tags: [bounded]
 - func: native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)
   doc: layer_norm, with the mean and 1 / sqrt(variance + eps).
   variants: [function, out]
   out_args: [out0, out1, out2]
   dtypes: floating
   dispatch: {All: native_layer_norm_kernel}
+  tags: [bounded]
 - func: native_layer_norm_backward(Tensor grad_out, Tensor input, SymInt[] normalized_shape, Tensor mean, Tensor rstd, Tensor? weight, Tensor? bias, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
   doc: The gradients of layer_norm for the input, the weight and the bias.
   variants: [function, out]
@@ -2495,16 +2804,19 @@
   doc: Divides by the root mean square over the last dimensions.
   dtypes: floating
   dispatch: {All: rms_norm_kernel}
+  tags: [bounded]
 - func: group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enabled=True) -> Tensor
   doc: Normalises each group of channels of each sample.
   dtypes: floating
   dispatch: {All: group_norm_kernel}
+  tags: [bounded]
 - func: native_group_norm(Tensor input, Tensor? weight, Tensor? bias, SymInt N, SymInt C, SymInt HxW, int group, float eps) -> (Tensor, Tensor, Tensor)
   doc: group_norm, with the mean and 1 / sqrt(variance + eps).
   variants: [function, out]
   out_args: [out0, out1, out2]
   dtypes: floating
   dispatch: {All: native_group_norm_kernel}
+  tags: [bounded]
 - func: native_group_norm_backward(Tensor grad_out, Tensor input, Tensor mean, Tensor rstd, Tensor? weight, SymInt N, SymInt C, SymInt HxW, int group, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
   doc: The gradients of group_norm for the input, the weight and the bias.
   variants: [function, out]
@@ -2515,14 +2827,18 @@
   doc: Normalises each channel of each sample, and updates the running statistics.
   dtypes: floating
   dispatch: {All: instance_norm_kernel}
+  tags: [updates_running_stats, bounded]
 - func: normalize(Tensor self, float p=2.0, int dim=1, float eps=1e-12) -> Tensor
   doc: >
     self / max(norm, eps) along dim, as torch.nn.functional.normalize. ATen has no such operator.
   dtypes: floating
+  tags: [fresh, bounded]
 - func: cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor
   doc: The cosine of the angle between vectors along dim.
+  tags: [fresh]
 - func: pairwise_distance(Tensor x1, Tensor x2, float p=2, float eps=1e-06, bool keepdim=False) -> Tensor
   doc: The norm of x1 - x2 + eps along the last dimension.
+  tags: [fresh]
 - func: cdist(Tensor x1, Tensor x2, float p=2, int? compute_mode=None) -> Tensor
   doc: The distance between each row of x1 and each of x2, always summed directly.
   dtypes: floating
@@ -2536,11 +2852,11 @@
 - func: pdist(Tensor self, float p=2) -> Tensor
   doc: The distance of each pair of rows.
   dtypes: floating
+  tags: [fresh]
 - func: _pdist_forward(Tensor self, float p=2) -> Tensor
-  doc: Another name for `pdist`.
-  variants: [function, out]
-  native: pdist
+  alias_of: pdist
   dtypes: floating
+  variants: [function, out]
 
 # Fractional pooling, unpooling and the gradients of pooling
 - func: fractional_max_pool2d(Tensor self, int[2] kernel_size, int[2] output_size, Tensor random_samples) -> (Tensor, Tensor)
@@ -2611,138 +2927,174 @@
   doc: The pixel at floor(position * scale).
   variants: [function, out]
   dispatch: {All: upsample_nearest1d_kernel}
+  tags: [selects]
 - func: upsample_nearest1d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
   doc: The pixel at floor(position * scale).
+  tags: [fresh, selects]
 - func: upsample_nearest2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: The pixel at floor(position * scale).
   variants: [function, out]
   dispatch: {All: upsample_nearest2d_kernel}
+  tags: [selects]
 - func: upsample_nearest2d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
   doc: The pixel at floor(position * scale).
   variants: [function, out]
+  tags: [fresh, selects]
 - func: upsample_nearest3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: The pixel at floor(position * scale).
   variants: [function, out]
   dispatch: {All: upsample_nearest3d_kernel}
+  tags: [selects]
 - func: upsample_nearest3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
   doc: The pixel at floor(position * scale).
+  tags: [fresh, selects]
 - func: _upsample_nearest_exact1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor
   doc: The pixel whose centre is nearest.
   variants: [function, out]
   native: upsample_nearest_exact1d
   dispatch: {All: upsample_nearest_exact1d_kernel}
+  tags: [selects]
 - func: _upsample_nearest_exact1d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
   doc: The pixel whose centre is nearest.
   native: upsample_nearest_exact1d
+  tags: [fresh, selects]
 - func: _upsample_nearest_exact2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: The pixel whose centre is nearest.
   variants: [function, out]
   native: upsample_nearest_exact2d
   dispatch: {All: upsample_nearest_exact2d_kernel}
+  tags: [selects]
 - func: _upsample_nearest_exact2d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
   doc: The pixel whose centre is nearest.
   native: upsample_nearest_exact2d
+  tags: [fresh, selects]
 - func: _upsample_nearest_exact3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: The pixel whose centre is nearest.
   variants: [function, out]
   native: upsample_nearest_exact3d
   dispatch: {All: upsample_nearest_exact3d_kernel}
+  tags: [selects]
 - func: _upsample_nearest_exact3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
   doc: The pixel whose centre is nearest.
   native: upsample_nearest_exact3d
+  tags: [fresh, selects]
 - func: upsample_linear1d(Tensor self, SymInt[1] output_size, bool align_corners, float? scales=None) -> Tensor
   doc: Linear interpolation.
   variants: [function, out]
   dtypes: floating
   dispatch: {All: upsample_linear1d_kernel}
+  tags: [bounded]
 - func: upsample_linear1d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
   doc: Linear interpolation.
+  tags: [fresh, bounded]
 - func: upsample_bilinear2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: Bilinear interpolation.
   variants: [function, out]
   dtypes: [floating, uint8]
   dispatch: {All: upsample_bilinear2d_kernel}
+  tags: [bounded]
 - func: upsample_bilinear2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
   doc: Bilinear interpolation.
   variants: [function, out]
+  tags: [fresh, bounded]
 - func: upsample_trilinear3d(Tensor self, SymInt[3] output_size, bool align_corners, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: Trilinear interpolation.
   variants: [function, out]
   dtypes: floating
   dispatch: {All: upsample_trilinear3d_kernel}
+  tags: [bounded]
 - func: upsample_trilinear3d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
   doc: Trilinear interpolation.
+  tags: [fresh, bounded]
 - func: upsample_bicubic2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: Bicubic interpolation.
   variants: [function, out]
   dtypes: [floating, uint8]
   dispatch: {All: upsample_bicubic2d_kernel}
+  tags: [bounded]
 - func: upsample_bicubic2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
   doc: Bicubic interpolation.
+  tags: [fresh, bounded]
 - func: _upsample_bilinear2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: Antialiased bilinear resampling.
   variants: [function, out]
   dtypes: [floating, uint8]
   native: upsample_bilinear2d_aa
   dispatch: {All: upsample_bilinear2d_aa_kernel}
+  tags: [bounded]
 - func: _upsample_bilinear2d_aa.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
   doc: Antialiased bilinear resampling.
   native: upsample_bilinear2d_aa
+  tags: [fresh, bounded]
 - func: _upsample_bicubic2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: Antialiased bicubic resampling.
   variants: [function, out]
   dtypes: [floating, uint8]
   native: upsample_bicubic2d_aa
   dispatch: {All: upsample_bicubic2d_aa_kernel}
+  tags: [bounded]
 - func: _upsample_bicubic2d_aa.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
   doc: Antialiased bicubic resampling.
   native: upsample_bicubic2d_aa
+  tags: [fresh, bounded]
 - func: _upsample_lanczos2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: Antialiased Lanczos-3 resampling.
   variants: [function, out]
   dtypes: [floating, uint8]
   native: upsample_lanczos2d_aa
   dispatch: {All: upsample_lanczos2d_aa_kernel}
+  tags: [bounded]
 - func: _upsample_lanczos2d_aa.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
   doc: Antialiased Lanczos-3 resampling.
   native: upsample_lanczos2d_aa
+  tags: [fresh, bounded]
 
 # Losses. A reduction is 0 for none, 1 for the mean and 2 for the sum.
 - func: mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
   doc: The squared error.
   variants: [function, out]
+  tags: [fresh]
 - func: l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
   doc: The absolute error.
+  tags: [fresh]
 - func: smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor
   doc: The absolute error, squared below beta.
   variants: [function, out]
+  tags: [fresh]
 - func: huber_loss(Tensor self, Tensor target, int reduction=Mean, float delta=1.0) -> Tensor
   doc: smooth_l1_loss times delta.
   variants: [function, out]
+  tags: [fresh]
 - func: kl_div(Tensor self, Tensor target, int reduction=Mean, *, bool log_target=False) -> Tensor
   doc: The Kullback-Leibler divergence, with self as log-probabilities.
   dtypes: floating
+  tags: [fresh]
 - func: binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> Tensor
   doc: The cross entropy of probabilities.
   variants: [function, out]
   dtypes: floating
+  tags: [fresh]
 - func: binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, int reduction=Mean) -> Tensor
   doc: binary_cross_entropy of sigmoid(self), without overflow.
   variants: [function, out]
   dtypes: floating
+  tags: [fresh]
 - func: nll_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
   doc: Minus the log-probability of the target class.
   variants: [function, out]
   dtypes: floating
+  tags: [fresh]
 - func: nll_loss2d(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
   doc: Another name for `nll_loss`, which takes any rank.
   variants: [function, out]
   native: nll_loss
   dtypes: floating
+  tags: [fresh]
 - func: nll_loss_nd(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
   doc: Another name for `nll_loss`, which takes any rank.
   native: nll_loss
   dtypes: floating
+  tags: [fresh]
 - func: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
   doc: nll_loss, and the sum of the weights.
   flags: [unnamed_out]
@@ -2750,6 +3102,7 @@
   variants: [function, out]
   out_name: output
   dtypes: floating
+  tags: [fresh]
 - func: nll_loss2d_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
   doc: nll_loss, and the sum of the weights.
   flags: [unnamed_out]
@@ -2757,14 +3110,17 @@
   variants: [function, out]
   out_name: output
   dtypes: floating
+  tags: [fresh]
 - func: cross_entropy_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100, float label_smoothing=0.0) -> Tensor
   doc: nll_loss of log_softmax. The target holds classes or probabilities.
   dtypes: floating
+  tags: [fresh]
 
 # Sampling and dropout
 - func: bernoulli(Tensor self, *, Generator? generator=None) -> Tensor
   doc: 1 with probability p, or that in self; else 0.
   variants: [function, method, out]
+  tags: [fresh, random]
 - func: bernoulli.p(Tensor self, float p, *, Generator? generator=None) -> Tensor
   like: bernoulli
   variants: [function, method]
@@ -2775,15 +3131,18 @@
 - func: bernoulli_.Tensor(Tensor(a!) self, Tensor p, *, Generator? generator=None) -> Tensor(a!)
   doc: Fills self with 1 with probability p, else 0.
   variants: [method]
+  tags: [random]
 - func: bernoulli_.float(Tensor(a!) self, float p=0.5, *, Generator? generator=None) -> Tensor(a!)
   like: bernoulli_.Tensor
 - func: exponential_(Tensor(a!) self, float lambd=1, *, Generator? generator=None) -> Tensor(a!)
   doc: Fills self from the exponential distribution of rate lambd.
   variants: [method]
   dtypes: floating
+  tags: [random]
 - func: normal.Tensor_float(Tensor mean, float std=1, *, Generator? generator=None) -> Tensor
   doc: Normal values of this mean and deviation.
   variants: [function, out]
+  tags: [fresh, random]
 - func: normal.float_Tensor(float mean, Tensor std, *, Generator? generator=None) -> Tensor
   like: normal.Tensor_float
 - func: normal.Tensor_Tensor(Tensor mean, Tensor std, *, Generator? generator=None) -> Tensor
@@ -2793,35 +3152,46 @@
 - func: randperm(SymInt n, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: 0 to n - 1 in a random order.
   variants: [function, out]
+  tags: [fresh, random]
 - func: randperm.generator(SymInt n, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: randperm
 - func: multinomial(Tensor self, SymInt num_samples, bool replacement=False, *, Generator? generator=None) -> Tensor
   doc: Categories drawn by the weights in each row.
   variants: [function, method, out]
   dtypes: floating
+  tags: [fresh, random]
 - func: dropout(Tensor input, float p, bool train) -> Tensor
   doc: >
     In training, zeroes each element with probability p and scales the others up. Else it is input
     itself.
+  tags: [view, random, well_conditioned]
 - func: dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
   doc: dropout in place.
+  tags: [random, well_conditioned]
 - func: feature_dropout(Tensor input, float p, bool train) -> Tensor
   doc: dropout of whole channels.
+  tags: [view, random, well_conditioned]
 - func: feature_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
   doc: feature_dropout in place.
+  tags: [random, well_conditioned]
 - func: alpha_dropout(Tensor input, float p, bool train) -> Tensor
   doc: The dropout for SELU, which keeps a mean of 0 and a variance of 1.
+  tags: [view, random, well_conditioned]
 - func: alpha_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
   doc: alpha_dropout in place.
+  tags: [random, well_conditioned]
 - func: feature_alpha_dropout(Tensor input, float p, bool train) -> Tensor
   doc: alpha_dropout of whole channels.
+  tags: [view, random, well_conditioned]
 - func: feature_alpha_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
   doc: feature_alpha_dropout in place.
+  tags: [random, well_conditioned]
 - func: native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)
   doc: dropout, and the mask of what was kept.
   variants: [function, out]
   out_args: [out0, out1]
   dtypes: floating
+  tags: [fresh, random, well_conditioned]
 
 # Gradients of activations, softmax and norms
 - func: threshold_backward(Tensor grad_output, Tensor self, Scalar threshold) -> Tensor
@@ -2942,42 +3312,50 @@
   out_name: output
   flags: [unnamed_out]
   dtypes: floating
+  tags: [fresh]
 - func: log_sigmoid_backward(Tensor grad_output, Tensor self, Tensor buffer) -> Tensor
   doc: The gradient of log_sigmoid. It does not read the buffer.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
   dtypes: floating
+  tags: [fresh]
 - func: glu_backward(Tensor grad_output, Tensor self, int dim) -> Tensor
   doc: The gradient of glu.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
   dtypes: floating
+  tags: [fresh]
 - func: _prelu_kernel(Tensor self, Tensor weight) -> Tensor
   doc: prelu with a weight that broadcasts to self.
   dtypes: floating
   formula: where(self > 0, self, self * weight)
+  tags: [bounded]
 - func: _prelu_kernel_backward(Tensor grad_output, Tensor self, Tensor weight) -> (Tensor, Tensor)
   doc: The gradients of _prelu_kernel, both of the shape of self.
   dtypes: floating
   native: prelu_backward
+  tags: [fresh]
 - func: _softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
   doc: The gradient of softmax, from its output.
   variants: [function, out]
   out_args: [grad_input]
   dtypes: floating
   native: softmax_backward
+  tags: [fresh]
 - func: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
   doc: The gradient of log_softmax, from its output.
   variants: [function, out]
   dtypes: floating
   native: log_softmax_backward
+  tags: [fresh]
 - func: _fused_rms_norm(Tensor input, int[] normalized_shape, Tensor? weight, float? eps) -> (Tensor, Tensor)
   doc: rms_norm, and the inverse root mean square of each row.
   dtypes: floating
   native: fused_rms_norm
   dispatch: {All: fused_rms_norm_kernel}
+  tags: [bounded]
 - func: _fused_rms_norm_backward(Tensor grad_out, Tensor input, int[] normalized_shape, Tensor rstd, Tensor? weight, bool[2] output_mask) -> (Tensor, Tensor)
   doc: The gradients of rms_norm for the input and the weight.
   dtypes: floating
@@ -3121,51 +3499,61 @@
   out_name: grad_input
   out_args: [grad_input]
   dtypes: floating
+  tags: [fresh]
 - func: reflection_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
   doc: The gradient of reflection_pad2d.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
   dtypes: floating
+  tags: [fresh]
 - func: reflection_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
   doc: The gradient of reflection_pad3d.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
   dtypes: floating
+  tags: [fresh]
 - func: replication_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
   doc: The gradient of replication_pad1d.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
   dtypes: floating
+  tags: [fresh]
 - func: replication_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
   doc: The gradient of replication_pad2d.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
   dtypes: floating
+  tags: [fresh]
 - func: replication_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
   doc: The gradient of replication_pad3d.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
   dtypes: floating
+  tags: [fresh]
 - func: embedding_backward(Tensor grad, Tensor indices, SymInt num_weights, SymInt padding_idx, bool scale_grad_by_freq, bool sparse) -> Tensor
   doc: embedding_dense_backward. Sparse gradients are refused.
   dtypes: floating
+  tags: [fresh]
 - func: _embedding_bag_backward(Tensor grad, Tensor indices, Tensor offsets, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, SymInt num_weights, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor
   doc: The gradient of embedding_bag for its weight. Sparse gradients are refused.
   dtypes: floating
   native: embedding_bag_backward
+  tags: [fresh]
 - func: _embedding_bag_dense_backward(Tensor grad, Tensor indices, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, SymInt num_weights, bool scale_grad_by_freq, int mode, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor
   doc: The same, without the offsets.
   dtypes: floating
   native: embedding_bag_dense_backward
+  tags: [fresh]
 - func: _embedding_bag_per_sample_weights_backward(Tensor grad, Tensor weight, Tensor indices, Tensor offsets, Tensor offset2bag, int mode, int padding_idx=-1) -> Tensor
   doc: The gradient of embedding_bag for per_sample_weights.
   dtypes: floating
   native: embedding_bag_per_sample_weights_backward
+  tags: [fresh]
 
 # Gradients of losses
 - func: mse_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction) -> Tensor
@@ -3174,24 +3562,28 @@
   out_name: grad_input
   out_args: [grad_input]
   dtypes: floating
+  tags: [fresh]
 - func: smooth_l1_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction, float beta) -> Tensor
   doc: The gradient of smooth_l1_loss for self.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
   dtypes: floating
+  tags: [fresh]
 - func: binary_cross_entropy_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> Tensor
   doc: The gradient of binary_cross_entropy for self.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
   dtypes: floating
+  tags: [fresh]
 - func: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
   doc: The gradient of nll_loss for self.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
   dtypes: floating
+  tags: [fresh]
 - func: nll_loss2d_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
   doc: The gradient of nll_loss2d for self.
   variants: [function, out]
@@ -3199,11 +3591,13 @@
   out_args: [grad_input]
   dtypes: floating
   native: nll_loss_backward
+  tags: [fresh]
 - func: huber_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction, float delta) -> Tensor
   doc: The gradient of huber_loss for self.
   variants: [function, out]
   out_args: [grad_input]
   dtypes: floating
+  tags: [fresh]
 
 # Connectionist temporal classification. Lengths in tensors are read on the host.
 - func: ctc_loss.IntList(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor
@@ -3211,22 +3605,28 @@
     The CTC loss of log_probs [T, N, C] or [T, C]. targets is [N, S], or all of them end to end.
   dtypes: floating
   flags: [mixed_devices]
+  tags: [fresh]
 - func: ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor
   like: ctc_loss.IntList
+  tags: [fresh, data_dependent]
 - func: _ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, bool zero_infinity=False) -> (Tensor, Tensor)
   doc: Each sample's CTC loss, and the forward variables that the gradient needs.
   dtypes: floating
   flags: [mixed_devices]
   native: ctc_forward
+  tags: [fresh]
 - func: _ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, bool zero_infinity=False) -> (Tensor, Tensor)
   like: _ctc_loss
+  tags: [fresh, data_dependent]
 - func: _ctc_loss_backward(Tensor grad, Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False) -> Tensor
   doc: The gradient of _ctc_loss. As in ATen, it is the one for the input of a log_softmax.
   dtypes: floating
   flags: [mixed_devices]
   native: ctc_backward
+  tags: [fresh]
 - func: _ctc_loss_backward.Tensor(Tensor grad, Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False) -> Tensor
   like: _ctc_loss_backward
+  tags: [fresh, data_dependent]
 - func: _cudnn_ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)
   doc: >
     Each sample's CTC loss and its gradient, through cuDNN. Needs CUDA tensors and a build with
@@ -3234,8 +3634,10 @@
   dtypes: floating
   flags: [mixed_devices]
   native: cudnn_ctc_loss
+  tags: [fresh]
 - func: _cudnn_ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)
   like: _cudnn_ctc_loss
+  tags: [fresh, data_dependent]
 
 # Attention. A row whose keys are all masked gives zeros, and is_causal aligns at the top left.
 - func: scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor
@@ -3243,96 +3645,120 @@
     softmax(query * key^T * scale + attn_mask) * value, for [..., heads, length, size]. In a bool
     mask, true means that a key takes part.
   dtypes: floating
+  tags: [fresh, random, contraction]
 - func: _scaled_dot_product_flash_attention_for_cpu(Tensor query, Tensor key, Tensor value, float dropout_p=0.0, bool is_causal=False, *, Tensor? attn_mask=None, float? scale=None) -> (Tensor output, Tensor logsumexp)
   doc: >
     Attention of [B, H, S, D] on any device, and the logarithm of each row's sum of exponentials.
   dtypes: floating
   native: attention_for_cpu
+  tags: [fresh, random, contraction]
 - func: _scaled_dot_product_flash_attention_for_cpu_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, float dropout_p, bool is_causal, *, Tensor? attn_mask=None, float? scale=None) -> (Tensor grad_query, Tensor grad_key, Tensor grad_value)
   doc: The gradients of _scaled_dot_product_flash_attention_for_cpu.
   dtypes: floating
   native: attention_for_cpu_backward
+  tags: [fresh, contraction]
 - func: _scaled_dot_product_flash_attention(Tensor query, Tensor key, Tensor value, float dropout_p=0.0, bool is_causal=False, bool return_debug_mask=False, *, float? scale=None) -> (Tensor output, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, Tensor rng_state, Tensor unused, Tensor debug_attn_mask)
   doc: Attention of [B, H, S, D] on any device, with what its gradient needs.
   dtypes: floating
   native: flash_attention
+  tags: [fresh, random, contraction]
 - func: _scaled_dot_product_flash_attention_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, Tensor philox_seed, Tensor philox_offset, *, float? scale=None) -> (Tensor grad_query, Tensor grad_key, Tensor grad_value)
   doc: The gradients of _scaled_dot_product_flash_attention.
   dtypes: floating
   native: flash_attention_backward
   may_be_undefined: [cum_seq_q, cum_seq_k]
+  tags: [fresh, contraction]
 - func: _scaled_dot_product_efficient_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_bias, bool compute_log_sumexp, float dropout_p=0.0, bool is_causal=False, *, float? scale=None) -> (Tensor output, Tensor log_sumexp, Tensor philox_seed, Tensor philox_offset)
   doc: The same with a bias. log_sumexp has its rows rounded up to a multiple of 32.
   dtypes: floating
   native: efficient_attention
+  tags: [fresh, random, contraction]
 - func: _scaled_dot_product_efficient_attention_backward(Tensor grad_out_, Tensor query, Tensor key, Tensor value, Tensor attn_bias, Tensor out, Tensor logsumexp, Tensor philox_seed, Tensor philox_offset, float dropout_p, bool[4] grad_input_mask, bool is_causal=False, *, float? scale=None) -> (Tensor, Tensor, Tensor, Tensor)
   doc: The gradients of _scaled_dot_product_efficient_attention.
   dtypes: floating
   native: efficient_attention_backward
   may_be_undefined: [attn_bias]
+  tags: [fresh, contraction]
 - func: _scaled_dot_product_cudnn_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_bias, bool compute_log_sumexp, float dropout_p=0.0, bool is_causal=False, bool return_debug_mask=False, *, float? scale=None) -> (Tensor output, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, Tensor philox_seed, Tensor philox_offset, Tensor debug_attn_mask)
   doc: The same through cuDNN. Needs CUDA tensors and a build with cuDNN.
   dtypes: floating
   native: cudnn_attention
+  tags: [fresh, random, contraction]
 - func: _scaled_dot_product_cudnn_attention_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, Tensor philox_seed, Tensor philox_offset, Tensor attn_bias, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, *, float? scale=None) -> (Tensor, Tensor, Tensor)
   doc: The gradients of _scaled_dot_product_cudnn_attention.
   dtypes: floating
   native: cudnn_attention_backward
   may_be_undefined: [attn_bias, cum_seq_q, cum_seq_k]
+  tags: [fresh, contraction]
 
 # Recurrent layers. params holds w_ih, w_hh, then any b_ih, b_hh and w_hr, for each layer and direction.
 - func: lstm.input(Tensor input, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor, Tensor)
   doc: Long short-term memory layers. Returns the output, and the last hidden and cell states.
   dtypes: floating
+  tags: [fresh, random, contraction]
 - func: lstm.data(Tensor data, Tensor batch_sizes, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor, Tensor)
   doc: lstm of packed sequences. batch_sizes is int64 on the CPU.
   dtypes: floating
   flags: [mixed_devices]
+  tags: [fresh, random, data_dependent, contraction]
 - func: lstm_cell(Tensor input, Tensor[] hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> (Tensor, Tensor)
   doc: One step of lstm.
   dtypes: floating
+  tags: [fresh, contraction]
 - func: gru.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
   doc: Gated recurrent layers. Returns the output and the last hidden state.
   dtypes: floating
+  tags: [fresh, random, contraction]
 - func: gru.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)
   doc: gru of packed sequences. batch_sizes is int64 on the CPU.
   dtypes: floating
   flags: [mixed_devices]
+  tags: [fresh, random, data_dependent, contraction]
 - func: gru_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
   doc: One step of gru.
   dtypes: floating
+  tags: [fresh, contraction]
 - func: rnn_tanh.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
   doc: Elman layers with tanh. Returns the output and the last hidden state.
   dtypes: floating
+  tags: [fresh, random, contraction]
 - func: rnn_tanh.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)
   doc: rnn_tanh of packed sequences. batch_sizes is int64 on the CPU.
   dtypes: floating
   flags: [mixed_devices]
+  tags: [fresh, random, data_dependent, contraction]
 - func: rnn_tanh_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
   doc: One step of rnn_tanh.
   dtypes: floating
+  tags: [fresh, contraction]
 - func: rnn_relu.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
   doc: Elman layers with relu. Returns the output and the last hidden state.
   dtypes: floating
+  tags: [fresh, random, contraction]
 - func: rnn_relu.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)
   doc: rnn_relu of packed sequences. batch_sizes is int64 on the CPU.
   dtypes: floating
   flags: [mixed_devices]
+  tags: [fresh, random, data_dependent, contraction]
 - func: rnn_relu_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
   doc: One step of rnn_relu.
   dtypes: floating
+  tags: [fresh, contraction]
 - func: _pack_padded_sequence(Tensor input, Tensor lengths, bool batch_first) -> (Tensor, Tensor)
   doc: Packs sequences, longest first, step by step. Returns the data and batch_sizes.
   flags: [mixed_devices]
   native: pack_padded_sequence
+  tags: [data_dependent]
 - func: _pad_packed_sequence(Tensor data, Tensor batch_sizes, bool batch_first, Scalar padding_value, int total_length) -> (Tensor, Tensor)
   doc: The inverse of _pack_padded_sequence. Returns the padded sequences and their lengths.
   flags: [mixed_devices]
   native: pad_packed_sequence
+  tags: [data_dependent]
 - func: _pack_padded_sequence_backward(Tensor grad, SymInt[] input_size, Tensor batch_sizes, bool batch_first) -> Tensor
   doc: The gradient of _pack_padded_sequence.
   flags: [mixed_devices]
   native: pack_padded_sequence_backward
+  tags: [data_dependent]
 - func: _cudnn_rnn_flatten_weight(Tensor[] weight_arr, int weight_stride0, SymInt input_size, int mode, SymInt hidden_size, SymInt proj_size, int num_layers, bool batch_first, bool bidirectional) -> Tensor
   doc: >
     Moves the weights into one buffer in cuDNN's layout, so that no later call copies them. They
@@ -3341,12 +3767,14 @@
 - func: _cudnn_init_dropout_state(float dropout, bool train, int dropout_seed, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=False) -> Tensor
   doc: The random state that _cudnn_rnn needs for dropout. The options are uint8 on a CUDA device.
   native: cudnn_init_dropout_state
+  tags: [fresh]
 - func: _cudnn_rnn(Tensor input, Tensor[] weight, int weight_stride0, Tensor? weight_buf, Tensor hx, Tensor? cx, int mode, SymInt hidden_size, SymInt proj_size, int num_layers, bool batch_first, float dropout, bool train, bool bidirectional, SymInt[] batch_sizes, Tensor? dropout_state) -> (Tensor, Tensor, Tensor, Tensor, Tensor)
   doc: >
     Recurrent layers through cuDNN. Returns the output, both last states, the reserve that the
     gradient needs, and the packed weights.
   dtypes: floating
   native: cudnn_rnn
+  tags: [random, contraction]
 - func: _cudnn_rnn_backward(Tensor input, Tensor[] weight, int weight_stride0, Tensor weight_buf, Tensor hx, Tensor? cx, Tensor output, Tensor? grad_output, Tensor? grad_hy, Tensor? grad_cy, int mode, SymInt hidden_size, SymInt proj_size, int num_layers, bool batch_first, float dropout, bool train, bool bidirectional, SymInt[] batch_sizes, Tensor? dropout_state, Tensor reserve, bool[4] output_mask) -> (Tensor, Tensor, Tensor, Tensor[])
   doc: >
     The gradients of _cudnn_rnn for the input, both states and the weights. It changes the
@@ -3354,3 +3782,11 @@
   dtypes: floating
   native: cudnn_rnn_backward
   may_be_undefined: [weight_buf]
+  tags: [contraction]
+
+# Formulas that only Tenon's own code uses
+- func: saturate(Tensor self, float threshold, float limit) -> Tensor
+  doc: Replaces each finite element whose magnitude reaches threshold by limit, with the same sign.
+  flags: [internal]
+  dtypes: floating
+  formula: where(abs(self) >= threshold && !is_inf(self), copysign(limit, self), self)

@@ -1,10 +1,11 @@
 """The public functions and methods, and the table behind tenon::call."""
 
+import re
 import textwrap
 from dataclasses import dataclass
 
-from . import cpp
-from .model import Form, Overload
+from . import cpp, entries, formulas
+from .model import Form, Kind, Overload
 from .schema import Argument
 
 
@@ -23,7 +24,12 @@ class Row:
     name: str
     schema: str
     doc: str
-    kind: str
+    enumerator: str
+    canonical: str
+    functional: str
+    tags: tuple[str, ...]
+    shape_only: int  # One bit for each argument.
+    formula_chooser: tuple[str, ...]  # The body of Operator::formula, for a pointwise operator.
     # Name, keyword only, written, and the default as a Value.
     arguments: tuple[tuple[str, bool, bool, str], ...]
     function: str
@@ -72,13 +78,41 @@ def _unboxer(overload: Overload) -> str:
     return f"box({call})" if overload.schema.results else f"({call}, std::vector<Value>())"
 
 
+def _formula_chooser(overload: Overload) -> tuple[str, ...]:
+    entry = overload.entry
+    if entry.kind is not Kind.POINTWISE or overload.form is not Form.PLAIN:
+        return ()
+    conditions = " ".join(case.when for case in entry.cases)
+    lines = []
+    for p in cpp.parameters(entry.schema):
+        if re.search(rf"\b{p.name}\b", conditions):
+            value = f"arguments.get<{cpp.stored_type(p)}>({p.position})"
+            absent = ".value_or(Tensor())" if entries.is_optional_tensor(p) else ""
+            lines.append(f"const auto {p.name} = {value}{absent};")
+    for case in entry.cases:
+        result = f"return &formulas::{formulas.formula_name(entry, case)};"
+        lines.append(f"if ({case.when}) {result}" if case.when else result)
+    return (*lines, "return nullptr;") if entry.cases[-1].when else tuple(lines)
+
+
 def rows(overloads: list[Overload]) -> list[Row]:
     found = [
         Row(
             overload.schema.full_name,
             str(overload.schema),
             overload.entry.doc,
-            overload.entry.kind.name.title(),
+            cpp.enumerator(overload.schema),
+            cpp.enumerator(overload.canonical.schema),
+            cpp.enumerator(
+                overload.entry.schema if overload.form is Form.INPLACE else overload.schema
+            ),
+            tuple("k" + tag.title().replace("_", "") for tag in overload.tags),
+            sum(
+                1 << position
+                for position, argument in enumerate(overload.schema.arguments)
+                if argument.name in overload.entry.shape_only
+            ),
+            _formula_chooser(overload),
             tuple(
                 (a.name, a.keyword_only, a.type.written, boxed_default(a))
                 for a in overload.schema.arguments

@@ -142,6 +142,11 @@ def unique_name(schema: Schema) -> str:
     return f"{schema.name}_{schema.overload or 'default'}"
 
 
+def enumerator(schema: Schema) -> str:
+    """The overload's name in the enum `Op`."""
+    return schema.full_name.replace(".", "_")
+
+
 def dtype_set(dtypes: tuple[str, ...]) -> str:
     return f"dtype_set({', '.join(DTYPE_CONSTANTS[name] for name in dtypes)})"
 

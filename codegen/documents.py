@@ -49,6 +49,7 @@ def _declaration(overload: Overload) -> dict[str, Any]:
         "doc": overload.entry.doc,
         "kind": overload.entry.kind.value,
         "form": overload.form.value,
+        "tags": list(overload.tags),
         "method_of": ["namespace"] * overload.function + ["Tensor"] * overload.method,
         "dtypes": list(dtypes_of(overload.entry)),
         "arguments": [

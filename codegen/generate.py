@@ -12,7 +12,8 @@ def _unique(items: list[str]) -> list[str]:
 
 
 def reference(listed: list[Entry]) -> str:
-    rows = [(entry, documents.dtypes_in_words(entry), overloads(entry)) for entry in listed]
+    public = [entry for entry in listed if overloads(entry)]
+    rows = [(entry, documents.dtypes_in_words(entry), overloads(entry)) for entry in public]
     return render("operators.md", rows=sorted(rows, key=lambda row: row[0].schema.name.strip("_")))
 
 
@@ -37,6 +38,7 @@ def generated_files(listed: list[Entry]) -> dict[str, str]:
         "native/formulas.h": render("formulas.h", formulas=every_formula),
         "native/formulas.cpp": render("formulas.cpp", formulas=every_formula, bodies=bodies),
         "native/cpu/formula_bodies.inc": render("formula_bodies.inc", bodies=bodies),
+        "native/operator_ids.h": render("operator_ids.h", rows=rows),
         "native/operator_table.cpp": render(
             "operator_table.cpp",
             rows=rows,
@@ -48,7 +50,7 @@ def generated_files(listed: list[Entry]) -> dict[str, str]:
         "ops.pyi": render("ops.pyi", operators=documents.python_stubs(every)),
     }
     for shard in range(SHARDS):
-        part = listed[shard::SHARDS]
+        part = [entry for entry in listed[shard::SHARDS] if overloads(entry)]
         forms = [overload for entry in part for overload in overloads(entry)]
         files[f"native/entries_{shard}.cpp"] = render(
             "entries.cpp",

@@ -15,6 +15,12 @@ DTYPE_GROUPS = {
     "integer": DTYPES[1:6],
     "floating": DTYPES[6:],
 }
+# src/native/operator_table.h says what each tag means.
+TAGS = (
+    *("fresh", "view", "random", "reads_strides", "data_dependent", "synchronizes"),
+    *("side_effects", "updates_running_stats"),
+    *("selects", "bounded", "well_conditioned", "contraction", "discontinuous"),
+)
 OPTION_NAMES = ("dtype", "layout", "device", "pin_memory")
 
 
@@ -62,6 +68,9 @@ class Entry:
     inplace_name: str
     no_default: frozenset[str]
     may_be_undefined: frozenset[str]
+    tags: frozenset[str]
+    shape_only: frozenset[str]  # The tensors whose elements the operator does not read.
+    alias_of: "Entry | None"
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,25 @@ class Overload:
         count = len(self.entry.out_args) if self.form is Form.OUT else 0
         return self.schema.arguments[len(self.schema.arguments) - count :]
 
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """The entry's tags, and those that follow from its kind and its schema."""
+        found = set(self.entry.tags)
+        if self.entry.kind is not Kind.COMPOSITE:
+            found.add("fresh")
+        if any(result.type.alias for result in self.schema.results):
+            found.add("view")
+        if any(result.type.written for result in self.schema.results):
+            found -= {"fresh", "view"}
+        return tuple(tag for tag in TAGS if tag in found)
+
+    @property
+    def canonical(self) -> "Overload":
+        """The overload that this one is another name for, or else itself."""
+        target = self.entry.alias_of
+        forms = overloads(target) if target else []
+        return next((other for other in forms if other.form is self.form), self)
+
 
 def has_options(schema: Schema) -> bool:
     """Whether the schema has the four arguments that C++ gathers in a TensorOptions."""
@@ -85,6 +113,8 @@ def has_options(schema: Schema) -> bool:
 
 
 def overloads(entry: Entry) -> list[Overload]:
+    if "internal" in entry.flags:
+        return []
     variants = entry.variants
     found = [
         Overload(entry, Form.PLAIN, entry.schema, "function" in variants, "method" in variants)

@@ -26,6 +26,8 @@ class Operator:
 def _problem(entry: Entry) -> str | None:
     if entry.kind is Kind.POINTWISE:
         return "a plug-in has no formulas; give it a 'dispatch', or write a composite"
+    if entry.tags or entry.shape_only or entry.alias_of:
+        return "a plug-in has no 'tags', 'shape_only' or 'alias_of'"
     if entry.variants != {"function"}:
         return "a plug-in's only variant is 'function'"
     if dict(entry.dispatch).keys() & {"cuDNN"}:

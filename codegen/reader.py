@@ -8,23 +8,29 @@ from typing import Any
 import yaml
 
 from . import cpp
-from .model import DTYPE_GROUPS, DTYPES, Case, Entry, Kind, overloads
+from .model import DTYPE_GROUPS, DTYPES, TAGS, Case, Entry, Kind, overloads
 from .schema import EntryError, Schema, parse_schema
 
 _KEYS: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(("func", "like", "doc", "native", "expected", "check", "result"), str),
+    **dict.fromkeys(
+        ("func", "like", "alias_of", "doc", "native", "expected", "check", "result"), str
+    ),
     **dict.fromkeys(("out_name", "out_alias", "inplace_name"), str),
     **dict.fromkeys(("variants", "cases", "operands", "flags", "out_args", "no_default"), list),
-    "may_be_undefined": list,
+    **dict.fromkeys(("may_be_undefined", "tags", "shape_only"), list),
     "dtypes": (str, list),
     "formula": (str, dict),
     "dispatch": dict,
 }
 _CASE_KEYS = {"when": str, **{key: _KEYS[key] for key in ("formula", "result", "dtypes")}}
-_NOT_INHERITED = ("func", "like", "out_name", "out_alias", "inplace_name", "no_default")
+_NOT_INHERITED = ("func", "like", "alias_of", "out_name", "out_alias", "inplace_name", "no_default")
 _VARIANTS = ("function", "method", "inplace", "out")
 _RESULTS = ("common", "floating", "bool")
-_FLAGS = ("mixed_devices", "updates_self", "casts_out", "exact_out", "unnamed_out")
+_FLAGS = ("mixed_devices", "updates_self", "casts_out", "exact_out", "unnamed_out", "internal")
+_EXCLUSIVE_TAGS = (
+    ("fresh", "view"),
+    ("selects", "bounded", "well_conditioned", "contraction", "discontinuous"),
+)
 _DISPATCH_KEYS = ({"All"}, {"CPU"}, {"CPU", "CUDA"}, {"cuDNN"})
 
 
@@ -55,13 +61,13 @@ _Loader.add_constructor(yaml.resolver.BaseResolver.DEFAULT_MAPPING_TAG, _constru
 
 
 def read_entries(path: Path) -> list[Entry]:
-    entries: list[Entry] = []
+    entries: dict[str, Entry] = {}
     fields_of: dict[str, dict[str, Any]] = {}
     line_of: dict[str, int] = {}
     for line, item in _load(path):
         try:
-            fields = _with_inherited(item, fields_of)
-            entry = _make_entry(line, fields)
+            fields = _with_inherited(item, entries, fields_of)
+            entry = _make_entry(line, fields, entries)
             for overload in overloads(entry):
                 cpp.check_expressible(overload)
                 name = overload.schema.full_name
@@ -71,8 +77,8 @@ def read_entries(path: Path) -> list[Entry]:
         except EntryError as error:
             raise FileError(f"{path}:{line}: {error}") from error
         fields_of[entry.schema.full_name] = fields
-        entries.append(entry)
-    return entries
+        entries[entry.schema.full_name] = entry
+    return list(entries.values())
 
 
 def _load(path: Path) -> Iterator[tuple[int, Any]]:
@@ -102,15 +108,22 @@ def _check_choice(what: str, value: Any, choices: tuple[str, ...]) -> None:
         raise EntryError(f"unknown {what} '{value}'; expected one of {', '.join(choices)}")
 
 
-def _with_inherited(item: Any, fields_of: dict[str, dict[str, Any]]) -> dict[str, Any]:
+def _with_inherited(
+    item: Any, entries: dict[str, Entry], fields_of: dict[str, dict[str, Any]]
+) -> dict[str, Any]:
     _check_keys(item, _KEYS)
-    if "like" not in item:
+    key = "alias_of" if "alias_of" in item else "like"
+    if key not in item:
         return dict(item)
-    if item["like"] not in fields_of:
-        raise EntryError(f"'like' must name an earlier entry, got '{item['like']}'")
+    if item[key] not in entries:
+        raise EntryError(f"'{key}' must name an earlier entry, got '{item[key]}'")
     own = {"formula", "cases"} if item.keys() & {"formula", "cases"} else set()
     dropped = own.union(_NOT_INHERITED)
-    return {k: v for k, v in fields_of[item["like"]].items() if k not in dropped} | dict(item)
+    inherited = {k: v for k, v in fields_of[item[key]].items() if k not in dropped}
+    if key == "alias_of":
+        target = entries[item[key]]
+        inherited |= {"doc": f"Another name for `{target.schema.name}`.", "native": target.native}
+    return inherited | dict(item)
 
 
 def _names(fields: dict[str, Any], key: str, choices: tuple[str, ...]) -> tuple[str, ...]:
@@ -167,7 +180,7 @@ def _default_out_name(schema: Schema) -> str:
     return "out" if schema.overload in ("", "Tensor") else f"{schema.overload}_out"
 
 
-def _make_entry(line: int, fields: dict[str, Any]) -> Entry:
+def _make_entry(line: int, fields: dict[str, Any], earlier: dict[str, Entry]) -> Entry:
     for key in ("func", "doc"):
         if key not in fields:
             raise EntryError(f"the key '{key}' is missing")
@@ -196,9 +209,26 @@ def _make_entry(line: int, fields: dict[str, Any]) -> Entry:
         inplace_name=fields.get("inplace_name", schema.overload),
         no_default=frozenset(_names(fields, "no_default", argument_names)),
         may_be_undefined=frozenset(_names(fields, "may_be_undefined", tensors)),
+        tags=frozenset(_names(fields, "tags", TAGS)),
+        shape_only=frozenset(_names(fields, "shape_only", tensors)),
+        alias_of=earlier.get(fields.get("alias_of", "")),
     )
     _check_entry(entry)
+    _check_facts(entry)
     return entry
+
+
+def _check_facts(entry: Entry) -> None:
+    def parameter_types(schema: Schema) -> list[str]:
+        return [parameter.type for parameter in cpp.parameters(schema)]
+
+    if entry.alias_of and parameter_types(entry.schema) != parameter_types(entry.alias_of.schema):
+        raise EntryError("an alias needs the parameter types of the entry that 'alias_of' names")
+    if "internal" in entry.flags and entry.kind is not Kind.POINTWISE:
+        raise EntryError("only a formula can be internal")
+    for group in _EXCLUSIVE_TAGS:
+        if len(entry.tags.intersection(group)) > 1:
+            raise EntryError(f"an entry has at most one of the tags {', '.join(group)}")
 
 
 def _check_entry(entry: Entry) -> None:

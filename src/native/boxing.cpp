@@ -49,57 +49,57 @@ const T& Arguments::expect(const Value& value, size_t position, const char* want
   return *held;
 }
 
-Tensor Arguments::read(const Value& value, size_t position, Tag<Tensor>) {
+Tensor Arguments::read(const Value& value, size_t position, Type<Tensor>) {
   if (const auto* number = value.get_if<Scalar>()) return wrapped_scalar_tensor(*number);
   if (value.isNone()) return {};  // The operator says whether it takes an undefined one.
   return expect<Tensor>(value, position, "a tensor");
 }
 
-Scalar Arguments::read(const Value& value, size_t position, Tag<Scalar>) {
+Scalar Arguments::read(const Value& value, size_t position, Type<Scalar>) {
   return expect<Scalar>(value, position, "a number");
 }
 
-int64_t Arguments::read(const Value& value, size_t position, Tag<int64_t>) {
+int64_t Arguments::read(const Value& value, size_t position, Type<int64_t>) {
   const auto& number = expect<Scalar>(value, position, "an integer");
   TENON_CHECK(!number.isFloatingPoint(), "expected an integer for {}, got {}",
               parameters_[position].name, number);
   return number.toLong();
 }
 
-double Arguments::read(const Value& value, size_t position, Tag<double>) {
+double Arguments::read(const Value& value, size_t position, Type<double>) {
   return expect<Scalar>(value, position, "a number").toDouble();
 }
 
-bool Arguments::read(const Value& value, size_t position, Tag<bool>) {
+bool Arguments::read(const Value& value, size_t position, Type<bool>) {
   return expect<Scalar>(value, position, "a bool").toBool();
 }
 
-std::string_view Arguments::read(const Value& value, size_t position, Tag<std::string_view>) {
+std::string_view Arguments::read(const Value& value, size_t position, Type<std::string_view>) {
   return expect<std::string>(value, position, "a string");
 }
 
-ScalarType Arguments::read(const Value& value, size_t position, Tag<ScalarType>) {
+ScalarType Arguments::read(const Value& value, size_t position, Type<ScalarType>) {
   return expect<ScalarType>(value, position, "a dtype");
 }
 
-Device Arguments::read(const Value& value, size_t position, Tag<Device>) {
+Device Arguments::read(const Value& value, size_t position, Type<Device>) {
   if (const auto* name = value.get_if<std::string>()) return *name;
   return expect<Device>(value, position, "a device");
 }
 
-Layout Arguments::read(const Value& value, size_t position, Tag<Layout>) {
+Layout Arguments::read(const Value& value, size_t position, Type<Layout>) {
   return expect<Layout>(value, position, "a layout");
 }
 
-MemoryFormat Arguments::read(const Value& value, size_t position, Tag<MemoryFormat>) {
+MemoryFormat Arguments::read(const Value& value, size_t position, Type<MemoryFormat>) {
   return expect<MemoryFormat>(value, position, "a memory format");
 }
 
-Generator Arguments::read(const Value& value, size_t position, Tag<Generator>) {
+Generator Arguments::read(const Value& value, size_t position, Type<Generator>) {
   return expect<Generator>(value, position, "a generator");
 }
 
-TensorOptions Arguments::read(const Value&, size_t position, Tag<TensorOptions>) {
+TensorOptions Arguments::read(const Value&, size_t position, Type<TensorOptions>) {
   return TensorOptions()
       .dtype(get<std::optional<ScalarType>>(position))
       .layout(get<std::optional<Layout>>(position + 1))

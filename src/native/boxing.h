@@ -20,47 +20,47 @@ class Arguments {
   /// Throws, naming the argument, if the value is of another kind. A TensorOptions takes four.
   template <class T>
   T get(size_t position) {
-    return read(*values_[position], position, Tag<T>());
+    return read(*values_[position], position, Type<T>());
   }
 
  private:
   template <class T>
-  struct Tag {};
+  struct Type {};
 
-  Tensor read(const Value& value, size_t position, Tag<Tensor>);
-  Scalar read(const Value& value, size_t position, Tag<Scalar>);
-  int64_t read(const Value& value, size_t position, Tag<int64_t>);
-  double read(const Value& value, size_t position, Tag<double>);
-  bool read(const Value& value, size_t position, Tag<bool>);
-  std::string_view read(const Value& value, size_t position, Tag<std::string_view>);
-  ScalarType read(const Value& value, size_t position, Tag<ScalarType>);
-  Device read(const Value& value, size_t position, Tag<Device>);
-  Layout read(const Value& value, size_t position, Tag<Layout>);
-  MemoryFormat read(const Value& value, size_t position, Tag<MemoryFormat>);
-  Generator read(const Value& value, size_t position, Tag<Generator>);
-  TensorOptions read(const Value& value, size_t position, Tag<TensorOptions>);
+  Tensor read(const Value& value, size_t position, Type<Tensor>);
+  Scalar read(const Value& value, size_t position, Type<Scalar>);
+  int64_t read(const Value& value, size_t position, Type<int64_t>);
+  double read(const Value& value, size_t position, Type<double>);
+  bool read(const Value& value, size_t position, Type<bool>);
+  std::string_view read(const Value& value, size_t position, Type<std::string_view>);
+  ScalarType read(const Value& value, size_t position, Type<ScalarType>);
+  Device read(const Value& value, size_t position, Type<Device>);
+  Layout read(const Value& value, size_t position, Type<Layout>);
+  MemoryFormat read(const Value& value, size_t position, Type<MemoryFormat>);
+  Generator read(const Value& value, size_t position, Type<Generator>);
+  TensorOptions read(const Value& value, size_t position, Type<TensorOptions>);
   template <class T>
-  std::optional<T> read(const Value& value, size_t position, Tag<std::optional<T>>) {
+  std::optional<T> read(const Value& value, size_t position, Type<std::optional<T>>) {
     if (value.isNone()) return std::nullopt;
-    return read(value, position, Tag<T>());
+    return read(value, position, Type<T>());
   }
   template <class T>
-  OptionalArrayRef<T> read(const Value& value, size_t position, Tag<OptionalArrayRef<T>>) {
-    return read(value, position, Tag<std::optional<ArrayRef<T>>>());
+  OptionalArrayRef<T> read(const Value& value, size_t position, Type<OptionalArrayRef<T>>) {
+    return read(value, position, Type<std::optional<ArrayRef<T>>>());
   }
   template <class T>
-  ArrayRef<T> read(const Value& value, size_t position, Tag<ArrayRef<T>>) {
+  ArrayRef<T> read(const Value& value, size_t position, Type<ArrayRef<T>>) {
     std::vector<T> items;
-    for (const Value& item : items_of(value)) items.push_back(read(item, position, Tag<T>()));
+    for (const Value& item : items_of(value)) items.push_back(read(item, position, Type<T>()));
     return *std::any_cast<std::vector<T>>(&kept_.emplace_back(std::move(items)));
   }
   template <size_t kSize>
-  std::array<bool, kSize> read(const Value& value, size_t position, Tag<std::array<bool, kSize>>) {
+  std::array<bool, kSize> read(const Value& value, size_t position, Type<std::array<bool, kSize>>) {
     const ArrayRef<Value> items = items_of(value);
     TENON_CHECK(items.size() == kSize, "expected {} bools for {}, got {}", kSize,
                 parameters_[position].name, items.size());
     std::array<bool, kSize> flags{};
-    for (size_t i = 0; i < kSize; ++i) flags[i] = read(items[i], position, Tag<bool>());
+    for (size_t i = 0; i < kSize; ++i) flags[i] = read(items[i], position, Type<bool>());
     return flags;
   }
 

@@ -60,6 +60,10 @@ const char* Value::kind() const {
   return kKinds[held_.index()];
 }
 
+const native::Operator& detail::operator_row(native::Op id) {
+  return native::operator_table()[static_cast<size_t>(id)];
+}
+
 const native::Operator* detail::find_operator(std::string_view name) {
   if (name.ends_with(".default")) name = without_overload(name);
   const ArrayRef<native::Operator> table = native::operator_table();

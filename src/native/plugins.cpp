@@ -29,6 +29,22 @@ std::vector<Value> unbox(const void* row, native::Arguments& values) {
   return static_cast<const extension::Operator*>(row)->run(arguments);
 }
 
+// A plug-in states no facts, so its operators get the tags that forbid the most.
+native::Operator row_for(const extension::Operator& given) {
+  using native::Op, native::Tag, native::tag_set;
+  const native::TagSet fresh = given.has_kernel ? tag_set({Tag::kFresh}) : 0;
+  return {.info = given.info,
+          .id = Op::kNone,
+          .canonical = Op::kNone,
+          .functional = Op::kNone,
+          .tags = fresh | tag_set({Tag::kRandom, Tag::kDataDependent}),
+          .shape_only = 0,
+          .parameters = given.parameters,
+          .function = &given,
+          .unbox = unbox,
+          .formula = nullptr};
+}
+
 }  // namespace
 
 void extension::add_library(const Library& library) {
@@ -44,10 +60,7 @@ void extension::add_library(const Library& library) {
     TENON_CHECK(!plugins().operators.contains(row.info.name),
                 "another plug-in has already added {}; give one of them another namespace",
                 row.info.name);
-  for (const Operator& row : library.operators)
-    plugins().operators[row.info.name] = {
-        row.info, row.has_kernel ? native::Operator::kKernel : native::Operator::kComposite,
-        row.parameters, &row, unbox};
+  for (const Operator& row : library.operators) plugins().operators[row.info.name] = row_for(row);
   plugins().libraries.insert(&library);
 }
 

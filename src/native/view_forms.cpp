@@ -37,7 +37,6 @@ void unsqueeze_(const Tensor& self, int64_t dim) { become(self, self.unsqueeze(d
 void transpose_(const Tensor& self, int64_t dim0, int64_t dim1) {
   become(self, self.transpose(dim0, dim1));
 }
-void swapaxes_(const Tensor& self, int64_t axis0, int64_t axis1) { transpose_(self, axis0, axis1); }
 void t_(const Tensor& self) { become(self, self.t()); }
 void detach_(const Tensor&) {}  // There is no autograd graph to leave.
 

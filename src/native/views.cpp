@@ -184,10 +184,6 @@ Tensor numpy_T(const Tensor& self) {
   return self.permute(order);
 }
 
-Tensor swapaxes(const Tensor& self, int64_t axis0, int64_t axis1) {
-  return self.transpose(axis0, axis1);
-}
-
 Tensor positive(const Tensor& self) { return self; }
 
 std::vector<Tensor> broadcast_tensors(TensorList tensors) {

@@ -51,8 +51,7 @@ std::set<Slot> ranked_scores(const Graph& graph) {
     const native::Operator* row = node->operation->aten;
     if (node->is("softmax.int") || node->is("_softmax") || node->is("sigmoid")) {
       scores.insert(node->result());
-    } else if (node->is("reshape") ||
-               (row != nullptr && row->kind == native::Operator::kPointwise)) {
+    } else if (node->is("reshape") || (row != nullptr && row->formula != nullptr)) {
       for (const Slot slot : slots_in(node->arguments)) ranked.insert(slot);
     }
   }

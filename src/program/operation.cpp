@@ -7,43 +7,6 @@
 namespace tenon::program {
 namespace {
 
-// A composite may return a view of an argument even where its schema does not say so, as dropout
-// and einsum do. These never do, and it matters to know that of them.
-bool is_fresh_composite(std::string_view name) {
-  constexpr std::string_view kStems[] = {"conv",
-                                         "linear",
-                                         "matmul",
-                                         "batch_norm",
-                                         "group_norm",
-                                         "instance_norm",
-                                         "max_pool",
-                                         "avg_pool",
-                                         "adaptive_",
-                                         "scaled_dot_product_attention",
-                                         "softmax",
-                                         "log_softmax",
-                                         "cat",
-                                         "clone",
-                                         "lift_fresh_copy",
-                                         "_to_copy",
-                                         "embedding",
-                                         "index.",
-                                         "upsample_",
-                                         "new_",
-                                         "zeros",
-                                         "ones",
-                                         "full",
-                                         "empty",
-                                         "sum.",
-                                         "mean",
-                                         "pad",
-                                         "constant_pad_nd",
-                                         "roll",
-                                         "stack",
-                                         "gather"};
-  return std::ranges::any_of(kStems, [&](std::string_view stem) { return name.starts_with(stem); });
-}
-
 Shape strides_in_order(IntArrayRef sizes, IntArrayRef order) {
   TENON_CHECK(sizes.size() == order.size(), "the file has {} dimensions for a tensor of shape {}",
               order.size(), sizes);
@@ -68,11 +31,8 @@ std::optional<size_t> Operation::position_of(std::string_view parameter) const {
 OperationPtr aten_operation(std::string_view name) {
   const native::Operator* row = detail::find_operator(name);
   if (row == nullptr) return nullptr;
-  const bool writes = std::ranges::any_of(row->parameters, &native::Parameter::written);
   return std::make_shared<Operation>(Operation{
-      std::string(row->info.name), row,
-      !writes && (row->kind != native::Operator::kComposite ||
-                  (!row->is_from_plugin() && is_fresh_composite(row->info.name))),
+      std::string(row->info.name), row, row->has(native::Tag::kFresh),
       [row](const Values& arguments, Device) { return detail::invoke(*row, arguments); }});
 }
 

@@ -42,8 +42,7 @@ class Chains {
 
  private:
   std::optional<Step> step_of(const Node& node) const {
-    if (!s_.can_join(node) || node.operation->aten->kind != native::Operator::kPointwise)
-      return std::nullopt;
+    if (!s_.can_join(node) || node.operation->aten->formula == nullptr) return std::nullopt;
     const detail::PointwiseStep found = detail::pointwise_step(
         *node.operation->aten,
         resolve(node.arguments, kMeta, [&](Slot slot) { return Value(s_.graph[slot].meta); }));

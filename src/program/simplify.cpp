@@ -62,7 +62,8 @@ bool returns_self(const Node& node) {
 // "add_.Tensor" gives "add.Tensor".
 OperationPtr functional_form(const Node& node) {
   const native::Operator* row = node.operation->aten;
-  if (row == nullptr || row->kind != native::Operator::kPointwise || !row->parameters[0].written)
+  if (row == nullptr || row->is_from_plugin() ||
+      detail::operator_row(row->functional).formula == nullptr || !row->parameters[0].written)
     return nullptr;
   std::string name = node.operation->name;
   name.erase(std::min(name.find('.'), name.size()) - 1, 1);
