@@ -41,7 +41,7 @@ set(objects)
 set(linked)
 set(moderate $<$<CONFIG:Release>:-O2>)
 tenon_part(tenon_core GLOB core/*.cpp LINK OpenMP::OpenMP_CXX OPTIONS ${moderate})
-tenon_part(tenon_native GLOB native/*.cpp SOURCES ${TENON_GENERATED_SOURCES} LINK ${CMAKE_DL_LIBS} OPTIONS ${moderate})
+tenon_part(tenon_native GLOB native/*.cpp native/fused/*.cpp SOURCES ${TENON_GENERATED_SOURCES} LINK ${CMAKE_DL_LIBS} OPTIONS ${moderate})
 tenon_part(tenon_io GLOB io/*.cpp LINK nlohmann_json::nlohmann_json OPTIONS ${moderate})
 
 tenon_part(tenon_cpu GLOB native/cpu/*.cpp LINK hwy::hwy "${TENON_BLAS_LIBRARY}")
@@ -89,7 +89,7 @@ target_include_directories(tenon INTERFACE
 # Debian's CMake package for libzip also demands libzip's programs.
 find_library(TENON_ZIP_LIBRARY zip REQUIRED)
 find_path(TENON_ZIP_INCLUDE_DIR zip.h REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS program/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS program/*.cpp)
 tenon_library(tenon_program program SOURCES ${sources} LINK "${TENON_ZIP_LIBRARY}")
 target_include_directories(tenon_program SYSTEM PRIVATE "${TENON_ZIP_INCLUDE_DIR}")
 target_link_libraries(tenon_program PUBLIC tenon

@@ -7,8 +7,8 @@
 #include "native/backends.h"
 #include "native/declarations.h"
 #include "native/entry.h"
+#include "native/fused/kernel.h"
 #include "native/normalization.h"
-#include "native/regions.h"
 
 namespace tenon::native {
 namespace {

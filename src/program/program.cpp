@@ -6,10 +6,10 @@
 #include <chrono>
 
 #include "core/lru_cache.h"
-#include "native/regions.h"
-#include "program/aliases.h"
-#include "program/plan.h"
-#include "program/prepare.h"
+#include "native/fused/kernel.h"
+#include "program/ir/aliases.h"
+#include "program/pipeline.h"
+#include "program/runtime/plan.h"
 
 namespace tenon {
 
