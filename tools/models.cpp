@@ -30,7 +30,7 @@ struct Request {
 
   std::string model, device = "cpu", dtype, inputs, outputs, trace;
   std::vector<std::string> disable;
-  bool timed_engines = false;
+  bool timed_engines = false, prints_graph = false;
   std::optional<bool> tf32;
   double seconds = 1;
 };
@@ -74,7 +74,11 @@ void inspect(const Request& request) {
   print_section(fmt::format("Weights ({} tensors, {:.0f} elements)", info.weights.size(), elements),
                 info.weights);
   print_section(fmt::format("Regions ({})", info.regions.size()), info.regions);
-  print_section("Guards that are not checked", info.unchecked_guards);
+  if (!info.why_not_replayed.empty()) fmt::print("Not replayed: {}\n", info.why_not_replayed);
+  if (request.prints_graph) {
+    fmt::print("Graph as read:\n{}", info.graph_as_read);
+    if (!info.graph_as_planned.empty()) fmt::print("Graph after the passes:\n{}", info.graph_as_planned);
+  }
   print_section("Unsupported", info.unsupported);
   if (!info.unsupported.empty())
     throw tenon::Error("the model cannot run, as Tenon lacks what is listed as unsupported");
@@ -170,6 +174,8 @@ void bench(const Request& request) {
 
   std::vector<Tensor> inputs;
   for (const TensorInfo& input : program.inputs()) inputs.push_back(named.at(input.name));
+  const std::string obstacle = program.why_not_replayed(inputs);
+  fmt::print("Replayed:   {}\n", obstacle.empty() ? "yes" : "no, as " + obstacle);
   std::vector<RegionInfo> regions = program.profile(inputs);
   if (!request.trace.empty()) write_trace(request.trace, regions);
   std::ranges::sort(regions, std::greater(), &RegionInfo::seconds);
@@ -207,7 +213,8 @@ void add_model_commands(CLI::App& app) {
     command->callback([request, action] { action(*request); });
     return command;
   };
-  add("inspect", "Show a model's inputs, outputs, weights and regions, or what it lacks.", inspect);
+  add("inspect", "Show a model's inputs, outputs, weights and regions, or what it lacks.", inspect)
+      ->add_flag("--graph", request->prints_graph, "Print the graph before and after the passes.");
   CLI::App* runner = add("run", "Run a model on the tensors of a file.", run);
   runner
       ->add_option("--outputs", request->outputs,

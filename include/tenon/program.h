@@ -41,10 +41,14 @@ struct ProgramInfo {
   std::vector<TensorInfo> inputs, outputs, weights;
   /// What keeps the file from running.
   std::vector<std::string> unsupported;
-  /// The file's conditions on inputs that Tenon cannot read, and so does not check.
+  /// Tenon cannot read these conditions on the inputs. Each is listed in `unsupported` too.
   std::vector<std::string> unchecked_guards;
-  /// For inputs of the example's sizes. None if something is unsupported.
+  /// These are for inputs of the example's sizes. There are none if something is unsupported.
   std::vector<RegionInfo> regions;
+  /// These hold the graph as text, before the passes and after them. The format may change.
+  std::string graph_as_read = {}, graph_as_planned = {};
+  /// Says why calls will not replay a CUDA graph. It is empty if they are expected to.
+  std::string why_not_replayed = {};
 };
 
 /// A loaded model. Many threads may call it at once, each on its current stream. Copies share the
@@ -73,6 +77,10 @@ class TENON_API Program {
 
   /// Runs once, waiting for each region, and returns their times in order.
   std::vector<RegionInfo> profile(TensorList inputs) const;
+
+  /// Returns why calls with inputs like these do not replay a CUDA graph, or an empty string if
+  /// nothing has been found against it. The second call of each shape tries the capture.
+  std::string why_not_replayed(TensorList inputs) const;
 
   /// Gives the buffers that calls update, such as a key-value cache, their values from the file.
   void reset() const;

@@ -29,6 +29,10 @@ void detail::throw_formatted(fmt::string_view format, fmt::format_args arguments
   throw Error(fmt::vformat(format, arguments));
 }
 
+void detail::throw_internal(fmt::string_view format, fmt::format_args arguments) {
+  throw InternalError("internal error: " + fmt::vformat(format, arguments));
+}
+
 void throw_not_built(Backend backend) {
   const bool cuda = backend == Backend::kCuda;
   fail("this Tenon was built without {}; configure it with -D{}=ON", cuda ? "CUDA" : "cuDNN",

@@ -16,8 +16,11 @@
   } while (false)
 
 /// For Tenon's own bugs.
-#define TENON_ASSERT(condition) \
-  TENON_CHECK(condition, "internal error at {}:{}: {} is false", __FILE__, __LINE__, #condition)
+#define TENON_ASSERT(condition)                                                       \
+  do {                                                                                \
+    if (!(condition)) [[unlikely]]                                                    \
+      ::tenon::fail_internally("{} is false at {}:{}", #condition, __FILE__, __LINE__); \
+  } while (false)
 
 namespace tenon {
 
@@ -28,7 +31,14 @@ TENON_API std::string shown(IntArrayRef values);
 TENON_API std::string shown(ScalarType type);
 TENON_API std::string shown(const Scalar& value);
 
+/// Reports a bug of Tenon's. Code that falls back after an Error must let this one pass.
+class TENON_API InternalError : public Error {
+ public:
+  using Error::Error;
+};
+
 [[noreturn]] TENON_API void throw_formatted(fmt::string_view format, fmt::format_args arguments);
+[[noreturn]] TENON_API void throw_internal(fmt::string_view format, fmt::format_args arguments);
 
 }  // namespace detail
 
@@ -50,6 +60,16 @@ template <class... Arguments>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const char* format, const Arguments&... values) {
   [&](const auto&... texts) {
     detail::throw_formatted(format, fmt::make_format_args(texts...));
+  }(shown(values)...);
+  __builtin_unreachable();
+}
+
+/// Is like fail(), but throws an InternalError.
+template <class... Arguments>
+[[noreturn, gnu::cold, gnu::noinline]] void fail_internally(const char* format,
+                                                            const Arguments&... values) {
+  [&](const auto&... texts) {
+    detail::throw_internal(format, fmt::make_format_args(texts...));
   }(shown(values)...);
   __builtin_unreachable();
 }

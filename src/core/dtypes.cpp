@@ -1,7 +1,6 @@
 #include "core/dtypes.h"
 
 #include <cmath>
-#include <limits>
 #include <ostream>
 
 namespace tenon {
@@ -30,12 +29,6 @@ Names names_of(ScalarType type) {
 }
 
 }  // namespace
-
-double largest_finite(ScalarType type) {
-  if (type == kHalf) return 65504;
-  if (type == kBFloat16) return 0x1.fep127;
-  return type == kFloat ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-}
 
 const char* dtype_name(ScalarType type) { return names_of(type).python; }
 const char* toString(ScalarType type) { return names_of(type).aten; }

@@ -28,8 +28,26 @@ const char* dtype_name(ScalarType type);
 /// "int32 or int64".
 std::string dtype_names(DtypeSet set);
 
-/// Of a floating dtype.
-double largest_finite(ScalarType type);
+/// The numbers that a floating dtype can hold.
+struct FloatFormat {
+  int digits;  ///< The significand has this many bits, with the implicit one.
+  double smallest_normal, largest;
+};
+
+constexpr FloatFormat float_format(ScalarType type) {
+  if (type == kHalf) return {11, 0x1p-14, 65504};
+  if (type == kBFloat16) return {8, 0x1p-126, 0x1.fep127};
+  if (type == kFloat) return {24, 0x1p-126, 0x1.fffffep127};
+  return {53, 0x1p-1022, 0x1.fffffffffffffp1023};
+}
+
+constexpr double largest_finite(ScalarType type) { return float_format(type).largest; }
+
+/// Whether every value of the floating dtype `from` is one of the floating dtype `to`.
+constexpr bool holds_exactly(ScalarType to, ScalarType from) {
+  return float_format(to).digits >= float_format(from).digits &&
+         largest_finite(to) >= largest_finite(from);
+}
 
 /// What arithmetic on a dtype runs in: float32, float64 or int64.
 constexpr ScalarType compute_dtype(ScalarType type) {

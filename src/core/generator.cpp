@@ -1,7 +1,8 @@
 #include "core/generator.h"
 
 #include <atomic>
-#include <mutex>
+
+#include "core/fork_safe_mutex.h"
 
 namespace tenon {
 
@@ -10,7 +11,7 @@ struct detail::GeneratorImpl {
 
   PhiloxState state;
   std::atomic<int> references = 1;
-  std::mutex mutex = {};
+  ForkSafeMutex mutex = {};
 };
 
 Generator::Generator(uint64_t seed) : impl_(new detail::GeneratorImpl{.state = {seed, 0}}) {}

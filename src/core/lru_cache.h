@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <list>
+#include <optional>
 #include <unordered_map>
 
 #include "core/small_vector.h"
@@ -26,21 +27,31 @@ class LruCache {
  public:
   explicit LruCache(size_t capacity) : capacity_(capacity) {}
 
-  /// The value for `key`, from `make()` if it is absent. It stays valid until the next call.
-  template <class Make>
-  Value& get(const CacheKey& key, Make&& make) {
-    if (const auto found = entries_.find(key); found != entries_.end()) {
-      recent_.splice(recent_.begin(), recent_, found->second.place);
-      return found->second.value;
-    }
-    const auto added = entries_.emplace(key, Entry{make(), {}}).first;
+  /// Returns the value for `key`, or null. It stays valid until the next insertion.
+  Value* find(const CacheKey& key) {
+    const auto found = entries_.find(key);
+    if (found == entries_.end()) return nullptr;
+    recent_.splice(recent_.begin(), recent_, found->second.place);
+    return &found->second.value;
+  }
+
+  /// Adds the value for a key that is absent. Returns the value that this evicts, if any.
+  std::optional<Value> insert(const CacheKey& key, Value value) {
+    const auto added = entries_.emplace(key, Entry{std::move(value), {}}).first;
     recent_.push_front(&added->first);
     added->second.place = recent_.begin();
-    if (entries_.size() > capacity_) {
-      entries_.erase(entries_.find(*recent_.back()));
-      recent_.pop_back();
-    }
-    return added->second.value;
+    if (entries_.size() <= capacity_) return std::nullopt;
+    auto oldest = entries_.extract(*recent_.back());
+    recent_.pop_back();
+    return std::move(oldest.mapped().value);
+  }
+
+  /// Returns the value for `key`, from `make()` if it is absent.
+  template <class Make>
+  Value& get(const CacheKey& key, Make&& make) {
+    if (Value* found = find(key)) return *found;
+    insert(key, make());
+    return *find(key);
   }
 
  private:

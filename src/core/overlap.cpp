@@ -28,7 +28,7 @@ bool same_elements(const TensorImpl& left, const TensorImpl& right) {
 
 }  // namespace
 
-Overlap overlap_between(const Tensor& left, const Tensor& right) {
+Overlap detail::overlap_between(const Tensor& left, const Tensor& right) {
   const TensorImpl& a = impl(left);
   const TensorImpl& b = impl(right);
   // Borrowed memory can be under two storages, so only addresses tell.
@@ -42,7 +42,7 @@ Overlap overlap_between(const Tensor& left, const Tensor& right) {
   return dense ? Overlap::kPartial : Overlap::kPossible;
 }
 
-void check_writable(const Tensor& tensor, const char* name) {
+void detail::check_writable(const Tensor& tensor, const char* name) {
   const TensorImpl& target = impl(tensor);
   if (target.contiguous) return;
   for (size_t dim = 0; dim < target.sizes.size(); ++dim) {

@@ -12,9 +12,16 @@ enum class Overlap {
   kPossible,  ///< Their ranges meet, but they may interleave.
 };
 
-Overlap overlap_between(const Tensor& left, const Tensor& right);
+namespace detail {
+
+TENON_API Overlap overlap_between(const Tensor& left, const Tensor& right);
 
 /// Throws if `tensor` is expanded, so that writing it would write one address many times.
-void check_writable(const Tensor& tensor, const char* name);
+TENON_API void check_writable(const Tensor& tensor, const char* name);
+
+}  // namespace detail
+
+using detail::check_writable;
+using detail::overlap_between;
 
 }  // namespace tenon

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
+
+#include "core/fork_safe_mutex.h"
 
 namespace tenon {
 
 struct PackedWeight {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::shared_ptr<void> layouts;  ///< The back end's own.
 };
 

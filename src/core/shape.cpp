@@ -47,7 +47,7 @@ uint64_t dim_mask(IntArrayRef dims, int64_t rank, const char* name) {
   return mask;
 }
 
-Shape dense_strides(IntArrayRef sizes, IntArrayRef order) {
+Shape detail::dense_strides(IntArrayRef sizes, IntArrayRef order) {
   Shape strides(sizes.size(), 0);
   uint64_t step = 1;  // Unsigned: sizes that overflow are refused when the tensor is made.
   for (const int64_t dim : order) {
@@ -57,7 +57,7 @@ Shape dense_strides(IntArrayRef sizes, IntArrayRef order) {
   return strides;
 }
 
-Shape dense_strides(IntArrayRef sizes, MemoryFormat format) {
+Shape detail::dense_strides(IntArrayRef sizes, MemoryFormat format) {
   TENON_CHECK(format != MemoryFormat::Preserve,
               "expected a memory_format other than Preserve, as there is none to preserve");
   if (format == MemoryFormat::Contiguous) {

@@ -38,10 +38,25 @@ inline int64_t wrap_dim(int64_t dim, int64_t rank, const char* name = "dim") {
 uint64_t dim_mask(IntArrayRef dims, int64_t rank, const char* name = "dim");
 constexpr bool has_dim(uint64_t mask, int64_t dim) { return ((mask >> dim) & 1U) != 0; }
 
-/// Dense strides with the dimensions in `order`, the fastest first.
-Shape dense_strides(IntArrayRef sizes, IntArrayRef order);
+namespace detail {
+
+/// Returns dense strides with the dimensions in `order`, the fastest first.
+TENON_API Shape dense_strides(IntArrayRef sizes, IntArrayRef order);
 /// Throws if the format is for another rank.
-Shape dense_strides(IntArrayRef sizes, MemoryFormat format = MemoryFormat::Contiguous);
+TENON_API Shape dense_strides(IntArrayRef sizes, MemoryFormat format = MemoryFormat::Contiguous);
+
+}  // namespace detail
+
+using detail::dense_strides;
+
+/// Whether two lists of strides address the same elements. The stride of a size-1 dimension, and
+/// those of an empty tensor, mean nothing.
+inline bool same_strides(IntArrayRef sizes, IntArrayRef left, IntArrayRef right) {
+  for (size_t dim = 0; dim < right.size(); ++dim) {
+    if (sizes[dim] > 1 && left[dim] != right[dim]) return product(sizes) == 0;
+  }
+  return true;
+}
 
 /// 1, then the others from the last to 2, then 0: channels-last for any rank from 2.
 Shape channels_last_order(size_t rank);

@@ -2,7 +2,6 @@
 // fault, so those wait in a cache for the next tensor of their size.
 #include "core/storage.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 #include <tenon/context.h>
@@ -11,6 +10,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "core/fork_safe_mutex.h"
 #include "core/shape.h"
 
 namespace tenon {
@@ -44,11 +44,7 @@ void give_to_system(Block* block) {
 class Cache {
  public:
   static Cache& instance() {
-    static Cache* const cache = [] {
-      const auto unlock = [] { instance().mutex_.unlock(); };
-      pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
-      return new Cache;
-    }();
+    static auto* const cache = new Cache;
     return *cache;
   }
 
@@ -96,7 +92,7 @@ class Cache {
     while (bytes_ > bytes) give_to_system(unlink(ends_.newer));
   }
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   Block ends_{0, &ends_,
               &ends_};  // Closes the ring: it follows the newest and precedes the oldest.
   size_t bytes_ = 0, limit_ = size_t{1} << 30;

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/atomic_file.h"
+#include "core/git_lfs.h"
 #include "core/json_limits.h"
 #include "native/entry.h"
 
@@ -143,6 +144,7 @@ std::pair<std::ifstream, uint64_t> open_file(const std::filesystem::path& path) 
   TENON_CHECK(!status, "{}", status.message());
   std::ifstream file(path, std::ios::binary);
   TENON_CHECK(file, "{}", std::generic_category().message(errno));
+  detail::check_not_lfs_pointer(path);
   return {std::move(file), bytes};
 }
 

@@ -7,7 +7,6 @@
 #include "native/backends.h"
 #include "native/declarations.h"
 #include "native/entry.h"
-#include "native/fused/kernel.h"
 #include "native/normalization.h"
 
 namespace tenon::native {
@@ -102,7 +101,7 @@ void fused_rms_norm_kernel(const Tensor& input, IntArrayRef normalized_shape, co
             product(normalized_shape),
             input.contiguous(),
             out,
-            eps.value_or(detail::usual_rms_eps(input.scalar_type())),
+            eps.value_or(default_rms_eps(input.scalar_type())),
             dense(weight),
             {},
             {},

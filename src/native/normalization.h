@@ -72,4 +72,7 @@ inline void check_gradient_inputs(const Tensor& grad_out, const Tensor& input, c
 Tensor normalized_gradient(const Tensor& grad, const Tensor& unit, const Tensor& rstd,
                            IntArrayRef dims);
 
+/// Returns the `eps` of an RMS norm that was given none, which is its compute dtype's epsilon.
+constexpr double default_rms_eps(ScalarType dtype) { return dtype == kDouble ? 0x1p-52 : 0x1p-23; }
+
 }  // namespace tenon::native

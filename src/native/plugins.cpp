@@ -7,6 +7,7 @@
 #include <set>
 
 #include "Config.h"
+#include "core/fork_safe_mutex.h"
 #include "native/entry.h"
 #include "native/operator_table.h"
 
@@ -14,7 +15,7 @@ namespace tenon {
 namespace {
 
 struct Plugins {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::set<const extension::Library*> libraries;
   std::map<std::string_view, native::Operator> operators;
 };

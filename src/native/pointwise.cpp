@@ -104,8 +104,6 @@ Tensor try_small(const Formula& formula, ArrayRef<Operand> operands) {
 
 }  // namespace
 
-thread_local const FunctionRef<void(const Expression&)>* meta_observer = nullptr;
-
 Shape pointwise_strides(IntArrayRef shape, ArrayRef<const Tensor*> tensors, bool has_numbers) {
   const auto all = [&](auto holds) {
     return std::all_of(tensors.begin(), tensors.end(), [&](const Tensor* t) { return holds(*t); });
@@ -133,6 +131,10 @@ Shape pointwise_strides(IntArrayRef shape, ArrayRef<const Tensor*> tensors, bool
   return dense_strides(shape, stride_order(shape, lists));
 }
 
+ScalarType operand_dtype(const Formula& formula, ArrayRef<Operand> operands) {
+  return survey(formula, operands).dtype;
+}
+
 Tensor run_pointwise(const Formula& formula, std::initializer_list<Operand> operands,
                      const Destination* given) {
   if (given == nullptr) {
@@ -154,7 +156,6 @@ Tensor run_pointwise(const Formula& formula, std::initializer_list<Operand> oper
     terms.push_back(expression.input(compares ? narrowed(number, found.dtype) : number));
   }
   const Term value = expression.apply(formula, terms);
-  if (found.device.is_meta() && meta_observer != nullptr) (*meta_observer)(expression);
 
   if (given != nullptr) {
     // Operands that are all host scalars may fill a tensor anywhere.

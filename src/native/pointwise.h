@@ -1,7 +1,6 @@
 // The meta function and the dispatch that every pointwise operator shares.
 #pragma once
 
-#include "core/function_ref.h"
 #include "native/entry.h"
 #include "native/expression.h"
 
@@ -32,8 +31,8 @@ struct Operand {
 Tensor run_pointwise(const Formula& formula, std::initializer_list<Operand> operands,
                      const Destination* given);
 
-/// While this is set, the thread's pointwise operators on the meta device show it their expression.
-extern thread_local const FunctionRef<void(const Expression&)>* meta_observer;
+/// Returns the dtype that run_pointwise() casts these operands to.
+ScalarType operand_dtype(const Formula& formula, ArrayRef<Operand> operands);
 
 /// The strides that ATen gives a result of `shape` computed from these tensors.
 Shape pointwise_strides(IntArrayRef shape, ArrayRef<const Tensor*> tensors, bool has_numbers);

@@ -62,10 +62,7 @@ void resize(const Tensor& tensor, IntArrayRef sizes, IntArrayRef strides) {
 
 bool has_strides(const Tensor& tensor, IntArrayRef strides) {
   const TensorImpl& fields = impl(tensor);
-  for (size_t dim = 0; dim < strides.size(); ++dim) {
-    if (fields.sizes[dim] > 1 && fields.strides[dim] != strides[dim]) return fields.numel == 0;
-  }
-  return true;
+  return same_strides(fields.sizes, fields.strides, strides);
 }
 
 Tensor with_a_dim(const Tensor& tensor) { return tensor.dim() == 0 ? tensor.unsqueeze(0) : tensor; }

@@ -2,9 +2,45 @@
 
 #include <fmt/format.h>
 
+#include "program/fusion/fusion.h"
+#include "program/ir/aliases.h"
+#include "program/ir/verify.h"
 #include "program/passes/passes.h"
+#include "program/shapes/specialize.h"
 
 namespace tenon::program {
+namespace {
+
+template <class Pass, class... Arguments>
+void run(Pass pass, Graph& graph, const Arguments&... arguments) {
+  static const bool verifies = std::getenv("TENON_VERIFY_GRAPHS") != nullptr;
+  pass(graph, arguments...);
+  if (verifies) verify(graph);
+}
+
+// The branches of a `cond` run node by node, on operands whose strides the passes have chosen.
+void prepare_branches(Graph& graph) {
+  const auto prepared = [](Graph branch) {
+    for (const auto pass : {prepare_branches, canonicalize, functionalize, pin_layouts})
+      run(pass, branch);
+    return branch;
+  };
+  for (Node& node : graph.nodes) {
+    if (const auto* cond = node.as<Cond>())
+      node.operation = make_cond(prepared(*cond->if_true), prepared(*cond->if_false));
+  }
+}
+
+void move_constants(Graph& graph, Device device) {
+  std::vector<VariableId> constants;
+  for (VariableId id = 0; id < graph.variable_count(); ++id) {
+    if (graph[id].constant.defined()) constants.push_back(id);
+  }
+  convert_constants(graph, constants, [&](const Tensor& storage) { return storage.to(device); });
+  for (const VariableId id : constants) graph[id].packed = std::make_shared<PackedWeight>();
+}
+
+}  // namespace
 
 Switches switches_of(const ProgramOptions& options) {
   Switches switches;
@@ -19,42 +55,40 @@ Switches switches_of(const ProgramOptions& options) {
   return switches;
 }
 
-void prepare(Graph& graph, Device device, std::optional<ScalarType> dtype,
-             const Switches& switches) {
-  simplify(graph);
-  if (switches[kDeadCode]) remove_dead_code(graph);
-  if (switches[kConstants]) fold_small_constants(graph);
-  if (switches[kBatchNorm]) fold_batch_norm(graph);
-  if (switches[kRmsNorm]) find_rms_norm(graph);
-  if (switches[kProjections]) merge_projections(graph);
+LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype,
+                    const Switches& switches) {
+  // Folding may change which dtype most of the weights have.
+  const DtypeChange change = dtype_change(graph, dtype.value_or(kFloat));
+  run(prepare_branches, graph);
+  run(canonicalize, graph);
+  run(functionalize, graph);
+  LayoutCheck layout_check(graph);
+  run(pin_layouts, graph);
+  run(remove_copies, graph);
+  if (switches[kDeadCode]) run(remove_dead_code, graph);
+  if (switches[kConstants]) run(fold_small_constants, graph);
+  if (switches[kBatchNorm]) run(fold_batch_norm, graph);
+  if (switches[kRmsNorm]) run(find_rms_norm, graph);
+  if (switches[kProjections]) run(merge_projections, graph);
   if (dtype) {
-    convert_dtype(graph, *dtype);
-    if (switches[kConstants]) fold_small_constants(graph);
+    run(convert_dtype, graph, change);
+    // Some of the model's own conversions now do nothing.
+    run(canonicalize, graph);
+    run(remove_copies, graph);
+    if (switches[kConstants]) run(fold_small_constants, graph);
   }
-  if (switches[kChannelsLast]) make_channels_last(graph, device);
-  std::vector<Slot> constants;
-  for (Slot slot = 0; slot < std::ssize(graph.variables); ++slot) {
-    if (graph[slot].constant.defined()) constants.push_back(slot);
-  }
-  convert_constants(graph, constants, device);
-  for (const Slot slot : constants) graph[slot].packed = std::make_shared<PackedWeight>();
+  if (switches[kChannelsLast]) run(make_channels_last, graph, device);
+  run(move_constants, graph, device);
+  return layout_check;
 }
 
-void describe_signature(const Graph& graph, ProgramInfo& info) {
-  const auto described = [&](std::string name, Slot slot) {
-    return TensorInfo{std::move(name), graph[slot].dtype, IntArrayRef(graph[slot].example).vec(),
-                      graph[slot].dynamic};
-  };
-  for (const Slot input : graph.inputs) info.inputs.push_back(described(graph[input].name, input));
-  for (const Argument& output : graph.outputs) {
-    std::string name = std::to_string(info.outputs.size());
-    const auto* number = output.value.get_if<Scalar>();
-    info.outputs.push_back(
-        output.slot != kNoSlot
-            ? described(name, output.slot)
-            : TensorInfo{
-                  name, number != nullptr ? std::optional(number->type()) : std::nullopt, {}, {}});
-  }
+Graph compile(Graph graph, ArrayRef<Value> inputs, Device device, const Switches& switches) {
+  run(specialize, graph, inputs, device);
+  if (switches[kDeadCode]) run(remove_dead_code, graph);
+  if (switches[kConstants]) run(fold_constants, graph, device);
+  if (switches[kViews]) run(compose_views, graph);
+  run(fuse, graph, device, switches);
+  return graph;
 }
 
 }  // namespace tenon::program

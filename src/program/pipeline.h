@@ -1,19 +1,24 @@
-// From a model as it was read to one on its device, for inputs of every size.
+// The order of the passes. If TENON_VERIFY_GRAPHS is set, the verifier runs after each.
 #pragma once
 
-#include "program/pt2/read.h"
+#include <tenon/program.h>
+
+#include "program/ir/graph.h"
+#include "program/shapes/layout_check.h"
 #include "program/switches.h"
 
 namespace tenon::program {
 
-/// Throws if the options name an optimisation that there is not.
+/// Throws if the options name an optimisation that does not exist.
 Switches switches_of(const ProgramOptions& options);
 
-/// Runs the passes that are switched on, and moves the constants to the device.
-void prepare(Graph& graph, Device device, std::optional<ScalarType> dtype,
-             const Switches& switches);
+/// Runs the passes that hold for inputs of every size, and moves the constants to the device. This
+/// happens once, as a file loads, so all plans share the weights. Returns the check that calls
+/// must pass.
+LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype,
+                    const Switches& switches);
 
-/// Of the graph's inputs and outputs.
-void describe_signature(const Graph& graph, ProgramInfo& info);
+/// Specialises a prepared graph for meta tensors and integers, and fuses it.
+Graph compile(Graph graph, ArrayRef<Value> inputs, Device device, const Switches& switches);
 
 }  // namespace tenon::program

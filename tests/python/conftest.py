@@ -17,6 +17,8 @@ def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="run every OpInfo sample and dtype")
     parser.addoption("--cpu-target", choices=BETTER_TARGETS, help="keep Highway to this target")
     parser.addoption("--no-onednn", action="store_true", help="use the native kernels and BLAS")
+    parser.addoption("--modules", type=int, default=30, help="run this many random modules")
+    parser.addoption("--first-module", type=int, help="the seed of the first random module")
 
 
 def pytest_configure(config):
@@ -48,6 +50,11 @@ def device(request):
 @pytest.fixture(params=LAYOUTS)
 def run(device, request):
     return Runner(device, request.param)
+
+
+@pytest.fixture(scope="session")
+def seed():  # TEMP
+    return 0
 
 
 @pytest.fixture(params=LAYOUTS)

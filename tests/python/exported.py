@@ -1,17 +1,25 @@
 """Exporting a module, and comparing Tenon's run of it with PyTorch's."""
 
+import os
+
+import pytest
 import tenon
 import torch
 from bridge import to_torch
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+# The library reads this as it runs its first pass.
+os.environ["TENON_VERIFY_GRAPHS"] = "1"
+
+both_forms = pytest.mark.parametrize("decomposed", [False, True], ids=["default", "decomposed"])
 
 
-def export(folder, module, inputs, dynamic=None, decomposed=False):
+def export(folder, module, inputs, dynamic=None, decomposed=False, strict=False):
     """`inputs` is a tuple, or a dict by name."""
     args, kwargs = ((), inputs) if isinstance(inputs, dict) else (inputs, {})
     if isinstance(module, Function) and dynamic:
         dynamic = {"inputs": dynamic}
-    program = torch.export.export(module, args, kwargs, dynamic_shapes=dynamic)
+    program = torch.export.export(module, args, kwargs, dynamic_shapes=dynamic, strict=strict)
     path = folder / f"model{len(list(folder.iterdir()))}.pt2"
     torch.export.save(program.run_decompositions() if decomposed else program, path)
     return path
@@ -34,12 +42,26 @@ def error_of(actual, expected):
     return float((actual.double() - expected).norm() / expected.norm().clamp(min=1e-30))
 
 
+def varied(inputs, call):
+    """Returns copies of the inputs, with other values for each call but the first."""
+
+    def vary(tensor):
+        moved = tensor.roll(call, 0) if tensor.dim() > 0 else tensor.clone()
+        if tensor.is_floating_point():
+            return moved * (1 + call / 4)
+        # A mask stays a mask, and an index stays in range.
+        return moved if tensor.max() <= 1 else (moved + call) % (tensor.max() + 1)
+
+    return tree_map_only(torch.Tensor, vary, inputs)
+
+
 def assert_agrees(program, module, inputs, calls=3):
-    """On a GPU the second call records a graph, and the third only replays it."""
-    for _ in range(calls):
-        actual = in_tenon(program, inputs)
-        for ours, theirs in zip(actual, in_pytorch(module, inputs), strict=True):
+    """On a GPU the second call captures a graph, and the third only replays it."""
+    for call in range(calls):
+        actual = in_tenon(program, varied(inputs, call))
+        for ours, theirs in zip(actual, in_pytorch(module, varied(inputs, call)), strict=True):
             assert ours is None if theirs is None else error_of(ours, theirs) < 1e-4
+            assert not torch.is_tensor(theirs) or ours.dtype == theirs.dtype
 
 
 def load(path, device="cpu", **options):

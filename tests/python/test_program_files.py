@@ -11,7 +11,7 @@ import zipfile
 import pytest
 import tenon
 import torch
-from exported import Function, assert_agrees, export, load
+from exported import Function, assert_agrees, export, in_tenon, load
 from torch import nn
 
 GRAPH, WEIGHTS = "models/model.json", "data/weights/model_weights_config.json"
@@ -59,6 +59,31 @@ def test_zipped_again(saved, edited, root):
     assert_agrees(load(edited(lambda _: None, root)), saved[0], (X,))
 
 
+def test_zipped_with_backslashes(saved, edited):
+    def change(entries):
+        for name in list(entries):
+            entries[name.replace("/", "\\")] = entries.pop(name)
+
+    assert_agrees(load(edited(change, "model\\")), saved[0], (X,))
+
+
+def test_a_git_lfs_pointer_is_named(tmp_path):
+    path = tmp_path / "model"
+    path.write_text(f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 99\n")
+    for read in (load, tenon.load_safetensors):
+        with pytest.raises(tenon.Error, match=r"is a Git LFS pointer.*git lfs pull"):
+            read(path)
+
+
+def test_a_copy_to_another_device_stays_a_copy(tmp_path):
+    def body(self, x):
+        return x, x.to("meta").add_(1)
+
+    program = load(export(tmp_path, Function(body), (X,)))
+    first, second = in_tenon(program, (X.clone(),))
+    assert first.equal(X) and second.equal(X + 1)
+
+
 def test_exported_on_another_device(saved, edited, device):
     path = edited(replacing(GRAPH, '"type": "cpu", "index": null', '"type": "cuda", "index": 3'))
     assert_agrees(load(path, device), saved[0], (X,))
@@ -80,11 +105,11 @@ def as_aotinductor(entries):
         (as_aotinductor, "AOTInductor package.*torch.export.save"),
         (
             replacing(WEIGHTS, '"use_pickle": false', '"use_pickle": true'),
-            "first.weight is pickled",
+            r"first.weight is pickled.*run_decompositions\(\)",
         ),
         (emptying_weights, "has no data.*meta device"),
         (replacing(WEIGHTS, '{"as_int": 3}', '{"as_int": 25}'), "first.weight does not fit"),
-        (replacing(WEIGHTS, '"dtype": 7', '"dtype": 10'), "complex tensors"),
+        (replacing(WEIGHTS, '"dtype": 7', '"dtype": 10'), "first.weight needs complex64 tensors"),
         (lambda entries: entries.pop("data/weights/weight_0"), "weight_0: it is missing"),
         (lambda entries: entries.update({GRAPH: entries[GRAPH][:900]}), "the graph is damaged"),
         (replacing(GRAPH, '"arg": {"as_int": 4}', '"arg": {"as_quaternion": 4}'), "as_quaternion"),
@@ -125,6 +150,23 @@ def test_all_unsupported_operators_are_named(tmp_path):
         tenon.Error, match=r"lacks aten.linalg_det.default, aten.linalg_inv.default"
     ):
         load(export(tmp_path, module, (torch.eye(3),)))
+
+
+def test_decomposing_is_advised_only_where_it_may_help(tmp_path):
+    module = Function(lambda self, x: torch.linalg.inv(x))
+    for decomposed in (False, True):
+        with pytest.raises(tenon.Error, match="linalg_inv") as raised:
+            load(export(tmp_path, module, (torch.eye(3),), decomposed=decomposed))
+        assert ("run_decompositions()" in str(raised.value)) != decomposed
+
+
+def test_a_complex_tensor_names_its_operator_and_module(tmp_path):
+    spectrum = Function(lambda self, x: torch.fft.rfft(x).abs())
+    module = Function(lambda self, x: self.spectrum(x) + 1, spectrum=spectrum)
+    with pytest.raises(
+        tenon.Error, match=r"complex64 tensors \(first in aten.fft_rfft.default in spectrum\)"
+    ):
+        load(export(tmp_path, module, (X,)))
 
 
 def test_wrong_options(saved):

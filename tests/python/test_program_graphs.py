@@ -8,12 +8,10 @@ import pytest
 import tenon
 import torch
 from bridge import to_torch
-from exported import Function, assert_agrees, error_of, export, in_tenon, load, regions
+from exported import Function, assert_agrees, both_forms, error_of, export, in_tenon, load, regions
 from torch import nn
 from torch.export import Dim
 from torch.nn import functional
-
-both_forms = pytest.mark.parametrize("decomposed", [False, True], ids=["default", "decomposed"])
 
 
 def writes_through_a_view(self, x):
@@ -297,6 +295,46 @@ def test_random_runs_of_views(seed, tmp_path):
     program = load(export(tmp_path, module, (x,)))
     assert "rearrange" in regions(program, x)
     assert_agrees(program, module, (x,))
+
+
+DECISIONS = {
+    "equal to the largest": lambda t: (t / 3 == (t / 3).amax()).sum(),
+    "after two steps": lambda t: (t / 3 * 5 == (t / 3 * 5).amax()).sum(),
+    "floor": lambda t: (t / 3 * 3).floor(),
+    "to an integer": lambda t: (t / 7 * 7).long(),
+    "remainder": lambda t: (t / 3 * 6) % 1,
+    "sign of a difference": lambda t: (t / 3 * t - (t / 3 * t).flip(0).flip(0)).sign(),
+    "choice": lambda t: torch.where(t / 3 * 3 >= t, t, -t),
+}
+
+
+@pytest.mark.parametrize("kind", [torch.bfloat16, torch.float16, torch.float32], ids=str)
+def test_fusion_changes_no_decision(kind, device, tmp_path):
+    module = Function(lambda self, t: [decide(t) for decide in DECISIONS.values()])
+    for t in (torch.tensor([0.5, 1], dtype=kind), torch.arange(1, 200, dtype=kind)):
+        results = in_tenon(load(export(tmp_path, module, (t,)), device), (t,))
+        for name, ours, theirs in zip(DECISIONS, results, module(t), strict=True):
+            assert ours.equal(theirs), name
+
+
+@both_forms
+def test_a_squeeze_of_a_dynamic_size(decomposed, device, tmp_path):
+    def body(self, x):
+        places = (x[:, 0] > 0).nonzero().squeeze()
+        return self.head(x).squeeze(), self.head(x).squeeze() * 2 + 1, places
+
+    module = Function(body, head=nn.Linear(4, 1))
+    path = export(tmp_path, module, (torch.ones(3, 4),), ({0: Dim.AUTO},), decomposed)
+    program, loader = load(path, device), torch.export.load(path).module()
+    for x in (torch.ones(1, 4), torch.eye(4), torch.ones(3, 4)):
+        assert_agrees(program, loader, (x,))
+    assert decomposed or [part.shape for part in program(torch.ones(1, 4))] == [()] * 3
+
+
+def test_integers_beyond_int64(device, tmp_path):
+    module = Function(lambda self, x: (x.clamp(max=2**63), x * 2**63, x.long() * (2**64 - 1)))
+    results = in_tenon(load(export(tmp_path, module, (torch.ones(1),)), device), (torch.ones(1),))
+    assert [result.item() for result in results] == [1, 2**63, -1]
 
 
 def test_infinite_arguments(device, tmp_path):

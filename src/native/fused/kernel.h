@@ -1,79 +1,116 @@
-// What the program library has from inside: runs of operators that a back end takes whole. Each
-// fills an `out` of the right sizes and dtype, which shares no memory with the inputs. `packed`
-// goes with a constant weight, and is null for any other.
+// The one interface between the operators and the program library: fused kernels, which run
+// several operators in one call to a back end.
 #pragma once
 
+#include <tenon/call.h>
+
+#include <memory>
+#include <span>
+
 #include "core/gemm.h"
-#include "native/expression.h"
+#include "native/formula.h"
 #include "native/operator_table.h"
 
-namespace tenon::detail {
+namespace tenon::detail::fused {
 
-/// The last arguments of `convolution`, when it is not transposed.
-struct ConvolutionLayer {
+/// A kernel may be run by many threads at once.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  /// Fills `results`, which have the right sizes, strides and dtypes, and share no memory with the
+  /// inputs. If allocates_results(), it assigns them instead.
+  virtual void run(ArrayRef<Value> inputs, std::span<Tensor> results) const = 0;
+  virtual bool allocates_results() const { return false; }
+
+  /// Returns one of the names that RegionInfo::kind lists.
+  virtual const char* kind() const = 0;
+  /// Returns the name of the back end that the last run used. It is empty before the first.
+  virtual const char* backend() const = 0;
+  /// Returns as text the settings that the shapes of the inputs and results do not show.
+  virtual std::string settings() const { return {}; }
+};
+
+using KernelPtr = std::shared_ptr<const Kernel>;
+
+/// Holds the last arguments of a `convolution` that is not transposed.
+struct ConvolutionSettings {
   std::vector<int64_t> stride, padding, dilation;
   int64_t groups;
 };
 
-/// out = relu(input * weight + bias + residual). The last three parts are optional.
-TENON_API void convolve(const ConvolutionLayer& layer, const Tensor& input, const Tensor& weight,
-                        const Tensor& bias, const Tensor& residual, bool relu, const Tensor& out,
-                        PackedWeight* packed);
+/// Computes relu(convolution(input, weight) + bias + residual), from inputs in that order. The last
+/// two may be None. `packed` belongs to a constant weight, and is null for any other.
+TENON_API KernelPtr convolution(ConvolutionSettings settings, bool relu,
+                                std::shared_ptr<PackedWeight> packed);
 
-/// A copy of a 2-d layer's weight that makes the result channels-last, and that `device` reads as
-/// it is.
-TENON_API Tensor arranged_weight(const ConvolutionLayer& layer, const Tensor& weight,
-                                 Device device);
+/// Copies a 2-d convolution's weight into the layout that makes its result channels-last, and that
+/// `device` reads without rearranging it.
+TENON_API Tensor channels_last_weight(const ConvolutionSettings& settings, const Tensor& weight,
+                                      Device device);
 
-/// out = activation(input * matrix + bias + residual), with the leading dimensions as one. `out` is
-/// contiguous.
-TENON_API void multiply(const Tensor& input, const Tensor& matrix, const Tensor& bias,
-                        const Tensor& residual, Activation activation, const Tensor& out,
-                        PackedWeight* packed);
+/// Computes activation(input * matrix + bias + residual) into a contiguous result, with the leading
+/// dimensions of the input as the GEMM's rows. Its inputs and `packed` are as for convolution().
+TENON_API KernelPtr gemm(bool transposes_matrix, Activation activation,
+                         std::shared_ptr<PackedWeight> packed);
 
-/// One pointwise operator: a formula over tensors and numbers.
+/// Takes the arguments of `scaled_dot_product_attention`, and allocates its result.
+TENON_API KernelPtr attention();
+
+/// One pointwise operator as a formula over tensors and numbers.
 struct PointwiseStep {
   const native::Formula* formula;
-  ScalarType dtype;  ///< To which the operands are cast.
+  ScalarType dtype;  ///< The operands are cast to this.
   std::vector<Value> operands;
 };
 
-/// What a pointwise operator would do with these values, whose tensors are on the meta device.
-TENON_API PointwiseStep pointwise_step(const native::Operator& row,
-                                       const std::vector<Value>& values);
+/// Returns what a pointwise operator does with arguments that it accepts.
+TENON_API PointwiseStep lower_pointwise(const native::Operator& row,
+                                        const std::vector<Value>& arguments);
 
-/// Steps that take one pass, as in native::Expression. The inputs come with each call.
+/// Returns what cast_into() does to `input` before it rounds. The formula is null if that is
+/// nothing.
+TENON_API PointwiseStep lower_cast(const Tensor& input, ScalarType dtype);
+
+/// Copies between floating dtypes. Masks hold the lowest finite value of their dtype, or a fraction
+/// of it, and must stay finite or a row that they hide whole would give NaN. Such values therefore
+/// become the lowest, or the largest, of the new dtype. All others round as usual.
+TENON_API void cast_into(const Tensor& out, const Tensor& input);
+
+/// Pointwise steps that take one pass over memory. The value is that of the last step, or with no
+/// step that of the one input.
 struct Chain {
-  ScalarType dtype;
-  std::vector<native::Expression::Node> nodes;
+  static constexpr size_t kMaxInputs = 16, kMaxSteps = 16;
+
+  struct Step {
+    const native::Formula* formula;
+    /// The inputs count from 0, and the earlier steps from kMaxInputs.
+    std::array<uint8_t, native::kMaxArity> operands;
+  };
+
+  ScalarType dtype;  ///< The inputs are cast to this. Steps do not round their results to it.
+  std::vector<Step> steps;
 };
 
-TENON_API void evaluate(const Chain& chain, ArrayRef<Value> inputs, const Tensor& out);
+TENON_API KernelPtr pointwise(Chain chain);
 
-/// A layer norm, or if not `centered` an RMS norm, over the last `length` elements.
-struct Norm {
+/// Describes a layer norm, or if not `centered` an RMS norm, over the last `length` elements.
+struct NormSettings {
   bool centered;
   int64_t length;
-  double eps;
+  std::optional<double> eps;  ///< An RMS norm has a default.
   Tensor weight, bias;
 };
 
-/// The `eps` of an RMS norm that was given none.
-TENON_API double usual_rms_eps(ScalarType dtype);
+/// Normalises the value of `source`, or without one the only input. A second result, if there is
+/// one, receives the value of `source`. The results are contiguous.
+TENON_API KernelPtr norm(NormSettings settings, std::optional<Chain> source);
 
-/// Of `input`. `out` is contiguous.
-TENON_API void normalize(const Norm& norm, const Tensor& input, const Tensor& out);
-/// Of a chain's value, which also goes to `kept` if that is defined. Both are contiguous.
-TENON_API void normalize(const Norm& norm, const Chain& chain, ArrayRef<Value> inputs,
-                         const Tensor& kept, const Tensor& out);
-
-/// The names of the back ends that `device` tries first.
-TENON_API const char* convolution_backend(const ConvolutionLayer& layer, const Tensor& weight,
-                                          Device device);
-TENON_API const char* product_backend(ScalarType dtype, Device device);
-TENON_API const char* attention_backend(const Tensor& query, const Tensor& key, Device device);
-
-/// Whether this thread is recording a cuda::Graph on `device`.
+/// Whether this thread is capturing a cuda::Graph on `device`.
 TENON_API bool is_capturing(Device device);
 
-}  // namespace tenon::detail
+}  // namespace tenon::detail::fused
+
+namespace tenon {
+namespace fused = detail::fused;
+}

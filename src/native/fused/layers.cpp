@@ -1,69 +1,133 @@
+// Fused convolutions, GEMMs and attention.
 #include <tenon/context.h>
 #include <tenon/functions.h>
 
-#include <cfloat>
+#include <atomic>
 
+#include "core/packed_weight.h"
 #include "cuda/runtime.h"
 #include "native/attention.h"
 #include "native/backends.h"
 #include "native/convolution.h"
 #include "native/fused/kernel.h"
 #include "native/multiply.h"
-#include "native/pointwise.h"
 
-namespace tenon::detail {
+namespace tenon::detail::fused {
 namespace {
 
-using native::Expression;
+Tensor tensor_or_none(const Value& value) { return value.isNone() ? Tensor() : value.toTensor(); }
 
-bool takes_tiled_depthwise(const ConvolutionLayer& layer, const Tensor& weight, Device device) {
-  const ConvGeometry geometry{{},           weight.sizes(),
-                              {},           IntArrayRef(layer.stride),
-                              {},           IntArrayRef(layer.dilation),
-                              layer.groups, weight.scalar_type()};
-  return device.is_cuda() && native::suits_tiled_depthwise(geometry);
+bool is_native(const ConvolutionSettings& settings, const Tensor& weight, Device device) {
+  if (device.is_cpu()) return !native::onednn_takes(weight.scalar_type());
+  const ConvGeometry geometry{{},
+                              weight.sizes(),
+                              {},
+                              IntArrayRef(settings.stride),
+                              {},
+                              IntArrayRef(settings.dilation),
+                              settings.groups,
+                              weight.scalar_type()};
+  return !hasCuDNN() || !globalContext().userEnabledCuDNN() ||
+         native::suits_tiled_depthwise(geometry);
 }
 
-void build(Expression& expression, const Chain& chain, ArrayRef<Value> inputs) {
-  for (const Value& input : inputs) {
-    const auto* tensor = input.get_if<Tensor>();
-    tensor != nullptr ? expression.input(*tensor) : expression.input(input.toScalar());
+class Layer : public Kernel {
+ public:
+  const char* backend() const override { return backend_; }
+
+ protected:
+  mutable std::atomic<const char*> backend_ = "";
+};
+
+class Convolution : public Layer {
+ public:
+  Convolution(ConvolutionSettings settings, bool relu, std::shared_ptr<PackedWeight> packed)
+      : settings_(std::move(settings)), relu_(relu), packed_(std::move(packed)) {}
+
+  const char* kind() const override { return "convolution"; }
+  std::string settings() const override {
+    return fmt::format("stride={}, padding={}, dilation={}, groups={}", shown(IntArrayRef(settings_.stride)),
+                       shown(IntArrayRef(settings_.padding)), shown(IntArrayRef(settings_.dilation)), settings_.groups);
   }
-  for (const Expression::Node& node : chain.nodes) {
-    SmallVector<native::Term, native::kMaxArity> terms;
-    for (int i = 0; i < node.formula->arity; ++i) terms.push_back({&expression, node.operands[i]});
-    expression.apply(*node.formula, terms);
-  }
-}
 
-native::Rows rows_of(const Norm& norm, const Tensor& input, const Tensor& out) {
-  return {norm.centered ? native::RowOperation::kLayerNorm : native::RowOperation::kRmsNorm,
-          norm.length,
-          input,
-          out,
-          norm.eps,
-          norm.weight,
-          norm.bias};
-}
+  void run(ArrayRef<Value> inputs, std::span<Tensor> results) const override {
+    const Tensor &input = inputs[0].toTensor(), &weight = inputs[1].toTensor(), &out = results[0];
+    const Tensor bias = tensor_or_none(inputs[2]), residual = tensor_or_none(inputs[3]);
+    ConvGeometry geometry = native::conv_geometry(
+        input, weight, bias,
+        {settings_.stride, settings_.padding, settings_.dilation, settings_.groups});
+    if (!native::has_strides(out, geometry.strides_of(geometry.y)))
+      geometry.channels_last = !geometry.channels_last;
+    TENON_ASSERT(native::has_strides(out, geometry.strides_of(geometry.y)));
+    native::run_convolution(geometry, ConvPass::kForward, native::global_policy(),
+                            {input, weight, out, bias, residual, 1, relu_, packed_.get()});
+    backend_ = is_native(settings_, weight, out.device()) ? "native"
+               : out.is_cpu()                             ? "oneDNN"
+                                                          : "cuDNN";
+  }
+
+ private:
+  const ConvolutionSettings settings_;
+  const bool relu_;
+  const std::shared_ptr<PackedWeight> packed_;
+};
+
+class Product : public Layer {
+ public:
+  Product(bool transposes_matrix, Activation activation, std::shared_ptr<PackedWeight> packed)
+      : transposes_matrix_(transposes_matrix), activation_(activation), packed_(std::move(packed)) {}
+
+  const char* kind() const override { return "product"; }
+
+  void run(ArrayRef<Value> inputs, std::span<Tensor> results) const override {
+    const Tensor &given = inputs[1].toTensor(), &out = results[0];
+    const Tensor matrix = transposes_matrix_ ? given.t() : given;
+    const Tensor residual = tensor_or_none(inputs[3]);
+    const Shape shape{out.numel() / matrix.size(1), matrix.size(1)};
+    native::multiply_into(
+        out.view(shape), inputs[0].toTensor().reshape({shape[0], matrix.size(0)}), matrix,
+        {.beta = residual.defined() ? 1 : 0,
+         .bias = tensor_or_none(inputs[2]),
+         .activation = activation_,
+         .addend = residual.defined() ? residual.contiguous().view(shape) : residual,
+         .packed = packed_.get()});
+    backend_ = out.is_cuda()                             ? "cuBLASLt"
+               : native::onednn_takes(out.scalar_type()) ? "oneDNN"
+                                                         : "BLAS";
+  }
+
+ private:
+  const bool transposes_matrix_;
+  const Activation activation_;
+  const std::shared_ptr<PackedWeight> packed_;
+};
+
+class ScaledDotProduct : public Layer {
+ public:
+  const char* kind() const override { return "attention"; }
+  bool allocates_results() const override { return true; }
+
+  void run(ArrayRef<Value> inputs, std::span<Tensor> results) const override {
+    const Tensor &query = inputs[0].toTensor(), &key = inputs[1].toTensor();
+    results[0] = invoke(operator_row(native::Op::scaled_dot_product_attention), inputs.vec())[0].toTensor();
+    backend_ = query.is_cuda() && hasCuDNN() && query.itemsize() == 2 && native::repays_cudnn(query, key)
+                   ? "cuDNN"
+                   : "native";
+  }
+};
 
 }  // namespace
 
-void convolve(const ConvolutionLayer& layer, const Tensor& input, const Tensor& weight,
-              const Tensor& bias, const Tensor& residual, bool relu, const Tensor& out,
-              PackedWeight* packed) {
-  ConvGeometry geometry = native::conv_geometry(
-      input, weight, bias, {layer.stride, layer.padding, layer.dilation, layer.groups});
-  if (!native::has_strides(out, geometry.strides_of(geometry.y)))
-    geometry.channels_last = !geometry.channels_last;
-  TENON_ASSERT(native::has_strides(out, geometry.strides_of(geometry.y)));
-  native::run_convolution(geometry, ConvPass::kForward, native::global_policy(),
-                          {input, weight, out, bias, residual, 1, relu, packed});
+KernelPtr convolution(ConvolutionSettings settings, bool relu,
+                      std::shared_ptr<PackedWeight> packed) {
+  return std::make_shared<Convolution>(std::move(settings), relu, std::move(packed));
 }
 
-Tensor arranged_weight(const ConvolutionLayer& layer, const Tensor& weight, Device device) {
+Tensor channels_last_weight(const ConvolutionSettings& settings, const Tensor& weight,
+                            Device device) {
   // The native depthwise kernels read each tap's channels together.
-  const bool by_tap = layer.groups > 1 && weight.size(1) == 1 &&
-                      std::string_view(convolution_backend(layer, weight, device)) == "native";
+  const bool by_tap =
+      settings.groups > 1 && weight.size(1) == 1 && is_native(settings, weight, device);
   const Shape order = by_tap ? Shape{1, 0, 3, 2} : channels_last_order(4);
   return native::allocate(
              {weight.sizes(), weight.scalar_type(), dense_strides(weight.sizes(), order)},
@@ -71,78 +135,16 @@ Tensor arranged_weight(const ConvolutionLayer& layer, const Tensor& weight, Devi
       .copy_(weight);
 }
 
-void multiply(const Tensor& input, const Tensor& matrix, const Tensor& bias, const Tensor& residual,
-              Activation activation, const Tensor& out, PackedWeight* packed) {
-  const Shape shape{out.numel() / matrix.size(1), matrix.size(1)};
-  native::multiply_into(
-      out.view(shape), input.reshape({shape[0], matrix.size(0)}), matrix,
-      {.beta = residual.defined() ? 1 : 0,
-       .bias = bias,
-       .activation = activation,
-       .addend = residual.defined() ? residual.contiguous().view(shape) : residual,
-       .packed = packed});
+KernelPtr gemm(bool transposes_matrix, Activation activation,
+               std::shared_ptr<PackedWeight> packed) {
+  return std::make_shared<Product>(transposes_matrix, activation, std::move(packed));
 }
 
-PointwiseStep pointwise_step(const native::Operator& row, const std::vector<Value>& values) {
-  PointwiseStep step{};
-  const auto observe = [&](const Expression& expression) {
-    step = {expression.nodes()[0].formula, expression.dtype(), {}};
-    for (const Expression::Input& input : expression.inputs())
-      step.operands.push_back(input.tensor != nullptr ? Value(*input.tensor) : Value(input.number));
-  };
-  struct Observing {
-    FunctionRef<void(const Expression&)> observer;
-    ~Observing() { native::meta_observer = nullptr; }
-  } const observing{observe};
-  native::meta_observer = &observing.observer;
-  invoke(row, values);
-  return step;
-}
-
-void evaluate(const Chain& chain, ArrayRef<Value> inputs, const Tensor& out) {
-  Expression expression(chain.dtype, out.scalar_type());
-  build(expression, chain, inputs);
-  expression.value().write_to(out);
-}
-
-double usual_rms_eps(ScalarType dtype) { return dtype == kDouble ? DBL_EPSILON : FLT_EPSILON; }
-
-void normalize(const Norm& norm, const Tensor& input, const Tensor& out) {
-  native::map_rows(rows_of(norm, input.contiguous(), out));
-}
-
-void normalize(const Norm& norm, const Chain& chain, ArrayRef<Value> inputs, const Tensor& kept,
-               const Tensor& out) {
-  Expression expression(chain.dtype);
-  build(expression, chain, inputs);
-  const Tensor& values = kept.defined() ? kept : out;
-  if (out.is_cuda() &&
-      native::try_map_computed_rows_cuda(rows_of(norm, values, out), expression, kept.defined()))
-    return;
-  expression.value().write_to(values);
-  normalize(norm, values, out);  // A row is read before it is written.
-}
-
-const char* convolution_backend(const ConvolutionLayer& layer, const Tensor& weight,
-                                Device device) {
-  if (device.is_cpu() && native::onednn_takes(weight.scalar_type())) return "oneDNN";
-  const bool cudnn = device.is_cuda() && hasCuDNN() && globalContext().userEnabledCuDNN();
-  return cudnn && !takes_tiled_depthwise(layer, weight, device) ? "cuDNN" : "native";
-}
-
-const char* product_backend(ScalarType dtype, Device device) {
-  return device.is_cuda() ? "cuBLASLt" : native::onednn_takes(dtype) ? "oneDNN" : "BLAS";
-}
-
-const char* attention_backend(const Tensor& query, const Tensor& key, Device device) {
-  return device.is_cuda() && hasCuDNN() && query.itemsize() == 2 && native::repays_cudnn(query, key)
-             ? "cuDNN"
-             : "native";
-}
+KernelPtr attention() { return std::make_shared<ScaledDotProduct>(); }
 
 bool is_capturing(Device device) {
   const cuda::DeviceGuard guard(device);
   return device.is_cuda() && cuda::capturing();
 }
 
-}  // namespace tenon::detail
+}  // namespace tenon::detail::fused

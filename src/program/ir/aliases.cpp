@@ -1,93 +1,123 @@
 #include "program/ir/aliases.h"
 
+#include <map>
 #include <numeric>
+#include <set>
 
 #include "core/tensor_impl.h"
 
 namespace tenon::program {
 namespace {
 
-// The schemas of the norms do not say that they update their running statistics.
-bool updates_statistics(const Node& node) {
-  return std::ranges::any_of(std::array{"training", "use_input_stats"}, [&](const char* flag) {
-    return node.operation->position_of(flag) && !node[flag].is_number(0);
-  });
+std::vector<VariableId> cond_operands(const Node& node, const std::vector<bool>& wanted) {
+  std::vector<VariableId> found;
+  const std::vector<Argument>& operands = node.arguments[1].items;
+  for (size_t i = 0; i < std::min(operands.size(), wanted.size()); ++i) {
+    if (wanted[i] && operands[i].id != kNoVariable) found.push_back(operands[i].id);
+  }
+  return found;
 }
 
-bool reads_strides(const Node& node) {
-  const std::string& name = node.operation->name;
-  return node.operation->is_in_family("as_strided") || name == "sym_stride.int" ||
-         name == "view.dtype" || name == "sym_storage_offset" || name == "sym_is_contiguous";
-}
-
-// A schema that marks its result as a view means one of its first argument.
-bool views_first(const Operation& operation) {
-  if (operation.aten == nullptr || operation.is_from_plugin()) return false;
-  const std::string_view schema = operation.aten->info.schema;
-  return schema.find("Tensor(a", schema.rfind("->")) != std::string_view::npos;
+bool updates_running_stats(const Node& node) {
+  return node.has(Tag::kUpdatesRunningStats) &&
+         !node[node.position_of("training") ? "training" : "use_input_stats"].is_number(0);
 }
 
 }  // namespace
 
-std::vector<Slot> written_by(const Node& node) {
-  std::vector<Slot> slots;
-  const ArrayRef<native::Parameter> parameters = node.operation->parameters();
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    if (parameters[i].written || (std::string_view(parameters[i].name).starts_with("running_") &&
-                                  updates_statistics(node))) {
-      for (const Slot slot : slots_in(node.arguments[i])) slots.push_back(slot);
-    }
+std::vector<VariableId> written_by(const Node& node) {
+  if (const auto* cond = node.as<Cond>()) return cond_operands(node, cond->writes);
+  if (updates_running_stats(node)) return variables_in({node["running_mean"], node["running_var"]});
+  std::vector<VariableId> written;
+  for (size_t i = 0; node.row() != nullptr && i < node.arguments.size(); ++i) {
+    if (!node.row()->parameters[i].written) continue;
+    for (const VariableId id : variables_in(node.arguments[i])) written.push_back(id);
   }
-  return slots;
+  return written;
+}
+
+std::vector<VariableId> strides_read_by(const Node& node) {
+  if (const auto* cond = node.as<Cond>()) return cond_operands(node, cond->reads_strides);
+  return node.has(Tag::kReadsStrides) ? variables_in(node.arguments[0]) : std::vector<VariableId>();
 }
 
 Aliases::Aliases(const Graph& graph)
-    : families_(graph.variables.size()), traits_(graph.variables.size()) {
-  std::iota(families_.begin(), families_.end(), 0);
-  std::map<const Storage*, Slot> storages;
-  for (Slot slot = 0; slot < std::ssize(families_); ++slot) {
-    if (graph[slot].constant.defined())
-      families_[slot] = storages.emplace(impl(graph[slot].constant).storage, slot).first->second;
+    : sets_(graph.variables.size()), traits_(graph.variables.size()) {
+  std::iota(sets_.begin(), sets_.end(), 0);
+  std::map<const Storage*, VariableId> storages;
+  for (VariableId id = 0; id < graph.variable_count(); ++id) {
+    if (graph[id].constant.defined())
+      sets_[id] = storages.emplace(impl(graph[id].constant).storage, id).first->second;
   }
   for (const Node& node : graph.nodes) join(graph, node);
-  for (Slot slot = 0; slot < std::ssize(families_); ++slot) families_[slot] = root(slot);
+  for (VariableId id = 0; id < graph.variable_count(); ++id) sets_[id] = root(id);
 
-  const auto mark = [&](ArrayRef<Slot> slots, Trait trait) {
-    for (const Slot slot : slots) traits_[families_[slot]] |= trait;
-  };
-  for (const auto& [storage, slot] : storages) mark(slot, kConstant);
+  for (const auto& [storage, id] : storages) mark(id, kConstant);
   mark(graph.inputs, kInput);
-  mark(slots_in(graph.outputs), kOutput);
+  mark(variables_in(graph.outputs), kOutput);
   for (const Node& node : graph.nodes) {
     mark(written_by(node), kWritten);
-    if (reads_strides(node)) mark(slots_in(node.arguments[0]), kStridesRead);
+    mark(strides_read_by(node), kStridesRead);
+  }
+  // A call refuses overlapping inputs of different dtypes.
+  std::set<ScalarType> written_dtypes;
+  for (const VariableId input : graph.inputs) {
+    if (is_written(input)) written_dtypes.insert(graph[input].dtype);
+  }
+  for (const VariableId input : graph.inputs) {
+    if (graph[input].is_tensor && written_dtypes.contains(graph[input].dtype))
+      mark(input, kMayChange);
   }
 }
 
-Slot Aliases::root(Slot slot) {
-  while (families_[slot] != slot) slot = families_[slot] = families_[families_[slot]];
-  return slot;
+void Aliases::mark(ArrayRef<VariableId> ids, Trait trait) {
+  for (const VariableId id : ids) traits_[sets_[id]] |= trait;
+}
+
+VariableId Aliases::root(VariableId id) {
+  while (sets_[id] != id) id = sets_[id] = sets_[sets_[id]];
+  return id;
 }
 
 void Aliases::join(const Graph& graph, const Node& node) {
-  if (node.operation->fresh) return;
-  std::vector<Slot> members = written_by(node);
+  if (node.has(Tag::kFresh)) return;
+  // An in-place operator of Tenon's returns what it writes. An operation without tags may return
+  // any of its arguments.
+  std::vector<VariableId> members =
+      node.op() != Op::kNone ? written_by(node) : std::vector<VariableId>();
   if (members.empty())
-    members = views_first(*node.operation) ? slots_in(node.arguments[0]) : slots_in(node.arguments);
+    members = node.has(Tag::kView) ? variables_in(node.arguments[0]) : variables_in(node.arguments);
   const size_t sources = members.size();
-  for (const Slot slot : slots_in(node.results)) {
-    if (graph[slot].is_tensor) members.push_back(slot);
+  for (const VariableId id : variables_in(node.results)) {
+    if (graph[id].is_tensor) members.push_back(id);
   }
   if (sources == 0 || members.size() == sources) return;
-  for (const Slot slot : members) {
-    if (graph[slot].is_tensor) families_[root(slot)] = root(members.back());
+  for (const VariableId id : members) {
+    if (graph[id].is_tensor) sets_[root(id)] = root(members.back());
   }
 }
 
-bool Aliases::is_free(const Node& node) const {
-  const auto rigid = [&](Slot slot) { return is_rigid(slot); };
-  return std::ranges::none_of(slots_in(node.arguments), rigid) &&
-         std::ranges::none_of(slots_in(node.results), rigid);
+bool Aliases::has_value_semantics(const Node& node) const {
+  const auto pinned = [&](VariableId id) { return is_pinned(id); };
+  return std::ranges::none_of(variables_in(node.arguments), pinned) &&
+         std::ranges::none_of(variables_in(node.results), pinned);
+}
+
+Cond make_cond(Graph if_true, Graph if_false) {
+  const size_t count = if_true.inputs.size();
+  TENON_CHECK(if_false.inputs.size() == count,
+              "the graph is damaged (the branches of a cond differ in their inputs); export it "
+              "again");
+  std::vector<bool> writes(count), reads_strides(count);
+  for (const Graph* branch : {&if_true, &if_false}) {
+    const Aliases aliases(*branch);
+    for (size_t i = 0; i < count; ++i) {
+      if (aliases.is_written(branch->inputs[i])) writes[i] = true;
+      if (aliases.has_strides_read(branch->inputs[i])) reads_strides[i] = true;
+    }
+  }
+  return {std::make_shared<Graph>(std::move(if_true)), std::make_shared<Graph>(std::move(if_false)),
+          std::move(writes), std::move(reads_strides)};
 }
 
 }  // namespace tenon::program

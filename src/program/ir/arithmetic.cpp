@@ -77,6 +77,11 @@ Scalar whole(Operands x, double rounded) {
   return x->isFloatingPoint() ? Scalar(rounded).toLong() : x->toLong();
 }
 
+Scalar round_to_digits(Operands x) {
+  const double scale = std::pow(10.0, x[1].toDouble());
+  return std::nearbyint(x[0].toDouble() * scale) / scale;
+}
+
 constexpr Arithmetic kFunctions[] = {
     {"add", 2, [](Operands x) { return combined(x, std::plus()); }},
     {"sub", 2, [](Operands x) { return combined(x, std::minus()); }},
@@ -98,17 +103,29 @@ constexpr Arithmetic kFunctions[] = {
     {"max", 2, [](Operands x) { return std::is_lt(order(x)) ? x[1] : x[0]; }},
     {"and_", 2, [](Operands x) { return bitwise(x, x[0].toLong() & x[1].toLong()); }},
     {"or_", 2, [](Operands x) { return bitwise(x, x[0].toLong() | x[1].toLong()); }},
+    {"xor", 2, [](Operands x) { return bitwise(x, x[0].toLong() ^ x[1].toLong()); }},
     {"lshift", 2, [](Operands x) { return Scalar(fitting(__int128{x->toLong()} << shift_of(x))); }},
     {"rshift", 2, [](Operands x) { return Scalar(x->toLong() >> shift_of(x)); }},
     {"not", 1, [](Operands x) { return Scalar(!x->toBool()); }},
     {"ite", 3, [](Operands x) { return x[0].toBool() ? x[1] : x[2]; }},
     {"float", 1, [](Operands x) { return Scalar(x->toDouble()); }},
     {"sqrt", 1, [](Operands x) { return Scalar(std::sqrt(x->toDouble())); }},
+    {"log2", 1, [](Operands x) { return Scalar(std::log2(x->toDouble())); }},
+    {"sin", 1, [](Operands x) { return Scalar(std::sin(x->toDouble())); }},
+    {"cos", 1, [](Operands x) { return Scalar(std::cos(x->toDouble())); }},
+    {"tan", 1, [](Operands x) { return Scalar(std::tan(x->toDouble())); }},
+    {"asin", 1, [](Operands x) { return Scalar(std::asin(x->toDouble())); }},
+    {"acos", 1, [](Operands x) { return Scalar(std::acos(x->toDouble())); }},
+    {"atan", 1, [](Operands x) { return Scalar(std::atan(x->toDouble())); }},
+    {"sinh", 1, [](Operands x) { return Scalar(std::sinh(x->toDouble())); }},
+    {"cosh", 1, [](Operands x) { return Scalar(std::cosh(x->toDouble())); }},
+    {"tanh", 1, [](Operands x) { return Scalar(std::tanh(x->toDouble())); }},
     {"int", 1, [](Operands x) { return whole(x, std::trunc(x->toDouble())); }},
     {"trunc", 1, [](Operands x) { return whole(x, std::trunc(x->toDouble())); }},
     {"floor", 1, [](Operands x) { return whole(x, std::floor(x->toDouble())); }},
     {"ceil", 1, [](Operands x) { return whole(x, std::ceil(x->toDouble())); }},
     {"round", 1, [](Operands x) { return whole(x, std::nearbyint(x->toDouble())); }},
+    {"round_to_digits", 2, round_to_digits},
 };
 
 }  // namespace

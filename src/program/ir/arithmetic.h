@@ -14,9 +14,9 @@ struct Arithmetic {
   Scalar (*apply)(const Scalar* operands);
 };
 
-/// By Python's name: "add", "floordiv", "and_", "max", "ite" and so on. Null if there is none.
+/// Looks up Python's name, such as "add", "floordiv", "and_" or "ite". Returns null if it is unknown.
 const Arithmetic* find_arithmetic(std::string_view name);
-/// By the name with its module: "_operator.add", "math.ceil", "torch.sym_max" and so on.
+/// Looks up a name with its module, such as "_operator.add", "math.ceil" or "torch.sym_max".
 const Arithmetic* find_qualified_arithmetic(std::string_view name);
 
 }  // namespace tenon::program

@@ -10,14 +10,14 @@ namespace tenon::program {
 /// The elements in row-major order are those of a strided view with these sizes, which need not be
 /// the tensor's own. The fastest factor is first, and no two neighbours could be one.
 struct Arrangement {
-  /// Of a tensor in its own memory.
+  /// Returns the arrangement of a tensor in its own memory.
   static Arrangement of(const Tensor& tensor);
 
-  /// That of `view`, which views a contiguous tensor of this arrangement's elements. Nothing if it
-  /// cuts across the factors.
+  /// Returns the arrangement of `view`, which views a contiguous tensor of this arrangement's
+  /// elements. Returns nothing if the view cuts across the factors.
   std::optional<Arrangement> seen_through(const Tensor& view) const;
 
-  /// A view of `base`, with a dimension for each factor.
+  /// Returns a view of `base`, with a dimension for each factor.
   Tensor over(const Tensor& base) const;
 
   bool is_plain() const { return sizes.empty() || (sizes.size() == 1 && strides[0] == 1); }

@@ -1,11 +1,41 @@
 #include "program/ir/graph.h"
 
+#include "program/ir/uses.h"
+
 namespace tenon::program {
+namespace {
+
+void collect_variables(ArrayRef<Argument> arguments, std::vector<VariableId>& found) {
+  for (const Argument& argument : arguments) {
+    if (argument.kind == Argument::kVariable) found.push_back(argument.id);
+    collect_variables(argument.items, found);
+  }
+}
+
+native::TagSet tags_of(const Operation& operation) {
+  using native::tag_set;
+  return std::visit(
+      Overloaded{
+          [](const Call& call) { return call.row->tags; },
+          [](const SizeArithmetic&) { return tag_set({Tag::kFresh}); },
+          [](const Cast&) { return tag_set({Tag::kFresh}); },
+          [](const LayOut&) { return tag_set({Tag::kView, Tag::kSelects}); },
+          [](const Rearrange&) { return tag_set({Tag::kView, Tag::kSelects}); },
+          // A branch may hold any operator.
+          [](const Cond&) { return tag_set({Tag::kRandom, Tag::kDataDependent, Tag::kSideEffects}); },
+          [](const Region&) { return tag_set({Tag::kFresh}); },
+          [](const Unsupported&) { return tag_set({}); },
+          [](const Removed&) { return tag_set({}); },
+      },
+      operation);
+}
+
+}  // namespace
 
 Argument Argument::list(std::vector<Argument> items) {
   Value::List values;
   for (const Argument& item : items) {
-    if (item.kind != kLiteral) return {kList, {}, kNoSlot, std::move(items)};
+    if (item.kind != kLiteral) return {kList, {}, kNoVariable, std::move(items)};
     values.push_back(item.value);
   }
   return literal(std::move(values));
@@ -26,43 +56,93 @@ std::optional<std::vector<int64_t>> Argument::as_integers() const {
   return numbers;
 }
 
-std::vector<Slot> slots_in(ArrayRef<Argument> arguments) {
-  std::vector<Slot> slots;
-  for (const Argument& argument : arguments) {
-    if (argument.kind == Argument::kVariable) slots.push_back(argument.slot);
-    for (const Slot slot : slots_in(argument.items)) slots.push_back(slot);
+std::vector<VariableId> variables_in(ArrayRef<Argument> arguments) {
+  std::vector<VariableId> found;
+  collect_variables(arguments, found);
+  return found;
+}
+
+void for_each_result(ArrayRef<Argument> results, ArrayRef<Value> values,
+                     FunctionRef<void(VariableId, const Value&)> take) {
+  TENON_CHECK(results.size() <= values.size(), "the file names {} results, but there are {}",
+              results.size(), values.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i].kind == Argument::kVariable) take(results[i].id, values[i]);
+    if (results[i].kind == Argument::kList)
+      for_each_result(results[i].items, values[i].toList(), take);
   }
-  return slots;
+}
+
+bool Node::is_any(std::initializer_list<Op> wanted) const {
+  return std::ranges::find(wanted, op()) != wanted.end();
+}
+
+bool Node::has(Tag tag) const { return (tags_of(operation) & native::tag_set({tag})) != 0; }
+
+std::string Node::name() const {
+  return std::visit(
+      Overloaded{
+          [](const Call& call) { return std::string(call.row->info.name); },
+          [](const SizeArithmetic& sizes) { return fmt::format("sym_{}", sizes.function->name); },
+          [](const Cast&) { return std::string("cast"); },
+          [](const LayOut&) { return std::string("lay_out"); },
+          [](const Rearrange&) { return std::string("rearrange"); },
+          [](const Cond&) { return std::string("cond"); },
+          [](const Region& region) { return fmt::format("{}_region", region.kernel->kind()); },
+          [](const Unsupported& missing) { return missing.name; },
+          [](const Removed&) { return std::string("removed"); },
+      },
+      operation);
+}
+
+std::optional<size_t> Node::position_of(std::string_view parameter) const {
+  for (size_t i = 0; row() != nullptr && i < row()->parameters.size(); ++i) {
+    if (row()->parameters[i].name == parameter) return i;
+  }
+  return std::nullopt;
 }
 
 const Argument& Node::operator[](std::string_view parameter) const {
-  const std::optional<size_t> position = operation->position_of(parameter);
-  if (!position) fail("internal error: {} has no parameter {}", operation->name, parameter);
+  const std::optional<size_t> position = position_of(parameter);
+  if (!position) fail_internally("{} has no parameter {}", name(), parameter);
   return arguments[*position];
 }
 
-Node make_node(std::string_view name, std::vector<Argument> arguments, Slot result,
-               std::string origin) {
-  Node node{aten_operation(name), std::move(arguments), {}, std::move(origin)};
-  if (result != kNoSlot) node.results.push_back(Argument::of(result));
-  for (const native::Parameter& parameter :
-       node.operation->parameters().slice(node.arguments.size()))
+std::vector<VariableId> Node::operands() const {
+  std::vector<VariableId> found;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (row() == nullptr || !row()->ignores_elements_of(i)) collect_variables(arguments[i], found);
+  }
+  return found;
+}
+
+std::string location_of(const Node& node) {
+  return node.name() + (node.origin.empty() ? "" : " in " + node.origin);
+}
+
+Node make_node(Op op, std::vector<Argument> arguments, VariableId result, std::string origin) {
+  const native::Operator& row = detail::operator_row(op);
+  Node node{Call{&row}, std::move(arguments), {}, std::move(origin)};
+  if (result != kNoVariable) node.results.push_back(Argument::of(result));
+  for (const native::Parameter& parameter : row.parameters.slice(node.arguments.size())) {
+    TENON_ASSERT(parameter.make_default != nullptr);
     node.arguments.push_back(Argument::literal(parameter.make_default()));
+  }
   return node;
 }
 
-Slot Graph::add(Variable variable) {
+VariableId Graph::add(Variable variable) {
   variables.push_back(std::move(variable));
-  return static_cast<Slot>(variables.size()) - 1;
+  return variable_count() - 1;
 }
 
-Slot Graph::add_like(Slot model) {
+VariableId Graph::add_like(VariableId model) {
   Variable variable = variables[model];
   variable.constant.reset();
   return add(std::move(variable));
 }
 
-Slot Graph::add_constant(std::string name, const Tensor& value, bool learned) {
+VariableId Graph::add_constant(std::string name, const Tensor& value, bool learned) {
   return add({.name = std::move(name),
               .dtype = value.scalar_type(),
               .example = value.sizes(),
@@ -72,71 +152,15 @@ Slot Graph::add_constant(std::string name, const Tensor& value, bool learned) {
 }
 
 Tensor Graph::constant_of(const Argument& argument) const {
-  return argument.kind == Argument::kVariable ? variables[argument.slot].constant : Tensor();
+  return argument.kind == Argument::kVariable ? variables[argument.id].constant : Tensor();
 }
 
 void Graph::compact() {
-  std::erase_if(nodes, [](const Node& node) { return node.operation == nullptr; });
+  std::erase_if(nodes, [](const Node& node) { return node.as<Removed>() != nullptr; });
   const Uses uses(*this);
-  for (Slot slot = 0; slot < std::ssize(variables); ++slot) {
-    if (uses.readers(slot).empty()) variables[slot].constant.reset();
+  for (VariableId id = 0; id < variable_count(); ++id) {
+    if (uses.readers(id).empty()) variables[id].constant.reset();
   }
-}
-
-void Substitutions::settle(Graph& graph, ArrayRef<Argument> results, ArrayRef<Value> values,
-                           bool learned) {
-  for_each_result(results, values, [&](Slot slot, const Value& value) {
-    if (const auto* tensor = value.get_if<Tensor>()) {
-      graph[slot].constant = *tensor;
-      graph[slot].learned = learned;
-    } else {
-      set(slot, Argument::literal(value));
-    }
-  });
-}
-
-void for_each_result(ArrayRef<Argument> results, ArrayRef<Value> values,
-                     FunctionRef<void(Slot, const Value&)> take) {
-  TENON_CHECK(results.size() <= values.size(), "the file names {} results, but there are {}",
-              results.size(), values.size());
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (results[i].kind == Argument::kVariable) take(results[i].slot, values[i]);
-    if (results[i].kind == Argument::kList)
-      for_each_result(results[i].items, values[i].toList(), take);
-  }
-}
-
-void Substitutions::apply(std::vector<Argument>& arguments) const {
-  for (Argument& argument : arguments) {
-    if (argument.kind == Argument::kList) {
-      apply(argument.items);
-      argument = Argument::list(std::move(argument.items));
-    } else if (const auto found = replacements_.find(argument.slot); found != replacements_.end()) {
-      argument = found->second;
-    }
-  }
-}
-
-Uses::Uses(const Graph& graph)
-    : end_(static_cast<int>(graph.nodes.size())),
-      producers_(graph.variables.size(), kNone),
-      readers_(graph.variables.size()) {
-  for (int index = 0; index < end_; ++index) {
-    for (const Slot slot : slots_in(graph.nodes[index].arguments)) readers_[slot].push_back(index);
-    for (const Slot slot : slots_in(graph.nodes[index].results)) producers_[slot] = index;
-  }
-  for (const Slot slot : slots_in(graph.outputs)) readers_[slot].push_back(end_);
-}
-
-int Uses::only_reader(Slot slot) const {
-  if (slot == kNoSlot || readers_[slot].size() != 1) return kNone;
-  return readers_[slot][0] < end_ ? readers_[slot][0] : kNone;
-}
-
-bool Uses::reads_later_results(const Node& node) const {
-  return std::ranges::any_of(slots_in(node.results), [&](Slot slot) {
-    return slot != node.result() && !readers_[slot].empty();
-  });
 }
 
 }  // namespace tenon::program

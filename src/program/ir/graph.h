@@ -1,7 +1,5 @@
-// A model as a list of calls. Every stage between reading and running takes and leaves one.
+// A model as a list of nodes over numbered variables. Every pass takes and leaves one.
 #pragma once
-
-#include <map>
 
 #include "core/function_ref.h"
 #include "core/packed_weight.h"
@@ -9,120 +7,120 @@
 
 namespace tenon::program {
 
-/// An index into Graph::variables.
-using Slot = int;
-inline constexpr Slot kNoSlot = -1;
+/// Indexes Graph::variables.
+using VariableId = int;
+inline constexpr VariableId kNoVariable = -1;
 
-/// An argument, or where a result goes. A default-constructed one is None.
+/// An argument of a node, or the place where a result goes. A default-constructed one is None.
 struct Argument {
+  /// kDevice stands for whichever device the graph runs on.
   enum Kind { kLiteral, kVariable, kList, kDevice };
 
-  static Argument of(Slot slot) { return {kVariable, {}, slot}; }
+  static Argument of(VariableId id) { return {kVariable, {}, id}; }
   static Argument literal(Value value) { return {kLiteral, std::move(value)}; }
+  /// A list whose items are all literals becomes one literal.
   static Argument list(std::vector<Argument> items);
   static Argument integers(IntArrayRef values) { return literal(values.vec()); }
 
   bool is_none() const { return kind == kLiteral && value.isNone(); }
   bool is_number(double number) const;
-  /// Of a literal list, or of one literal integer.
+  /// Returns the items of a literal list of integers. One integer counts as a list of itself.
   std::optional<std::vector<int64_t>> as_integers() const;
 
-  Kind kind = kLiteral;  ///< kDevice stands for whichever device the call runs on.
+  Kind kind = kLiteral;
   Value value = {};
-  Slot slot = kNoSlot;
+  VariableId id = kNoVariable;
   std::vector<Argument> items = {};
 };
 
-/// The variables that these name, in order and with repeats.
-std::vector<Slot> slots_in(ArrayRef<Argument> arguments);
+/// Returns the variables that the arguments name, in order and with repeats.
+std::vector<VariableId> variables_in(ArrayRef<Argument> arguments);
 
 /// Calls `take` with each variable among `results` and its part of `values`.
 void for_each_result(ArrayRef<Argument> results, ArrayRef<Value> values,
-                     FunctionRef<void(Slot, const Value&)> take);
+                     FunctionRef<void(VariableId, const Value&)> take);
 
+/// A tensor or a number. One node defines it, unless it is an input or a constant.
 struct Variable {
   std::string name;
   bool is_tensor = true;
   ScalarType dtype = kFloat;
-  Shape example = {};  ///< The sizes at export; -1 where they depend on data.
+
+  // The file gives these fields, for the example inputs of the export.
+  Shape example = {};  ///< A size that depends on data is -1.
   std::vector<bool> dynamic = {};
-  Shape order = {};      ///< Its dimensions from the fastest in memory to the slowest.
-  Tensor constant = {};  ///< A weight, a buffer or a folded result.
-  bool learned = false;  ///< A parameter, or folded from one.
-  std::shared_ptr<PackedWeight> packed = {};  ///< Of a constant that the plans share.
-  Tensor meta = {};  ///< In a specialised graph, unless the shape depends on data.
+  Shape order = {};          ///< The dimensions run from the fastest in memory to the slowest.
+  bool dense = true;         ///< The elements fill the storage from its start, with no gaps.
+  bool rank_varies = false;  ///< A `squeeze` of a dynamic size may leave fewer dimensions.
+
+  Tensor constant = {};  ///< This holds a weight, a buffer or a folded result.
+  bool learned = false;  ///< The constant is a parameter, or was folded from one.
+  std::shared_ptr<PackedWeight> packed = {};  ///< All plans share the constant's packed copies.
+
+  Tensor meta = {};  ///< specialize() sets this, unless the shape depends on data.
 };
 
 struct Node {
-  /// The argument of an ATen operator's parameter.
-  const Argument& operator[](std::string_view parameter) const;
-  bool is(std::string_view name) const { return operation != nullptr && operation->name == name; }
-  /// The first result's variable, if there is one.
-  Slot result() const { return results.empty() ? kNoSlot : results[0].slot; }
+  /// Returns the operation if it is a T, else null.
+  template <class T>
+  const T* as() const {
+    return std::get_if<T>(&operation);
+  }
+  /// Returns the operator that the node calls, or null for any other operation.
+  const native::Operator* row() const { return as<Call>() != nullptr ? as<Call>()->row : nullptr; }
+  Op op() const { return row() != nullptr ? row()->id : Op::kNone; }
+  bool is(Op wanted) const { return op() == wanted; }
+  bool is_any(std::initializer_list<Op> wanted) const;
+  bool is_pointwise() const { return row() != nullptr && row()->formula != nullptr; }
+  /// Tenon's own operations have tags too.
+  bool has(Tag tag) const;
+  /// Returns the name that printed graphs and error messages use.
+  std::string name() const;
 
-  std::shared_ptr<const Operation> operation;  ///< A pass makes it null to remove the node.
-  std::vector<Argument> arguments;             ///< One for each parameter.
+  std::optional<size_t> position_of(std::string_view parameter) const;
+  /// Returns the argument for one of the operator's parameters.
+  const Argument& operator[](std::string_view parameter) const;
+  /// Returns the variables whose elements the node reads, which omits those of `shape_only`.
+  std::vector<VariableId> operands() const;
+  /// Returns the first result's variable, if there is one.
+  VariableId result() const { return results.empty() ? kNoVariable : results[0].id; }
+
+  void remove() { operation = Removed(); }
+
+  Operation operation;
+  std::vector<Argument> arguments;
   std::vector<Argument> results;
-  std::string origin = {};  ///< The path of its module.
+  std::string origin = {};  ///< This is the path of the PyTorch module that made the node.
+  /// A decomposition wrote the node in terms of the example's strides, which the model never read.
+  bool assumes_example_strides = false;
 };
 
-/// A call of an ATen operator that exists, with the defaults after `arguments`.
-Node make_node(std::string_view name, std::vector<Argument> arguments, Slot result,
-               std::string origin);
+/// Names a node and its module for a message, as in "add.Tensor in layers.0".
+std::string location_of(const Node& node);
+
+/// Makes a call of `op`. The parameters after `arguments` take their defaults.
+Node make_node(Op op, std::vector<Argument> arguments, VariableId result, std::string origin);
 
 struct Graph {
-  Variable& operator[](Slot slot) { return variables[slot]; }
-  const Variable& operator[](Slot slot) const { return variables[slot]; }
+  Variable& operator[](VariableId id) { return variables[id]; }
+  const Variable& operator[](VariableId id) const { return variables[id]; }
+  VariableId variable_count() const { return static_cast<VariableId>(variables.size()); }
 
-  Slot add(Variable variable);
-  /// A variable with the description of `model`, and no value.
-  Slot add_like(Slot model);
-  Slot add_constant(std::string name, const Tensor& value, bool learned);
+  VariableId add(Variable variable);
+  /// Adds a variable with the description of `model`, and no value.
+  VariableId add_like(VariableId model);
+  VariableId add_constant(std::string name, const Tensor& value, bool learned);
 
-  /// The value of an argument that is a constant tensor; else an undefined one.
+  /// Returns the value of an argument that is a constant tensor, or else an undefined tensor.
   Tensor constant_of(const Argument& argument) const;
 
-  /// Drops the nodes without an operation, and lets go of the constants that nothing names.
+  /// Drops the removed nodes, and releases the constants that nothing reads.
   void compact();
 
   std::vector<Variable> variables;
-  std::vector<Slot> inputs;
+  std::vector<VariableId> inputs;
   std::vector<Node> nodes;
   std::vector<Argument> outputs;
-};
-
-/// What is to stand for some variables from here on.
-class Substitutions {
- public:
-  void set(Slot slot, Argument replacement) { replacements_[slot] = std::move(replacement); }
-  /// Sets each variable among `results` to a literal, if it is a number, or else makes it a
-  /// constant.
-  void settle(Graph& graph, ArrayRef<Argument> results, ArrayRef<Value> values, bool learned);
-  void apply(std::vector<Argument>& arguments) const;
-
- private:
-  std::map<Slot, Argument> replacements_;
-};
-
-/// Which nodes define and read each variable, by index.
-class Uses {
- public:
-  static constexpr int kNone = -1;
-
-  explicit Uses(const Graph& graph);
-
-  int producer(Slot slot) const { return slot == kNoSlot ? kNone : producers_[slot]; }
-  /// In order and with repeats. The graph's outputs count as a node after the last.
-  const std::vector<int>& readers(Slot slot) const { return readers_[slot]; }
-  /// The node, if it is the only reader and names the variable once.
-  int only_reader(Slot slot) const;
-  /// Whether anything reads a node's results after its first.
-  bool reads_later_results(const Node& node) const;
-
- private:
-  int end_;
-  std::vector<int> producers_;
-  std::vector<std::vector<int>> readers_;
 };
 
 }  // namespace tenon::program

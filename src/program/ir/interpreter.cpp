@@ -2,15 +2,62 @@
 
 #include <tenon/functions.h>
 
-namespace tenon::program {
+#include "program/ir/layout.h"
+#include "program/ir/uses.h"
 
-Values resolve(ArrayRef<Argument> arguments, Device device, FunctionRef<Value(Slot)> lookup) {
+namespace tenon::program {
+namespace {
+
+Values run(const Call& call, const Values& arguments, Device) {
+  return detail::invoke(*call.row, arguments);
+}
+
+Values run(const SizeArithmetic& arithmetic, const Values& arguments, Device) {
+  std::vector<Scalar> numbers;
+  for (const Value& argument : arguments) numbers.push_back(argument.toScalar());
+  return {(*arithmetic.function)(numbers)};
+}
+
+Values run(const Cast& cast, const Values& arguments, Device) {
+  const Tensor& input = arguments[0].toTensor();
+  const Tensor out = empty_like(input, cast.dtype);
+  fused::cast_into(out, input);
+  return {out};
+}
+
+Values run(const LayOut& lay_out, const Values& arguments, Device) {
+  const Tensor dense = laid_out(arguments[0].toTensor(), lay_out.order);
+  return {dense.storage_offset() == 0 ? dense : dense.clone()};
+}
+
+Values run(const Rearrange& rearrange, const Values& arguments, Device) {
+  const Tensor base = laid_out(arguments[0].toTensor(), rearrange.base_order);
+  const Tensor result = rearrange.arrangement.over(base).reshape(rearrange.sizes);
+  return {rearrange.order ? laid_out(result, *rearrange.order) : result};
+}
+
+Values run(const Cond& cond, const Values& arguments, Device device) {
+  const auto* flag = arguments[0].get_if<Tensor>();
+  const bool holds = (flag != nullptr ? flag->item() : arguments[0].toScalar()).toBool();
+  return Interpreter(holds ? *cond.if_true : *cond.if_false).run(arguments[1].toList(), device);
+}
+
+template <class Other>
+requires std::is_same_v<Other, Region> || std::is_same_v<Other, Unsupported> ||
+    std::is_same_v<Other, Removed>
+        Values run(const Other&, const Values&, Device) {
+  fail_internally("the node cannot run by itself");
+}
+
+}  // namespace
+
+Values resolve(ArrayRef<Argument> arguments, Device device, FunctionRef<Value(VariableId)> lookup) {
   Values values;
   values.reserve(arguments.size());
   for (const Argument& argument : arguments) {
     switch (argument.kind) {
       case Argument::kLiteral: values.push_back(argument.value); break;
-      case Argument::kVariable: values.push_back(lookup(argument.slot)); break;
+      case Argument::kVariable: values.push_back(lookup(argument.id)); break;
       case Argument::kList: values.emplace_back(resolve(argument.items, device, lookup)); break;
       case Argument::kDevice: values.emplace_back(device); break;
     }
@@ -19,50 +66,74 @@ Values resolve(ArrayRef<Argument> arguments, Device device, FunctionRef<Value(Sl
 }
 
 Values run_node(const Node& node, const Values& arguments, Device device) try {
-  return node.operation->run(arguments, device);
+  return std::visit([&](const auto& operation) { return run(operation, arguments, device); },
+                    node.operation);
 } catch (Error& error) {
-  error.set_operator(node.operation->name + (node.origin.empty() ? "" : " in " + node.origin));
+  error.set_operator(location_of(node));
   throw;
 }
 
-Interpreter::Interpreter(Graph graph) : graph_(std::move(graph)), last_read_(graph_.nodes.size()) {
-  const Uses uses(graph_);
-  for (Slot slot = 0; slot < std::ssize(graph_.variables); ++slot) {
-    const int last = uses.readers(slot).empty() ? uses.producer(slot) : uses.readers(slot).back();
-    if (last != Uses::kNone && last < std::ssize(last_read_)) last_read_[last].push_back(slot);
+std::optional<Values> infer(const Node& node, FunctionRef<Value(VariableId)> lookup) try {
+  return run_node(node, resolve(node.arguments, kMeta, lookup), kMeta);
+} catch (const OutOfMemoryError&) {
+  throw;
+} catch (const detail::InternalError&) {
+  throw;
+} catch (const Error&) {
+  if (!node.has(Tag::kDataDependent)) throw;
+  return std::nullopt;  // If the cause is a bad argument instead, the node says so when it runs.
+}
+
+Values run_region(const Graph& graph, const Node& node, const Values& arguments, Device device,
+                  TensorList buffers) try {
+  const fused::Kernel& kernel = *node.as<Region>()->kernel;
+  std::vector<Tensor> results;
+  for (const Argument& result : node.results) {
+    const Tensor& meta = graph[result.id].meta;
+    Tensor& tensor = results.emplace_back(buffers.empty() ? Tensor() : buffers[result.id]);
+    if (!tensor.defined() && !kernel.allocates_results())
+      tensor = empty_strided(meta.sizes(), meta.strides(), meta.options().device(device));
+  }
+  kernel.run(arguments, results);
+  return {results.begin(), results.end()};
+} catch (Error& error) {
+  error.set_operator(location_of(node));
+  throw;
+}
+
+Interpreter::Interpreter(const Graph& graph) : graph_(graph), last_read_(graph.nodes.size()) {
+  const Uses uses(graph);
+  for (VariableId id = 0; id < graph.variable_count(); ++id) {
+    const int last = uses.readers(id).empty() ? uses.producer(id) : uses.readers(id).back();
+    if (last != Uses::kNone && last < std::ssize(last_read_)) last_read_[last].push_back(id);
   }
 }
 
-Values Interpreter::run(ArrayRef<Value> inputs, Device device, TensorList places,
+Values Interpreter::run(ArrayRef<Value> inputs, Device device, TensorList buffers,
                         const Watcher* watcher) const {
   TENON_CHECK(inputs.size() == graph_.inputs.size(), "expected {} operands, got {}",
               graph_.inputs.size(), inputs.size());
   Values values(graph_.variables.size());
   for (size_t i = 0; i < inputs.size(); ++i) values[graph_.inputs[i]] = inputs[i];
-  const auto lookup = [&](Slot slot) {
-    return graph_[slot].constant.defined() ? Value(graph_[slot].constant) : values[slot];
-  };
-  const auto run_one = [&](const Node& node) {
-    const Values arguments = resolve(node.arguments, device, lookup);
-    if (!node.operation->fill) {
-      return for_each_result(node.results, run_node(node, arguments, device),
-                             [&](Slot slot, const Value& value) { values[slot] = value; });
-    }
-    std::vector<Tensor> results;
-    for (const Argument& result : node.results) {
-      const Tensor& meta = graph_[result.slot].meta;
-      const bool placed = !places.empty() && places[result.slot].defined();
-      results.push_back(
-          placed ? places[result.slot]
-                 : empty_strided(meta.sizes(), meta.strides(), meta.options().device(device)));
-      values[result.slot] = results.back();
-    }
-    node.operation->fill(arguments, results);
+  const auto lookup = [&](VariableId id) {
+    return graph_[id].constant.defined() ? Value(graph_[id].constant) : values[id];
   };
   for (size_t index = 0; index < graph_.nodes.size(); ++index) {
     const Node& node = graph_.nodes[index];
-    watcher != nullptr ? (*watcher)(node, [&] { run_one(node); }) : run_one(node);
-    for (const Slot slot : last_read_[index]) values[slot] = {};
+    const auto run_it = [&] {
+      const Values arguments = resolve(node.arguments, device, lookup);
+      const Values results = node.as<Region>() != nullptr
+                                 ? run_region(graph_, node, arguments, device, buffers)
+                                 : run_node(node, arguments, device);
+      for_each_result(node.results, results,
+                      [&](VariableId id, const Value& value) { values[id] = value; });
+    };
+    if (watcher != nullptr) {
+      (*watcher)(node, run_it);
+    } else {
+      run_it();
+    }
+    for (const VariableId id : last_read_[index]) values[id] = {};
   }
   return resolve(graph_.outputs, device, lookup);
 }

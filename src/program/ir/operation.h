@@ -1,53 +1,81 @@
-// What a node does: an ATen operator, arithmetic on sizes, or something of Tenon's own.
+// What a node does. An operation is plain data, so passes can compare, print and rewrite it.
 #pragma once
 
-#include <functional>
 #include <memory>
+#include <variant>
 
+#include "native/fused/kernel.h"
 #include "native/operator_table.h"
+#include "program/ir/arithmetic.h"
+#include "program/ir/arrangement.h"
 
 namespace tenon::program {
 
+struct Graph;
+
+using native::Op;
+using native::Tag;
 using Values = std::vector<Value>;
 
-struct Operation {
-  ArrayRef<native::Parameter> parameters() const {
-    return aten != nullptr ? aten->parameters : ArrayRef<native::Parameter>();
-  }
-  std::optional<size_t> position_of(std::string_view parameter) const;
+/// Marks a node that a pass has removed, until Graph::compact() drops it.
+struct Removed {};
 
-  bool is_from_plugin() const { return aten != nullptr && aten->is_from_plugin(); }
-  /// Whether it is Tenon's own, and its name starts so.
-  bool is_in_family(std::string_view stem) const {
-    return !is_from_plugin() && name.starts_with(stem);
-  }
-
-  std::string name;  ///< An ATen operator's is as in its schema.
-  const native::Operator* aten = nullptr;
-  bool fresh = false;  ///< Whether its results are sure to share no memory with its arguments.
-
-  /// One of these is set, unless Tenon lacks the operation. A region fills tensors that it is
-  /// given, which are laid out as their variables' meta tensors.
-  std::function<Values(const Values& arguments, Device device)> run = {};
-  std::function<void(const Values& arguments, TensorList results)> fill = {};
-
-  /// As in RegionInfo.
-  const char* kind = "operator";
-  const char* backend = "native";
-  std::vector<std::string> parts = {};
+/// Calls an operator of Tenon's or of a plug-in's, with one argument for each parameter.
+struct Call {
+  const native::Operator* row;
 };
 
-using OperationPtr = std::shared_ptr<const Operation>;
+/// Does Python's arithmetic on numbers, such as sizes.
+struct SizeArithmetic {
+  const Arithmetic* function;
+};
 
-/// Null if there is none of this name.
-OperationPtr aten_operation(std::string_view name);
+/// Converts a tensor between floating dtypes, as fused::cast_into() does.
+struct Cast {
+  ScalarType dtype;
+};
 
-/// Python's arithmetic, by the file's name for it, such as "_operator.add"; null for other names.
-OperationPtr number_operation(std::string_view target);
+/// Copies a tensor unless it is dense in this dimension order, from the start of its storage.
+struct LayOut {
+  Shape order;
+};
 
-/// `tensor` if it is dense with its dimensions in `order`, the fastest first; else a copy that is.
-Tensor laid_out(const Tensor& tensor, IntArrayRef order);
-Tensor empty_in_order(IntArrayRef sizes, IntArrayRef order, TensorOptions options);
-Tensor meta_like(const Tensor& tensor);
+/// Stands for a run of views and copies: it reads its argument through `arrangement`.
+struct Rearrange {
+  Arrangement arrangement;
+  Shape base_order;  ///< The arrangement assumes that the argument is dense in this order.
+  Shape sizes;
+  std::optional<Shape> order;  ///< The result is made dense in this order, or else stays a view.
+};
+
+/// Runs one of two subgraphs, as torch.cond does. Its arguments are a predicate and a list of
+/// operands. Build it with make_cond().
+struct Cond {
+  std::shared_ptr<const Graph> if_true, if_false;
+  /// These say for each operand whether a branch writes it, or reads its strides.
+  std::vector<bool> writes, reads_strides;
+};
+
+/// Runs several operators as one fused kernel.
+struct Region {
+  std::shared_ptr<const fused::Kernel> kernel;
+  std::vector<std::string> parts;  ///< These are the names of the operators that it replaces.
+};
+
+/// Holds the place of an operator that Tenon lacks. A graph with one can be printed, but not run.
+struct Unsupported {
+  std::string name;
+};
+
+using Operation = std::variant<Removed, Call, SizeArithmetic, Cast, LayOut, Rearrange, Cond, Region,
+                               Unsupported>;
+
+/// Combines lambdas into one visitor for std::visit().
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
 
 }  // namespace tenon::program

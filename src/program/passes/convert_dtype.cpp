@@ -1,187 +1,144 @@
-// A file does not say which of its float32 values were so by choice. When the dtype narrows, those
-// that no parameter or input decides, such as positions and their sines, stay as they are until
-// they meet one that does.
+// Applies the decisions of precision.h: changes dtypes, and inserts casts between the two sides.
 #include <tenon/functions.h>
 
 #include <cmath>
-#include <set>
+#include <map>
 #include <utility>
 
-#include "core/tensor_impl.h"
-#include "program/ir/aliases.h"
+#include "core/dtypes.h"
 #include "program/passes/passes.h"
+#include "program/passes/precision.h"
 
 namespace tenon::program {
 namespace {
 
-double largest(ScalarType dtype) {
-  return dtype == kHalf ? 65504 : dtype == kBFloat16 ? 0x1.fep127 : HUGE_VAL;
-}
-
-// A mask's lowest finite value must stay finite, or a row that it hides whole would give NaN.
-Tensor saturated(const Tensor& tensor, ScalarType dtype) {
-  const double limit = largest(dtype);
-  if (limit >= largest(tensor.scalar_type())) return tensor.to(dtype, false, /*copy=*/true);
-  return where(tensor.isinf(), tensor, tensor.clamp(-limit, limit)).to(dtype);
-}
-
-// That of most of the parameters' elements, or else of the first floating input.
-std::optional<ScalarType> dtype_of_model(const Graph& graph) {
-  std::map<ScalarType, int64_t> counts;
-  for (const Variable& variable : graph.variables) {
-    if (variable.learned && variable.constant.defined() && isFloatingType(variable.dtype))
-      counts[variable.dtype] += variable.constant.numel();
-  }
-  if (!counts.empty())
-    return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })
-        ->first;
-  for (const Slot input : graph.inputs) {
-    if (isFloatingType(graph[input].dtype)) return graph[input].dtype;
-  }
-  return std::nullopt;
-}
-
-// The scores that topk ranks, such as a router's. Narrowed, many would tie that their logits tell
-// apart.
-std::set<Slot> ranked_scores(const Graph& graph) {
-  std::set<Slot> ranked, scores;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (node->is("topk")) ranked.insert(node->arguments[0].slot);
-    if (node->result() == kNoSlot || !ranked.contains(node->result())) continue;
-    const native::Operator* row = node->operation->aten;
-    if (node->is("softmax.int") || node->is("_softmax") || node->is("sigmoid")) {
-      scores.insert(node->result());
-    } else if (node->is("reshape") || (row != nullptr && row->formula != nullptr)) {
-      for (const Slot slot : slots_in(node->arguments)) ranked.insert(slot);
-    }
-  }
-  return scores;
-}
-
 class Converter {
  public:
-  Converter(Graph& graph, ScalarType from, ScalarType to)
-      : graph_(graph),
-        aliases_(graph),
-        from_(from),
-        to_(to),
-        narrows_(elementSize(to) < elementSize(from)),
-        scores_(narrows_ ? ranked_scores(graph) : std::set<Slot>()) {}
+  Converter(Graph& graph, DtypeChange change)
+      : graph_(graph), aliases_(graph), change_(change), precision_(decide_precision(graph, aliases_, change)) {
+    for (const Variable& variable : graph.variables) file_dtypes_.push_back(variable.dtype);
+  }
 
   void run() {
-    std::vector<Slot> constants;
-    for (Slot slot = 0; slot < std::ssize(graph_.variables); ++slot) {
-      const Variable& variable = graph_[slot];
-      if (variable.constant.defined() &&
-          (variable.learned || aliases_.is_written(slot) || !narrows_) && convert(slot))
-        constants.push_back(slot);
+    change_variables();
+    size_t index = 0;
+    for (Node& node : std::exchange(graph_.nodes, {}))
+      convert(std::move(node), precision_.node_keeps_dtype[index++]);
+    for (Argument& output : graph_.outputs) {
+      if (converts(output.id)) output.id = as_dtype(output.id, change_.to, /*shares=*/true);
     }
-    convert_constants(graph_, constants, to_);
-    for (const Slot input : graph_.inputs) convert(input);
-    for (Node& node : std::exchange(graph_.nodes, {})) {
-      convert(node);
-      graph_.nodes.push_back(std::move(node));
-    }
-    align(graph_.outputs, true);
   }
 
  private:
-  bool convert(Slot slot) {
-    if (!graph_[slot].is_tensor || graph_[slot].dtype != from_) return false;
-    graph_[slot].dtype = to_;
-    converted_.insert(slot);
-    return true;
+  bool converts(VariableId id) const {
+    return id != kNoVariable && graph_[id].is_tensor && change_.converts(file_dtypes_[id]);
   }
 
-  void convert(Node& node) {
-    const auto is_converted = [&](Slot slot) { return converted_.contains(slot); };
-    const auto names_dtype = [&](const Argument& argument) {
-      return argument.value.get_if<ScalarType>() != nullptr &&
-             *argument.value.get_if<ScalarType>() == from_;
-    };
-    // What is written keeps its dtype, and the branches of a condition are as the file has them.
-    const bool stays = node.is("cond") || scores_.contains(node.result()) ||
-                       std::ranges::any_of(written_by(node),
-                                           [&](Slot slot) { return graph_[slot].dtype == from_; });
-    const bool converts =
-        !stays && (std::ranges::any_of(slots_in(node.arguments), is_converted) ||
-                   (!narrows_ && std::ranges::any_of(node.arguments, names_dtype)));
-    align(node.arguments, converts);
-    if (!converts) return;
-    for (Argument& argument : node.arguments) {
-      const auto* number = argument.value.get_if<Scalar>();
-      if (names_dtype(argument)) {
-        argument.value = to_;
-      } else if (number != nullptr && number->isFloatingPoint() &&
-                 std::isfinite(number->toDouble()) && fills(node)) {
-        argument.value = std::clamp(number->toDouble(), -largest(to_), largest(to_));
+  void change_variables() {
+    std::vector<VariableId> constants;
+    for (VariableId id = 0; id < graph_.variable_count(); ++id) {
+      if (!converts(id) || precision_.variable_keeps_dtype[id]) continue;
+      graph_[id].dtype = change_.to;
+      if (graph_[id].constant.defined()) constants.push_back(id);
+    }
+    convert_constants(graph_, constants, [&](const Tensor& storage) {
+      const Tensor converted = empty_like(storage, change_.to);
+      fused::cast_into(converted, storage);
+      return converted;
+    });
+  }
+
+  // Returns the dtype in which a node takes or gives a variable.
+  ScalarType dtype_at(VariableId id, bool node_keeps_dtype) const {
+    return node_keeps_dtype ? file_dtypes_[id] : change_.to;
+  }
+
+  void convert(Node node, bool keeps_dtype) {
+    origin_ = node.origin;
+    const std::optional<size_t> mask = attention_mask_position(node);
+    for (size_t i = 0; i < node.arguments.size(); ++i) {
+      Argument& argument = node.arguments[i];
+      if (node.row() != nullptr && node.row()->ignores_elements_of(i)) continue;
+      if (i == mask && !keeps_dtype && is_wide_mask(argument.id)) {
+        argument.id = as_dtype(argument.id, kFloat, /*shares=*/true);
+      } else {
+        convert_argument(node, argument, keeps_dtype);
       }
     }
-    for (const Slot slot : slots_in(node.results)) convert(slot);
+    // A factory would otherwise take the dtype of the tensor that lends it a shape, or float32.
+    const std::optional<size_t> dtype = node.position_of("dtype");
+    const auto is_floating = [&](VariableId id) { return graph_[id].is_tensor && isFloatingType(graph_[id].dtype); };
+    if (dtype && converts(node.result()) && std::ranges::none_of(node.operands(), is_floating))
+      node.arguments[*dtype] = Argument::literal(dtype_at(node.result(), keeps_dtype));
+    std::vector<Node> casts;
+    convert_results(node.results, keeps_dtype, casts);
+    graph_.nodes.push_back(std::move(node));
+    graph_.nodes.insert(graph_.nodes.end(), casts.begin(), casts.end());
   }
 
-  // Whether its numbers become elements. Those of arithmetic keep the compute dtype's range.
-  static bool fills(const Node& node) {
-    const std::string& name = node.operation->name;
-    return !node.operation->is_from_plugin() &&
-           std::ranges::any_of(
-               std::array{"fill", "full", "where", "scalar_tensor", "pad", "clamp", "scatter"},
-               [&](const char* part) { return name.find(part) != std::string::npos; });
+  // Only float16 is too narrow for a mask's values.
+  bool is_wide_mask(VariableId id) const {
+    return change_.to == kHalf && converts(id) && graph_[id].dtype != kHalf;
   }
 
-  // Casts the tensors among `arguments` to the new dtype, or else back to the file's.
-  void align(std::vector<Argument>& arguments, bool converts) {
-    for (Argument& argument : arguments) {
-      align(argument.items, converts);
-      if (argument.slot == kNoSlot || !graph_[argument.slot].is_tensor) continue;
-      if (converts ? graph_[argument.slot].dtype == from_ : converted_.contains(argument.slot))
-        argument.slot = cast(argument.slot, converts ? to_ : from_);
+  void convert_argument(const Node& node, Argument& argument, bool keeps_dtype) {
+    for (Argument& item : argument.items) convert_argument(node, item, keeps_dtype);
+    if (converts(argument.id)) {
+      // Each pointwise reader gets a cast of its own, which then joins its fused chain.
+      const ScalarType dtype = dtype_at(argument.id, keeps_dtype);
+      const bool fuses = node.is_pointwise() && dtype != change_.to;
+      argument.id = as_dtype(argument.id, dtype, /*shares=*/!fuses);
+    }
+    if (keeps_dtype) return;
+    if (const auto* dtype = argument.value.get_if<ScalarType>()) {
+      if (change_.converts(*dtype)) argument.value = change_.to;
+    } else if (const auto* number = argument.value.get_if<Scalar>()) {
+      // The lowest float32 is just beyond the lowest bfloat16.
+      const double size = std::abs(number->toDouble()), limit = largest_finite(change_.to);
+      const double old_limit = largest_finite(change_.from);
+      if (size > limit && size <= old_limit && old_limit < 2 * limit)
+        argument.value = std::copysign(limit, number->toDouble());
     }
   }
 
-  Slot cast(Slot slot, ScalarType dtype) {
-    if (casts_.contains(slot) && !aliases_.is_written(slot)) return casts_[slot];
-    const Slot result = casts_[slot] = graph_.add_like(slot);
-    graph_[result].dtype = dtype;
-    const auto run = [dtype](const Values& arguments, Device) {
-      return Values{saturated(arguments[0].toTensor(), dtype)};
-    };
-    graph_.nodes.push_back({std::make_shared<Operation>(Operation{"cast", nullptr, true, run}),
-                            {Argument::of(slot)},
-                            {Argument::of(result)}});
-    return result;
+  void convert_results(std::vector<Argument>& results, bool keeps_dtype, std::vector<Node>& casts) {
+    for (Argument& result : results) {
+      convert_results(result.items, keeps_dtype, casts);
+      if (!converts(result.id)) continue;
+      const ScalarType stored = graph_[result.id].dtype, computed = dtype_at(result.id, keeps_dtype);
+      if (stored == computed) continue;
+      const Argument uncast = Argument::of(graph_.add_like(result.id));
+      graph_[uncast.id].dtype = computed;
+      casts.push_back({Cast{stored}, {uncast}, {result}, origin_});
+      result = uncast;
+    }
+  }
+
+  // Returns a variable with the value of `id` in `dtype`. An earlier cast serves if `shares`.
+  VariableId as_dtype(VariableId id, ScalarType dtype, bool shares) {
+    if (graph_[id].dtype == dtype) return id;
+    const auto known = casts_.find({id, dtype});
+    if (known != casts_.end() && shares && !aliases_.is_pinned(id)) return known->second;
+    const VariableId cast = graph_.add_like(id);
+    graph_[cast].dtype = dtype;
+    graph_.nodes.push_back({Cast{dtype}, {Argument::of(id)}, {Argument::of(cast)}, origin_});
+    if (shares) casts_[{id, dtype}] = cast;
+    return cast;
   }
 
   Graph& graph_;
   const Aliases aliases_;
-  const ScalarType from_, to_;
-  const bool narrows_;
-  const std::set<Slot> scores_;
-  std::set<Slot> converted_;
-  std::map<Slot, Slot> casts_;
+  const DtypeChange change_;
+  const Precision precision_;
+  std::vector<ScalarType> file_dtypes_;
+  std::map<std::pair<VariableId, ScalarType>, VariableId> casts_;
+  std::string origin_;  // This is the module of the node that is being converted.
 };
 
 }  // namespace
 
-void convert_dtype(Graph& graph, ScalarType dtype) {
-  const std::optional<ScalarType> from = dtype_of_model(graph);
-  if (from && from != dtype) Converter(graph, *from, dtype).run();
-}
-
-void convert_constants(Graph& graph, ArrayRef<Slot> slots, TensorOptions options) {
-  std::map<std::pair<const Storage*, ScalarType>, std::vector<Slot>> sharing;
-  for (const Slot slot : slots)
-    sharing[{impl(graph[slot].constant).storage, graph[slot].constant.scalar_type()}].push_back(
-        slot);
-  for (const auto& [key, members] : sharing) {
-    const Tensor first = graph[members[0]].constant;
-    const Tensor whole =
-        first.as_strided({key.first->memory.bytes / first.element_size()}, {1}, 0).to(options);
-    for (const Slot slot : members) {
-      Tensor& constant = graph[slot].constant;
-      constant = whole.as_strided(constant.sizes(), constant.strides(), constant.storage_offset());
-    }
-  }
+void convert_dtype(Graph& graph, DtypeChange change) {
+  if (change.from != change.to) Converter(graph, change).run();
 }
 
 }  // namespace tenon::program

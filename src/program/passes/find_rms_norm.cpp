@@ -1,5 +1,6 @@
-// x * rsqrt(mean(x ** 2, -1, keepdim=True) + eps), and a weight that multiplies it.
+// The pattern is x * rsqrt(mean(x ** 2, -1, keepdim=True) + eps), times an optional weight.
 #include "program/ir/aliases.h"
+#include "program/ir/uses.h"
 #include "program/passes/passes.h"
 
 namespace tenon::program {
@@ -10,19 +11,19 @@ class Finder {
   explicit Finder(Graph& graph) : graph_(graph), aliases_(graph), uses_(graph) {}
 
   void try_from(Node& square) {
-    if (!square.is("pow.Tensor_Scalar") || !square["exponent"].is_number(2) ||
-        !aliases_.is_free(square))
+    if (!square.is(Op::pow_Tensor_Scalar) || !square["exponent"].is_number(2) ||
+        !aliases_.has_value_semantics(square))
       return;
     const Argument x = square["self"];
-    if (x.slot == kNoSlot || !isFloatingType(graph_[x.slot].dtype) ||
-        graph_[x.slot].example.empty() || graph_[x.slot].dynamic.back())
+    if (x.id == kNoVariable || !isFloatingType(graph_[x.id].dtype) ||
+        graph_[x.id].example.empty() || graph_[x.id].rank_varies || graph_[x.id].dynamic.back())
       return;
-    const Shape sizes = graph_[x.slot].example;
-    Node* mean = next(&square, "mean.dim");
-    Node* sum = next(mean, "add.Tensor");
-    Node* root = next(sum, "rsqrt");
-    Node* product = next(root, "mul.Tensor");
-    if (product == nullptr || other_factor(*product, *root).slot != x.slot) return;
+    const Shape sizes = graph_[x.id].example;
+    Node* mean = next(&square, Op::mean_dim);
+    Node* sum = next(mean, Op::add_Tensor);
+    Node* root = next(sum, Op::rsqrt);
+    Node* product = next(root, Op::mul_Tensor);
+    if (product == nullptr || other_factor(*product, *root).id != x.id) return;
     const auto dims = (*mean)["dim"].as_integers();
     const Argument eps = (*sum)["other"];
     if ((dims != std::vector<int64_t>{-1} && dims != std::vector<int64_t>{std::ssize(sizes) - 1}) ||
@@ -30,37 +31,34 @@ class Finder {
         !(*sum)["alpha"].is_number(1) || eps.value.get_if<Scalar>() == nullptr)
       return;
     std::vector<Node*> parts{&square, mean, sum, root, product};
-    const Argument weight = take_weight(parts, sizes.back(), graph_[x.slot].dtype);
-    Node norm = make_node("rms_norm", {x, Argument::integers(sizes.back()), weight, eps},
+    const Argument weight = take_weight(parts, sizes.back(), graph_[x.id].dtype);
+    Node norm = make_node(Op::rms_norm, {x, Argument::integers(sizes.back()), weight, eps},
                           parts.back()->result(), square.origin);
-    for (Node* part : parts) part->operation = nullptr;
+    for (Node* part : parts) part->remove();
     *parts.back() = std::move(norm);
   }
 
  private:
-  // The only reader of a node's result, if it is this operator.
-  Node* next(const Node* node, std::string_view name) {
+  // Returns the only reader of a node's result, if that calls `op`.
+  Node* next(const Node* node, Op op) {
     const int reader = node == nullptr ? Uses::kNone : uses_.only_reader(node->result());
     if (reader == Uses::kNone) return nullptr;
     Node& found = graph_.nodes[reader];
-    return found.is(name) && found.result() != kNoSlot && aliases_.is_free(found) ? &found
+    return found.is(op) && found.result() != kNoVariable && aliases_.has_value_semantics(found) ? &found
                                                                                   : nullptr;
   }
 
   static const Argument& other_factor(const Node& product, const Node& known) {
-    return product.arguments[product.arguments[0].slot == known.result() ? 1 : 0];
+    return product.arguments[product.arguments[0].id == known.result() ? 1 : 0];
   }
 
   Argument take_weight(std::vector<Node*>& parts, int64_t length, ScalarType dtype) {
-    Node* cast = next(parts.back(), "to.dtype");
-    if (cast != nullptr && graph_[cast->result()].dtype != dtype) return {};
-    const Node* unit = cast != nullptr ? cast : parts.back();
-    Node* product = next(unit, "mul.Tensor");
+    const Node* unit = parts.back();
+    Node* product = next(unit, Op::mul_Tensor);
     if (product == nullptr) return {};
     const Tensor weight = graph_.constant_of(other_factor(*product, *unit));
     if (!weight.defined() || weight.sizes() != IntArrayRef(length) || weight.scalar_type() != dtype)
       return {};
-    if (cast != nullptr) parts.push_back(cast);
     parts.push_back(product);
     return other_factor(*product, *unit);
   }

@@ -2,12 +2,14 @@
 #include <tenon/tensor_operators.h>
 
 #include "program/ir/aliases.h"
+#include "program/ir/uses.h"
 #include "program/passes/passes.h"
 
 namespace tenon::program {
 namespace {
 
-// One value for each channel in float64, `absent` for None, and undefined if it is no constant.
+// Returns one float64 value for each channel, which is `absent` if the argument is None. The result
+// is undefined if the argument is not a constant.
 Tensor per_channel(const Graph& graph, const Argument& argument, int64_t channels, double absent) {
   if (argument.is_none()) return full({channels}, absent, kDouble);
   const Tensor value = graph.constant_of(argument);
@@ -32,12 +34,12 @@ void fold(Graph& graph, Node& convolution, Node& norm) {
   column[0] = channels;
   const ScalarType dtype = weight.scalar_type();
   const Tensor scaled = weight * scale.view(column).to(dtype == kDouble ? kDouble : kFloat);
-  const std::string name = graph[convolution["weight"].slot].name;
+  const std::string name = graph[convolution["weight"].id].name;
   convolution.arguments[1] = Argument::of(graph.add_constant(name, scaled.to(dtype), true));
   convolution.arguments[2] = Argument::of(
       graph.add_constant(name + "_bias", ((bias - mean) * scale + shift).to(dtype), true));
   convolution.results = norm.results;
-  norm.operation = nullptr;
+  norm.remove();
 }
 
 }  // namespace
@@ -46,13 +48,13 @@ void fold_batch_norm(Graph& graph) {
   const Aliases aliases(graph);
   const Uses uses(graph);
   for (Node& node : graph.nodes) {
-    if (!node.is("convolution") || !node["transposed"].is_number(0) || !aliases.is_free(node))
+    if (!node.is(Op::convolution) || !node["transposed"].is_number(0) || !aliases.has_value_semantics(node))
       continue;
     const int reader = uses.only_reader(node.result());
     if (reader == Uses::kNone) continue;
     Node& norm = graph.nodes[reader];
-    if (norm.is("batch_norm") && norm["input"].slot == node.result() &&
-        norm["training"].is_number(0) && aliases.is_free(norm))
+    if (norm.is(Op::batch_norm) && norm["input"].id == node.result() &&
+        norm["training"].is_number(0) && aliases.has_value_semantics(norm))
       fold(graph, node, norm);
   }
   graph.compact();

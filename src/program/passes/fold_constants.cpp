@@ -2,25 +2,26 @@
 
 #include "program/ir/aliases.h"
 #include "program/ir/interpreter.h"
+#include "program/ir/layout.h"
+#include "program/ir/substitutions.h"
+#include "program/ir/uses.h"
 #include "program/passes/passes.h"
 
 namespace tenon::program {
 namespace {
 
+// Attention and recurrent layers are random only with dropout.
 bool may_be_random(const Node& node) {
-  const Operation& operation = *node.operation;
-  const auto drops = [&](const char* chance) {
-    return operation.position_of(chance) && !node[chance].is_number(0);
+  const auto is_zero = [&](const char* chance) {
+    return node.op() != Op::kNone && node.position_of(chance) && node[chance].is_number(0);
   };
-  return operation.is_from_plugin() || operation.position_of("generator") ||
-         operation.name.starts_with("rand") || operation.name == "cond" ||
-         operation.name.find("dropout") != std::string::npos || drops("dropout") ||
-         drops("dropout_p");
+  return node.has(Tag::kRandom) && !is_zero("dropout") && !is_zero("dropout_p");
 }
 
-constexpr double kFreeGrowth = 1 << 24;  // Elements.
+// Folding at load may add this many elements, and as many again as the weights have.
+constexpr double kFreeGrowth = 1 << 24;
 
-// As the file describes it. Infinite if that depends on data.
+// Returns the count that the file gives, or infinity if it depends on data.
 double elements_of(const Variable& variable) {
   double count = 1;
   for (const int64_t size : variable.example) {
@@ -30,15 +31,15 @@ double elements_of(const Variable& variable) {
   return count;
 }
 
-// Which nodes must run at each call. A family that is written is folded whole or not at all, and
+// Finds the nodes that must run at each call. A written alias set is folded whole or not at all, and
 // only if its writes are over before any such node reads it.
 class Variability {
  public:
   Variability(const Graph& graph, bool only_small)
       : aliases_(graph), varies_(graph.variables.size()), nodes_(graph.nodes.size()) {
-    for (const Slot input : graph.inputs) mark(input);
-    for (Slot slot = 0; slot < std::ssize(graph.variables); ++slot) {
-      if (aliases_.is_written(slot) && aliases_.has_constant(slot)) mark(slot);
+    for (const VariableId input : graph.inputs) mark(input);
+    for (VariableId id = 0; id < graph.variable_count(); ++id) {
+      if (aliases_.is_written(id) && aliases_.has_constant(id)) mark(id);
     }
     while (sweep(graph)) {
     }
@@ -50,8 +51,8 @@ class Variability {
   bool varies(size_t node) const { return nodes_[node]; }
 
  private:
-  Slot key(Slot slot) const { return aliases_.is_written(slot) ? aliases_.family(slot) : slot; }
-  void mark(Slot slot) { varies_[key(slot)] = true; }
+  VariableId key(VariableId id) const { return aliases_.is_written(id) ? aliases_.set_of(id) : id; }
+  void mark(VariableId id) { varies_[key(id)] = true; }
 
   void mark_large(const Graph& graph) {
     double allowed = kFreeGrowth;
@@ -60,9 +61,9 @@ class Variability {
     for (size_t index = 0; index < graph.nodes.size(); ++index) {
       if (nodes_[index]) continue;
       double largest = 1, made = 0;
-      for (const Slot slot : slots_in(graph.nodes[index].arguments))
-        largest = std::max(largest, elements_of(graph[slot]));
-      for (const Slot slot : slots_in(graph.nodes[index].results)) made += elements_of(graph[slot]);
+      for (const VariableId id : variables_in(graph.nodes[index].arguments))
+        largest = std::max(largest, elements_of(graph[id]));
+      for (const VariableId id : variables_in(graph.nodes[index].results)) made += elements_of(graph[id]);
       nodes_[index] = !(made - largest <= allowed);
       if (!nodes_[index]) allowed -= std::max(made - largest, 0.0);
     }
@@ -70,22 +71,22 @@ class Variability {
 
   // Returns whether it found more.
   bool sweep(const Graph& graph) {
-    const auto varies = [&](Slot slot) { return varies_[key(slot)]; };
-    std::vector<bool> read(graph.variables.size());  // By a node that varies.
+    const auto varies = [&](VariableId id) { return varies_[key(id)]; };
+    std::vector<bool> read(graph.variables.size());  // Only nodes that vary count as readers.
     bool found = false;
     for (size_t index = 0; index < graph.nodes.size(); ++index) {
       const Node& node = graph.nodes[index];
-      const std::vector<Slot> arguments = slots_in(node.arguments),
-                              results = slots_in(node.results), written = written_by(node);
+      const std::vector<VariableId> arguments = variables_in(node.arguments),
+                              results = variables_in(node.results), written = written_by(node);
       if (!nodes_[index] && !may_be_random(node) && std::ranges::none_of(arguments, varies) &&
           std::ranges::none_of(results, varies) &&
-          std::ranges::none_of(written, [&](Slot slot) { return read[key(slot)]; }))
+          std::ranges::none_of(written, [&](VariableId id) { return read[key(id)]; }))
         continue;
       found |= !nodes_[index];
       nodes_[index] = true;
-      for (const Slot slot : arguments) read[key(slot)] = true;
-      for (const Slot slot : results) mark(slot);
-      for (const Slot slot : written) mark(slot);
+      for (const VariableId id : arguments) read[key(id)] = true;
+      for (const VariableId id : results) mark(id);
+      for (const VariableId id : written) mark(id);
     }
     return found;
   }
@@ -94,26 +95,17 @@ class Variability {
   std::vector<bool> varies_, nodes_;
 };
 
-// What is small enough was decided from the file's word, so the file is held to it.
+// The file's sizes decided that this node is small enough to fold, so they must be true.
 void check_sizes(const Graph& graph, const Node& node) {
-  Values results;
-  try {
-    results = run_node(node,
-                       resolve(node.arguments, kMeta,
-                               [&](Slot slot) {
-                                 return graph[slot].constant.defined()
-                                            ? Value(meta_like(graph[slot].constant))
-                                            : Value();
-                               }),
-                       kMeta);
-  } catch (const Error&) {
-    return;  // It needs elements, or else it will fail again.
-  }
-  for_each_result(node.results, results, [&](Slot slot, const Value& value) {
+  const std::optional<Values> results = infer(node, [&](VariableId id) {
+    return graph[id].constant.defined() ? Value(meta_like(graph[id].constant)) : Value();
+  });
+  if (!results) return;
+  for_each_result(node.results, *results, [&](VariableId id, const Value& value) {
     const auto* tensor = value.get_if<Tensor>();
     TENON_CHECK(
-        tensor == nullptr || static_cast<double>(tensor->numel()) <= elements_of(graph[slot]),
-        "the graph is damaged ({} is larger than it says); export it again", graph[slot].name);
+        tensor == nullptr || static_cast<double>(tensor->numel()) <= elements_of(graph[id]),
+        "the graph is damaged ({} is larger than it says); export it again", graph[id].name);
   });
 }
 
@@ -125,19 +117,24 @@ void fold(Graph& graph, Device device, bool only_small) {
   for (int index = 0; index < std::ssize(graph.nodes); ++index) {
     Node& node = graph.nodes[index];
     substitutions.apply(node.arguments);
-    const std::vector<Slot> read = slots_in(node.arguments);
+    const std::vector<VariableId> read = variables_in(node.arguments);
     if (variability.varies(index)) {
-      for (const Slot slot : read) stays[slot] = true;
+      for (const VariableId id : read) stays[id] = true;
       continue;
     }
     if (only_small) check_sizes(graph, node);
     const Values arguments =
-        resolve(node.arguments, device, [&](Slot slot) { return Value(graph[slot].constant); });
-    substitutions.settle(graph, node.results, run_node(node, arguments, device),
-                         std::ranges::any_of(read, [&](Slot slot) { return graph[slot].learned; }));
-    node.operation = nullptr;
-    for (const Slot slot : read) {
-      if (!stays[slot] && uses.readers(slot).back() == index) graph[slot].constant.reset();
+        resolve(node.arguments, device, [&](VariableId id) { return Value(graph[id].constant); });
+    const bool learned = std::ranges::any_of(read, [&](VariableId id) { return graph[id].learned; });
+    for_each_result(node.results, run_node(node, arguments, device), [&](VariableId id, const Value& value) {
+      const auto* tensor = value.get_if<Tensor>();
+      if (tensor == nullptr) return substitutions.set(id, Argument::literal(value));
+      graph[id].constant = *tensor;
+      graph[id].learned = learned;
+    });
+    node.remove();
+    for (const VariableId id : read) {
+      if (!stays[id] && uses.readers(id).back() == index) graph[id].constant.reset();
     }
   }
   substitutions.apply(graph.outputs);

@@ -1,5 +1,8 @@
+#include <map>
+
 #include "program/ir/aliases.h"
-#include "program/passes/layers.h"
+#include "program/passes/convolution_settings.h"
+#include "program/ir/uses.h"
 #include "program/passes/passes.h"
 
 namespace tenon::program {
@@ -8,23 +11,23 @@ void make_channels_last(Graph& graph, Device device) {
   const Aliases aliases(graph);
   const Uses uses(graph);
   std::vector<bool> changed(graph.nodes.size() + 1);
-  std::map<Slot, Slot> arranged;
+  std::map<VariableId, VariableId> arranged;
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     Node& node = graph.nodes[index];
-    const std::optional<detail::ConvolutionLayer> layer = convolution_layer(node);
+    const auto layer = convolution_settings(node);
     const Tensor weight = layer ? graph.constant_of(node["weight"]) : Tensor();
-    if (!layer || !weight.defined() || weight.dim() != 4 || aliases.is_rigid(node["weight"].slot))
+    if (!layer || !weight.defined() || weight.dim() != 4 || aliases.is_pinned(node["weight"].id))
       continue;
-    const Slot old = node["weight"].slot;
+    const VariableId old = node["weight"].id;
     if (!arranged.contains(old))
       arranged[old] = graph.add_constant(graph[old].name,
-                                         detail::arranged_weight(*layer, weight, device), true);
-    node.arguments[1].slot = arranged[old];
+                                         fused::channels_last_weight(*layer, weight, device), true);
+    node.arguments[1].id = arranged[old];
     changed[index] = true;
   }
   // An input is copied in at each call, and that copy may as well lay it out.
-  for (const Slot input : graph.inputs) {
-    if (graph[input].order.size() == 4 && !aliases.is_rigid(input) &&
+  for (const VariableId input : graph.inputs) {
+    if (graph[input].order.size() == 4 && !aliases.is_pinned(input) &&
         std::ranges::any_of(uses.readers(input), [&](int reader) { return changed[reader]; }))
       graph[input].order = {1, 3, 2, 0};
   }

@@ -1,12 +1,15 @@
 #include <tenon/functions.h>
 
+#include <map>
+
 #include "program/ir/aliases.h"
+#include "program/ir/uses.h"
 #include "program/passes/passes.h"
 
 namespace tenon::program {
 namespace {
 
-// A product's result and each of its parts keep rows that the kernels can read in whole packs.
+// The merged result and each of its slices keep rows that kernels can read in whole vectors.
 constexpr int64_t kAlignment = 8;
 
 // A weight that something else reads would be held twice, and a layer that an activation follows is
@@ -16,17 +19,17 @@ bool can_merge(const Graph& graph, const Uses& uses, const Node& node) {
   const Tensor bias = graph.constant_of(node["bias"]);
   const int reader = uses.only_reader(node.result());
   return weight.defined() && weight.dim() == 2 && weight.size(0) % kAlignment == 0 &&
-         uses.only_reader(node["weight"].slot) != Uses::kNone &&
+         uses.only_reader(node["weight"].id) != Uses::kNone &&
          (node["bias"].is_none() ||
           (bias.defined() && bias.sizes() == IntArrayRef(weight.size(0)))) &&
-         reader != Uses::kNone && !graph.nodes[reader].is("relu") &&
-         !graph.nodes[reader].is("gelu");
+         reader != Uses::kNone && !graph.nodes[reader].is(Op::relu) &&
+         !graph.nodes[reader].is(Op::gelu);
 }
 
 // Turns the layers into slices, and returns the node that they slice.
 Node merge(Graph& graph, ArrayRef<Node*> layers) {
   const Node first = *layers[0];
-  const Slot whole = graph.add_like(first.result());
+  const VariableId whole = graph.add_like(first.result());
   std::vector<Tensor> weights, biases;
   bool biased = false;
   int64_t start = 0;
@@ -35,16 +38,16 @@ Node merge(Graph& graph, ArrayRef<Node*> layers) {
     const Tensor bias = graph.constant_of((*layer)["bias"]);
     biases.push_back(bias.defined() ? bias : weight.new_zeros({weight.size(0)}));
     biased |= bias.defined();
-    *layer = make_node("narrow",
+    *layer = make_node(Op::narrow,
                        {Argument::of(whole), Argument::literal(-1), Argument::literal(start),
                         Argument::literal(weight.size(0))},
                        layer->result(), layer->origin);
     start += weight.size(0);
   }
   graph[whole].example.back() = start;
-  const std::string name = graph[first["weight"].slot].name;
+  const std::string name = graph[first["weight"].id].name;
   return make_node(
-      "linear",
+      Op::linear,
       {first["input"], Argument::of(graph.add_constant(name, cat(weights), true)),
        biased ? Argument::of(graph.add_constant(name + "_bias", cat(biases), true)) : Argument()},
       whole, first.origin);
@@ -55,15 +58,15 @@ Node merge(Graph& graph, ArrayRef<Node*> layers) {
 void merge_projections(Graph& graph) {
   const Aliases aliases(graph);
   const Uses uses(graph);
-  std::map<Slot, std::vector<Node*>> layers;  // By input.
+  std::map<VariableId, std::vector<Node*>> layers;  // The key is their input.
   for (Node& node : graph.nodes) {
-    if (node.is("linear") && aliases.is_free(node) && can_merge(graph, uses, node) &&
+    if (node.is(Op::linear) && node.result() != kNoVariable && aliases.has_value_semantics(node) && can_merge(graph, uses, node) &&
         !graph[node.result()].example.empty())
-      layers[node["input"].slot].push_back(&node);
+      layers[node["input"].id].push_back(&node);
   }
   std::vector<Node> nodes;
   for (Node& node : graph.nodes) {
-    const auto found = node.is("linear") ? layers.find(node["input"].slot) : layers.end();
+    const auto found = node.is(Op::linear) ? layers.find(node["input"].id) : layers.end();
     if (found != layers.end() && found->second.size() > 1 && found->second[0] == &node)
       nodes.push_back(merge(graph, found->second));
     nodes.push_back(node);

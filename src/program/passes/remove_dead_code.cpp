@@ -5,24 +5,25 @@ namespace tenon::program {
 
 void remove_dead_code(Graph& graph) {
   const Aliases aliases(graph);
-  std::vector<bool> read(graph.variables.size()), family_read(graph.variables.size());
+  std::vector<bool> read(graph.variables.size()), set_read(graph.variables.size());
   const auto note = [&](ArrayRef<Argument> arguments) {
-    for (const Slot slot : slots_in(arguments))
-      read[slot] = family_read[aliases.family(slot)] = true;
+    for (const VariableId id : variables_in(arguments))
+      read[id] = set_read[aliases.set_of(id)] = true;
   };
-  const auto write_shows = [&](Slot slot) {
-    return family_read[aliases.family(slot)] || aliases.has_input(slot) ||
-           aliases.has_constant(slot);
+  const auto write_shows = [&](VariableId id) {
+    return set_read[aliases.set_of(id)] || aliases.has_input(id) || aliases.has_constant(id);
   };
   note(graph.outputs);
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const std::vector<Slot> results = slots_in(node->results);
-    // A node without results is an assertion, or a write.
-    if (results.empty() || std::ranges::any_of(written_by(*node), write_shows) ||
-        std::ranges::any_of(results, [&](Slot slot) { return read[slot]; })) {
+    const std::vector<VariableId> results = variables_in(node->results);
+    // A plug-in's operator without results can only be there for its effects.
+    const bool has_effects =
+        node->has(Tag::kSideEffects) || (node->op() == Op::kNone && results.empty());
+    if (has_effects || std::ranges::any_of(written_by(*node), write_shows) ||
+        std::ranges::any_of(results, [&](VariableId id) { return read[id]; })) {
       note(node->arguments);
     } else {
-      node->operation = nullptr;
+      node->remove();
     }
   }
   graph.compact();

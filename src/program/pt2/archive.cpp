@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "core/check.h"
+#include "core/git_lfs.h"
 
 namespace tenon::program {
 namespace {
@@ -26,6 +27,7 @@ zip* open(const std::string& path) {
   TENON_CHECK(regular, "{}", status ? status.message() : "it is not a regular file");
   int code = 0;
   if (zip* archive = zip_open(path.c_str(), ZIP_RDONLY, &code)) return archive;
+  detail::check_not_lfs_pointer(path);
   std::string start(2, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), 2);
   TENON_CHECK(start[0] != '\x80', "it is a pickle, which Tenon never runs; {}", kExport);
@@ -48,8 +50,10 @@ Archive::Archive(const std::string& path)
   std::map<std::string, uint64_t> all;
   std::string root;
   for (int64_t index = 0; index < zip_get_num_entries(zip_.get(), 0); ++index) {
-    const char* name = zip_get_name(zip_.get(), index, ZIP_FL_ENC_RAW);
-    if (name == nullptr) continue;
+    const char* given = zip_get_name(zip_.get(), index, ZIP_FL_ENC_RAW);
+    if (given == nullptr) continue;
+    std::string name = given;
+    std::ranges::replace(name, '\\', '/');  // Some Windows tools separate folders with backslashes.
     TENON_CHECK(size_of(index) <= room,
                 "it unpacks to more than the limit of {} bytes for a file of its size; save it "
                 "without compression",

@@ -1,82 +1,19 @@
-// The file's signature: which inputs are weights, and which outputs are updates.
+// The file's signature: which inputs are weights, which outputs are updates, and the guards.
 #include "program/pt2/read.h"
 
-#include <tenon/functions.h>
-
-#include "core/json_limits.h"
-#include "program/pt2/archive.h"
+#include "program/pt2/input_tree.h"
 #include "program/pt2/read_nodes.h"
+#include "program/pt2/weights.h"
 
 namespace tenon::program {
 namespace {
 
 constexpr int kSchemaMajor = 8;
 
-Json read_json(const Archive& archive, const std::string& name) {
-  const std::string text = archive.text(name);
-  detail::check_json(text, {.depth = 512, .items = 200'000, .shape_key = "sizes"});
-  return Json::parse(text);
+bool is_decomposed(const Json& file) {
+  const Json dialects = file.value("verifiers", Json::array());
+  return std::find(dialects.begin(), dialects.end(), "ATEN") != dialects.end();
 }
-
-// Each entry is a whole storage, which several tensors may view.
-class Weights {
- public:
-  explicit Weights(const Archive& archive) : archive_(archive) {
-    for (const std::string kind : {"weights", "constants"}) {
-      const std::string folder = "data/" + kind + "/";
-      const std::string name = fmt::format("{}{}_{}_config.json", folder, archive.model(), kind);
-      if (!archive.contains(name)) continue;
-      Json config = read_json(archive, name);
-      for (const auto& [key, entry] : config.at("config").items())
-        entries_[key] = {folder, std::move(entry)};
-    }
-  }
-
-  Tensor load(const std::string& name) {
-    const auto found = entries_.find(name);
-    TENON_CHECK(found != entries_.end(),
-                "the archive is damaged (it lacks the weight {}); export it again", name);
-    const auto& [folder, entry] = found->second;
-    TENON_CHECK(
-        !entry.at("use_pickle").get<bool>(),
-        "the weight {} is pickled, and Tenon never unpickles; export the model with plain tensors",
-        name);
-    const Json& metadata = entry.at("tensor_meta");
-    const Variable shape = variable_of(name, metadata);
-    if (std::ranges::count(shape.example, 0) > 0) return empty(shape.example, shape.dtype);
-    const std::string path = folder + entry.at("path_name").get<std::string>();
-    Tensor& storage = storages_[path];
-    if (!storage.defined()) {
-      storage = archive_.bytes(path);
-      if (shape.dtype == kBool) storage.clamp_max_(1);  // Kernels count on true being 1.
-    }
-    TENON_CHECK(storage.numel() > 0,
-                "the weight {} has no data; export a model that is not on the meta device", name);
-    Shape strides;
-    for (const Json& stride : metadata.at("strides")) strides.push_back(example_of(stride));
-    Tensor weight;
-    try {
-      weight = storage.view(shape.dtype)
-                   .as_strided(shape.example, strides, example_of(metadata.at("storage_offset")));
-    } catch (const Error& error) {
-      fail("the archive is damaged (the weight {} does not fit its data: {}); export it again",
-           name, error.what());
-    }
-    // Passes may copy it, repeats and all.
-    viewed_ += static_cast<double>(weight.numel()) * static_cast<double>(weight.itemsize());
-    TENON_CHECK(viewed_ <= static_cast<double>(archive_.unpacked_limit()),
-                "its weights expand to more than the limit of {} bytes for a file of its size",
-                archive_.unpacked_limit());
-
-    return weight;
-  }
-
- private:
-  const Archive& archive_;
-  std::map<std::string, std::pair<std::string, Json>> entries_;
-  std::map<std::string, Tensor> storages_;
-  double viewed_ = 0;  // Bytes.
-};
 
 class Reader {
  public:
@@ -84,65 +21,87 @@ class Reader {
       : file_(file),
         source_(file.at("graph_module").at("graph")),
         weights_(archive),
-        scope_(source_, model_.graph, unsupported_) {}
+        reading_{.decomposed = is_decomposed(file)},
+        scope_(source_, builder_, reading_) {}
 
   Model read() {
     const Json& signature = file_.at("graph_module").at("signature");
     for (size_t i = 0; i < source_.at("inputs").size(); ++i)
-      read_input(Union(signature.at("input_specs").at(i)),
-                 scope_.define(source_.at("inputs").at(i)).slot);
+      read_input(Union(signature.at("input_specs").at(i)), source_.at("inputs").at(i));
     read_guards();
     scope_.read_nodes();
     const std::vector<Argument> outputs = scope_.outputs();
     for (size_t i = 0; i < outputs.size(); ++i)
       read_output(Union(signature.at("output_specs").at(i)), outputs[i]);
+    model_.graph = std::move(builder_).finish(std::move(outputs_), std::move(updates_));
+    model_.decomposed = reading_.decomposed;
+    model_.lacks_operators = reading_.lacks_operators;
     model_.info.torch_version = file_.value("torch_version", "");
-    model_.info.unsupported.assign(unsupported_.begin(), unsupported_.end());
-    model_.info.unchecked_guards = model_.guards.unchecked();
+    model_.info.unchecked_guards = model_.guards.unreadable();
+    for (const std::string& guard : model_.info.unchecked_guards)
+      reading_.unsupported.insert("a way to check the guard " + guard);
+    model_.info.unsupported.assign(reading_.unsupported.begin(), reading_.unsupported.end());
     return std::move(model_);
   }
 
  private:
-  void read_input(const Union& spec, Slot slot) {
-    if (spec.key == "constant_input" || (spec.key == "user_input" && slot == kNoSlot)) return;
-    if (spec.key == "user_input") return read_user_input(slot);
-    if (slot == kNoSlot ||
-        (spec.key != "parameter" && spec.key != "buffer" && spec.key != "tensor_constant")) {
-      unsupported_.insert("an input of the kind " + spec.key);
-      return;
+  void read_input(const Union& spec, const Json& source) {
+    const bool is_weight =
+        spec.key == "parameter" || spec.key == "buffer" || spec.key == "tensor_constant";
+    const std::string name = is_weight ? spec.value.at(spec.key + "_name") : Json("");
+    const Argument input = scope_.define_input(source, is_weight ? "the weight " + name : "");
+    if (spec.key == "constant_input" || spec.key == "user_input") {
+      arguments_.push_back(input);
+      if (spec.key == "user_input" && input.id != kNoVariable) read_user_input(input.id);
+    } else if (is_weight && input.id != kNoVariable) {
+      read_weight(name, input.id, spec.key == "parameter");
+    } else {
+      reading_.unsupported.insert("an input of the kind " + spec.key);
     }
-    const std::string name = spec.value.at(spec.key + "_name");
+  }
+
+  void read_weight(const std::string& name, VariableId id, bool learned) {
+    const Variable& variable = builder_.graph()[id];
+    targets_[name] = id;
+    if (variable.is_tensor && missing_tensor_kind(metadata_of(variable))) return;
     const Tensor value = weights_.load(name);
-    Variable& variable = model_.graph[slot];
     TENON_CHECK(
         variable.is_tensor && value.sizes() == IntArrayRef(variable.example) &&
             value.scalar_type() == variable.dtype,
         "the archive is damaged (the weight {} is not as the graph describes it); export it again",
         name);
-    variable.constant = value;
-    variable.learned = spec.key == "parameter";
-    targets_[name] = slot;
+    builder_.make_constant(id, value, learned);
     model_.info.weights.push_back({name, variable.dtype, value.sizes().vec(), variable.dynamic});
   }
 
-  void read_user_input(Slot slot) {
-    const Variable& input = model_.graph[slot];
-    model_.graph.inputs.push_back(slot);
-    model_.example_numbers.push_back(0);
-    targets_.emplace("input " + input.name, slot);
+  const Json& metadata_of(const Variable& tensor) const {
+    return source_.at("tensor_values").at(tensor.name);
+  }
+
+  void read_user_input(VariableId id) {
+    const Variable& input = builder_.graph()[id];
+    builder_.make_input(id);
+    targets_.emplace("input " + input.name, id);
+    ExampleInput& example = model_.examples.emplace_back(ExampleInput{input.dtype, input.order});
     const auto add_size = [&](const std::string& name, const Json& size) {
       if (size.contains("as_int")) return model_.guards.add_size(name, example_of(size));
       model_.guards.add_size(name, size.at("as_expr").at("expr_str").get<std::string>());
     };
-    if (input.is_tensor) {
-      int64_t dim = 0;
-      for (const Json& size : source_.at("tensor_values").at(input.name).at("sizes"))
-        add_size(size_name(input.name, dim++), size);
-    } else {
+    if (!input.is_tensor) {
       const Json& size = source_.at("sym_int_values").at(input.name);
       add_size(input.name, size);
-      model_.example_numbers.back() = example_of(size);
+      example.number = example_of(size);
+      return;
     }
+    const Json& metadata = metadata_of(input);
+    int64_t dim = 0;
+    for (const Json& size : metadata.at("sizes")) {
+      add_size(size_name(input.name, dim), size);
+      model_.guards.add_layout_property(stride_name(input.name, dim++));
+    }
+    model_.guards.add_layout_property(offset_name(input.name));
+    example.strides = examples_of(metadata.at("strides"));
+    example.offset = example_of(metadata.value("storage_offset", Json{{"as_int", 0}}));
   }
 
   void read_guards() {
@@ -154,34 +113,52 @@ class Reader {
       };
       model_.guards.add_range(symbol, bound("min_val", INT64_MIN), bound("max_val", INT64_MAX));
     }
-    if (!file_.contains("guards_code")) return;
-    for (const Json& guard : file_.at("guards_code")) model_.guards.add_condition(guard);
+    const auto conditions = file_.find("guards_code");
+    if (conditions == file_.end() || conditions->empty()) return;
+    const InputTree tree(file_.at("graph_module"));
+    const auto find_input = [&](ArrayRef<PathKey> path) -> std::optional<GuardedInput> {
+      const std::optional<size_t> position = tree.find(path);
+      if (!position || *position >= arguments_.size()) return std::nullopt;
+      const Argument& argument = arguments_[*position];
+      if (const auto* fixed = argument.value.get_if<Scalar>()) return *fixed;
+      if (argument.id == kNoVariable) return std::nullopt;
+      return builder_.graph()[argument.id].name;
+    };
+    for (const Json& condition : *conditions) model_.guards.add_condition(condition, find_input);
   }
 
   void read_output(const Union& spec, const Argument& value) {
-    constexpr std::string_view kUpdate = "_mutation";
     if (spec.key == "user_output" && value.kind != Argument::kList) {
-      model_.graph.outputs.push_back(value);
-    } else if (spec.key.ends_with(kUpdate)) {
-      const std::string kind = spec.key.substr(0, spec.key.size() - kUpdate.size());
-      const std::string name = spec.value.at(kind + "_name");
-      const auto target = targets_.find(kind == "user_input" ? "input " + name : name);
-      TENON_CHECK(target != targets_.end(),
-                  "the graph is damaged (it updates {}, which it lacks); export it again", name);
-      model_.graph.nodes.push_back(
-          make_node("copy_", {Argument::of(target->second), value}, kNoSlot, name));
+      outputs_.push_back(value);
+    } else if (spec.key == "buffer_mutation") {
+      add_update(spec.value.at("buffer_name"), value);
+    } else if (spec.key == "parameter_mutation") {
+      add_update(spec.value.at("parameter_name"), value);
+    } else if (spec.key == "user_input_mutation") {
+      add_update("input " + spec.value.at("user_input_name").get<std::string>(), value);
     } else {
-      unsupported_.insert("an output of the kind " + spec.key);
+      reading_.unsupported.insert("an output of the kind " + spec.key);
     }
+  }
+
+  void add_update(const std::string& name, const Argument& value) {
+    const auto target = targets_.find(name);
+    TENON_CHECK(target != targets_.end(),
+                "the graph is damaged (it updates {}, which it lacks); export it again", name);
+    updates_.push_back({target->second, value});
   }
 
   const Json& file_;
   const Json& source_;
   Weights weights_;
   Model model_;
-  std::set<std::string> unsupported_;
+  Builder builder_;
+  Reading reading_;
   Scope scope_;
-  std::map<std::string, Slot> targets_;  // What an output may update.
+  std::vector<Argument> arguments_;            // These are the flattened arguments of `forward`.
+  std::map<std::string, VariableId> targets_;  // An output may update any of these.
+  std::vector<Argument> outputs_;
+  std::vector<Builder::Update> updates_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// From a .pt2 file to a graph.
+// Reading a .pt2 file into a graph.
 #pragma once
 
 #include <tenon/program.h>
@@ -8,12 +8,23 @@
 
 namespace tenon::program {
 
+/// Describes one input as it was at export.
+struct ExampleInput {
+  ScalarType dtype;
+  Shape order = {}, strides = {};
+  int64_t offset = 0;
+  int64_t number = 0;  ///< This is the value of an input that is an integer.
+};
+
 struct Model {
-  /// Its constants are on the CPU. An update of a buffer or an input is a node that writes it.
+  /// The constants are on the CPU. An update of a buffer or an input is a node that writes it.
   Graph graph;
   Guards guards;
-  ProgramInfo info;                      ///< Without inputs, outputs or regions.
-  std::vector<int64_t> example_numbers;  ///< For each input; of those that are integers.
+  std::vector<ExampleInput> examples;
+  /// run_decompositions() made the graph. It has no in-place operators, and updates come last.
+  bool decomposed = false;
+  bool lacks_operators = false;  ///< Some of `info.unsupported` are operators.
+  ProgramInfo info;              ///< The inputs, the outputs and the regions are still missing.
 };
 
 Model read_model(const std::string& path);

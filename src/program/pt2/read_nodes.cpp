@@ -1,16 +1,13 @@
 #include "program/pt2/read_nodes.h"
 
-#include <tenon/functions.h>
-
-#include "program/ir/interpreter.h"
-#include "program/passes/passes.h"
+#include "program/ir/aliases.h"
 
 namespace tenon::program {
 namespace {
 
 constexpr int kDeepestSubgraph = 32;
 constexpr std::string_view kOperators = "torch.ops.", kAten = "torch.ops.aten.";
-// What Hugging Face's mixtures of experts call for _grouped_mm, unless they are in bfloat16.
+// Hugging Face's mixtures of experts call this for _grouped_mm, unless they are in bfloat16.
 constexpr std::string_view kExperts = "torch.ops.transformers.grouped_mm_fallback.default";
 
 // The stack is "key,path,class;key,path,class...".
@@ -20,11 +17,21 @@ std::string origin_of(const Json& node) {
   return stack.substr(start, stack.find(',', start) - start);
 }
 
+// The file records the Python function that led to each node, as in "sum_1;method_descriptor.sum".
+bool model_called(const Json& node, const native::Operator& row) {
+  const std::string_view function = row.info.name.substr(0, row.info.name.find('.'));
+  return node.at("metadata").value("torch_fn", "").starts_with(function);
+}
+
+std::string short_name(const std::string& target) {
+  return target.substr(target.starts_with(kOperators) ? kOperators.size() : 0);
+}
+
 const Json& subgraph_at(const Json& node, size_t position) {
   return node.at("inputs").at(position).at("arg").at("as_graph").at("graph");
 }
 
-// The key of the items, for the key of a list.
+// Returns the key of the items, for the key of a list.
 std::optional<std::string> item_key(std::string_view key) {
   if (key == "as_nested_tensors") return "as_tensors";
   if (key.ends_with("_lists")) return std::string(key.substr(0, key.size() - 6)) + "s";
@@ -32,36 +39,64 @@ std::optional<std::string> item_key(std::string_view key) {
   return std::nullopt;
 }
 
-// A plug-in's "torch.ops.ours.scale.default" is "ours::scale.default".
-OperationPtr operation_for(std::string target) {
-  if (target.starts_with(kAten)) return aten_operation(target.substr(kAten.size()));
+// A plug-in's "torch.ops.ours.scale.default" is "ours::scale.default" in the operator table.
+const native::Operator* operator_for(std::string target) {
+  if (target.starts_with(kAten)) return detail::find_operator(target.substr(kAten.size()));
   const size_t dot = target.find('.', kOperators.size());
-  if (!target.starts_with(kOperators) || dot == std::string::npos) return number_operation(target);
-  return aten_operation(target.replace(dot, 1, "::").substr(kOperators.size()));
+  if (!target.starts_with(kOperators) || dot == std::string::npos) return nullptr;
+  return detail::find_operator(target.replace(dot, 1, "::").substr(kOperators.size()));
+}
+
+// PyTorch takes integers up to 2^64. Beside integer tensors they wrap, as they did when they were
+// read. Beside floating tensors they keep their value.
+void widen_large_integers(const Graph& graph, const Json& source, Node& node) {
+  const auto has_floats = [&](ArrayRef<Argument> arguments) {
+    return std::ranges::any_of(variables_in(arguments),
+                               [&](VariableId id) { return isFloatingType(graph[id].dtype); });
+  };
+  for (const Json& input : source.at("inputs")) {
+    const Json number = input.at("arg").value("as_int", Json());
+    if (!number.is_number_unsigned() || number.get<uint64_t>() <= INT64_MAX) continue;
+    const std::optional<size_t> position = node.position_of(input.at("name").get<std::string>());
+    if (position && (has_floats(node.arguments) || has_floats(node.results)))
+      node.arguments[*position].value = number.get<double>();
+  }
 }
 
 }  // namespace
 
-Scope::Scope(const Json& source, Graph& graph, std::set<std::string>& unsupported, int depth)
-    : source_(source), graph_(graph), unsupported_(unsupported), depth_(depth) {
+Scope::Scope(const Json& source, Builder& builder, Reading& reading, int depth)
+    : source_(source), builder_(builder), reading_(reading), depth_(depth) {
   TENON_CHECK(depth <= kDeepestSubgraph, "its subgraphs nest more than {} deep", kDeepestSubgraph);
 }
 
-Variable Scope::described(const std::string& name) const {
-  if (source_.at("tensor_values").contains(name))
-    return variable_of(name, source_.at("tensor_values").at(name));
+Variable Scope::described(const std::string& name) {
+  if (source_.at("tensor_values").contains(name)) {
+    const Json& metadata = source_.at("tensor_values").at(name);
+    const std::optional<std::string> kind = missing_tensor_kind(metadata);
+    if (kind && reading_.missing_kinds.insert(*kind).second)
+      reading_.unsupported.insert(
+          fmt::format("{} (first in {})", *kind, place_.empty() ? "the input " + name : place_));
+    return variable_of(name, metadata);
+  }
   const auto in = [&](const char* table) {
     return source_.contains(table) && source_.at(table).contains(name);
   };
-  return {name, false, in("sym_float_values") ? kDouble : in("sym_bool_values") ? kBool : kLong};
+  if (in("sym_float_values")) return {name, false, kDouble};
+  return {name, false, in("sym_bool_values") ? kBool : kLong};
 }
 
 Argument Scope::named(const std::string& name, bool defines) {
-  if (defines) return names_[name] = Argument::of(graph_.add(described(name)));
+  if (defines) return names_[name] = Argument::of(builder_.declare(described(name)));
   const auto found = names_.find(name);
   TENON_CHECK(found != names_.end(),
               "the graph is damaged ({} is read before it is defined); export it again", name);
   return found->second;
+}
+
+Argument Scope::define_input(const Json& argument, const std::string& place) {
+  place_ = place;
+  return define(argument);
 }
 
 Argument Scope::read(const Json& argument, bool defines) {
@@ -86,7 +121,7 @@ Argument Scope::read(std::string_view key, const Json& value, bool defines) {
     if (inner.key == "as_tensor" || !inner.value.is_structured())
       return read(inner.key, inner.value, defines);
   }
-  unsupported_.insert(fmt::format("an argument of the kind {}", key));
+  reading_.unsupported.insert(fmt::format("an argument of the kind {}", key));
   return {};
 }
 
@@ -96,7 +131,7 @@ void Scope::bind(ArrayRef<Argument> values, const Json& names) {
               values.size(), names.size());
   for (size_t i = 0; i < values.size(); ++i) {
     const Argument name = define(names.at(i));
-    if (name.kind == Argument::kVariable) names_[graph_[name.slot].name] = values[i];
+    if (name.kind == Argument::kVariable) names_[builder_.graph()[name.id].name] = values[i];
   }
 }
 
@@ -106,35 +141,70 @@ std::vector<Argument> Scope::outputs() {
   return found;
 }
 
+std::vector<Argument> Scope::arguments_by_position(const Json& node) {
+  std::vector<Argument> arguments;
+  for (const Json& input : node.at("inputs")) arguments.push_back(find(input.at("arg")));
+  return arguments;
+}
+
 void Scope::read_nodes() {
   for (const Json& node : source_.at("nodes")) read_node(node);
 }
 
-void Scope::add(Node node, const Json& source) {
-  node.origin = origin_of(source);
+void Scope::add(Operation operation, std::vector<Argument> arguments, const Json& source) {
+  Node node{std::move(operation), std::move(arguments), {}, origin_of(source)};
   for (const Json& output : source.at("outputs")) node.results.push_back(define(output));
-  graph_.nodes.push_back(std::move(node));
+  node.assumes_example_strides =
+      reading_.decomposed && node.has(Tag::kReadsStrides) && !model_called(source, *node.row());
+  widen_large_integers(builder_.graph(), source, node);
+  builder_.add(std::move(node));
 }
 
-bool Scope::bind_parameters(const Json& inputs, Node& node) {
-  const ArrayRef<native::Parameter> parameters = node.operation->parameters();
-  std::vector<std::optional<Argument>> given(parameters.size());
-  for (const Json& input : inputs) {
-    const std::optional<size_t> position =
-        node.operation->position_of(input.at("name").get<std::string>());
-    if (!position) return false;
-    given[*position] = find(input.at("arg"));
+// A view cannot span devices, so there PyTorch made a copy.
+bool Scope::changes_device(const Json& node) const {
+  const auto device_of = [&](const Json& argument) {
+    const auto tensor = argument.find("as_tensor");
+    if (tensor == argument.end()) return Json();
+    return source_.at("tensor_values").at(tensor->at("name").get<std::string>()).value("device", Json());
+  };
+  if (node.at("inputs").empty() || node.at("outputs").size() != 1) return false;
+  const Json from = device_of(node.at("inputs").at(0).at("arg"));
+  const Json to = device_of(node.at("outputs").at(0));
+  return !from.is_null() && !to.is_null() && from != to;
+}
+
+bool Scope::read_call(const Json& node, const native::Operator& row) {
+  Builder::NamedArguments given;
+  for (const Json& input : node.at("inputs"))
+    given.emplace_back(input.at("name"), find(input.at("arg")));
+  std::optional<std::vector<Argument>> arguments = Builder::bind(row, given);
+  if (!arguments) return false;
+  if (row.has(Tag::kView) && changes_device(node) && arguments->front().id != kNoVariable) {
+    const Argument source = arguments->front();
+    const VariableId copy = builder_.declare_like(source.id);
+    builder_.add(make_node(Op::clone, {source}, copy, origin_of(node)));
+    arguments->front() = Argument::of(copy);
   }
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    if (!given[i] && parameters[i].make_default == nullptr) return false;
-    // The whole program runs on one device, whichever it was exported on.
-    const std::string_view name = parameters[i].name;
-    node.arguments.push_back(name == "device"       ? Argument{Argument::kDevice}
-                             : name == "pin_memory" ? Argument()
-                             : given[i]             ? *given[i]
-                                        : Argument::literal(parameters[i].make_default()));
-  }
+  add(Call{&row}, *std::move(arguments), node);
   return true;
+}
+
+// prims.copy_strided(tensor, strides) is a copy into a new tensor with these strides.
+void Scope::read_copy_strided(const Json& node) {
+  const std::vector<Argument> given = arguments_by_position(node);
+  TENON_CHECK(given.size() == 2 && given[0].id != kNoVariable,
+              "the graph is damaged (copy_strided has the wrong arguments); export it again");
+  const Variable source = builder_.graph()[given[0].id];
+  std::vector<Argument> sizes;
+  for (int64_t dim = 0; dim < std::ssize(source.example); ++dim) {
+    sizes.push_back(Argument::of(builder_.declare({source.name + "_size", false, kLong})));
+    builder_.add(make_node(Op::sym_size_int, {given[0], Argument::literal(dim)}, sizes.back().id, {}));
+  }
+  Variable blank = described(node.at("outputs").at(0).at("as_tensor").at("name"));
+  const VariableId target = builder_.declare(std::move(blank));
+  builder_.add(make_node(Op::new_empty_strided, {given[0], Argument::list(sizes), given[1]}, target, {}));
+  const Node copy = make_node(Op::copy_, {Argument::of(target), given[0]}, kNoVariable, {});
+  add(copy.operation, copy.arguments, node);
 }
 
 void Scope::inline_call(const Json& node, size_t body) {
@@ -142,7 +212,7 @@ void Scope::inline_call(const Json& node, size_t body) {
   std::vector<Argument> operands;
   for (size_t i = body + 1; i < node.at("inputs").size(); ++i)
     operands.push_back(find(node.at("inputs").at(i).at("arg")));
-  Scope inner(source, graph_, unsupported_, depth_ + 1);
+  Scope inner(source, builder_, reading_, depth_ + 1);
   inner.bind(operands, source.at("inputs"));
   inner.read_nodes();
   const std::vector<Argument> results = inner.outputs();
@@ -151,58 +221,51 @@ void Scope::inline_call(const Json& node, size_t body) {
     bind(results, names);
 }
 
-void Scope::read_condition(const Json& node) {
-  std::vector<Interpreter> branches;
-  for (const size_t position : {2, 1}) {
-    const Json& source = subgraph_at(node, position);
-    Graph branch;
-    Scope inner(source, branch, unsupported_, depth_ + 1);
-    for (const Json& input : source.at("inputs")) branch.inputs.push_back(inner.define(input).slot);
-    TENON_CHECK(std::ranges::count(branch.inputs, kNoSlot) == 0,
+Graph Scope::read_branch(const Json& source) {
+  Builder builder;
+  Scope inner(source, builder, reading_, depth_ + 1);
+  for (const Json& input : source.at("inputs")) {
+    const VariableId id = inner.define_input(input).id;
+    TENON_CHECK(id != kNoVariable,
                 "the graph is damaged (a branch has a literal for an input); export it again");
-    inner.read_nodes();
-    branch.outputs = inner.outputs();
-    if (unsupported_.empty()) simplify(branch);
-    branches.emplace_back(std::move(branch));
+    builder.make_input(id);
   }
-  const auto run = [branches = std::move(branches)](const Values& arguments, Device device) {
-    const auto* flag = arguments[0].get_if<Tensor>();
-    const bool holds = (flag != nullptr ? flag->item() : arguments[0].toScalar()).toBool();
-    return branches[holds ? 1 : 0].run(arguments[1].toList(), device);
-  };
-  const Json& inputs = node.at("inputs");
-  add({std::make_shared<Operation>(Operation{"cond", nullptr, false, run}),
-       {find(inputs.at(0).at("arg")), find(inputs.at(3).at("arg"))},
-       {}},
-      node);
+  inner.read_nodes();
+  return std::move(builder).finish(inner.outputs());
 }
 
-void Scope::read_node(const Json& source) {
-  std::string target = source.at("target");
-  // It checks the dtype and the device of the export, both of which the caller may change.
+void Scope::read_cond(const Json& node) {
+  Graph if_true = read_branch(subgraph_at(node, 1));
+  Graph if_false = read_branch(subgraph_at(node, 2));
+  const Json& inputs = node.at("inputs");
+  add(make_cond(std::move(if_true), std::move(if_false)),
+      {find(inputs.at(0).at("arg")), find(inputs.at(3).at("arg"))}, node);
+}
+
+void Scope::read_node(const Json& node) {
+  std::string target = node.at("target");
+  const std::string origin = origin_of(node);
+  place_ = short_name(target) + (origin.empty() ? "" : " in " + origin);
+  // This operator checks the dtype and the device of the export, which the caller may change.
   if (target == "torch.ops.aten._assert_tensor_metadata.default") return;
-  if (target == "torch.ops.higher_order.wrap_with_set_grad_enabled") return inline_call(source, 1);
-  if (target == "torch.ops.higher_order.cond") return read_condition(source);
+  if (target == "torch.ops.higher_order.wrap_with_set_grad_enabled") return inline_call(node, 1);
+  if (target == "torch.ops.higher_order.cond") return read_cond(node);
+  if (target == "torch.ops.prims.copy_strided.default") return read_copy_strided(node);
   if (target == "torch.ops.higher_order.wrap_with_autocast") {
-    if (find(source.at("inputs").at(2).at("arg")).is_number(0)) return inline_call(source, 4);
-    target += " (export with autocast off, and choose a dtype when loading)";
+    if (find(node.at("inputs").at(2).at("arg")).is_number(0)) return inline_call(node, 4);
+    target += " (an autocast region)";
+  } else if (const native::Operator* row = operator_for(target)) {
+    if (read_call(node, *row)) return;
+    target += " (with other parameters than Tenon's)";
+  } else if (target == kExperts && node.at("inputs").size() == 3) {
+    const Node call = make_node(Op::_grouped_mm, arguments_by_position(node), kNoVariable, {});
+    return add(call.operation, call.arguments, node);
+  } else if (const Arithmetic* function = find_qualified_arithmetic(target)) {
+    return add(SizeArithmetic{function}, arguments_by_position(node), node);
   }
-  Node node{operation_for(target), {}, {}};
-  const auto by_position = [&] {
-    std::vector<Argument> arguments;
-    for (const Json& input : source.at("inputs")) arguments.push_back(find(input.at("arg")));
-    return arguments;
-  };
-  if (node.operation == nullptr && target == kExperts && source.at("inputs").size() == 3) {
-    node = make_node("_grouped_mm", by_position(), kNoSlot, {});
-  } else if (node.operation != nullptr && node.operation->aten == nullptr) {
-    node.arguments = by_position();
-  } else if (node.operation == nullptr || !bind_parameters(source.at("inputs"), node)) {
-    if (node.operation != nullptr) target += " (with other parameters than Tenon's)";
-    unsupported_.insert(target.substr(target.starts_with(kOperators) ? kOperators.size() : 0));
-    node = {std::make_shared<Operation>(Operation{target}), {}, {}};
-  }
-  add(std::move(node), source);
+  reading_.unsupported.insert(short_name(target));
+  reading_.lacks_operators = true;
+  add(Unsupported{short_name(target)}, {}, node);
 }
 
 }  // namespace tenon::program

@@ -3,41 +3,54 @@
 
 #include <set>
 
+#include "program/ir/builder.h"
 #include "program/pt2/records.h"
 
 namespace tenon::program {
 
-/// The names of one graph in the file.
+/// Holds what all the graphs of one file share.
+struct Reading {
+  bool decomposed;
+  std::set<std::string> unsupported = {};  ///< Each item completes the phrase "Tenon lacks ...".
+  bool lacks_operators = false;
+  std::set<std::string> missing_kinds = {};  ///< Only the first tensor of each kind is reported.
+};
+
+/// Resolves the names of one graph in the file, and hands its nodes to a builder.
 class Scope {
  public:
-  /// Nodes and variables go to `graph`, and the names of what Tenon lacks to `unsupported`.
-  Scope(const Json& source, Graph& graph, std::set<std::string>& unsupported, int depth = 0);
+  Scope(const Json& source, Builder& builder, Reading& reading, int depth = 0);
 
-  /// Adds the variables that an input or a result names.
-  Argument define(const Json& argument) { return read(argument, true); }
-  Argument find(const Json& argument) { return read(argument, false); }
-
+  /// Declares the variable that an input names. `place` names it in a message, if not by itself.
+  Argument define_input(const Json& argument, const std::string& place = {});
   void read_nodes();
   std::vector<Argument> outputs();
 
  private:
+  Argument define(const Json& argument) { return read(argument, /*defines=*/true); }
+  Argument find(const Json& argument) { return read(argument, /*defines=*/false); }
   Argument read(const Json& argument, bool defines);
   Argument read(std::string_view key, const Json& value, bool defines);
   Argument named(const std::string& name, bool defines);
-  Variable described(const std::string& name) const;
+  Variable described(const std::string& name);
   void bind(ArrayRef<Argument> values, const Json& names);
+  std::vector<Argument> arguments_by_position(const Json& node);
 
   void read_node(const Json& node);
-  bool bind_parameters(const Json& inputs, Node& node);
+  bool read_call(const Json& node, const native::Operator& row);
+  bool changes_device(const Json& node) const;
+  void read_copy_strided(const Json& node);
   void inline_call(const Json& node, size_t body);
-  void read_condition(const Json& node);
-  void add(Node node, const Json& source);
+  Graph read_branch(const Json& source);
+  void read_cond(const Json& node);
+  void add(Operation operation, std::vector<Argument> arguments, const Json& node);
 
   const Json& source_;
-  Graph& graph_;
-  std::set<std::string>& unsupported_;
+  Builder& builder_;
+  Reading& reading_;
   int depth_;
   std::map<std::string, Argument> names_;
+  std::string place_;  ///< This says where the tensors that are being defined come from.
 };
 
 }  // namespace tenon::program

@@ -1,12 +1,15 @@
 #include "program/pt2/records.h"
 
 #include <cmath>
-#include <numeric>
 
+#include "core/json_limits.h"
 #include "core/shape.h"
+#include "program/ir/layout.h"
 
 namespace tenon::program {
 namespace {
+
+constexpr int kStridedLayout = 7;
 
 const Json::object_t::value_type& only_member(const Json& object) {
   TENON_CHECK(object.is_object() && object.size() == 1,
@@ -20,21 +23,44 @@ double real_of(const Json& number) {
   return number == "NaN" ? NAN : number.get<double>();
 }
 
-}  // namespace
-
-Union::Union(const Json& object)
-    : key(only_member(object).first), value(only_member(object).second) {}
-
-ScalarType dtype_of(const Json& code) {
+std::optional<ScalarType> find_dtype(const Json& code) {
   const auto number = code.get<int64_t>();
   constexpr ScalarType kFirst[] = {kByte, kChar, kShort, kInt, kLong, kHalf, kFloat, kDouble};
   if (number >= 1 && number <= 8) return kFirst[number - 1];
   if (number == 12 || number == 13) return number == 12 ? kBool : kBFloat16;
-  fail("it has {} tensors, which Tenon lacks; convert them before exporting",
-       number >= 9 && number <= 11                    ? "complex"
-       : number >= 29 && number <= 33                 ? "float8"
-       : number == 28 || number == 34 || number == 35 ? "wide unsigned"
-                                                      : "dtype " + code.dump());
+  return std::nullopt;
+}
+
+}  // namespace
+
+Json parse_json(const std::string& text) {
+  detail::check_json(text, {.depth = 512, .items = 200'000, .shape_key = "sizes"});
+  return Json::parse(text);
+}
+
+Json read_json(const Archive& archive, const std::string& name) {
+  return parse_json(archive.text(name));
+}
+
+Union::Union(const Json& object)
+    : key(only_member(object).first), value(only_member(object).second) {}
+
+std::optional<std::string> missing_dtype(const Json& code) {
+  if (find_dtype(code)) return std::nullopt;
+  constexpr std::pair<int, const char*> kOthers[] = {
+      {9, "complex32"},        {10, "complex64"},       {11, "complex128"},     {28, "uint16"},
+      {29, "float8_e4m3fn"},   {30, "float8_e5m2"},     {31, "float8_e4m3fnuz"},
+      {32, "float8_e5m2fnuz"}, {33, "float8_e8m0fnu"},  {34, "uint32"},         {35, "uint64"}};
+  for (const auto& [number, name] : kOthers) {
+    if (code == number) return name;
+  }
+  return "dtype " + code.dump();
+}
+
+std::optional<std::string> missing_tensor_kind(const Json& metadata) {
+  if (metadata.value("layout", kStridedLayout) != kStridedLayout) return "sparse tensors";
+  const std::optional<std::string> dtype = missing_dtype(metadata.at("dtype"));
+  return dtype ? std::optional(*dtype + " tensors") : std::nullopt;
 }
 
 int64_t example_of(const Json& size) {
@@ -44,23 +70,31 @@ int64_t example_of(const Json& size) {
   return hint == given.value.end() || hint->is_null() ? -1 : hint->at("as_int").get<int64_t>();
 }
 
+Shape examples_of(const Json& sizes) {
+  TENON_CHECK(sizes.size() <= kMaxRank, "it has a tensor of more than {} dimensions", kMaxRank);
+  Shape examples;
+  for (const Json& size : sizes) examples.push_back(example_of(size));
+  return examples;
+}
+
 Variable variable_of(std::string name, const Json& metadata) {
-  TENON_CHECK(metadata.value("layout", 7) == 7,
-              "{} is not a dense tensor, and Tenon has no other kind", name);
-  Variable variable{.name = std::move(name), .dtype = dtype_of(metadata.at("dtype"))};
-  TENON_CHECK(metadata.at("sizes").size() <= kMaxRank, "it has a tensor of more than {} dimensions",
-              kMaxRank);
-  Shape strides;
-  for (const Json& size : metadata.at("sizes")) {
-    strides.push_back(example_of(metadata.at("strides").at(strides.size())));
-    variable.example.push_back(example_of(size));
-    variable.dynamic.push_back(!size.contains("as_int"));
-  }
-  variable.order.resize(strides.size());
-  std::iota(variable.order.begin(), variable.order.end(), 0);
-  std::ranges::reverse(variable.order);
-  if (std::ranges::all_of(strides, [](int64_t stride) { return stride > 0; }))
-    std::ranges::stable_sort(variable.order, {}, [&](int64_t dim) { return strides[dim]; });
+  Variable variable{.name = std::move(name),
+                    .dtype = find_dtype(metadata.at("dtype")).value_or(kFloat),
+                    .example = examples_of(metadata.at("sizes"))};
+  for (const Json& size : metadata.at("sizes")) variable.dynamic.push_back(!size.contains("as_int"));
+  Shape strides = examples_of(metadata.at("strides"));
+  TENON_CHECK(strides.size() == variable.example.size() || missing_tensor_kind(metadata),
+              "the graph is damaged ({} has the wrong number of strides); export it again",
+              variable.name);
+  strides.resize(variable.example.size());
+  // An expanded tensor, or one whose strides depend on data, counts as contiguous.
+  const bool ordered = std::ranges::all_of(strides, [](int64_t stride) { return stride > 0; });
+  variable.order = order_of(ordered ? strides : Shape(strides.size(), 1));
+  const bool known = std::ranges::count(variable.example, -1) == 0;
+  variable.dense =
+      !known || (example_of(metadata.value("storage_offset", Json{{"as_int", 0}})) == 0 &&
+                 same_strides(variable.example, strides,
+                              strides_in_order(variable.example, variable.order)));
   return variable;
 }
 
@@ -70,8 +104,8 @@ std::optional<Value> literal_of(std::string_view key, const Json& value) {
   if (key == "as_float") return real_of(value);
   if (key == "as_bool") return value.get<bool>();
   if (key == "as_string") return Value(value.get<std::string>());
-  if (key == "as_scalar_type") return dtype_of(value);
-  if (key == "as_layout" && value == 7) return kStrided;
+  if (key == "as_scalar_type") return find_dtype(value).value_or(kFloat);
+  if (key == "as_layout" && value == kStridedLayout) return kStrided;
   if (key == "as_memory_format" && value >= 1 && value <= 4) {
     constexpr MemoryFormat kFormats[] = {MemoryFormat::Contiguous, MemoryFormat::ChannelsLast,
                                          MemoryFormat::ChannelsLast3d, MemoryFormat::Preserve};

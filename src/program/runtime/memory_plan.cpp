@@ -19,53 +19,55 @@ constexpr size_t kMostAlive = 256;
 
 MemoryPlan::MemoryPlan(const Graph& graph) {
   const Aliases aliases(graph);
-  std::vector<int> last_read(graph.variables.size());  // By family.
+  std::vector<int> last_read(graph.variables.size());  // Each alias set has an entry.
   for (int index = 0; index < std::ssize(graph.nodes); ++index) {
-    for (const Slot slot : slots_in(graph.nodes[index].arguments))
-      last_read[aliases.family(slot)] = index;
+    for (const VariableId id : variables_in(graph.nodes[index].arguments))
+      last_read[aliases.set_of(id)] = index;
   }
-  std::vector<std::vector<size_t>> rivals;  // For each place, those whose lives overlap its own.
+  // Each buffer conflicts with those whose live ranges overlap its own.
+  std::vector<std::vector<size_t>> conflicts;
   std::vector<size_t> alive;
   for (int index = 0; index < std::ssize(graph.nodes); ++index) {
-    if (!graph.nodes[index].operation->fill) continue;
-    std::erase_if(alive, [&](size_t place) { return places_[place].last < index; });
-    for (const Slot slot : slots_in(graph.nodes[index].results)) {
-      if (aliases.has_output(slot) || alive.size() == kMostAlive) continue;
-      for (const size_t other : alive) rivals[other].push_back(places_.size());
-      rivals.push_back(alive);
-      alive.push_back(places_.size());
-      places_.push_back({slot,
-                         round_up(static_cast<int64_t>(graph[slot].meta.nbytes()), kAlignment),
-                         std::max(index, last_read[aliases.family(slot)])});
+    const auto* region = graph.nodes[index].as<Region>();
+    if (region == nullptr || region->kernel->allocates_results()) continue;
+    std::erase_if(alive, [&](size_t buffer) { return buffers_[buffer].last < index; });
+    for (const VariableId id : variables_in(graph.nodes[index].results)) {
+      if (aliases.has_output(id) || alive.size() == kMostAlive) continue;
+      for (const size_t other : alive) conflicts[other].push_back(buffers_.size());
+      conflicts.push_back(alive);
+      alive.push_back(buffers_.size());
+      buffers_.push_back({id,
+                         round_up(static_cast<int64_t>(graph[id].meta.nbytes()), kAlignment),
+                         std::max(index, last_read[aliases.set_of(id)])});
     }
   }
-  // The largest first, each in the lowest gap that holds it.
-  std::vector<size_t> order(places_.size());
+  // The largest buffers go first, each into the lowest gap that holds it.
+  std::vector<size_t> order(buffers_.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(),
-                           [&](size_t place) { return places_[place].bytes; });
-  for (const size_t place : order) {
-    std::ranges::sort(rivals[place], {}, [&](size_t rival) { return places_[rival].offset; });
+                           [&](size_t buffer) { return buffers_[buffer].bytes; });
+  for (const size_t buffer : order) {
+    std::ranges::sort(conflicts[buffer], {}, [&](size_t other_buffer) { return buffers_[other_buffer].offset; });
     int64_t offset = 0;
-    for (const size_t rival : rivals[place]) {
-      const Place& other = places_[rival];
+    for (const size_t other_buffer : conflicts[buffer]) {
+      const Buffer& other = buffers_[other_buffer];
       if (other.offset == kUnplaced) continue;
-      if (offset + places_[place].bytes <= other.offset) break;
+      if (offset + buffers_[buffer].bytes <= other.offset) break;
       offset = std::max(offset, other.offset + other.bytes);
     }
-    places_[place].offset = offset;
-    bytes_ = std::max(bytes_, offset + places_[place].bytes);
+    buffers_[buffer].offset = offset;
+    bytes_ = std::max(bytes_, offset + buffers_[buffer].bytes);
   }
 }
 
 std::vector<Tensor> MemoryPlan::allocate(const Graph& graph, Device device) const {
   const Tensor block = empty({bytes_}, TensorOptions(kByte).device(device));
   std::vector<Tensor> views(graph.variables.size());
-  for (const Place& place : places_) {
-    const Tensor& meta = graph[place.slot].meta;
-    views[place.slot] =
+  for (const Buffer& buffer : buffers_) {
+    const Tensor& meta = graph[buffer.id].meta;
+    views[buffer.id] =
         block.view(meta.scalar_type())
-            .as_strided(meta.sizes(), meta.strides(), place.offset / meta.element_size());
+            .as_strided(meta.sizes(), meta.strides(), buffer.offset / meta.element_size());
   }
   return views;
 }

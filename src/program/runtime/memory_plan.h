@@ -1,4 +1,4 @@
-// Places in one block of memory for the results of a specialised graph's regions.
+// Static memory planning: the results of a specialised graph's regions share one block.
 #pragma once
 
 #include "program/ir/graph.h"
@@ -8,23 +8,23 @@ namespace tenon::program {
 class MemoryPlan {
  public:
   MemoryPlan() = default;
-  /// Results whose lives do not overlap share memory. What an output may view gets no place.
+  /// Results whose live ranges do not overlap share memory. One that an output may view is left out.
   explicit MemoryPlan(const Graph& graph);
 
-  /// Allocates the block. Returns its views, by variable.
+  /// Allocates the block, and returns a view of it for each variable that has a buffer.
   std::vector<Tensor> allocate(const Graph& graph, Device device) const;
 
  private:
   static constexpr int64_t kUnplaced = -1;
 
-  struct Place {
-    Slot slot;
+  struct Buffer {
+    VariableId id;
     int64_t bytes;
-    int last;  ///< The node that ends its life.
+    int last;  ///< This node ends its live range.
     int64_t offset = kUnplaced;
   };
 
-  std::vector<Place> places_;
+  std::vector<Buffer> buffers_;
   int64_t bytes_ = 0;
 };
 

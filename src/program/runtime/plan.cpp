@@ -1,46 +1,49 @@
 #include "program/runtime/plan.h"
 
-#include <tenon/functions.h>
-
-#include "native/fused/kernel.h"
-#include "program/fusion/segment.h"
-#include "program/passes/passes.h"
+#include "program/ir/aliases.h"
 #include "program/shapes/specialize.h"
 
 namespace tenon::program {
+namespace {
 
-Graph compile(Graph graph, ArrayRef<Value> inputs, Device device, const Switches& switches) {
-  specialize(graph, inputs, device);
-  if (switches[kDeadCode]) remove_dead_code(graph);
-  if (switches[kConstants]) fold_constants(graph, device);
-  if (switches[kViews]) compose_views(graph);
-  segment(graph, device, switches);
-  return graph;
+constexpr int64_t kNever = INT64_MAX;
+
+}  // namespace
+
+std::string replay_obstacle(const Graph& graph, Device device, const Switches& switches) {
+  if (const Node* node = first_dynamic_node(graph))
+    return location_of(*node) + " needs the values of elements on the host";
+  for (const Node& node : graph.nodes) {
+    if (node.has(Tag::kSynchronizes)) return location_of(node) + " waits for the device";
+  }
+  if (!switches[kReplay]) return "the optimisation `replay` is disabled";
+  return device.is_cuda() ? "" : "only a GPU replays";
 }
 
-RegionInfo describe(const Node& node) {
-  const Operation& operation = *node.operation;
-  return {operation.kind, operation.backend,
-          operation.parts.empty() ? std::vector{operation.name} : operation.parts, node.origin};
-}
-
-Plan::Plan(Graph graph, Device device, const Switches& switches)
-    : interpreter_(std::move(graph)),
+Plan::Plan(Graph graph, Staging staging, Device device, const Switches& switches)
+    : graph_(std::move(graph)),
+      interpreter_(graph_),
+      staging_(std::move(staging)),
       device_(device),
-      memory_(switches[kMemoryPlan] ? MemoryPlan(interpreter_.graph()) : MemoryPlan()),
-      can_record_(switches[kReplay] && device.is_cuda() && is_static(interpreter_.graph())) {
-  const Aliases aliases(interpreter_.graph());
-  for (const Slot input : interpreter_.graph().inputs)
-    written_inputs_.push_back(aliases.is_written(input));
-  for (const Argument& output : interpreter_.graph().outputs)
-    fresh_outputs_.push_back(!aliases.has_input(output.slot) && !aliases.has_constant(output.slot));
-  if (device.is_cuda())
-    cuda::Stream::current().synchronize();  // Any stream may read what was folded.
+      memory_(switches[kMemoryPlan] ? MemoryPlan(graph_) : MemoryPlan()),
+      obstacle_(replay_obstacle(graph_, device, switches)) {
+  // Sizes that come once are not worth a capture, and a first run lets cuDNN time its engines.
+  capture_after_ = obstacle_.empty() ? 1 : kNever;
+  const Aliases aliases(graph_);
+  for (const Argument& output : graph_.outputs)
+    fresh_outputs_.push_back(!aliases.has_input(output.id) && !aliases.has_constant(output.id));
+  // Any stream may read the constants that were just folded.
+  if (device.is_cuda()) cuda::Stream::current().synchronize();
 }
 
 Tensor Plan::meta_of_output(size_t index) const {
-  const Slot slot = interpreter_.graph().outputs[index].slot;
-  return slot != kNoSlot ? interpreter_.graph()[slot].meta : Tensor();
+  const VariableId id = graph_.outputs[index].id;
+  return id != kNoVariable ? graph_[id].meta : Tensor();
+}
+
+std::string Plan::why_not_replayed() {
+  const std::lock_guard lock(mutex_);
+  return obstacle_;
 }
 
 std::unique_ptr<Plan::Workspace> Plan::take_workspace() {
@@ -49,7 +52,7 @@ std::unique_ptr<Plan::Workspace> Plan::take_workspace() {
   std::unique_ptr<Workspace> workspace;
   {
     const std::lock_guard lock(mutex_);
-    // One that another stream still uses is left to it, so that the two can overlap.
+    // A workspace that another stream still uses is left to it, so that the two can overlap.
     auto found = std::ranges::find(idle_, stream, [](const auto& idle) { return idle->stream; });
     if (found == idle_.end())
       found = std::ranges::find_if(
@@ -61,73 +64,64 @@ std::unique_ptr<Plan::Workspace> Plan::take_workspace() {
   }
   if (workspace == nullptr) {
     workspace = std::make_unique<Workspace>();
-    workspace->places = memory_.allocate(interpreter_.graph(), device_);
+    workspace->buffers = memory_.allocate(graph_, device_);
   }
   workspace->stream = stream;
   return workspace;
 }
 
-// The inputs on the device, in the dtypes and layouts that the graph was specialised for.
-Values Plan::stage(TensorList inputs, bool copies) const {
-  const Graph& graph = interpreter_.graph();
-  Values staged(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Variable& variable = graph[graph.inputs[i]];
-    if (!variable.is_tensor) continue;
-    if (!copies && inputs[i].device() == device_ && inputs[i].scalar_type() == variable.dtype) {
-      staged[i] = laid_out(inputs[i].alias(), variable.order);
-    } else {
-      staged[i] = empty_in_order(inputs[i].sizes(), variable.order,
-                                 TensorOptions(variable.dtype).device(device_))
-                      .copy_(inputs[i]);
-    }
-  }
-  return staged;
+void Plan::note_capture(const std::string& obstacle, int64_t next_attempt) {
+  const std::lock_guard lock(mutex_);
+  obstacle_ = obstacle;
+  capture_after_ = next_attempt;
 }
 
-void Plan::update(TensorList inputs, const Values& staged) const {
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (written_inputs_[i] && staged[i].toTensor().data_ptr() != inputs[i].data_ptr())
-      inputs[i].copy_(staged[i].toTensor());
-  }
-}
-
-void Plan::record(Workspace& workspace, TensorList inputs) {
-  workspace.inputs = stage(inputs, /*copies=*/true);
+// Returns the message of an error that is not for lack of memory. Its cause is the capture only if
+// the nodes then run without one.
+std::optional<std::string> Plan::try_capture(Workspace& workspace) {
   try {
-    cuda::Graph recording;
-    recording.capture(
-        [&] { workspace.outputs = interpreter_.run(workspace.inputs, device_, workspace.places); });
-    workspace.recording = std::move(recording);
-  } catch (const Error&) {
-    can_record_ = false;  // Some operator waits for the device, or the memory is short.
-    workspace.inputs.clear();
+    Values inputs = staging_.allocate(device_), outputs;
+    cuda::Graph captured;
+    captured.capture([&] { outputs = interpreter_.run(inputs, device_, workspace.buffers); });
+    workspace.inputs = std::move(inputs);
+    workspace.outputs = std::move(outputs);
+    workspace.captured = std::move(captured);
+    note_capture("", 1);
+    return std::nullopt;
+  } catch (const OutOfMemoryError& error) {
+    // The shortage may pass. The waits double, so that a lasting one costs few attempts.
+    note_capture(error.what(), 2 * calls_);
+    return std::nullopt;
+  } catch (const detail::InternalError&) {
+    throw;
+  } catch (const Error& error) {
+    return error.what();
   }
 }
 
 void Plan::run(TensorList inputs, Receiver receive, const Interpreter::Watcher* watcher) {
-  // A graph that the caller records must own the memory that it touches.
-  const bool captured = detail::is_capturing(device_);
+  // A graph that the caller captures must own the memory that it touches.
+  const bool caller_captures = fused::is_capturing(device_);
   std::unique_ptr<Workspace> workspace =
-      captured ? std::make_unique<Workspace>() : take_workspace();
-  // Sizes that come once are not worth recording, and a first run lets cuDNN time its engines.
-  const bool replays = !captured && watcher == nullptr && has_run_;
-  if (replays && can_record_ && !workspace->recording) record(*workspace, inputs);
-  if (std::optional<cuda::Graph>& recording = workspace->recording; replays && recording) {
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (!workspace->inputs[i].isNone()) workspace->inputs[i].toTensor().copy_(inputs[i]);
-    }
-    recording->replay();
-    update(inputs, workspace->inputs);
+      caller_captures ? std::make_unique<Workspace>() : take_workspace();
+  const bool may_replay = !caller_captures && watcher == nullptr;
+  std::optional<std::string> capture_error;
+  if (may_replay && !workspace->captured && calls_ >= capture_after_)
+    capture_error = try_capture(*workspace);
+  if (std::optional<cuda::Graph>& captured = workspace->captured; may_replay && captured) {
+    staging_.copy_in(inputs, workspace->inputs);
+    captured->replay();
+    staging_.copy_back(inputs, workspace->inputs);
     receive(workspace->outputs, std::vector<bool>(fresh_outputs_.size()));
   } else {
-    const Values staged = stage(inputs, /*copies=*/false);
-    const Values outputs = interpreter_.run(staged, device_, workspace->places, watcher);
-    update(inputs, staged);
+    const Values staged = staging_.stage(inputs);
+    const Values outputs = interpreter_.run(staged, device_, workspace->buffers, watcher);
+    if (capture_error) note_capture(*capture_error, kNever);
+    staging_.copy_back(inputs, staged);
     receive(outputs, fresh_outputs_);
-    has_run_ = true;
   }
-  if (captured) return;
+  ++calls_;
+  if (caller_captures) return;
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(workspace));
 }

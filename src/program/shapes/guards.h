@@ -1,4 +1,4 @@
-// The sizes that a model was exported for.
+// Guards: the conditions on its inputs that a model was exported for.
 #pragma once
 
 #include <set>
@@ -9,17 +9,22 @@ namespace tenon::program {
 
 class Guards {
  public:
-  /// `name` is from size_name(), or is an integer input's.
+  /// `name` comes from size_name(), or is that of an integer input.
   void add_size(std::string name, int64_t fixed);
   void add_size(std::string name, const std::string& expression);
   void add_range(const std::string& symbol, int64_t low, int64_t high);
-  /// After the sizes.
-  void add_condition(const std::string& python);
+  /// Declares a stride or an offset that conditions may read.
+  void add_layout_property(std::string name) { layout_names_.insert(std::move(name)); }
+  /// Call this after the sizes and the layout properties have been added.
+  void add_condition(const std::string& python, InputFinder find_input);
 
-  /// Takes a value for each size. Throws, naming the one at fault, unless the model accepts them.
-  void check(Bindings sizes) const;
+  /// Takes a value for each size, and if reads_layouts() for each layout property. Throws, naming
+  /// the one at fault, unless the model accepts them.
+  void check(Bindings values) const;
 
-  const std::vector<std::string>& unchecked() const { return unchecked_; }
+  bool reads_layouts() const { return reads_layouts_; }
+  /// Lists the guards that Tenon cannot parse. A model that has one must not run.
+  const std::vector<std::string>& unreadable() const { return unreadable_; }
 
  private:
   struct Rule {
@@ -30,13 +35,15 @@ class Guards {
     int64_t low = INT64_MIN, high = INT64_MAX;
   };
 
-  void solve(const Rule& size, const std::string& symbol, Bindings& bindings) const;
+  bool solve(const Rule& size, const std::string& symbol, Bindings& bindings) const;
+  std::map<std::string, std::string> bind_symbols(Bindings& bindings) const;
 
-  std::vector<Rule> sizes_;  ///< The text is the size's name.
-  std::set<std::string> size_names_;
+  std::vector<Rule> sizes_;  ///< The text of each is the size's name.
+  std::set<std::string> size_names_, layout_names_;
   std::vector<Rule> conditions_;
   std::map<std::string, Range> ranges_;
-  std::vector<std::string> unchecked_;
+  bool reads_layouts_ = false;
+  std::vector<std::string> unreadable_;
 };
 
 }  // namespace tenon::program

@@ -1,0 +1,159 @@
+// Fused chains of pointwise operators, alone or on the way into a norm.
+#include <atomic>
+
+#include "native/backends.h"
+#include "native/boxing.h"
+#include "native/formulas.h"
+#include "native/fused/kernel.h"
+#include "native/normalization.h"
+#include "native/pointwise.h"
+
+namespace tenon::detail::fused {
+namespace {
+
+using native::Expression;
+
+static_assert(Chain::kMaxInputs == Expression::kMaxInputs &&
+              Chain::kMaxSteps == Expression::kMaxNodes);
+
+void build(Expression& expression, const Chain& chain, ArrayRef<Value> inputs) {
+  for (const Value& input : inputs) {
+    if (const auto* tensor = input.get_if<Tensor>()) {
+      expression.input(*tensor);
+    } else {
+      expression.input(input.toScalar());
+    }
+  }
+  for (const Chain::Step& step : chain.steps) {
+    SmallVector<native::Term, native::kMaxArity> terms;
+    for (int i = 0; i < step.formula->arity; ++i) terms.push_back({&expression, step.operands[i]});
+    expression.apply(*step.formula, terms);
+  }
+}
+
+void evaluate(const Chain& chain, ArrayRef<Value> inputs, const Tensor& out) {
+  Expression expression(chain.dtype, out.scalar_type());
+  build(expression, chain, inputs);
+  expression.value().write_to(out);
+}
+
+// Tenon's own kernels do this work on both devices.
+class OwnKernel : public Kernel {
+ public:
+  const char* backend() const override { return backend_; }
+
+ protected:
+  void note_device(const Tensor& out) const { backend_ = out.is_cuda() ? "NVRTC" : "Highway"; }
+
+ private:
+  mutable std::atomic<const char*> backend_ = "";
+};
+
+class Pointwise : public OwnKernel {
+ public:
+  explicit Pointwise(Chain chain) : chain_(std::move(chain)) {}
+
+  const char* kind() const override { return "pointwise"; }
+
+  void run(ArrayRef<Value> inputs, std::span<Tensor> results) const override {
+    note_device(results[0]);
+    evaluate(chain_, inputs, results[0]);
+  }
+
+ private:
+  const Chain chain_;
+};
+
+class Norm : public OwnKernel {
+ public:
+  Norm(NormSettings settings, std::optional<Chain> source)
+      : settings_(std::move(settings)), source_(std::move(source)) {}
+
+  const char* kind() const override { return "norm"; }
+
+  void run(ArrayRef<Value> inputs, std::span<Tensor> results) const override {
+    const Tensor& out = results[0];
+    note_device(out);
+    if (!source_) return native::map_rows(rows(inputs[0].toTensor().contiguous(), out));
+    Expression expression(source_->dtype);
+    build(expression, *source_, inputs);
+    // Without a second result, `out` holds the values. Each row is read before it is written.
+    const Tensor& values = results.back();
+    if (out.is_cuda() &&
+        native::try_map_computed_rows_cuda(rows(values, out), expression, results.size() > 1))
+      return;
+    expression.value().write_to(values);
+    native::map_rows(rows(values, out));
+  }
+
+ private:
+  native::Rows rows(const Tensor& input, const Tensor& out) const {
+    using native::RowOperation;
+    return {.operation = settings_.centered ? RowOperation::kLayerNorm : RowOperation::kRmsNorm,
+            .length = settings_.length,
+            .input = input,
+            .out = out,
+            .eps = settings_.eps.value_or(native::default_rms_eps(out.scalar_type())),
+            .weight = settings_.weight,
+            .bias = settings_.bias};
+  }
+
+  const NormSettings settings_;
+  const std::optional<Chain> source_;
+};
+
+native::Operand operand_of(const Value& value) {
+  if (const auto* tensor = value.get_if<Tensor>()) return *tensor;
+  return value.isNone() ? native::Operand() : native::Operand(value.toScalar());
+}
+
+}  // namespace
+
+PointwiseStep lower_pointwise(const native::Operator& row, const std::vector<Value>& arguments) {
+  native::Arguments unboxed(row.parameters, arguments);
+  const native::Formula* formula = row.formula(unboxed);
+  TENON_ASSERT(formula != nullptr);
+  std::vector<native::Operand> operands;
+  std::vector<Value> values;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    // A string only chooses the formula, and is no operand of it.
+    if (std::ssize(values) == formula->arity ||
+        std::string_view(row.parameters[i].name) != formula->names[values.size()])
+      continue;
+    operands.push_back(operand_of(arguments[i]));
+    values.push_back(arguments[i].isNone() ? Value(0) : arguments[i]);
+  }
+  const ScalarType dtype = native::operand_dtype(*formula, operands);
+  for (Value& value : values) {
+    // A comparison rounds its numbers first, as in run_pointwise().
+    if (formula->result == native::ResultRule::kBool && value.get_if<Scalar>() != nullptr)
+      value = narrowed(value.toScalar(), dtype);
+  }
+  return {formula, dtype, std::move(values)};
+}
+
+PointwiseStep lower_cast(const Tensor& input, ScalarType dtype) {
+  const ScalarType from = input.scalar_type();
+  const double limit = largest_finite(dtype);
+  if (limit >= largest_finite(from))
+    return {nullptr, holds_exactly(dtype, from) ? dtype : from, {input}};
+  const double threshold = std::max(limit, largest_finite(from) / 256);
+  return {&native::formulas::saturate_default, from, {input, threshold, limit}};
+}
+
+void cast_into(const Tensor& out, const Tensor& input) {
+  const PointwiseStep step = lower_cast(input, out.scalar_type());
+  if (step.formula == nullptr) {
+    out.copy_(input);
+  } else {
+    evaluate({step.dtype, {{step.formula, {0, 1, 2}}}}, step.operands, out);
+  }
+}
+
+KernelPtr pointwise(Chain chain) { return std::make_shared<Pointwise>(std::move(chain)); }
+
+KernelPtr norm(NormSettings settings, std::optional<Chain> source) {
+  return std::make_shared<Norm>(std::move(settings), std::move(source));
+}
+
+}  // namespace tenon::detail::fused

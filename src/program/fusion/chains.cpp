@@ -1,0 +1,192 @@
+// Pointwise operators that make one pass over memory, alone or on the way into a norm.
+#include <map>
+#include <set>
+
+#include "core/dtypes.h"
+#include "program/fusion/fusion.h"
+#include "program/ir/interpreter.h"
+
+namespace tenon::program {
+namespace {
+
+using fused::Chain;
+
+struct Step {
+  const native::Formula* formula;  // It is null for a cast, which passes its operand on.
+  ScalarType dtype;
+  std::vector<Argument> operands;
+  bool loads_exactly;  // Casting the operands to `dtype` rounds none, so a wider chain would do.
+};
+
+struct FusedChain {
+  Chain chain;
+  std::vector<Argument> inputs;
+  std::vector<Node*> parts;
+};
+
+class Chains {
+ public:
+  explicit Chains(const Fuser& fuser) : fuser_(fuser), graph_(fuser.graph) {
+    for (const Node& node : graph_.nodes)
+      steps_.push_back(fuser.switches[kPointwise] ? step_of(node) : std::nullopt);
+  }
+
+  // Walks backwards, so that each chain grows from its result.
+  void run() {
+    for (int index = static_cast<int>(steps_.size()) - 1; index >= 0; --index) {
+      if (steps_[index]) {
+        FusedChain fused = take_chain(members_of(index, /*mixes_dtypes=*/true));
+        Fuser::replace(fused.parts, fused::pointwise(std::move(fused.chain)), std::move(fused.inputs));
+      } else if (fuser_.switches[kNorms]) {
+        add_norm(graph_.nodes[index]);
+      }
+    }
+  }
+
+ private:
+  std::optional<Step> step_of(const Node& node) const {
+    const auto* cast = node.as<Cast>();
+    if (!fuser_.can_join(node) || (cast == nullptr && !node.is_pointwise())) return std::nullopt;
+    const Values arguments =
+        resolve(node.arguments, kMeta, [&](VariableId id) { return Value(graph_[id].meta); });
+    const fused::PointwiseStep lowered = cast != nullptr
+                                             ? fused::lower_cast(arguments[0].toTensor(), cast->dtype)
+                                             : fused::lower_pointwise(*node.row(), arguments);
+    // Narrow integers would have to wrap between steps.
+    if (!isFloatingType(lowered.dtype)) return std::nullopt;
+    Step step{lowered.formula, lowered.dtype, {}, true};
+    for (const Value& operand : lowered.operands) {
+      step.operands.push_back(Argument::literal(operand));
+      const auto* tensor = operand.get_if<Tensor>();
+      if (tensor == nullptr) continue;
+      const ScalarType dtype = tensor->scalar_type();
+      step.loads_exactly &= dtype == kBool || (isFloatingType(dtype) && holds_exactly(step.dtype, dtype));
+      for (const VariableId id : variables_in(node.arguments)) {
+        if (tensor->is_same(graph_[id].meta)) step.operands.back() = Argument::of(id);
+      }
+    }
+    return step;
+  }
+
+  const Step& step_at(int index) const {
+    const std::optional<Step>& step = steps_[index];
+    if (!step) fail_internally("node {} is not pointwise", index);
+    return *step;
+  }
+
+  // Steps of different dtypes can share a chain that runs in their common compute dtype.
+  bool can_mix(const Step& step, const std::set<int>& members) const {
+    return step.loads_exactly && std::ranges::all_of(members, [&](int member) {
+             const Step& other = step_at(member);
+             return other.loads_exactly && compute_dtype(other.dtype) == compute_dtype(step.dtype);
+           });
+  }
+
+  // A node can be computed on the way to `last` if only the chain needs it, and if a broadcast
+  // would not compute it again for each element.
+  bool can_add(int index, int last, const std::set<int>& members, bool mixes_dtypes) const {
+    const Node& node = graph_.nodes[index];
+    const Step& step = step_at(index);
+    const auto has_its_dtype = [&](int member) { return step_at(member).dtype == step.dtype; };
+    const auto takes_it = [&](int reader) {
+      return members.contains(reader) && fuser_.may_skip_rounding(node, graph_.nodes[reader]);
+    };
+    return (std::ranges::all_of(members, has_its_dtype) || (mixes_dtypes && can_mix(step, members))) &&
+           fuser_.meta(node).numel() == fuser_.meta(graph_.nodes[last]).numel() &&
+           std::ranges::all_of(fuser_.uses.readers(node.result()), takes_it);
+  }
+
+  std::set<int> members_of(int last, bool mixes_dtypes) const {
+    std::set<int> members, candidates{last};
+    size_t inputs = 1;
+    while (!candidates.empty() && members.size() < Chain::kMaxSteps) {
+      const int index = candidates.extract(std::prev(candidates.end())).value();
+      const std::optional<Step>& step = steps_[index];
+      if (!step || inputs + step->operands.size() - 1 > Chain::kMaxInputs) continue;
+      if (index != last && !can_add(index, last, members, mixes_dtypes)) continue;
+      members.insert(index);
+      inputs += step->operands.size() - 1;
+      for (const Argument& operand : step->operands) {
+        if (const int producer = fuser_.uses.producer(operand.id); producer != Uses::kNone)
+          candidates.insert(producer);
+      }
+    }
+    return members;
+  }
+
+  FusedChain take_chain(const std::set<int>& members) {
+    FusedChain fused{{step_at(*members.begin()).dtype, {}}, {}, {}};
+    std::map<VariableId, size_t> positions;  // These count as in Chain::Step::operands.
+    for (const int index : members) {
+      const Step& step = step_at(index);
+      if (step.dtype != fused.chain.dtype) fused.chain.dtype = compute_dtype(step.dtype);
+      Chain::Step lowered{step.formula, {}};
+      for (size_t i = 0; i < step.operands.size(); ++i) {
+        const Argument& operand = step.operands[i];
+        if (operand.id == kNoVariable || !positions.contains(operand.id)) {
+          positions[operand.id] = fused.inputs.size();
+          fused.inputs.push_back(operand);
+        }
+        lowered.operands[i] = static_cast<uint8_t>(positions[operand.id]);
+      }
+      Node& node = graph_.nodes[index];
+      fused.parts.push_back(&node);
+      positions[node.result()] = step.formula != nullptr ? Chain::kMaxInputs + fused.chain.steps.size() : lowered.operands[0];
+      if (step.formula != nullptr) fused.chain.steps.push_back(lowered);
+      steps_[index].reset();
+    }
+    return fused;
+  }
+
+  std::optional<fused::NormSettings> norm_of(const Node& node) const {
+    const bool centered = node.is(Op::layer_norm);
+    if (!(centered || node.is(Op::rms_norm)) || !fuser_.can_join(node) ||
+        !fuser_.meta(node).is_contiguous())
+      return std::nullopt;
+    const auto parameter = [&](const Argument& argument, Tensor& value) {
+      value = graph_.constant_of(argument);
+      return argument.is_none() || (value.defined() && value.is_contiguous());
+    };
+    fused::NormSettings norm{centered, 1, {}, {}, {}};
+    if (!node["eps"].is_none()) norm.eps = node["eps"].value.toScalar().toDouble();
+    for (const int64_t size :
+         node["normalized_shape"].as_integers().value_or(std::vector<int64_t>()))
+      norm.length *= size;
+    if (!parameter(node["weight"], norm.weight) ||
+        (centered && !parameter(node["bias"], norm.bias)))
+      return std::nullopt;
+    return norm;
+  }
+
+  void add_norm(Node& node) {
+    const std::optional<fused::NormSettings> settings = norm_of(node);
+    if (!settings) return;
+    const Argument input = node["input"];
+    const int source = fuser_.uses.producer(input.id);
+    const bool takes_chain = source != Uses::kNone && steps_[source] &&
+                             graph_.nodes[source].is_pointwise() &&
+                             fuser_.meta(input).is_contiguous() &&
+                             step_at(source).dtype == fuser_.meta(input).scalar_type() &&
+                             fuser_.may_skip_rounding(graph_.nodes[source], node);
+    if (!takes_chain) {
+      Fuser::replace(&node, fused::norm(*settings, std::nullopt), {input});
+      return;
+    }
+    FusedChain fused = take_chain(members_of(source, /*mixes_dtypes=*/false));
+    fused.parts.push_back(&node);
+    Node& region = Fuser::replace(fused.parts, fused::norm(*settings, std::move(fused.chain)),
+                                  std::move(fused.inputs));
+    if (fuser_.uses.readers(input.id).size() > 1) region.results.push_back(input);
+    std::swap(region, graph_.nodes[source]);  // The chain's other readers must come after it.
+  }
+
+  const Fuser& fuser_;
+  Graph& graph_;
+  std::vector<std::optional<Step>> steps_;  // A pointwise node has one until it joins a region.
+};
+
+}  // namespace
+
+void fuse_chains(const Fuser& fuser) { Chains(fuser).run(); }
+
+}  // namespace tenon::program

@@ -1,0 +1,99 @@
+#include "program/fusion/fusion.h"
+
+#include "core/dtypes.h"
+
+namespace tenon::program {
+namespace {
+
+// A decision turns the smallest change of a float into a jump, as comparisons, `floor` and casts to
+// integers do.
+bool is_decision(const Graph& graph, const Node& node) {
+  return node.has(Tag::kDiscontinuous) || node.as<Cond>() != nullptr ||
+         std::ranges::any_of(variables_in(node.results), [&](VariableId id) {
+           return !graph[id].is_tensor || !isFloatingType(graph[id].dtype);
+         });
+}
+
+// Marks the values that lead to a decision. The search stops at GEMMs and convolutions, whose last
+// bits are not PyTorch's in any case.
+std::vector<bool> find_decision_inputs(const Graph& graph, const Aliases& aliases) {
+  std::vector<bool> marked(graph.variables.size()), set_marked(graph.variables.size());
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    const bool leads_to_one =
+        std::ranges::any_of(variables_in(node->results), [&](VariableId id) { return marked[id]; }) ||
+        std::ranges::any_of(written_by(*node),
+                            [&](VariableId id) { return set_marked[aliases.set_of(id)]; });
+    const auto* region = node->as<Region>();
+    if (region != nullptr || node->has(Tag::kContraction)) continue;
+    if (!leads_to_one && !is_decision(graph, *node)) continue;
+    for (const VariableId id : node->operands()) marked[id] = set_marked[aliases.set_of(id)] = true;
+  }
+  return marked;
+}
+
+// The operator is already one call to the best back end. As a region, it can say which.
+void wrap_attention(const Fuser& fuser, Node& node) {
+  if (node.is(Op::scaled_dot_product_attention) && fuser.can_join(node))
+    Fuser::replace(&node, fused::attention(), node.arguments);
+}
+
+}  // namespace
+
+Fuser::Fuser(Graph& graph, Device device, const Switches& switches)
+    : graph(graph),
+      device(device),
+      switches(switches),
+      aliases(graph),
+      uses(graph),
+      feeds_decision_(find_decision_inputs(graph, aliases)) {}
+
+bool Fuser::can_join(const Node& node) const {
+  return (node.row() != nullptr || node.as<Cast>() != nullptr) && node.results.size() == 1 &&
+         meta(node.results[0]).defined() && meta(node).numel() > 0 &&
+         aliases.has_value_semantics(node);
+}
+
+bool Fuser::may_skip_rounding(const Node& node, const Node& reader) const {
+  const ScalarType dtype = meta(node).scalar_type();
+  if (!feeds_decision_[node.result()] || !isFloatingType(dtype)) return true;
+  // Kernels hold 16-bit values in float32.
+  if (compute_dtype(dtype) != dtype) return false;
+  // A GPU's compiler would contract a product and a sum into one FMA, which rounds once.
+  const bool may_contract = node.is_pointwise() && !node.has(Tag::kSelects) && !is_decision(graph, node) && !is_decision(graph, reader);
+  return device.is_cpu() || !may_contract;
+}
+
+Node* Fuser::follower(const Node& node) const {
+  const int index = uses.only_reader(node.result());
+  if (index == Uses::kNone || !can_join(graph.nodes[index])) return nullptr;
+  Node& reader = graph.nodes[index];
+  // Rounding before or after a selection, such as a ReLU, gives the same value.
+  return reader.has(Tag::kSelects) || may_skip_rounding(node, reader) ? &reader : nullptr;
+}
+
+Node& Fuser::replace(ArrayRef<Node*> parts, fused::KernelPtr kernel,
+                     std::vector<Argument> arguments) {
+  Region region{std::move(kernel), {}};
+  for (Node* part : parts) {
+    region.parts.push_back(part->name());
+    part->remove();
+  }
+  return *parts.back() = {std::move(region), std::move(arguments), parts.back()->results,
+                          parts[0]->origin};
+}
+
+void fuse(Graph& graph, Device device, const Switches& switches) {
+  {
+    const Fuser fuser(graph, device, switches);
+    for (Node& node : graph.nodes) {
+      if (switches[kConvolutions]) fuse_convolution(fuser, node);
+      if (switches[kProducts]) fuse_gemm(fuser, node);
+      wrap_attention(fuser, node);
+    }
+  }
+  graph.compact();
+  fuse_chains(Fuser(graph, device, switches));
+  graph.compact();
+}
+
+}  // namespace tenon::program

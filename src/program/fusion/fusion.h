@@ -1,0 +1,54 @@
+// Fusion: replacing runs of a specialised graph's nodes by regions, each of which is one kernel.
+#pragma once
+
+#include "program/ir/aliases.h"
+#include "program/ir/uses.h"
+#include "program/switches.h"
+
+namespace tenon::program {
+
+void fuse(Graph& graph, Device device, const Switches& switches);
+
+/// Holds what the stages of fusion share. A region takes the place of its last node.
+class Fuser {
+ public:
+  Fuser(Graph& graph, Device device, const Switches& switches);
+
+  /// Whether a node can join a region. It must have value semantics and one result, whose shape is
+  /// known and not empty.
+  bool can_join(const Node& node) const;
+  /// Whether a node's result may reach `reader` inside a kernel, without being rounded and stored.
+  /// That is not so where it could change a comparison or another decision further on.
+  bool may_skip_rounding(const Node& node, const Node& reader) const;
+  /// Returns the only reader of a node's result, if the two can share a region. Otherwise it
+  /// returns null.
+  Node* follower(const Node& node) const;
+
+  /// Returns an undefined tensor for anything but a tensor variable.
+  Tensor meta(const Argument& argument) const {
+    return argument.id != kNoVariable ? graph[argument.id].meta : Tensor();
+  }
+  Tensor meta(const Node& node) const { return graph[node.result()].meta; }
+
+  /// Replaces `parts`, which are in the graph's order, by a region with the results of the last.
+  static Node& replace(ArrayRef<Node*> parts, fused::KernelPtr kernel,
+                       std::vector<Argument> arguments);
+
+  Graph& graph;
+  const Device device;
+  const Switches switches;
+  const Aliases aliases;
+  const Uses uses;
+
+ private:
+  std::vector<bool> feeds_decision_;  ///< This has an entry for each variable.
+};
+
+/// These two take the bias, the residual and the activation into the kernel's epilogue.
+void fuse_convolution(const Fuser& fuser, Node& node);
+void fuse_gemm(const Fuser& fuser, Node& node);
+
+/// Fuses chains of pointwise operators, and norms with the chains that lead to them.
+void fuse_chains(const Fuser& fuser);
+
+}  // namespace tenon::program

@@ -1,0 +1,23 @@
+#include <map>
+
+#include "core/tensor_impl.h"
+#include "program/ir/layout.h"
+#include "program/passes/passes.h"
+
+namespace tenon::program {
+
+void convert_constants(Graph& graph, ArrayRef<VariableId> ids,
+                       FunctionRef<Tensor(const Tensor&)> convert) {
+  std::map<std::pair<const Storage*, ScalarType>, std::vector<VariableId>> sharing;
+  for (const VariableId id : ids)
+    sharing[{impl(graph[id].constant).storage, graph[id].constant.scalar_type()}].push_back(id);
+  for (const auto& [storage, members] : sharing) {
+    const Tensor whole = convert(whole_storage(graph[members[0]].constant));
+    for (const VariableId id : members) {
+      Tensor& constant = graph[id].constant;
+      constant = whole.as_strided(constant.sizes(), constant.strides(), constant.storage_offset());
+    }
+  }
+}
+
+}  // namespace tenon::program
