@@ -1,6 +1,8 @@
 // Borrowed lists, for sizes, dimensions and tensors.
 #pragma once
 
+#include <tenon/export.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>

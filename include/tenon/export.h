@@ -1,5 +1,10 @@
-// What every header needs for linking: the mark on exported names, and the library's string ABI.
+// Every public header includes this one first. It checks the compiler's language standard and
+// string ABI, and defines the mark on exported names.
 #pragma once
+
+#if __cplusplus <= 201703L
+#error "Tenon needs C++20: compile with -std=c++20 or later"
+#endif
 
 #include <cstddef>
 

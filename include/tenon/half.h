@@ -1,6 +1,8 @@
 // The two 16-bit floating-point element types. Arithmetic on them happens in float.
 #pragma once
 
+#include <tenon/export.h>
+
 #include <bit>
 #include <cstdint>
 

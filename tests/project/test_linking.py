@@ -106,6 +106,15 @@ def test_the_other_string_abi_is_refused(prefixes, source):
     assert "C++11 string ABI" in failure(*command, "-D_GLIBCXX_USE_CXX11_ABI=0")
 
 
+def test_every_header_asks_for_cxx20_before_any_other_error(prefixes):
+    include = prefixes["cpu"] / "include"
+    headers = sorted(include.glob("tenon/*.h"))
+    assert len(headers) > 20
+    for header in headers:
+        command = "c++", "-std=c++17", "-fsyntax-only", "-Wfatal-errors", f"-I{include}"
+        assert "Tenon needs C++20" in failure(*command, "-include", header, "-xc++", "/dev/null")
+
+
 def test_the_libraries_that_were_found_are_the_ones_loaded(prefix, variant):
     libraries = json.loads(run(prefix / "bin/tenon", "info", "--json", LD_LIBRARY_PATH=""))[
         "libraries"
