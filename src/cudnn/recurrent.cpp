@@ -5,6 +5,7 @@
 #include "core/lru_cache.h"
 #include "cuda/runtime.h"
 #include "cudnn/legacy.h"
+#include "cudnn/version.h"
 
 namespace tenon::cudnn {
 namespace {
@@ -144,6 +145,8 @@ struct Call {
 bool favours_persistence(const RecurrentRun& run) {
   const RecurrentLayers& layers = run.layers;
   const int64_t batch = run.batch_sizes[0];
+  const cuda::DeviceProperties& gpu = cuda::properties();
+  if (!has_persistent_rnn(gpu.architecture, gpu.multiprocessors)) return false;
   if (run.batch_sizes.size() == 1 || run.batch_sizes.back() != batch || layers.projected_size > 0 ||
       layers.dtype == kDouble)
     return false;

@@ -54,6 +54,21 @@ bool has_attention(const AttentionCase& wanted, size_t release) {
   return wanted.head_size <= (generation == 9 && release >= 91300 ? 256 : 128);
 }
 
+bool has_convolution(const ConvGeometry& geometry, size_t release) {
+  // Releases 9.8 to 9.14 give wrong results for some 16-bit NCDHW convolutions whose filter is
+  // larger than 1x1x1.
+  const bool affected = geometry.w.size() == 5 && !geometry.channels_last &&
+                        (geometry.dtype == kHalf || geometry.dtype == kBFloat16) &&
+                        product(IntArrayRef(geometry.w).slice(2)) > 1;
+  return !affected || release < 90800 || release >= 91500;
+}
+
+bool has_persistent_rnn(int architecture, int multiprocessors) {
+  // These are the GPUs on which ATen uses them. They have failed on the A30 and the A40.
+  if (architecture < 80) return architecture == 70 || architecture == 72;
+  return architecture != 86 && multiprocessors >= 98;
+}
+
 bool has_described_devices() { return loaded_release() >= 91100; }
 
 }  // namespace tenon::cudnn

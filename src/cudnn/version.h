@@ -1,8 +1,10 @@
-// All that Tenon knows about cuDNN's releases.
+// All that Tenon knows about cuDNN's releases, and about the GPUs on which parts of it fail.
 #pragma once
 
 #include <cstdint>
 #include <string>
+
+#include "core/conv_geometry.h"
 
 namespace tenon::cudnn {
 
@@ -22,6 +24,12 @@ struct AttentionCase {
 
 /// Whether a release, such as 91900, computes a case rightly. It may plan others too.
 bool has_attention(const AttentionCase& wanted, size_t release = loaded_release());
+
+/// Whether a release computes every pass of a convolution rightly.
+bool has_convolution(const ConvGeometry& geometry, size_t release = loaded_release());
+
+/// Whether the persistent RNN kernels can be trusted on a GPU.
+bool has_persistent_rnn(int architecture, int multiprocessors);
 
 /// Whether cuDNN can plan for a GPU that is only described.
 bool has_described_devices();

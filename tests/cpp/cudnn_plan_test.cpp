@@ -141,5 +141,31 @@ TEST(Releases, AttentionIsLeftToTheNativeKernelsWhereTheyLackIt) {
   EXPECT_FALSE(has_attention(wanted, 91900));
 }
 
+TEST(Releases, SixteenBitNcdhwConvolutionsAreNativeFrom98To914) {
+  ConvGeometry volume = kGeometries[4];
+  for (const ScalarType dtype : {kHalf, kBFloat16}) {
+    volume.dtype = dtype;
+    for (const size_t release : {90800, 91002, 91499})
+      EXPECT_FALSE(has_convolution(volume, release));
+    for (const size_t release : {90701, 91500}) EXPECT_TRUE(has_convolution(volume, release));
+  }
+  std::vector<ConvGeometry> others(4, volume);
+  others[0].dtype = kFloat;
+  others[1].channels_last = true;
+  others[2].w = {16, 16, 1, 1, 1};
+  others[3].w = {16, 16, 3, 3};
+  for (const ConvGeometry& geometry : others) EXPECT_TRUE(has_convolution(geometry, 91400));
+}
+
+TEST(Releases, PersistentRnnKernelsStayOffTheGpusThatAtenExcludes) {
+  EXPECT_TRUE(has_persistent_rnn(70, 80));    // V100
+  EXPECT_TRUE(has_persistent_rnn(80, 108));   // A100
+  EXPECT_TRUE(has_persistent_rnn(90, 132));   // H100
+  EXPECT_FALSE(has_persistent_rnn(75, 40));   // T4
+  EXPECT_FALSE(has_persistent_rnn(80, 56));   // A30
+  EXPECT_FALSE(has_persistent_rnn(86, 128));  // Any sm_86, however large
+  EXPECT_FALSE(has_persistent_rnn(89, 58));   // L4
+}
+
 }  // namespace
 }  // namespace tenon::cudnn

@@ -25,7 +25,7 @@ bool try_cudnn_convolution(const ConvProblem& problem, const ConvTensors& tensor
   // those.
   const ConvGeometry& geometry = problem.geometry;
   if (std::max(product(geometry.x), product(geometry.y)) > INT32_MAX) return false;
-  return cudnn::run_convolution(problem, tensors);
+  return cudnn::has_convolution(geometry) && cudnn::run_convolution(problem, tensors);
 }
 
 }  // namespace tenon::native
