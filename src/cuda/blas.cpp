@@ -22,6 +22,10 @@ void check(cublasStatus_t status, const char* call) {
               cublasLtGetStatusName(status));
 }
 
+bool is_unsupported(cublasStatus_t status) {
+  return status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH;
+}
+
 template <class Handle, cublasStatus_t (*kDestroy)(Handle)>
 struct Destroy {
   void operator()(Handle handle) const noexcept { kDestroy(handle); }
@@ -99,21 +103,25 @@ class Plan {
     set(CUBLASLT_MATMUL_DESC_TRANSB, gemm.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_of(gemm));
     set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm.bias);  // The heuristic reads its alignment.
-    choose_algorithm(gemm);
+    has_algorithm_ = choose_algorithm(gemm);
   }
 
-  void run(const Gemm& gemm) {
+  bool try_run(const Gemm& gemm) {
+    if (!has_algorithm_) return false;
     if (gemm.bias != nullptr) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm.bias);
     const float narrow[] = {static_cast<float>(gemm.alpha), static_cast<float>(gemm.beta)};
     const bool wide = gemm.dtype == kDouble;
     const Scratch workspace(static_cast<int64_t>(choice_.workspaceSize));
-    check(cublasLtMatmul(handle(), operation_.get(),
-                         wide ? static_cast<const void*>(&gemm.alpha) : &narrow[0], gemm.b.data,
-                         b_.get(), gemm.a.data, a_.get(),
-                         wide ? static_cast<const void*>(&gemm.beta) : &narrow[1],
-                         addend_of(gemm).data, d_.get(), gemm.d.data, d_.get(), &choice_.algo,
-                         workspace.data(), choice_.workspaceSize, current_stream().native),
-          "cublasLtMatmul");
+    const cublasStatus_t status = cublasLtMatmul(
+        handle(), operation_.get(), wide ? static_cast<const void*>(&gemm.alpha) : &narrow[0],
+        gemm.b.data, b_.get(), gemm.a.data, a_.get(),
+        wide ? static_cast<const void*>(&gemm.beta) : &narrow[1], addend_of(gemm).data, d_.get(),
+        gemm.d.data, d_.get(), &choice_.algo, workspace.data(), choice_.workspaceSize,
+        current_stream().native);
+    // The heuristic can suggest an algorithm that the call then refuses.
+    if (is_unsupported(status)) return false;
+    check(status, "cublasLtMatmul");
+    return true;
   }
 
  private:
@@ -123,7 +131,7 @@ class Plan {
           "cublasLtMatmulDescSetAttribute");
   }
 
-  void choose_algorithm(const Gemm& gemm) {
+  bool choose_algorithm(const Gemm& gemm) {
     cublasLtMatmulPreferenceOpaque_t preference{};
     check(cublasLtMatmulPreferenceInit(&preference), "cublasLtMatmulPreferenceInit");
     const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t name, auto value) {
@@ -144,20 +152,20 @@ class Plan {
         cublasLtMatmulAlgoGetHeuristic(handle(), operation_.get(), b_.get(), a_.get(), d_.get(),
                                        d_.get(), &preference, 1, &choice_, &found);
     if (found == 0) throw_if_out_of_memory("cuBLASLt");
-    TENON_CHECK(status == CUBLAS_STATUS_SUCCESS && found > 0,
-                "cuBLASLt has no algorithm for {} {} products of [{}, {}] and [{}, {}]: {}",
-                gemm.batch, gemm.dtype, gemm.m, gemm.k, gemm.k, gemm.n,
-                cublasLtGetStatusName(status));
+    if (is_unsupported(status)) return false;
+    check(status, "cublasLtMatmulAlgoGetHeuristic");
+    return found > 0;
   }
 
   LayoutOwner a_, b_, d_;
   Owner<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> operation_;
   cublasLtMatmulHeuristicResult_t choice_{};
+  bool has_algorithm_ = false;
 };
 
 }  // namespace
 
-void run_gemm(const Gemm& gemm) {
+bool try_gemm(const Gemm& gemm) {
   // A plan holds the bias pointer of the call, so threads cannot share one.
   thread_local LruCache<Plan> plans(kPlansPerThread);
   const bool tf32 = gemm.dtype == kFloat && globalContext().allowTF32CuBLAS();
@@ -169,7 +177,7 @@ void run_gemm(const Gemm& gemm) {
     key.append(
         {matrix->leading, matrix->batch_stride, matrix->transposed ? 1 : 0, alignment(*matrix)});
   }
-  plans.get(key, [&] { return Plan(gemm, tf32); }).run(gemm);
+  return plans.get(key, [&] { return Plan(gemm, tf32); }).try_run(gemm);
 }
 
 }  // namespace tenon::cuda

@@ -5,7 +5,8 @@
 
 namespace tenon::cuda {
 
-/// Queues the product on the current stream.
-void run_gemm(const Gemm& gemm);
+/// Queues the product on the current stream. Returns false, having written nothing, if cuBLASLt has
+/// no algorithm for it on this GPU.
+bool try_gemm(const Gemm& gemm);
 
 }  // namespace tenon::cuda

@@ -80,7 +80,8 @@ bool try_onednn_convolution(const ConvGeometry& geometry, ConvPass pass,
 bool try_onednn_gemm(const Gemm& gemm);
 
 void gemm_cpu(const Gemm& gemm);
-void gemm_cuda(const Gemm& gemm);
+/// Returns false, having written nothing, if cuBLASLt has no algorithm for the product.
+bool try_gemm_cuda(const Gemm& gemm);
 
 /// These return false, having written nothing, for a problem that the fused kernel does not take.
 bool try_flash_attention_cpu(const Attention& problem);

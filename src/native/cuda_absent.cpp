@@ -13,6 +13,6 @@ bool try_map_computed_rows_cuda(const Rows&, const Expression&, bool) {
 }
 Tensor sort_items_cuda(const Tensor&, int64_t) { throw_not_built(Backend::kCuda); }
 bool try_flash_attention_cuda(const Attention&) { throw_not_built(Backend::kCuda); }
-void gemm_cuda(const Gemm&) { throw_not_built(Backend::kCuda); }
+bool try_gemm_cuda(const Gemm&) { throw_not_built(Backend::kCuda); }
 
 }  // namespace tenon::native

@@ -60,8 +60,10 @@ auto with_gemm(const Tensor& out, const Tensor& a, const Tensor& b, const Produc
   return run(gemm);
 }
 
-void run_blas(const Tensor& out, const Tensor& a, const Tensor& b, const ProductOptions& options) {
-  with_gemm(out, a, b, options, out.is_cpu() ? gemm_cpu : gemm_cuda);
+bool try_cublas(const Tensor& out, const Tensor& a, const Tensor& b,
+                const ProductOptions& options) {
+  const cuda::DeviceGuard guard(out.device());
+  return with_gemm(out, a, b, options, try_gemm_cuda);
 }
 
 // oneDNN generates code for each shape, which a small product does not repay.
@@ -124,7 +126,7 @@ void multiply_padded(const Tensor& out, const Tensor& a, const Tensor& b, Produc
   out.copy_(result.slice(-2, 0, out.size(-2)).slice(-1, 0, out.size(-1)));
 }
 
-// BLAS has no 16-bit types, so the product is in float32 and narrowed once.
+// Where the library lacks a 16-bit dtype, the product is in float32 and is narrowed once.
 void multiply_widened(const Tensor& out, const Tensor& a, const Tensor& b, ProductOptions options) {
   options.bias = widened(options.bias);
   options.packed = nullptr;
@@ -132,6 +134,17 @@ void multiply_widened(const Tensor& out, const Tensor& a, const Tensor& b, Produ
   const Tensor wide = reads_out ? out.to(kFloat) : out.new_empty(out.sizes(), kFloat);
   multiply_into(wide, a.to(kFloat), b.to(kFloat), options);
   out.copy_(wide);
+}
+
+// Computes a floating product that has no bias, activation or addend.
+void multiply_plain(const Tensor& out, const Tensor& a, const Tensor& b,
+                    const ProductOptions& options) {
+  if (out.is_cpu()) return with_gemm(out, a, b, options, gemm_cpu);
+  if (try_cublas(out, a, b, options)) return;
+  TENON_CHECK(a.scalar_type() != compute_dtype(a.scalar_type()),
+              "cuBLASLt has no algorithm on {} for a {} product of shapes {} and {}", out.device(),
+              a.scalar_type(), a.sizes(), b.sizes());
+  multiply_widened(out, a, b, options);
 }
 
 }  // namespace
@@ -146,7 +159,8 @@ void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b,
       out.size(-1) > 1 && out.dim() == 2 && options.activation != Activation::kGelu &&
       (!options.bias.defined() ||
        (options.bias.is_contiguous() && alignment_of(options.bias.data_ptr(), 16) == 16));
-  if (options.addend.defined() && !(vendor && epilogue && !repays_padding(out, a, b))) {
+  if (vendor && epilogue && !repays_padding(out, a, b) && try_cublas(out, a, b, options)) return;
+  if (options.addend.defined()) {
     Expression sum(out.scalar_type());
     const Term scaled = sum.input(options.addend) * sum.input(options.beta);
     (options.bias.defined() ? scaled + sum.input(options.bias) : scaled).write_to(out);
@@ -154,7 +168,6 @@ void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b,
   }
   if (vendor && out.is_cpu() && a.itemsize() == 2) return multiply_widened(out, a, b, options);
   if (vendor && repays_padding(out, a, b)) return multiply_padded(out, a, b, options);
-  if (vendor && epilogue) return run_blas(out, a, b, options);
 
   ProductOptions plain{options.alpha, options.beta};
   if (options.bias.defined()) {
@@ -163,7 +176,7 @@ void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b,
     plain.beta = 1;
   }
   if (vendor) {
-    run_blas(out, a, b, plain);
+    multiply_plain(out, a, b, plain);
   } else if (a.is_floating_point()) {
     plain.beta.toBool() ? out.mul_(plain.beta) : out.zero_();
   } else {

@@ -4,6 +4,6 @@
 
 namespace tenon::native {
 
-void gemm_cuda(const Gemm& gemm) { cuda::run_gemm(gemm); }
+bool try_gemm_cuda(const Gemm& gemm) { return cuda::try_gemm(gemm); }
 
 }  // namespace tenon::native
