@@ -50,6 +50,16 @@ requires std::is_invocable_v<Deleter&, void*> Tensor from_blob(void* data, IntAr
   return from_blob(data, sizes, std::nullopt, std::move(deleter), options);
 }
 
+/// Like from_blob(), for memory that must not be written. An operator that would write the tensor,
+/// or a view of it, throws. Copies of it are writable.
+TENON_API Tensor from_read_only_blob(const void* data, IntArrayRef sizes,
+                                     OptionalIntArrayRef strides, void (*release)(void* context),
+                                     void* context, TensorOptions options);
+
+/// The `context` that came with the tensor's memory if `release` is the function that came with it,
+/// and otherwise null. It lets a binding recognise views of the memory that it has borrowed.
+TENON_API void* blob_context(const Tensor& tensor, void (*release)(void* context));
+
 /// A 1-d copy of `values`. Unless the options say otherwise, its dtype is that of T.
 template <class T>
 Tensor tensor(ArrayRef<T> values, TensorOptions options = {}) {

@@ -49,6 +49,8 @@ class TENON_API Tensor {
   bool is_same(const Tensor& other) const { return impl_ == other.impl_; }
   /// Whether both are views of one allocation.
   bool is_alias_of(const Tensor& other) const;
+  /// Whether this is a view of memory from from_read_only_blob(), which operators refuse to write.
+  bool is_read_only() const;
 
   int64_t dim() const;
   int64_t ndimension() const { return dim(); }

@@ -42,7 +42,13 @@ Overlap overlap_between(const Tensor& left, const Tensor& right) {
   return dense ? Overlap::kPartial : Overlap::kPossible;
 }
 
+void check_not_read_only(const Tensor& tensor, const char* name) {
+  TENON_CHECK(!impl(tensor).storage->read_only,
+              "expected {} to be writable, got a view of read-only memory; clone() it first", name);
+}
+
 void check_writable(const Tensor& tensor, const char* name) {
+  check_not_read_only(tensor, name);
   const TensorImpl& target = impl(tensor);
   if (target.contiguous) return;
   for (size_t dim = 0; dim < target.sizes.size(); ++dim) {

@@ -1,4 +1,4 @@
-// Whether tensors share memory.
+// Whether tensors share memory, and whether one may be written.
 #pragma once
 
 #include <tenon/tensor.h>
@@ -14,7 +14,9 @@ enum class Overlap {
 
 Overlap overlap_between(const Tensor& left, const Tensor& right);
 
-/// Throws if `tensor` is expanded, so that writing it would write one address many times.
+void check_not_read_only(const Tensor& tensor, const char* name);
+
+/// Throws if `tensor` is read-only, or is expanded so that one address would be written many times.
 void check_writable(const Tensor& tensor, const char* name);
 
 }  // namespace tenon

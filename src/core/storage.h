@@ -35,7 +35,8 @@ struct Storage {
   }
 
   Memory memory;
-  const bool borrowed;  ///< From the user, so it cannot grow.
+  const bool borrowed;     ///< From the user, so it cannot grow.
+  bool read_only = false;  ///< Its owner forbids writing.
   std::atomic<int32_t> references = 0;
 };
 

@@ -92,6 +92,8 @@ bool Tensor::is_alias_of(const Tensor& other) const {
   return impl(*this).storage == impl(other).storage;
 }
 
+bool Tensor::is_read_only() const { return impl(*this).storage->read_only; }
+
 int64_t Tensor::dim() const { return static_cast<int64_t>(impl(*this).sizes.size()); }
 int64_t Tensor::numel() const { return impl(*this).numel; }
 IntArrayRef Tensor::sizes() const { return impl(*this).sizes; }

@@ -12,6 +12,7 @@ using Format = std::optional<MemoryFormat>;
 
 template <class Source>
 void assign(const Tensor& target, const Source& source) {
+  check_not_read_only(target, "self");
   Expression expression(target.scalar_type());
   expression.input(source).write_to(target);
 }

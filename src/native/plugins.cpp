@@ -7,6 +7,8 @@
 #include <set>
 
 #include "Config.h"
+#include "core/overlap.h"
+#include "native/boxing.h"
 #include "native/entry.h"
 #include "native/operator_table.h"
 
@@ -25,8 +27,15 @@ Plugins& plugins() {
 }
 
 std::vector<Value> unbox(const void* row, native::Arguments& values) {
+  const auto& plugin = *static_cast<const extension::Operator*>(row);
+  for (size_t i = 0; i < plugin.parameters.size(); ++i) {
+    if (!plugin.parameters[i].written) continue;
+    for (const Tensor& tensor : values.get<TensorList>(i)) {
+      if (tensor.defined()) check_not_read_only(tensor, plugin.parameters[i].name);
+    }
+  }
   extension::Arguments arguments(values);
-  return static_cast<const extension::Operator*>(row)->run(arguments);
+  return plugin.run(arguments);
 }
 
 // A plug-in states no facts, so its operators get the tags that forbid the most.

@@ -49,6 +49,22 @@ TEST(Tensor, FromBlobBorrowsUntilTheLastViewGoes) {
   EXPECT_EQ(released, 1);
 }
 
+TEST(Tensor, ReadOnlyMemoryIsReadButNeverWritten) {
+  static constexpr float kData[] = {1, 2, 3, 4};
+  int released = 0;
+  void (*release)(void*) = [](void* count) { ++*static_cast<int*>(count); };
+  Tensor view = from_read_only_blob(kData, {2, 2}, nullopt, release, &released, kFloat).t()[0];
+  EXPECT_TRUE(view.is_read_only());
+  EXPECT_EQ(values_of(view.clone().mul_(10)), (Values{10, 30}));
+  EXPECT_ERROR(view.mul_(10), "mul_: expected self to be writable");
+  EXPECT_ERROR(view[0] = 5, "read-only");
+  EXPECT_ERROR(neg_out(view, ones(2)), "expected out to be writable");
+  EXPECT_EQ(blob_context(view, release), &released);
+  EXPECT_EQ(blob_context(view.clone(), release), nullptr);
+  view.reset();
+  EXPECT_EQ(released, 1);
+}
+
 TEST(Tensor, TypedAccessChecksTheDtypeAndTheRank) {
   const Tensor matrix = arange(6, kInt).view({2, 3}).t();
   EXPECT_EQ((matrix.accessor<int, 2>()[2][1]), 5);
