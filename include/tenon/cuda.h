@@ -79,7 +79,8 @@ class TENON_API StreamGuard {
 ///
 /// Nothing runs during capture. A replay reads and writes the same tensors as the capture did: copy
 /// new inputs into them first. The graph keeps their memory alive. Random operators draw fresh
-/// numbers at each replay. Whatever brings a value to or from the host throws during capture.
+/// numbers at each replay, and an error in the data reaches the thread and the stream of the replay
+/// that found it. Whatever brings a value to or from the host throws during capture.
 class TENON_API Graph {
  public:
   Graph();
@@ -127,6 +128,11 @@ class TENON_API Timer {
   void* start_ = nullptr;
   void* stop_ = nullptr;
 };
+
+/// Does what Stream::record() does, for streams that are unknown or may be destroyed before the
+/// tensor is. Its memory is then reused only after a wait for the whole device, which a later
+/// allocation makes once enough such memory has been freed.
+TENON_API void record_on_any_stream(const Tensor& tensor);
 
 /// Bytes that tensors and graphs hold on a device.
 TENON_API size_t memory_allocated(DeviceIndex device = -1);

@@ -17,6 +17,7 @@ void synchronize(DeviceIndex) { absent(); }
 size_t memory_allocated(DeviceIndex) { absent(); }
 size_t memory_reserved(DeviceIndex) { absent(); }
 void empty_cache(DeviceIndex) { absent(); }
+void record_on_any_stream(const Tensor&) { absent(); }
 
 Stream::Stream(DeviceIndex) : state_(nullptr) { absent(); }
 Stream::Stream(detail::StreamState& state) : state_(&state) {}
@@ -60,8 +61,9 @@ void DeviceGuard::leave() noexcept {}
 Memory allocate(int64_t, DeviceIndex) { absent(); }
 Memory allocate_pinned(int64_t) { absent(); }
 void note_use(const Memory&) { absent(); }
-void copy_bytes(void*, Device, const void*, Device, int64_t, bool) { absent(); }
-int64_t* fault_record() { absent(); }
+void copy_bytes(const Tensor&, const Tensor&, bool) { absent(); }
+int64_t* const* fault_slot(DeviceIndex) { absent(); }
+void throw_faults_of_maker(const Tensor&) { absent(); }
 bool capturing() { absent(); }
 void keep_for_graph(const std::shared_ptr<const void>&) { absent(); }
 CapturedCounters reserve_captured_counters(const Generator&, uint64_t) { absent(); }

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "cuda/captures.h"
+#include "cuda/context.h"
 #include "cuda/runtime.h"
 
 namespace tenon::cuda {
@@ -10,40 +11,57 @@ namespace {
 
 constexpr int64_t kLargestCachedBlock = int64_t{8} << 20;
 constexpr int64_t kCachedBytesPerStream = int64_t{64} << 20;
+constexpr int64_t kMostRetiredBytes = int64_t{256} << 20;
+constexpr size_t kMostRetiredBlocks = 4096;
 
 struct Pool {
-  cudaMemPool_t native;
-  Stream service;  // Runs no kernels: serves captures, and frees what is known to be idle.
+  cudaMemPool_t native;  // Null on a device without memory pools.
+  Stream service;        // Runs no kernels: serves captures, and frees what is known to be idle.
   std::atomic<int64_t> allocated = 0;
+  std::atomic<int64_t> in_blocks = 0;  // Also counts the cached and the retired ones.
+
+  std::mutex retired_mutex = {};
+  std::vector<Block*> retired = {};
+  int64_t retired_bytes = 0;
 };
+
+cudaMemPool_t create_native_pool(DeviceIndex device) {
+  cudaMemPoolProps wanted{};
+  wanted.allocType = cudaMemAllocationTypePinned;
+  wanted.location.type = cudaMemLocationTypeDevice;
+  wanted.location.id = static_cast<uint8_t>(device);
+  cudaMemPool_t native = nullptr;
+  check(cudaMemPoolCreate(&native, &wanted), "cudaMemPoolCreate");
+  uint64_t keep = UINT64_MAX;  // By default a pool empties itself at each synchronisation.
+  check(cudaMemPoolSetAttribute(native, cudaMemPoolAttrReleaseThreshold, &keep),
+        "cudaMemPoolSetAttribute");
+  return native;
+}
 
 Pool& pool_of(DeviceIndex device) {
   static constinit std::array<std::once_flag, kMaxDevices> once;
   static constinit std::array<Pool*, kMaxDevices> pools = {};
   std::call_once(once[device], [&] {
-    cudaMemPoolProps wanted{};
-    wanted.allocType = cudaMemAllocationTypePinned;
-    wanted.location.type = cudaMemLocationTypeDevice;
-    wanted.location.id = static_cast<uint8_t>(device);
-    cudaMemPool_t native = nullptr;
-    check(cudaMemPoolCreate(&native, &wanted), "cudaMemPoolCreate");
-    uint64_t keep = UINT64_MAX;  // By default a pool empties itself at each synchronisation.
-    check(cudaMemPoolSetAttribute(native, cudaMemPoolAttrReleaseThreshold, &keep),
-          "cudaMemPoolSetAttribute");
-    pools[device] = new Pool{native, Stream(device)};
+    const DeviceGuard guard(Device(kCUDA, device));
+    pools[device] = new Pool{
+        properties(device).has_memory_pools ? create_native_pool(device) : nullptr, Stream(device)};
   });
   return *pools[device];
 }
 
+bool is_cacheable(int64_t bytes, DeviceIndex device) {
+  return bytes <= kLargestCachedBlock || pool_of(device).native == nullptr;
+}
+
 // Cached sizes come in eight steps for each power of two, so at most an eighth is wasted.
-int64_t size_class(int64_t bytes) {
-  if (bytes > kLargestCachedBlock) return bytes;
+int64_t size_class(int64_t bytes, DeviceIndex device) {
+  if (!is_cacheable(bytes, device) || bytes > INT64_MAX / 2) return bytes;
   const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 8);
   return round_up(bytes, std::max<int64_t>(step, 512));
 }
 
 Block* take_cached(int64_t bytes, StreamState& stream) {
-  if (bytes > kLargestCachedBlock) return nullptr;
+  if (!is_cacheable(bytes, stream.device)) return nullptr;
   const std::lock_guard lock(stream.cache_mutex);
   std::vector<Block*>& blocks = stream.cached[bytes];
   if (blocks.empty()) return nullptr;
@@ -52,6 +70,69 @@ Block* take_cached(int64_t bytes, StreamState& stream) {
   stream.cached_bytes -= bytes;
   block->references.store(1, std::memory_order_relaxed);
   return block;
+}
+
+bool try_to_cache(Block* block) {
+  StreamState& home = *block->home;
+  if (!is_cacheable(block->bytes, home.device)) return false;
+  const Pool& pool = pool_of(home.device);
+  const std::lock_guard lock(home.cache_mutex);
+  // With a pool, a block of the service stream is cached nowhere: a capture takes its blocks fresh.
+  if (pool.native != nullptr && (home.cached_bytes + block->bytes > kCachedBytesPerStream ||
+                                 &home == &StreamState::of(pool.service)))
+    return false;
+  home.cached[block->bytes].push_back(block);
+  home.cached_bytes += block->bytes;
+  return true;
+}
+
+// Gives a block back to CUDA after the work now on `stream`, whose device is current.
+void free_block(Block* block, const StreamState& stream) noexcept {
+  Pool& pool = pool_of(stream.device);
+  ignore(pool.native != nullptr ? cudaFreeAsync(block->data, stream.native)
+                                : cudaFree(block->data));
+  pool.in_blocks -= block->bytes;
+  delete block;
+}
+
+void retire(Block* block) {
+  Pool& pool = pool_of(block->home->device);
+  const std::lock_guard lock(pool.retired_mutex);
+  pool.retired.push_back(block);
+  pool.retired_bytes += block->bytes;
+}
+
+// Waits for the current device, then frees `blocks` and the retired ones. Needs a NoCaptures.
+void free_after_device_wait(Pool& pool, std::vector<Block*> blocks) {
+  {
+    const std::lock_guard lock(pool.retired_mutex);
+    blocks.insert(blocks.end(), pool.retired.begin(), pool.retired.end());
+    pool.retired.clear();
+    pool.retired_bytes = 0;
+  }
+  const cudaError_t status = cudaDeviceSynchronize();
+  for (Block* block : blocks) {
+    if (status == cudaSuccess) {
+      free_block(block, StreamState::of(pool.service));
+    } else {
+      retire(block);
+    }
+  }
+  check(status, "cudaDeviceSynchronize");
+}
+
+// Does nothing while a capture rules it out.
+void limit_retired_memory(Pool& pool) {
+  {
+    const std::lock_guard lock(pool.retired_mutex);
+    if (pool.retired_bytes < kMostRetiredBytes && pool.retired.size() < kMostRetiredBlocks) return;
+  }
+  if (capturing()) return;
+  try {
+    const NoCaptures quiet;
+    free_after_device_wait(pool, {});
+  } catch (const Error&) {
+  }
 }
 
 // Does nothing while a capture rules it out.
@@ -76,9 +157,13 @@ void try_to_empty_cache() {
 
 Block* take_from_pool(int64_t bytes, StreamState& stream) {
   const DeviceGuard guard(Device(kCUDA, stream.device));
+  Pool& pool = pool_of(stream.device);
+  limit_retired_memory(pool);
   void* data = nullptr;
   const auto attempt = [&] {
-    return cudaMallocFromPoolAsync(&data, bytes, pool_of(stream.device).native, stream.native);
+    return pool.native != nullptr
+               ? cudaMallocFromPoolAsync(&data, bytes, pool.native, stream.native)
+               : cudaMalloc(&data, bytes);
   };
   cudaError_t status = attempt();
   if (status == cudaErrorMemoryAllocation) {
@@ -86,7 +171,8 @@ Block* take_from_pool(int64_t bytes, StreamState& stream) {
     status = attempt();
   }
   if (status == cudaErrorMemoryAllocation) throw_with_sizes(fmt::format("{} bytes", bytes));
-  check(status, "cudaMallocFromPoolAsync");
+  check(status, "allocating device memory");
+  pool.in_blocks += bytes;
   return new Block{data, bytes, &stream};
 }
 
@@ -97,30 +183,31 @@ Block* take_block(int64_t bytes, StreamState& stream) {
   return block;
 }
 
+// Takes a block that is valid on every stream, whichever a graph is replayed on.
+Block* take_block_for_graph(int64_t bytes, DeviceIndex device) {
+  StreamState& service = StreamState::of(pool_of(device).service);
+  Block* block = take_block(bytes, service);
+  ignore(cudaStreamSynchronize(service.native));
+  return block;
+}
+
 void release_block(void* context) noexcept {
   auto* block = static_cast<Block*>(context);
   if (block->references.fetch_sub(1, std::memory_order_acq_rel) > 1 || forked_after_start()) return;
   StreamState& home = *block->home;
+  pool_of(home.device).allocated.fetch_sub(block->bytes, std::memory_order_relaxed);
+  if (block->used_on_any_stream) return retire(block);
   for (const StreamState* visitor : block->visitors) ignore(order_after(home, *visitor));
   block->visitors.clear();
   block->last_visitor.store(nullptr, std::memory_order_relaxed);
-  pool_of(home.device).allocated.fetch_sub(block->bytes, std::memory_order_relaxed);
-  if (block->bytes <= kLargestCachedBlock) {
-    const std::lock_guard lock(home.cache_mutex);
-    // A block of the service stream is cached nowhere: a capture takes its blocks fresh.
-    if (home.cached_bytes + block->bytes <= kCachedBytesPerStream &&
-        &home != &StreamState::of(pool_of(home.device).service)) {
-      home.cached[block->bytes].push_back(block);
-      home.cached_bytes += block->bytes;
-      return;
-    }
-  }
-  int current = 0;  // The default stream is that of whichever device is current.
-  ignore(cudaGetDevice(&current));
-  if (current != home.device) ignore(cudaSetDevice(home.device));
-  ignore(cudaFreeAsync(block->data, home.native));
-  if (current != home.device) ignore(cudaSetDevice(current));
-  delete block;
+  if (try_to_cache(block)) return;
+  const CleanupGuard guard(home.device);  // The default stream is that of the current device.
+  free_block(block, home);
+}
+
+void release_pinned(void* data) noexcept {
+  const CleanupGuard guard(device_with_context());
+  ignore(cudaFreeHost(data));
 }
 
 void add_visitor(Block& block, StreamState& stream) {
@@ -150,15 +237,18 @@ void throw_if_out_of_memory(const char* what) {
 Memory allocate(int64_t bytes, DeviceIndex device) {
   StreamState& stream = current_stream(resolve(device));
   if (bytes == 0) return {};
-  Block* block = stream.capture != nullptr
-                     ? memory_of(*stream.capture).allocate(size_class(bytes), stream.device)
-                     : take_block(size_class(bytes), stream);
+  const int64_t rounded = size_class(bytes, stream.device);
+  const bool captured = stream.capture != nullptr;
+  Block* block = captured ? memory_of(*stream.capture).allocate(rounded, stream.device)
+                          : take_block(rounded, stream);
+  block->maker = captured ? kNoThread : thread_number();
   return {block->data, bytes, release_block, block};
 }
 
 Memory allocate_pinned(int64_t bytes) {
   resolve(-1);
   if (bytes == 0) return {};
+  const DeviceGuard guard(Device(kCUDA, device_with_context()));
   void* data = nullptr;
   const cudaError_t status = cudaHostAlloc(&data, bytes, cudaHostAllocPortable);
   if (status == cudaErrorMemoryAllocation) {
@@ -166,33 +256,57 @@ Memory allocate_pinned(int64_t bytes) {
     throw OutOfMemoryError(fmt::format("could not pin {} bytes of host memory", bytes));
   }
   check(status, "cudaHostAlloc");
-  return {data, bytes, [](void* block) { ignore(cudaFreeHost(block)); }, data};
+  return {data, bytes, release_pinned, data};
+}
+
+Block* block_of(const Memory& memory) {
+  return memory.release == release_block ? static_cast<Block*>(memory.context) : nullptr;
 }
 
 void note_use(const Memory& memory) {
-  if (memory.release != release_block) return;
-  auto& block = *static_cast<Block*>(memory.context);
-  StreamState& stream = current_stream(block.home->device);
+  Block* block = block_of(memory);
+  if (block == nullptr) return;
+  StreamState& stream = current_stream(block->home->device);
   if (stream.capture != nullptr) {
-    memory_of(*stream.capture).hold(block);
+    memory_of(*stream.capture).hold(*block);
   } else {
-    add_visitor(block, stream);
+    add_visitor(*block, stream);
   }
+}
+
+void record_on_any_stream(const Tensor& tensor) {
+  if (Block* block = block_of(impl(tensor).storage->memory)) block->used_on_any_stream = true;
+}
+
+void share_allocations(DeviceIndex owner, DeviceIndex peer) {
+  const Pool& pool = pool_of(owner);
+  cudaMemAccessDesc access{};
+  access.location.type = cudaMemLocationTypeDevice;
+  access.location.id = static_cast<uint8_t>(peer);
+  access.flags = cudaMemAccessFlagsProtReadWrite;
+  if (pool.native != nullptr) ignore(cudaMemPoolSetAccess(pool.native, &access, 1));
+  // This covers memory from cudaMalloc(), which includes most that is borrowed, but no pool's.
+  ignore(cudaDeviceEnablePeerAccess(owner, 0));
 }
 
 size_t memory_allocated(DeviceIndex device) { return pool_of(resolve(device)).allocated; }
 
 size_t memory_reserved(DeviceIndex device) {
+  device = resolve(device);
+  const Pool& pool = pool_of(device);
+  if (pool.native == nullptr) return pool.in_blocks;
+  const DeviceGuard guard(Device(kCUDA, device));
   uint64_t bytes = 0;
-  check(cudaMemPoolGetAttribute(pool_of(resolve(device)).native, cudaMemPoolAttrReservedMemCurrent,
-                                &bytes),
+  check(cudaMemPoolGetAttribute(pool.native, cudaMemPoolAttrReservedMemCurrent, &bytes),
         "cudaMemPoolGetAttribute");
   return bytes;
 }
 
 void empty_cache(DeviceIndex device) {
   device = resolve(device);
+  const DeviceGuard guard(Device(kCUDA, device));
   check_not_capturing("empty the cache");
+  Pool& pool = pool_of(device);
   const NoCaptures quiet;
   std::vector<Block*> idle;
   for (StreamState* stream : streams_of(device)) {
@@ -202,13 +316,8 @@ void empty_cache(DeviceIndex device) {
     stream->cached.clear();
     stream->cached_bytes = 0;
   }
-  const DeviceGuard guard(Device(kCUDA, device));
-  const Pool& pool = pool_of(device);
-  ignore(cudaDeviceSynchronize());
-  for (Block* block : idle) {
-    ignore(cudaFreeAsync(block->data, StreamState::of(pool.service).native));
-    delete block;
-  }
+  free_after_device_wait(pool, std::move(idle));
+  if (pool.native == nullptr) return;
   check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
   check(cudaMemPoolTrimTo(pool.native, 0), "cudaMemPoolTrimTo");
 }
@@ -223,13 +332,16 @@ Block* GraphMemory::allocate(int64_t bytes, DeviceIndex device) {
     ++best->references;
     return best;
   }
-  StreamState& service = StreamState::of(pool_of(device).service);
-  Block* block = take_block(bytes, service);
+  Block* block = take_block_for_graph(bytes, device);
   allocated_.push_back(block);
   hold(*block);
-  // From here on the block is valid on every stream, whichever the graph is replayed on.
-  ignore(cudaStreamSynchronize(service.native));
   return block;
+}
+
+void* GraphMemory::reserve(int64_t bytes, DeviceIndex device) {
+  Block* block = take_block_for_graph(size_class(bytes, device), device);
+  held_.insert(block);  // The graph takes over the block's one reference.
+  return block->data;
 }
 
 void GraphMemory::hold(Block& block) {

@@ -47,6 +47,10 @@ bool is_known(int architecture) {
 }
 
 std::vector<std::string> options_for(const KernelSource& source, int architecture) {
+  TENON_CHECK(architecture >= 70,
+              "Tenon's kernels need a GPU of sm_70 (Volta) or later, and this one is sm_{}; run on "
+              "the cpu instead",
+              architecture);
   int target = 0;
   for (const int known : compiler().architectures) {
     if (known <= architecture) target = std::max(target, known);

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "cuda/captures.h"
+#include "cuda/fault.h"
 #include "cuda/runtime.h"
 #include "cuda/status.h"
 #include "cuda/stream.h"
@@ -74,8 +75,7 @@ void synchronize(DeviceIndex device) {
     const NoCaptures quiet;
     check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
   }
-  for (StreamState* stream : streams_of(current_device())) stream->faults.throw_pending();
-  graph_faults(current_device()).throw_pending();
+  throw_faults_on(current_device());
 }
 
 const DeviceProperties& properties(DeviceIndex device) {
@@ -85,8 +85,16 @@ const DeviceProperties& properties(DeviceIndex device) {
   std::call_once(once[device], [&] {
     cudaDeviceProp read{};
     check(cudaGetDeviceProperties(&read, device), "cudaGetDeviceProperties");
-    known[device] = new DeviceProperties{read.name, read.major * 10 + read.minor,
-                                         read.multiProcessorCount, read.l2CacheSize};
+    int driver_version = 0;
+    check(cudaDriverGetVersion(&driver_version), "cudaDriverGetVersion");
+    known[device] = new DeviceProperties{
+        .name = read.name,
+        .architecture = read.major * 10 + read.minor,
+        .multiprocessors = read.multiProcessorCount,
+        .l2_bytes = read.l2CacheSize,
+        .shared_bytes_per_block = static_cast<int64_t>(read.sharedMemPerBlockOptin),
+        .has_memory_pools = read.memoryPoolsSupported != 0,
+        .driver_version = driver_version};
   });
   return *known[device];
 }
@@ -96,14 +104,5 @@ std::string runtime_version() {
   if (int loaded = 0; cudaRuntimeGetVersion(&loaded) == cudaSuccess) version = loaded;
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
 }
-
-void DeviceGuard::enter(DeviceIndex device) {
-  const DeviceIndex current = current_device();
-  if (device < 0 || device == current) return;
-  set_device(device);
-  previous_ = current;
-}
-
-void DeviceGuard::leave() noexcept { ignore(cudaSetDevice(previous_)); }
 
 }  // namespace tenon::cuda

@@ -4,6 +4,8 @@
 
 #include "cuda/allocator.h"
 #include "cuda/captures.h"
+#include "cuda/context.h"
+#include "cuda/fault.h"
 #include "cuda/runtime.h"
 
 namespace tenon::cuda {
@@ -11,7 +13,7 @@ namespace tenon::cuda {
 struct detail::GraphState {
   struct Draw {
     Generator generator;
-    std::unique_ptr<Scratch> base;  // The generator's PhiloxState at the start of a replay.
+    PhiloxState* base;  // On the device: the generator's state at the start of a replay.
     uint64_t counters = 0;
   };
 
@@ -24,6 +26,24 @@ struct detail::GraphState {
   StreamState* stream = nullptr;
   cudaGraphExec_t executable = nullptr;
 
+  int64_t** fault_slot = nullptr;           // On the device. Null if no kernel reports faults.
+  const FaultRecord* reports_to = nullptr;  // The record that the slot points to.
+  const StreamState* last_replayed_on = nullptr;
+
+  // Points the slot at the caller's record. The write is queued like the replay, and only when the
+  // thread or the stream has changed. An earlier replay must have finished with the slot by then.
+  void direct_faults_to(const StreamState& caller) {
+    const FaultRecord& record = fault_record(caller);
+    if (&record == reports_to) return;
+    if (last_replayed_on != nullptr && last_replayed_on != &caller)
+      check(order_after(caller, *last_replayed_on), "cudaStreamWaitEvent");
+    check(cudaMemcpyAsync(fault_slot, &record.self, sizeof(record.self), cudaMemcpyHostToDevice,
+                          caller.native),
+          "cudaMemcpyAsync");
+    reports_to = &record;
+    last_replayed_on = &caller;
+  }
+
   cudaError_t stop_recording(cudaGraph_t& graph) noexcept {
     const cudaError_t status = cudaStreamEndCapture(stream->native, &graph);
     stream->capture = nullptr;
@@ -35,25 +55,28 @@ struct detail::GraphState {
 
 GraphMemory& memory_of(detail::GraphState& graph) { return graph.memory; }
 
+int64_t* const* fault_slot_of(detail::GraphState& graph) {
+  if (graph.fault_slot == nullptr)
+    graph.fault_slot = static_cast<int64_t**>(graph.memory.reserve(sizeof(int64_t*), graph.device));
+  return graph.fault_slot;
+}
+
 void keep_for_graph(const std::shared_ptr<const void>& owner) {
   if (capturing()) current_stream().capture->kept.push_back(owner);
 }
 
 CapturedCounters reserve_captured_counters(const Generator& generator, uint64_t counters) {
-  auto& draws = current_stream().capture->draws;
+  detail::GraphState& graph = *current_stream().capture;
+  auto& draws = graph.draws;
   auto draw = std::find_if(draws.begin(), draws.end(), [&](const auto& known) {
     return same_generator(known.generator, generator);
   });
   if (draw == draws.end()) {
-    // It is written before the replay starts, so it cannot be a block that the graph reuses.
-    const StreamGuard outside{Stream()};
-    draws.push_back({generator, std::make_unique<Scratch>(sizeof(PhiloxState))});
-    Stream::current().synchronize();
+    void* base = graph.memory.reserve(sizeof(PhiloxState), graph.device);
+    draws.push_back({generator, static_cast<PhiloxState*>(base)});
     draw = draws.end() - 1;
   }
-  note_use(draw->base->memory());
-  return {static_cast<const PhiloxState*>(draw->base->data()),
-          std::exchange(draw->counters, draw->counters + counters)};
+  return {draw->base, std::exchange(draw->counters, draw->counters + counters)};
 }
 
 Graph::Graph() = default;
@@ -102,11 +125,11 @@ void Graph::replay() {
   StreamState& stream = current_stream();
   for (const auto& draw : state_->draws) {
     const PhiloxState base = reserve_counters(draw.generator, draw.counters);
-    check(cudaMemcpyAsync(draw.base->data(), &base, sizeof(base), cudaMemcpyHostToDevice,
-                          stream.native),
+    check(cudaMemcpyAsync(draw.base, &base, sizeof(base), cudaMemcpyHostToDevice, stream.native),
           "cudaMemcpyAsync");
   }
   state_->memory.note_replay(stream);
+  if (state_->fault_slot != nullptr) state_->direct_faults_to(stream);
   check(cudaGraphLaunch(state_->executable, stream.native), "cudaGraphLaunch");
 }
 
@@ -118,6 +141,7 @@ void Graph::reset() noexcept {
     ignore(state->stop_recording(graph));
     if (graph != nullptr) ignore(cudaGraphDestroy(graph));
   }
+  const CleanupGuard guard(state->device);
   if (state->executable != nullptr) ignore(cudaGraphExecDestroy(state->executable));
 }
 

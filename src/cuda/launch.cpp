@@ -8,6 +8,13 @@
 #include "cuda/stream.h"
 
 namespace tenon::cuda {
+
+struct LoadedKernel {
+  const void* native;
+  std::atomic<int64_t> static_shared_bytes = -1;  ///< Negative until a launch needs to know.
+  std::atomic<uint64_t> opted_in_devices = 0;     ///< One bit for each device.
+};
+
 namespace {
 
 // Kernels are never unloaded, as a graph or a queued launch may need one. Their number is bounded
@@ -24,18 +31,47 @@ Kernel load(const Image& image) {
         "cudaLibraryLoadData");
   cudaKernel_t kernel = nullptr;
   check(cudaLibraryGetKernel(&kernel, library, image.entry.c_str()), "cudaLibraryGetKernel");
-  return {kernel};
+  return {new LoadedKernel{kernel}};
+}
+
+// A block may have more than 48 KiB of shared memory, static and dynamic together, only if its
+// kernel has opted in on that device. Asking for the device's limit once serves every later launch.
+void allow_shared_memory(LoadedKernel& kernel, int64_t dynamic_bytes) {
+  constexpr int64_t kWithoutOptIn = 48 << 10;
+  if (kernel.static_shared_bytes < 0) {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, kernel.native), "cudaFuncGetAttributes");
+    kernel.static_shared_bytes = static_cast<int64_t>(attributes.sharedSizeBytes);
+  }
+  const int64_t static_bytes = kernel.static_shared_bytes;
+  if (static_bytes + dynamic_bytes <= kWithoutOptIn) return;
+  const DeviceIndex device = current_device();
+  const int64_t limit = properties(device).shared_bytes_per_block;
+  TENON_CHECK(
+      static_bytes + dynamic_bytes <= limit,
+      "the kernel needs {} static and {} dynamic bytes of shared memory, and cuda:{} has {} "
+      "for a block",
+      static_bytes, dynamic_bytes, int{device}, limit);
+  const uint64_t bit = uint64_t{1} << device;
+  if ((kernel.opted_in_devices & bit) != 0) return;
+  check(cudaFuncSetAttribute(kernel.native, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             static_cast<int>(limit - static_bytes)),
+        "cudaFuncSetAttribute");
+  kernel.opted_in_devices |= bit;
+}
+
+// Programmatic dependent launch needs sm_90. A graph can capture it only from the driver of CUDA
+// 12.3 on, and any launch may be captured.
+bool has_dependent_launch(const DeviceProperties& gpu) {
+  return gpu.architecture >= 90 && gpu.driver_version >= 12030;
 }
 
 void start(Kernel kernel, cudaLaunchConfig_t config, const void* const* parameters) {
-  if (config.dynamicSmemBytes > 48 << 10) {  // More has to be asked for.
-    check(cudaFuncSetAttribute(kernel.native, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               static_cast<int>(config.dynamicSmemBytes)),
-          "cudaFuncSetAttribute");
-  }
+  if (config.dynamicSmemBytes > 0)
+    allow_shared_memory(*kernel.loaded, static_cast<int64_t>(config.dynamicSmemBytes));
   config.stream = current_stream().native;
   const cudaError_t status =
-      cudaLaunchKernelExC(&config, kernel.native, const_cast<void**>(parameters));
+      cudaLaunchKernelExC(&config, kernel.loaded->native, const_cast<void**>(parameters));
   if (status == cudaErrorMemoryAllocation) throw_out_of_memory("a kernel");
   check(status, "cudaLaunchKernelExC");
 }
@@ -95,7 +131,7 @@ void launch(Kernel kernel, const Grid& grid, std::initializer_list<const void*> 
          .dynamicSmemBytes = static_cast<size_t>(grid.shared_bytes),
          .stream = nullptr,
          .attrs = &early_start,
-         .numAttrs = properties().architecture >= 90 ? 1U : 0U},
+         .numAttrs = has_dependent_launch(properties()) ? 1U : 0U},
         parameters.begin());
 }
 

@@ -41,9 +41,11 @@ struct KernelSource {
 /// The text, with its headers, of the embedded file that defines a kernel.
 std::string_view embedded_source(std::string_view kernel);
 
+struct LoadedKernel;
+
 /// A loaded kernel, valid until the process ends.
 struct Kernel {
-  const void* native;
+  LoadedKernel* loaded;
 };
 
 /// The kernel that `key` stands for on the current device. `source` runs on the first use only.

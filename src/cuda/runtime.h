@@ -15,6 +15,9 @@ struct DeviceProperties {
   int architecture;  ///< 90 for sm_90.
   int multiprocessors;
   int64_t l2_bytes;
+  int64_t shared_bytes_per_block;  ///< The most that a kernel can opt in to.
+  bool has_memory_pools;
+  int driver_version;  ///< 12030 for a driver of CUDA 12.3.
 };
 
 /// Of the current device by default.
@@ -35,14 +38,14 @@ class DeviceGuard {
   DeviceGuard(const DeviceGuard&) = delete;
   DeviceGuard& operator=(const DeviceGuard&) = delete;
   ~DeviceGuard() {
-    if (previous_ >= 0) leave();
+    if (switched_) leave();
   }
 
  private:
   void enter(DeviceIndex device);
   void leave() noexcept;
 
-  DeviceIndex previous_ = -1;
+  bool switched_ = false;
 };
 
 /// Device memory for use on that device's current stream. Throws OutOfMemoryError.
@@ -73,14 +76,17 @@ class Scratch {
   Storage storage_;
 };
 
-/// Copies between the host and a device, or two devices, on the current stream.
-void copy_bytes(void* target, Device target_device, const void* source, Device source_device,
-                int64_t bytes, bool non_blocking);
+/// Copies between the host and a device, or two devices, on the current stream. The tensors are
+/// dense, and have the same dtype, sizes and strides.
+void copy_bytes(const Tensor& target, const Tensor& source, bool non_blocking);
 
-/// Four words of host memory where kernels on the current stream report bad data: the addresses of
-/// a message's format and of an operator's name, and two numbers for the format. The first report
-/// stays until the next wait for the stream, or for the device, throws it.
-int64_t* fault_record();
+/// Where a kernel that this thread queues on the current stream of `device` reports bad data. The
+/// result is for the GPU to read, and points to the address of a fault record: see fault.h.
+int64_t* const* fault_slot(DeviceIndex device);
+
+/// Throws a report of the thread that made a GPU's tensor, if that is another. Call it after the
+/// wait that brings the tensor to the host, so that a result which is handed over keeps its error.
+void throw_faults_of_maker(const Tensor& tensor);
 
 /// Whether this thread is recording a Graph.
 bool capturing();

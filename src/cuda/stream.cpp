@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "cuda/context.h"
+#include "cuda/fault.h"
 #include "cuda/runtime.h"
 
 namespace tenon::cuda {
@@ -29,15 +31,24 @@ StreamState& borrow(cudaStream_t native, DeviceIndex device) {
   return *registry().all.emplace_back(new StreamState(native, device, StreamKind::kBorrowed));
 }
 
+// Whether ordering `stream` with `other` would spoil a capture on `stream`. The owner of an
+// external stream may be capturing on it, and the default stream can never join such a capture.
+bool breaks_capture(const StreamState& stream, const StreamState& other) {
+  if (stream.kind != StreamKind::kBorrowed || other.native != nullptr || stream.native == nullptr)
+    return stream.capture != nullptr;
+  const DeviceGuard guard(Device(kCUDA, stream.device));
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream.native, &status), "cudaStreamIsCapturing");
+  return status != cudaStreamCaptureStatusNone;
+}
+
 }  // namespace
 
 StreamState& current_stream(DeviceIndex device) {
+  bind_context(device);
   StreamState*& current = current_streams[device];
-  if (current == nullptr) [[unlikely]] {
-    // The thread's first use: this also binds it to the device's context, which vendors need.
-    if (device == current_device()) set_device(device);
+  if (current == nullptr) [[unlikely]]
     current = &borrow(nullptr, device);
-  }
   return *current;
 }
 
@@ -64,18 +75,16 @@ std::vector<StreamState*> streams_of(DeviceIndex device) {
 }
 
 cudaError_t order_after(const StreamState& waiter, const StreamState& other) noexcept {
-  int previous = 0;
-  ignore(cudaGetDevice(&previous));
-  ignore(cudaSetDevice(other.device));
+  const CleanupGuard on_other(other.device);
   cudaEvent_t event = nullptr;
   cudaError_t status = cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+  if (status != cudaSuccess) return status;
+  status = cudaEventRecord(event, other.native);
   if (status == cudaSuccess) {
-    status = cudaEventRecord(event, other.native);
-    ignore(cudaSetDevice(waiter.device));
-    if (status == cudaSuccess) status = cudaStreamWaitEvent(waiter.native, event);
-    ignore(cudaEventDestroy(event));
+    const CleanupGuard on_waiter(waiter.device);
+    status = cudaStreamWaitEvent(waiter.native, event);
   }
-  ignore(cudaSetDevice(previous));
+  ignore(cudaEventDestroy(event));
   return status;
 }
 
@@ -83,24 +92,6 @@ bool capturing() { return current_stream().capture != nullptr; }
 
 void check_not_capturing(const char* action) {
   TENON_CHECK(!capturing(), "cannot {} while a graph is being captured", action);
-}
-
-void copy_bytes(void* target, Device target_device, const void* source, Device source_device,
-                int64_t bytes, bool non_blocking) {
-  const DeviceGuard guard(target_device.is_cuda() ? target_device : source_device);
-  check_not_capturing("copy between devices");
-  const StreamState& stream = current_stream();
-  const bool peers = target_device.is_cuda() && source_device.is_cuda();
-  if (peers) check(order_after(stream, current_stream(source_device.index())), "cudaEventRecord");
-  check(peers ? cudaMemcpyPeerAsync(target, target_device.index(), source, source_device.index(),
-                                    bytes, stream.native)
-              : cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream.native),
-        "cudaMemcpyAsync");
-  if (peers) {
-    check(order_after(current_stream(source_device.index()), stream), "cudaEventRecord");
-  } else if (!non_blocking) {
-    Stream::current().synchronize();
-  }
 }
 
 Stream::Stream(StreamState& state) : state_(&state) { ++state_->handles; }
@@ -133,8 +124,7 @@ void Stream::synchronize() const {
   TENON_CHECK(state_->capture == nullptr, "cannot wait for a stream that is capturing a graph");
   const DeviceGuard guard(device());
   check(cudaStreamSynchronize(state_->native), "cudaStreamSynchronize");
-  state_->faults.throw_pending();
-  graph_faults(state_->device).throw_pending();
+  throw_faults_on(*state_);
 }
 
 bool Stream::query() const {
@@ -147,7 +137,7 @@ bool Stream::query() const {
 
 void Stream::wait(const Stream& other) const {
   if (*this == other) return;
-  TENON_CHECK(state_->capture == nullptr && other.state_->capture == nullptr,
+  TENON_CHECK(!breaks_capture(*state_, *other.state_) && !breaks_capture(*other.state_, *state_),
               "cannot order two streams while one of them is capturing a graph");
   check(order_after(*state_, *other.state_), "cudaStreamWaitEvent");
 }
@@ -161,13 +151,18 @@ StreamGuard::StreamGuard(const Stream& stream)
     : stream_(stream),
       previous_(Stream::current(stream.device().index())),
       previous_device_(current_device()) {
-  set_device(stream.device().index());
+  if (stream.device().index() != previous_device_)
+    check(push_context(stream.device().index()), "selecting the device");
   current_streams[stream.device().index()] = &StreamState::of(stream);
 }
 
 StreamGuard::~StreamGuard() {
   current_streams[previous_.device().index()] = &StreamState::of(previous_);
-  ignore(cudaSetDevice(previous_device_));
+  if (stream_.device().index() != previous_device_) {
+    pop_context();
+  } else if (selected_device() != previous_device_) {
+    ignore(cudaSetDevice(previous_device_));  // The scope has called set_device().
+  }
 }
 
 namespace {

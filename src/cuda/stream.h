@@ -8,7 +8,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cuda/fault.h"
 #include "cuda/status.h"
 
 namespace tenon::cuda {
@@ -31,8 +30,6 @@ struct detail::StreamState {
   const StreamKind kind;
   std::atomic<int> handles = 0;
   GraphState* capture = nullptr;  ///< The graph that this stream is recording.
-
-  FaultRecord faults;
 
   std::mutex cache_mutex;
   std::unordered_map<int64_t, std::vector<Block*>> cached;  ///< Free blocks by size.

@@ -6,8 +6,8 @@
 namespace tenon::native {
 
 kernel::Alarm alarm_on(Device device, const char* name, const char* format) {
-  return {device.is_cuda() ? cuda::fault_record() : nullptr, reinterpret_cast<intptr_t>(format),
-          reinterpret_cast<intptr_t>(name)};
+  return {device.is_cuda() ? cuda::fault_slot(device.index()) : nullptr,
+          reinterpret_cast<intptr_t>(format), reinterpret_cast<intptr_t>(name)};
 }
 
 void require(const Tensor& holds, const char* name, const char* message) {

@@ -30,8 +30,12 @@ void transfer(const Tensor& target, const Tensor& source, bool non_blocking) {
   const Tensor received = fits(target) ? target : allocate(wire, target.device());
   // A staging buffer on the host must be filled before it is read or freed.
   const bool staged = !host_side.is_same(source.is_cpu() ? sent : received);
-  cuda::copy_bytes(cuda::address(received), target.device(), cuda::address(sent), source.device(),
-                   static_cast<int64_t>(sent.nbytes()), non_blocking && !staged);
+  // Borrowed host memory that has a deleter may go back to its owner as soon as this call returns.
+  const Storage& storage = *impl(host_side).storage;
+  const bool returnable = storage.borrowed && storage.memory.release != nullptr;
+  const bool waits = !non_blocking || staged || returnable;
+  cuda::copy_bytes(received, sent, !waits);
+  if (waits && target.is_cpu()) cuda::throw_faults_of_maker(source);
   if (!received.is_same(target)) assign(target, received);
 }
 

@@ -21,9 +21,9 @@ add_library(tenon_model_file OBJECT model_file.cpp)
 target_link_libraries(tenon_model_file PUBLIC tenon::program "${TENON_ZIP_LIBRARY}" PRIVATE fmt::fmt)
 
 # It uses the public API alone, so it runs against the library of any variant.
-tenon_test_program(tenon-tests LINK tenon_model_file
+tenon_test_program(tenon-tests LINK tenon_model_file ${CMAKE_DL_LIBS}
   SOURCES tensor_test.cpp operators_test.cpp safetensors_test.cpp cuda_test.cpp variant_test.cpp
-    threads_test.cpp memory_test.cpp sanitizers.cpp)
+    threads_test.cpp memory_test.cpp gpu_faults_test.cpp two_gpus_test.cpp sanitizers.cpp)
 
 # scripts/test-slow runs it.
 tenon_test_program(tenon-slow-tests UNLISTED LINK tenon::tenon SOURCES large_test.cpp endurance_test.cpp)
@@ -47,9 +47,16 @@ endforeach()
 
 tenon_test_program(tenon-internal-tests LINK tenon_internals SOURCES cpu_quota_test.cpp)
 if(TENON_CUDA_ENABLED)
-  target_sources(tenon-internal-tests PRIVATE kernel_compile_test.cpp disk_cache_test.cpp)
+  target_sources(tenon-internal-tests PRIVATE kernel_compile_test.cpp disk_cache_test.cpp
+    gpu_fallback_test.cpp)
+  target_link_options(tenon-internal-tests PRIVATE LINKER:--wrap=cublasLtMatmulAlgoGetHeuristic)
   target_compile_definitions(tenon-internal-tests PRIVATE TENON_DRIVER_STUB="${CUDA_cuda_driver_LIBRARY}"
     "TENON_ARCHITECTURES=${TENON_CUDA_ARCHITECTURES}")
+endif()
+# The mock's functions would clash with those of a static runtime.
+if(TENON_CUDA_ENABLED AND NOT TENON_STATIC_CUDA)
+  tenon_test_program(tenon-mock-gpu-tests LINK tenon_internals SOURCES mock_cuda.cpp mock_gpu_test.cpp)
+  target_link_options(tenon-mock-gpu-tests PRIVATE LINKER:--export-dynamic,-soname,libcuda.so.1)
 endif()
 if(TENON_CUDNN_ENABLED)
   target_sources(tenon-internal-tests PRIVATE cudnn_plan_test.cpp)

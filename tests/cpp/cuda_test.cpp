@@ -1,4 +1,6 @@
 // Streams, graphs and device memory.
+#include <tenon/extension.h>
+
 #include <cmath>
 
 #include "support.h"
@@ -45,6 +47,40 @@ TEST_F(Cuda, MemoryIsNotReusedWhileAnotherStreamReadsIt) {
     cuda::synchronize();
     EXPECT_EQ(copy.max().item<float>(), 1);
   }
+}
+
+TEST_F(Cuda, MemoryIsNotReusedWhileAnUnknownStreamReadsIt) {
+  for (const int64_t size :
+       {1 << 10, 1 << 10, 1 << 26}) {  // The last is past the allocator's limit.
+    const cuda::Stream other;
+    Tensor source = ones(size, kCUDA);
+    cuda::record_on_any_stream(source);
+    other.wait(cuda::Stream::current());
+    Tensor copy;
+    {
+      const cuda::StreamGuard guard(other);
+      delay();
+      copy = from_blob(source.data_ptr(), {size}, source.options()).clone();
+    }
+    source.reset();
+    const Tensor sevens = full(size, 7., kCUDA);
+    cuda::synchronize();
+    EXPECT_EQ(copy.max().item<float>(), 1);
+  }
+}
+
+TEST_F(Cuda, AKernelHasStaticAndDynamicSharedMemoryPast48KiB) {
+  const extension::CudaKernel kernel(R"(__global__ void both(float* out) {
+    __shared__ volatile float fixed[8192];
+    extern __shared__ volatile float sized[];
+    for (int i = 0; i < 8192; ++i) fixed[i] = 1, sized[i] = 2;
+    for (int i = 0; i < 8192; ++i) *out += fixed[i] + sized[i];
+  })",
+                                     "both");
+  const Tensor out = zeros(1, kCUDA);
+  kernel.launch({{1}, {1}, 32 << 10}, {out});
+  EXPECT_EQ(out.item<float>(), 3 * 8192);
+  EXPECT_ERROR(kernel.launch({{1}, {1}, 1 << 20}, {out}), "32768 static and 1048576 dynamic bytes");
 }
 
 TEST_F(Cuda, AGraphReplaysOnNewInputs) {

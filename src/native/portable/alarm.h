@@ -1,4 +1,4 @@
-// How a kernel on a GPU reports bad data. See cuda::fault_record().
+// How a kernel on a GPU reports bad data. See cuda::fault_slot().
 #pragma once
 
 #include "native/portable/base.h"
@@ -6,11 +6,13 @@
 namespace tenon::kernel {
 
 struct Alarm {
-  volatile int64_t* record;  ///< Null on the CPU, where the data is checked before the kernel runs.
-  int64_t format, name;      ///< The host's addresses of two literals.
+  int64_t* const* slot;  ///< Null on the CPU, where the data is checked before the kernel runs.
+  int64_t format, name;  ///< The host's addresses of two literals.
 
   void raise(int64_t first, int64_t second) const {
-    if (record == nullptr || record[0] != 0) return;
+    if (slot == nullptr) return;
+    volatile int64_t* record = *slot;
+    if (record[0] != 0) return;
     record[1] = name;
     record[2] = first;
     record[3] = second;
