@@ -5,11 +5,12 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 set(package "${PROJECT_BINARY_DIR}/python/tenon")
-nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS module.cpp dlpack.cpp program.cpp values.cpp)
+nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS
+  module.cpp caller_streams.cpp dlpack.cpp program.cpp tensor.cpp values.cpp)
 target_link_libraries(tenon_python PRIVATE tenon::program)
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}")
 
-foreach(file __init__.py _shared_libraries.py ops.py program.py _native.pyi py.typed)
+foreach(file __init__.py _producers.py _shared_libraries.py ops.py program.py _native.pyi py.typed)
   configure_file("tenon/${file}" "${package}/${file}" COPYONLY)
 endforeach()
 add_custom_command(TARGET tenon_python POST_BUILD

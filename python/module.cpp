@@ -1,14 +1,11 @@
 // The extension module tenon._native.
 #include <nanobind/stl/map.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <sstream>
-
-#include "bindings.h"
+#include "caller_streams.h"
+#include "dlpack.h"
 
 namespace tenon::python {
 namespace {
@@ -25,16 +22,20 @@ nb::object call_operator(std::string_view name, const nb::tuple& args, const nb:
     if (keyword == "from_") keyword.pop_back();  // Python reserves the schema's name.
     keywords.emplace_back(std::move(keyword), to_value(argument));
   }
+  CallerStreams streams;
+  for (const Value& value : positional) streams.add_value(value);
+  for (const auto& [keyword, value] : keywords) streams.add_value(value);
   std::vector<Value> results;
-  {
-    const nb::gil_scoped_release unlocked;
-    results = call(name, positional, keywords);
-  }
+  streams.run([&] { results = call(name, positional, keywords); });
   if (results.size() > 1) return nb::tuple(to_python(results));
   return results.empty() ? nb::none() : to_python(results[0]);
 }
 
-nb::tuple as_tuple(IntArrayRef values) { return nb::tuple(nb::cast(values.vec())); }
+void save(const std::string& path, const std::map<std::string, Tensor>& tensors) {
+  CallerStreams streams;
+  for (const auto& [name, tensor] : tensors) streams.add(tensor);
+  streams.run([&] { save_safetensors(path, tensors); });
+}
 
 void bind_enums(nb::module_& module) {
   nb::enum_<ScalarType>(module, "dtype")
@@ -54,29 +55,6 @@ void bind_enums(nb::module_& module) {
       .value("channels_last", MemoryFormat::ChannelsLast)
       .value("channels_last_3d", MemoryFormat::ChannelsLast3d);
   nb::enum_<Layout>(module, "layout").value("strided", kStrided);
-}
-
-void bind_tensor(nb::module_& module) {
-  nb::class_<Tensor>(module, "Tensor")
-      .def_prop_ro("shape", [](const Tensor& self) { return as_tuple(self.sizes()); })
-      .def_prop_ro("dtype", &Tensor::scalar_type)
-      .def_prop_ro("device", [](const Tensor& self) { return self.device().str(); })
-      .def("stride", [](const Tensor& self) { return as_tuple(self.strides()); })
-      .def("storage_offset", &Tensor::storage_offset)
-      .def("is_alias_of", &Tensor::is_alias_of, "other"_a)
-      .def("__dlpack_device__", dlpack_device)
-      .def(
-          "__dlpack__",
-          [](const Tensor& self, std::optional<intptr_t> stream, nb::handle,
-             std::optional<std::pair<int, int>> device, std::optional<bool> copy) {
-            if (device && device != dlpack_device(self))
-              throw nb::buffer_error("the tensor is on another device");
-            return to_dlpack(copy == true ? self.clone() : self, stream);
-          },
-          nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
-          "dl_device"_a = nb::none(), "copy"_a = nb::none())
-      .def("__repr__", [](const Tensor& self) { return (std::ostringstream() << self).str(); });
-  nb::class_<Generator>(module, "Generator").def(nb::init<uint64_t>(), "seed"_a);
 }
 
 void bind_context(nb::module_& module) {
@@ -122,8 +100,10 @@ void bind(nb::module_& module) {
   const nb::exception<Error> error(module, "Error", PyExc_RuntimeError);
   nb::register_exception_translator(raise_error, error.ptr());
   const nb::exception<OutOfMemoryError> out_of_memory(module, "OutOfMemoryError", error);
+  import_producers();
   bind_enums(module);
   bind_tensor(module);
+  nb::class_<Generator>(module, "Generator").def(nb::init<uint64_t>(), "seed"_a);
   bind_context(module);
   bind_program(module);
   module.def("call", call_operator, "name"_a, "args"_a, "kwargs"_a);
@@ -140,7 +120,7 @@ void bind(nb::module_& module) {
         return load_safetensors(path, device);
       },
       Unlocked());
-  module.def("save_safetensors", save_safetensors, Unlocked());
+  module.def("save_safetensors", save);
 }
 
 }  // namespace

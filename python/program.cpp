@@ -4,7 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings.h"
+#include "caller_streams.h"
 
 namespace tenon::python {
 namespace {
@@ -24,10 +24,38 @@ Program load(const std::string& path, const std::string& device, std::optional<S
   return Program::load(path, {device, dtype, std::move(disable), cached_shapes});
 }
 
+Outputs run(const Program& program, const Tensors& inputs) {
+  Tensors results;
+  CallerStreams(inputs).run([&] { results = program.run(inputs); });
+  return with_nones(results);
+}
+
+Outputs run_named(const Program& program, const std::map<std::string, Tensor>& inputs) {
+  CallerStreams streams;
+  for (const auto& [name, input] : inputs) streams.add(input);
+  Tensors results;
+  streams.run([&] { results = program.run_named(inputs); });
+  return with_nones(results);
+}
+
 void run_into(const Program& program, const Tensors& inputs, const Outputs& outputs) {
   Tensors targets;
-  for (const std::optional<Tensor>& output : outputs) targets.push_back(output.value_or(Tensor()));
-  program.run_into(inputs, targets);
+  for (const std::optional<Tensor>& output : outputs) {
+    if (output && output->is_read_only()) {
+      throw Error("expected output " + std::to_string(targets.size()) +
+                  " to be writable, got a view of read-only memory");
+    }
+    targets.push_back(output.value_or(Tensor()));
+  }
+  CallerStreams streams(inputs);
+  streams.add(targets);
+  streams.run([&] { program.run_into(inputs, targets); });
+}
+
+std::vector<RegionInfo> profile(const Program& program, const Tensors& inputs) {
+  std::vector<RegionInfo> regions;
+  CallerStreams(inputs).run([&] { regions = program.profile(inputs); });
+  return regions;
 }
 
 }  // namespace
@@ -53,21 +81,10 @@ void bind_program(nb::module_& module) {
       .def_prop_ro("inputs", &Program::inputs, nb::rv_policy::copy)
       .def_prop_ro("outputs", &Program::outputs, nb::rv_policy::copy)
       .def_prop_ro("device", [](const Program& self) { return self.device().str(); })
-      .def(
-          "run",
-          [](const Program& self, const Tensors& inputs) { return with_nones(self.run(inputs)); },
-          Unlocked())
-      .def(
-          "run_named",
-          [](const Program& self, const std::map<std::string, Tensor>& inputs) {
-            return with_nones(self.run_named(inputs));
-          },
-          Unlocked())
-      .def("run_into", run_into, Unlocked())
-      .def(
-          "profile",
-          [](const Program& self, const Tensors& inputs) { return self.profile(inputs); },
-          Unlocked())
+      .def("run", run)
+      .def("run_named", run_named)
+      .def("run_into", run_into)
+      .def("profile", profile)
       .def("reset", &Program::reset, Unlocked());
 }
 

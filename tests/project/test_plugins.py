@@ -110,13 +110,17 @@ def test_the_example_runs_a_model(example, prefix, device, tmp_path):
 
 def test_every_kind_of_signature_from_python(more, example):
     in_python(f"""
-import pytest, tenon
+import numpy, pytest, tenon
 from tenon import ops
 for path in [{str(more)!r}, {str(example / "libaudio.so")!r}] * 2:
     tenon.load_library(path)
 x = ops.ones.default([1])
 assert [ops.item.default(t) for t in ops.more.halves.default(x, x, mode="other")] == [1, 2]
 assert ops.more.scale_.default(x).is_alias_of(x) and ops.more.scale_.each([x, x], None) is None
+assert ops.item.default(x) == 200
+constant = tenon.from_dlpack(numpy.frombuffer(bytes(4), "float32"))
+with pytest.raises(tenon.Error, match="expected tensors to be writable"):
+    ops.more.scale_.each([x, constant], None)
 assert ops.item.default(x) == 200
 wave, rates = (ops.empty.memory_format(sizes, device="meta") for sizes in ([2, 3, 4], [3]))
 assert ops.audio.snake.default(wave, rates).shape == (2, 3, 4)
