@@ -1,4 +1,4 @@
-// Whether tensors share memory.
+// Whether tensors share memory, and whether one may be written.
 #pragma once
 
 #include <tenon/tensor.h>
@@ -16,12 +16,14 @@ namespace detail {
 
 TENON_API Overlap overlap_between(const Tensor& left, const Tensor& right);
 
-/// Throws if `tensor` is expanded, so that writing it would write one address many times.
+/// Throws if `tensor` is read-only, or is expanded so that one address would be written many times.
 TENON_API void check_writable(const Tensor& tensor, const char* name);
 
 }  // namespace detail
 
 using detail::check_writable;
 using detail::overlap_between;
+
+void check_not_read_only(const Tensor& tensor, const char* name);
 
 }  // namespace tenon
