@@ -90,9 +90,11 @@ target_include_directories(tenon INTERFACE
 find_library(TENON_ZIP_LIBRARY zip REQUIRED)
 find_path(TENON_ZIP_INCLUDE_DIR zip.h REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS program/*.cpp)
-tenon_library(tenon_program program SOURCES ${sources} LINK "${TENON_ZIP_LIBRARY}")
-target_include_directories(tenon_program SYSTEM PRIVATE "${TENON_ZIP_INCLUDE_DIR}")
-target_link_libraries(tenon_program PUBLIC tenon
-  PRIVATE $<BUILD_INTERFACE:tenon_headers> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-target_compile_options(tenon_program PRIVATE -fwrapv $<$<CONFIG:Release>:-O1>)
+add_library(tenon_program_objects OBJECT ${sources})
+target_include_directories(tenon_program_objects SYSTEM PRIVATE "${TENON_ZIP_INCLUDE_DIR}")
+target_link_libraries(tenon_program_objects PRIVATE tenon_headers nlohmann_json::nlohmann_json)
+target_compile_options(tenon_program_objects PRIVATE -fwrapv $<$<CONFIG:Release>:-O1>)
+tenon_library(tenon_program program SOURCES $<TARGET_OBJECTS:tenon_program_objects>
+  LINK "${TENON_ZIP_LIBRARY}" fmt::fmt)
+target_link_libraries(tenon_program PUBLIC tenon)
 set_target_properties(tenon_program PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)

@@ -77,7 +77,7 @@ std::string_view embedded_source(std::string_view kernel) {
   for (const EmbeddedKernel& embedded : embedded_kernels()) {
     if (embedded.name == kernel) return embedded.text;
   }
-  fail("internal error: no embedded source defines the kernel {}", kernel);
+  fail_internally("no embedded source defines the kernel {}", kernel);
 }
 
 Image compile(const KernelSource& source, int architecture) {

@@ -35,7 +35,7 @@ target_compile_options(tenon-random-calls PRIVATE -O0)
 add_test(NAME RandomCalls COMMAND tenon-random-calls)
 
 if(TENON_BUILD_FUZZERS)
-  foreach(reader tenon_io tenon_program)
+  foreach(reader tenon_io tenon_program_objects)
     target_compile_options(${reader} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
 endif()
@@ -44,6 +44,9 @@ foreach(format safetensors pt2)
   target_link_libraries(tenon-fuzz-${format} PRIVATE tenon_model_file)
   target_link_options(tenon-fuzz-${format} PRIVATE -fsanitize=fuzzer)
 endforeach()
+
+tenon_test_program(tenon-graph-tests SOURCES graph_ir_test.cpp graph_passes_test.cpp
+  LINK tenon_program_objects tenon_headers tenon::tenon "${TENON_ZIP_LIBRARY}")
 
 tenon_test_program(tenon-internal-tests LINK tenon_internals SOURCES cpu_quota_test.cpp)
 if(TENON_CUDA_ENABLED)

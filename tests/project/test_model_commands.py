@@ -71,6 +71,43 @@ def test_a_wrong_input_writes_nothing(prefixes, model, tmp_path):
     assert not files[-1].exists()
 
 
+def test_inspect_prints_the_graph_before_and_after_the_passes(prefixes, model):
+    text = run(prefixes["cpu"] / "bin/tenon", "inspect", model[0], "--graph")
+    before, after = text.split("Graph as read:\n")[1].split("Graph after the passes:\n")
+    assert "%image: float32[2?, 3, 9, 9] = input" in before
+    assert re.search(r"= conv2d\(%image, .*# features.0\n.* = relu\(%conv2d\)", before)
+    assert "convolution_region{convolution + relu; stride=[1, 1]" in after
+
+
+class Positives(torch.nn.Module):
+    def forward(self, x):
+        return x.nonzero()
+
+
+def test_the_commands_say_why_a_plan_is_not_replayed(prefix, device, model, tmp_path):
+    tenon, options = prefix / "bin/tenon", ("--device", device)
+    usual = "yes" if device == "cuda" else "no, as only a GPU replays"
+    assert f"Replayed:   {usual}" in run(tenon, "bench", model[0], *options, "--seconds", "0")
+    module = torch.nn.Sequential(Positives())
+    torch.export.save(torch.export.export(module, (torch.ones(3),)), tmp_path / "dynamic.pt2")
+    for command in ("inspect", "bench"):
+        text = run(tenon, command, tmp_path / "dynamic.pt2", *options)
+        assert "nonzero in 0 needs the values of elements on the host" in text
+
+
+class Spectrum(torch.nn.Module):
+    def forward(self, x):
+        return torch.fft.rfft(x).abs()
+
+
+def test_inspect_names_the_source_of_a_complex_tensor(prefixes, tmp_path):
+    module = torch.nn.Sequential(torch.nn.ReLU(), Spectrum())
+    torch.export.save(torch.export.export(module, (torch.ones(4),)), tmp_path / "m.pt2")
+    outcome = attempt(prefixes["cpu"] / "bin/tenon", "inspect", tmp_path / "m.pt2")
+    assert outcome.returncode == 1
+    assert "complex64 tensors (first in aten.fft_rfft.default in 1)" in outcome.stdout
+
+
 def test_inspect(prefixes, model):
     text = run(prefixes["cpu"] / "bin/tenon", "inspect", model[0])
     assert "image: float32 [dynamic (2), 3, 9, 9]" in text and "1: float32 [dynamic (2)]" in text

@@ -6,6 +6,8 @@ if it fails or if its values grow large.
 
 import random
 import string
+import sys
+import types
 from dataclasses import dataclass
 
 import torch
@@ -262,9 +264,11 @@ class RandomModule:
 
     def build(self, cond=eager_cond):
         """Returns the module, with its first weights and buffers."""
-        names = self.names(cond)
-        exec(self.source, names)
-        module = self.layers(type("Module", (Layers,), {"forward": names["forward"]}))
+        # Strict export looks global names up in the Python module that defines the function.
+        home = sys.modules["random_module"] = types.ModuleType("random_module")
+        vars(home).update(self.names(cond), __name__=home.__name__)
+        exec(self.source, vars(home))
+        module = self.layers(type("Module", (Layers,), {"forward": home.forward}))
         for name, _ in [*module.named_children()]:
             if f"self.{name}" not in self.source:
                 delattr(module, name)

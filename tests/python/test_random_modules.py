@@ -12,7 +12,7 @@ import pytest
 import tenon
 import torch
 from bridge import DTYPES, FLOATS, Copier, to_torch
-from random_modules import EXAMPLE_SIZES, generate
+from random_modules import EXAMPLE_SIZES, RandomModule, generate
 from torch.export import Dim
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -152,7 +152,7 @@ def export_forms(module):
 
     attempt("default", lambda: export(strict=False))
     attempt("strict", lambda: export(strict=True))
-    attempt("decomposed", lambda: export(strict=False).run_decompositions())
+    attempt("decomposed", lambda: forms["default"].run_decompositions())
     torch._dynamo.reset()
     return forms
 
@@ -214,10 +214,11 @@ def first_problem(path, form, reference, device, dtype):
 
 
 def check_module(seed, device, folder):
-    """Returns how many forms of the module it checked."""
+    """Returns the forms of the module that it checked, and whether each passed every call."""
     module = generate(seed)
     torch.manual_seed(seed)
     reference, forms = Reference(module), export_forms(module)
+    whole = dict.fromkeys(forms, True)
     for form, program in forms.items():
         path = folder / f"{form}.pt2"
         torch.export.save(program, path)
@@ -232,15 +233,32 @@ def check_module(seed, device, folder):
                     f"{reference.calls[found[0]]}: {found[1]}\n{module.source}",
                     pytrace=False,
                 )
-            if found and dtype == module.dtype:
+            if found:
+                whole[form] = False
                 break
         path.unlink()
-    return len(forms)
+    return whole
 
 
-def test_module(index, seed, device, tmp_path, pytestconfig):
+def test_the_check_can_fail():
+    statements = [
+        "v0 = self.query(x).masked_fill(~keep, LOWEST).softmax(-1)",
+        "v1 = cond(flag, lambda a: a.sin(), lambda a: a * 2, (v0,))",
+    ]
+    module = RandomModule(0, torch.float32, True, statements, ["v1"], [])
+    reference = Reference(module)
+    right, stale = reference.results[:2]
+    assert reference.problem(0, right, torch.bfloat16) is None
+    assert reference.problem(0, [stale[0], *right[1:]], torch.bfloat16)
+    assert reference.problem(0, [right[0] * 0, *right[1:]], torch.bfloat16)
+    assert reference.problem(0, [right[0] * 1.001, *right[1:]], torch.float32)
+    assert list(export_forms(module)) == ["default", "strict", "decomposed"]
+
+
+def test_module(index, seed, device, tmp_path, pytestconfig, record_property):
     first = pytestconfig.getoption("--first-module")
     with torch.no_grad():
         forms = check_module((seed if first is None else first) + index, device, tmp_path)
-    if forms == 0:
+    record_property("forms", forms)
+    if not forms:
         pytest.skip("PyTorch cannot export this module")
