@@ -7,7 +7,7 @@
 #include "core/overlap.h"
 #include "program/ir/layout.h"
 #include "program/ir/print.h"
-#include "program/passes/precision.h"
+#include "program/passes/dtype/dtype_change.h"
 #include "program/runtime/sharing.h"
 
 namespace tenon::program {

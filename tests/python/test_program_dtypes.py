@@ -64,6 +64,9 @@ HIDING = {
     "factory": lambda s, mask, keep: (s + torch.full_like(s, lowest(s))).softmax(-1),
     "logarithms": lambda s, mask, keep: (s + mask).log_softmax(-1).exp(),
     "spelt out": lambda s, mask, keep: (e := (s + mask - (s + mask).amax()).exp()) / e.sum(),
+    "addend": lambda s, mask, keep: torch.addmm(mask[None], s[None], s.new_ones(4, 4).triu())[
+        0
+    ].softmax(-1),
     "attention": lambda s, mask, keep: attend(s, mask)[0, 0, 0, :4],
 }
 

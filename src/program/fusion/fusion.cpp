@@ -9,9 +9,8 @@ namespace {
 // integers do.
 bool is_decision(const Graph& graph, const Node& node) {
   return node.has(Tag::kDiscontinuous) || node.as<Cond>() != nullptr ||
-         std::ranges::any_of(variables_in(node.results), [&](VariableId id) {
-           return !graph[id].is_tensor || !isFloatingType(graph[id].dtype);
-         });
+         std::ranges::any_of(variables_in(node.results),
+                             [&](VariableId id) { return !graph[id].is_floating(); });
 }
 
 // Marks the values that lead to a decision. The search stops at GEMMs and convolutions, whose last
@@ -19,10 +18,11 @@ bool is_decision(const Graph& graph, const Node& node) {
 std::vector<bool> find_decision_inputs(const Graph& graph, const Aliases& aliases) {
   std::vector<bool> marked(graph.variables.size()), set_marked(graph.variables.size());
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const bool leads_to_one =
-        std::ranges::any_of(variables_in(node->results), [&](VariableId id) { return marked[id]; }) ||
-        std::ranges::any_of(written_by(*node),
-                            [&](VariableId id) { return set_marked[aliases.set_of(id)]; });
+    const bool leads_to_one = std::ranges::any_of(variables_in(node->results),
+                                                  [&](VariableId id) { return marked[id]; }) ||
+                              std::ranges::any_of(written_by(*node), [&](VariableId id) {
+                                return set_marked[aliases.set_of(id)];
+                              });
     const auto* region = node->as<Region>();
     if (region != nullptr || node->has(Tag::kContraction)) continue;
     if (!leads_to_one && !is_decision(graph, *node)) continue;
@@ -59,7 +59,8 @@ bool Fuser::may_skip_rounding(const Node& node, const Node& reader) const {
   // Kernels hold 16-bit values in float32.
   if (compute_dtype(dtype) != dtype) return false;
   // A GPU's compiler would contract a product and a sum into one FMA, which rounds once.
-  const bool may_contract = node.is_pointwise() && !node.has(Tag::kSelects) && !is_decision(graph, node) && !is_decision(graph, reader);
+  const bool may_contract = node.is_pointwise() && !node.has(Tag::kSelects) &&
+                            !is_decision(graph, node) && !is_decision(graph, reader);
   return device.is_cpu() || !may_contract;
 }
 

@@ -42,6 +42,8 @@ void for_each_result(ArrayRef<Argument> results, ArrayRef<Value> values,
 
 /// A tensor or a number. One node defines it, unless it is an input or a constant.
 struct Variable {
+  bool is_floating() const { return is_tensor && isFloatingType(dtype); }
+
   std::string name;
   bool is_tensor = true;
   ScalarType dtype = kFloat;

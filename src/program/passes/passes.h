@@ -2,7 +2,7 @@
 #pragma once
 
 #include "program/ir/graph.h"
-#include "program/passes/precision.h"
+#include "program/passes/dtype/dtype_change.h"
 
 namespace tenon::program {
 
@@ -39,8 +39,8 @@ void find_rms_norm(Graph& graph);
 /// Merges the linear layers that share an input, such as attention's three, into one GEMM.
 void merge_projections(Graph& graph);
 
-/// Converts the parameters, the inputs and the activations to a new dtype, except where that would cost
-/// more than rounding. precision.h has the rules.
+/// Converts the parameters, the inputs and the activations to a new dtype, except where that would
+/// cost more than rounding. dtype/precision.h has the rules.
 void convert_dtype(Graph& graph, DtypeChange change);
 
 /// Makes the weights of 2-d convolutions channels-last. Their results then pass the layout on.

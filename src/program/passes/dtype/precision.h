@@ -14,19 +14,9 @@
 #pragma once
 
 #include "program/ir/aliases.h"
+#include "program/passes/dtype/dtype_change.h"
 
 namespace tenon::program {
-
-struct DtypeChange {
-  /// Whether tensors of this dtype change at all.
-  bool converts(ScalarType dtype) const;
-
-  ScalarType from, to;
-};
-
-/// Returns the change from the model's own dtype, which is that of most of its parameters'
-/// elements, or else of its first floating input.
-DtypeChange dtype_change(const Graph& graph, ScalarType to);
 
 struct Precision {
   std::vector<bool> variable_keeps_dtype;
@@ -34,9 +24,5 @@ struct Precision {
 };
 
 Precision decide_precision(const Graph& graph, const Aliases& aliases, DtypeChange change);
-
-/// Returns the position of an attention node's additive mask, which may be float32 beside narrower
-/// queries.
-std::optional<size_t> attention_mask_position(const Node& node);
 
 }  // namespace tenon::program

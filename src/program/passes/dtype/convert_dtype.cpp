@@ -6,8 +6,9 @@
 #include <utility>
 
 #include "core/dtypes.h"
+#include "program/passes/dtype/precision.h"
+#include "program/passes/dtype/reactions.h"
 #include "program/passes/passes.h"
-#include "program/passes/precision.h"
 
 namespace tenon::program {
 namespace {
@@ -15,7 +16,10 @@ namespace {
 class Converter {
  public:
   Converter(Graph& graph, DtypeChange change)
-      : graph_(graph), aliases_(graph), change_(change), precision_(decide_precision(graph, aliases_, change)) {
+      : graph_(graph),
+        aliases_(graph),
+        change_(change),
+        precision_(decide_precision(graph, aliases_, change)) {
     for (const Variable& variable : graph.variables) file_dtypes_.push_back(variable.dtype);
   }
 
@@ -67,8 +71,7 @@ class Converter {
     }
     // A factory would otherwise take the dtype of the tensor that lends it a shape, or float32.
     const std::optional<size_t> dtype = node.position_of("dtype");
-    const auto is_floating = [&](VariableId id) { return graph_[id].is_tensor && isFloatingType(graph_[id].dtype); };
-    if (dtype && converts(node.result()) && std::ranges::none_of(node.operands(), is_floating))
+    if (dtype && converts(node.result()) && floating(graph_, node.operands()).empty())
       node.arguments[*dtype] = Argument::literal(dtype_at(node.result(), keeps_dtype));
     std::vector<Node> casts;
     convert_results(node.results, keeps_dtype, casts);
@@ -105,7 +108,8 @@ class Converter {
     for (Argument& result : results) {
       convert_results(result.items, keeps_dtype, casts);
       if (!converts(result.id)) continue;
-      const ScalarType stored = graph_[result.id].dtype, computed = dtype_at(result.id, keeps_dtype);
+      const ScalarType stored = graph_[result.id].dtype,
+                       computed = dtype_at(result.id, keeps_dtype);
       if (stored == computed) continue;
       const Argument uncast = Argument::of(graph_.add_like(result.id));
       graph_[uncast.id].dtype = computed;
