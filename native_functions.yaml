@@ -239,6 +239,7 @@
     - when: max
       formula: minimum(self, max)
   tags: [selects]
+  check: check_bounds
 - func: clip(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
   alias_of: clamp
   no_default: [min]
@@ -266,6 +267,7 @@
   operands: [self, min]
   formula: maximum(self, min)
   tags: [selects]
+  check: check_bound
 - func: clamp_min.Tensor(Tensor self, Tensor min) -> Tensor
   like: clamp_min
   out_name: Tensor_out
@@ -275,6 +277,7 @@
   operands: [self, max]
   formula: minimum(self, max)
   tags: [selects]
+  check: check_bound
 - func: clamp_max.Tensor(Tensor self, Tensor max) -> Tensor
   like: clamp_max
   out_name: Tensor_out
@@ -543,6 +546,7 @@
   variants: [function, method, inplace, out]
   result: floating
   formula: atan2(self, other)
+  tags: [discontinuous]
 - func: logaddexp(Tensor self, Tensor other) -> Tensor
   doc: log(exp(self) + exp(other)), without overflow.
   variants: [function, method, out]
@@ -925,12 +929,14 @@
   dtypes: numeric
   formula: clamp(self, min_val, max_val)
   tags: [selects]
+  check: check_bounds
 - func: threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor
   doc: self where it exceeds threshold, else value.
   variants: [function, inplace, out]
   dtypes: numeric
   formula: where(self <= threshold, value, self)
   tags: [discontinuous]
+  check: check_bounds
 - func: gelu(Tensor self, *, str approximate='none') -> Tensor
   doc: self times the normal distribution function of self, exact ("none") or approximate ("tanh").
   variants: [function, inplace, out]
@@ -1159,21 +1165,26 @@
   variants: [method]
   dtypes: floating
   tags: [random]
+  autogen: [uniform, uniform.out]
 - func: normal_(Tensor(a!) self, float mean=0, float std=1, *, Generator? generator=None) -> Tensor(a!)
   doc: Fills self from a normal distribution.
   variants: [method]
   dtypes: floating
   tags: [random]
+  autogen: [normal_functional]
 - func: random_.from(Tensor(a!) self, int from, int? to, *, Generator? generator=None) -> Tensor(a!)
   doc: >
     Fills self with integers from [from, to). Without to, up to the largest that the dtype holds
     exactly.
   variants: [method]
   tags: [random]
+  autogen: [random.from, random.from_out]
 - func: random_.to(Tensor(a!) self, int to, *, Generator? generator=None) -> Tensor(a!)
   like: random_.from
+  autogen: [random.to, random.to_out]
 - func: random_(Tensor(a!) self, *, Generator? generator=None) -> Tensor(a!)
   like: random_.from
+  autogen: [random, random.out]
 - func: rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   doc: Uniform in [0, 1).
   variants: [function, out]
@@ -1260,6 +1271,7 @@
   doc: Sets every element to zero.
   variants: [function, method]
   tags: [selects]
+  autogen: [zero, zero.out]
 - func: clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor
   doc: A copy, by default with the same order of dimensions.
   variants: [function, method, out]
@@ -1315,6 +1327,14 @@
   doc: Gives self these sizes, keeping the bytes that fit. Borrowed memory cannot grow.
   variants: [method]
   tags: [reads_strides]
+  autogen: [resize, resize.out]
+- func: resize_as_(Tensor(a!) self, Tensor the_template, *, MemoryFormat? memory_format=None) -> Tensor(a!)
+  doc: resize_ to the sizes of the_template. The format Preserve takes its order of dimensions too.
+  variants: [function, method]
+  flags: [mixed_devices]
+  tags: [reads_strides]
+  shape_only: [the_template]
+  autogen: [resize_as, resize_as.out]
 - func: result_type.Tensor(Tensor tensor, Tensor other) -> ScalarType
   doc: The dtype of arithmetic on the two.
   flags: [mixed_devices]
@@ -1324,6 +1344,8 @@
   like: result_type.Tensor
 - func: result_type.Scalar_Scalar(Scalar scalar1, Scalar scalar2) -> ScalarType
   doc: The dtype of an operation on two numbers.
+- func: promote_types(ScalarType type1, ScalarType type2) -> ScalarType
+  doc: The dtype of arithmetic on tensors of the two dtypes.
 - func: cat(Tensor[] tensors, int dim=0) -> Tensor
   doc: Joins tensors along dim, promoting their dtypes. 1-d empty tensors are skipped.
   variants: [function, out]
@@ -1437,10 +1459,10 @@
 - func: broadcast_tensors(Tensor[] tensors) -> Tensor[]
   doc: Views of the tensors in their common shape.
   flags: [mixed_devices]
-  tags: [selects]
+  tags: [view, selects]
 - func: meshgrid(Tensor[] tensors) -> Tensor[]
   doc: Views that repeat each vector over the grid of all. "xy" swaps the first two dimensions.
-  tags: [selects]
+  tags: [view, selects]
 - func: meshgrid.indexing(Tensor[] tensors, *, str indexing) -> Tensor[]
   like: meshgrid
 - func: permute(Tensor(a) self, int[] dims) -> Tensor(a)
@@ -1829,6 +1851,7 @@
   dtypes: floating
   native: batch_norm_legit
   tags: [fresh, bounded]
+  autogen: [_native_batch_norm_legit_functional]
 - func: _native_batch_norm_legit.no_stats(Tensor input, Tensor? weight, Tensor? bias, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
   like: _native_batch_norm_legit
   variants: [function, out]
@@ -2094,6 +2117,10 @@
   doc: A copy of self whose `diagonal` holds src.
   variants: [function, method, out]
   tags: [fresh, selects]
+- func: as_strided_scatter(Tensor self, Tensor src, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor
+  doc: A copy of self, with the same strides and storage offset, whose `as_strided` holds src.
+  variants: [function, method, out]
+  tags: [reads_strides, selects]
 - func: sym_size.int(Tensor self, int dim) -> SymInt
   doc: The size of dim.
   shape_only: [self]
@@ -2128,6 +2155,29 @@
   doc: Throws unless a has the properties that are given.
   native: assert_tensor_metadata
   tags: [side_effects]
+- func: sym_constrain_range(Scalar size, *, int? min=None, int? max=None) -> ()
+  doc: Throws unless size is within [min, max].
+  tags: [side_effects]
+- func: sym_constrain_range_for_size(Scalar size, *, int? min=None, int? max=None) -> ()
+  doc: sym_constrain_range, where min is 0 by default and max must exceed 2.
+  tags: [side_effects]
+- func: _make_dep_token(*, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: A 0-d tensor that a functional graph passes from one assertion to the next, to order them.
+  native: make_dep_token
+  tags: [fresh]
+- func: _functional_assert_scalar(Scalar self, str assert_msg, Tensor dep_token) -> Tensor
+  doc: The assertion of the same name without `_functional`. It returns a copy of dep_token.
+  native: functional_assert
+  flags: [mixed_devices]
+  tags: [fresh, side_effects]
+- func: _functional_assert_async.msg(Tensor self, str assert_msg, Tensor dep_token) -> Tensor
+  like: _functional_assert_scalar
+- func: _functional_sym_constrain_range(Scalar size, int? min, int? max, Tensor dep_token) -> Tensor
+  like: _functional_assert_scalar
+  native: functional_constrain_range
+- func: _functional_sym_constrain_range_for_size(Scalar size, int? min, int? max, Tensor dep_token) -> Tensor
+  like: _functional_assert_scalar
+  native: functional_constrain_range_for_size
 
 # Rearranging and padding
 - func: flip(Tensor self, int[] dims) -> Tensor
@@ -2211,6 +2261,12 @@
   doc: The diagonal matrix of the flattened self.
   variants: [function, method]
   tags: [fresh, selects]
+- func: fill_diagonal_(Tensor(a!) self, Scalar fill_value, bool wrap=False) -> Tensor(a!)
+  doc: >
+    Sets the elements whose indices are all equal. With wrap, the diagonal of a tall matrix starts
+    again after each gap of one row.
+  variants: [method]
+  tags: [selects]
 - func: trace(Tensor self) -> Tensor
   doc: The sum of the diagonal.
   variants: [function, method, out]
@@ -2299,7 +2355,9 @@
   flags: [mixed_devices]
   tags: [fresh, data_dependent, selects]
 - func: index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor
-  doc: Writes, or adds, values at what `index` would read. On a GPU any of equal indices may win.
+  doc: >
+    Writes, or adds, values at what `index` would read. On a GPU any of equal indices may win, and
+    a mask beside other indices waits for it.
   variants: [function, method, out]
   flags: [mixed_devices]
   tags: [fresh, data_dependent, well_conditioned]
@@ -2379,7 +2437,7 @@
   variants: [function, method]
 - func: where(Tensor condition) -> Tensor[]
   doc: The columns of `nonzero`.
-  tags: [fresh, data_dependent]
+  tags: [data_dependent]
 - func: nonzero_numpy(Tensor self) -> Tensor[]
   alias_of: where
   doc: Another name for `where` of one tensor.
@@ -2400,6 +2458,7 @@
 - func: embedding_renorm_(Tensor(a!) self, Tensor indices, float max_norm, float norm_type) -> Tensor(a!)
   doc: Scales the named rows down to max_norm.
   dtypes: floating
+  autogen: [embedding_renorm, embedding_renorm.out]
 - func: embedding_dense_backward(Tensor grad_output, Tensor indices, SymInt num_weights, SymInt padding_idx, bool scale_grad_by_freq) -> Tensor
   doc: The gradient of embedding's weight.
   variants: [function, out]
@@ -2420,6 +2479,8 @@
   dtypes: floating
   native: embedding_bag_with_padding
   tags: [fresh, well_conditioned]
+- func: _embedding_bag_forward_only(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)
+  alias_of: _embedding_bag
 
 # Statistics and scans
 - func: aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)
@@ -2717,12 +2778,12 @@
   doc: The inner product of two vectors.
   variants: [function, method, out]
   dtypes: numeric
-  tags: [fresh]
+  tags: [fresh, contraction]
 - func: vdot(Tensor self, Tensor other) -> Tensor
   doc: Another name for `dot`, as every dtype is real.
   variants: [function, method, out]
   dtypes: numeric
-  tags: [fresh]
+  tags: [fresh, contraction]
 - func: linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor
   doc: The cross products of the vectors of three along dim.
   variants: [function, out]
@@ -2755,7 +2816,7 @@
 - func: inner(Tensor self, Tensor other) -> Tensor
   doc: Sums the products over the last dimensions.
   variants: [function, method, out]
-  tags: [fresh]
+  tags: [fresh, contraction]
 - func: tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor
   doc: Sums the products over pairs of dimensions.
   variants: [function, out]
@@ -2764,6 +2825,12 @@
 - func: bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor
   doc: input1 * weight[o] * input2 + bias[o] for each output o, over the last dimensions.
   dtypes: numeric
+  tags: [fresh, contraction]
+- func: _trilinear(Tensor i1, Tensor i2, Tensor i3, int[] expand1, int[] expand2, int[] expand3, int[] sumdim, int unroll_dim=1) -> Tensor
+  doc: The product of three tensors, each unsqueezed at its expand dimensions, summed over sumdim.
+  variants: [function, out]
+  dtypes: numeric
+  native: trilinear
   tags: [fresh, contraction]
 - func: _grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None) -> Tensor
   doc: >
@@ -3139,6 +3206,25 @@
   variants: [method]
   dtypes: floating
   tags: [random]
+  autogen: [exponential, exponential.out]
+- func: cauchy_(Tensor(a!) self, float median=0, float sigma=1, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self from the Cauchy distribution of this median and scale.
+  variants: [method]
+  dtypes: floating
+  tags: [random]
+  autogen: [cauchy, cauchy.out]
+- func: log_normal_(Tensor(a!) self, float mean=1, float std=2, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self with values whose logarithms are normal, with this mean and deviation.
+  variants: [method]
+  dtypes: floating
+  tags: [random]
+  autogen: [log_normal, log_normal.out]
+- func: geometric_(Tensor(a!) self, float p, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self with the number of trials up to the first success, whose probability is p.
+  variants: [method]
+  dtypes: numeric
+  tags: [random]
+  autogen: [geometric, geometric.out]
 - func: normal.Tensor_float(Tensor mean, float std=1, *, Generator? generator=None) -> Tensor
   doc: Normal values of this mean and deviation.
   variants: [function, out]
@@ -3192,6 +3278,17 @@
   out_args: [out0, out1]
   dtypes: floating
   tags: [fresh, random, well_conditioned]
+- func: rrelu(Tensor self, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, Generator? generator=None) -> Tensor
+  doc: leaky_relu whose slopes are drawn from [lower, upper) in training, and else are the middle.
+  variants: [function, inplace]
+  dtypes: floating
+  tags: [fresh, random, bounded]
+- func: rrelu_with_noise(Tensor self, Tensor(b!) noise, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, Generator? generator=None) -> Tensor
+  doc: rrelu, which in training writes each element's slope to noise.
+  variants: [function, inplace, out]
+  dtypes: floating
+  tags: [fresh, random, bounded]
+  autogen: [rrelu_with_noise_functional]
 
 # Gradients of activations, softmax and norms
 - func: threshold_backward(Tensor grad_output, Tensor self, Scalar threshold) -> Tensor
@@ -3201,6 +3298,7 @@
   out_args: [grad_input]
   dtypes: numeric
   formula: where(self <= threshold, 0, grad_output)
+  tags: [discontinuous]
 - func: hardtanh_backward(Tensor grad_output, Tensor self, Scalar min_val, Scalar max_val) -> Tensor
   doc: The gradient of hardtanh.
   variants: [function, out]
@@ -3208,6 +3306,7 @@
   out_args: [grad_input]
   dtypes: floating
   formula: where(self <= min_val || self >= max_val, 0, grad_output)
+  tags: [discontinuous]
 - func: sigmoid_backward(Tensor grad_output, Tensor output) -> Tensor
   doc: The gradient of sigmoid, from its output.
   variants: [function, out]
@@ -3242,6 +3341,12 @@
   dtypes: floating
   check: check_leaky_relu_backward
   formula: where(self > 0, grad_output, grad_output * negative_slope)
+  tags: [discontinuous]
+- func: rrelu_with_noise_backward(Tensor grad_output, Tensor self, Tensor noise, Scalar lower, Scalar upper, bool training, bool self_is_result) -> Tensor
+  doc: The gradient of rrelu_with_noise.
+  variants: [function, out]
+  dtypes: floating
+  tags: [fresh]
 - func: silu_backward(Tensor grad_output, Tensor self) -> Tensor
   doc: The gradient of silu.
   variants: [function, out]
@@ -3260,10 +3365,12 @@
   out_args: [grad_input]
   dtypes: floating
   formula: where(self > -3 && self < 3, grad_output / 6, 0)
+  tags: [discontinuous]
 - func: hardswish_backward(Tensor grad_output, Tensor self) -> Tensor
   doc: The gradient of hardswish.
   dtypes: floating
   formula: where(self <= -3, 0, where(self < 3, grad_output * (self / 3 + 0.5), grad_output))
+  tags: [discontinuous]
 - func: elu_backward(Tensor grad_output, Scalar alpha, Scalar scale, Scalar input_scale, bool is_result, Tensor self_or_result) -> Tensor
   doc: The gradient of elu, selu and celu, from the input or from the result.
   variants: [function, out]
@@ -3275,6 +3382,7 @@
     - when: is_result
       formula: grad_output * where(self_or_result <= 0, input_scale * (self_or_result + alpha * scale), scale)
     - formula: grad_output * scale * where(self_or_result <= 0, input_scale * alpha * exp(self_or_result * input_scale), 1)
+  tags: [discontinuous]
 - func: softplus_backward(Tensor grad_output, Tensor self, Scalar beta, Scalar threshold) -> Tensor
   doc: The gradient of softplus.
   variants: [function, out]
@@ -3282,6 +3390,7 @@
   out_args: [grad_input]
   dtypes: floating
   formula: where(self * beta > threshold, grad_output, grad_output * sigmoid(self * beta))
+  tags: [discontinuous]
 - func: hardshrink_backward(Tensor grad_out, Tensor self, Scalar lambd) -> Tensor
   doc: The gradient of hardshrink.
   variants: [function, out]
@@ -3289,6 +3398,7 @@
   out_args: [grad_input]
   dtypes: floating
   formula: where(abs(self) <= lambd, 0, grad_out)
+  tags: [discontinuous]
 - func: softshrink_backward(Tensor grad_output, Tensor self, Scalar lambd) -> Tensor
   doc: The gradient of softshrink.
   variants: [function, out]
@@ -3296,6 +3406,7 @@
   out_args: [grad_input]
   dtypes: floating
   formula: where(abs(self) <= lambd, 0, grad_output)
+  tags: [discontinuous]
 - func: logit_backward(Tensor grad_output, Tensor self, float? eps=None) -> Tensor
   doc: The gradient of logit.
   variants: [function, out]
@@ -3306,6 +3417,7 @@
     - when: eps >= 0
       formula: where(self < eps || self > 1 - eps, 0, grad_output / (self * (1 - self)))
     - formula: where(self < 0 || self > 1, log(-1), grad_output / (self * (1 - self)))
+  tags: [discontinuous]
 - func: log_sigmoid_forward(Tensor self) -> (Tensor output, Tensor buffer)
   doc: log_sigmoid, and an empty buffer.
   variants: [function, out]
@@ -3605,7 +3717,7 @@
     The CTC loss of log_probs [T, N, C] or [T, C]. targets is [N, S], or all of them end to end.
   dtypes: floating
   flags: [mixed_devices]
-  tags: [fresh]
+  tags: [fresh, synchronizes]
 - func: ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor
   like: ctc_loss.IntList
   tags: [fresh, data_dependent]
@@ -3614,7 +3726,7 @@
   dtypes: floating
   flags: [mixed_devices]
   native: ctc_forward
-  tags: [fresh]
+  tags: [fresh, synchronizes]
 - func: _ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, bool zero_infinity=False) -> (Tensor, Tensor)
   like: _ctc_loss
   tags: [fresh, data_dependent]
@@ -3623,7 +3735,7 @@
   dtypes: floating
   flags: [mixed_devices]
   native: ctc_backward
-  tags: [fresh]
+  tags: [fresh, synchronizes]
 - func: _ctc_loss_backward.Tensor(Tensor grad, Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False) -> Tensor
   like: _ctc_loss_backward
   tags: [fresh, data_dependent]
@@ -3634,7 +3746,7 @@
   dtypes: floating
   flags: [mixed_devices]
   native: cudnn_ctc_loss
-  tags: [fresh]
+  tags: [fresh, synchronizes]
 - func: _cudnn_ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)
   like: _cudnn_ctc_loss
   tags: [fresh, data_dependent]
@@ -3764,6 +3876,7 @@
     Moves the weights into one buffer in cuDNN's layout, so that no later call copies them. They
     become views of the result. A mode is 0 (relu), 1 (tanh), 2 (LSTM) or 3 (GRU).
   native: cudnn_rnn_flatten_weight
+  tags: [view, side_effects]
 - func: _cudnn_init_dropout_state(float dropout, bool train, int dropout_seed, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=False) -> Tensor
   doc: The random state that _cudnn_rnn needs for dropout. The options are uint8 on a CUDA device.
   native: cudnn_init_dropout_state
@@ -3782,7 +3895,7 @@
   dtypes: floating
   native: cudnn_rnn_backward
   may_be_undefined: [weight_buf]
-  tags: [contraction]
+  tags: [side_effects, contraction]
 
 # Formulas that only Tenon's own code uses
 - func: saturate(Tensor self, float threshold, float limit) -> Tensor

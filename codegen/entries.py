@@ -33,12 +33,8 @@ def _tensors(entry: Entry) -> list[Argument]:
     return [argument for argument in entry.schema.arguments if argument.type.base == "Tensor"]
 
 
-def _written(entry: Entry) -> bool:
-    return any(result.type.written for result in entry.schema.results)
-
-
 def _composite_result(entry: Entry) -> str:
-    return "void" if _written(entry) else cpp.result_type(entry.schema)
+    return "void" if entry.schema.returns_arguments else cpp.result_type(entry.schema)
 
 
 def _kernel_signature(entry: Entry, name: str) -> str:
@@ -50,6 +46,8 @@ def _kernel_signature(entry: Entry, name: str) -> str:
 def native_declarations(entry: Entry) -> list[str]:
     """The functions that somebody has to write for this entry."""
     listed = ", ".join(_native_parameters(entry))
+    if entry.functional_of:
+        return []
     if entry.kind is Kind.COMPOSITE:
         return [f"{_composite_result(entry)} {entry.native}({listed})"]
     if entry.kind is Kind.POINTWISE:
@@ -82,7 +80,20 @@ def _checks(entry: Entry) -> list[str]:
     return lines
 
 
+def _functional_body(source: Entry) -> list[str]:
+    copies = {a.name: f"{a.name}_out" for a in source.schema.arguments if a.type.written}
+    lines = [f"Tensor {copy} = {name}.clone();" for name, copy in copies.items()]
+    arguments = ", ".join(copies.get(name, name) for name in _native_arguments(source))
+    call, listed = f"native::{source.native}({arguments})", ", ".join(copies.values())
+    if source.schema.returns_arguments:
+        return [*lines, f"{call};", f"return {listed};"]
+    results = call if len(source.schema.results) > 1 else f"std::tuple({call})"
+    return [*lines, f"return std::tuple_cat({results}, std::tie({listed}));"]
+
+
 def _composite_body(entry: Entry) -> list[str]:
+    if entry.functional_of:
+        return [*_checks(entry), *_functional_body(entry.functional_of)]
     call = f"native::{entry.native}({', '.join(_native_arguments(entry))})"
     return [*_checks(entry), f"return {call};"]
 
@@ -184,8 +195,9 @@ def entry_point(overload: Overload) -> Function:
     call = f"run_{cpp.unique_name(entry.schema)}({', '.join(arguments)})"
     if entry.kind is Kind.COMPOSITE and overload.form is not Form.PLAIN:
         call = f"deliver({call}, given)"
-    written = [a.name for a in overload.outs or schema.arguments if a.type.written]
-    if any(result.type.written for result in schema.results):
+    if schema.returns_arguments:
+        returned = [result.type for result in schema.results]
+        written = [a.name for a in schema.arguments if a.type in returned]
         results = ", ".join(f"const_cast<Tensor&>({name})" for name in written)
         lines += [f"{call};", f"return {results if len(written) == 1 else f'{{{results}}}'};"]
     else:

@@ -71,6 +71,7 @@ class Entry:
     tags: frozenset[str]
     shape_only: frozenset[str]  # The tensors whose elements the operator does not read.
     alias_of: "Entry | None"
+    functional_of: "Entry | None" = None  # The operator that this one runs on copies.
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class Overload:
             found.add("fresh")
         if any(result.type.alias for result in self.schema.results):
             found.add("view")
-        if any(result.type.written for result in self.schema.results):
+        if self.schema.returns_arguments:
             found -= {"fresh", "view"}
         return tuple(tag for tag in TAGS if tag in found)
 
@@ -125,6 +126,30 @@ def overloads(entry: Entry) -> list[Overload]:
     if "out" in variants:
         found.append(Overload(entry, Form.OUT, _out_schema(entry), True, False))
     return found
+
+
+def functional_entry(source: Entry, full_name: str, out_name: str | None) -> Entry:
+    """The form of `source` that writes to copies of its arguments, and returns them too."""
+    schema = source.schema
+    arguments = tuple(replace(a, type=replace(a.type, alias="")) for a in schema.arguments)
+    written = [a.name for a in schema.arguments if a.type.written]
+    if schema.returns_arguments:
+        results: tuple[Result, ...] = (Result(Type("Tensor")),)
+        doc = f"`{schema.name}` on a copy of {written[0]}."
+    else:
+        results = (*schema.results, *(Result(Type("Tensor"), f"{name}_out") for name in written))
+        doc = f"`{schema.name}` on a copy of {' and '.join(written)}, which it also returns."
+    name, _, overload = full_name.partition(".")
+    return replace(
+        source,
+        schema=Schema(name, overload, arguments, results),
+        doc=doc,
+        variants=frozenset(["function"] if out_name is None else ["function", "out"]),
+        out_name=out_name or "",
+        out_args=("out",),
+        tags=source.tags | {"fresh"},
+        functional_of=source,
+    )
 
 
 def _inplace_schema(entry: Entry) -> Schema:

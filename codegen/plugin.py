@@ -28,6 +28,8 @@ def _problem(entry: Entry) -> str | None:
         return "a plug-in has no formulas; give it a 'dispatch', or write a composite"
     if entry.tags or entry.shape_only or entry.alias_of:
         return "a plug-in has no 'tags', 'shape_only' or 'alias_of'"
+    if entry.functional_of:
+        return "a plug-in has no 'autogen'"
     if entry.variants != {"function"}:
         return "a plug-in's only variant is 'function'"
     if dict(entry.dispatch).keys() & {"cuDNN"}:
@@ -62,7 +64,7 @@ def _body(entry: Entry) -> list[str]:
         for p in cpp.parameters(schema)
     ]
     call = f"native::{entry.native}{'_meta' * (entry.kind is Kind.KERNEL)}({', '.join(arguments)})"
-    if any(result.type.written for result in schema.results):
+    if schema.returns_arguments:
         written = [f"const_cast<Tensor&>({a.name})" for a in schema.arguments if a.type.written]
         result = written[0] if len(written) == 1 else f"{{{', '.join(written)}}}"
         return [*_checks(entry), f"{call};", f"return {result};"]

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from . import cpp
-from .model import DTYPE_GROUPS, DTYPES, TAGS, Case, Entry, Kind, overloads
+from .model import DTYPE_GROUPS, DTYPES, TAGS, Case, Entry, Kind, functional_entry, overloads
 from .schema import EntryError, Schema, parse_schema
 
 _KEYS: dict[str, type | tuple[type, ...]] = {
@@ -17,13 +17,16 @@ _KEYS: dict[str, type | tuple[type, ...]] = {
     ),
     **dict.fromkeys(("out_name", "out_alias", "inplace_name"), str),
     **dict.fromkeys(("variants", "cases", "operands", "flags", "out_args", "no_default"), list),
-    **dict.fromkeys(("may_be_undefined", "tags", "shape_only"), list),
+    **dict.fromkeys(("may_be_undefined", "tags", "shape_only", "autogen"), list),
     "dtypes": (str, list),
     "formula": (str, dict),
     "dispatch": dict,
 }
 _CASE_KEYS = {"when": str, **{key: _KEYS[key] for key in ("formula", "result", "dtypes")}}
-_NOT_INHERITED = ("func", "like", "alias_of", "out_name", "out_alias", "inplace_name", "no_default")
+_NOT_INHERITED = (
+    *("func", "like", "alias_of", "autogen"),
+    *("out_name", "out_alias", "inplace_name", "no_default"),
+)
 _VARIANTS = ("function", "method", "inplace", "out")
 _RESULTS = ("common", "floating", "bool")
 _FLAGS = ("mixed_devices", "updates_self", "casts_out", "exact_out", "unnamed_out", "internal")
@@ -68,7 +71,8 @@ def read_entries(path: Path) -> list[Entry]:
         try:
             fields = _with_inherited(item, entries, fields_of)
             entry = _make_entry(line, fields, entries)
-            for overload in overloads(entry):
+            made = [entry, *_generated(entry, fields.get("autogen"))]
+            for overload in (form for each in made for form in overloads(each)):
                 cpp.check_expressible(overload)
                 name = overload.schema.full_name
                 if name in line_of:
@@ -77,7 +81,7 @@ def read_entries(path: Path) -> list[Entry]:
         except EntryError as error:
             raise FileError(f"{path}:{line}: {error}") from error
         fields_of[entry.schema.full_name] = fields
-        entries[entry.schema.full_name] = entry
+        entries |= {each.schema.full_name: each for each in made}
     return list(entries.values())
 
 
@@ -115,7 +119,7 @@ def _with_inherited(
     key = "alias_of" if "alias_of" in item else "like"
     if key not in item:
         return dict(item)
-    if item[key] not in entries:
+    if item[key] not in fields_of:
         raise EntryError(f"'{key}' must name an earlier entry, got '{item[key]}'")
     own = {"formula", "cases"} if item.keys() & {"formula", "cases"} else set()
     dropped = own.union(_NOT_INHERITED)
@@ -216,6 +220,28 @@ def _make_entry(line: int, fields: dict[str, Any], earlier: dict[str, Entry]) ->
     _check_entry(entry)
     _check_facts(entry)
     return entry
+
+
+def _generated(entry: Entry, names: list[Any] | None) -> list[Entry]:
+    """The functional form that `autogen` asks for, if any."""
+    if names is None:
+        return []
+    written = [a.type for a in entry.schema.arguments if a.type.written]
+    if entry.kind is not Kind.COMPOSITE or not entry.schema.results:
+        raise EntryError("'autogen' needs a composite that has results")
+    if not written or any(kind.is_list or kind.optional for kind in written):
+        raise EntryError("'autogen' needs an operator that writes arguments of type Tensor")
+    if entry.schema.returns_arguments and len(written) > 1:
+        raise EntryError("'autogen' needs an in-place operator that writes only one argument")
+    listed = ", ".join(map(str, names))
+    match = re.fullmatch(r"((\w+)(?:\.\w+)?)(?:, \2\.(\w+))?", listed)
+    if not match:
+        raise EntryError(
+            f"'autogen' takes a functional form's name, then its out form's if any; got [{listed}]"
+        )
+    if match[3] and not entry.schema.returns_arguments:
+        raise EntryError("only the functional form of an in-place operator can have an out form")
+    return [functional_entry(entry, match[1], match[3])]
 
 
 def _check_facts(entry: Entry) -> None:

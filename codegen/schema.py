@@ -82,6 +82,11 @@ class Schema:
     def full_name(self) -> str:
         return f"{self.name}.{self.overload}" if self.overload else self.name
 
+    @property
+    def returns_arguments(self) -> bool:
+        """Whether the results are the tensors that the operator writes, as in an in-place form."""
+        return any(result.type.written for result in self.results)
+
     def __str__(self) -> str:
         words = [str(a) for a in self.arguments if not a.keyword_only]
         if keywords := [str(a) for a in self.arguments if a.keyword_only]:

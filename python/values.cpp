@@ -33,7 +33,8 @@ Value to_value(nb::handle object) {
   if (!array && nb::hasattr(object, "__index__")) {
     int64_t integer = 0;
     if (nb::try_cast(nb::int_(object), integer)) return integer;
-    throw Error("expected an integer that fits in int64, got " +
+    if (uint64_t wide = 0; nb::try_cast(nb::int_(object), wide)) return wide;
+    throw Error("expected an integer that fits in int64 or uint64, got " +
                 nb::cast<std::string>(nb::repr(object)));
   }
   if (!array && nb::hasattr(object, "__float__")) return nb::cast<double>(nb::float_(object));
@@ -46,6 +47,7 @@ nb::object to_python(const Value& value) {
   if (const auto* dtype = value.get_if<ScalarType>()) return nb::cast(*dtype);
   if (const auto* number = value.get_if<Scalar>()) {
     if (number->isBoolean()) return nb::cast(number->toBool());
+    if (number->isUnsigned()) return nb::cast(number->toUInt64());
     return number->isFloatingPoint() ? nb::cast(number->toDouble()) : nb::cast(number->toLong());
   }
   if (value.isNone()) return nb::none();

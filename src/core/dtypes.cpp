@@ -64,7 +64,10 @@ Scalar read_scalar(const void* address, ScalarType type) {
 Scalar narrowed(const Scalar& value, ScalarType type) {
   Scalar result;
   visit_dtype(type, [&]<class T>(T) {
-    if (value.isFloatingPoint() && isIntegralType(type, /*include_bool=*/false)) {
+    if (value.isUnsigned()) {
+      result = isFloatingType(type) ? static_cast<T>(value.toDouble())
+                                    : static_cast<T>(static_cast<int64_t>(value.toUInt64()));
+    } else if (value.isFloatingPoint() && isIntegralType(type, /*include_bool=*/false)) {
       result = static_cast<T>(value.toLong());
     } else {
       result = value.isFloatingPoint() ? static_cast<T>(value.toDouble())
@@ -82,14 +85,14 @@ void Scalar::check_fits(ScalarType type) const {
     const double limit = type == kByte ? 256 : std::ldexp(1, 8 * int(elementSize(type)) - 1);
     // As in ATen, a negative integer wraps into uint8.
     const double lowest = type != kByte ? -limit : isFloatingPoint() ? 0 : -255;
-    fits = (type == kLong && !isFloatingPoint()) || (toDouble() >= lowest && toDouble() < limit);
+    fits = (type == kLong && type_ == kLong) || (toDouble() >= lowest && toDouble() < limit);
   }
   TENON_CHECK(fits, "expected a value that fits in {}, got {}", type, *this);
 }
 
 Scalar Scalar::operator-() const {
   TENON_CHECK(!isBoolean(), "expected a number to negate, got a bool");
-  if (isFloatingPoint()) return -real_;
+  if (isFloatingPoint() || isUnsigned()) return -toDouble();
   return static_cast<int64_t>(0 - static_cast<uint64_t>(integer_));
 }
 
@@ -98,6 +101,7 @@ std::ostream& operator<<(std::ostream& stream, TypeMeta type) { return stream <<
 
 std::ostream& operator<<(std::ostream& stream, const Scalar& value) {
   if (value.isBoolean()) return stream << (value.toBool() ? "true" : "false");
+  if (value.isUnsigned()) return stream << value.toUInt64();
   return value.isFloatingPoint() ? stream << value.toDouble() : stream << value.toLong();
 }
 

@@ -38,7 +38,8 @@ struct detail::TensorImpl {
   ScalarType dtype;
   Device device;
   bool contiguous = true;
-  bool wrapped_number = false;  ///< Promotes like a Scalar.
+  bool wrapped_number = false;    ///< Promotes like a Scalar.
+  bool wrapped_unsigned = false;  ///< The int64 holds the bits of a number of 2^63 or more.
   Storage* storage;
   int64_t offset = 0;
   int64_t numel = 0;
@@ -50,6 +51,13 @@ using detail::TensorImpl;
 
 /// The fields of a tensor without a call for each. Throws if it is undefined.
 inline TensorImpl& impl(const Tensor& tensor) { return TensorImpl::of(tensor); }
+
+/// Returns the first element of a tensor on the CPU.
+inline Scalar read_scalar(const Tensor& tensor) {
+  const TensorImpl& fields = impl(tensor);
+  const Scalar value = read_scalar(fields.data(), fields.dtype);
+  return fields.wrapped_unsigned ? Scalar(static_cast<uint64_t>(value.toLong())) : value;
+}
 
 /// A tensor that owns `memory`, which must hold its elements.
 Tensor make_tensor(Memory memory, bool borrowed, IntArrayRef sizes, IntArrayRef strides,

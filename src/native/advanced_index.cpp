@@ -2,6 +2,7 @@
 #include <tenon/functions.h>
 
 #include "core/overlap.h"
+#include "native/assertions.h"
 #include "native/declarations.h"
 #include "native/entry.h"
 #include "native/indexed.h"
@@ -116,19 +117,48 @@ class Selection {
   int64_t place_ = 0;
 };
 
-// One value under one mask needs no list of places, and so no wait for a GPU.
-bool try_masked_fill(const Tensor& self, IndexList indices, const Tensor& values) {
+// `values` has a dimension for the true elements of the mask, or broadcasts along it. This returns
+// them with the mask's dimensions in its place, so that each lies at its true element.
+Tensor spread_under(const Tensor& mask, const Tensor& self, int64_t dim, const Tensor& values) {
+  Shape selected(self.sizes());
+  for (int64_t merged = 0; merged < mask.dim(); ++merged) selected.erase(dim);
+  const int64_t place = dim - std::ssize(selected) - 1;  // Counted from the end.
+  const int64_t count = values.dim() < -place ? 1 : values.size(place);
+  selected.insert(dim, count);
+  TENON_CHECK(broadcasts_to(values.sizes(), selected),
+              "expected values to broadcast to the selected shape {}, got shape {}", selected,
+              values.sizes());
+  const Tensor rows = values.expand(selected);
+  if (count == 1) return rows.unflatten(dim, Shape(mask.dim(), 1));
+  require(mask.sum().eq(count), "index_put", "expected values for each true element of the mask");
+  if (count == 0) return self;
+  const Tensor ranks = mask.flatten().cumsum(0).clamp_(1, count).sub_(1);
+  return rows.index_select(dim, ranks).unflatten(dim, mask.sizes());
+}
+
+// Writing under a single mask needs no list of its true elements, and so no wait for a GPU. The
+// CPU makes that list, which is faster for a sparse mask, unless there is only one value.
+bool try_put_under_mask(const Tensor& self, IndexList indices, const Tensor& values,
+                        bool accumulate) {
   const auto given = [](const std::optional<Tensor>& index) {
     return or_undefined(index).defined();
   };
   const auto* first = std::find_if(indices.begin(), indices.end(), given);
-  if (values.dim() > 0 || first == indices.end() || first != &indices.back()) return false;
-  Tensor mask = **first;
-  if (!is_mask(mask) || mask.device() != self.device()) return false;
+  if (first == indices.end() || first != &indices.back()) return false;
+  if (!is_mask(**first) || (*first)->device() != self.device()) return false;
+  const Tensor mask = (*first)->to(kBool);
+  const bool fills = values.dim() == 0 && !accumulate;
+  if (!fills && (self.is_cpu() || mask.dim() == 0)) return false;
   const int64_t dim = first - indices.begin();
   check_mask_fits(mask, self, dim);
-  while (dim + mask.dim() < self.dim()) mask = mask.unsqueeze(-1);
-  self.masked_fill_(mask.to(kBool), values);
+  Tensor chosen = mask;
+  while (dim + chosen.dim() < self.dim()) chosen = chosen.unsqueeze(-1);
+  if (fills) {
+    self.masked_fill_(chosen, values);
+  } else {
+    const Tensor source = spread_under(mask, self, dim, values.to(self.device()));
+    self.copy_(tenon::where(chosen, accumulate ? self.add(source) : source, self));
+  }
   return true;
 }
 
@@ -147,8 +177,7 @@ void index_put_(const Tensor& self, IndexList indices, const Tensor& values, boo
   TENON_CHECK(values.device() == self.device() || is_host_scalar(values),
               "expected values on {} like self, got them on {}", self.device(), values.device());
   check_writable(self, "self");
-  if (self.is_meta()) return;  // The shape that values must fit may depend on a mask's elements.
-  if (!accumulate && try_masked_fill(self, indices, values)) return;
+  if (try_put_under_mask(self, indices, values, accumulate)) return;
   const auto apart = [&](const Tensor& tensor) {
     return overlap_between(tensor, self) == Overlap::kNone ? tensor : tensor.clone();
   };

@@ -5,6 +5,8 @@
 
 namespace tenon::native {
 
+using Bound = std::optional<int64_t>;
+
 kernel::Alarm alarm_on(Device device, const char* name, const char* format) {
   return {device.is_cuda() ? cuda::fault_slot(device.index()) : nullptr,
           reinterpret_cast<intptr_t>(format), reinterpret_cast<intptr_t>(name)};
@@ -45,6 +47,43 @@ void assert_tensor_metadata(const Tensor& a, OptionalIntArrayRef size, OptionalI
                   (a.device().type() == device->type() &&
                    (!a.is_cuda() || !device->has_index() || a.device() == *device)),
               "expected a on {}, got it on {}", *device, a.device());
+}
+
+void sym_constrain_range(const Scalar& size, Bound min, Bound max) {
+  const int64_t lowest = min.value_or(INT64_MIN), highest = max.value_or(INT64_MAX);
+  TENON_CHECK(lowest <= size.toLong() && size.toLong() <= highest,
+              "expected a size within [{}, {}], got {}", lowest, highest, size);
+}
+
+void sym_constrain_range_for_size(const Scalar& size, Bound min, Bound max) {
+  TENON_CHECK(!max || *max > 2, "expected a max above 2, got {}", *max);
+  native::sym_constrain_range(size, min.value_or(0), max);
+}
+
+Tensor make_dep_token(TensorOptions options, std::optional<MemoryFormat>) {
+  return native::zeros({}, options);
+}
+
+Tensor functional_assert(const Scalar& self, std::string_view assert_msg, const Tensor& dep_token) {
+  assert_scalar(self, assert_msg);
+  return dep_token.clone();
+}
+
+Tensor functional_assert(const Tensor& self, std::string_view assert_msg, const Tensor& dep_token) {
+  assert_async(self, assert_msg);
+  return dep_token.clone();
+}
+
+Tensor functional_constrain_range(const Scalar& size, Bound min, Bound max,
+                                  const Tensor& dep_token) {
+  native::sym_constrain_range(size, min, max);
+  return dep_token.clone();
+}
+
+Tensor functional_constrain_range_for_size(const Scalar& size, Bound min, Bound max,
+                                           const Tensor& dep_token) {
+  native::sym_constrain_range_for_size(size, min, max);
+  return dep_token.clone();
 }
 
 }  // namespace tenon::native

@@ -89,9 +89,13 @@ void attend(Attention& problem, Route route, bool with_logsumexp) {
     problem.logsumexp =
         query.new_empty(query.sizes().slice(0, 3), compute_dtype(query.scalar_type()));
   if (route != Route::kFastest || problem.dropout > 0) {
-    const Tensor state = query.new_zeros(2, kLong);
-    problem.seed = problem.dropout > 0 ? state[0].random_() : state[0];
-    problem.offset = state[1];
+    problem.seed = query.new_empty({}, kLong);
+    if (problem.dropout > 0) {
+      problem.seed.random_();
+    } else {
+      problem.seed.zero_();
+    }
+    problem.offset = query.new_zeros({}, kLong);
   }
   if (query.is_meta() || query.numel() == 0) return;
   if (problem.value.numel() == 0) {

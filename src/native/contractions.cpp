@@ -127,4 +127,30 @@ Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight
   return out.add_(bias);
 }
 
+// The dimensions become the letters of an einsum.
+Tensor trilinear(const Tensor& i1, const Tensor& i2, const Tensor& i3, IntArrayRef expand1,
+                 IntArrayRef expand2, IntArrayRef expand3, IntArrayRef sumdim, int64_t unroll_dim) {
+  const int64_t rank = i1.dim() + std::ssize(expand1);
+  TENON_CHECK(rank <= 26, "expected at most 26 dimensions, got {}", rank);
+  TENON_CHECK(unroll_dim >= 0 && unroll_dim < rank, "expected unroll_dim in [0, {}], got {}",
+              rank - 1, unroll_dim);
+  check_rank("i2", i2, rank - std::ssize(expand2));
+  check_rank("i3", i3, rank - std::ssize(expand3));
+  const auto letters_without = [&](uint64_t dims) {
+    std::string letters;
+    for (int64_t dim = 0; dim < rank; ++dim) {
+      if (!has_dim(dims, dim)) letters += static_cast<char>('a' + dim);
+    }
+    return letters;
+  };
+  const uint64_t first = dim_mask(expand1, rank, "expand1");
+  const uint64_t second = dim_mask(expand2, rank, "expand2");
+  const uint64_t third = dim_mask(expand3, rank, "expand3");
+  TENON_CHECK((first & second & third) == 0, "expected each dimension to be in some operand");
+  const std::string equation =
+      fmt::format("{},{},{}->{}", letters_without(first), letters_without(second),
+                  letters_without(third), letters_without(dim_mask(sumdim, rank, "sumdim")));
+  return tenon::einsum(equation, {i1, i2, i3}).contiguous();
+}
+
 }  // namespace tenon::native

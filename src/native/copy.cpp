@@ -50,7 +50,7 @@ void copy_(const Tensor& self, const Tensor& src, bool non_blocking) {
   TENON_CHECK(!src.is_meta(), "expected a src with elements, got one on the meta device");
   if (self.device() != src.device()) {
     if (!is_host_scalar(src)) return transfer(self, src, non_blocking);
-    return assign(self, read_scalar(src.data_ptr(), src.scalar_type()));
+    return assign(self, read_scalar(src));
   }
   const Overlap overlap = overlap_between(self, src);
   TENON_CHECK(
@@ -138,7 +138,7 @@ Tensor pin_memory(const Tensor& self, std::optional<Device>) {
 
 Scalar item(const Tensor& self) {
   TENON_CHECK(self.numel() == 1, "expected one element in self, got shape {}", self.sizes());
-  return read_scalar(self.cpu().data_ptr(), self.scalar_type());
+  return read_scalar(self.cpu());
 }
 
 void resize_(const Tensor& self, IntArrayRef size, Format memory_format) {

@@ -1,6 +1,8 @@
 // Diagonals and triangles of matrices.
 #include <tenon/functions.h>
 
+#include <numeric>
+
 #include "native/declarations.h"
 #include "native/factories.h"
 
@@ -83,6 +85,20 @@ Tensor diag(const Tensor& self, int64_t diagonal) {
 }
 
 Tensor diagflat(const Tensor& self, int64_t offset) { return self.reshape(-1).diag_embed(offset); }
+
+void fill_diagonal_(const Tensor& self, const Scalar& fill_value, bool wrap) {
+  const IntArrayRef sizes = self.sizes();
+  TENON_CHECK(
+      self.dim() == 2 || (self.dim() > 2 && std::ranges::count(sizes, sizes[0]) == self.dim()),
+      "expected a matrix, or more dimensions that have one size, got shape {}", sizes);
+  const int64_t step = std::reduce(self.strides().begin(), self.strides().end());
+  const int64_t period = sizes[1] + 1;  // The rows from the start of one diagonal to the next.
+  const int64_t whole = wrap ? sizes[0] / period : 0;
+  const int64_t rest = std::min(sizes[0] - whole * period, sizes[1]);
+  const int64_t jump = period * self.stride(0);
+  make_view(self, {whole, sizes[1]}, {jump, step}).fill_(fill_value);
+  make_view(self, rest, step, self.storage_offset() + whole * jump).fill_(fill_value);
+}
 
 Tensor trace(const Tensor& self) {
   TENON_CHECK(self.dim() == 2, "expected self to have 2 dimensions, got shape {}", self.sizes());

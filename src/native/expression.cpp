@@ -7,6 +7,7 @@
 namespace tenon::native {
 
 Term Expression::input(const Tensor& tensor) {
+  if (impl(tensor).wrapped_unsigned) return input(read_scalar(tensor));
   TENON_ASSERT(inputs_.size() < kMaxInputs);
   inputs_.push_back({&tensor, {}});
   return {this, static_cast<uint8_t>(inputs_.size() - 1)};
@@ -14,7 +15,8 @@ Term Expression::input(const Tensor& tensor) {
 
 Term Expression::input(const Scalar& number) {
   TENON_ASSERT(inputs_.size() < kMaxInputs);
-  inputs_.push_back({nullptr, isFloatingType(dtype_) ? number : narrowed(number, dtype_)});
+  const Scalar real = number.isUnsigned() ? Scalar(number.toDouble()) : number;
+  inputs_.push_back({nullptr, isFloatingType(dtype_) ? real : narrowed(number, dtype_)});
   return {this, static_cast<uint8_t>(inputs_.size() - 1)};
 }
 

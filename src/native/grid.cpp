@@ -116,8 +116,9 @@ Tensor affine_grid_generator_backward(const Tensor& grad, IntArrayRef size, bool
   const Tensor points = tenon::empty(shape, wide);
   affine_grid_generator_kernel(tenon::eye(spatial + 1, wide).unsqueeze(0), size, align_corners,
                                points);
-  const Tensor by_point = grad.to(wide).flatten(1, -2).transpose(1, 2);
-  return by_point.matmul(points.flatten(0, -2)).to(grad.scalar_type());
+  // ATen's result is a transposed view too.
+  const Tensor by_coordinate = points.flatten(0, -2).t().expand({grad.size(0), -1, -1});
+  return by_coordinate.bmm(grad.to(wide).flatten(1, -2)).to(grad.scalar_type()).mT();
 }
 
 TensorSpec grid_sampler_2d_meta(const Tensor& input, const Tensor& grid, int64_t interpolation_mode,

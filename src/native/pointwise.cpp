@@ -150,8 +150,7 @@ Tensor run_pointwise(const Formula& formula, std::initializer_list<Operand> oper
       continue;
     }
     const Tensor* scalar = operand.tensor;
-    const Scalar number =
-        scalar != nullptr ? read_scalar(scalar->data_ptr(), scalar->scalar_type()) : operand.number;
+    const Scalar number = scalar != nullptr ? read_scalar(*scalar) : operand.number;
     // A float16 0.1 equals the number 0.1 only once that has been rounded too.
     terms.push_back(expression.input(compares ? narrowed(number, found.dtype) : number));
   }

@@ -72,6 +72,24 @@ void check_mask(const Tensor&, const Tensor& mask, const Tensor& value) {
   TENON_CHECK(value.dim() == 0, "expected a 0-d value, got shape {}", value.sizes());
 }
 
+void check_bound(const Tensor& self, const Scalar& bound) { check_bounds(self, bound, bound); }
+void check_bound(const Tensor&, const Tensor&) {}
+
+// An integer that the dtype cannot hold would wrap, and clamp to something else.
+void check_bounds(const Tensor& self, const std::optional<Scalar>& min,
+                  const std::optional<Scalar>& max) {
+  const Scalar low = min.value_or(0), high = max.value_or(0);
+  if (self.is_floating_point() || self.scalar_type() == kBool || low.isFloatingPoint() ||
+      high.isFloatingPoint())
+    return;
+  low.check_fits(self.scalar_type());
+  high.check_fits(self.scalar_type());
+}
+
+void check_bounds(const Tensor& self, const Scalar& min, const Scalar& max) {
+  check_bounds(self, std::optional(min), std::optional(max));
+}
+
 void check_celu(const Tensor&, const Scalar& alpha) {
   TENON_CHECK(alpha.toBool(), "expected an alpha other than 0");
 }

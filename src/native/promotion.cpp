@@ -53,12 +53,16 @@ ScalarType result_type(const Scalar& scalar, const Tensor& tensor) {
   return promote(scalar, tensor);
 }
 
+ScalarType promote_types(ScalarType type1, ScalarType type2) { return promoteTypes(type1, type2); }
+
 }  // namespace tenon::native
 
 tenon::Tensor tenon::wrapped_scalar_tensor(const Scalar& value) {
   Tensor tensor = native::allocate({.dtype = value.type()}, kCPU);
-  visit_dtype<dtype_set(kBool, kLong, kDouble)>(
-      value.type(), [&]<class T>(T) { *tensor.data_ptr<T>() = value.to<T>(); });
+  visit_dtype<dtype_set(kBool, kLong, kDouble)>(value.type(), [&]<class T>(T) {
+    *tensor.data_ptr<T>() = narrowed(value, value.type()).to<T>();
+  });
   impl(tensor).wrapped_number = true;
+  impl(tensor).wrapped_unsigned = value.isUnsigned();
   return tensor;
 }

@@ -3,10 +3,12 @@
 #include <tenon/tensor_operators.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "core/overlap.h"
 #include "native/assertions.h"
 #include "native/declarations.h"
+#include "native/entry.h"
 #include "native/expression.h"
 #include "native/factories.h"
 #include "native/formulas.h"
@@ -71,6 +73,10 @@ Tensor scaled_normal(const Tensor& mean, const Tensor& std, const OptionalGenera
       .add_(mean);
 }
 
+double middle_slope(const Scalar& lower, const Scalar& upper) {
+  return (lower.toDouble() + upper.toDouble()) / 2;
+}
+
 }  // namespace
 
 void bernoulli_(const Tensor& self, double p, const OptionalGenerator& generator) {
@@ -100,6 +106,25 @@ Tensor bernoulli(const Tensor& self, const OptionalGenerator& generator) {
 void exponential_(const Tensor& self, double lambd, const OptionalGenerator& generator) {
   TENON_CHECK(lambd > 0, "expected a positive lambd, got {}", lambd);
   self.copy_(uniform_like(self, generator).neg_().log1p_().div_(-lambd));
+}
+
+void cauchy_(const Tensor& self, double median, double sigma, const OptionalGenerator& generator) {
+  TENON_CHECK(sigma > 0, "expected a positive sigma, got {}", sigma);
+  const Tensor angles = uniform_like(self, generator).sub_(0.5).mul_(std::numbers::pi);
+  self.copy_(angles.tan_().mul_(sigma).add_(median));
+}
+
+void log_normal_(const Tensor& self, double mean, double std, const OptionalGenerator& generator) {
+  TENON_CHECK(std > 0, "expected a positive std, got {}", std);
+  const Tensor logarithms = tenon::empty_like(self, compute_dtype(self.scalar_type()));
+  self.copy_(logarithms.normal_(mean, std, generator).exp_());
+}
+
+// The failures before the first success are the floor of an exponential value.
+void geometric_(const Tensor& self, double p, const OptionalGenerator& generator) {
+  TENON_CHECK(p > 0 && p < 1, "expected p in (0, 1), got {}", p);
+  const Tensor waits = tenon::empty_like(self, kDouble).exponential_(-std::log1p(-p), generator);
+  self.copy_(waits.floor_().add_(1));
 }
 
 Tensor normal(const Tensor& mean, double std, const OptionalGenerator& generator) {
@@ -185,6 +210,33 @@ Tensor feature_alpha_dropout(const Tensor& input, double p, bool train) {
 }
 void feature_alpha_dropout_(const Tensor& self, double p, bool train) {
   self.copy_(native::feature_alpha_dropout(self, p, train));
+}
+
+Tensor rrelu_with_noise(const Tensor& self, const Tensor& noise, const Scalar& lower,
+                        const Scalar& upper, bool training, const OptionalGenerator& generator) {
+  TENON_CHECK(lower.toDouble() <= upper.toDouble(), "expected lower <= upper, got {} and {}", lower,
+              upper);
+  check_shape("noise", noise, self.sizes());
+  if (!training) return tenon::leaky_relu(self, middle_slope(lower, upper)).contiguous();
+  check_same_dtype("noise", noise, "self", self);
+  const Tensor drawn =
+      self.new_empty(self.sizes()).uniform_(lower.toDouble(), upper.toDouble(), generator);
+  const Tensor slopes = tenon::where(self <= 0, drawn, 1);
+  Tensor out = (self * slopes).contiguous();
+  noise.copy_(slopes);
+  return out;
+}
+
+Tensor rrelu(const Tensor& self, const Scalar& lower, const Scalar& upper, bool training,
+             const OptionalGenerator& generator) {
+  return native::rrelu_with_noise(self, tenon::empty_like(self), lower, upper, training, generator);
+}
+
+Tensor rrelu_with_noise_backward(const Tensor& grad_output, const Tensor& self, const Tensor& noise,
+                                 const Scalar& lower, const Scalar& upper, bool training,
+                                 bool self_is_result) {
+  if (training) return noise * grad_output;
+  return tenon::leaky_relu_backward(grad_output, self, middle_slope(lower, upper), self_is_result);
 }
 
 }  // namespace tenon::native

@@ -73,7 +73,7 @@ Tensor bucketize(const Scalar& self, const Tensor& boundaries, bool out_int32, b
 
 Tensor isin(const Tensor& elements, const Tensor& test_elements, bool, bool invert) {
   if (test_elements.numel() == 0) return elements.new_full(elements.sizes(), invert, kBool);
-  const Tensor sorted = test_elements.reshape(-1).to(elements.device()).msort();
+  const Tensor sorted = test_elements.to(elements.device()).reshape(-1).msort();
   // NaN sorts last but compares with nothing, so the search takes it for the largest number.
   const Tensor searchable =
       sorted.is_floating_point() ? sorted.masked_fill(sorted.isnan(), HUGE_VAL) : sorted;

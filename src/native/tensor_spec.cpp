@@ -33,6 +33,7 @@ Device resolve(Device device) {
 
 Tensor allocate(const TensorSpec& spec, Device device, bool pinned) {
   if (!spec.defined) return {};
+  pinned = pinned && !device.is_meta();
   TENON_CHECK(!pinned || device.is_cpu(), "expected the cpu for pinned memory, got {}", device);
   const Shape strides = spec.strides.empty() ? dense_strides(spec.shape) : spec.strides;
   const int64_t bytes = storage_bytes(spec.shape, strides, 0, elementSize(spec.dtype));

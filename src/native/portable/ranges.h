@@ -23,7 +23,14 @@ struct Range {
     const double value = index < from_end ? start + step * static_cast<double>(index)
                                           : end - step * static_cast<double>(last - index);
     static_cast<T*>(out)[index] = exact ? cast<T>(integer_start + integer_step * index)
-                                        : cast<T>(exponential ? pow(base, value) : value);
+                                        : cast<T>(exponential ? power(value) : value);
+  }
+
+  /// CUDA's pow may fall just short of a whole result, which an integer dtype would then truncate.
+  TENON_INLINE double power(double exponent) const {
+    const double result = pow(base, exponent);
+    const bool whole = exponent >= 0 && exponent == floor(exponent) && base == floor(base);
+    return whole ? nearbyint(result) : result;
   }
 };
 
