@@ -93,6 +93,11 @@ def widened(value):
     return torch.device("cpu") if isinstance(value, torch.device) else value
 
 
+def computed_in(dtype):
+    """The dtype of the arithmetic on a floating dtype, and of the statistics that a GPU saves."""
+    return torch.promote_types(dtype, torch.float32)
+
+
 def described(value):
     """For messages."""
     if isinstance(value, list | tuple):

@@ -13,21 +13,36 @@ TOLERANCES = {
 }
 
 
-def difference(actual, expected, *, elementwise=False, dtype=None):
-    """A description of the worst difference, or None if all are within the dtype's tolerance.
+def magnitudes(tensor):
+    """Returns the absolute values in float64, with 0 for those that are not finite."""
+    return tensor.double().abs().nan_to_num(0, 0, 0)
 
-    An element's error counts against its own size. Where elements come from sums, whose terms may
-    cancel, it counts against the largest element too.
+
+def largest_magnitude(tensors):
+    return max((magnitudes(t).max().item() for t in tensors if t.numel() > 0), default=0)
+
+
+def difference(actual, expected, *, elementwise=False, dtype=None, terms=0, noise=0):
+    """Describes the first difference, or returns None if all are within the dtype's tolerance.
+
+    An element's error counts against its own size. Unless `elementwise`, the elements are sums of
+    terms as large as the largest of them, so the error counts against that one too. Where every
+    element cancels, the caller gives the size of the `terms`, or the `noise` from cancellation.py.
     """
     if actual.shape != expected.shape:
         return f"shape {actual.shape}, not {expected.shape}"
     if actual.is_floating_point():
-        tolerance = TOLERANCES[dtype or actual.dtype]
+        tolerance, limits = TOLERANCES[dtype or actual.dtype], torch.finfo(actual.dtype)
         # Rounding first turns what the dtype cannot hold into infinities.
         actual, expected = actual.double(), expected.to(actual.dtype).double()
-        sizes = expected.abs().nan_to_num(0, 0, 0)
-        floor = 1 if elementwise or sizes.numel() == 0 else max(1, sizes.max().item())
-        close = (actual - expected).abs() <= tolerance * (sizes + floor) / 2
+        scale = torch.as_tensor(terms, dtype=torch.float64)
+        if not elementwise:
+            scale = scale.clamp(min=largest_magnitude([expected]))
+        subnormal_step = limits.tiny * limits.eps
+        bound = (
+            tolerance / 2 * magnitudes(expected) + tolerance / 2 * scale + noise + subnormal_step
+        )
+        close = (actual - expected).abs() <= bound
         wrong = ~(close | (actual == expected) | (actual.isnan() & expected.isnan()))
     else:
         wrong = actual != expected

@@ -1,9 +1,14 @@
 import ctypes
+import os
+import random
+import subprocess
 
+import evidence
 import pytest
 import tenon
 import torch
 from bridge import FLOATS
+from entries import ROOT
 from runner import LAYOUTS, Runner
 
 # Now, because importing OpInfo locks these flags.
@@ -15,13 +20,33 @@ BETTER_TARGETS = {"avx2": (1 << 9) - 1, "baseline": (1 << 60) - 1}
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="run every OpInfo sample and dtype")
+    parser.addoption(
+        "--seed",
+        type=int,
+        default=os.environ.get("TENON_TEST_SEED"),
+        help="repeat a run's random choices; the default is TENON_TEST_SEED, or else the commit's",
+    )
+    parser.addoption(
+        "--every-operator",
+        action="store_true",
+        help="fail if the tests that ran left an overload or a tag unchecked",
+    )
     parser.addoption("--cpu-target", choices=BETTER_TARGETS, help="keep Highway to this target")
     parser.addoption("--no-onednn", action="store_true", help="use the native kernels and BLAS")
     parser.addoption("--modules", type=int, default=30, help="run this many random modules")
     parser.addoption("--first-module", type=int, help="the seed of the first random module")
 
 
+def seed_of_commit():
+    """Returns 0 for sources that are not in a Git checkout."""
+    if not (ROOT / ".git").exists():
+        return 0
+    return int(subprocess.check_output(["git", "-C", ROOT, "rev-parse", "HEAD"])[:8], 16)
+
+
 def pytest_configure(config):
+    if config.option.seed is None:
+        config.option.seed = seed_of_commit()
     if target := config.getoption("--cpu-target"):
         disable_targets = ctypes.CDLL("libhwy.so.1")._ZN3hwy14DisableTargetsEl
         disable_targets(ctypes.c_int64(BETTER_TARGETS[target]))
@@ -40,6 +65,39 @@ def pytest_collection_modifyitems(items):
         for item in items:
             if item.get_closest_marker("gpu"):
                 item.add_marker(pytest.mark.skip(reason=reason))
+
+
+def pytest_sessionfinish(session):
+    config = session.config
+    if hasattr(config, "workeroutput"):  # This is a worker of pytest-xdist.
+        config.workeroutput["evidence"] = list(evidence.FOUND)
+    elif config.option.every_operator and evidence.missing():
+        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node):
+    evidence.FOUND.update(getattr(node, "workeroutput", {}).get("evidence", ()))
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    terminalreporter.line(f"Repeat this run with --seed {config.option.seed}")
+    for lacking in evidence.missing() if config.option.every_operator else ():
+        terminalreporter.line(
+            f"FAILED: no test makes {lacking}; add one to test_other_calls.py", red=True
+        )
+
+
+@pytest.fixture(scope="session")
+def seed(pytestconfig):
+    """An integer that changes with each commit."""
+    return pytestconfig.option.seed
+
+
+@pytest.fixture
+def chance(request, seed):
+    """The generator that picks this test's slice of OpInfo, or None with --all."""
+    return None if request.config.option.all else random.Random(f"{seed} {request.node.name}")
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

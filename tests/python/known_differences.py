@@ -30,18 +30,6 @@ class Call:
     def dtype(self):
         return self.tensors[0].dtype if self.tensors else self["dtype"]
 
-    @property
-    def needs_values(self):
-        """Whether the result's shape depends on elements, which the meta device lacks."""
-        pattern = (
-            r"_?unique|masked_select|where$|argwhere|nonzero_numpy|tensor_split.tensor"
-            r"|narrow.Tensor|one_hot"
-        )
-        return re.match(
-            rf"{pattern}|repeat_interleave|(lin|log)space.*Tensor|randint_like.Tensor|ctc_loss.Tensor",
-            self.name,
-        )
-
     def picked(self, indices):
         """The elements of self that the indices along dim name."""
         source = self["self"].cpu()
@@ -67,10 +55,11 @@ KNOWN = [
         lambda call: call.overlaps,
     ),
     Difference(
-        r"(rand|normal|uniform|bernoulli|multinomial|exponential).*|(native_|feature_)?(alpha_)?dropout_?(\.out)?",
+        r"(rand|(log_)?normal|uniform|bernoulli|multinomial|exponential|cauchy|geometric).*"
+        r"|(native_|feature_)?(alpha_)?dropout_?(\.out)?|rrelu(_with_noise)?(_|_functional)?",
         "values",
         "The random stream is Tenon's own. test_random.py checks the distributions.",
-        lambda call: call["train"] is not False,
+        lambda call: call["train"] is not False and call["training"] is not False,
     ),
     Difference(
         r"scaled_dot_product_attention",
@@ -123,6 +112,18 @@ KNOWN = [
         "strided updates",
         "On CUDA, ATen updates a strided argument wrongly or not at all, so it gets a dense one.",
         lambda call: call.on_cuda,
+    ),
+    Difference(
+        r"(lin|log)space.*",
+        "CUDA's integers",
+        "On CUDA, ATen computes integers in float32, and some fall one short. The CPU's decide.",
+        lambda call: call.on_cuda,
+    ),
+    Difference(
+        r"_unique2",
+        "result 2",
+        "On CUDA, ATen counts bools even when not asked to. Tenon's counts are then empty.",
+        lambda call: call.on_cuda and call.dtype == torch.bool and not call["return_counts"],
     ),
     Difference(
         r"_?upsample_bi.*",

@@ -3,7 +3,10 @@
 import tenon
 import torch
 from bridge import Copier, leaves, operator, to_torch, torch_operator, widened
+from cancellation import rounding_noise
 from comparison import difference
+from entries import is_elementwise
+from trial import by_name, tensors_in
 
 LAYOUTS = ["contiguous", "channels_last", "sliced"]
 
@@ -31,16 +34,33 @@ class Runner:
         results = [to_torch(r) if isinstance(r, tenon.Tensor) else r for r in leaves(result)]
         return results if isinstance(result, list | tuple) else results[0]
 
-    def agrees(self, name, *args, expected=None, **kwargs):
-        """With PyTorch's float64 results on the CPU, to the precision of the first argument."""
-        if expected is None:
-            expected = torch_operator(name)(*widened(args), **widened(kwargs))
+    def agrees(self, name, *args, expected=None, dtypes=None, terms=0, **kwargs):
+        """Compares with PyTorch's float64 results on the CPU, to the first argument's precision.
+
+        Floating results must have the dtype of the first floating argument, unless `dtypes` lists
+        theirs. `terms` is the size of what cancels, as for difference().
+        """
         actual = leaves(self(name, *args, **kwargs))
-        dtype = leaves(args)[0].dtype
-        for index, theirs in enumerate(leaves(expected)):
-            if theirs is not None and theirs.numel() > 0:
-                problem = difference(
-                    actual[index], theirs, dtype=dtype if dtype.is_floating_point else None
-                )
-                assert not problem, f"{name}, result {index}: {problem}"
+        floats = [t.dtype for t in tensors_in(args) if t.is_floating_point()]
+        dtype = floats[0] if floats else None
+        given = by_name(name, args, kwargs)
+
+        def compute(arguments):
+            return leaves(torch_operator(name)(**arguments))
+
+        exact = compute(widened(given)) if expected is None else leaves(expected)
+        for index, theirs in enumerate(exact):
+            if theirs is None or theirs.numel() == 0:
+                continue
+            wanted = (
+                dtypes[index] if dtypes else dtype if theirs.is_floating_point() else theirs.dtype
+            )
+            mine = actual[index]
+            assert mine.dtype == wanted, f"{name}, result {index}: {mine.dtype}, not {wanted}"
+            options = {"dtype": dtype, "elementwise": is_elementwise(name), "terms": terms}
+            problem = difference(mine, theirs, **options)
+            if problem and expected is None and mine.is_floating_point():
+                noise = rounding_noise(name, lambda a, i=index: compute(a)[i], given, dtype)
+                problem = difference(mine, theirs, noise=noise, **options)
+            assert not problem, f"{name}, result {index}: {problem}"
         return actual

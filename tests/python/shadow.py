@@ -1,18 +1,21 @@
 """Running an ATen call in Tenon too, and comparing everything about the two outcomes."""
 
 import contextlib
-import functools
+import copy
 
+import evidence
 import tenon
 import torch
-from bridge import DTYPES, Copier, Foreign, described, leaves, operator, to_torch, widened
-from comparison import assert_close, assert_same_metadata, difference, significant_strides
+from bridge import Foreign, described, leaves, to_torch, torch_operator, widened
+from cancellation import rounding_noise
+from comparison import assert_same_metadata, difference
+from entries import OVERLOADS, RELATIVES, is_elementwise
+from facts import check_cheap_facts, probe_facts
+from forms import check_other_forms
 from known_differences import Call, excused
 from torch.utils._python_dispatch import TorchDispatchMode
-
-SCHEMAS = {name: torch._C.parse_schema(f"aten::{text}") for name, text in tenon.schemas().items()}
-OPTIONS = ("dtype", "layout", "device", "pin_memory")
-UNINITIALISED = ("empty", "new_empty", "resize")
+from torch.utils._pytree import tree_map_only
+from trial import Trial, by_name
 
 
 class Missing(BaseException):
@@ -23,29 +26,8 @@ class Mismatch(BaseException):
     """The outcomes differ. Not an Exception, for the same reason."""
 
 
-def inputs_of(schema):
-    return [argument for argument in schema.arguments if not argument.is_out]
-
-
-@functools.cache
-def other_forms(name):
-    """The names of an operator's out and in-place forms, or None."""
-
-    def find(stem, outs):
-        for other, schema in SCHEMAS.items():
-            if other.partition(".")[0] == stem and any(a.is_out for a in schema.arguments) == outs:
-                listed = [(a.name, str(a.type)) for a in inputs_of(schema)]
-                if listed == own or (outs and listed == own_without_options):
-                    return other
-        return None
-
-    stem = name.partition(".")[0]
-    own = [(a.name, str(a.type)) for a in SCHEMAS[name].arguments]
-    has_options = ("pin_memory", "Optional[bool]") in own
-    own_without_options = [pair for pair in own if not (has_options and pair[0] in OPTIONS)]
-    if SCHEMAS[name].is_mutable:
-        return None, None
-    return find(stem, True), find(f"__i{stem[2:]}" if stem[:2] == "__" else f"{stem}_", False)
+def name_of(function):
+    return function.name().removeprefix("aten::")
 
 
 def with_dense_updates(function, args, kwargs):
@@ -56,70 +38,83 @@ def with_dense_updates(function, args, kwargs):
         for argument, value in zip(function._schema.arguments, args, strict=False)
     ]
     result = function(*dense, **kwargs)
-    for value, copy in zip(args, dense, strict=True):
-        if copy is not value:
-            value.copy_(copy)
+    for value, updated_copy in zip(args, dense, strict=True):
+        if updated_copy is not value:
+            value.copy_(updated_copy)
     return args[0] if result is dense[0] else result
+
+
+def examine(trial, compare, probes):
+    """Checks Tenon's call against its other forms and its tags. Returns the evidence gained."""
+    tags = check_cheap_facts(trial) | (probe_facts(trial) if probes else set())
+    names = {trial.name} | check_other_forms(trial, compare)
+    return set(map(evidence.reached, names)) | {evidence.shown(trial.name, tag) for tag in tags}
 
 
 class Comparison:
     """One call. Tenon gets copies of the arguments, taken before PyTorch can change them."""
 
-    def __init__(self, function, args, kwargs):
-        self.function, self.args, self.kwargs = function, args, kwargs
-        self.name = function.name().removeprefix("aten::")
+    def __init__(self, function, args, kwargs, probes):
+        self.function, self.args, self.kwargs, self.probes = function, args, kwargs, probes
+        self.name = name_of(function)
+        if self.name not in OVERLOADS:
+            raise Missing(self.name)
+        overload = OVERLOADS[self.name]
         self.call = Call(self.name, function._schema, args, kwargs)
-        self.repeatable = not self.name.startswith(UNINITIALISED) and not self.excused("values")
-        self.elementwise = torch.Tag.pointwise in function.tags
+        self.live = by_name(self.name, args, kwargs)
+        mutable = function._schema.is_mutable or "updates_running_stats" in overload.tags
+        self.given = copy.deepcopy(self.live) if mutable else self.live
+        self.elementwise = torch.Tag.pointwise in function.tags or is_elementwise(self.name)
+        self.evidence = set()
 
     def excused(self, aspect):
         return excused(self.call, aspect)
 
     def run(self):
-        if self.name not in SCHEMAS:
-            raise Missing(self.name)
-        copier = Copier()
-        ours = copier(self.args), copier(self.kwargs)
-        mutable = self.function._schema.is_mutable or "_norm" in self.name
-        self.wide = widened([self.args, self.kwargs]) if mutable else None
         try:
             if self.excused("strided updates"):
                 expected = with_dense_updates(self.function, self.args, self.kwargs)
             else:
                 expected = self.function(*self.args, **self.kwargs)
         except Exception as error:
-            self.expect_refusal(ours, error)
+            self.expect_refusal(error)
             raise
         try:
-            actual = operator(self.name)(*ours[0], **ours[1])
+            trial = Trial(self.name, self.given)
         except tenon.Error as error:
             assert self.excused("refusal"), f"Tenon refused: {error}"
             return expected
-        pairs = list(copier.tensors.values())
-        self.compare_results(leaves(actual), leaves(expected), pairs)
-        if mutable and self.repeatable:
-            for theirs, mine in pairs:
-                assert_close(to_torch(mine), theirs.cpu())
-        if not mutable and all(isinstance(result, tenon.Tensor) for result in leaves(actual)):
-            self.compare_other_forms(leaves(actual))
+        self.compare_results(trial, leaves(expected))
+        self.compare_updates(trial)
+
+        def compare_form(index, written):
+            return self.difference(index, written, trial.outcome[index])
+
+        self.evidence = examine(trial, compare_form, self.probes)
         return expected
 
-    def expect_refusal(self, ours, error):
+    def expect_refusal(self, error):
         if "not implemented for" in str(error) or self.excused("acceptance"):
             return  # Tenon may have dtypes that PyTorch lacks.
         with contextlib.suppress(tenon.Error):
-            operator(self.name)(*ours[0], **ours[1])
+            Trial(self.name, self.given)
             if self.call.on_cuda:
                 tenon.cuda_synchronize()
             raise AssertionError(f"Tenon accepted what PyTorch refused with: {str(error)[:200]}")
 
-    def compare_results(self, actual, expected, inputs):
+    def compares_values(self, trial):
+        return trial.is_initialised and not self.excused("values")
+
+    def compare_results(self, trial, expected):
+        actual = trial.results
         assert len(actual) == len(expected), f"{len(actual)} results, not {len(expected)}"
+        inputs = list(zip(leaves(self.live), leaves(trial.arguments), strict=True))
         for index, (mine, theirs) in enumerate(zip(actual, expected, strict=True)):
-            if index > 0 and self.excused("later results"):
-                break
+            if (index > 0 and self.excused("later results")) or self.excused(f"result {index}"):
+                continue
             if not isinstance(theirs, torch.Tensor):
-                theirs = DTYPES.get(theirs, theirs)
+                if isinstance(mine, tenon.dtype):  # PyTorch's boxed calls return its number.
+                    mine = mine.value
                 both_nan = mine != mine and theirs != theirs
                 assert both_nan or (mine == theirs and type(mine) is type(theirs)), (mine, theirs)
                 continue
@@ -127,113 +122,114 @@ class Comparison:
             assert mine.device == str(theirs.device), f"on {mine.device}, not {theirs.device}"
             assert_same_metadata(mine, theirs, strides=not self.excused("strides"))
             for their_input, my_input in inputs if theirs.numel() > 0 else ():
-                shared = torch._C._is_alias_of(theirs, their_input)
-                assert mine.is_alias_of(my_input) == shared, f"PyTorch's aliasing is {shared}"
-            if self.repeatable and not theirs.is_meta:
+                if isinstance(their_input, torch.Tensor):
+                    shared = torch._C._is_alias_of(theirs, their_input)
+                    assert mine.is_alias_of(my_input) == shared, f"PyTorch's aliasing is {shared}"
+            if self.compares_values(trial) and not theirs.is_meta:
                 self.compare_values(index, to_torch(mine), theirs.cpu())
+
+    def compare_updates(self, trial):
+        """The written arguments follow the results in the outcome."""
+        if self.compares_values(trial) and not trial.overload.schema.returns_arguments:
+            for index, name in enumerate(trial.written, len(trial.results)):
+                theirs = self.live[name].cpu()
+                problem = self.difference(index, trial.outcome[index], theirs, trial.written)
+                assert not problem, f"the updated {name}: {problem}"
 
     def compare_values(self, index, mine, theirs):
         if theirs.dtype == torch.int64 and self.excused("ties"):
             mine, theirs = self.call.picked(mine), self.call.picked(theirs)
         if not theirs.is_floating_point() and self.excused("rounding"):
             mine = torch.where((mine.long() - theirs.long()).abs() <= 2, theirs, mine)
+        problem = self.difference(index, mine, theirs)
+        assert not problem, f"result {index}: {problem}"
+
+    def difference(self, index, mine, theirs, written=()):
+        """PyTorch may be the one that rounded badly, so its float64 result on the CPU decides."""
         # A float32 statistic of 16-bit data is as exact as the data.
         floats = [t.dtype for t in [mine, *self.call.tensors] if t.is_floating_point()]
         dtype = min(floats, key=lambda kind: (kind.itemsize, -torch.finfo(kind).eps), default=None)
         options = {"elementwise": self.elementwise, "dtype": None if self.elementwise else dtype}
         problem = difference(mine, theirs, **options)
-        if problem and mine.is_floating_point():
-            # PyTorch may be the one that rounded badly: its float64 result decides.
-            args, kwargs = self.wide or widened([self.args, self.kwargs])
-            with contextlib.suppress(RuntimeError):
-                exact = leaves(self.function(*widened(args), **widened(kwargs)))[index]
-                problem = difference(mine, exact, **options) and problem
-        assert not problem, f"result {index}: {problem}"
+        if not problem or not (mine.is_floating_point() or self.excused("CUDA's integers")):
+            return problem
 
-    def compare_other_forms(self, results):
-        """The meta device, the out form and the in-place form must agree with the plain form."""
-        out_form, inplace_form = other_forms(self.name)
-        tags = self.function.tags
-        if self.call.tensors and torch.Tag.dynamic_output_shape not in tags:
-            self.compare_meta(results)
-        if out_form:
-            self.compare_out(out_form, results, lambda result: self.blank(result, [0]))
-            self.compare_out(out_form, results, self.scattered)
-        if inplace_form and isinstance(self.args[0], torch.Tensor):
-            args, kwargs = Copier()([self.args, self.kwargs])
-            args[0] = tenon.ops.clone.default(args[0])
-            like = args[0].shape, args[0].dtype, args[0].device
-            if like == (results[0].shape, results[0].dtype, results[0].device):
-                operator(inplace_form)(*args, **kwargs)
-                self.compare_form(inplace_form, args[:1], results)
+        def compute(given):
+            return [*leaves(self.function(**given)), *(given[name] for name in written)][index]
 
-    def compare_meta(self, results):
-        args, kwargs = Copier("meta")([self.args, self.kwargs])
         try:
-            shapes = leaves(operator(self.name)(*args, **kwargs))
-        except tenon.Error as error:
-            assert self.call.needs_values, f"on the meta device: {error}"
-            return
-        for shape, result in zip(shapes[: 1 if self.call.on_cuda else None], results, strict=False):
-            layouts = [
-                (t.shape, t.dtype, significant_strides(t.shape, t.stride()))
-                for t in (shape, result)
-            ]
-            assert layouts[0] == layouts[1], f"the meta device gives {layouts[0]}, not {layouts[1]}"
-
-    @staticmethod
-    def blank(result, shape):
-        return tenon.ops.new_empty.default(result, shape)
-
-    def scattered(self, result):
-        return tenon.ops.select.int(self.blank(result, [*result.shape, 2]), -1, 1)
-
-    def compare_out(self, form, results, make):
-        args, kwargs = Copier()([self.args, self.kwargs])
-        names = {argument.name for argument in SCHEMAS[form].arguments}
-        outs = [make(result) for result in results]
-        out_names = [argument.name for argument in SCHEMAS[form].arguments if argument.is_out]
-        kept = {key: value for key, value in kwargs.items() if key in names}
-        operator(form)(*args, **kept, **dict(zip(out_names, outs, strict=True)))
-        self.compare_form(form, outs, results)
-
-    def compare_form(self, form, written, results):
-        for mine, plain in zip(written, results, strict=True):
-            assert mine.shape == plain.shape, f"{form} gives shape {mine.shape}"
-            if self.repeatable and mine.device != "meta":
-                problem = difference(to_torch(mine), to_torch(plain))
-                assert not problem, f"{form}: {problem}"
-
-
-def compare_call(function, args, kwargs):
-    """Returns, or raises, what PyTorch does. Raises Mismatch if Tenon does otherwise."""
-    text = f"{function}({described(args)[1:-1]}, {described(kwargs)})"
-    try:
-        return Comparison(function, args, kwargs).run()
-    except (AssertionError, tenon.Error) as error:
-        raise Mismatch(f"{text}: {error}") from error
+            exact = compute(widened(self.given))
+        except RuntimeError:
+            return problem
+        problem = difference(mine, exact, **options)
+        if problem and mine.is_floating_point():
+            noise = rounding_noise(self.name, compute, self.given, dtype)
+            problem = difference(mine, exact, noise=noise, **options)
+        return problem
 
 
 class Shadow(TorchDispatchMode):
-    """Compares each ATen call as the program made it, before PyTorch decomposes it."""
+    """Compares each ATen call as the program made it, before PyTorch decomposes it.
 
-    def __init__(self):
+    With `probes` it also tests the operator's tags by further calls, and runs its aliases and its
+    functional form on the same arguments.
+    """
+
+    def __init__(self, probes=False):
         super().__init__()
-        self.calls = 0
-        self.foreign = False
+        self.probes = probes
+        self.evidence = set()
+
+    def takes(self, name):
+        return True
 
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        args, kwargs = tree_map_only(torch.Tensor, detached, (args, kwargs or {}))
+        if self.takes(name_of(function)):
+            with contextlib.suppress(Foreign):
+                return self.compare(function, args, kwargs)
+        return function(*args, **kwargs)
+
+    def compare(self, function, args, kwargs):
+        """Returns, or raises, what PyTorch does. Raises Mismatch if Tenon does otherwise."""
+        text = f"{function}({described(args)[1:-1]}, {described(kwargs)})"
+        comparison = Comparison(function, args, kwargs, self.probes)
         try:
-            result = compare_call(function, args, kwargs or {})
-        except Foreign:
-            self.foreign = True
-            return function(*args, **(kwargs or {}))
-        self.calls += 1
+            result = comparison.run()
+        except (AssertionError, tenon.Error) as error:
+            raise Mismatch(f"{text}: {error}") from error
+        self.evidence |= comparison.evidence
+        for relative in RELATIVES[comparison.name] if self.probes else ():
+            given = copy.deepcopy(comparison.given)
+            positional = [given.pop(name) for name in list(given)[: len(args)]]
+            with contextlib.suppress(RuntimeError):  # PyTorch's alias may lack a dtype.
+                self.compare(torch_operator(relative), positional, given)
         return result
 
 
+class EvidenceShadow(Shadow):
+    """Compares only the calls whose entries still lack evidence, and counts what it finds."""
+
+    def __init__(self):
+        super().__init__(probes=True)
+
+    def takes(self, name):
+        if name not in OVERLOADS:
+            return True
+        return any(not evidence.wanted(each) <= self.evidence for each in [name, *RELATIVES[name]])
+
+    def compare(self, function, args, kwargs):
+        result = super().compare(function, args, kwargs)
+        evidence.FOUND |= self.evidence
+        return result
+
+
+def detached(tensor):
+    return tensor.detach() if tensor.requires_grad else tensor
+
+
 @contextlib.contextmanager
-def shadowed():
+def shadowed(shadow):
     # Outside inference mode, autograd would decompose composite operators first.
-    with torch.inference_mode(), Shadow() as shadow:
-        yield shadow
+    with torch.inference_mode(), shadow:
+        yield

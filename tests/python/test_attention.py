@@ -5,7 +5,7 @@ from math import inf, nan
 import pytest
 import tenon
 import torch
-from comparison import assert_close
+from comparison import assert_close, largest_magnitude
 from runner import Runner
 
 SDPA = "scaled_dot_product_attention"
@@ -79,7 +79,9 @@ class Problem:
 def check(actual, expected):
     assert len(actual) >= 4
     for ours, theirs in zip(actual, expected, strict=False):
-        assert_close(ours, theirs)
+        # With one visible key the scores' gradient is 0: two terms as large as the values' cancel.
+        cancelled = not theirs.any()
+        assert_close(ours, theirs, terms=largest_magnitude([expected[3]]) if cancelled else 0)
 
 
 @pytest.mark.parametrize("masking", MASKS)

@@ -3,6 +3,7 @@
 import pytest
 import tenon
 import torch
+from bridge import computed_in
 from comparison import assert_close
 from runner import Runner
 
@@ -37,7 +38,7 @@ pytestmark = pytest.mark.parametrize("joined", [False, True])
 def test_native(run, dtype, case, joined, zero_infinity):
     problem = draw(dtype, *CASES[case], joined)
     losses, gradient = exact(*problem, zero_infinity)
-    saved = run.agrees("_ctc_loss", *problem, expected=[losses])
+    saved = run.agrees("_ctc_loss", *problem, expected=[losses], dtypes=[computed_in(dtype)])
     weights = torch.rand(len(losses)).to(dtype)
     run.agrees(
         "_ctc_loss_backward",

@@ -28,7 +28,7 @@ def test_rows(plain, dtype, length):
 def test_broadcasts_along_odd_rows(plain, dtype, shape):
     x = torch.randn(shape).to(dtype)
     for other in (x[0], x[..., :1].float(), x.flip(0).mT.contiguous().mT, x[..., :1, :]):
-        plain.agrees("add.Tensor", x, other)
+        plain.agrees("add.Tensor", x, other, dtypes=[torch.result_type(x, other)])
         plain.agrees("lt.Tensor", x, other, expected=x < other)
 
 

@@ -1,14 +1,14 @@
 """The backward operators, on the calls that PyTorch's autograd makes for OpInfo's samples."""
 
 import contextlib
-import random
 
+import evidence
 import pytest
 import torch
-from bridge import FLOATS, leaves
-from opinfo import ENTRIES
-from shadow import SCHEMAS, compare_call
-from torch.utils._python_dispatch import TorchDispatchMode
+from bridge import computed_in, leaves
+from entries import OVERLOADS
+from opinfo import ENTRIES, dtypes_of, sliced, sliced_dtypes
+from shadow import EvidenceShadow, Shadow
 
 # An entry, and the backward operator that its gradient must reach.
 REACHES = {
@@ -29,6 +29,7 @@ REACHES = {
             "relu": "threshold_backward",
             "selu": "elu_backward",
             "celu": "elu_backward",
+            "rrelu": "rrelu_with_noise_backward",
             "prelu": "_prelu_kernel_backward",
             "logsigmoid": "log_sigmoid_backward",
             "cross_entropy": "nll_loss2d_backward",
@@ -50,44 +51,50 @@ REACHES = {
         }.items()
     },
 }
-SLICE_SAMPLES = 40
+SLICE_DTYPES = 2
+SLICE_SAMPLES = 20
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-class BackwardShadow(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.seen = set()
+class OnlyGradients:
+    def takes(self, name):
+        return "backward" in name and name in OVERLOADS and super().takes(name)
 
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        name = function.name().removeprefix("aten::")
-        if "backward" not in name or name not in SCHEMAS:
-            return function(*args, **(kwargs or {}))
-        self.seen.add(name.partition(".")[0])
-        args = [a.detach() if isinstance(a, torch.Tensor) else a for a in args]
-        return compare_call(function, args, kwargs or {})
+
+class GradientShadow(OnlyGradients, Shadow):
+    pass
+
+
+class GradientEvidenceShadow(OnlyGradients, EvidenceShadow):
+    pass
+
+
+def differentiate(entry, samples, shadow):
+    for sample in samples:
+        if sample.kwargs.get("sparse"):
+            continue
+        torch.manual_seed(0)  # A sample has the same gradient in every slice.
+        result = leaves(entry(sample.input, *sample.args, **sample.kwargs))[0]
+        gradient = torch.randn_like(result)
+        with shadow, contextlib.suppress(RuntimeError):
+            result.backward(gradient)
 
 
 @pytest.mark.parametrize("name", REACHES)
-def test_entry(name, device, pytestconfig):
-    entry, everything = ENTRIES[name], pytestconfig.getoption("--all")
-    dtypes = [dtype for dtype in FLOATS if dtype in entry.supported_backward_dtypes(device)]
-    shadow = BackwardShadow()
+def test_entry(name, device, chance):
+    entry = ENTRIES[name]
+    dtypes = [d for d in dtypes_of(entry, device) if d in entry.supported_backward_dtypes(device)]
     if name.endswith("ctc_loss"):  # In float32, log_alpha lacks the digits to compare such lengths.
         dtypes = [torch.float64]
-    for dtype in dtypes if everything else random.Random(name).sample(dtypes, min(2, len(dtypes))):
+    for dtype in sliced_dtypes(dtypes, SLICE_DTYPES, chance):
         samples = list(entry.sample_inputs(device, dtype, requires_grad=True))
-        if not everything:
-            samples = random.Random(name).sample(samples, min(len(samples), SLICE_SAMPLES))
-        for sample in samples:
-            if sample.kwargs.get("sparse"):
-                continue
-            result = leaves(entry(sample.input, *sample.args, **sample.kwargs))[0]
-            gradient = torch.randn_like(result)
-            with shadow, contextlib.suppress(RuntimeError):
-                result.backward(gradient)
-    assert REACHES[name] in shadow.seen
+        if dtype == dtypes[0]:
+            shadow = GradientEvidenceShadow()
+            differentiate(entry, samples, shadow)
+            names = [n for n in OVERLOADS if n.partition(".")[0] == REACHES[name]]
+            assert shadow.evidence.intersection(map(evidence.reached, names))
+        differentiate(entry, sliced(samples, SLICE_SAMPLES, chance), GradientShadow())
 
 
 def autograd(function, inputs, gradient):
@@ -105,7 +112,15 @@ def test_rms_norm(run, dtype):
         torch.rms_norm(x.double(), [4, 9], weight.double(), 0.1),
         (mean_square + 0.1).rsqrt(),
     ]
-    _, rstd = run.agrees("_fused_rms_norm", x, [4, 9], weight, 0.1, expected=expected)
+    _, rstd = run.agrees(
+        "_fused_rms_norm",
+        x,
+        [4, 9],
+        weight,
+        0.1,
+        expected=expected,
+        dtypes=[dtype, computed_in(dtype)],
+    )
     expected = autograd(lambda x, w: torch.rms_norm(x, [4, 9], w, 0.1), [x, weight], gradient)
     run.agrees(
         "_fused_rms_norm_backward",

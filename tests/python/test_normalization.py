@@ -2,8 +2,8 @@
 
 import pytest
 import torch
-from bridge import to_torch, widened
-from comparison import assert_close
+from bridge import computed_in, to_torch, widened
+from comparison import assert_close, largest_magnitude
 from tenon import ops
 
 SHAPES = [[5, 7], [4, 6, 33], [4, 32, 9, 8], [16, 8, 130, 130], [2, 16, 3, 4, 5]]
@@ -16,19 +16,24 @@ def batch(shape, dtype):
     return (
         x,
         grad,
-        list(torch.rand(4, shape[1]).add(0.5).to(torch.promote_types(dtype, torch.float32))),
+        list(torch.rand(4, shape[1]).add(0.5).to(computed_in(dtype))),
     )
+
+
+def with_statistics(run, dtype):
+    """As in ATen, a GPU saves a mean and a deviation in the compute dtype, and the CPU does not."""
+    return [dtype, *[computed_in(dtype) if run.device == "cuda" else dtype] * 2]
 
 
 @pytest.mark.parametrize("training", [False, True])
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_batch_norm(run, dtype, shape, training):
     x, grad, values = batch(shape, dtype)
-    _, mean, invstd = run.agrees("native_batch_norm", x, *values, training, 0.1, EPS)
+    dtypes = [dtype, values[0].dtype, values[0].dtype]
+    _, mean, invstd = run.agrees("native_batch_norm", x, *values, training, 0.1, EPS, dtypes=dtypes)
     statistics = *values[2:], mean, invstd
-    run.agrees(
-        "native_batch_norm_backward", grad, x, values[0], *statistics, training, EPS, [True] * 3
-    )
+    arguments = grad, x, values[0], *statistics, training, EPS, [True] * 3
+    run.agrees("native_batch_norm_backward", *arguments, dtypes=dtypes)
 
 
 @pytest.mark.cudnn
@@ -49,7 +54,8 @@ def test_cudnn_batch_norm(on_gpu, dtype, shape):
     expected = torch.ops.aten.native_batch_norm_backward(
         *widened([grad, x, *rest]), True, EPS, [True] * 3
     )
-    on_gpu.agrees("cudnn_batch_norm_backward", x, grad, *rest, EPS, results[3], expected=expected)
+    arguments, dtypes = [x, grad, *rest, EPS, results[3]], with_statistics(on_gpu, dtype)
+    on_gpu.agrees("cudnn_batch_norm_backward", *arguments, expected=expected, dtypes=dtypes)
 
 
 @pytest.mark.parametrize("length", [1, 7, 64, 768, 1001, 8192, 50257])
@@ -60,10 +66,12 @@ def test_rows(run, dtype, length):
     run.agrees("log_softmax.int", x * 4, 1)
     run.agrees("softmax.int", x, 0)
     run.agrees("rms_norm", x, [length], weight, EPS)
-    _, mean, rstd = run.agrees("native_layer_norm", x, [length], weight, bias, 0.1)
-    run.agrees(
-        "native_layer_norm_backward", grad, x, [length], mean, rstd, weight, bias, [True] * 3
-    )
+    dtypes = with_statistics(run, dtype)
+    _, mean, rstd = run.agrees("native_layer_norm", x, [length], weight, bias, 0.1, dtypes=dtypes)
+    # In a row of one element, the gradient cancels against its own mean.
+    terms = largest_magnitude([grad * weight * rstd]) if length == 1 else 0
+    arguments = grad, x, [length], mean, rstd, weight, bias, [True] * 3
+    run.agrees("native_layer_norm_backward", *arguments, terms=terms)
     run.agrees("normalize", x, expected=torch.nn.functional.normalize(x.double()))
 
 
@@ -72,5 +80,6 @@ def test_group_norm(run, dtype, shape, groups):
     x, grad = torch.randn(2, *shape).to(dtype)
     weight, bias = torch.randn(2, shape[1]).to(dtype)
     sizes = shape[0], shape[1], x[0, 0].numel(), groups
-    _, mean, rstd = run.agrees("native_group_norm", x, weight, bias, *sizes, EPS)
+    dtypes = with_statistics(run, dtype)
+    _, mean, rstd = run.agrees("native_group_norm", x, weight, bias, *sizes, EPS, dtypes=dtypes)
     run.agrees("native_group_norm_backward", grad, x, mean, rstd, weight, *sizes, [True] * 3)

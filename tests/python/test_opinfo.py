@@ -1,10 +1,10 @@
-"""PyTorch's own test cases. Without --all, each entry gets a seeded slice of them."""
+"""PyTorch's own test cases. Without --all, each entry gets a slice of them that the seed picks."""
 
-import random
 from pathlib import Path
 
 import pytest
-from opinfo import ENTRIES, dtypes_of, run_error_inputs, run_samples
+from opinfo import ENTRIES, dtypes_of, run_error_inputs, run_samples, sliced, sliced_dtypes
+from shadow import EvidenceShadow, Shadow
 
 NAMES = Path(__file__).with_name("opinfo_entries.txt").read_text().split()
 SLICE_DTYPES = 3
@@ -14,15 +14,20 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_entry(name, device, pytestconfig):
+def test_entry(name, device, chance):
     if name not in ENTRIES:
         pytest.skip("this release of PyTorch has no such entry")
     entry = ENTRIES[name]
-    dtypes, limit = dtypes_of(entry, device), None
+    dtypes = dtypes_of(entry, device)
     if not dtypes:
         pytest.skip("PyTorch has no dtype for it on this device")
-    if not pytestconfig.getoption("--all"):
-        dtypes = random.Random(name).sample(dtypes, min(SLICE_DTYPES, len(dtypes)))
-        limit = SLICE_SAMPLES
-    assert sum(run_samples(entry, device, dtype, limit) for dtype in dtypes) > 0
+    first, plain, probing = EvidenceShadow(), Shadow(), Shadow(probes=device == "cpu")
+    run_samples(entry, entry.sample_inputs(device, dtypes[0]), first)
+    for dtype in sliced_dtypes(dtypes, SLICE_DTYPES, chance):
+        samples = sliced(list(entry.sample_inputs(device, dtype)), SLICE_SAMPLES, chance)
+        # What the as_strided family reads depends on the storage.
+        if not name.startswith("as_strided"):
+            run_samples(entry, [sample.noncontiguous() for sample in samples], plain)
+        run_samples(entry, samples, probing if dtype == dtypes[0] else plain)
+    assert first.evidence or plain.evidence, "no call was compared"
     run_error_inputs(entry, device)

@@ -1,19 +1,23 @@
 """Tenon's operator table against PyTorch's."""
 
+import functools
 import re
 from collections import defaultdict
 from pathlib import Path
 
+import tenon
+import torch
 import torchgen
 import yaml
 from bridge import torch_operator
-from shadow import SCHEMAS
 
+SCHEMAS = {name: torch._C.parse_schema(f"aten::{text}") for name, text in tenon.schemas().items()}
 NOT_IN_ATEN = {"normalize"}  # PyTorch has it as torch.nn.functional.normalize.
 # Arguments for named and quantised tensors, storages and other things that Tenon does not have.
 OTHER_KINDS = re.compile(r"Dimname|Storage|Stream|ConstQuantizerPtr|q_descale")
 
 
+@functools.cache
 def aten_entries():
     path = Path(torchgen.__file__).parent / "packaged/ATen/native/native_functions.yaml"
     entries = yaml.load(path.read_bytes(), yaml.CSafeLoader)
@@ -43,3 +47,15 @@ def test_each_operator_has_all_its_overloads_and_its_in_place_forms():
         if wanted and name not in SCHEMAS and not OTHER_KINDS.search(entry["func"]):
             missing[stem].append(entry["func"])
     assert not missing
+
+
+def test_each_operator_that_writes_has_its_functional_form():
+    """A decomposed graph calls that form instead. The generator makes it from `autogen`."""
+    wanted = set()
+    for name, entry in aten_entries().items():
+        if name in SCHEMAS and SCHEMAS[name].is_mutable:
+            generated = re.findall(r"[\w.]+", entry.get("autogen", ""))
+            wanted |= {form for form in generated if not form.endswith("out")}
+            wanted |= {f"{name.rstrip('_')}_functional"} & aten_entries().keys()
+    assert {"uniform", "normal_functional", "rrelu_with_noise_functional"} <= wanted
+    assert not wanted - set(SCHEMAS)

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from bridge import computed_in
 from runner import Runner
 
 SHAPES = [[3, 100003], [100003, 3], [513, 1024], [64, 40, 72]]
@@ -16,7 +17,7 @@ def test_pointwise(run, dtype, shape):
     x, y = torch.randn(2, *shape).to(dtype)
     run.agrees("add.Tensor", x, y, alpha=2)
     run.agrees("mul.Tensor", x, y[0])
-    run.agrees("sub.Tensor", x, y[..., :1].float())
+    run.agrees("sub.Tensor", x, y[..., :1].float(), dtypes=[computed_in(dtype)])
     run.agrees("gelu", x[..., 1:])
     run.agrees("where.self", x > 0, x, y, expected=torch.where(x > 0, x, y))
     run.agrees("contiguous", x.transpose(0, -1))

@@ -1,0 +1,52 @@
+"""How inexact a result may be because it is the small difference of large terms."""
+
+import torch
+from bridge import computed_in, widened
+from comparison import magnitudes
+from torch.utils._pytree import tree_map_only
+
+# ATen defines these by 1 + erf or 1 + tanh, which cancel for a negative argument. Moving the
+# arguments cannot reveal a constant term, so each entry gives the size of its terms.
+CONSTANT_TERMS = {
+    "special_ndtr": lambda given: 0.5,
+    "gelu": lambda given: magnitudes(given["self"]) / 2,
+    "gelu_backward": lambda given: magnitudes(given["grad_output"] * (1 + given["self"] ** 2)),
+}
+
+
+def rounding_noise(name, compute, given, dtype):
+    """Returns four units in the last place of the terms of each element of compute(given).
+
+    The unit is that of the type which `dtype` computes in, so this is far below the dtype's
+    tolerance unless the result is about twenty times smaller than its terms.
+    """
+    terms = measured_terms(compute, given)
+    if constant_terms := CONSTANT_TERMS.get(name.rstrip("_")):
+        terms = terms + constant_terms(widened(given))
+    return 4 * torch.finfo(computed_in(dtype)).eps * terms
+
+
+def measured_terms(compute, given):
+    """Moves each floating element by a tiny random share of itself, and watches the result.
+
+    The sum of x and -x is 0, but it moves by that share of x, which is the size of its terms.
+    """
+    step, generator = 2.0**-30, torch.Generator()
+
+    def moved(distance, seed):
+        def move(tensor):
+            if not tensor.is_floating_point():
+                return tensor
+            direction = torch.randn(tensor.shape, generator=generator, dtype=torch.float64)
+            return tensor.mul_(1 + distance * direction)
+
+        generator.manual_seed(seed)
+        return compute(tree_map_only(torch.Tensor, move, widened(given)))
+
+    exact = compute(widened(given))
+    largest = torch.zeros(exact.shape, dtype=torch.float64)
+    for seed in range(6):
+        up, down = (magnitudes(moved(distance, seed) - exact) for distance in (step, -step))
+        # A jump, as that of floor at an integer, shows on one side only, and is no cancellation.
+        largest = largest.maximum(torch.minimum(up, down))
+    return largest / step
