@@ -15,7 +15,6 @@ class Planner {
   explicit Planner(const ConvGeometry& g)
       : g_(g),
         type_(data_type(g.dtype)),
-        compute_(compute_type(g.dtype)),
         stride_(dims_of(g.stride)),
         padding_(dims_of(g.padding)),
         gaps_(dims_of(g.dilation)) {
@@ -27,7 +26,7 @@ class Planner {
       sizes.insert(0, g.groups);
     }
     given_w_ = {dims_of(sizes), type_, dims_of(strides)};
-    w_ = {dims_of(sizes), compute_, Format::any};
+    w_ = {dims_of(sizes), type_, Format::any};
   }
 
   Plan forward(const ConvTensors& t) const {
@@ -81,11 +80,11 @@ class Planner {
   Descriptor given(IntArrayRef sizes) const { return {dims_of(sizes), type_, format()}; }
   // The fast kernels read channels-last as it is, and all else in blocks of channels.
   Descriptor wanted(IntArrayRef sizes) const {
-    return {dims_of(sizes), compute_, g_.channels_last ? format() : Format::any};
+    return {dims_of(sizes), type_, g_.channels_last ? format() : Format::any};
   }
 
   const ConvGeometry& g_;
-  dnnl::memory::data_type type_, compute_;
+  dnnl::memory::data_type type_;
   Dims stride_, padding_, gaps_;
   Descriptor given_w_, w_;
 };

@@ -19,8 +19,7 @@ Descriptor describe(const Matrix& matrix, int64_t batch, int64_t rows, int64_t c
 }
 
 Plan plan_for(const Gemm& g) {
-  const auto type = data_type(g.dtype), result = data_type(g.result_dtype),
-             compute = compute_type(g.dtype);
+  const auto type = data_type(g.dtype), result = data_type(g.result_dtype);
   const auto dims = [&](int64_t batch, int64_t rows, int64_t columns) {
     return g.batch == 1 ? dnnl::memory::dims{rows, columns}
                         : dnnl::memory::dims{batch, rows, columns};
@@ -32,15 +31,15 @@ Plan plan_for(const Gemm& g) {
   epilogue.scale(g.alpha);
   epilogue.accumulate(g.beta);
   epilogue.activate(g.activation);
-  Plan plan{choose<dnnl::matmul>(
-                epilogue, std::tuple(), describe(g.a, g.batch, g.m, g.k, compute),
-                g.packed != nullptr ? Descriptor(dims(g.batch, g.k, g.n), compute, Format::any)
-                                    : describe(g.b, g.batch, g.k, g.n, compute),
-                bias, describe(g.d, g.batch, g.m, g.n, compute_type(g.result_dtype))),
-            {{DNNL_ARG_SRC, describe(g.a, g.batch, g.m, g.k, type)},
-             {DNNL_ARG_WEIGHTS, describe(g.b, g.batch, g.k, g.n, type)},
-             {DNNL_ARG_DST, describe(g.d, g.batch, g.m, g.n, result),
-              g.beta != 0 ? Operand::kUpdated : Operand::kWritten}}};
+  const Descriptor a = describe(g.a, g.batch, g.m, g.k, type);
+  const Descriptor b = describe(g.b, g.batch, g.k, g.n, type);
+  const Descriptor d = describe(g.d, g.batch, g.m, g.n, result);
+  const Descriptor weights =
+      g.packed != nullptr ? Descriptor(dims(g.batch, g.k, g.n), type, Format::any) : b;
+  Plan plan{choose<dnnl::matmul>(epilogue, std::tuple(), a, weights, bias, d),
+            {{DNNL_ARG_SRC, a},
+             {DNNL_ARG_WEIGHTS, b},
+             {DNNL_ARG_DST, d, g.beta != 0 ? Operand::kUpdated : Operand::kWritten}}};
   if (g.bias != nullptr) plan.operands.push_back({DNNL_ARG_BIAS, {dims(1, 1, g.n), result, dense}});
   return plan;
 }

@@ -7,6 +7,10 @@
 
 namespace tenon::onednn {
 
+/// Without them, oneDNN emulates bfloat16 and converts it one element at a time, which is a hundred
+/// times slower than Tenon's casts. The caller should then pass float32.
+bool has_bfloat16_instructions();
+
 /// The tensors are dense in the geometry's format. Only the forward pass has an epilogue.
 bool run_convolution(const ConvGeometry& geometry, ConvPass pass, const ConvTensors& tensors);
 

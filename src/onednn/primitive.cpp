@@ -7,6 +7,7 @@
 #include "core/check.h"
 #include "core/parallel.h"
 #include "core/storage.h"
+#include "onednn/operations.h"
 
 namespace tenon::onednn {
 namespace {
@@ -82,17 +83,29 @@ class Primitive {
     if (port.in) port.in.execute(stream_, port.outer, port.inner);
   }
 
+  // The reorder is slow, so it runs outside the lock that other threads' calls need. Threads that
+  // race each make a copy, and the first to finish supplies the one that is kept.
   void take_packed(Port& port, PackedWeight& packed) {
+    std::list<Packed> made;
+    if (take_known(port, packed, made)) return;
+    fill(port, made.emplace_back(port.given, port.wanted).buffer);
+    stream_.wait();
+    take_known(port, packed, made);
+  }
+
+  // Binds the port to its packed weight. If there is none yet, that in `made` is kept, if any.
+  static bool take_known(Port& port, PackedWeight& packed, std::list<Packed>& made) {
     const std::lock_guard lock(packed.mutex);
     if (packed.layouts == nullptr) packed.layouts = std::make_shared<std::list<Packed>>();
     auto& layouts = *static_cast<std::list<Packed>*>(packed.layouts.get());
     for (const Packed& known : layouts) {
-      if (known.from == port.given && known.to == port.wanted)
-        return port.inner.set_data_handle(known.buffer.storage.memory.data);
+      if (known.from == port.given && known.to == port.wanted) {
+        port.inner.set_data_handle(known.buffer.storage.memory.data);
+        return true;
+      }
     }
-    std::list<Packed> added;
-    fill(port, added.emplace_back(port.given, port.wanted).buffer);
-    layouts.splice(layouts.end(), added);
+    layouts.splice(layouts.end(), made);
+    return false;
   }
 
   dnnl::primitive primitive_;
@@ -138,11 +151,10 @@ dnnl::memory::data_type data_type(ScalarType dtype) {
   return dtype == kFloat ? dnnl::memory::data_type::f32 : dnnl::memory::data_type::bf16;
 }
 
-dnnl::memory::data_type compute_type(ScalarType dtype) {
+bool has_bfloat16_instructions() {
   // An instruction set's number has the bits of those that it includes.
-  const bool native = (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core_bf16) ==
-                      dnnl_cpu_isa_avx512_core_bf16;
-  return data_type(native ? dtype : kFloat);
+  return (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core_bf16) ==
+         dnnl_cpu_isa_avx512_core_bf16;
 }
 
 void Epilogue::append(dnnl::algorithm function, double alpha) {

@@ -18,8 +18,6 @@ const dnnl::engine& engine();
 
 /// Of float32 or bfloat16.
 dnnl::memory::data_type data_type(ScalarType dtype);
-/// The same, but float32 on a CPU that would only emulate bfloat16.
-dnnl::memory::data_type compute_type(ScalarType dtype);
 
 /// What is done to a result, in the order of the calls.
 class Epilogue {

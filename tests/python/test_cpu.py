@@ -3,11 +3,16 @@
 import os
 import subprocess
 import sys
+import time
+import timeit
+from concurrent.futures import ThreadPoolExecutor
 from math import nan
 
 import pytest
 import tenon
 import torch
+from bridge import operator, to_torch
+from comparison import assert_close
 from runner import Runner
 
 plain = Runner("cpu")
@@ -114,3 +119,34 @@ def test_pooling_and_reductions_by_vectors():
     x[1, 20, 3, 4] = nan
     plain.agrees("max_pool2d", x, [3, 3], [2, 2], [1, 1], [2, 1])
     plain.agrees("argmin", x, 1)
+
+
+@pytest.mark.skipif(not tenon.has_onednn(), reason="this build has no oneDNN")
+@pytest.mark.parametrize(
+    ("name", "shapes"),
+    [("linear", ([16, 576], [1536, 576])), ("conv2d", ([1, 64, 56, 56], [64, 64, 1, 1]))],
+)
+def test_onednn_does_not_stall_on_bfloat16(name, shapes):
+    """Its own casts make these ten to a hundred times slower on a CPU that lacks bfloat16."""
+    context, threads = tenon.global_context(), tenon.get_num_threads()
+    arguments = plain.copy([torch.randn(shape).bfloat16() for shape in shapes])
+    enabled, seconds = context.onednn_enabled, {}
+    tenon.set_num_threads(1)
+    try:
+        for context.onednn_enabled in (True, False):
+            timer = timeit.Timer(lambda: operator(name)(*arguments), timer=time.thread_time)
+            seconds[context.onednn_enabled] = min(timer.repeat(9, 1))
+    finally:
+        context.onednn_enabled = enabled
+        tenon.set_num_threads(threads)
+    assert seconds[True] < 5 * seconds[False]
+
+
+def test_threads_that_race_to_pack_a_weight_agree(tmp_path):
+    module, x = torch.nn.Conv2d(256, 256, 3).eval(), torch.randn(1, 256, 5, 5)
+    torch.export.save(torch.export.export(module, (x,)), tmp_path / "model.pt2")
+    for _ in range(5):
+        program = tenon.Program.load(tmp_path / "model.pt2", "cpu")
+        with ThreadPoolExecutor(4) as pool:
+            for [result] in pool.map(program, [x] * 8):
+                assert_close(to_torch(result), module(x).detach())

@@ -20,6 +20,31 @@ bool try_onednn_gemm(const Gemm&) { return false; }
 #include "onednn/operations.h"
 
 namespace tenon::native {
+namespace {
+
+bool is_emulated(ScalarType dtype) {
+  return dtype == kBFloat16 && !onednn::has_bfloat16_instructions();
+}
+
+// Runs a bfloat16 convolution in float32, and narrows the result once.
+bool run_widened(ConvGeometry geometry, ConvPass pass, const ConvTensors& tensors) {
+  geometry.dtype = kFloat;
+  ConvTensors wide = tensors;
+  Tensor& result = pass == ConvPass::kForward        ? wide.y
+                   : pass == ConvPass::kBackwardData ? wide.x
+                                                     : wide.w;
+  const Tensor out = result;
+  for (Tensor* tensor : {&wide.x, &wide.w, &wide.y, &wide.bias, &wide.residual}) {
+    if (!tensor->defined()) continue;
+    const Tensor copy = tensor->new_empty_strided(tensor->sizes(), tensor->strides(), kFloat);
+    *tensor = tensor == &result ? copy : copy.copy_(*tensor);
+  }
+  if (!onednn::run_convolution(geometry, pass, wide)) return false;
+  out.copy_(result);
+  return true;
+}
+
+}  // namespace
 
 std::string onednn_version() { return onednn::loaded_version(); }
 
@@ -34,10 +59,12 @@ bool try_onednn_convolution(const ConvGeometry& geometry, ConvPass pass,
                             const ConvTensors& tensors) {
   return std::max(product(geometry.x), product(geometry.y)) / geometry.x[0] <= kMostElements &&
          std::max(product(geometry.x), product(geometry.y)) <= INT32_MAX &&
-         onednn::run_convolution(geometry, pass, tensors);
+         (is_emulated(geometry.dtype) ? run_widened(geometry, pass, tensors)
+                                      : onednn::run_convolution(geometry, pass, tensors));
 }
 
 bool try_onednn_gemm(const Gemm& gemm) {
+  if (is_emulated(gemm.dtype)) return false;  // The caller widens it, and comes back.
   const auto fits = [](const Matrix& matrix, int64_t rows, int64_t columns) {
     return matrix.leading * (matrix.transposed ? columns : rows) <= kMostElements;
   };
