@@ -21,6 +21,7 @@ std::string detail::shown(ScalarType type) { return dtype_name(type); }
 
 std::string detail::shown(const Scalar& value) {
   if (value.isBoolean()) return fmt::to_string(value.toBool());
+  if (value.isUnsigned()) return std::to_string(value.toUInt64());
   return value.isFloatingPoint() ? fmt::format("{:#}", value.toDouble())
                                  : fmt::to_string(value.toLong());
 }

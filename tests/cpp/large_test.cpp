@@ -30,8 +30,7 @@ class Large : public OnEachDevice {
     const Tensor result = work(repeated(block, dim, times), times);
     for (const int64_t part : {int64_t{0}, times / 2, times - 2, times - 1}) {
       const Tensor found = result.narrow(dim, part * expected.size(dim), expected.size(dim));
-      EXPECT_TRUE(found.to(kFloat).allclose(expected, 1e-2, 1e-2))
-          << "in part " << part << " of " << times;
+      EXPECT_TRUE(is_near(found, expected, 1e-2)) << "in part " << part << " of " << times;
     }
   }
 };

@@ -18,6 +18,14 @@ TEST_P(Operators, ArithmeticMixesTensorsAndNumbers) {
   EXPECT_EQ((x.to(kBFloat16) * 0.5).scalar_type(), kBFloat16);
 }
 
+TEST_P(Operators, AnUnsignedNumberKeepsItsValue) {
+  constexpr uint64_t kHuge = uint64_t{1} << 63;
+  EXPECT_EQ(values_of(counting(2).clamp_max(kHuge)), (Values{0, 1}));
+  EXPECT_EQ(values_of(counting(2) * kHuge), (Values{0, 0x1p63}));
+  EXPECT_EQ(values_of(counting(2).to(kLong) + UINT64_MAX), (Values{-1, 0}));
+  EXPECT_ERROR(Scalar(kHuge).toLong(), "fits in int64, got 9223372036854775808");
+}
+
 TEST_P(Operators, ErrorsNameTheOperatorTheArgumentAndTheValue) {
   const Tensor x = counting({2, 3});
   EXPECT_ERROR(x.add(counting(4)),

@@ -27,6 +27,13 @@ inline Values values_of(const Tensor& tensor) {
   return {dense.data_ptr<double>(), dense.data_ptr<double>() + dense.numel()};
 }
 
+/// Whether each element's error is at most `tolerance` times the mean of its size and the largest.
+inline bool is_near(const Tensor& actual, const Tensor& expected, double tolerance) {
+  const Tensor exact = expected.to(kCPU, kDouble);
+  const double largest = exact.abs().max().item<double>();
+  return actual.to(kCPU, kDouble).allclose(exact, tolerance / 2, tolerance / 2 * largest);
+}
+
 template <class Work>
 std::string error_of(Work work) {
   try {

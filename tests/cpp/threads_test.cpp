@@ -66,7 +66,7 @@ TEST_P(Concurrent, OneProgramServesThemAll) {
   for (int batch = 1; batch <= 4; ++batch) {
     inputs.push_back(randn({batch, 4, 8, 8}, here()));
     expected.push_back(program(inputs.back())[0]);
-    EXPECT_TRUE(expected.back().cpu().allclose(model(inputs.back()), 1e-4, 1e-4));
+    EXPECT_TRUE(is_near(expected.back(), model(inputs.back()), 1e-4));
   }
   in_threads([&](int i) {
     for (int call = 0; call < 200; ++call) {
@@ -131,7 +131,7 @@ TEST_P(Concurrent, AForkedChildHasTheCpuButNoGpu) {
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
-    bool right = layers(x, weight).allclose(expected, 1e-4, 1e-4);
+    bool right = is_near(layers(x, weight), expected, 1e-4);
     if (on_gpu()) {
       for (const std::string& message :
            {error_of([&] { inherited + 1; }), error_of([&] { inherited.cpu(); }),
@@ -144,7 +144,7 @@ TEST_P(Concurrent, AForkedChildHasTheCpuButNoGpu) {
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
-  EXPECT_TRUE(inherited.cpu().allclose(expected, 1e-3, 1e-3));
+  EXPECT_TRUE(is_near(inherited, expected, 2e-3));
 }
 
 TEST(Capture, AProgramRunsInsideTheCallersGraph) {

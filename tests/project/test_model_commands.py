@@ -30,7 +30,7 @@ def model(tmp_path):
     return tmp_path / "m.pt2", module(**inputs)
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.2)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.03)])
 def test_run(prefix, device, model, tmp_path, dtype, tolerance):
     files = "--inputs", tmp_path / "in.safetensors", "--outputs", tmp_path / "out.safetensors"
     run(
@@ -47,9 +47,7 @@ def test_run(prefix, device, model, tmp_path, dtype, tolerance):
     outputs = load_file(files[-1])
     assert sorted(outputs) == ["0", "1"] and outputs["0"].dtype == getattr(torch, dtype)
     for name, expected in zip("01", model[1], strict=True):
-        torch.testing.assert_close(
-            outputs[name].float(), expected, rtol=0.1 * tolerance, atol=tolerance
-        )
+        assert (outputs[name] - expected).abs().max() <= tolerance * expected.abs().max()
 
 
 def test_run_keeps_float32_whole(prefix, device, tmp_path):

@@ -1,16 +1,33 @@
 """How inexact a result may be because it is the small difference of large terms."""
 
+import math
+
 import torch
 from bridge import computed_in, widened
-from comparison import magnitudes
+from comparison import largest_magnitude, magnitudes
 from torch.utils._pytree import tree_map_only
 
-# ATen defines these by 1 + erf or 1 + tanh, which cancel for a negative argument. Moving the
-# arguments cannot reveal a constant term, so each entry gives the size of its terms.
-CONSTANT_TERMS = {
+
+def largest_product(given, *names):
+    return math.prod(largest_magnitude([given[n]]) for n in names if given.get(n) is not None)
+
+
+# Moving the arguments does not reveal a constant term, or two terms that move together. This table
+# gives the size of those.
+HIDDEN_TERMS = {
+    # ATen defines these by 1 + erf or 1 + tanh, which cancel for a negative argument.
     "special_ndtr": lambda given: 0.5,
     "gelu": lambda given: magnitudes(given["self"]) / 2,
     "gelu_backward": lambda given: magnitudes(given["grad_output"] * (1 + given["self"] ** 2)),
+    # Where one score dominates, these take the logarithm of a sum that was rounded next to 1.
+    **dict.fromkeys(
+        ["_log_softmax", "log_softmax.int", "logsumexp", "cross_entropy_loss"], lambda given: 1
+    ),
+    # These subtract a weighted mean of the gradient, which one element may dominate.
+    "_log_softmax_backward_data": lambda given: magnitudes(given["grad_output"]),
+    "native_layer_norm_backward": lambda given: largest_product(
+        given, "grad_out", "weight", "rstd"
+    ),
 }
 
 
@@ -21,8 +38,8 @@ def rounding_noise(name, compute, given, dtype):
     tolerance unless the result is about twenty times smaller than its terms.
     """
     terms = measured_terms(compute, given)
-    if constant_terms := CONSTANT_TERMS.get(name.rstrip("_")):
-        terms = terms + constant_terms(widened(given))
+    if hidden_terms := HIDDEN_TERMS.get(name.rstrip("_")):
+        terms = terms + hidden_terms(widened(given))
     return 4 * torch.finfo(computed_in(dtype)).eps * terms
 
 

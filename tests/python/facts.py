@@ -25,8 +25,9 @@ def check_cheap_facts(trial):
 
 def probe_facts(trial):
     """Repeats the call with other seeds, strides and elements."""
-    if any(tensor.device != "cpu" for tensor in tensors_in([trial.arguments, trial.results])):
-        return probe_waits(trial)
+    devices = {t.device.partition(":")[0] for t in tensors_in([trial.arguments, trial.results])}
+    if devices - {"cpu"}:  # A copy between devices always waits.
+        return probe_waits(trial) if devices == {"cuda"} else set()
     seen = probe_writes(trial) | probe_repeats(trial)
     probe_alias(trial)
     probe_functional_form(trial)
@@ -80,9 +81,6 @@ def check_meta(trial):
 
 def probe_waits(trial):
     """Leaves an index error pending on the GPU, which the operator throws if it waits."""
-    tensors = tensors_in([trial.arguments, trial.results])
-    if any(tensor.device == "cpu" for tensor in tensors):
-        return set()  # A copy between devices always waits.
     arguments, index = trial.copies(), Copier("cuda")(torch.tensor([7]))
     tenon.ops.gather.default(index, 0, index)
     waited = True

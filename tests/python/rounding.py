@@ -140,7 +140,7 @@ def jumps(trial):
 
 
 def sums_over_two_tensors(trial):
-    """Whether two of the tensors each have several elements that reach one element of the result."""
+    """Whether two tensors each have several elements that reach one element of the result."""
     base, count = floating_results(trial, trial.given), 0
     for tensor in floats_in(trial.given):
         # Neighbours along any dimension have different colours, as on a chessboard.

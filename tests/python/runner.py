@@ -34,11 +34,11 @@ class Runner:
         results = [to_torch(r) if isinstance(r, tenon.Tensor) else r for r in leaves(result)]
         return results if isinstance(result, list | tuple) else results[0]
 
-    def agrees(self, name, *args, expected=None, dtypes=None, terms=0, **kwargs):
+    def agrees(self, name, *args, expected=None, dtypes=None, **kwargs):
         """Compares with PyTorch's float64 results on the CPU, to the first argument's precision.
 
         Floating results must have the dtype of the first floating argument, unless `dtypes` lists
-        theirs. `terms` is the size of what cancels, as for difference().
+        theirs.
         """
         actual = leaves(self(name, *args, **kwargs))
         floats = [t.dtype for t in tensors_in(args) if t.is_floating_point()]
@@ -57,7 +57,7 @@ class Runner:
             )
             mine = actual[index]
             assert mine.dtype == wanted, f"{name}, result {index}: {mine.dtype}, not {wanted}"
-            options = {"dtype": dtype, "elementwise": is_elementwise(name), "terms": terms}
+            options = {"elementwise": True} if is_elementwise(name) else {"dtype": dtype}
             problem = difference(mine, theirs, **options)
             if problem and expected is None and mine.is_floating_point():
                 noise = rounding_noise(name, lambda a, i=index: compute(a)[i], given, dtype)

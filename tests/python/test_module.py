@@ -106,10 +106,7 @@ def test_the_stubs_declare_every_overload():
         for function in group.body
         if isinstance(function, ast.FunctionDef)
     }
-    assert declared == set(tenon.schemas()) - {
-        "random_.from",
-        "random.from",
-    }  # A keyword: it takes getattr.
+    assert declared == set(tenon.schemas()) - {"random_.from", "random.from"}  # They need getattr.
 
 
 def test_a_sharded_checkpoint_loads(device, tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 import torch
 from bridge import computed_in, to_torch, widened
-from comparison import assert_close, largest_magnitude
+from comparison import assert_close
 from tenon import ops
 
 SHAPES = [[5, 7], [4, 6, 33], [4, 32, 9, 8], [16, 8, 130, 130], [2, 16, 3, 4, 5]]
@@ -68,10 +68,9 @@ def test_rows(run, dtype, length):
     run.agrees("rms_norm", x, [length], weight, EPS)
     dtypes = with_statistics(run, dtype)
     _, mean, rstd = run.agrees("native_layer_norm", x, [length], weight, bias, 0.1, dtypes=dtypes)
-    # In a row of one element, the gradient cancels against its own mean.
-    terms = largest_magnitude([grad * weight * rstd]) if length == 1 else 0
-    arguments = grad, x, [length], mean, rstd, weight, bias, [True] * 3
-    run.agrees("native_layer_norm_backward", *arguments, terms=terms)
+    run.agrees(
+        "native_layer_norm_backward", grad, x, [length], mean, rstd, weight, bias, [True] * 3
+    )
     run.agrees("normalize", x, expected=torch.nn.functional.normalize(x.double()))
 
 

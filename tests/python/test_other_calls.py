@@ -10,7 +10,7 @@ import evidence
 import pytest
 import tenon
 import torch
-from bridge import to_torch, torch_operator
+from bridge import Copier, to_torch, torch_operator
 from comparison import difference
 from entries import PLAIN
 from runner import Runner
@@ -21,7 +21,7 @@ from trial import Trial, by_name
 from codegen.model import Kind
 
 TORCH_DTYPES = {dtype: getattr(torch, dtype.name) for dtype in tenon.dtype}
-ON_THE_HOST = {"lengths", "batch_sizes", "high"}
+ON_THE_HOST = {"lengths", "input_lengths", "target_lengths", "batch_sizes", "high"}
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -44,12 +44,10 @@ class Caller:
     def alone(self, name, *args, **kwargs):
         """Returns Tenon's results, or zeros for those on the meta device."""
         given = by_name(name, args, kwargs)
-        if self.device == "cuda" and any(torch.is_tensor(given.get(n)) for n in ON_THE_HOST):
-            return None
+        if self.device != "cpu":  # A trial leaves Tenon's own tensors where they are.
+            given |= {key: Copier()(given[key]) for key in ON_THE_HOST.intersection(given)}
         trial = Trial(name, given, self.device)
-        evidence.FOUND |= examine(
-            trial, lambda i, written: difference(written, trial.outcome[i]), self.device != "meta"
-        )
+        evidence.FOUND |= examine(trial, lambda i, out: difference(out, trial.outcome[i]), True)
         return [self.fetched(result) for result in trial.results]
 
     def fetched(self, result):
@@ -423,16 +421,15 @@ def test_cudnn_attention(call_cudnn):
 def test_cudnn_ctc(call_cudnn):
     log_probs, targets, *lengths = ctc_problem()
     call_cudnn("_cudnn_ctc_loss", log_probs, targets, *lengths, 0, False, False)
-    with contextlib.suppress(tenon.Error):
-        call_cudnn(
-            "_cudnn_ctc_loss.Tensor", log_probs, targets, *map(tensor, lengths), 0, False, False
-        )
+    problem = log_probs, targets, *map(tensor, lengths)
+    call_cudnn("_cudnn_ctc_loss.Tensor", *problem, 0, False, False)
 
 
 def test_cudnn_recurrent_layers(call_cudnn):
     x, hx, weights = randn(3, 2, 4), randn(1, 2, 4), recurrent_weights(3, 1)
-    call_cudnn("_cudnn_init_dropout_state", 0.5, True, 1, dtype=torch.uint8)
-    call_cudnn("_cudnn_rnn_flatten_weight", weights, 4, 4, 3, 4, 0, 1, False, False)
+    plan = Caller("meta").alone  # Only cuDNN knows the true sizes of these two results.
+    plan("_cudnn_init_dropout_state", 0.5, True, 1, dtype=torch.uint8)
+    plan("_cudnn_rnn_flatten_weight", weights, 4, 4, 3, 4, 0, 1, False, False)
     options = 3, 4, 0, 1, False, 0.0, True, False, [], None
     y, _, _, reserve, packed = call_cudnn("_cudnn_rnn", x, weights, 4, None, hx, None, *options)
     saved = x, weights, 4, packed, hx, None, y, randn(3, 2, 4), None, None

@@ -6,6 +6,7 @@ import pytest
 import tenon
 import torch
 from bridge import Copier, to_torch
+from comparison import assert_close
 from runner import Runner
 from tenon import ops
 from torch import ones, tensor, zeros
@@ -205,6 +206,41 @@ def test_a_number_wraps_to_the_tensors_dtype(run):
     x = tensor([44, 200], dtype=torch.uint8)
     assert run("eq.Scalar", x, 300).tolist() == [True, False]
     assert run("lt.Scalar", x, 300).tolist() == [False, False]
+
+
+def test_an_integer_beyond_int64_keeps_its_value(run):
+    one = ones(2, dtype=torch.int64)
+    check(run("clamp", ones(2), None, 2**63), 1)
+    check(run("mul.Tensor", ones(2), 2**63), 2.0**63)
+    check(run("lt.Scalar", ones(2), 2**63), True)
+    check(run("div.Tensor", one, 2**63), 2.0**-63)
+    check(run("fill.Scalar", ones(2), 2**64 - 1), 2.0**64)
+    check(run("float_power.Tensor_Scalar", ones(2) / 2, 2**63), 0)
+    # Integer arithmetic wraps, which hash functions rely on.
+    check(run("mul.Tensor", one, 0x9E3779B97F4A7C15), 0x9E3779B97F4A7C15 - 2**64)
+    with pytest.raises(tenon.Error, match="fits in int64, got 9223372036854775808"):
+        run("fill.Scalar", one, 2**63)
+    with pytest.raises(tenon.Error, match="fits in int64 or uint64"):
+        run("mul.Tensor", ones(2), 2**64)
+
+
+@pytest.mark.parametrize(("kind", "bound"), [(torch.int64, 2**63), (torch.uint8, 256)], ids=str)
+def test_a_bound_never_wraps(run, kind, bound):
+    for name, *bounds in [("clamp", None, bound), ("clamp_max", bound), ("hardtanh", 0, bound)]:
+        with pytest.raises(tenon.Error, match=f"got {bound}"):
+            run(name, ones(2, dtype=kind), *bounds)
+
+
+def test_the_normal_distribution_keeps_its_lower_tail(run, dtype):
+    expected = tensor([0.5, 3.167124183311992e-05, 7.619853024160526e-24], dtype=torch.float64)
+    assert_close(run("special_ndtr", tensor([0, -4, -10], dtype=dtype)), expected, elementwise=True)
+
+
+def test_whole_numbers_in_ranges_are_not_truncated(run):
+    options = {"device": run.device, "dtype": torch.int32}
+    check(run("linspace", 0, 7, 50, **options), torch.arange(50) // 7)
+    for base in (3, 5, 7, 10):
+        check(run("logspace", 0, 9, 10, float(base), **options), [base**n for n in range(10)])
 
 
 @pytest.mark.parametrize("count", [2**31 + 5, 2**32 + 5])

@@ -36,6 +36,23 @@ def test_continuous(run, dtype):
     assert_follows(run("randn_like", x), torch.distributions.Normal(0, 1))
     assert_follows(run("normal.Tensor_float", x.fill_(1), 3.0), torch.distributions.Normal(1, 3))
     assert_follows(run("exponential_", x, 2.0), torch.distributions.Exponential(2))
+    assert_follows(run("cauchy_", x, 1.0, 3.0), torch.distributions.Cauchy(1, 3))
+    assert_follows(run("log_normal_", x, 0.5, 2.0), torch.distributions.LogNormal(0.5, 2))
+
+
+@pytest.mark.parametrize("kind", [torch.int32, torch.float32], ids=str)
+def test_geometric(run, kind):
+    trials = run("geometric_", torch.empty(COUNT, dtype=kind), 0.25)
+    assert_shares(trials.clamp(max=4), [0, 0.25, 0.1875, 0.140625, 0.421875])
+
+
+def test_rrelu(run, dtype):
+    x = torch.tensor([-2, 3], dtype=dtype).repeat(COUNT)
+    result, slopes = run("rrelu_with_noise_functional", x, torch.zeros_like(x), 0.0, 0.5, True)
+    assert result.equal(x * slopes) and slopes[1::2].eq(1).all()
+    assert_follows(slopes[::2], torch.distributions.Uniform(0, 0.5))
+    assert_follows(run("rrelu", x, 0.0, 0.5, True)[::2], torch.distributions.Uniform(-1, 0))
+    assert run("rrelu", x[:2], 0.0, 0.5).tolist() == [-0.5, 3]
 
 
 def test_neighbours_are_independent(run):

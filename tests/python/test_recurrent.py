@@ -96,15 +96,21 @@ class Network:
         return [to_torch(t) for t in [*results[:count], *found[:count], *for_weights]]
 
 
-def check(actual, expected):
+def check(actual, expected, terms=0):
     for ours, theirs in zip(actual, expected, strict=True):
-        assert_close(ours, theirs.detach())
+        assert_close(ours, theirs.detach(), terms=terms)
+
+
+def rounded_terms(network, device):
+    """cuDNN rounds each step's gates to 16 bits. They are sums as large as a typical input."""
+    is_rounded = device == "cuda" and network.input.itemsize == 2
+    return network.input.double().std() if is_rounded else 0
 
 
 @pytest.mark.parametrize(("name", "form"), CASES)
 def test_layers(run, dtype, name, form):
     network = Network(name, dtype, **form)
-    check(network.ours(run), network.exact())
+    check(network.ours(run), network.exact(), rounded_terms(network, run.device))
 
 
 @pytest.mark.cudnn
@@ -123,7 +129,7 @@ def test_gradients(dtype, name, form):
         tensors[first:] = [torch.cat([tensor.flatten() for tensor in tensors[first:]])]
     if name == "rnn_relu" and dtype.itemsize == 2:
         expected = results  # Rounding moves a value across ReLU's kink, where the gradient jumps.
-    check(found[: len(expected)], expected)
+    check(found[: len(expected)], expected, rounded_terms(network, "cuda"))
 
 
 @pytest.mark.cudnn

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
 import tenon
 import torch
 import torchgen
@@ -59,3 +60,40 @@ def test_each_operator_that_writes_has_its_functional_form():
             wanted |= {f"{name.rstrip('_')}_functional"} & aten_entries().keys()
     assert {"uniform", "normal_functional", "rrelu_with_noise_functional"} <= wanted
     assert not wanted - set(SCHEMAS)
+
+
+class Writer(torch.nn.Module):
+    """Uses the operators that are rare in models, or that decompose into rare ones."""
+
+    def __init__(self):
+        super().__init__()
+        self.norm = torch.nn.BatchNorm1d(4)
+        self.bilinear = torch.nn.Bilinear(4, 4, 2).requires_grad_(False)
+        self.bag = torch.nn.EmbeddingBag(4, 2, max_norm=1).requires_grad_(False)
+
+    def forward(self, x, rows):
+        fills = "uniform_", "normal_", "random_", "exponential_", "cauchy_", "log_normal_", "zero_"
+        strided = x.clone()
+        strided.as_strided([2], [3]).add_(1)
+        return (
+            *(getattr(x.clone(), name)() for name in fills),
+            x.clone().geometric_(0.5),
+            x.clone().fill_diagonal_(1),
+            x.clone().resize_as_(rows),
+            torch.rrelu_(x.clone(), training=True),
+            strided,
+            self.norm(x),
+            self.bilinear(x, x),
+            self.bag(rows),
+        )
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_exported_graphs_call_only_what_tenon_has():
+    program = torch.export.export(Writer(), (torch.ones(4, 4), torch.ones(2, 2, dtype=torch.long)))
+    for form in (program, program.run_decompositions()):
+        targets = {
+            n.target for n in form.graph.nodes if isinstance(n.target, torch._ops.OpOverload)
+        }
+        names = {target.name().removeprefix("aten::") for target in targets}
+        assert len(names) > 10 and names <= set(SCHEMAS)
