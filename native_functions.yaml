@@ -922,7 +922,7 @@
   variants: [function, inplace]
   dtypes: numeric
   formula: clamp(self, 0, 6)
-  tags: [selects]
+  tags: [bounded]
 - func: hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor
   doc: self limited to [min_val, max_val].
   variants: [function, inplace, out]
@@ -2154,7 +2154,7 @@
 - func: _assert_tensor_metadata(Tensor a, SymInt[]? size=None, SymInt[]? stride=None, ScalarType? dtype=None, *, Device? device=None, Layout? layout=None) -> ()
   doc: Throws unless a has the properties that are given.
   native: assert_tensor_metadata
-  tags: [side_effects]
+  tags: [reads_strides, side_effects]
 - func: sym_constrain_range(Scalar size, *, int? min=None, int? max=None) -> ()
   doc: Throws unless size is within [min, max].
   tags: [side_effects]

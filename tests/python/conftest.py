@@ -110,11 +110,6 @@ def run(device, request):
     return Runner(device, request.param)
 
 
-@pytest.fixture(scope="session")
-def seed():  # TEMP
-    return 0
-
-
 @pytest.fixture(params=LAYOUTS)
 def on_gpu(request):
     return Runner("cuda", request.param)

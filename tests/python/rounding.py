@@ -19,6 +19,9 @@ def probe_rounding(trial):
     tags = trial.overload.tags
     if "selects" in tags:
         probe_selects(trial)
+        # A limit of the operator's own, as that of relu6, shows only for larger operands.
+        larger = trial.changed(operands_of(trial), on_floats(lambda t: t * 100))
+        probe_selects(Trial.attempt(trial.name, larger) or trial)
     if not trial.is_initialised or any(t.dtype != torch.float64 for t in floats_in(trial.given)):
         return set()
     if "bounded" in tags:

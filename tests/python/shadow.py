@@ -66,6 +66,7 @@ class Comparison:
         self.given = copy.deepcopy(self.live) if mutable else self.live
         self.elementwise = torch.Tag.pointwise in function.tags or is_elementwise(self.name)
         self.evidence = set()
+        self.refusal = None
 
     def excused(self, aspect):
         return excused(self.call, aspect)
@@ -78,6 +79,7 @@ class Comparison:
                 expected = self.function(*self.args, **self.kwargs)
         except Exception as error:
             self.expect_refusal(error)
+            self.refusal = error
             raise
         try:
             trial = Trial(self.name, self.given)
@@ -196,7 +198,9 @@ class Shadow(TorchDispatchMode):
         comparison = Comparison(function, args, kwargs, self.probes)
         try:
             result = comparison.run()
-        except (AssertionError, tenon.Error) as error:
+        except Exception as error:
+            if error is comparison.refusal or isinstance(error, Foreign):
+                raise
             raise Mismatch(f"{text}: {error}") from error
         self.evidence |= comparison.evidence
         for relative in RELATIVES[comparison.name] if self.probes else ():

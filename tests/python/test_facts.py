@@ -37,6 +37,7 @@ def claim(monkeypatch, name, **facts):
         ("nonzero", [X], {"fresh"}, "on the meta device"),
         ("batch_norm", STATISTICS, {"fresh"}, "changes running_mean"),
         ("mean", [X], {"selects"}, "tagged selects"),
+        ("relu6", [X], {"selects"}, "computes 6"),
         ("sum", [X], {"bounded"}, "tagged bounded"),
         ("add.Tensor", [X, X], {"bounded"}, "tagged bounded"),
         ("div.Tensor", [X, X], {"well_conditioned"}, "operands of 0 give nan"),

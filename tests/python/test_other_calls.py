@@ -218,7 +218,7 @@ ASSERTIONS = {
     "_assert_scalar": ([1, "message"], [0, "message"]),
     "_assert_async": ([tensor(1)], [tensor(0)]),
     "_assert_async.msg": ([tensor(1), "message"], [tensor(0), "message"]),
-    "_assert_tensor_metadata": ([torch.ones(2), [2]], [torch.ones(2), [3]]),
+    "_assert_tensor_metadata": ([torch.ones(2), [2], [1]], [torch.ones(2), [3]]),
     "_functional_assert_scalar": ([1, "message", tensor(0.0)], [0, "message", tensor(0.0)]),
     "_functional_assert_async.msg": tuple([tensor(v), "message", tensor(0.0)] for v in (1, 0)),
     "_functional_sym_constrain_range": tuple([v, 2, 5, tensor(0.0)] for v in (5, 6)),
