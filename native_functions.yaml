@@ -358,6 +358,7 @@
   tags: [discontinuous]
 - func: copysign.Scalar(Tensor self, Scalar other) -> Tensor
   like: copysign.Tensor
+  tags: [selects]
 - func: heaviside(Tensor self, Tensor values) -> Tensor
   doc: 0 below zero, values at zero, 1 above.
   variants: [function, method, inplace, out]
@@ -3763,7 +3764,7 @@
     Attention of [B, H, S, D] on any device, and the logarithm of each row's sum of exponentials.
   dtypes: floating
   native: attention_for_cpu
-  tags: [fresh, random, contraction]
+  tags: [fresh, contraction]
 - func: _scaled_dot_product_flash_attention_for_cpu_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, float dropout_p, bool is_causal, *, Tensor? attn_mask=None, float? scale=None) -> (Tensor grad_query, Tensor grad_key, Tensor grad_value)
   doc: The gradients of _scaled_dot_product_flash_attention_for_cpu.
   dtypes: floating

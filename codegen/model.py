@@ -16,10 +16,11 @@ DTYPE_GROUPS = {
     "floating": DTYPES[6:],
 }
 # src/native/operator_table.h says what each tag means.
+ROUNDING_TAGS = ("selects", "bounded", "well_conditioned", "contraction", "discontinuous")
 TAGS = (
     *("fresh", "view", "random", "reads_strides", "data_dependent", "synchronizes"),
     *("side_effects", "updates_running_stats"),
-    *("selects", "bounded", "well_conditioned", "contraction", "discontinuous"),
+    *ROUNDING_TAGS,
 )
 OPTION_NAMES = ("dtype", "layout", "device", "pin_memory")
 
@@ -133,12 +134,14 @@ def functional_entry(source: Entry, full_name: str, out_name: str | None) -> Ent
     schema = source.schema
     arguments = tuple(replace(a, type=replace(a.type, alias="")) for a in schema.arguments)
     written = [a.name for a in schema.arguments if a.type.written]
+    tags = source.tags | {"fresh"}
     if schema.returns_arguments:
         results: tuple[Result, ...] = (Result(Type("Tensor")),)
         doc = f"`{schema.name}` on a copy of {written[0]}."
     else:
         results = (*schema.results, *(Result(Type("Tensor"), f"{name}_out") for name in written))
         doc = f"`{schema.name}` on a copy of {' and '.join(written)}, which it also returns."
+        tags -= set(ROUNDING_TAGS)  # They do not speak of these further results.
     name, _, overload = full_name.partition(".")
     return replace(
         source,
@@ -147,7 +150,7 @@ def functional_entry(source: Entry, full_name: str, out_name: str | None) -> Ent
         variants=frozenset(["function"] if out_name is None else ["function", "out"]),
         out_name=out_name or "",
         out_args=("out",),
-        tags=source.tags | {"fresh"},
+        tags=tags,
         functional_of=source,
     )
 

@@ -8,7 +8,17 @@ from typing import Any
 import yaml
 
 from . import cpp
-from .model import DTYPE_GROUPS, DTYPES, TAGS, Case, Entry, Kind, functional_entry, overloads
+from .model import (
+    DTYPE_GROUPS,
+    DTYPES,
+    ROUNDING_TAGS,
+    TAGS,
+    Case,
+    Entry,
+    Kind,
+    functional_entry,
+    overloads,
+)
 from .schema import EntryError, Schema, parse_schema
 
 _KEYS: dict[str, type | tuple[type, ...]] = {
@@ -30,10 +40,7 @@ _NOT_INHERITED = (
 _VARIANTS = ("function", "method", "inplace", "out")
 _RESULTS = ("common", "floating", "bool")
 _FLAGS = ("mixed_devices", "updates_self", "casts_out", "exact_out", "unnamed_out", "internal")
-_EXCLUSIVE_TAGS = (
-    ("fresh", "view"),
-    ("selects", "bounded", "well_conditioned", "contraction", "discontinuous"),
-)
+_EXCLUSIVE_TAGS = (("fresh", "view"), ROUNDING_TAGS)
 _DISPATCH_KEYS = ({"All"}, {"CPU"}, {"CPU", "CUDA"}, {"cuDNN"})
 
 

@@ -94,6 +94,7 @@ def test_other_arithmetic(call):
     call("float_power.Tensor_Scalar", x, 1.5)
     call("float_power.Scalar", 1.5, x)
     call("_prelu_kernel", randn(3, 4), randn(4))
+    call("softplus_backward", randn(3, 4), randn(3, 4), 1, 0.5)
     call.alone("log_sigmoid_forward", randn(3, 4))
     for name in ("_softmax", "_log_softmax"):
         call(name, randn(3, 4), 1, False)
@@ -191,7 +192,7 @@ def test_dtypes(call):
 def test_views_and_sizes(call):
     x = randn(4, 1, 6)
     call("alias", x)
-    call("view.dtype", x, torch.int64)
+    call("view.dtype", x, torch.int16)
     call("meshgrid", [randn(2), randn(3)])
     call("movedim.int", x, 0, 2)
     call("adjoint", x)
