@@ -128,7 +128,7 @@ class Comparison:
                     shared = torch._C._is_alias_of(theirs, their_input)
                     assert mine.is_alias_of(my_input) == shared, f"PyTorch's aliasing is {shared}"
             if self.compares_values(trial) and not theirs.is_meta:
-                self.compare_values(index, to_torch(mine), theirs.cpu())
+                self.compare_values(index, to_torch(mine), theirs.cpu(), index == len(actual) - 1)
 
     def compare_updates(self, trial):
         """The written arguments follow the results in the outcome."""
@@ -138,8 +138,8 @@ class Comparison:
                 problem = self.difference(index, trial.outcome[index], theirs, trial.written)
                 assert not problem, f"the updated {name}: {problem}"
 
-    def compare_values(self, index, mine, theirs):
-        if theirs.dtype == torch.int64 and self.excused("ties"):
+    def compare_values(self, index, mine, theirs, is_last):
+        if is_last and self.excused("ties"):  # The indices come last.
             mine, theirs = self.call.picked(mine), self.call.picked(theirs)
         if not theirs.is_floating_point() and self.excused("rounding"):
             mine = torch.where((mine.long() - theirs.long()).abs() <= 2, theirs, mine)
