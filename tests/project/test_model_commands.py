@@ -21,6 +21,7 @@ class Network(torch.nn.Module):
 
 @pytest.fixture
 def model(tmp_path):
+    torch.manual_seed(0)
     inputs = {"image": torch.randn(2, 3, 9, 9), "scale": torch.randn(1)}
     module, dims = Network(), ({0: torch.export.Dim("batch")}, None)
     torch.export.save(

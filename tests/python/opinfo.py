@@ -1,6 +1,7 @@
 """Feeding the samples of PyTorch's OpInfo database to both libraries."""
 
 import contextlib
+import math
 import warnings
 
 import torch
@@ -28,6 +29,11 @@ def sliced(items, count, chance):
 def sliced_dtypes(dtypes, count, chance):
     """The first dtype is in every slice."""
     return [dtypes[0], *sliced(dtypes[1:], count - 1, chance)]
+
+
+def spread(samples):
+    """Returns up to a hundred samples, evenly spaced, which no seed changes."""
+    return samples[:: math.ceil(len(samples) / 100) or 1]
 
 
 def run_samples(entry, samples, shadow):

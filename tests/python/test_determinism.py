@@ -61,7 +61,8 @@ def calls(device):
 
 def bits(results):
     tensors = results if isinstance(results, tuple) else (results,)
-    return [to_torch(t).contiguous().view(torch.uint8).numpy().tobytes() for t in tensors if t]
+    present = [to_torch(t) for t in tensors if t is not None]
+    return [t.contiguous().view(torch.uint8).numpy().tobytes() for t in present]
 
 
 def test_the_same_bits_or_a_reason(device):

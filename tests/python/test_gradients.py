@@ -7,7 +7,7 @@ import pytest
 import torch
 from bridge import computed_in, leaves
 from entries import OVERLOADS
-from opinfo import ENTRIES, dtypes_of, sliced, sliced_dtypes
+from opinfo import ENTRIES, dtypes_of, sliced, sliced_dtypes, spread
 from shadow import EvidenceShadow, Shadow
 
 # An entry, and the backward operator that its gradient must reach.
@@ -91,7 +91,7 @@ def test_entry(name, device, chance):
         samples = list(entry.sample_inputs(device, dtype, requires_grad=True))
         if dtype == dtypes[0]:
             shadow = GradientEvidenceShadow()
-            differentiate(entry, samples, shadow)
+            differentiate(entry, spread(samples), shadow)
             names = [n for n in OVERLOADS if n.partition(".")[0] == REACHES[name]]
             assert shadow.evidence.intersection(map(evidence.reached, names))
         differentiate(entry, sliced(samples, SLICE_SAMPLES, chance), GradientShadow())

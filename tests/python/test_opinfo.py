@@ -1,9 +1,10 @@
 """PyTorch's own test cases. Without --all, each entry gets a slice of them that the seed picks."""
 
+import copy
 from pathlib import Path
 
 import pytest
-from opinfo import ENTRIES, dtypes_of, run_error_inputs, run_samples, sliced, sliced_dtypes
+from opinfo import ENTRIES, dtypes_of, run_error_inputs, run_samples, sliced, sliced_dtypes, spread
 from shadow import EvidenceShadow, Shadow
 
 NAMES = Path(__file__).with_name("opinfo_entries.txt").read_text().split()
@@ -22,9 +23,11 @@ def test_entry(name, device, chance):
     if not dtypes:
         pytest.skip("PyTorch has no dtype for it on this device")
     first, plain, probing = EvidenceShadow(), Shadow(), Shadow(probes=device == "cpu")
-    run_samples(entry, entry.sample_inputs(device, dtypes[0]), first)
     for dtype in sliced_dtypes(dtypes, SLICE_DTYPES, chance):
-        samples = sliced(list(entry.sample_inputs(device, dtype)), SLICE_SAMPLES, chance)
+        samples = list(entry.sample_inputs(device, dtype))
+        if dtype == dtypes[0]:
+            run_samples(entry, copy.deepcopy(spread(samples)), first)  # A call may write to them.
+        samples = sliced(samples, SLICE_SAMPLES, chance)
         # What the as_strided family reads depends on the storage.
         if not name.startswith("as_strided"):
             run_samples(entry, [sample.noncontiguous() for sample in samples], plain)

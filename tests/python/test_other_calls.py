@@ -293,8 +293,9 @@ def test_grids(call):
 
 
 @pytest.mark.parametrize("rank", [1, 2, 3])
-def test_padding_and_resampling(call, rank):
+def test_padding_pooling_and_resampling(call, rank):
     x, size = randn(2, 3, *[5] * rank), [7, 3, 6][:rank]
+    call(f"max_pool{rank}d", x, [2] * rank)
     for mode in ("reflection", "replication"):
         call(f"{mode}_pad{rank}d", x, [2, 1] * rank)
     for name in ("upsample_nearest", "_upsample_nearest_exact"):
