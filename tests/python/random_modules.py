@@ -155,7 +155,7 @@ BRANCHES = [
     "cond(flag, lambda a: a.sin(), lambda a: a * 2, ($A,))",
     "cond(flag, lambda a, b: a + b.mean(), lambda a, b: a.cos() * 2, ($A, $B))",
     "cond(flag, lambda a: self.query(a), lambda a: self.key(a) * 0.5, ($R,))",
-    "cond(flag, lambda a: a.as_strided((2,), (1,)) * 1, lambda a: a.as_strided((2,), (2,)) * 2, ($A,))",
+    "cond(flag, lambda a: a.as_strided([2], [1]) * 1, lambda a: a.as_strided([2], [2]) * 2, ($A,))",
 ]
 # Rounding decides these, so they are compared only in the dtype that the module was exported in.
 DECISIONS = [

@@ -331,6 +331,26 @@ def test_a_squeeze_of_a_dynamic_size(decomposed, device, tmp_path):
     assert decomposed or [part.shape for part in program(torch.ones(1, 4))] == [()] * 3
 
 
+def with_unusual_operators(self, x):
+    y = x + torch.tensor(x.shape).sum()
+    y.fill_diagonal_(2)
+    y.as_strided([2], [3]).mul_(2)
+    rows = functional.embedding(torch.tensor([0, 2]), self.table, max_norm=1.0)
+    noise = torch.empty_like(x).exponential_() + torch.empty_like(x).uniform_()
+    leaky = functional.rrelu(x, 0.25, 0.25, training=True) + functional.rrelu(x)
+    filled = y.t().index_fill(0, torch.tensor([1]), 3)  # This decomposes into prims.copy_strided.
+    return filled, y, rows, noise >= 0, leaky, self.norm(x), self.norm.running_mean + 0
+
+
+@both_forms
+def test_operators_that_export_brings_in(decomposed, device, tmp_path):
+    module = Function(with_unusual_operators, table=torch.randn(3, 4) * 2, norm=nn.BatchNorm1d(4))
+    module, x = module.train(), torch.randn(4, 4)
+    with torch.no_grad():
+        path = export(tmp_path, copy.deepcopy(module), (x,), ({0: Dim.AUTO},), decomposed)
+    assert_agrees(load(path, device), module, (x,))
+
+
 def test_integers_beyond_int64(device, tmp_path):
     module = Function(lambda self, x: (x.clamp(max=2**63), x * 2**63, x.long() * (2**64 - 1)))
     results = in_tenon(load(export(tmp_path, module, (torch.ones(1),)), device), (torch.ones(1),))

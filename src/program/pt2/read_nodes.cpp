@@ -47,22 +47,6 @@ const native::Operator* operator_for(std::string target) {
   return detail::find_operator(target.replace(dot, 1, "::").substr(kOperators.size()));
 }
 
-// PyTorch takes integers up to 2^64. Beside integer tensors they wrap, as they did when they were
-// read. Beside floating tensors they keep their value.
-void widen_large_integers(const Graph& graph, const Json& source, Node& node) {
-  const auto has_floats = [&](ArrayRef<Argument> arguments) {
-    return std::ranges::any_of(variables_in(arguments),
-                               [&](VariableId id) { return isFloatingType(graph[id].dtype); });
-  };
-  for (const Json& input : source.at("inputs")) {
-    const Json number = input.at("arg").value("as_int", Json());
-    if (!number.is_number_unsigned() || number.get<uint64_t>() <= INT64_MAX) continue;
-    const std::optional<size_t> position = node.position_of(input.at("name").get<std::string>());
-    if (position && (has_floats(node.arguments) || has_floats(node.results)))
-      node.arguments[*position].value = number.get<double>();
-  }
-}
-
 }  // namespace
 
 Scope::Scope(const Json& source, Builder& builder, Reading& reading, int depth)
@@ -156,7 +140,6 @@ void Scope::add(Operation operation, std::vector<Argument> arguments, const Json
   for (const Json& output : source.at("outputs")) node.results.push_back(define(output));
   node.assumes_example_strides =
       reading_.decomposed && node.has(Tag::kReadsStrides) && !model_called(source, *node.row());
-  widen_large_integers(builder_.graph(), source, node);
   builder_.add(std::move(node));
 }
 
@@ -165,7 +148,9 @@ bool Scope::changes_device(const Json& node) const {
   const auto device_of = [&](const Json& argument) {
     const auto tensor = argument.find("as_tensor");
     if (tensor == argument.end()) return Json();
-    return source_.at("tensor_values").at(tensor->at("name").get<std::string>()).value("device", Json());
+    return source_.at("tensor_values")
+        .at(tensor->at("name").get<std::string>())
+        .value("device", Json());
   };
   if (node.at("inputs").empty() || node.at("outputs").size() != 1) return false;
   const Json from = device_of(node.at("inputs").at(0).at("arg"));
@@ -198,11 +183,13 @@ void Scope::read_copy_strided(const Json& node) {
   std::vector<Argument> sizes;
   for (int64_t dim = 0; dim < std::ssize(source.example); ++dim) {
     sizes.push_back(Argument::of(builder_.declare({source.name + "_size", false, kLong})));
-    builder_.add(make_node(Op::sym_size_int, {given[0], Argument::literal(dim)}, sizes.back().id, {}));
+    builder_.add(
+        make_node(Op::sym_size_int, {given[0], Argument::literal(dim)}, sizes.back().id, {}));
   }
   Variable blank = described(node.at("outputs").at(0).at("as_tensor").at("name"));
   const VariableId target = builder_.declare(std::move(blank));
-  builder_.add(make_node(Op::new_empty_strided, {given[0], Argument::list(sizes), given[1]}, target, {}));
+  builder_.add(
+      make_node(Op::new_empty_strided, {given[0], Argument::list(sizes), given[1]}, target, {}));
   const Node copy = make_node(Op::copy_, {Argument::of(target), given[0]}, kNoVariable, {});
   add(copy.operation, copy.arguments, node);
 }

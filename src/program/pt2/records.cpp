@@ -48,9 +48,9 @@ Union::Union(const Json& object)
 std::optional<std::string> missing_dtype(const Json& code) {
   if (find_dtype(code)) return std::nullopt;
   constexpr std::pair<int, const char*> kOthers[] = {
-      {9, "complex32"},        {10, "complex64"},       {11, "complex128"},     {28, "uint16"},
-      {29, "float8_e4m3fn"},   {30, "float8_e5m2"},     {31, "float8_e4m3fnuz"},
-      {32, "float8_e5m2fnuz"}, {33, "float8_e8m0fnu"},  {34, "uint32"},         {35, "uint64"}};
+      {9, "complex32"},       {10, "complex64"},   {11, "complex128"},      {28, "uint16"},
+      {29, "float8_e4m3fn"},  {30, "float8_e5m2"}, {31, "float8_e4m3fnuz"}, {32, "float8_e5m2fnuz"},
+      {33, "float8_e8m0fnu"}, {34, "uint32"},      {35, "uint64"}};
   for (const auto& [number, name] : kOthers) {
     if (code == number) return name;
   }
@@ -81,7 +81,8 @@ Variable variable_of(std::string name, const Json& metadata) {
   Variable variable{.name = std::move(name),
                     .dtype = find_dtype(metadata.at("dtype")).value_or(kFloat),
                     .example = examples_of(metadata.at("sizes"))};
-  for (const Json& size : metadata.at("sizes")) variable.dynamic.push_back(!size.contains("as_int"));
+  for (const Json& size : metadata.at("sizes"))
+    variable.dynamic.push_back(!size.contains("as_int"));
   Shape strides = examples_of(metadata.at("strides"));
   TENON_CHECK(strides.size() == variable.example.size() || missing_tensor_kind(metadata),
               "the graph is damaged ({} has the wrong number of strides); export it again",
@@ -92,14 +93,15 @@ Variable variable_of(std::string name, const Json& metadata) {
   variable.order = order_of(ordered ? strides : Shape(strides.size(), 1));
   const bool known = std::ranges::count(variable.example, -1) == 0;
   variable.dense =
-      !known || (example_of(metadata.value("storage_offset", Json{{"as_int", 0}})) == 0 &&
-                 same_strides(variable.example, strides,
-                              strides_in_order(variable.example, variable.order)));
+      !known ||
+      (example_of(metadata.value("storage_offset", Json{{"as_int", 0}})) == 0 &&
+       same_strides(variable.example, strides, strides_in_order(variable.example, variable.order)));
   return variable;
 }
 
 std::optional<Value> literal_of(std::string_view key, const Json& value) {
   if (key == "as_none") return Value();
+  if (key == "as_int" && value.is_number_unsigned()) return value.get<uint64_t>();
   if (key == "as_int") return value.get<int64_t>();
   if (key == "as_float") return real_of(value);
   if (key == "as_bool") return value.get<bool>();
