@@ -120,6 +120,12 @@ KNOWN = [
         lambda call: call.on_cuda,
     ),
     Difference(
+        r"_unique2?",
+        "result 1",
+        "On CUDA, ATen leaves the inverse of bools undefined unless asked. Tenon's is then empty.",
+        lambda call: call.on_cuda and call.dtype == torch.bool and not call["return_inverse"],
+    ),
+    Difference(
         r"_unique2",
         "result 2",
         "On CUDA, ATen counts bools even when not asked to. Tenon's counts are then empty.",

@@ -79,6 +79,6 @@ def test_group_norm(run, dtype, shape, groups):
     x, grad = torch.randn(2, *shape).to(dtype)
     weight, bias = torch.randn(2, shape[1]).to(dtype)
     sizes = shape[0], shape[1], x[0, 0].numel(), groups
-    dtypes = with_statistics(run, dtype)
-    _, mean, rstd = run.agrees("native_group_norm", x, weight, bias, *sizes, EPS, dtypes=dtypes)
+    # ATen's statistics of groups have the input's dtype on both devices.
+    _, mean, rstd = run.agrees("native_group_norm", x, weight, bias, *sizes, EPS)
     run.agrees("native_group_norm_backward", grad, x, mean, rstd, weight, *sizes, [True] * 3)
