@@ -15,7 +15,7 @@ DTYPE_GROUPS = {
     "integer": DTYPES[1:6],
     "floating": DTYPES[6:],
 }
-# src/native/operator_table.h says what each tag means.
+# src/native/dispatch/operator_table.h says what each tag means.
 ROUNDING_TAGS = ("selects", "bounded", "well_conditioned", "contraction", "discontinuous")
 TAGS = (
     *("fresh", "view", "random", "reads_strides", "data_dependent", "synchronizes"),

@@ -40,8 +40,9 @@ endfunction()
 set(objects)
 set(linked)
 set(moderate $<$<CONFIG:Release>:-O2>)
-tenon_part(tenon_core GLOB core/*.cpp LINK OpenMP::OpenMP_CXX OPTIONS ${moderate})
-tenon_part(tenon_native GLOB native/*.cpp native/fused/*.cpp SOURCES ${TENON_GENERATED_SOURCES} LINK ${CMAKE_DL_LIBS} OPTIONS ${moderate})
+tenon_part(tenon_core GLOB core/*.cpp core/os/*.cpp LINK OpenMP::OpenMP_CXX OPTIONS ${moderate})
+tenon_part(tenon_native GLOB native/dispatch/*.cpp native/engines/*.cpp native/fused/*.cpp native/ops/*/*.cpp
+  SOURCES ${TENON_GENERATED_SOURCES} LINK ${CMAKE_DL_LIBS} OPTIONS ${moderate})
 tenon_part(tenon_io GLOB io/*.cpp LINK nlohmann_json::nlohmann_json OPTIONS ${moderate})
 
 tenon_part(tenon_cpu GLOB native/cpu/*.cpp LINK hwy::hwy "${TENON_BLAS_LIBRARY}")
@@ -60,7 +61,7 @@ if(TENON_CUDA_ENABLED)
     LINK ${TENON_CUDA_LIBRARIES} OPTIONS ${moderate})
 else()
   tenon_part(tenon_cuda
-    SOURCES cuda/absent.cpp native/cuda_absent.cpp "${TENON_GENERATED}/native/cuda_stubs.cpp")
+    SOURCES cuda/absent.cpp native/engines/cuda_absent.cpp "${TENON_GENERATED}/native/cuda_stubs.cpp")
 endif()
 
 if(TENON_CUDNN_ENABLED)

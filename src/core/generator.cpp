@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "core/fork_safe_mutex.h"
+#include "core/os/fork_safe_mutex.h"
 
 namespace tenon {
 

@@ -7,7 +7,7 @@
 #include <atomic>
 
 #include "core/check.h"
-#include "core/cpu_quota.h"
+#include "core/os/cpu_quota.h"
 
 namespace tenon {
 namespace {

@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "core/fork_safe_mutex.h"
+#include "core/os/fork_safe_mutex.h"
 #include "core/shape.h"
 
 namespace tenon {

@@ -1,7 +1,7 @@
 // Matrix products through cuBLASLt, with a cache of plans.
 #pragma once
 
-#include "core/gemm.h"
+#include "core/problems/gemm.h"
 
 namespace tenon::cuda {
 

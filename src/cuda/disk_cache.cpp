@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <chrono>
 
-#include "core/atomic_file.h"
 #include "core/check.h"
+#include "core/os/atomic_file.h"
 
 namespace tenon::cuda {
 namespace {

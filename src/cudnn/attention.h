@@ -2,7 +2,7 @@
 // dimensions of size 1. These return false if cuDNN has no engine.
 #pragma once
 
-#include "core/attention.h"
+#include "core/problems/attention.h"
 #include "cudnn/graph.h"
 
 namespace tenon::cudnn {

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "core/conv_geometry.h"
+#include "core/problems/conv_geometry.h"
 #include "cudnn/descriptor.h"
 
 namespace tenon::cudnn {

@@ -1,7 +1,7 @@
 // Recurrent layers through cuDNN's v8 calls. See the try_cudnn_* functions of native/backends.h.
 #pragma once
 
-#include "core/recurrent.h"
+#include "core/problems/recurrent.h"
 
 namespace tenon::cudnn {
 

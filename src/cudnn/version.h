@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/conv_geometry.h"
+#include "core/problems/conv_geometry.h"
 
 namespace tenon::cudnn {
 

@@ -8,10 +8,10 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "core/atomic_file.h"
 #include "core/git_lfs.h"
 #include "core/json_limits.h"
-#include "native/entry.h"
+#include "core/os/atomic_file.h"
+#include "native/dispatch/entry.h"
 
 namespace tenon {
 namespace {

@@ -2,8 +2,8 @@
 // nothing that matters, unless oneDNN has a fast implementation.
 #pragma once
 
-#include "core/conv_geometry.h"
-#include "core/gemm.h"
+#include "core/problems/conv_geometry.h"
+#include "core/problems/gemm.h"
 
 namespace tenon::onednn {
 

@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "core/function_ref.h"
-#include "core/gemm.h"
 #include "core/lru_cache.h"
-#include "core/packed_weight.h"
+#include "core/problems/gemm.h"
+#include "core/problems/packed_weight.h"
 
 namespace tenon::onednn {
 

@@ -6,7 +6,7 @@
 
 #include "cuda/context.h"
 #include "cuda/runtime.h"
-#include "native/multiply.h"
+#include "native/engines/gemm_routing.h"
 #include "support.h"
 
 namespace {

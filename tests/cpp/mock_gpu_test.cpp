@@ -6,7 +6,7 @@
 
 #include "cuda/runtime.h"
 #include "mock_cuda.h"
-#include "native/assertions.h"
+#include "native/engines/assertions.h"
 #include "support.h"
 
 namespace tenon::test {

@@ -33,7 +33,7 @@ ALLOWED = {
     },
 }
 # The portable kernels' one door to each compiler.
-PRELUDES = {"native/host_prelude.h", "native/cuda/prelude.cuh"}
+PRELUDES = {"native/engines/host_prelude.h", "native/cuda/prelude.cuh"}
 
 
 def test_every_source_folder_has_a_rule():

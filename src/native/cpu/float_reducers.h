@@ -1,7 +1,7 @@
 // The common reducers on dense float32, which they read where it lies.
 #pragma once
 
-#include "native/reduce.h"
+#include "native/engines/reduction.h"
 
 namespace tenon::native {
 

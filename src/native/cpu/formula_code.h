@@ -1,7 +1,7 @@
 // The compiled formulas.
 #pragma once
 
-#include "native/formula.h"
+#include "native/engines/formula.h"
 
 namespace tenon::native {
 

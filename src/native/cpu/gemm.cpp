@@ -2,7 +2,7 @@
 #include <cblas.h>
 
 #include "core/parallel.h"
-#include "native/backends.h"
+#include "native/engines/backends.h"
 
 namespace tenon::native {
 namespace {

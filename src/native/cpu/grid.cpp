@@ -3,8 +3,8 @@
 #include "native/portable/grid.h"
 
 #include "core/parallel.h"
-#include "native/backends.h"
 #include "native/cpu/convert.h"
+#include "native/engines/backends.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "native/cpu/grid.cpp"

@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "core/parallel.h"
-#include "native/backends.h"
 #include "native/cpu/convert.h"
+#include "native/engines/backends.h"
 #include "native/portable/pooling.h"
 #include "native/portable/resample.h"
 

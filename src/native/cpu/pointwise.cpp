@@ -1,8 +1,8 @@
 // Evaluating an expression block by block: widen the inputs, apply each node, narrow the result.
 #include "core/parallel.h"
-#include "native/backends.h"
 #include "native/cpu/convert.h"
 #include "native/cpu/formula_code.h"
+#include "native/engines/backends.h"
 
 namespace tenon::native {
 namespace {

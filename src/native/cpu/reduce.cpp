@@ -1,10 +1,10 @@
 // The reduction engine on the CPU. A task is a group of outputs and a part of the reduced range.
 // Parts depend on the sizes alone, so the results do not depend on the number of threads.
 #include "core/parallel.h"
-#include "native/backends.h"
 #include "native/cpu/convert.h"
 #include "native/cpu/float_reducers.h"
 #include "native/cpu/reducer_code.h"
+#include "native/engines/backends.h"
 
 namespace tenon::native {
 namespace {

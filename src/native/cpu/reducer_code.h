@@ -1,8 +1,8 @@
 // The compiled reducers, each as a few loops over arrays of states.
 #pragma once
 
+#include "native/engines/reduction.h"
 #include "native/portable/reducers.h"
-#include "native/reduce.h"
 
 namespace tenon::native {
 

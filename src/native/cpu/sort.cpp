@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "core/parallel.h"
-#include "native/backends.h"
+#include "native/engines/backends.h"
 #include "native/portable/order.h"
 
 namespace tenon::native {

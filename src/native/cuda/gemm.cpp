@@ -1,6 +1,6 @@
 // Matrix products on a GPU.
 #include "cuda/blas.h"
-#include "native/backends.h"
+#include "native/engines/backends.h"
 
 namespace tenon::native {
 

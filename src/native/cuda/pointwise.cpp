@@ -3,9 +3,9 @@
 
 #include <bit>
 
-#include "native/backends.h"
 #include "native/cuda/transpose.h"
-#include "native/each.h"
+#include "native/engines/backends.h"
+#include "native/engines/each.h"
 
 namespace tenon::native {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "core/lru_cache.h"
 #include "cuda/launch.h"
-#include "native/expression.h"
-#include "native/loop.h"
+#include "native/engines/expression.h"
+#include "native/engines/loop.h"
 
 namespace tenon::native {
 

@@ -1,11 +1,10 @@
 // Shaping the launch of a reduction. reduce.cu describes the blocks.
-#include "native/reduce.h"
-
 #include <bit>
 
 #include "cuda/launch.h"
 #include "cuda/runtime.h"
-#include "native/backends.h"
+#include "native/engines/backends.h"
+#include "native/engines/reduction.h"
 #include "native/portable/reducers.h"
 
 namespace tenon::native {

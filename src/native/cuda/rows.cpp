@@ -5,8 +5,8 @@
 #include <bit>
 
 #include "cuda/runtime.h"
-#include "native/backends.h"
 #include "native/cuda/pointwise.h"
+#include "native/engines/backends.h"
 
 namespace tenon::native {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "cuda/launch.h"
 #include "cuda/runtime.h"
-#include "native/backends.h"
+#include "native/engines/backends.h"
 
 namespace tenon::native {
 

@@ -1,6 +1,6 @@
 // Convolution through cuDNN, and which cuDNN that is.
 #include "Config.h"
-#include "native/backends.h"
+#include "native/engines/backends.h"
 
 #if !TENON_CUDNN_ENABLED()
 

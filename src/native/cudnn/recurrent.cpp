@@ -1,6 +1,6 @@
 // Recurrent layers through cuDNN.
 #include "Config.h"
-#include "native/backends.h"
+#include "native/engines/backends.h"
 
 #if !TENON_CUDNN_ENABLED()
 

@@ -1,12 +1,12 @@
 // Fused chains of pointwise operators, alone or on the way into a norm.
 #include <atomic>
 
-#include "native/backends.h"
-#include "native/boxing.h"
+#include "native/dispatch/boxing.h"
+#include "native/dispatch/pointwise.h"
+#include "native/engines/backends.h"
 #include "native/formulas.h"
 #include "native/fused/kernel.h"
-#include "native/normalization.h"
-#include "native/pointwise.h"
+#include "native/ops/normalization/normalization.h"
 
 namespace tenon::detail::fused {
 namespace {

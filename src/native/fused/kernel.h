@@ -7,9 +7,9 @@
 #include <memory>
 #include <span>
 
-#include "core/gemm.h"
-#include "native/formula.h"
-#include "native/operator_table.h"
+#include "core/problems/gemm.h"
+#include "native/dispatch/operator_table.h"
+#include "native/engines/formula.h"
 
 namespace tenon::detail::fused {
 

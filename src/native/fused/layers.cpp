@@ -4,13 +4,13 @@
 
 #include <atomic>
 
-#include "core/packed_weight.h"
+#include "core/problems/packed_weight.h"
 #include "cuda/runtime.h"
-#include "native/attention.h"
-#include "native/backends.h"
-#include "native/convolution.h"
+#include "native/engines/backends.h"
+#include "native/engines/gemm_routing.h"
 #include "native/fused/kernel.h"
-#include "native/multiply.h"
+#include "native/ops/attention/attention.h"
+#include "native/ops/convolution/convolution.h"
 
 namespace tenon::detail::fused {
 namespace {
@@ -46,8 +46,9 @@ class Convolution : public Layer {
 
   const char* kind() const override { return "convolution"; }
   std::string settings() const override {
-    return fmt::format("stride={}, padding={}, dilation={}, groups={}", shown(IntArrayRef(settings_.stride)),
-                       shown(IntArrayRef(settings_.padding)), shown(IntArrayRef(settings_.dilation)), settings_.groups);
+    return fmt::format("stride={}, padding={}, dilation={}, groups={}",
+                       shown(IntArrayRef(settings_.stride)), shown(IntArrayRef(settings_.padding)),
+                       shown(IntArrayRef(settings_.dilation)), settings_.groups);
   }
 
   void run(ArrayRef<Value> inputs, std::span<Tensor> results) const override {
@@ -75,7 +76,9 @@ class Convolution : public Layer {
 class Product : public Layer {
  public:
   Product(bool transposes_matrix, Activation activation, std::shared_ptr<PackedWeight> packed)
-      : transposes_matrix_(transposes_matrix), activation_(activation), packed_(std::move(packed)) {}
+      : transposes_matrix_(transposes_matrix),
+        activation_(activation),
+        packed_(std::move(packed)) {}
 
   const char* kind() const override { return "product"; }
 
@@ -109,10 +112,12 @@ class ScaledDotProduct : public Layer {
 
   void run(ArrayRef<Value> inputs, std::span<Tensor> results) const override {
     const Tensor &query = inputs[0].toTensor(), &key = inputs[1].toTensor();
-    results[0] = invoke(operator_row(native::Op::scaled_dot_product_attention), inputs.vec())[0].toTensor();
-    backend_ = query.is_cuda() && hasCuDNN() && query.itemsize() == 2 && native::repays_cudnn(query, key)
-                   ? "cuDNN"
-                   : "native";
+    results[0] =
+        invoke(operator_row(native::Op::scaled_dot_product_attention), inputs.vec())[0].toTensor();
+    backend_ =
+        query.is_cuda() && hasCuDNN() && query.itemsize() == 2 && native::repays_cudnn(query, key)
+            ? "cuDNN"
+            : "native";
   }
 };
 

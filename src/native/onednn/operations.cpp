@@ -1,6 +1,6 @@
 // Convolutions and matrix products through oneDNN, and which oneDNN that is.
 #include "Config.h"
-#include "native/backends.h"
+#include "native/engines/backends.h"
 
 #if !TENON_ONEDNN_ENABLED()
 

@@ -5,7 +5,7 @@
 #ifdef __CUDACC_RTC__
 #include "native/cuda/prelude.cuh"
 #else
-#include "native/host_prelude.h"
+#include "native/engines/host_prelude.h"
 #endif
 
 namespace tenon::kernel {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/function_ref.h"
-#include "core/packed_weight.h"
+#include "core/problems/packed_weight.h"
 #include "program/ir/operation.h"
 
 namespace tenon::program {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <variant>
 
+#include "native/dispatch/operator_table.h"
 #include "native/fused/kernel.h"
-#include "native/operator_table.h"
 #include "program/ir/arithmetic.h"
 #include "program/ir/arrangement.h"
 
@@ -67,8 +67,8 @@ struct Unsupported {
   std::string name;
 };
 
-using Operation = std::variant<Removed, Call, SizeArithmetic, Cast, LayOut, Rearrange, Cond, Region,
-                               Unsupported>;
+using Operation =
+    std::variant<Removed, Call, SizeArithmetic, Cast, LayOut, Rearrange, Cond, Region, Unsupported>;
 
 /// Combines lambdas into one visitor for std::visit().
 template <class... Cases>

@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-#include "core/fork_safe_mutex.h"
+#include "core/os/fork_safe_mutex.h"
 #include "program/ir/interpreter.h"
 #include "program/runtime/memory_plan.h"
 #include "program/runtime/staging.h"
@@ -52,7 +52,7 @@ class Plan {
   const Device device_;
   const MemoryPlan memory_;
   std::vector<bool> fresh_outputs_;
-  std::atomic<int64_t> calls_ = 0;  ///< This counts the calls that have succeeded.
+  std::atomic<int64_t> calls_ = 0;      ///< This counts the calls that have succeeded.
   std::atomic<int64_t> capture_after_;  ///< A capture is tried once `calls_` has reached this.
   ForkSafeMutex mutex_;
   std::string obstacle_;

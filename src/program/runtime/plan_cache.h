@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
-#include "core/fork_safe_mutex.h"
 #include "core/lru_cache.h"
+#include "core/os/fork_safe_mutex.h"
 #include "program/runtime/plan.h"
 
 namespace tenon::program {

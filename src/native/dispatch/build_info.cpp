@@ -1,0 +1,56 @@
+// What this build has.
+#include <dlfcn.h>
+#include <tenon/context.h>
+
+#include "Config.h"
+#include "cuda/runtime.h"
+#include "native/engines/backends.h"
+
+namespace tenon {
+namespace {
+
+std::string library_defining(const char* function) {
+  Dl_info library{};
+  const void* address = dlsym(RTLD_DEFAULT, function);
+  return address != nullptr && dladdr(address, &library) != 0 ? library.dli_fname : "";
+}
+
+}  // namespace
+
+bool hasCUDA() { return TENON_CUDA_ENABLED() != 0; }
+bool hasCuDNN() { return TENON_CUDNN_ENABLED() != 0; }
+
+bool hasMKLDNN() { return TENON_ONEDNN_ENABLED() != 0; }
+
+BuildInfo build_info() {
+  BuildInfo info{.version = TENON_VERSION(),
+                 .variant = hasCuDNN()  ? "cudnn"
+                            : hasCUDA() ? "cuda"
+                                        : "cpu",
+                 .cpu_target = native::cpu_target_name(),
+                 .cuda_version = cuda::runtime_version(),
+                 .cudnn_version = native::cudnn_version(),
+                 .gpus = {},
+                 .onednn_version = native::onednn_version()};
+  for (int index = 0; index < cuda::device_count(); ++index) {
+    const cuda::DeviceProperties& gpu = cuda::properties(static_cast<DeviceIndex>(index));
+    info.gpus.push_back(fmt::format("{} (sm_{})", gpu.name, gpu.architecture));
+  }
+  return info;
+}
+
+std::vector<LibraryInfo> libraries() {
+  std::vector<LibraryInfo> used;
+  if (hasCUDA())
+    used.push_back({"CUDA", TENON_CUDA_FOUND(), cuda::runtime_version(),
+                    library_defining("cudaRuntimeGetVersion")});
+  if (hasCuDNN())
+    used.push_back({"cuDNN", TENON_CUDNN_FOUND(), native::cudnn_version(),
+                    library_defining("cudnnGetVersion")});
+  if (hasMKLDNN())
+    used.push_back({"oneDNN", TENON_ONEDNN_FOUND(), native::onednn_version(),
+                    library_defining("dnnl_version")});
+  return used;
+}
+
+}  // namespace tenon

@@ -1,0 +1,18 @@
+// The engines' CUDA entry points, in a build without CUDA.
+#include "native/engines/backends.h"
+
+namespace tenon::native {
+
+void evaluate_cuda(const Expression&, const Loop&, const Tensor&) {
+  throw_not_built(Backend::kCuda);
+}
+void reduce_cuda(Reducer, ScalarType, const kernel::Reduction&) { throw_not_built(Backend::kCuda); }
+void map_rows_cuda(const Rows&) { throw_not_built(Backend::kCuda); }
+bool try_map_computed_rows_cuda(const Rows&, const Expression&, bool) {
+  throw_not_built(Backend::kCuda);
+}
+Tensor sort_items_cuda(const Tensor&, int64_t) { throw_not_built(Backend::kCuda); }
+bool try_flash_attention_cuda(const Attention&) { throw_not_built(Backend::kCuda); }
+bool try_gemm_cuda(const Gemm&) { throw_not_built(Backend::kCuda); }
+
+}  // namespace tenon::native

@@ -1,0 +1,81 @@
+// Pointwise work: formulas applied to tensors and numbers, as one pass over the output.
+#pragma once
+
+#include <tenon/tensor.h>
+
+#include "native/engines/formula.h"
+#include "native/engines/loop.h"
+
+namespace tenon::native {
+
+class Expression;
+
+/// An input or an intermediate value of an expression.
+struct Term {
+  Expression* expression;
+  uint8_t slot;  ///< Inputs count from 0, and nodes from Expression::kMaxInputs.
+
+  /// Fills `out` with this value, the expression's last. The inputs broadcast to `out`, which may
+  /// be one of them but must not overlap one otherwise.
+  void write_to(const Tensor& out) const;
+};
+
+/// Inputs are cast to dtype() as they are loaded, and all arithmetic is in its compute dtype. The
+/// value is that of the last node, or with no node a copy of the one input.
+class Expression {
+ public:
+  static constexpr int kMaxInputs = 16;
+  static constexpr int kMaxNodes = 16;
+
+  struct Input {
+    const Tensor* tensor;  ///< Null for a number.
+    Scalar number;
+  };
+  struct Node {
+    const Formula* formula;
+    uint8_t operands[kMaxArity];
+  };
+
+  explicit Expression(ScalarType dtype) : Expression(dtype, dtype) {}
+  Expression(ScalarType dtype, ScalarType result) : dtype_(dtype), result_(result) {}
+  Expression(const Expression&) = delete;
+  Expression& operator=(const Expression&) = delete;
+
+  /// Borrows the tensor.
+  Term input(const Tensor& tensor);
+  Term input(Tensor&&) = delete;
+  /// A number keeps the precision of the compute dtype.
+  Term input(const Scalar& number);
+  Term apply(const Formula& formula, ArrayRef<Term> operands);
+
+  /// The last node's, or with none the first input's.
+  Term value() {
+    return {this, static_cast<uint8_t>(nodes_.empty() ? 0 : kMaxInputs + nodes_.size() - 1)};
+  }
+
+  /// Of `out`, which is not empty, and the inputs.
+  Loop loop_over(const Tensor& out) const;
+
+  ScalarType dtype() const { return dtype_; }
+  ScalarType result() const { return result_; }
+  ArrayRef<Input> inputs() const { return inputs_; }
+  ArrayRef<Node> nodes() const { return nodes_; }
+
+ private:
+  ScalarType dtype_;
+  ScalarType result_;
+  SmallVector<Input, kMaxInputs> inputs_;
+  SmallVector<Node, kMaxNodes> nodes_;
+};
+
+Term operator+(Term left, Term right);
+Term operator-(Term left, Term right);
+Term operator*(Term left, Term right);
+Term operator/(Term left, Term right);
+Term rsqrt(Term value);
+Term relu(Term value);
+Term exp(Term value);
+Term tanh(Term value);
+Term sigmoid(Term value);
+
+}  // namespace tenon::native

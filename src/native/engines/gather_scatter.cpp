@@ -1,0 +1,170 @@
+#include "native/engines/gather_scatter.h"
+
+#include <tenon/context.h>
+#include <tenon/functions.h>
+
+#include <utility>
+
+#include "native/dispatch/entry.h"
+#include "native/engines/assertions.h"
+#include "native/engines/each.h"
+#include "native/engines/loop.h"
+
+namespace tenon::native {
+namespace {
+
+using kernel::Indexed;
+
+constexpr const char* kOutOfRange = "expected indices within a dimension of size {}, got {}";
+constexpr int64_t kCpuChunk = 4096;
+
+kernel::Indices describe(Each& each, const char* name, const Tensor& index, int64_t size,
+                         int64_t stride, bool wraps) {
+  check_index_range(index, size, wraps);
+  return {each.address(index),         size,  stride,
+          index.scalar_type() == kInt, wraps, alarm_on(index.device(), name, kOutOfRange)};
+}
+
+Indexed describe(Each& each, const Indexing& in) {
+  const Loop loop({&in.dense, &in.table, &in.index});
+  TENON_CHECK(loop.rank() <= kernel::kMaxIndexedRank,
+              "expected at most {} dimensions that cannot be merged, got {}",
+              kernel::kMaxIndexedRank, loop.rank());
+  Indexed work{each.address(in.dense),
+               each.address(in.table),
+               describe(each, in.name, in.index, in.size, in.stride, in.wraps),
+               in.dense.is_cpu() ? kCpuChunk : 1,
+               loop.rank(),
+               {},
+               {}};
+  for (int dim = 0; dim < loop.rank(); ++dim) {
+    work.sizes[dim] = kernel::Divider::by(loop.size(dim));
+    for (int operand = 0; operand < 3; ++operand)
+      work.strides[dim][operand] = loop.stride(operand, dim);
+  }
+  each.cover(loop.reach() + in.size * in.stride);
+  return work;
+}
+
+// Where one index moves a dense run, regroups it into larger elements. Returns their bytes.
+int64_t regroup(Indexed& work, int64_t itemsize) {
+  const int64_t* fastest = work.strides[0];
+  if (fastest[Indexed::kDense] != 1 || fastest[Indexed::kTable] != 1 ||
+      fastest[Indexed::kIndex] != 0)
+    return itemsize;
+  int64_t multiple = work.sizes[0].divisor | work.indices.stride |
+                     (alignment_of(work.dense, 16) | alignment_of(work.table, 16)) / itemsize;
+  for (int dim = 1; dim < work.rank; ++dim)
+    multiple |= work.strides[dim][Indexed::kDense] | work.strides[dim][Indexed::kTable];
+  const int64_t factor = multiple & -multiple;
+  work.sizes[0] = kernel::Divider::by(work.sizes[0].divisor / factor);
+  work.indices.stride /= factor;
+  for (int dim = 1; dim < work.rank; ++dim) {
+    work.strides[dim][Indexed::kDense] /= factor;
+    work.strides[dim][Indexed::kTable] /= factor;
+  }
+  return itemsize * factor;
+}
+
+std::array<int64_t, 2> space_of(const Indexed& work) {
+  int64_t rows = 1;
+  for (int dim = 1; dim < work.rank; ++dim) rows *= work.sizes[dim].divisor;
+  return {rows, ceil_div(work.sizes[0].divisor, work.chunk)};
+}
+
+template <class Kernel>
+void move_elements(const Indexing& indexing, int serial_dims) {
+  Each each(indexing.dense);
+  Kernel work{describe(each, indexing)};
+  const int64_t bytes = regroup(work, indexing.dense.element_size());
+  each.set_dtype(bits_dtype(bytes));
+  each.run(work, space_of(work),
+           {.variant = bytes == 16 ? 2 : 1,
+            .cost = 8 + 2 * std::min(work.chunk, work.sizes[0].divisor),
+            .serial_dims = serial_dims});
+}
+
+bool is_idle(const Indexing& indexing) {
+  if (indexing.dense.numel() == 0) check_index_range(indexing.index, indexing.size, indexing.wraps);
+  return indexing.dense.numel() == 0 || indexing.dense.is_meta();
+}
+
+// Gives all the elements that go to one entry the value of the last, so their order cannot matter.
+Indexing without_rivals(const Indexing& indexing) {
+  const Tensor& table = indexing.table;
+  const int64_t reach =
+      storage_bytes(table.sizes(), table.strides(), 0, 1) + indexing.size * indexing.stride;
+  Indexing ranks = indexing;
+  ranks.dense = tenon::arange(table.numel(), table.options().dtype(kLong)).view(table.sizes());
+  ranks.table = ranks.dense.new_zeros({reach}).as_strided(table.sizes(), table.strides());
+  scatter_indexed(ranks, kernel::kMaximum);
+  gather_indexed(ranks);
+  Indexing agreed = indexing;
+  agreed.dense = indexing.dense.take(ranks.dense);
+  return agreed;
+}
+
+}  // namespace
+
+Indexing along(const char* name, const Tensor& dense, const Tensor& table, int64_t dim,
+               const Tensor& index, bool wraps) {
+  const Tensor space = with_a_dim(dense);
+  const Tensor whole = with_a_dim(table);
+  Shape strides(whole.strides());
+  const int64_t stride = std::exchange(strides[wrap_dim(dim, whole.dim())], 0);
+  return {name,   space, make_view(whole, space.sizes(), strides), index, whole.size(dim),
+          stride, wraps};
+}
+
+void gather_indexed(const Indexing& indexing) {
+  if (!is_idle(indexing)) move_elements<kernel::Gather>(indexing, 0);
+}
+
+// On the CPU one thread takes the elements in order, so of equal indices the last wins.
+void scatter_indexed(const Indexing& indexing, Combine combine) {
+  if (is_idle(indexing)) return;
+  if (combine == kernel::kAssign) {
+    const bool may_race = indexing.dense.is_cuda() && globalContext().deterministicAlgorithms();
+    return move_elements<kernel::Scatter>(may_race ? without_rivals(indexing) : indexing, 2);
+  }
+  if (indexing.dense.is_cuda() && indexing.dense.is_floating_point() &&
+      combine <= kernel::kMultiply) {
+    note_nondeterministic("on CUDA the values at one index are combined by atomic operations");
+  }
+  Each each(indexing.dense);
+  const kernel::ScatterReduce work{describe(each, indexing)};
+  each.run(work, space_of(work), {.variant = combine, .serial_dims = 2});
+}
+
+void add_offsets(const char* name, const Tensor& index, int64_t size, int64_t stride,
+                 const Tensor& sums, bool first) {
+  Each each(sums);
+  each.cover(size * stride);
+  each.run(kernel::AddOffsets{describe(each, name, index, size, stride, /*wraps=*/true),
+                              each.address(sums), first},
+           {sums.numel()});
+}
+
+void update_widened(const Tensor& target, const Tensor& source, Combine combine,
+                    FunctionRef<void(const Tensor&, const Tensor&)> update) {
+  if (combine == kernel::kAssign) return update(target, source);
+  const Tensor wide = widened(target);
+  update(wide, widened(source));
+  target.copy_(wide);
+}
+
+void check_index_dtype(const char* name, const Tensor& index) {
+  check_dtype(name, index, dtype_set(kInt, kLong));
+}
+
+void check_index_range(const Tensor& index, int64_t size, bool wraps) {
+  if (index.numel() == 0) return;
+  TENON_CHECK(size > 0, "expected no indices into a dimension of size 0, got shape {}",
+              index.sizes());
+  if (!index.is_cpu()) return;
+  for (const int64_t extreme : {index.min().item<int64_t>(), index.max().item<int64_t>()}) {
+    TENON_CHECK(extreme < size && extreme >= (wraps ? -size : 0), kOutOfRange, size, extreme);
+  }
+}
+
+}  // namespace tenon::native

@@ -1,0 +1,228 @@
+// Convolution without cuDNN, on either device. Each pass is a matrix product between the weights,
+// the output's pixels, and the unfolded input, taken a bounded number of rows at a time.
+#include "native/engines/each.h"
+#include "native/engines/gemm_routing.h"
+#include "native/ops/convolution/convolution.h"
+#include "native/portable/depthwise.h"
+#include "native/portable/unfold.h"
+
+namespace tenon::native {
+namespace {
+
+// Columns of this size stay in the last-level cache between the two steps.
+constexpr int64_t kCpuColumnBytes = int64_t{8} << 20;
+constexpr int64_t kCudaColumnBytes = int64_t{32} << 20;
+
+kernel::Window window_of(const ConvGeometry& g) {
+  kernel::Window window;
+  for (size_t i = 0, dim = 3 - g.stride.size(); dim < 3; ++i, ++dim) {
+    window.size[dim] = static_cast<int>(g.w[2 + i]);
+    window.stride[dim] = static_cast<int>(g.stride[i]);
+    window.padding[dim] = static_cast<int>(g.padding[i]);
+    window.dilation[dim] = static_cast<int>(g.dilation[i]);
+  }
+  return window;
+}
+
+// `tensor` if it is channels-last and of this dtype, else an uninitialised one that is.
+Tensor staging_for(const Tensor& tensor, ScalarType dtype) {
+  const Shape strides = dense_strides(tensor.sizes(), channels_last_order(tensor.dim()));
+  if (tensor.scalar_type() == dtype && has_strides(tensor, strides)) return tensor;
+  return allocate({tensor.sizes(), dtype, strides}, tensor.device());
+}
+
+void run_depthwise(const ConvGeometry& g, const ConvTensors& t) {
+  const auto spatial = static_cast<int64_t>(g.stride.size());
+  const Tensor by_tap = t.w.transpose(0, 1);
+  const Tensor weight = staging_for(by_tap, g.dtype).copy_(by_tap);
+  Each each(t.y);
+  const kernel::Depthwise work{each.image(t.x, spatial),
+                               each.image(weight, spatial),
+                               each.view<5>(t.bias.defined() ? t.bias.unsqueeze(0) : t.bias, 2),
+                               each.image(t.y, spatial),
+                               window_of(g),
+                               kernel::Divider::by(g.y[1] / g.groups),
+                               g.channels_last};
+  if (t.y.is_cuda() && suits_tiled_depthwise(g)) {
+    // Neighbouring threads read neighbouring channels, or else neighbouring columns.
+    const int tile = !g.channels_last ? 81 : g.stride[0] * g.stride[1] > 1 ? 24 : 47;
+    kernel::Image tiles = work.out;
+    tiles.sizes[3] = ceil_div(tiles.sizes[3], tile / 10);
+    tiles.sizes[4] = ceil_div(tiles.sizes[4], tile % 10);
+    const int64_t shape = 1000 * g.w[2] + 100 * g.w[3] + 10 * g.stride[0] + g.stride[1];
+    each.cover(16 * (t.x.stride(2) + t.x.stride(3)) + t.x.numel());
+    return each.run_on_gpu(kernel::TiledDepthwise{work}, site_space(tiles, g.channels_last),
+                           static_cast<int>(100 * shape + tile));
+  }
+  const int width =
+      g.y[1] == g.groups ? channel_width({work.input, work.weight, work.bias, work.out}) : 1;
+  each.run(work, site_space(work.out, g.channels_last || width > 1, width),
+           {.variant = width, .cost = int64_t{4} * work.window.taps()});
+}
+
+class Unfolded {
+ public:
+  Unfolded(const ConvGeometry& geometry, Device device)
+      : g_(geometry),
+        device_(device),
+        dtype_(device.is_cpu() ? compute_dtype(g_.dtype) : g_.dtype),
+        window_(window_of(g_)),
+        rows_(product(g_.y) / g_.y[1]),
+        line_(product(g_.w) / g_.w[0]) {}
+
+  void forward(const ConvTensors& t) const {
+    const Tensor x = input(t.x);
+    const Tensor w = input(t.w);
+    const Tensor y = staging_for(t.y, dtype_);
+    const bool fused_bias = t.bias.defined() && g_.groups == 1;
+    const ProductOptions options{.bias = fused_bias ? t.bias.to(dtype_) : Tensor()};
+    for_each_chunk(dtype_, [&](int64_t first, int64_t count) {
+      multiply_into(pixels(y, first, count), unfold(x, first, count), filters(w).transpose(-1, -2),
+                    options);
+    });
+    if (t.bias.defined() && !fused_bias) y.add_(per_channel(t.bias, y.dim()));
+    t.y.copy_(y);
+  }
+
+  // Overlapping windows add up in the compute dtype, so the result is narrowed once.
+  void backward_data(const ConvTensors& t) const {
+    const ScalarType wide = compute_dtype(dtype_);
+    const Tensor w = input(t.w);
+    const Tensor y = input(t.y);
+    const Tensor x = staging_for(t.x, wide).zero_();
+    for_each_chunk(wide, [&](int64_t first, int64_t count) {
+      const Tensor columns = allocate({{count, g_.groups * line_}, wide}, device_);
+      multiply_into(grouped(columns, 0, count, line_), pixels(y, first, count), filters(w));
+      fold(columns, first, x);
+    });
+    t.x.copy_(x);
+  }
+
+  void backward_weight(const ConvTensors& t) const {
+    const Tensor x = input(t.x);
+    const Tensor y = input(t.y);
+    const Tensor w = staging_for(t.w, compute_dtype(dtype_));
+    for_each_chunk(dtype_, [&](int64_t first, int64_t count) {
+      multiply_into(filters(w), pixels(y, first, count).transpose(-1, -2), unfold(x, first, count),
+                    {.beta = first == 0 ? 0 : 1});
+    });
+    t.w.copy_(w);
+  }
+
+ private:
+  Tensor input(const Tensor& tensor) const { return staging_for(tensor, dtype_).copy_(tensor); }
+
+  void for_each_chunk(ScalarType dtype, FunctionRef<void(int64_t, int64_t)> work) const {
+    const int64_t budget = device_.is_cpu() ? kCpuColumnBytes : kCudaColumnBytes;
+    const int64_t most = std::max<int64_t>(
+        budget / (g_.groups * line_ * static_cast<int64_t>(elementSize(dtype))), 1);
+    const int64_t even = ceil_div(rows_, ceil_div(rows_, most));
+    const int64_t step = even > 64 ? round_up(even, 64) : even;  // Keeps the chunks aligned.
+    for (int64_t first = 0; first < rows_; first += step)
+      work(first, std::min(step, rows_ - first));
+  }
+
+  // A matrix for each group, or with one group just the matrix.
+  Tensor matrices(const Tensor& base, const Shape& sizes, const Shape& strides,
+                  int64_t offset) const {
+    const size_t skip = g_.groups == 1 ? 1 : 0;
+    return make_view(base, IntArrayRef(sizes).slice(skip), IntArrayRef(strides).slice(skip),
+                     base.storage_offset() + offset);
+  }
+  // Rows of dense [rows, groups, width].
+  Tensor grouped(const Tensor& base, int64_t first, int64_t count, int64_t width) const {
+    return matrices(base, {g_.groups, count, width}, {width, g_.groups * width, 1},
+                    first * g_.groups * width);
+  }
+  Tensor pixels(const Tensor& y, int64_t first, int64_t count) const {
+    return grouped(y, first, count, g_.y[1] / g_.groups);
+  }
+  Tensor filters(const Tensor& w) const {
+    const int64_t per_group = g_.w[0] / g_.groups;
+    return matrices(w, {g_.groups, per_group, line_}, {per_group * line_, line_, 1}, 0);
+  }
+
+  kernel::Columns describe(Each& each, const Tensor& x, const Tensor& columns,
+                           int64_t first) const {
+    const size_t spatial = g_.stride.size();
+    kernel::Columns result{each.image(x, static_cast<int64_t>(spatial)),
+                           each.address(columns),
+                           window_,
+                           {},
+                           first,
+                           columns.size(0),
+                           g_.groups,
+                           g_.w[1]};
+    for (size_t dim = 0; dim < 3; ++dim) {
+      result.positions[dim] = kernel::Divider::by(dim + spatial < 3 ? 1 : g_.y[dim + spatial - 1]);
+    }
+    each.cover(rows_);
+    return result;
+  }
+  int width_for(const kernel::Columns& columns) const {
+    return columns.channels % kChannelWidth == 0 ? channel_width({columns.image}) : 1;
+  }
+
+  Tensor unfold(const Tensor& x, int64_t first, int64_t count) const {
+    const bool pointwise =
+        window_.taps() == 1 && product(g_.stride) == 1 && product(g_.x) / g_.x[1] == rows_;
+    if (pointwise) return grouped(x, first, count, line_);
+    const Tensor columns = allocate({{count, g_.groups * line_}, dtype_}, device_);
+    Each each(device_, bits_dtype(dtype_));
+    const kernel::Unfold work{describe(each, x, columns, first)};
+    const int width = device_.is_cpu() ? 0 : width_for(work.columns);
+    each.run(work,
+             {count, g_.groups, window_.size[0], window_.size[1], window_.size[2],
+              width > 0 ? g_.w[1] / width : 1},
+             {.variant = width, .cost = 16 + g_.w[1]});
+    return grouped(columns, 0, count, line_);
+  }
+
+  // The pixel, counted over the batch, at which the slab under a tap of a row's window starts. A
+  // slab is one step of the first spatial dimension.
+  int64_t slab_start(int64_t row, int64_t tap, int64_t slabs_later) const {
+    const int64_t slab = row / product(IntArrayRef(g_.y).slice(3));
+    const int64_t position = slab % g_.y[2] * g_.stride[0] - g_.padding[0] + tap * g_.dilation[0];
+    return (slab / g_.y[2] * g_.x[2] + std::clamp<int64_t>(position + slabs_later, 0, g_.x[2])) *
+           product(IntArrayRef(g_.x).slice(3));
+  }
+
+  void fold(const Tensor& columns, int64_t first, const Tensor& x) const {
+    Each each(x);
+    kernel::FoldColumns work{describe(each, x, columns, first), slab_start(first, 0, 0), {}, {}};
+    for (int dim = 0; dim < 3; ++dim) {
+      work.extents[dim] = kernel::Divider::by(work.columns.image.sizes[2 + dim]);
+      work.strides[dim] = kernel::Divider::by(window_.stride[dim]);
+    }
+    const int64_t end = slab_start(first + columns.size(0) - 1, g_.w[2] - 1, 1);
+    const int width = width_for(work.columns);
+    each.run(work, {end - work.first_pixel, g_.groups, g_.w[1] / width},
+             {.variant = width, .cost = int64_t{8} * window_.taps()});
+  }
+
+  const ConvGeometry& g_;
+  Device device_;
+  ScalarType dtype_;  // BLAS has no 16-bit types.
+  kernel::Window window_;
+  int64_t rows_;  // Positions of the window in the whole batch.
+  int64_t line_;  // Elements under the window in one group.
+};
+
+}  // namespace
+
+bool suits_tiled_depthwise(const ConvGeometry& g) {
+  return g.stride.size() == 2 && g.groups > 1 && g.w[1] == 1 && g.w[0] == g.groups &&
+         std::max(g.w[2], g.w[3]) <= 7 && std::max(g.stride[0], g.stride[1]) <= 2 &&
+         product(g.dilation) == 1 && compute_dtype(g.dtype) == kFloat;
+}
+
+void run_native_convolution(const ConvGeometry& geometry, ConvPass pass,
+                            const ConvTensors& tensors) {
+  const Unfolded unfolded(geometry, tensors.x.device());
+  if (pass == ConvPass::kBackwardData) return unfolded.backward_data(tensors);
+  if (pass == ConvPass::kBackwardWeight) return unfolded.backward_weight(tensors);
+  if (geometry.w[1] == 1 && geometry.groups > 1) return run_depthwise(geometry, tensors);
+  unfolded.forward(tensors);
+}
+
+}  // namespace tenon::native

@@ -1,0 +1,42 @@
+// The geometry of a pooling, which its backward operators need too.
+#pragma once
+
+#include "native/dispatch/tensor_spec.h"
+#include "native/engines/each.h"
+#include "native/portable/pooling.h"
+
+namespace tenon::native {
+
+/// A checked pooling of a tensor's last `spatial` dimensions.
+class Pooling {
+ public:
+  Pooling(const Tensor& self, int64_t spatial, IntArrayRef kernel_size, IntArrayRef stride,
+          IntArrayRef padding, IntArrayRef dilation, bool ceil_mode);
+  /// An adaptive one.
+  Pooling(const Tensor& self, int64_t spatial, IntArrayRef output_size);
+
+  Pooling& averaging(bool count_padding, std::optional<int64_t> divisor);
+
+  TensorSpec spec() const;
+  std::array<TensorSpec, 2> spec_with_indices() const;
+
+  /// The kernels' parameters, with `input` of the shape of self.
+  kernel::Pool describe(Each& each, const Tensor& input, const Tensor& out,
+                        const Tensor& indices) const;
+
+  void max_into(const Tensor& out, const Tensor& indices = {}) const;
+  void average_into(const Tensor& out) const;
+
+ private:
+  bool try_vectors(const Tensor& out, bool averages) const;
+  Pooling(const Tensor& self, int64_t spatial);
+  template <class Kernel>
+  void run(const Tensor& out, const Tensor& indices) const;
+
+  const Tensor& self_;
+  int64_t spatial_;
+  Shape shape_;
+  kernel::Pool pool_{};
+};
+
+}  // namespace tenon::native

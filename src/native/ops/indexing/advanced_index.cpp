@@ -1,0 +1,205 @@
+// Indexing by a list of tensors, as in NumPy.
+#include <tenon/functions.h>
+
+#include "core/overlap.h"
+#include "native/declarations.h"
+#include "native/dispatch/entry.h"
+#include "native/dispatch/pointwise.h"
+#include "native/engines/assertions.h"
+#include "native/engines/gather_scatter.h"
+
+namespace tenon::native {
+namespace {
+
+using IndexList = ArrayRef<std::optional<Tensor>>;
+
+bool is_mask(const Tensor& index) {
+  return index.scalar_type() == kBool || index.scalar_type() == kByte;
+}
+
+void check_mask_fits(const Tensor& mask, const Tensor& self, int64_t dim) {
+  TENON_CHECK(dim + mask.dim() <= self.dim() && mask.sizes() == self.sizes().slice(dim, mask.dim()),
+              "expected a mask that matches shape {} from dim {}, got shape {}", self.sizes(), dim,
+              mask.sizes());
+}
+
+// The indexed dimensions give way to the indices' common shape: in their place if they are
+// neighbours, else at the front.
+class Selection {
+ public:
+  Selection(const char* name, const Tensor& self, IndexList indices) : name_(name) {
+    int64_t dim = 0;
+    for (const std::optional<Tensor>& given : indices) {
+      const Tensor& index = or_undefined(given);
+      if (index.defined() && is_mask(index)) {
+        check_mask_fits(index, self, dim);
+        for (const Tensor& places : index.nonzero().unbind(1)) add(self, dim++, places);
+        continue;
+      }
+      TENON_CHECK(dim < self.dim(), "expected at most {} indices for shape {}, got more",
+                  self.dim(), self.sizes());
+      if (index.defined()) add(self, dim, index);
+      ++dim;
+    }
+    TENON_CHECK(!dims_.empty(), "expected at least one tensor among indices");
+    place_ = dims_.back() - dims_[0] + 1 == std::ssize(dims_) ? dims_[0] : 0;
+  }
+
+  Shape shape(const Tensor& self) const { return spliced(self.sizes(), common_); }
+
+  /// The strides that ATen gives the result of reading.
+  Shape result_strides(const Tensor& self) const {
+    std::vector<Tensor> operands{table(self)};
+    for (size_t i = 0; i < indices_.size() && operands.size() < kMaxArity; ++i)
+      operands.push_back(padded(indices_[i].expand(common_), self));
+    SmallVector<const Tensor*, kMaxArity> pointers;
+    for (const Tensor& operand : operands) pointers.push_back(&operand);
+    return pointwise_strides(shape(self), pointers, /*has_numbers=*/false);
+  }
+
+  Indexing pair(const Tensor& dense, const Tensor& self) const {
+    if (indices_.size() == 1) {
+      return {name_,
+              dense,
+              table(self),
+              padded(indices_[0], self),
+              self.size(dims_[0]),
+              self.stride(dims_[0]),
+              /*wraps=*/true};
+    }
+    const Tensor offsets = self.new_empty(common_, kLong);
+    int64_t reach = 1;
+    for (size_t i = 0; i < indices_.size(); ++i) {
+      const int64_t size = self.size(dims_[i]);
+      add_offsets(name_, indices_[i].expand(common_).contiguous(), size, self.stride(dims_[i]),
+                  offsets, i == 0);
+      reach += std::max<int64_t>(size - 1, 0) * self.stride(dims_[i]);
+    }
+    return {name_, dense, table(self), padded(offsets, self), reach, 1};
+  }
+
+ private:
+  void add(const Tensor& self, int64_t dim, const Tensor& index) {
+    check_index_dtype("indices", index);
+    TENON_CHECK(index.is_cpu() || index.device() == self.device(),
+                "expected indices on the cpu or on {} like self, got them on {}", self.device(),
+                index.device());
+    const Shape before = common_;
+    TENON_CHECK(broadcast_into(common_, index.sizes()),
+                "expected indices that broadcast together, got shapes {} and {}", before,
+                index.sizes());
+    dims_.push_back(dim);
+    indices_.push_back(index.to(self.device()));
+  }
+
+  // `values` without the indexed dimensions, and with `middle` at their place.
+  Shape spliced(IntArrayRef values, IntArrayRef middle) const {
+    Shape rest(values);
+    for (size_t i = dims_.size(); i-- > 0;) rest.erase(dims_[i]);
+    for (size_t i = 0; i < middle.size(); ++i) rest.insert(place_ + i, middle[i]);
+    return rest;
+  }
+
+  Tensor table(const Tensor& self) const {
+    return make_view(self, shape(self), spliced(self.strides(), Shape(common_.size(), 0)));
+  }
+
+  Tensor padded(Tensor index, const Tensor& self) const {
+    for (int64_t left = self.dim() - std::ssize(dims_) - place_; left > 0; --left)
+      index = index.unsqueeze(-1);
+    return index;
+  }
+
+  const char* name_;
+  Shape dims_;
+  std::vector<Tensor> indices_;
+  Shape common_;
+  int64_t place_ = 0;
+};
+
+// `values` has a dimension for the true elements of the mask, or broadcasts along it. This returns
+// them with the mask's dimensions in its place, so that each lies at its true element.
+Tensor spread_under(const Tensor& mask, const Tensor& self, int64_t dim, const Tensor& values) {
+  Shape selected(self.sizes());
+  for (int64_t merged = 0; merged < mask.dim(); ++merged) selected.erase(dim);
+  const int64_t place = dim - std::ssize(selected) - 1;  // Counted from the end.
+  const int64_t count = values.dim() < -place ? 1 : values.size(place);
+  selected.insert(dim, count);
+  TENON_CHECK(broadcasts_to(values.sizes(), selected),
+              "expected values to broadcast to the selected shape {}, got shape {}", selected,
+              values.sizes());
+  const Tensor rows = values.expand(selected);
+  if (count == 1) return rows.unflatten(dim, Shape(mask.dim(), 1));
+  require(mask.sum().eq(count), "index_put", "expected values for each true element of the mask");
+  if (count == 0) return self;
+  const Tensor ranks = mask.flatten().cumsum(0).clamp_(1, count).sub_(1);
+  return rows.index_select(dim, ranks).unflatten(dim, mask.sizes());
+}
+
+// Writing under a single mask needs no list of its true elements, and so no wait for a GPU. The
+// CPU makes that list, which is faster for a sparse mask, unless there is only one value.
+bool try_put_under_mask(const Tensor& self, IndexList indices, const Tensor& values,
+                        bool accumulate) {
+  const auto given = [](const std::optional<Tensor>& index) {
+    return or_undefined(index).defined();
+  };
+  const auto* first = std::find_if(indices.begin(), indices.end(), given);
+  if (first == indices.end() || first != &indices.back()) return false;
+  if (!is_mask(**first) || (*first)->device() != self.device()) return false;
+  const Tensor mask = (*first)->to(kBool);
+  const bool fills = values.dim() == 0 && !accumulate;
+  if (!fills && (self.is_cpu() || mask.dim() == 0)) return false;
+  const int64_t dim = first - indices.begin();
+  check_mask_fits(mask, self, dim);
+  Tensor chosen = mask;
+  while (dim + chosen.dim() < self.dim()) chosen = chosen.unsqueeze(-1);
+  if (fills) {
+    self.masked_fill_(chosen, values);
+  } else {
+    const Tensor source = spread_under(mask, self, dim, values.to(self.device()));
+    self.copy_(tenon::where(chosen, accumulate ? self.add(source) : source, self));
+  }
+  return true;
+}
+
+}  // namespace
+
+Tensor index(const Tensor& self, IndexList indices) {
+  const Selection selection("index", self, indices);
+  Tensor out = allocate({selection.shape(self), self.scalar_type(), selection.result_strides(self)},
+                        self.device());
+  gather_indexed(selection.pair(out, self));
+  return out;
+}
+
+void index_put_(const Tensor& self, IndexList indices, const Tensor& values, bool accumulate) {
+  check_same_dtype("values", values, "self", self);
+  TENON_CHECK(values.device() == self.device() || is_host_scalar(values),
+              "expected values on {} like self, got them on {}", self.device(), values.device());
+  check_writable(self, "self");
+  if (try_put_under_mask(self, indices, values, accumulate)) return;
+  const auto apart = [&](const Tensor& tensor) {
+    return overlap_between(tensor, self) == Overlap::kNone ? tensor : tensor.clone();
+  };
+  std::vector<std::optional<Tensor>> own;
+  for (const std::optional<Tensor>& index : indices)
+    own.push_back(or_undefined(index).defined() ? apart(*index) : index);
+  const Selection selection("index_put", self, own);
+  const Shape shape = selection.shape(self);
+  TENON_CHECK(broadcasts_to(values.sizes(), shape),
+              "expected values to broadcast to the selected shape {}, got shape {}", shape,
+              values.sizes());
+  const Combine combine = accumulate ? kernel::kAdd : kernel::kAssign;
+  update_widened(self, apart(values).to(self.device()), combine,
+                 [&](const Tensor& table, const Tensor& source) {
+                   scatter_indexed(selection.pair(source.expand(shape), table), combine);
+                 });
+}
+
+Tensor index_put(const Tensor& self, IndexList indices, const Tensor& values, bool accumulate) {
+  Tensor out = self.clone();
+  native::index_put_(out, indices, values, accumulate);
+  return out;
+}
+
+}  // namespace tenon::native

@@ -1,0 +1,219 @@
+// Looking up rows of a table, singly or in bags.
+#include <tenon/functions.h>
+#include <tenon/tensor_operators.h>
+
+#include "native/declarations.h"
+#include "native/dispatch/entry.h"
+#include "native/engines/assertions.h"
+#include "native/engines/gather_scatter.h"
+
+namespace tenon::native {
+namespace {
+
+enum BagMode { kSum, kMean, kMax };
+
+void check_table(const char* name, const Tensor& table, const Tensor& indices) {
+  TENON_CHECK(table.dim() == 2, "expected {} to have 2 dimensions, got shape {}", name,
+              table.sizes());
+  check_index_dtype("indices", indices);
+}
+
+void check_mode(int64_t mode) {
+  TENON_CHECK(mode >= kSum && mode <= kMax,
+              "expected a mode of 0 (sum), 1 (mean) or 2 (max), got {}", mode);
+}
+
+void check_bags(const Tensor& weight, const Tensor& indices, const Tensor& offsets, int64_t mode,
+                const Tensor& per_sample_weights, bool include_last_offset) {
+  check_table("weight", weight, indices);
+  check_index_dtype("offsets", offsets);
+  TENON_CHECK(indices.dim() == 1 && offsets.dim() == 1,
+              "expected 1-d indices and offsets, got shapes {} and {}", indices.sizes(),
+              offsets.sizes());
+  check_mode(mode);
+  TENON_CHECK(!include_last_offset || offsets.numel() > 0,
+              "expected the last offset in offsets, got none");
+  if (per_sample_weights.defined()) {
+    check_same_dtype("per_sample_weights", per_sample_weights, "weight", weight);
+    TENON_CHECK(mode == kSum && per_sample_weights.sizes() == indices.sizes(),
+                "expected per_sample_weights of shape {} and mode 0, got shape {} and mode {}",
+                indices.sizes(), per_sample_weights.sizes(), mode);
+  }
+  if (offsets.numel() == 0) return;
+  require(offsets[0].eq(0) & offsets[-1].le(indices.numel()) & offsets.diff().ge(0).all(),
+          "embedding_bag", "expected offsets that start at 0 and grow within indices");
+}
+
+Tensor bags_of(const Tensor& indices, const Tensor& offsets) {
+  return tenon::searchsorted(offsets, tenon::arange(indices.numel(), offsets.options()),
+                             /*out_int32=*/false, /*right=*/true)
+      .sub_(1)
+      .clamp_min_(0);
+}
+
+// For each index, its bag's row of `grad`, or zeros beyond the last bag.
+Tensor gradient_of_each(const Tensor& grad, const Tensor& indices, const Tensor& offset2bag) {
+  check_table("grad", grad, indices);
+  check_shape("offset2bag", offset2bag, indices.sizes());
+  return tenon::constant_pad_nd(widened(grad), {0, 0, 0, 1}).index_select(0, offset2bag);
+}
+
+void check_dense(bool sparse) {
+  TENON_CHECK(!sparse, "expected sparse to be false, as Tenon has no sparse tensors");
+}
+
+}  // namespace
+
+TensorSpec embedding_meta(const Tensor& weight, const Tensor& indices, int64_t, bool, bool) {
+  check_table("weight", weight, indices);
+  TensorSpec spec{indices.sizes(), weight.scalar_type()};
+  spec.shape.push_back(weight.size(1));
+  return spec;
+}
+
+void embedding_kernel(const Tensor& weight, const Tensor& indices, int64_t, bool, bool,
+                      const Tensor& out) {
+  gather_indexed(
+      along("embedding", out.view({-1, weight.size(1)}), weight, 0, indices.reshape({-1, 1})));
+}
+
+// Rows that are named twice get the same values twice.
+void embedding_renorm_(const Tensor& self, const Tensor& indices, double max_norm,
+                       double norm_type) {
+  check_table("self", self, indices);
+  const Tensor named = indices.reshape(-1);
+  const Tensor rows = widened(tenon::index(self, {named}));
+  const Tensor norms = tenon::linalg_vector_norm(rows, norm_type, 1, /*keepdim=*/true);
+  tenon::index_put_(self, {named},
+                    tenon::where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows)
+                        .to(self.scalar_type()));
+}
+
+Tensor embedding_dense_backward(const Tensor& grad_output, const Tensor& indices,
+                                int64_t num_weights, int64_t padding_idx, bool scale_grad_by_freq) {
+  check_index_dtype("indices", indices);
+  TENON_CHECK(grad_output.dim() == indices.dim() + 1 &&
+                  grad_output.sizes().slice(0, indices.dim()) == indices.sizes(),
+              "expected grad_output with a row for each of indices of shape {}, got shape {}",
+              indices.sizes(), grad_output.sizes());
+  const Tensor named = indices.reshape(-1);
+  const Tensor rows = widened(grad_output).reshape({named.numel(), grad_output.size(-1)});
+  const Tensor sums = rows.new_zeros({num_weights, rows.size(1)}).index_add_(0, named, rows);
+  if (scale_grad_by_freq) {
+    const Tensor counts =
+        named.new_zeros(num_weights).index_add_(0, named, tenon::ones_like(named));
+    sums.div_(counts.clamp_min_(1).unsqueeze(1));
+  }
+  if (padding_idx >= 0 && padding_idx < num_weights) sums[padding_idx].zero_();
+  return sums.to(grad_output.scalar_type());
+}
+
+// Indices that are padding, or beyond the last offset, go to one more bag that is then dropped.
+std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag_with_padding(
+    const Tensor& weight, const Tensor& indices, const Tensor& offsets, bool, int64_t mode, bool,
+    const Tensor& per_sample_weights, bool include_last_offset, int64_t padding_idx) {
+  check_bags(weight, indices, offsets, mode, per_sample_weights, include_last_offset);
+  const int64_t bags = offsets.numel() - (include_last_offset ? 1 : 0);
+  const ScalarType index_dtype = promoteTypes(indices.scalar_type(), offsets.scalar_type());
+  const Tensor bag_of = bags_of(indices, offsets);
+  const Tensor targets = bag_of.masked_fill(indices == padding_idx, bags);
+  const Tensor sizes =
+      targets.new_zeros(bags + 1).index_add_(0, targets, tenon::ones_like(targets));
+  const Tensor rows = widened(tenon::embedding(weight, indices));
+  const Tensor results = rows.new_zeros({bags + 1, weight.size(1)});
+  Tensor winners = sizes;
+  if (mode == kMax) {
+    results.index_reduce_(0, targets, rows, "amax", /*include_self=*/false);
+    const Tensor candidates = tenon::where(rows == results.index_select(0, targets),
+                                           indices.unsqueeze(1), weight.size(0));
+    winners = candidates.new_zeros(results.sizes())
+                  .index_reduce_(0, targets, candidates, "amin", /*include_self=*/false);
+  } else {
+    results.index_add_(
+        0, targets,
+        per_sample_weights.defined() ? rows.mul_(per_sample_weights.unsqueeze(1)) : rows);
+    if (mode == kMean) results.div_(sizes.clamp_min(1).unsqueeze(1));
+  }
+  const auto kept = [&](const Tensor& values, ScalarType dtype) {
+    return values.narrow(0, 0, bags).to(dtype, /*non_blocking=*/false, /*copy=*/true);
+  };
+  return {kept(results, weight.scalar_type()), bag_of.to(index_dtype), kept(sizes, index_dtype),
+          kept(winners, index_dtype)};
+}
+
+std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag(
+    const Tensor& weight, const Tensor& indices, const Tensor& offsets, bool scale_grad_by_freq,
+    int64_t mode, bool sparse, const Tensor& per_sample_weights, bool include_last_offset,
+    std::optional<int64_t> padding_idx) {
+  check_table("weight", weight, indices);
+  const int64_t padding = padding_idx ? wrap_dim(*padding_idx, weight.size(0), "padding_idx") : -1;
+  return embedding_bag_with_padding(weight, indices, offsets, scale_grad_by_freq, mode, sparse,
+                                    per_sample_weights, include_last_offset, padding);
+}
+
+std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag(
+    const Tensor& weight, const Tensor& indices, const Tensor& offsets, bool scale_grad_by_freq,
+    int64_t mode, bool sparse, const Tensor& per_sample_weights, bool include_last_offset) {
+  return embedding_bag_with_padding(weight, indices, offsets, scale_grad_by_freq, mode, sparse,
+                                    per_sample_weights, include_last_offset, -1);
+}
+
+Tensor embedding_backward(const Tensor& grad, const Tensor& indices, int64_t num_weights,
+                          int64_t padding_idx, bool scale_grad_by_freq, bool sparse) {
+  check_dense(sparse);
+  return native::embedding_dense_backward(grad, indices, num_weights, padding_idx,
+                                          scale_grad_by_freq);
+}
+
+Tensor embedding_bag_dense_backward(const Tensor& grad, const Tensor& indices,
+                                    const Tensor& offset2bag, const Tensor& bag_size,
+                                    const Tensor& maximum_indices, int64_t num_weights,
+                                    bool scale_grad_by_freq, int64_t mode,
+                                    const Tensor& per_sample_weights, int64_t padding_idx) {
+  check_table("grad", grad, indices);
+  check_mode(mode);
+  check_shape("per_sample_weights", per_sample_weights, indices.sizes());
+  Tensor bags = widened(grad);
+  const auto sizes = [&] { return bag_size.narrow(0, 0, grad.size(0)).unsqueeze(1); };
+  if (mode == kMax) {
+    check_shape("maximum_indices", maximum_indices, grad.sizes());
+    const Tensor empty = sizes() == 0;
+    return bags.new_zeros({num_weights, grad.size(1)})
+        .scatter_add_(0, maximum_indices.to(kLong).masked_fill(empty, 0),
+                      bags.masked_fill(empty, 0))
+        .to(grad.scalar_type());
+  }
+  if (mode == kMean) bags = bags / sizes().clamp_min(1);
+  const Tensor rows = gradient_of_each(bags, indices, offset2bag);
+  if (per_sample_weights.defined()) rows.mul_(per_sample_weights.unsqueeze(1));
+  return native::embedding_dense_backward(rows, indices, num_weights, padding_idx,
+                                          scale_grad_by_freq)
+      .to(grad.scalar_type());
+}
+
+// ATen's forward pass may leave offset2bag empty.
+Tensor embedding_bag_backward(const Tensor& grad, const Tensor& indices, const Tensor& offsets,
+                              const Tensor& offset2bag, const Tensor& bag_size,
+                              const Tensor& maximum_indices, int64_t num_weights,
+                              bool scale_grad_by_freq, int64_t mode, bool sparse,
+                              const Tensor& per_sample_weights, int64_t padding_idx) {
+  check_dense(sparse);
+  return embedding_bag_dense_backward(
+      grad, indices, offset2bag.numel() > 0 ? offset2bag : bags_of(indices, offsets), bag_size,
+      maximum_indices, num_weights, scale_grad_by_freq, mode, per_sample_weights, padding_idx);
+}
+
+Tensor embedding_bag_per_sample_weights_backward(const Tensor& grad, const Tensor& weight,
+                                                 const Tensor& indices, const Tensor& offsets,
+                                                 const Tensor& offset2bag, int64_t mode,
+                                                 int64_t padding_idx) {
+  TENON_CHECK(mode == kSum, "expected mode 0 (sum), got {}", mode);
+  return gradient_of_each(grad, indices,
+                          offset2bag.numel() > 0 ? offset2bag : bags_of(indices, offsets))
+      .mul_(tenon::embedding(weight, indices))
+      .sum(1)
+      .masked_fill_(indices == padding_idx, 0)
+      .to(grad.scalar_type());
+}
+
+}  // namespace tenon::native

@@ -1,0 +1,147 @@
+// Padding the last dimensions of a tensor.
+#include <tenon/functions.h>
+
+#include "native/declarations.h"
+#include "native/dispatch/entry.h"
+#include "native/engines/each.h"
+#include "native/portable/resample.h"
+
+namespace tenon::native {
+namespace {
+
+TensorSpec padded_spec(const Tensor& self, int64_t spatial, IntArrayRef padding,
+                       kernel::Remapping mode) {
+  TENON_CHECK(std::ssize(padding) == 2 * spatial, "expected padding of {} values, got {}",
+              2 * spatial, padding);
+  const bool batched = self.dim() == spatial + 2;
+  TENON_CHECK(
+      (batched || self.dim() == spatial + 1) && product(self.sizes().slice(batched ? 1 : 0)) > 0,
+      "expected self to have {} or {} dimensions, none empty but the batch, got shape {}",
+      spatial + 1, spatial + 2, self.sizes());
+  Shape shape(self.sizes());
+  for (int64_t i = 0; i < spatial; ++i) {
+    int64_t& size = shape[self.dim() - 1 - i];
+    const int64_t most = mode == kernel::kReplicate ? INT32_MAX
+                         : mode == kernel::kReflect ? size - 1
+                                                    : size;
+    const auto [least_pad, most_pad] = std::minmax(padding[2 * i], padding[2 * i + 1]);
+    TENON_CHECK(most_pad <= most && least_pad >= -INT32_MAX,
+                "expected padding of at most {} for a size of {}, got {}", most, size, padding);
+    size += least_pad + most_pad;
+    TENON_CHECK(size >= (mode == kernel::kCircular ? 0 : 1),
+                "expected padding that leaves some of shape {}, got {}", self.sizes(), padding);
+  }
+  const bool keeps_format = batched && mode != kernel::kCircular;
+  return {
+      shape, self.scalar_type(),
+      dense_strides(shape, keeps_format ? self.suggest_memory_format() : MemoryFormat::Contiguous)};
+}
+
+void pad_into(const Tensor& self, IntArrayRef padding, kernel::Remapping mode, const Tensor& out) {
+  const int64_t spatial = std::ssize(padding) / 2;
+  Each each(self.device(), bits_dtype(self.scalar_type()));
+  kernel::Remap work{each.image(self, spatial), each.image(out, spatial), false, mode, {}, {}};
+  work.channels_last = is_channels_last(work.out);
+  for (int64_t i = 0; i < spatial; ++i) {
+    work.before[2 - i] = padding[2 * i];
+    each.cover(2 * (std::abs(padding[2 * i]) + self.size(-1 - i) + out.size(-1 - i)));
+  }
+  const int width = channel_width({work.input, work.out});
+  each.run(work, site_space(work.out, work.channels_last, width), {.variant = width});
+}
+
+// Padding a line of positions tells where each element came from, one dimension at a time.
+Tensor unpad(const Tensor& grad_output, const Tensor& self, int64_t spatial, IntArrayRef padding,
+             kernel::Remapping mode) {
+  check_shape("grad_output", grad_output, padded_spec(self, spatial, padding, mode).shape);
+  check_same_dtype("grad_output", grad_output, "self", self);
+  Tensor grad = widened(grad_output);
+  for (int64_t i = 0; i < spatial; ++i) {
+    const int64_t dim = self.dim() - 1 - i;
+    const Tensor positions = tenon::arange(self.size(dim), self.options().dtype(kLong));
+    const Tensor sources = positions.new_empty({1, grad.size(dim)});
+    pad_into(positions.unsqueeze(0), padding.slice(2 * i, 2), mode, sources);
+    Shape shape(grad.sizes());
+    shape[dim] = self.size(dim);
+    grad = grad.new_zeros(shape).index_add_(dim, sources[0], grad);
+  }
+  return grad.to(self.scalar_type());
+}
+
+// `self` without what negative padding cuts off.
+Tensor cropped(const Tensor& self, IntArrayRef pad) {
+  TENON_CHECK(pad.size() % 2 == 0 && pad.size() <= 2 * self.sizes().size(),
+              "expected pad to hold a pair for at most {} dimensions, got {}", self.dim(), pad);
+  Tensor kept = self;
+  for (int64_t i = 0; 2 * i < std::ssize(pad); ++i) {
+    const int64_t start = std::max<int64_t>(-pad[2 * i], 0);
+    const int64_t length = self.size(-1 - i) - start + std::min<int64_t>(pad[2 * i + 1], 0);
+    TENON_CHECK(length >= 0, "expected pad to crop no more than shape {}, got {}", self.sizes(),
+                pad);
+    kept = kept.narrow(-1 - i, start, length);
+  }
+  return kept;
+}
+
+Shape without_negatives(IntArrayRef pad) {
+  Shape amounts(pad);
+  for (int64_t& amount : amounts) amount = std::max<int64_t>(amount, 0);
+  return amounts;
+}
+
+}  // namespace
+
+Tensor constant_pad_nd(const Tensor& self, IntArrayRef pad, const Scalar& value) {
+  const Tensor kept = cropped(self, pad);
+  const Shape amounts = without_negatives(pad);
+  Shape shape(kept.sizes());
+  for (size_t i = 0; i < amounts.size(); ++i) shape[shape.size() - 1 - i / 2] += amounts[i];
+  if (kept.sizes() == IntArrayRef(shape)) return kept.clone();
+  Tensor out =
+      tenon::full(shape, value, self.options().memory_format(self.suggest_memory_format()));
+  Tensor inside = out;
+  for (int64_t i = 0; 2 * i < std::ssize(pad); ++i)
+    inside = inside.narrow(-1 - i, amounts[2 * i], kept.size(-1 - i));
+  inside.copy_(kept);
+  return out;
+}
+
+#define TENON_PADDING(name, n, mode)                                                               \
+  TensorSpec name##n##d_meta(const Tensor& self, IntArrayRef padding) {                            \
+    return padded_spec(self, n, padding, mode);                                                    \
+  }                                                                                                \
+  void name##n##d_kernel(const Tensor& self, IntArrayRef padding, const Tensor& out) {             \
+    pad_into(self, padding, mode, out);                                                            \
+  }                                                                                                \
+  Tensor name##n##d_backward(const Tensor& grad_output, const Tensor& self, IntArrayRef padding) { \
+    return unpad(grad_output, self, n, padding, mode);                                             \
+  }
+TENON_PADDING(reflection_pad, 1, kernel::kReflect)
+TENON_PADDING(reflection_pad, 2, kernel::kReflect)
+TENON_PADDING(reflection_pad, 3, kernel::kReflect)
+TENON_PADDING(replication_pad, 1, kernel::kReplicate)
+TENON_PADDING(replication_pad, 2, kernel::kReplicate)
+TENON_PADDING(replication_pad, 3, kernel::kReplicate)
+
+Tensor pad(const Tensor& self, IntArrayRef pad, std::string_view mode,
+           std::optional<double> value) {
+  if (mode == "constant") return native::constant_pad_nd(self, pad, value.value_or(0));
+  const bool circular = mode == "circular";
+  TENON_CHECK(circular || mode == "reflect" || mode == "replicate",
+              R"(expected mode to be "constant", "reflect", "replicate" or "circular", got "{}")",
+              mode);
+  TENON_CHECK(value.value_or(0) == 0, R"(expected no value with mode "{}", got {})", mode, *value);
+  TENON_CHECK(pad.size() >= 2 && pad.size() <= 6,
+              R"(expected pad for 1 to 3 dimensions with mode "{}", got {})", mode, pad);
+  const kernel::Remapping remapping = circular            ? kernel::kCircular
+                                      : mode == "reflect" ? kernel::kReflect
+                                                          : kernel::kReplicate;
+  const Tensor source = circular ? cropped(self, pad) : self;
+  const Shape amounts = circular ? without_negatives(pad) : Shape(pad);
+  Tensor out =
+      allocate(padded_spec(source, std::ssize(pad) / 2, amounts, remapping), self.device());
+  pad_into(source, amounts, remapping, out);
+  return out;
+}
+
+}  // namespace tenon::native

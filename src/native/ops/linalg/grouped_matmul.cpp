@@ -1,0 +1,60 @@
+// Products of groups of rows or columns, whose sizes are data.
+#include <tenon/functions.h>
+
+#include "native/declarations.h"
+#include "native/dispatch/entry.h"
+
+namespace tenon::native {
+namespace {
+
+// Where each group starts, and where the last ends.
+std::vector<int64_t> bounds_of(const Tensor& offs, int64_t length) {
+  const Tensor ends = offs.to(TensorOptions(kLong).device(kCPU)).contiguous();
+  std::vector<int64_t> bounds{0};
+  for (const int64_t end : IntArrayRef(ends.data_ptr<int64_t>(), ends.numel())) {
+    TENON_CHECK(end >= bounds.back() && end <= length,
+                "expected offs that rise from 0 to at most {}, got {} after {}", length, end,
+                bounds.back());
+    bounds.push_back(end);
+  }
+  return bounds;
+}
+
+}  // namespace
+
+Tensor grouped_mm(const Tensor& self, const Tensor& mat2, const Tensor& offs, const Tensor& bias,
+                  std::optional<ScalarType> out_dtype) {
+  TENON_CHECK(std::min(self.dim(), mat2.dim()) >= 2 && std::max(self.dim(), mat2.dim()) <= 3 &&
+                  self.size(-1) == mat2.size(-2),
+              "expected matrices, or stacks of them, that can be multiplied, got shapes {} and {}",
+              self.sizes(), mat2.sizes());
+  check_same_dtype("mat2", mat2, "self", self);
+  TENON_CHECK(!bias.defined() && out_dtype.value_or(self.scalar_type()) == self.scalar_type(),
+              "expected no bias, and no out_dtype but that of self");
+  const bool cuts_self = self.dim() == 2, cuts_mat2 = mat2.dim() == 2;
+  TENON_CHECK(offs.defined() == (cuts_self || cuts_mat2),
+              "expected offs exactly when self or mat2 has 2 dimensions");
+  if (!offs.defined()) return self.bmm(mat2);
+  check_dtype("offs", offs, dtype_set(kInt, kLong));
+  const int64_t groups = !cuts_self ? self.size(0) : !cuts_mat2 ? mat2.size(0) : offs.numel();
+  check_shape("offs", offs, groups);
+
+  // Two matrices are cut along the sum. Else what lies past the last group is 0.
+  const bool cuts_sum = cuts_self && cuts_mat2;
+  Tensor out = cuts_sum ? self.new_zeros({groups, self.size(0), mat2.size(1)})
+                        : self.new_zeros({self.size(-2), mat2.size(-1)});
+  if (out.is_meta()) return out;
+  const int64_t dim = cuts_mat2 ? 1 : 0;
+  const std::vector<int64_t> bounds = bounds_of(offs, cuts_sum ? self.size(1) : out.size(dim));
+  for (int64_t group = 0; group < groups; ++group) {
+    if (bounds[group] == bounds[group + 1]) continue;
+    const auto cut = [&](const Tensor& tensor, int64_t along) {
+      return tensor.slice(along, bounds[group], bounds[group + 1]);
+    };
+    tenon::mm_out(cuts_sum ? out[group] : cut(out, dim), cuts_self ? cut(self, dim) : self[group],
+                  cuts_mat2 ? cut(mat2, cuts_sum ? 0 : 1) : mat2[group]);
+  }
+  return out;
+}
+
+}  // namespace tenon::native

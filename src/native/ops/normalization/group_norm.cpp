@@ -1,0 +1,139 @@
+// Normalising groups of channels in each sample: group norm and instance norm.
+#include <tenon/functions.h>
+#include <tenon/tensor_operators.h>
+
+#include "core/overlap.h"
+#include "native/declarations.h"
+#include "native/engines/reduction.h"
+#include "native/ops/normalization/normalization.h"
+
+namespace tenon::native {
+namespace {
+
+// [N, groups, channels of a group, pixels]
+Shape grouped_shape(const Tensor& input, int64_t samples, int64_t channels, int64_t pixels,
+                    int64_t groups) {
+  TENON_CHECK(groups > 0 && channels % groups == 0,
+              "expected a number of groups that divides {} channels, got {}", channels, groups);
+  TENON_CHECK(checked_numel({samples, channels, pixels}) == input.numel(),
+              "expected an input of [{}, {}, {}] elements, got shape {}", samples, channels, pixels,
+              input.sizes());
+  return {samples, groups, channels / groups, pixels};
+}
+
+Shape grouped_shape(const Tensor& input, int64_t groups) {
+  TENON_CHECK(input.dim() >= 2, "expected an input [N, C, ...], got shape {}", input.sizes());
+  return grouped_shape(input, input.size(0), input.size(1), product(input.sizes().slice(2)),
+                       groups);
+}
+
+Tensor by_channel(const Tensor& values, const Shape& grouped) {
+  return values.defined() ? values.view({grouped[1], grouped[2], 1}) : values;
+}
+
+// Returns the statistics that it used.
+ChannelNorm normalize_groups(const Tensor& input, const Shape& grouped, const Tensor& weight,
+                             const Tensor& bias, double eps, const Tensor& out,
+                             const Tensor& mean = {}, const Tensor& rstd = {}) {
+  const Tensor values = input.reshape(grouped);
+  // In channels-last a narrow group is a few bytes of each pixel, so whole pixels are read instead.
+  constexpr int64_t kWidestNarrow = 64;
+  const bool by_channels = values.stride(2) == 1 && grouped[2] <= kWidestNarrow && grouped[3] > 1;
+  const Tensor centers = input.new_empty({grouped[0], grouped[1], by_channels ? grouped[2] : 1},
+                                         compute_dtype(input.scalar_type()));
+  ChannelNorm norm{centers, tenon::empty_like(centers), weight, bias, eps, mean, rstd};
+  reduce(Reducer::kMoments, values, by_channels ? 0b1000 : 0b1100, norm.variance, norm.mean,
+         {.parameter = 0});
+  const Shape image{grouped[0], grouped[1] * grouped[2], grouped[3]};
+  normalize_channels(values.reshape(image), norm, out.view(image));
+  return norm;
+}
+
+TensorSpec result_spec(const Tensor& input) {
+  return spec_like(input, input.suggest_memory_format());
+}
+
+}  // namespace
+
+std::array<TensorSpec, 3> native_group_norm_meta(const Tensor& input, const Tensor& weight,
+                                                 const Tensor& bias, int64_t N, int64_t C,
+                                                 int64_t HxW, int64_t group, double) {
+  grouped_shape(input, N, C, HxW, group);
+  const TensorSpec statistic{{N, group},
+                             check_parameters(input, C, {{"weight", weight}, {"bias", bias}})};
+  return {result_spec(input), statistic, statistic};
+}
+
+void native_group_norm_kernel(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                              int64_t N, int64_t C, int64_t HxW, int64_t group, double eps,
+                              const Tensor& out, const Tensor& mean, const Tensor& rstd) {
+  normalize_groups(input, grouped_shape(input, N, C, HxW, group), weight, bias, eps, out, mean,
+                   rstd);
+}
+
+TensorSpec group_norm_meta(const Tensor& input, int64_t num_groups, const Tensor& weight,
+                           const Tensor& bias, double, bool) {
+  grouped_shape(input, num_groups);
+  check_parameters(input, input.size(1), {{"weight", weight}, {"bias", bias}});
+  return result_spec(input);
+}
+
+void group_norm_kernel(const Tensor& input, int64_t num_groups, const Tensor& weight,
+                       const Tensor& bias, double eps, bool, const Tensor& out) {
+  normalize_groups(input, grouped_shape(input, num_groups), weight, bias, eps, out);
+}
+
+TensorSpec instance_norm_meta(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                              const Tensor& running_mean, const Tensor& running_var,
+                              bool use_input_stats, double momentum, double eps, bool) {
+  native_batch_norm_meta(input, weight, bias, running_mean, running_var, use_input_stats, momentum,
+                         eps);
+  return spec_like(input);
+}
+
+void instance_norm_kernel(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                          const Tensor& running_mean, const Tensor& running_var,
+                          bool use_input_stats, double momentum, double eps, bool,
+                          const Tensor& out) {
+  if (!use_input_stats)
+    return native_batch_norm_kernel(input, weight, bias, running_mean, running_var, false, momentum,
+                                    eps, out, {}, {});
+  const Shape grouped = grouped_shape(input, input.size(1));
+  const ChannelNorm moments = normalize_groups(input, grouped, weight, bias, eps, out);
+  const auto count = static_cast<double>(grouped[3]);
+  if (!running_mean.defined()) return;
+  update_running(running_mean, moments.mean.mean({0, 2}), momentum, 1);
+  update_running(running_var, moments.variance.mean({0, 2}), momentum, count / (count - 1));
+}
+
+std::array<TensorSpec, 3> native_group_norm_backward_meta(const Tensor& grad_out,
+                                                          const Tensor& input, const Tensor& mean,
+                                                          const Tensor& rstd, const Tensor& weight,
+                                                          int64_t N, int64_t C, int64_t HxW,
+                                                          int64_t group,
+                                                          std::array<bool, 3> output_mask) {
+  grouped_shape(input, N, C, HxW, group);
+  check_gradient_inputs(grad_out, input, mean, rstd, N * group);
+  const TensorSpec parameter{{C}, check_parameters(input, C, {{"weight", weight}})};
+  std::array<TensorSpec, 3> specs{result_spec(input), parameter, parameter};
+  for (size_t i = 0; i < specs.size(); ++i) specs[i].defined = output_mask[i];
+  return specs;
+}
+
+void native_group_norm_backward_kernel(const Tensor& grad_out, const Tensor& input,
+                                       const Tensor& mean, const Tensor& rstd, const Tensor& weight,
+                                       int64_t N, int64_t C, int64_t HxW, int64_t group,
+                                       std::array<bool, 3>, const Tensor& grad_input,
+                                       const Tensor& grad_weight, const Tensor& grad_bias) {
+  const Shape grouped = grouped_shape(input, N, C, HxW, group);
+  const Tensor grad = widened(grad_out).reshape(grouped);
+  const Tensor scale = widened(rstd).reshape({N, group, 1, 1});
+  const Tensor unit = (widened(input).reshape(grouped) - mean.reshape(scale.sizes())).mul_(scale);
+  if (grad_input.defined())
+    grad_input.view(grouped).copy_(normalized_gradient(
+        weight.defined() ? grad * by_channel(weight, grouped) : grad, unit, scale, {2, 3}));
+  if (grad_weight.defined()) grad_weight.copy_((grad * unit).sum({0, 3}).view(C));
+  if (grad_bias.defined()) grad_bias.copy_(grad.sum({0, 3}).view(C));
+}
+
+}  // namespace tenon::native

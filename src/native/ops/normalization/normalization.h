@@ -1,0 +1,78 @@
+// What the norms share.
+#pragma once
+
+#include "native/dispatch/entry.h"
+#include "native/dispatch/tensor_spec.h"
+
+namespace tenon::native {
+
+struct NamedTensor {
+  const char* name;
+  const Tensor& tensor;
+};
+
+/// Checks that those defined have this shape and one dtype, which it returns: that of `input`, or
+/// float32 beside a 16-bit float.
+inline ScalarType check_parameters(const Tensor& input, IntArrayRef shape,
+                                   std::initializer_list<NamedTensor> parameters) {
+  std::optional<ScalarType> dtype;
+  for (const auto& [name, tensor] : parameters) {
+    if (!tensor.defined()) continue;
+    TENON_CHECK(tensor.sizes() == shape, "expected {} of shape {} for an input of shape {}, got {}",
+                name, shape, input.sizes(), tensor.sizes());
+    const DtypeSet allowed =
+        dtype ? dtype_set(*dtype)
+              : dtype_set(input.scalar_type(), compute_dtype(input.scalar_type()));
+    TENON_CHECK(contains(allowed, tensor.scalar_type()), "expected {} of dtype {}, got {}", name,
+                dtype_names(allowed), tensor.dtype());
+    dtype = tensor.scalar_type();
+  }
+  return dtype.value_or(input.scalar_type());
+}
+
+/// The dtype in which ATen returns a mean or an inverse deviation.
+inline ScalarType statistics_dtype(const Tensor& input, ScalarType parameters) {
+  return input.is_cuda() ? compute_dtype(input.scalar_type()) : parameters;
+}
+
+/// running = (1 - momentum) * running + momentum * correction * batch, if it is defined.
+void update_running(const Tensor& running, const Tensor& batch, double momentum, double correction);
+
+/// Whether to subtract the mean from each element. Folding it into a shift saves a load, and costs
+/// only digits that a 16-bit input never had.
+inline bool needs_centering(const Tensor& input) { return input.itemsize() > 2; }
+
+/// A norm of groups of channels, whose statistics are known.
+struct ChannelNorm {
+  /// [N or 1, groups, parts], in the parameters' dtype or the compute dtype. The parts of a group
+  /// have equally many elements.
+  Tensor mean, variance;
+  Tensor weight, bias;
+  double eps;
+  Tensor save_mean = {}, save_rstd = {};  ///< Filled for each group.
+  Tensor running_mean = {},
+         running_var = {};  ///< As update_running() does, with one channel in a group.
+  double momentum = 0, correction = 1;
+};
+void normalize_channels(const Tensor& input, const ChannelNorm& norm, const Tensor& out);
+
+/// For a backward operator whose `mean` and `rstd` are those of `count` groups of the input.
+inline void check_gradient_inputs(const Tensor& grad_out, const Tensor& input, const Tensor& mean,
+                                  const Tensor& rstd, int64_t count) {
+  TENON_CHECK(grad_out.sizes() == input.sizes(), "expected grad_out of shape {}, got {}",
+              input.sizes(), grad_out.sizes());
+  check_same_dtype("grad_out", grad_out, "input", input);
+  TENON_CHECK(mean.numel() == count && rstd.numel() == count,
+              "expected mean and rstd of {} elements, got shapes {} and {}", count, mean.sizes(),
+              rstd.sizes());
+}
+
+/// The gradient for x of `unit` = (x - mean) * rstd, normalised over `dims`, given that of `unit`:
+/// (grad - mean(grad) - unit * mean(grad * unit)) * rstd.
+Tensor normalized_gradient(const Tensor& grad, const Tensor& unit, const Tensor& rstd,
+                           IntArrayRef dims);
+
+/// Returns the `eps` of an RMS norm that was given none, which is its compute dtype's epsilon.
+constexpr double default_rms_eps(ScalarType dtype) { return dtype == kDouble ? 0x1p-52 : 0x1p-23; }
+
+}  // namespace tenon::native
