@@ -34,8 +34,8 @@ void detail::throw_internal(fmt::string_view format, fmt::format_args arguments)
   throw InternalError("internal error: " + fmt::vformat(format, arguments));
 }
 
-void throw_not_built(Backend backend) {
-  const bool cuda = backend == Backend::kCuda;
+void throw_not_built(OptionalBackend backend) {
+  const bool cuda = backend == OptionalBackend::kCuda;
   fail("this Tenon was built without {}; configure it with -D{}=ON", cuda ? "CUDA" : "cuDNN",
        cuda ? "TENON_USE_CUDA" : "TENON_USE_CUDNN");
 }

@@ -16,9 +16,9 @@
   } while (false)
 
 /// For Tenon's own bugs.
-#define TENON_ASSERT(condition)                                                       \
-  do {                                                                                \
-    if (!(condition)) [[unlikely]]                                                    \
+#define TENON_ASSERT(condition)                                                         \
+  do {                                                                                  \
+    if (!(condition)) [[unlikely]]                                                      \
       ::tenon::fail_internally("{} is false at {}:{}", #condition, __FILE__, __LINE__); \
   } while (false)
 
@@ -74,10 +74,10 @@ template <class... Arguments>
   __builtin_unreachable();
 }
 
-enum class Backend { kCuda, kCudnn };
+enum class OptionalBackend { kCuda, kCudnn };
 
 /// What the stubs of an absent back end do.
-[[noreturn]] void throw_not_built(Backend backend);
+[[noreturn]] void throw_not_built(OptionalBackend backend);
 
 /// Throws, or warns, if the user asked for determinism. `reason` says what is not deterministic.
 void note_nondeterministic(std::string_view reason);

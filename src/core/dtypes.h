@@ -43,6 +43,8 @@ constexpr FloatFormat float_format(ScalarType type) {
 
 constexpr double largest_finite(ScalarType type) { return float_format(type).largest; }
 
+constexpr bool is_16_bit_float(ScalarType type) { return type == kHalf || type == kBFloat16; }
+
 /// Whether every value of the floating dtype `from` is one of the floating dtype `to`.
 constexpr bool holds_exactly(ScalarType to, ScalarType from) {
   return float_format(to).digits >= float_format(from).digits &&

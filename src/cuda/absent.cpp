@@ -5,7 +5,7 @@
 namespace tenon::cuda {
 namespace {
 
-[[noreturn]] void absent() { throw_not_built(Backend::kCuda); }
+[[noreturn]] void absent() { throw_not_built(OptionalBackend::kCuda); }
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 #include "cudnn/ctc.h"
 
+#include "core/backend.h"
 #include "cuda/runtime.h"
 #include "cudnn/legacy.h"
 
@@ -26,12 +27,13 @@ bool run_ctc(const Tensor& log_probs, const Tensor& labels, const Tensor& input_
   const auto integers = [](const Tensor& tensor) {
     return static_cast<const int*>(cuda::address(tensor));
   };
-  return supported(
+  const bool done = supported(
       cudnnCTCLoss_v8(current_handle(), algorithm, loss.get(), frames.get(),
                       cuda::address(log_probs), integers(labels), integers(target_lengths),
                       integers(input_lengths), cuda::address(losses), frames.get(),
                       cuda::address(gradient), bytes, work.data()),
       "cudnnCTCLoss_v8");
+  return note_backend_if(done, Backend::kCudnn);
 }
 
 }  // namespace tenon::cudnn

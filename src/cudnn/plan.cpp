@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/backend.h"
 #include "cuda/runtime.h"
 #include "cuda/status.h"
 
@@ -84,6 +85,7 @@ cudnnStatus_t Plan::execute(const Graph& graph, Addresses addresses) const {
            pointers.data())
       .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, workspace.data());
   check(cudnnBackendFinalize(pack.native()), "cudnnBackendFinalize");
+  note_backend(Backend::kCudnn);
   return cudnnBackendExecute(current_handle(), plan_.native(), pack.native());
 }
 

@@ -2,6 +2,7 @@
 
 #include <tenon/context.h>
 
+#include "core/backend.h"
 #include "core/lru_cache.h"
 #include "cuda/runtime.h"
 #include "cudnn/legacy.h"
@@ -179,7 +180,7 @@ bool run_forward(const RecurrentRun& run, cudnnRNNAlgo_t algorithm, Tensor* rese
                                 kept.defined() ? call.reserve_bytes : 0, address(kept)),
                 "cudnnRNNForward");
   if (done && reserve != nullptr) *reserve = kept;
-  return done;
+  return note_backend_if(done, Backend::kCudnn);
 }
 
 }  // namespace
@@ -222,7 +223,7 @@ bool run_recurrent_backward(const RecurrentRun& run, const RecurrentGradients& g
                     address(gradients.cx), run.packed_weights.nbytes(), address(run.packed_weights),
                     call.work_bytes, work.data(), call.reserve_bytes, address(reserve)),
                 "cudnnRNNBackwardData_v8");
-  if (!done || !gradients.packed_weights.defined()) return done;
+  if (!note_backend_if(done, Backend::kCudnn) || !gradients.packed_weights.defined()) return done;
   return supported(
       cudnnRNNBackwardWeights_v8(
           current_handle(), call.network.get(), CUDNN_WGRAD_MODE_ADD, nullptr, call.x.get(),

@@ -1,5 +1,6 @@
 #include "cudnn/spatial_transformer.h"
 
+#include "core/backend.h"
 #include "cuda/runtime.h"
 #include "cudnn/legacy.h"
 
@@ -34,12 +35,14 @@ const void* factor(const Tensor& tensor, int value) {
 }  // namespace
 
 void generate_grid(const Tensor& theta, const Tensor& grid) {
+  note_backend(Backend::kCudnn);
   check(cudnnSpatialTfGridGeneratorForward(current_handle(), transformer_for(grid, 1).get(),
                                            address(theta), address(grid)),
         "cudnnSpatialTfGridGeneratorForward");
 }
 
 void generate_grid_backward(const Tensor& grad_grid, const Tensor& grad_theta) {
+  note_backend(Backend::kCudnn);
   check(cudnnSpatialTfGridGeneratorBackward(current_handle(), transformer_for(grad_grid, 1).get(),
                                             address(grad_grid), address(grad_theta)),
         "cudnnSpatialTfGridGeneratorBackward");
@@ -47,6 +50,7 @@ void generate_grid_backward(const Tensor& grad_grid, const Tensor& grad_theta) {
 
 void sample(const Tensor& input, const Tensor& grid, const Tensor& out) {
   const auto transformer = transformer_for(grid, input.size(1));
+  note_backend(Backend::kCudnn);
   check(cudnnSpatialTfSamplerForward(current_handle(), transformer.get(), factor(input, 1),
                                      describe(input).get(), address(input), address(grid),
                                      factor(input, 0), describe(out).get(), address(out)),
@@ -59,6 +63,7 @@ void sample_backward(const Tensor& input, const Tensor& grid, const Tensor& grad
   const auto image = describe(input);
   const void* zero = factor(input, 0);
   const void* one = factor(input, 1);
+  note_backend(Backend::kCudnn);
   check(cudnnSpatialTfSamplerBackward(current_handle(), transformer.get(), one, image.get(),
                                       address(input), zero, image.get(), address(grad_input), one,
                                       describe(grad_output).get(), address(grad_output),

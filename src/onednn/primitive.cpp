@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "core/backend.h"
 #include "core/check.h"
 #include "core/parallel.h"
 #include "core/storage.h"
@@ -59,6 +60,7 @@ class Primitive {
         fill(port, buffers.emplace_back(port.wanted));
       }
     }
+    note_backend(Backend::kOneDnn);
     primitive_.execute(stream_, arguments_);
     for (Port& port : ports_) {
       if (port.out) port.out.execute(stream_, port.inner, port.outer);

@@ -8,6 +8,7 @@
 #include "program/ir/layout.h"
 #include "program/ir/print.h"
 #include "program/passes/dtype/dtype_change.h"
+#include "program/pt2/read.h"
 #include "program/runtime/sharing.h"
 
 namespace tenon::program {

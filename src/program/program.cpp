@@ -23,8 +23,7 @@ struct Program::State {
   };
 
   State(const std::string& path, const ProgramOptions& options)
-      : model(path, options, /*prints_graph=*/false),
-        plans(options.cached_shapes) {
+      : model(path, options, /*prints_graph=*/false), plans(options.cached_shapes) {
     try {
       model.check_supported();
     } catch (const Error& error) {
@@ -36,7 +35,8 @@ struct Program::State {
     for (VariableId id = 0; id < graph.variable_count(); ++id) {
       if (!graph[id].constant.defined() || !aliases.is_written(id)) continue;
       const Tensor storage = whole_storage(graph[id].constant);
-      if (std::ranges::none_of(buffers, [&](const Buffer& known) { return known.storage.is_alias_of(storage); }))
+      if (std::ranges::none_of(
+              buffers, [&](const Buffer& known) { return known.storage.is_alias_of(storage); }))
         buffers.push_back({storage, storage.to(TensorOptions(kCPU), false, /*copy=*/true)});
     }
   }
@@ -128,7 +128,8 @@ std::vector<Tensor> Program::run_named(const std::map<std::string, Tensor>& inpu
                 "there is no input named {}; the inputs are {}", name, listed());
   std::vector<Tensor> ordered;
   for (const std::string& name : names) {
-    TENON_CHECK(inputs.contains(name), "the input {} is missing; the inputs are {}", name, listed());
+    TENON_CHECK(inputs.contains(name), "the input {} is missing; the inputs are {}", name,
+                listed());
     ordered.push_back(inputs.at(name));
   }
   return run(ordered);
@@ -138,7 +139,8 @@ void Program::run_into(TensorList inputs, TensorList outputs) const {
   TENON_CHECK(outputs.size() == this->outputs().size(), "expected {} outputs, got {}",
               this->outputs().size(), outputs.size());
   state_->run(
-      inputs, [&](const Values& results, const std::vector<bool>&) { copy_results(results, outputs); },
+      inputs,
+      [&](const Values& results, const std::vector<bool>&) { copy_results(results, outputs); },
       nullptr, [&](const Plan& plan) { check_targets(plan, outputs); });
 }
 
@@ -148,10 +150,10 @@ std::vector<RegionInfo> Program::profile(TensorList inputs) const {
     std::optional<cuda::Timer> timer;
     if (device().is_cuda()) timer.emplace();
     const auto start = std::chrono::steady_clock::now();
-    work();
+    RegionInfo region = run_and_describe(node, device(), work);
     const std::chrono::duration<double> on_host = std::chrono::steady_clock::now() - start;
-    const double seconds = timer ? timer->elapsed_seconds() : on_host.count();
-    regions.emplace_back(describe(node)).seconds = seconds;
+    region.seconds = timer ? timer->elapsed_seconds() : on_host.count();
+    regions.push_back(std::move(region));
   };
   const Interpreter::Watcher watcher(time);
   state_->run(

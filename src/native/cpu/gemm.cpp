@@ -1,6 +1,7 @@
 // float32 and float64 matrix products through BLAS. The caller applies any bias and activation.
 #include <cblas.h>
 
+#include "core/backend.h"
 #include "core/parallel.h"
 #include "native/engines/backends.h"
 
@@ -27,6 +28,7 @@ void gemm_cpu(const Gemm& gemm) {
       std::max({gemm.m, gemm.n, gemm.k, gemm.a.leading, gemm.b.leading, gemm.d.leading});
   TENON_CHECK(largest <= INT32_MAX, "expected matrix sizes and strides below 2^31 for BLAS, got {}",
               largest);
+  note_backend(Backend::kBlas);
   const ThreadLimit limit;
   // Many products are shared among threads whole. BLAS splits each of a few itself.
   const int64_t grain = gemm.batch < 8 ? gemm.batch : grain_for(gemm.m * gemm.n * gemm.k / 8 + 256);

@@ -11,7 +11,7 @@ bool try_cudnn_recurrent(const RecurrentRun&, Tensor*) { return false; }
 bool try_cudnn_recurrent_backward(const RecurrentRun&, const RecurrentGradients&, const Tensor&) {
   return false;
 }
-Tensor cudnn_dropout_state(double, int64_t, Device) { throw_not_built(Backend::kCudnn); }
+Tensor cudnn_dropout_state(double, int64_t, Device) { throw_not_built(OptionalBackend::kCudnn); }
 
 }  // namespace tenon::native
 

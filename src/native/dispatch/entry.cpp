@@ -58,7 +58,7 @@ void DeviceCheck::add(const char* name, ArrayRef<std::optional<Tensor>> tensors)
 
 void check_cudnn_device(const char* name, Device device) {
   if (device.is_meta()) return;
-  if (!hasCuDNN()) throw_not_built(Backend::kCudnn);
+  if (!hasCuDNN()) throw_not_built(OptionalBackend::kCudnn);
   TENON_CHECK(device.is_cuda(), "expected {} on a CUDA device, got it on {}", name, device);
 }
 

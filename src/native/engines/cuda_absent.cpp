@@ -4,15 +4,17 @@
 namespace tenon::native {
 
 void evaluate_cuda(const Expression&, const Loop&, const Tensor&) {
-  throw_not_built(Backend::kCuda);
+  throw_not_built(OptionalBackend::kCuda);
 }
-void reduce_cuda(Reducer, ScalarType, const kernel::Reduction&) { throw_not_built(Backend::kCuda); }
-void map_rows_cuda(const Rows&) { throw_not_built(Backend::kCuda); }
+void reduce_cuda(Reducer, ScalarType, const kernel::Reduction&) {
+  throw_not_built(OptionalBackend::kCuda);
+}
+void map_rows_cuda(const Rows&) { throw_not_built(OptionalBackend::kCuda); }
 bool try_map_computed_rows_cuda(const Rows&, const Expression&, bool) {
-  throw_not_built(Backend::kCuda);
+  throw_not_built(OptionalBackend::kCuda);
 }
-Tensor sort_items_cuda(const Tensor&, int64_t) { throw_not_built(Backend::kCuda); }
-bool try_flash_attention_cuda(const Attention&) { throw_not_built(Backend::kCuda); }
-bool try_gemm_cuda(const Gemm&) { throw_not_built(Backend::kCuda); }
+Tensor sort_items_cuda(const Tensor&, int64_t) { throw_not_built(OptionalBackend::kCuda); }
+bool try_flash_attention_cuda(const Attention&) { throw_not_built(OptionalBackend::kCuda); }
+bool try_gemm_cuda(const Gemm&) { throw_not_built(OptionalBackend::kCuda); }
 
 }  // namespace tenon::native

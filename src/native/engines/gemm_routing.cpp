@@ -10,7 +10,30 @@
 namespace tenon::native {
 namespace {
 
-// The strides of dimensions of size 1 are free, so they are made whatever BLAS likes.
+// Holds the arguments of multiply_into().
+struct Product {
+  const Tensor &out, &a, &b;
+  const ProductOptions& options;
+
+  ScalarType dtype() const { return a.scalar_type(); }
+  int64_t rows() const { return out.size(-2); }
+  int64_t columns() const { return out.size(-1); }
+  int64_t depth() const { return a.size(-1); }
+};
+
+enum class Route {
+  kOneDnn,          // One call to oneDNN does everything.
+  kCublasEpilogue,  // One call to cuBLASLt does everything.
+  kAddendFirst,     // The addend and the bias go into `out`, and the GEMM accumulates into that.
+  kWidened,         // The CPU's BLAS lacks 16-bit dtypes, so the GEMM runs on float32 copies.
+  kPadded,          // The GEMM runs on copies whose rows are aligned for the tensor cores.
+  kPlainGemm,       // A vendor's GEMM runs between separate passes for the bias and the activation.
+  kEmptySum,        // The depth is 0, so only the epilogue remains.
+  kInteger,         // Vendors have no GEMM for the integer dtypes, so a portable kernel runs.
+};
+
+// Returns nothing unless the rows or the columns are dense. The stride of a dimension of size 1
+// means nothing, so it becomes whatever BLAS accepts.
 std::optional<Matrix> as_matrix(const Tensor& tensor) {
   const TensorImpl& fields = impl(tensor);
   const size_t last = fields.sizes.size() - 1;
@@ -33,63 +56,107 @@ void activate(const Tensor& out, Activation activation) {
   if (activation == Activation::kGelu) tenon::gelu_(out);
 }
 
-template <class Run>
-auto with_gemm(const Tensor& out, const Tensor& a, const Tensor& b, const ProductOptions& options,
-               Run run) -> std::invoke_result_t<Run, Gemm> {
-  const std::optional<Matrix> left = as_matrix(a);
-  const std::optional<Matrix> right = as_matrix(b);
+// Describes the product as a Gemm, from dense copies of the factors if need be, and hands it on.
+bool run_gemm(const Product& product, FunctionRef<bool(const Gemm&)> run) {
+  const auto& [out, a, b, options] = product;
+  const std::optional<Matrix> left = as_matrix(a), right = as_matrix(b), result = as_matrix(out);
   if (!left || !right)
-    return with_gemm(out, left ? a : a.contiguous(), right ? b : b.contiguous(), options, run);
-  const std::optional<Matrix> result = as_matrix(out);
+    return run_gemm({out, left ? a : a.contiguous(), right ? b : b.contiguous(), options}, run);
   TENON_ASSERT(result && !result->transposed);
-  const Gemm gemm{out.dim() == 3 ? out.size(0) : 1,
-                  out.size(-2),
-                  out.size(-1),
-                  a.size(-1),
-                  *left,
-                  *right,
-                  *result,
-                  a.scalar_type(),
-                  out.scalar_type(),
-                  options.alpha.toDouble(),
-                  options.beta.toDouble(),
-                  cuda::address(options.bias),
-                  options.activation,
-                  cuda::address(options.addend),
-                  options.packed};
-  return run(gemm);
+  return run({.batch = out.dim() == 3 ? out.size(0) : 1,
+              .m = product.rows(),
+              .n = product.columns(),
+              .k = product.depth(),
+              .a = *left,
+              .b = *right,
+              .d = *result,
+              .dtype = product.dtype(),
+              .result_dtype = out.scalar_type(),
+              .alpha = options.alpha.toDouble(),
+              .beta = options.beta.toDouble(),
+              .bias = cuda::address(options.bias),
+              .activation = options.activation,
+              .addend = cuda::address(options.addend),
+              .packed = options.packed});
 }
 
-bool try_cublas(const Tensor& out, const Tensor& a, const Tensor& b,
-                const ProductOptions& options) {
-  const cuda::DeviceGuard guard(out.device());
-  return with_gemm(out, a, b, options, try_gemm_cuda);
+bool try_cublas(const Product& product) {
+  const cuda::DeviceGuard guard(product.out.device());
+  return run_gemm(product, &try_gemm_cuda);
 }
 
-// oneDNN generates code for each shape, which a small product does not repay.
-bool try_onednn(const Tensor& out, const Tensor& a, const Tensor& b,
-                const ProductOptions& options) {
-  constexpr int64_t kLeastProducts = 1 << 16;
-  if (!out.is_cpu() || !onednn_takes(a.scalar_type()) || options.alpha.toDouble() == 0 ||
-      (options.packed == nullptr && out.size(-2) * out.size(-1) * a.size(-1) < kLeastProducts) ||
-      (options.bias.defined() && !options.bias.is_contiguous()))
-    return false;
-  if (!options.addend.defined()) return with_gemm(out, a, b, options, try_onednn_gemm);
+// oneDNN takes no addend, so it accumulates into a copy of it.
+bool try_onednn(const Product& product) {
+  const auto& [out, a, b, options] = product;
+  if (!options.addend.defined()) return run_gemm(product, &try_onednn_gemm);
   ProductOptions in_place = options;
   in_place.addend.reset();
   out.copy_(options.addend);
-  return with_gemm(out, a, b, in_place, try_onednn_gemm);
+  return run_gemm({out, a, b, in_place}, &try_onednn_gemm);
+}
+
+bool suits_onednn(const Product& product) {
+  // oneDNN generates code for each shape, which is too costly for a small product that comes once.
+  constexpr int64_t kLeastMultiplications = 1 << 16;
+  const ProductOptions& options = product.options;
+  const bool is_large =
+      product.rows() * product.columns() * product.depth() >= kLeastMultiplications;
+  return product.out.is_cpu() && onednn_takes(product.dtype()) && options.alpha.toBool() &&
+         (is_large || options.packed != nullptr) &&
+         (!options.bias.defined() || options.bias.is_contiguous());
+}
+
+// cuBLASLt's epilogues need a dense, aligned bias. They lack the exact GELU, and few of its
+// float64, batched and matrix-vector kernels have any.
+bool suits_cublas_epilogue(const Product& product) {
+  const auto& [out, a, b, options] = product;
+  const Tensor& bias = options.bias;
+  const bool takes_bias =
+      !bias.defined() || (bias.is_contiguous() && alignment_of(bias.data_ptr(), 16) == 16);
+  const bool takes_dtype = product.dtype() != kDouble && product.dtype() == out.scalar_type();
+  return out.is_cuda() && takes_dtype && out.dim() == 2 && product.columns() > 1 && takes_bias &&
+         options.activation != Activation::kGelu;
 }
 
 bool is_aligned(const Tensor& matrix) {
   const std::optional<Matrix> found = as_matrix(matrix);
-  return found &&
-         (found->leading | found->batch_stride | matrix.size(found->transposed ? -2 : -1)) % 8 ==
-             0 &&
-         alignment_of(found->data, 16) == 16;
+  if (!found || alignment_of(found->data, 16) < 16) return false;
+  const int64_t line = matrix.size(found->transposed ? -2 : -1);
+  return line % 8 == 0 && found->leading % 8 == 0 && found->batch_stride % 8 == 0;
 }
 
-// With both sizes rounded up to multiples of 8 by zeros, and the same dimension dense.
+// The fast tensor-core kernels need aligned rows, and for a large GEMM they save more time than
+// aligned copies cost.
+bool is_worth_padding(const Product& product) {
+  const auto& [out, a, b, options] = product;
+  return out.is_cuda() && is_16_bit_float(product.dtype()) &&
+         std::min({product.rows(), product.columns(), product.depth()}) >= 256 &&
+         out.numel() * product.depth() >= int64_t{1} << 31 &&
+         !(is_aligned(a) && is_aligned(b) && is_aligned(out));
+}
+
+// With `may_fuse` false, the routes that a vendor's library may decline are left out.
+Route choose_route(const Product& product, bool may_fuse) {
+  const bool has_gemm = isFloatingType(product.dtype()) && product.depth() > 0;
+  if (has_gemm && may_fuse) {
+    if (suits_onednn(product)) return Route::kOneDnn;
+    if (suits_cublas_epilogue(product) && !is_worth_padding(product)) return Route::kCublasEpilogue;
+  }
+  if (product.options.addend.defined()) return Route::kAddendFirst;
+  if (!has_gemm) return isFloatingType(product.dtype()) ? Route::kEmptySum : Route::kInteger;
+  if (product.out.is_cpu() && is_16_bit_float(product.dtype())) return Route::kWidened;
+  return is_worth_padding(product) ? Route::kPadded : Route::kPlainGemm;
+}
+
+void multiply_after_addend(const Product& product) {
+  const auto& [out, a, b, options] = product;
+  Expression sum(out.scalar_type());
+  const Term scaled = sum.input(options.addend) * sum.input(options.beta);
+  (options.bias.defined() ? scaled + sum.input(options.bias) : scaled).write_to(out);
+  multiply_into(out, a, b, {.alpha = options.alpha, .beta = 1, .activation = options.activation});
+}
+
+// Pads both sizes with zeros to multiples of 8, and keeps the same dimension dense.
 Tensor padded(const Tensor& matrix) {
   if (matrix.stride(-1) != 1 && matrix.stride(-2) == 1) return padded(matrix.mT()).mT();
   const int64_t rows = matrix.size(-2);
@@ -105,15 +172,6 @@ Tensor padded(const Tensor& matrix) {
   return result;
 }
 
-// The fast tensor-core kernels need aligned lines, and a large product repays copies that have
-// them.
-bool repays_padding(const Tensor& out, const Tensor& a, const Tensor& b) {
-  return out.is_cuda() && a.itemsize() == 2 &&
-         std::min({out.size(-2), out.size(-1), a.size(-1)}) >= 256 &&
-         out.numel() * a.size(-1) >= int64_t{1} << 31 &&
-         !(is_aligned(a) && is_aligned(b) && is_aligned(out));
-}
-
 void multiply_padded(const Tensor& out, const Tensor& a, const Tensor& b, ProductOptions options) {
   const Tensor left = padded(a);
   const Tensor right = padded(b);
@@ -126,7 +184,7 @@ void multiply_padded(const Tensor& out, const Tensor& a, const Tensor& b, Produc
   out.copy_(result.slice(-2, 0, out.size(-2)).slice(-1, 0, out.size(-1)));
 }
 
-// Where the library lacks a 16-bit dtype, the product is in float32 and is narrowed once.
+// Computes a 16-bit product in float32, and narrows it once.
 void multiply_widened(const Tensor& out, const Tensor& a, const Tensor& b, ProductOptions options) {
   options.bias = widened(options.bias);
   options.packed = nullptr;
@@ -136,56 +194,73 @@ void multiply_widened(const Tensor& out, const Tensor& a, const Tensor& b, Produ
   out.copy_(wide);
 }
 
-// Computes a floating product that has no bias, activation or addend.
-void multiply_plain(const Tensor& out, const Tensor& a, const Tensor& b,
-                    const ProductOptions& options) {
-  if (out.is_cpu()) return with_gemm(out, a, b, options, gemm_cpu);
-  if (try_cublas(out, a, b, options)) return;
-  TENON_CHECK(a.scalar_type() != compute_dtype(a.scalar_type()),
-              "cuBLASLt has no algorithm on {} for a {} product of shapes {} and {}", out.device(),
-              a.scalar_type(), a.sizes(), b.sizes());
-  multiply_widened(out, a, b, options);
+void multiply_plain(const Product& product) {
+  const auto& [out, a, b, options] = product;
+  if (out.is_cpu()) {
+    run_gemm(product, [](const Gemm& gemm) {
+      gemm_cpu(gemm);
+      return true;
+    });
+  } else if (!try_cublas(product)) {
+    TENON_CHECK(is_16_bit_float(product.dtype()),
+                "cuBLASLt has no algorithm on {} for a {} product of shapes {} and {}",
+                out.device(), product.dtype(), a.sizes(), b.sizes());
+    multiply_widened(out, a, b, options);
+  }
+}
+
+void multiply_empty(const Product& product) {
+  if (product.options.beta.toBool()) {
+    product.out.mul_(product.options.beta);
+  } else {
+    product.out.zero_();
+  }
+}
+
+void multiply_integers(const Product& product) {
+  const auto& [out, a, b, options] = product;
+  Each each(out);
+  const kernel::IntegerProduct work{each.view<3>(a), each.view<3>(b), each.view<3>(out),
+                                    options.alpha.toLong(), options.beta.toLong()};
+  each.run(work, std::to_array(work.out.sizes), {.cost = product.depth()});
+}
+
+// Applies the bias and the activation around `multiply`, which takes only alpha and beta.
+void with_separate_epilogue(const Product& product, void (*multiply)(const Product&)) {
+  const auto& [out, a, b, options] = product;
+  ProductOptions plain{.alpha = options.alpha, .beta = options.beta};
+  if (options.bias.defined()) {
+    TENON_ASSERT(!options.beta.toBool());
+    out.copy_(options.bias);
+    plain.beta = 1;
+  }
+  multiply({out, a, b, plain});
+  activate(out, options.activation);
+}
+
+// Returns false if a vendor's library declined.
+bool try_route(Route route, const Product& product) {
+  const auto& [out, a, b, options] = product;
+  switch (route) {
+    case Route::kOneDnn: return try_onednn(product);
+    case Route::kCublasEpilogue: return try_cublas(product);
+    case Route::kAddendFirst: multiply_after_addend(product); break;
+    case Route::kWidened: multiply_widened(out, a, b, options); break;
+    case Route::kPadded: multiply_padded(out, a, b, options); break;
+    case Route::kPlainGemm: with_separate_epilogue(product, multiply_plain); break;
+    case Route::kEmptySum: with_separate_epilogue(product, multiply_empty); break;
+    case Route::kInteger: with_separate_epilogue(product, multiply_integers); break;
+  }
+  return true;
 }
 
 }  // namespace
 
 void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b,
                    const ProductOptions& options) {
-  const bool vendor = a.is_floating_point() && a.size(-1) > 0;
-  if (vendor && try_onednn(out, a, b, options)) return;
-  // cuBLASLt's epilogues need a dense bias, and few of its float64 and vector kernels have any.
-  const bool epilogue =
-      out.is_cuda() && a.scalar_type() != kDouble && a.scalar_type() == out.scalar_type() &&
-      out.size(-1) > 1 && out.dim() == 2 && options.activation != Activation::kGelu &&
-      (!options.bias.defined() ||
-       (options.bias.is_contiguous() && alignment_of(options.bias.data_ptr(), 16) == 16));
-  if (vendor && epilogue && !repays_padding(out, a, b) && try_cublas(out, a, b, options)) return;
-  if (options.addend.defined()) {
-    Expression sum(out.scalar_type());
-    const Term scaled = sum.input(options.addend) * sum.input(options.beta);
-    (options.bias.defined() ? scaled + sum.input(options.bias) : scaled).write_to(out);
-    return multiply_into(out, a, b, {options.alpha, 1, {}, options.activation});
-  }
-  if (vendor && out.is_cpu() && a.itemsize() == 2) return multiply_widened(out, a, b, options);
-  if (vendor && repays_padding(out, a, b)) return multiply_padded(out, a, b, options);
-
-  ProductOptions plain{options.alpha, options.beta};
-  if (options.bias.defined()) {
-    TENON_ASSERT(!options.beta.toBool());
-    out.copy_(options.bias);
-    plain.beta = 1;
-  }
-  if (vendor) {
-    multiply_plain(out, a, b, plain);
-  } else if (a.is_floating_point()) {
-    plain.beta.toBool() ? out.mul_(plain.beta) : out.zero_();
-  } else {
-    Each each(out);
-    const kernel::IntegerProduct work{each.view<3>(a), each.view<3>(b), each.view<3>(out),
-                                      plain.alpha.toLong(), plain.beta.toLong()};
-    each.run(work, std::to_array(work.out.sizes), {.cost = a.size(-1)});
-  }
-  activate(out, options.activation);
+  const Product product{out, a, b, options};
+  if (!try_route(choose_route(product, /*may_fuse=*/true), product))
+    try_route(choose_route(product, /*may_fuse=*/false), product);
 }
 
 }  // namespace tenon::native

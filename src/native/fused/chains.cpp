@@ -1,6 +1,4 @@
 // Fused chains of pointwise operators, alone or on the way into a norm.
-#include <atomic>
-
 #include "native/dispatch/boxing.h"
 #include "native/dispatch/pointwise.h"
 #include "native/engines/backends.h"
@@ -14,7 +12,8 @@ namespace {
 using native::Expression;
 
 static_assert(Chain::kMaxInputs == Expression::kMaxInputs &&
-              Chain::kMaxSteps == Expression::kMaxNodes);
+              Chain::kMaxSteps == Expression::kMaxNodes &&
+              Chain::kMaxOperands == native::kMaxArity);
 
 void build(Expression& expression, const Chain& chain, ArrayRef<Value> inputs) {
   for (const Value& input : inputs) {
@@ -40,13 +39,9 @@ void evaluate(const Chain& chain, ArrayRef<Value> inputs, const Tensor& out) {
 // Tenon's own kernels do this work on both devices.
 class OwnKernel : public Kernel {
  public:
-  const char* backend() const override { return backend_; }
-
- protected:
-  void note_device(const Tensor& out) const { backend_ = out.is_cuda() ? "NVRTC" : "Highway"; }
-
- private:
-  mutable std::atomic<const char*> backend_ = "";
+  Backend own_backend(Device device) const override {
+    return device.is_cuda() ? Backend::kNvrtc : Backend::kHighway;
+  }
 };
 
 class Pointwise : public OwnKernel {
@@ -55,8 +50,7 @@ class Pointwise : public OwnKernel {
 
   const char* kind() const override { return "pointwise"; }
 
-  void run(ArrayRef<Value> inputs, std::span<Tensor> results) const override {
-    note_device(results[0]);
+  void run(ArrayRef<Value> inputs, TensorList results) const override {
     evaluate(chain_, inputs, results[0]);
   }
 
@@ -71,9 +65,8 @@ class Norm : public OwnKernel {
 
   const char* kind() const override { return "norm"; }
 
-  void run(ArrayRef<Value> inputs, std::span<Tensor> results) const override {
+  void run(ArrayRef<Value> inputs, TensorList results) const override {
     const Tensor& out = results[0];
-    note_device(out);
     if (!source_) return native::map_rows(rows(inputs[0].toTensor().contiguous(), out));
     Expression expression(source_->dtype);
     build(expression, *source_, inputs);

@@ -5,11 +5,10 @@
 #include <tenon/call.h>
 
 #include <memory>
-#include <span>
 
+#include "core/backend.h"
 #include "core/problems/gemm.h"
 #include "native/dispatch/operator_table.h"
-#include "native/engines/formula.h"
 
 namespace tenon::detail::fused {
 
@@ -19,14 +18,14 @@ class Kernel {
   virtual ~Kernel() = default;
 
   /// Fills `results`, which have the right sizes, strides and dtypes, and share no memory with the
-  /// inputs. If allocates_results(), it assigns them instead.
-  virtual void run(ArrayRef<Value> inputs, std::span<Tensor> results) const = 0;
-  virtual bool allocates_results() const { return false; }
+  /// inputs.
+  virtual void run(ArrayRef<Value> inputs, TensorList results) const = 0;
 
   /// Returns one of the names that RegionInfo::kind lists.
   virtual const char* kind() const = 0;
-  /// Returns the name of the back end that the last run used. It is empty before the first.
-  virtual const char* backend() const = 0;
+  /// Returns the back end that does the work unless a vendor's library takes it, which
+  /// trace_backend() shows.
+  virtual Backend own_backend(Device) const { return Backend::kNative; }
   /// Returns as text the settings that the shapes of the inputs and results do not show.
   virtual std::string settings() const { return {}; }
 };
@@ -54,9 +53,6 @@ TENON_API Tensor channels_last_weight(const ConvolutionSettings& settings, const
 TENON_API KernelPtr gemm(bool transposes_matrix, Activation activation,
                          std::shared_ptr<PackedWeight> packed);
 
-/// Takes the arguments of `scaled_dot_product_attention`, and allocates its result.
-TENON_API KernelPtr attention();
-
 /// One pointwise operator as a formula over tensors and numbers.
 struct PointwiseStep {
   const native::Formula* formula;
@@ -80,12 +76,12 @@ TENON_API void cast_into(const Tensor& out, const Tensor& input);
 /// Pointwise steps that take one pass over memory. The value is that of the last step, or with no
 /// step that of the one input.
 struct Chain {
-  static constexpr size_t kMaxInputs = 16, kMaxSteps = 16;
+  static constexpr size_t kMaxInputs = 16, kMaxSteps = 16, kMaxOperands = 6;
 
   struct Step {
     const native::Formula* formula;
     /// The inputs count from 0, and the earlier steps from kMaxInputs.
-    std::array<uint8_t, native::kMaxArity> operands;
+    std::array<uint8_t, kMaxOperands> operands;
   };
 
   ScalarType dtype;  ///< The inputs are cast to this. Steps do not round their results to it.

@@ -1,15 +1,12 @@
-// Fused convolutions, GEMMs and attention.
+// Convolutions and GEMMs with fused epilogues.
 #include <tenon/context.h>
 #include <tenon/functions.h>
-
-#include <atomic>
 
 #include "core/problems/packed_weight.h"
 #include "cuda/runtime.h"
 #include "native/engines/backends.h"
 #include "native/engines/gemm_routing.h"
 #include "native/fused/kernel.h"
-#include "native/ops/attention/attention.h"
 #include "native/ops/convolution/convolution.h"
 
 namespace tenon::detail::fused {
@@ -17,7 +14,8 @@ namespace {
 
 Tensor tensor_or_none(const Value& value) { return value.isNone() ? Tensor() : value.toTensor(); }
 
-bool is_native(const ConvolutionSettings& settings, const Tensor& weight, Device device) {
+// Whether the native kernel is the first choice for this convolution.
+bool prefers_native(const ConvolutionSettings& settings, const Tensor& weight, Device device) {
   if (device.is_cpu()) return !native::onednn_takes(weight.scalar_type());
   const ConvGeometry geometry{{},
                               weight.sizes(),
@@ -31,15 +29,7 @@ bool is_native(const ConvolutionSettings& settings, const Tensor& weight, Device
          native::suits_tiled_depthwise(geometry);
 }
 
-class Layer : public Kernel {
- public:
-  const char* backend() const override { return backend_; }
-
- protected:
-  mutable std::atomic<const char*> backend_ = "";
-};
-
-class Convolution : public Layer {
+class Convolution : public Kernel {
  public:
   Convolution(ConvolutionSettings settings, bool relu, std::shared_ptr<PackedWeight> packed)
       : settings_(std::move(settings)), relu_(relu), packed_(std::move(packed)) {}
@@ -51,7 +41,7 @@ class Convolution : public Layer {
                        shown(IntArrayRef(settings_.dilation)), settings_.groups);
   }
 
-  void run(ArrayRef<Value> inputs, std::span<Tensor> results) const override {
+  void run(ArrayRef<Value> inputs, TensorList results) const override {
     const Tensor &input = inputs[0].toTensor(), &weight = inputs[1].toTensor(), &out = results[0];
     const Tensor bias = tensor_or_none(inputs[2]), residual = tensor_or_none(inputs[3]);
     ConvGeometry geometry = native::conv_geometry(
@@ -62,9 +52,6 @@ class Convolution : public Layer {
     TENON_ASSERT(native::has_strides(out, geometry.strides_of(geometry.y)));
     native::run_convolution(geometry, ConvPass::kForward, native::global_policy(),
                             {input, weight, out, bias, residual, 1, relu_, packed_.get()});
-    backend_ = is_native(settings_, weight, out.device()) ? "native"
-               : out.is_cpu()                             ? "oneDNN"
-                                                          : "cuDNN";
   }
 
  private:
@@ -73,7 +60,7 @@ class Convolution : public Layer {
   const std::shared_ptr<PackedWeight> packed_;
 };
 
-class Product : public Layer {
+class Product : public Kernel {
  public:
   Product(bool transposes_matrix, Activation activation, std::shared_ptr<PackedWeight> packed)
       : transposes_matrix_(transposes_matrix),
@@ -82,7 +69,7 @@ class Product : public Layer {
 
   const char* kind() const override { return "product"; }
 
-  void run(ArrayRef<Value> inputs, std::span<Tensor> results) const override {
+  void run(ArrayRef<Value> inputs, TensorList results) const override {
     const Tensor &given = inputs[1].toTensor(), &out = results[0];
     const Tensor matrix = transposes_matrix_ ? given.t() : given;
     const Tensor residual = tensor_or_none(inputs[3]);
@@ -94,31 +81,12 @@ class Product : public Layer {
          .activation = activation_,
          .addend = residual.defined() ? residual.contiguous().view(shape) : residual,
          .packed = packed_.get()});
-    backend_ = out.is_cuda()                             ? "cuBLASLt"
-               : native::onednn_takes(out.scalar_type()) ? "oneDNN"
-                                                         : "BLAS";
   }
 
  private:
   const bool transposes_matrix_;
   const Activation activation_;
   const std::shared_ptr<PackedWeight> packed_;
-};
-
-class ScaledDotProduct : public Layer {
- public:
-  const char* kind() const override { return "attention"; }
-  bool allocates_results() const override { return true; }
-
-  void run(ArrayRef<Value> inputs, std::span<Tensor> results) const override {
-    const Tensor &query = inputs[0].toTensor(), &key = inputs[1].toTensor();
-    results[0] =
-        invoke(operator_row(native::Op::scaled_dot_product_attention), inputs.vec())[0].toTensor();
-    backend_ =
-        query.is_cuda() && hasCuDNN() && query.itemsize() == 2 && native::repays_cudnn(query, key)
-            ? "cuDNN"
-            : "native";
-  }
 };
 
 }  // namespace
@@ -132,7 +100,7 @@ Tensor channels_last_weight(const ConvolutionSettings& settings, const Tensor& w
                             Device device) {
   // The native depthwise kernels read each tap's channels together.
   const bool by_tap =
-      settings.groups > 1 && weight.size(1) == 1 && is_native(settings, weight, device);
+      settings.groups > 1 && weight.size(1) == 1 && prefers_native(settings, weight, device);
   const Shape order = by_tap ? Shape{1, 0, 3, 2} : channels_last_order(4);
   return native::allocate(
              {weight.sizes(), weight.scalar_type(), dense_strides(weight.sizes(), order)},
@@ -144,8 +112,6 @@ KernelPtr gemm(bool transposes_matrix, Activation activation,
                std::shared_ptr<PackedWeight> packed) {
   return std::make_shared<Product>(transposes_matrix, activation, std::move(packed));
 }
-
-KernelPtr attention() { return std::make_shared<ScaledDotProduct>(); }
 
 bool is_capturing(Device device) {
   const cuda::DeviceGuard guard(device);

@@ -31,12 +31,6 @@ std::vector<bool> find_decision_inputs(const Graph& graph, const Aliases& aliase
   return marked;
 }
 
-// The operator is already one call to the best back end. As a region, it can say which.
-void wrap_attention(const Fuser& fuser, Node& node) {
-  if (node.is(Op::scaled_dot_product_attention) && fuser.can_join(node))
-    Fuser::replace(&node, fused::attention(), node.arguments);
-}
-
 }  // namespace
 
 Fuser::Fuser(Graph& graph, Device device, const Switches& switches)
@@ -89,7 +83,6 @@ void fuse(Graph& graph, Device device, const Switches& switches) {
     for (Node& node : graph.nodes) {
       if (switches[kConvolutions]) fuse_convolution(fuser, node);
       if (switches[kProducts]) fuse_gemm(fuser, node);
-      wrap_attention(fuser, node);
     }
   }
   graph.compact();

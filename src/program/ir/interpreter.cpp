@@ -86,15 +86,14 @@ std::optional<Values> infer(const Node& node, FunctionRef<Value(VariableId)> loo
 
 Values run_region(const Graph& graph, const Node& node, const Values& arguments, Device device,
                   TensorList buffers) try {
-  const fused::Kernel& kernel = *node.as<Region>()->kernel;
   std::vector<Tensor> results;
   for (const Argument& result : node.results) {
     const Tensor& meta = graph[result.id].meta;
     Tensor& tensor = results.emplace_back(buffers.empty() ? Tensor() : buffers[result.id]);
-    if (!tensor.defined() && !kernel.allocates_results())
+    if (!tensor.defined())
       tensor = empty_strided(meta.sizes(), meta.strides(), meta.options().device(device));
   }
-  kernel.run(arguments, results);
+  node.as<Region>()->kernel->run(arguments, results);
   return {results.begin(), results.end()};
 } catch (Error& error) {
   error.set_operator(location_of(node));

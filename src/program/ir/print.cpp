@@ -28,22 +28,9 @@ std::string literal_text(const Value& value) {
   if (const auto* text = value.get_if<std::string>()) return '"' + *text + '"';
   if (const auto* dtype = value.get_if<ScalarType>()) return shown(*dtype);
   if (const auto* format = value.get_if<MemoryFormat>()) return format_name(*format);
-  if (const auto* list = value.get_if<Value::List>()) return "[" + joined(*list, literal_text) + "]";
+  if (const auto* list = value.get_if<Value::List>())
+    return "[" + joined(*list, literal_text) + "]";
   return value.get_if<Layout>() != nullptr ? "strided" : value.kind();
-}
-
-// Returns what an operation holds besides its name and its subgraphs.
-std::string settings_of(const Node& node) {
-  if (const auto* lay_out = node.as<LayOut>()) return "order=" + shown(lay_out->order);
-  if (const auto* region = node.as<Region>()) {
-    const std::string settings = region->kernel->settings();
-    return fmt::format("{}{}{}", fmt::join(region->parts, " + "), settings.empty() ? "" : "; ", settings);
-  }
-  const auto* rearrange = node.as<Rearrange>();
-  if (rearrange == nullptr) return {};
-  const Arrangement& factors = rearrange->arrangement;
-  return fmt::format("sizes={}, strides={}, offset={}", shown(factors.sizes),
-                     shown(factors.strides), factors.offset);
 }
 
 class Printer {
@@ -136,6 +123,20 @@ class Printer {
 };
 
 }  // namespace
+
+std::string settings_of(const Node& node) {
+  if (const auto* lay_out = node.as<LayOut>()) return "order=" + shown(lay_out->order);
+  if (const auto* region = node.as<Region>()) {
+    const std::string settings = region->kernel->settings();
+    return fmt::format("{}{}{}", fmt::join(region->parts, " + "), settings.empty() ? "" : "; ",
+                       settings);
+  }
+  const auto* rearrange = node.as<Rearrange>();
+  if (rearrange == nullptr) return {};
+  const Arrangement& factors = rearrange->arrangement;
+  return fmt::format("sizes={}, strides={}, offset={}", shown(factors.sizes),
+                     shown(factors.strides), factors.offset);
+}
 
 std::string to_text(const Value& literal) { return literal_text(literal); }
 

@@ -16,4 +16,7 @@ std::string to_text(const Graph& graph);
 
 std::string to_text(const Value& literal);
 
+/// Returns what an operation holds besides its name and its subgraphs.
+std::string settings_of(const Node& node);
+
 }  // namespace tenon::program

@@ -28,17 +28,15 @@ MemoryPlan::MemoryPlan(const Graph& graph) {
   std::vector<std::vector<size_t>> conflicts;
   std::vector<size_t> alive;
   for (int index = 0; index < std::ssize(graph.nodes); ++index) {
-    const auto* region = graph.nodes[index].as<Region>();
-    if (region == nullptr || region->kernel->allocates_results()) continue;
+    if (graph.nodes[index].as<Region>() == nullptr) continue;
     std::erase_if(alive, [&](size_t buffer) { return buffers_[buffer].last < index; });
     for (const VariableId id : variables_in(graph.nodes[index].results)) {
       if (aliases.has_output(id) || alive.size() == kMostAlive) continue;
       for (const size_t other : alive) conflicts[other].push_back(buffers_.size());
       conflicts.push_back(alive);
       alive.push_back(buffers_.size());
-      buffers_.push_back({id,
-                         round_up(static_cast<int64_t>(graph[id].meta.nbytes()), kAlignment),
-                         std::max(index, last_read[aliases.set_of(id)])});
+      buffers_.push_back({id, round_up(static_cast<int64_t>(graph[id].meta.nbytes()), kAlignment),
+                          std::max(index, last_read[aliases.set_of(id)])});
     }
   }
   // The largest buffers go first, each into the lowest gap that holds it.
@@ -47,7 +45,8 @@ MemoryPlan::MemoryPlan(const Graph& graph) {
   std::ranges::stable_sort(order, std::greater(),
                            [&](size_t buffer) { return buffers_[buffer].bytes; });
   for (const size_t buffer : order) {
-    std::ranges::sort(conflicts[buffer], {}, [&](size_t other_buffer) { return buffers_[other_buffer].offset; });
+    std::ranges::sort(conflicts[buffer], {},
+                      [&](size_t other_buffer) { return buffers_[other_buffer].offset; });
     int64_t offset = 0;
     for (const size_t other_buffer : conflicts[buffer]) {
       const Buffer& other = buffers_[other_buffer];

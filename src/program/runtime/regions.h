@@ -7,11 +7,12 @@
 
 namespace tenon::program {
 
-/// A region reports the back end of its last run, so it must have run.
-RegionInfo describe(const Node& node);
+/// Calls `work`, which runs the node, and reports the back end that it used.
+RegionInfo run_and_describe(const Node& node, Device device, FunctionRef<void()> work);
 
-/// Describes each node of a graph that has not run. A vendor's library only tells whether it takes
-/// a problem when it is asked to run it, so each distinct region runs once, on zeros.
+/// Describes each node of a specialised graph. A vendor's library only tells whether it takes a
+/// problem when it is asked to solve it, so each distinct GEMM, convolution and the like runs once,
+/// on zeros.
 std::vector<RegionInfo> describe_by_probing(const Graph& graph, Device device);
 
 }  // namespace tenon::program

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/lru_cache.h"
-#include "program/pt2/read.h"
+#include "program/model.h"
 
 namespace tenon::program {
 

@@ -370,6 +370,30 @@ def test_integers_beyond_int64(device, tmp_path):
     assert [result.item() for result in results] == [1, 2**63, -1]
 
 
+def test_the_back_end_is_the_one_that_ran(device, tmp_path):
+    def body(self, x):
+        return self.conv(x), x @ x.mT, self.linear(x.double()), x.long() @ x.long().mT
+
+    module = Function(body, conv=nn.Conv2d(8, 8, 1), linear=nn.Linear(8, 8).double())
+    x, context = torch.ones(1, 8, 8, 8), tenon.global_context()
+    program = load(export(tmp_path, module, (x,)), device)
+
+    def backends():
+        found = {" ".join(part.operators): part.backend for part in reversed(program.profile(x))}
+        return [found[name] for name in ("convolution", "matmul", "linear")]
+
+    gemm = "BLAS" if device == "cpu" else "cuBLASLt"
+    flag, vendor = ("onednn", "oneDNN") if device == "cpu" else ("cudnn", "cuDNN")
+    if getattr(tenon, f"has_{flag}")():
+        assert backends() == [vendor, gemm, gemm]
+    setattr(context, f"{flag}_enabled", False)
+    try:
+        assert backends() == ["native", gemm, gemm]
+    finally:
+        setattr(context, f"{flag}_enabled", True)
+    assert program.profile(x)[-1].backend == "native"  # No vendor multiplies integers.
+
+
 def test_infinite_arguments(device, tmp_path):
     module = Function(
         lambda self, x: x.masked_fill(x < 0, -torch.inf).masked_fill(x > 1, torch.inf)

@@ -1,6 +1,6 @@
 """Checks what native_functions.yaml says about an operator against what one call of it does.
 
-src/native/dispatch/operator_table.h defines the tags. A promise, such as `fresh` or the absence of `random`,
+operator_table.h defines the tags. A promise, such as `fresh` or the absence of `random`,
 must hold in every call. A possibility, such as `random`, needs one call that shows it, so the
 checks return the tags that they saw, and evidence.py keeps count.
 """

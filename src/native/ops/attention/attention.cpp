@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+#include "core/backend.h"
 #include "cuda/runtime.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
@@ -109,6 +110,7 @@ void attend(Attention& problem, Route route, bool with_logsumexp) {
     TENON_CHECK(route != Route::kCudnn || problem.dropout == 0,
                 "cuDNN has no engine for dropout on a query of shape {}", query.sizes());
   }
+  note_backend(Backend::kNative);
   if (!(query.is_cuda() ? try_flash_attention_cuda : try_flash_attention_cpu)(problem))
     attend_in_tiles(problem);
 }

@@ -4,6 +4,7 @@
 
 #include <tenon/context.h>
 
+#include "core/backend.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/engines/backends.h"
@@ -155,6 +156,7 @@ void run_convolution(const ConvGeometry& geometry, ConvPass pass,
     if (try_cudnn_convolution(problem, {tensors.x, tensors.w, tensors.y}))
       return apply_epilogue(out, tensors);
   }
+  note_backend(Backend::kNative);
   run_native_convolution(geometry, pass, tensors);
   if (forward) tensors.bias.reset();
   apply_epilogue(out, tensors);
