@@ -75,7 +75,7 @@ def test_inspect_prints_the_graph_before_and_after_the_passes(prefixes, model):
     before, after = text.split("Graph as read:\n")[1].split("Graph after the passes:\n")
     assert "%image: float32[2?, 3, 9, 9] = input" in before
     assert re.search(r"= conv2d\(%image, .*# features.0\n.* = relu\(%conv2d\)", before)
-    assert "convolution_region{convolution + relu; stride=[1, 1]" in after
+    assert "convolution_region{convolution + relu; stride=[1], padding=[0]" in after
 
 
 class Positives(torch.nn.Module):
