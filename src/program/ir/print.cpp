@@ -9,6 +9,7 @@ namespace {
 
 std::string joined(const auto& items, const auto& to_text) {
   std::vector<std::string> texts;
+  texts.reserve(items.size());
   for (const auto& item : items) texts.push_back(to_text(item));
   return fmt::to_string(fmt::join(texts, ", "));
 }

@@ -46,7 +46,7 @@ class Converter {
       if (graph_[id].constant.defined()) constants.push_back(id);
     }
     convert_constants(graph_, constants, [&](const Tensor& storage) {
-      const Tensor converted = empty_like(storage, change_.to);
+      Tensor converted = empty_like(storage, change_.to);
       fused::cast_into(converted, storage);
       return converted;
     });
