@@ -22,7 +22,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-add_compile_options(-Wall -Wextra)
+# A switch on a dtype has no default, so that a new dtype stops the build wherever it is unhandled.
+add_compile_options(-Wall -Wextra -Werror=switch)
 # GCC 12.2's mod/ref analysis drops the stores to a temporary whose parts a callee passes on by value.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 15)
   add_compile_options(-fno-ipa-modref)

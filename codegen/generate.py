@@ -1,7 +1,7 @@
 """Every file that native_functions.yaml yields."""
 
-from . import api, documents, entries, formulas
-from .model import Entry, overloads
+from . import api, cpp, documents, entries, formulas
+from .model import DTYPE_GROUPS, DTYPES, Entry, overloads
 from .output import render
 
 SHARDS = 4  # Of the entry points, so that they compile side by side. CMake knows the number too.
@@ -34,6 +34,11 @@ def generated_files(listed: list[Entry]) -> dict[str, str]:
         ),
         "native/cuda_stubs.cpp": render(
             "cuda_stubs.cpp", kernels=_unique([k for e in listed for k in entries.cuda_kernels(e)])
+        ),
+        "native/dtype_checks.cpp": render(
+            "dtype_checks.cpp",
+            constants={name: cpp.DTYPE_CONSTANTS[name] for name in DTYPES},
+            groups={group: cpp.dtype_set(members) for group, members in DTYPE_GROUPS.items()},
         ),
         "native/formulas.h": render("formulas.h", formulas=every_formula),
         "native/formulas.cpp": render("formulas.cpp", formulas=every_formula, bodies=bodies),

@@ -5,16 +5,16 @@ from enum import Enum
 
 from .schema import Argument, Result, Schema, Type
 
-DTYPES = (
-    *("bool", "uint8", "int8", "int16", "int32", "int64"),
-    *("float16", "bfloat16", "float32", "float64"),
-)
+_INTEGER = ("uint8", "int8", "int16", "int32", "int64")
+_FLOATING = ("float16", "bfloat16", "float32", "float64")
 DTYPE_GROUPS = {
-    "all": DTYPES,
-    "numeric": DTYPES[1:],
-    "integer": DTYPES[1:6],
-    "floating": DTYPES[6:],
+    "all": ("bool", *_INTEGER, *_FLOATING),
+    "numeric": (*_INTEGER, *_FLOATING),
+    "integer": _INTEGER,
+    "floating": _FLOATING,
 }
+# A new dtype is added here and to no group, not even "all", so that each entry opts in to it.
+DTYPES = (*DTYPE_GROUPS["all"],)
 # src/native/dispatch/operator_table.h says what each tag means.
 ROUNDING_TAGS = ("selects", "bounded", "well_conditioned", "contraction", "discontinuous")
 TAGS = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import api, cpp, entries
-from .model import DTYPES, Entry, Kind, overloads
+from .model import Entry, Kind, overloads
 from .output import render
 from .reader import FileError, read_entries
 
@@ -49,7 +49,8 @@ def _checks(entry: Entry) -> list[str]:
     for tensor in tensors if "mixed_devices" not in entry.flags else tensors[:1]:
         optional = tensor.type.optional or tensor.type.optional_items
         lines.append(f'tenon_call.add{"_optional" * optional}("{tensor.name}", {tensor.name});')
-    if tensors and entry.dtypes != DTYPES and cpp.value_type(tensors[0].type) == "Tensor":
+    # The group "all" is checked too, since the plug-in may meet the dtypes of a later release.
+    if tensors and cpp.value_type(tensors[0].type) == "Tensor":
         allowed = ", ".join(f"::tenon::{cpp.DTYPE_CONSTANTS[name]}" for name in entry.dtypes)
         lines.append(
             f'tenon_call.check_dtype("{tensors[0].name}", {tensors[0].name}, {{{allowed}}});'

@@ -12,18 +12,29 @@
 namespace tenon::python {
 namespace {
 
+dlpack::TypeCode type_code(ScalarType dtype) {
+  switch (dtype) {
+    case kBool: return dlpack::kBoolean;
+    case kByte: return dlpack::kUnsigned;
+    case kChar:
+    case kShort:
+    case kInt:
+    case kLong: return dlpack::kSigned;
+    case kHalf:
+    case kFloat:
+    case kDouble: return dlpack::kIeeeFloat;
+    case kBFloat16: return dlpack::kBrainFloat;
+  }
+  throw Error(std::string("DLPack has no type code for ") + dtype_name(dtype));
+}
+
 dlpack::ElementType element_type(ScalarType dtype) {
-  const dlpack::TypeCode code = dtype == kBool          ? dlpack::kBoolean
-                                : dtype == kByte        ? dlpack::kUnsigned
-                                : dtype == kBFloat16    ? dlpack::kBrainFloat
-                                : isFloatingType(dtype) ? dlpack::kIeeeFloat
-                                                        : dlpack::kSigned;
-  return {code, static_cast<uint8_t>(8 * elementSize(dtype)), 1};
+  return {
+      .code = type_code(dtype), .bits = static_cast<uint8_t>(8 * elementSize(dtype)), .lanes = 1};
 }
 
 ScalarType dtype_of(dlpack::ElementType wanted) {
-  for (const ScalarType dtype :
-       {kBool, kByte, kChar, kShort, kInt, kLong, kHalf, kBFloat16, kFloat, kDouble}) {
+  for (const ScalarType dtype : scalar_types()) {
     if (element_type(dtype) == wanted) return dtype;
   }
   throw Error("from_dlpack: Tenon has no dtype for DLPack's type code " +

@@ -38,17 +38,8 @@ void save(const std::string& path, const std::map<std::string, Tensor>& tensors)
 }
 
 void bind_enums(nb::module_& module) {
-  nb::enum_<ScalarType>(module, "dtype")
-      .value("bool", kBool)
-      .value("uint8", kByte)
-      .value("int8", kChar)
-      .value("int16", kShort)
-      .value("int32", kInt)
-      .value("int64", kLong)
-      .value("float16", kHalf)
-      .value("bfloat16", kBFloat16)
-      .value("float32", kFloat)
-      .value("float64", kDouble);
+  nb::enum_<ScalarType> dtypes(module, "dtype");
+  for (const ScalarType dtype : scalar_types()) dtypes.value(dtype_name(dtype), dtype);
   nb::enum_<MemoryFormat>(module, "memory_format")
       .value("contiguous_format", MemoryFormat::Contiguous)
       .value("preserve_format", MemoryFormat::Preserve)

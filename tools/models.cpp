@@ -17,16 +17,23 @@ using tenon::Tensor;
 using tenon::TensorInfo;
 using Clock = std::chrono::steady_clock;
 
-const std::map<std::string, tenon::ScalarType> kDtypes = {
-    {"bool", tenon::kBool},         {"uint8", tenon::kByte},   {"int8", tenon::kChar},
-    {"int16", tenon::kShort},       {"int32", tenon::kInt},    {"int64", tenon::kLong},
-    {"bfloat16", tenon::kBFloat16}, {"float16", tenon::kHalf}, {"float32", tenon::kFloat},
-    {"float64", tenon::kDouble}};
+std::optional<tenon::ScalarType> dtype_named(const std::string& name) {
+  for (const tenon::ScalarType dtype : tenon::scalar_types()) {
+    if (name == tenon::dtype_name(dtype)) return dtype;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> floating_dtype_names() {
+  std::vector<std::string> names;
+  for (const tenon::ScalarType dtype : tenon::scalar_types()) {
+    if (tenon::isFloatingType(dtype)) names.emplace_back(tenon::dtype_name(dtype));
+  }
+  return names;
+}
 
 struct Request {
-  tenon::ProgramOptions options() const {
-    return {device, dtype.empty() ? std::nullopt : std::optional(kDtypes.at(dtype)), disable};
-  }
+  tenon::ProgramOptions options() const { return {device, dtype_named(dtype), disable}; }
 
   std::string model, device = "cpu", dtype, inputs, outputs, trace;
   std::vector<std::string> disable;
@@ -36,9 +43,7 @@ struct Request {
 };
 
 std::string described(const TensorInfo& tensor) {
-  const auto dtype = std::ranges::find_if(
-      kDtypes, [&](const auto& entry) { return entry.second == tensor.dtype; });
-  if (dtype == kDtypes.end()) return tensor.name + ": None";
+  if (!tensor.dtype) return tensor.name + ": None";
   std::vector<std::string> sizes;
   for (size_t dim = 0; dim < tensor.example.size(); ++dim) {
     const int64_t size = tensor.example[dim];
@@ -46,7 +51,8 @@ std::string described(const TensorInfo& tensor) {
                     : size < 0           ? "dynamic"
                                          : fmt::format("dynamic ({})", size));
   }
-  return fmt::format("{}: {} [{}]", tensor.name, dtype->first, fmt::join(sizes, ", "));
+  return fmt::format("{}: {} [{}]", tensor.name, tenon::dtype_name(*tensor.dtype),
+                     fmt::join(sizes, ", "));
 }
 
 std::string described(const RegionInfo& region) {
@@ -77,7 +83,8 @@ void inspect(const Request& request) {
   if (!info.why_not_replayed.empty()) fmt::print("Not replayed: {}\n", info.why_not_replayed);
   if (request.prints_graph) {
     fmt::print("Graph as read:\n{}", info.graph_as_read);
-    if (!info.graph_as_planned.empty()) fmt::print("Graph after the passes:\n{}", info.graph_as_planned);
+    if (!info.graph_as_planned.empty())
+      fmt::print("Graph after the passes:\n{}", info.graph_as_planned);
   }
   print_section("Unsupported", info.unsupported);
   if (!info.unsupported.empty())
@@ -204,7 +211,7 @@ void add_model_commands(CLI::App& app) {
     command->add_option("model", request->model, "A file from torch.export.save.")->required();
     command->add_option("--device", request->device, "cpu, cuda or cuda:N.")->capture_default_str();
     command->add_option("--dtype", request->dtype, "The default is the file's.")
-        ->check(CLI::IsMember({"float16", "bfloat16", "float32", "float64"}));
+        ->check(CLI::IsMember(floating_dtype_names()));
     command->add_option("--disable", request->disable, "Optimisations to leave out.")
         ->delimiter(',')
         ->allow_extra_args(false)

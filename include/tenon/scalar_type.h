@@ -1,6 +1,7 @@
-// The ten dtypes, and promotion between them.
+// The dtypes, and promotion between them.
 #pragma once
 
+#include <tenon/array_ref.h>
 #include <tenon/export.h>
 #include <tenon/half.h>
 
@@ -11,7 +12,7 @@
 
 namespace tenon {
 
-/// The numbers are ATen's.
+/// The type of a tensor's elements. The numbers are ATen's, and later releases may add more.
 enum class ScalarType : int8_t {
   Byte = 0,
   Char = 1,
@@ -36,19 +37,56 @@ inline constexpr ScalarType kBFloat16 = ScalarType::BFloat16;
 inline constexpr ScalarType kFloat = ScalarType::Float, kFloat32 = kFloat;
 inline constexpr ScalarType kDouble = ScalarType::Double, kFloat64 = kDouble;
 
+/// Returns every dtype that the library has.
+TENON_API ArrayRef<ScalarType> scalar_types();
+
+/// Returns PyTorch's name for a dtype, such as "float32" or "int64".
+TENON_API const char* dtype_name(ScalarType type);
+
+// clang-format off
+/// Whether a dtype holds real floating-point numbers. It is false for a dtype that is newer than
+/// these headers, whereas Tensor::is_floating_point() asks the library.
 constexpr bool isFloatingType(ScalarType type) {
-  return type == kFloat || type == kDouble || type == kHalf || type == kBFloat16;
+  switch (type) {
+    case kHalf: case kBFloat16: case kFloat: case kDouble: return true;
+    case kBool: case kByte: case kChar: case kShort: case kInt: case kLong: break;
+  }
+  return false;
 }
 
+/// Whether a dtype holds integers. It is false for a dtype that is newer than these headers.
 constexpr bool isIntegralType(ScalarType type, bool include_bool) {
-  return !isFloatingType(type) && (include_bool || type != kBool);
+  switch (type) {
+    case kBool: return include_bool;
+    case kByte: case kChar: case kShort: case kInt: case kLong: return true;
+    case kHalf: case kBFloat16: case kFloat: case kDouble: break;
+  }
+  return false;
 }
 
-/// Bytes in one element.
+namespace detail {
+
+/// Returns 0 for a dtype that these headers do not have.
+constexpr size_t known_element_size(ScalarType type) {
+  switch (type) {
+    case kBool: case kByte: case kChar: return 1;
+    case kShort: case kHalf: case kBFloat16: return 2;
+    case kInt: case kFloat: return 4;
+    case kLong: case kDouble: return 8;
+  }
+  return 0;
+}
+
+}  // namespace detail
+// clang-format on
+
+/// Answers elementSize() for a dtype that is newer than these headers. Throws if there is none.
+TENON_API size_t element_size_in_library(ScalarType type);
+
+/// Returns the number of bytes in one element.
 constexpr size_t elementSize(ScalarType type) {
-  if (type == kFloat || type == kInt) return 4;
-  if (type == kDouble || type == kLong) return 8;
-  return type == kHalf || type == kBFloat16 || type == kShort ? 2 : 1;
+  const size_t bytes = detail::known_element_size(type);
+  return bytes != 0 ? bytes : element_size_in_library(type);
 }
 
 /// Whether a result of dtype `from` may be written to a tensor of dtype `to`.

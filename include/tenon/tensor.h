@@ -70,9 +70,11 @@ class TENON_API Tensor {
 
   ScalarType scalar_type() const;
   TypeMeta dtype() const { return TypeMeta(scalar_type()); }
-  bool is_floating_point() const { return isFloatingType(scalar_type()); }
-  bool is_signed() const { return scalar_type() != kByte && scalar_type() != kBool; }
-  size_t itemsize() const { return elementSize(scalar_type()); }
+  bool is_floating_point() const;
+  /// Whether the dtype can hold a negative number.
+  bool is_signed() const;
+  /// Returns the number of bytes in one element.
+  size_t itemsize() const;
   int64_t element_size() const { return static_cast<int64_t>(itemsize()); }
   size_t nbytes() const { return static_cast<size_t>(numel()) * itemsize(); }
 

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <tenon/context.h>
 
-#include "core/dtypes.h"
-
 namespace tenon {
 
 Error::Error(std::string cause) : cause_(std::move(cause)), message_(cause_) {}

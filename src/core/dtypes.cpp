@@ -1,42 +1,68 @@
+// The names of dtypes, promotion, and the checks that tie the public header to the dtype table.
 #include "core/dtypes.h"
 
-#include <cmath>
 #include <ostream>
 
 namespace tenon {
 namespace {
 
-struct Names {
-  const char* python;
-  const char* aten;
-  const char* cpp;
-};
-
-Names names_of(ScalarType type) {
-  switch (type) {
-    case kBool: return {"bool", "Bool", "bool"};
-    case kByte: return {"uint8", "Byte", "unsigned char"};
-    case kChar: return {"int8", "Char", "signed char"};
-    case kShort: return {"int16", "Short", "short int"};
-    case kInt: return {"int32", "Int", "int"};
-    case kLong: return {"int64", "Long", "long int"};
-    case kHalf: return {"float16", "Half", "c10::Half"};
-    case kBFloat16: return {"bfloat16", "BFloat16", "c10::BFloat16"};
-    case kFloat: return {"float32", "Float", "float"};
-    case kDouble: return {"float64", "Double", "double"};
+constexpr bool every_public_dtype_has_a_row() {
+  for (int number = 0; number <= INT8_MAX; ++number) {
+    const auto type = static_cast<ScalarType>(number);
+    if (detail::known_element_size(type) != 0 && !detail::has_row(type)) return false;
   }
-  fail("expected one of Tenon's ten dtypes, got number {}", static_cast<int>(type));
+  return true;
+}
+
+constexpr bool agrees_with_the_public_header(const DtypeInfo& row) {
+  const bool casts_by_kind = for_every_dtype(
+      [&](const DtypeInfo& to) { return canCast(row.dtype, to.dtype) == (row.kind <= to.kind); });
+  return casts_by_kind && detail::known_element_size(row.dtype) == row.size &&
+         isFloatingType(row.dtype) == (row.kind == DtypeKind::kFloating) &&
+         isIntegralType(row.dtype, /*include_bool=*/false) == (row.kind == DtypeKind::kInteger);
+}
+
+static_assert(every_public_dtype_has_a_row(), "a dtype has no row in core/dtype_table.h");
+static_assert(for_every_dtype(agrees_with_the_public_header),
+              "tenon/scalar_type.h and core/dtype_table.h disagree about a dtype");
+
+constexpr auto kScalarTypes = [] {
+  std::array<ScalarType, std::size(kDtypeTable)> types = {};
+  for (size_t row = 0; row < types.size(); ++row) types[row] = kDtypeTable[row].dtype;
+  return types;
+}();
+
+// Returns the smallest dtype of a kind that holds both: float32 for float16 with bfloat16, and
+// int16 for uint8 with int8.
+ScalarType smallest_holding_both(DtypeKind kind, ScalarType left, ScalarType right) {
+  if (holds_exactly(left, right)) return left;
+  if (holds_exactly(right, left)) return right;
+  const std::optional<ScalarType> found = find_dtype([&](const DtypeInfo& row) {
+    return row.kind == kind && holds_exactly(row.dtype, left) && holds_exactly(row.dtype, right);
+  });
+  if (!found) fail("no dtype holds both {} and {}", left, right);
+  return *found;
 }
 
 }  // namespace
 
-const char* dtype_name(ScalarType type) { return names_of(type).python; }
-const char* toString(ScalarType type) { return names_of(type).aten; }
-const char* TypeMeta::name() const { return names_of(type_).cpp; }
+void detail::throw_unknown_dtype(ScalarType type) {
+  fail("expected one of Tenon's ten dtypes, got number {}", static_cast<int>(type));
+}
+
+void throw_unexpected_dtype(DtypeSet expected, ScalarType type) {
+  fail("expected a tensor of dtype {}, got {}", dtype_names(expected), type);
+}
+
+ArrayRef<ScalarType> scalar_types() { return kScalarTypes; }
+size_t element_size_in_library(ScalarType type) { return dtype_info(type).size; }
+const char* dtype_name(ScalarType type) { return dtype_info(type).names.torch; }
+const char* toString(ScalarType type) { return dtype_info(type).names.aten; }
+const char* TypeMeta::name() const { return dtype_info(type_).names.cpp; }
 
 std::string dtype_names(DtypeSet set) {
   std::string text;
-  for (const ScalarType type : kEveryDtype) {
+  for (const ScalarType type : kScalarTypes) {
     if (!contains(set, type)) continue;
     set &= ~dtype_set(type);
     if (!text.empty()) text += set == 0 ? " or " : ", ";
@@ -46,63 +72,20 @@ std::string dtype_names(DtypeSet set) {
 }
 
 ScalarType promoteTypes(ScalarType left, ScalarType right) {
-  if (left == right || right == kBool) return left;
-  if (left == kBool) return right;
-  if (isFloatingType(left) != isFloatingType(right)) return isFloatingType(left) ? left : right;
-  if (elementSize(left) != elementSize(right)) {
-    return elementSize(left) > elementSize(right) ? left : right;
+  if (left == right) return left;
+  if (dtype_info(left).kind < dtype_info(right).kind) std::swap(left, right);
+  const DtypeKind kind = dtype_info(left).kind;
+  switch (kind) {
+    case DtypeKind::kBoolean:
+    case DtypeKind::kInteger:
+    case DtypeKind::kFloating:
+      // An operand of a lower kind never widens the result: float16 with int64 is float16.
+      if (dtype_info(right).kind != kind) return left;
   }
-  return isFloatingType(left) ? kFloat : kShort;  // float16 with bfloat16; uint8 with int8.
-}
-
-Scalar read_scalar(const void* address, ScalarType type) {
-  Scalar value;
-  visit_dtype(type, [&]<class T>(T) { value = *static_cast<const T*>(address); });
-  return value;
-}
-
-Scalar narrowed(const Scalar& value, ScalarType type) {
-  Scalar result;
-  visit_dtype(type, [&]<class T>(T) {
-    if (value.isUnsigned()) {
-      result = isFloatingType(type) ? static_cast<T>(value.toDouble())
-                                    : static_cast<T>(static_cast<int64_t>(value.toUInt64()));
-    } else if (value.isFloatingPoint() && isIntegralType(type, /*include_bool=*/false)) {
-      result = static_cast<T>(value.toLong());
-    } else {
-      result = value.isFloatingPoint() ? static_cast<T>(value.toDouble())
-                                       : static_cast<T>(value.toLong());
-    }
-  });
-  return result;
-}
-
-void Scalar::check_fits(ScalarType type) const {
-  bool fits = true;
-  if (isFloatingType(type)) {
-    fits = !std::isfinite(toDouble()) || std::abs(toDouble()) <= largest_finite(type);
-  } else if (type != kBool) {
-    const double limit = type == kByte ? 256 : std::ldexp(1, 8 * int(elementSize(type)) - 1);
-    // As in ATen, a negative integer wraps into uint8.
-    const double lowest = type != kByte ? -limit : isFloatingPoint() ? 0 : -255;
-    fits = (type == kLong && type_ == kLong) || (toDouble() >= lowest && toDouble() < limit);
-  }
-  TENON_CHECK(fits, "expected a value that fits in {}, got {}", type, *this);
-}
-
-Scalar Scalar::operator-() const {
-  TENON_CHECK(!isBoolean(), "expected a number to negate, got a bool");
-  if (isFloatingPoint() || isUnsigned()) return -toDouble();
-  return static_cast<int64_t>(0 - static_cast<uint64_t>(integer_));
+  return smallest_holding_both(kind, left, right);
 }
 
 std::ostream& operator<<(std::ostream& stream, ScalarType type) { return stream << toString(type); }
 std::ostream& operator<<(std::ostream& stream, TypeMeta type) { return stream << type.name(); }
-
-std::ostream& operator<<(std::ostream& stream, const Scalar& value) {
-  if (value.isBoolean()) return stream << (value.toBool() ? "true" : "false");
-  if (value.isUnsigned()) return stream << value.toUInt64();
-  return value.isFloatingPoint() ? stream << value.toDouble() : stream << value.toLong();
-}
 
 }  // namespace tenon

@@ -102,6 +102,9 @@ int64_t Tensor::size(int64_t dim) const { return sizes()[existing_dim(dim, this-
 int64_t Tensor::stride(int64_t dim) const { return strides()[existing_dim(dim, this->dim())]; }
 int64_t Tensor::storage_offset() const { return impl(*this).offset; }
 ScalarType Tensor::scalar_type() const { return impl(*this).dtype; }
+bool Tensor::is_floating_point() const { return isFloatingType(scalar_type()); }
+bool Tensor::is_signed() const { return dtype_range(scalar_type()).lowest < 0; }
+size_t Tensor::itemsize() const { return elementSize(scalar_type()); }
 Device Tensor::device() const { return impl(*this).device; }
 void* Tensor::data_ptr() const { return impl(*this).data(); }
 

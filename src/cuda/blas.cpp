@@ -44,9 +44,24 @@ cublasLtHandle_t handle() {
 }
 
 cudaDataType data_type(ScalarType dtype) {
-  if (dtype == kHalf) return CUDA_R_16F;
-  if (dtype == kBFloat16) return CUDA_R_16BF;
-  return dtype == kFloat ? CUDA_R_32F : CUDA_R_64F;
+  switch (dtype) {
+    case kHalf: return CUDA_R_16F;
+    case kBFloat16: return CUDA_R_16BF;
+    case kFloat: return CUDA_R_32F;
+    case kDouble: return CUDA_R_64F;
+    case kBool:
+    case kByte:
+    case kChar:
+    case kShort:
+    case kInt:
+    case kLong: break;
+  }
+  fail_internally("cuBLASLt was given a GEMM of {}", dtype);
+}
+
+cublasComputeType_t compute_type(ScalarType dtype, bool tf32) {
+  if (compute_dtype(dtype) == kDouble) return CUBLAS_COMPUTE_64F;
+  return tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
 
 cublasLtEpilogue_t epilogue_of(const Gemm& gemm) {
@@ -92,9 +107,7 @@ class Plan {
       : a_(describe(gemm.a, gemm.m, gemm.k, gemm.batch, gemm.dtype)),
         b_(describe(gemm.b, gemm.k, gemm.n, gemm.batch, gemm.dtype)),
         d_(describe(gemm.d, gemm.m, gemm.n, gemm.batch, gemm.result_dtype)) {
-    const cublasComputeType_t compute = gemm.dtype == kDouble ? CUBLAS_COMPUTE_64F
-                                        : tf32                ? CUBLAS_COMPUTE_32F_FAST_TF32
-                                                              : CUBLAS_COMPUTE_32F;
+    const cublasComputeType_t compute = compute_type(gemm.dtype, tf32);
     cublasLtMatmulDesc_t operation = nullptr;
     check(cublasLtMatmulDescCreate(&operation, compute, data_type(compute_dtype(gemm.dtype))),
           "cublasLtMatmulDescCreate");

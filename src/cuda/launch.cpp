@@ -78,10 +78,7 @@ void start(Kernel kernel, cudaLaunchConfig_t config, const void* const* paramete
 
 }  // namespace
 
-const char* type_name(ScalarType dtype) {
-  if (dtype == kHalf || dtype == kBFloat16) return toString(dtype);
-  return dtype == kLong ? "int64_t" : TypeMeta(dtype).name();
-}
+const char* type_name(ScalarType dtype) { return dtype_info(dtype).names.kernel; }
 
 std::string TemplateArgument::text() const {
   if (kind_ == kNumber) return std::to_string(value_);

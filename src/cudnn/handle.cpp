@@ -80,8 +80,11 @@ cudnnDataType_t data_type(ScalarType dtype) {
     case kBFloat16: return CUDNN_DATA_BFLOAT16;
     case kFloat: return CUDNN_DATA_FLOAT;
     case kDouble: return CUDNN_DATA_DOUBLE;
-    default: fail("cuDNN has no {}", dtype);
+    case kByte:
+    case kChar:
+    case kShort: break;
   }
+  fail("cuDNN has no {}", dtype);
 }
 
 }  // namespace tenon::cudnn

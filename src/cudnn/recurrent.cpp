@@ -29,6 +29,12 @@ size_t dropout_state_bytes() {
   return bytes;
 }
 
+cudnnMathType_t math_type(ScalarType dtype) {
+  if (is_16_bit_float(dtype)) return CUDNN_TENSOR_OP_MATH;
+  const bool forbids_tf32 = dtype == kFloat && !globalContext().allowTF32CuDNN();
+  return forbids_tf32 ? CUDNN_FMA_MATH : CUDNN_DEFAULT_MATH;
+}
+
 class Network {
  public:
   Network(const RecurrentLayers& layers, cudnnRNNAlgo_t algorithm, double dropout = 0,
@@ -43,18 +49,15 @@ class Network {
                                           state.nbytes(), 0),
             "cudnnRestoreDropoutDescriptor");
     }
-    const bool exact = layers.dtype == kFloat && !globalContext().allowTF32CuDNN();
-    const cudnnMathType_t math = elementSize(layers.dtype) == 2 ? CUDNN_TENSOR_OP_MATH
-                                 : exact                        ? CUDNN_FMA_MATH
-                                                                : CUDNN_DEFAULT_MATH;
     accepted_ = supported(
         cudnnSetRNNDescriptor_v8(
             get(), algorithm, static_cast<cudnnRNNMode_t>(layers.cell),
             layers.biased ? CUDNN_RNN_DOUBLE_BIAS : CUDNN_RNN_NO_BIAS,
             layers.directions == 2 ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT,
-            data_type(layers.dtype), data_type(compute_dtype(layers.dtype)), math,
-            narrow(layers.input_size), narrow(layers.hidden_size), narrow(layers.output_size()),
-            narrow(layers.depth), dropout_.get(), CUDNN_RNN_PADDED_IO_DISABLED),
+            data_type(layers.dtype), data_type(compute_dtype(layers.dtype)),
+            math_type(layers.dtype), narrow(layers.input_size), narrow(layers.hidden_size),
+            narrow(layers.output_size()), narrow(layers.depth), dropout_.get(),
+            CUDNN_RNN_PADDED_IO_DISABLED),
         "cudnnSetRNNDescriptor_v8");
   }
 

@@ -58,7 +58,7 @@ bool has_convolution(const ConvGeometry& geometry, size_t release) {
   // Releases 9.8 to 9.14 give wrong results for some 16-bit NCDHW convolutions whose filter is
   // larger than 1x1x1.
   const bool affected = geometry.w.size() == 5 && !geometry.channels_last &&
-                        (geometry.dtype == kHalf || geometry.dtype == kBFloat16) &&
+                        is_16_bit_float(geometry.dtype) &&
                         product(IntArrayRef(geometry.w).slice(2)) > 1;
   return !affected || release < 90800 || release >= 91500;
 }

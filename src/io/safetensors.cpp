@@ -23,9 +23,6 @@ using Json = nlohmann::json;
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;  // The reference library's limit.
 constexpr detail::JsonLimits kLimits{.depth = 32, .items = 4096, .shape_key = "shape"};
 constexpr std::string_view kMetadata = "__metadata__";
-constexpr std::pair<std::string_view, ScalarType> kDtypeNames[] = {
-    {"BOOL", kBool}, {"U8", kByte},  {"I8", kChar},       {"I16", kShort}, {"I32", kInt},
-    {"I64", kLong},  {"F16", kHalf}, {"BF16", kBFloat16}, {"F32", kFloat}, {"F64", kDouble}};
 
 struct Entry {
   std::string name;
@@ -49,16 +46,16 @@ Entry read_entry(const std::string& name, const Json& fields) try {
   TENON_CHECK(fields.contains("dtype") && fields["dtype"].is_string(),
               "expected a string for \"dtype\"");
   const auto dtype = fields["dtype"].get<std::string>();
-  const auto* known = std::find_if(std::begin(kDtypeNames), std::end(kDtypeNames),
-                                   [&](const auto& pair) { return pair.first == dtype; });
-  TENON_CHECK(known != std::end(kDtypeNames), "Tenon has no dtype {}", dtype);
+  const std::optional<ScalarType> known =
+      find_dtype([&](const DtypeInfo& row) { return dtype == row.names.safetensors; });
+  TENON_CHECK(known, "Tenon has no dtype {}", dtype);
   const Shape shape = read_integers(fields, "shape");
   const Shape offsets = read_integers(fields, "data_offsets");
-  const int64_t bytes = storage_bytes(shape, dense_strides(shape), 0, elementSize(known->second));
+  const int64_t bytes = storage_bytes(shape, dense_strides(shape), 0, elementSize(*known));
   TENON_CHECK(offsets.size() == 2 && offsets[1] - offsets[0] == bytes,
               "expected data_offsets {} bytes apart for {} of shape {}, got {}", bytes, dtype,
               shape, offsets);
-  return {name, {shape, known->second}, offsets[0], offsets[1]};
+  return {name, {shape, *known}, offsets[0], offsets[1]};
 } catch (const Error& error) {
   fail("tensor \"{}\": {}", name, error.what());
 }
@@ -120,10 +117,7 @@ std::string header_for(const std::vector<const std::pair<const std::string, Tens
   size_t offset = 0;
   for (const auto* item : items) {
     const Tensor& tensor = item->second;
-    const auto* known =
-        std::find_if(std::begin(kDtypeNames), std::end(kDtypeNames),
-                     [&](const auto& pair) { return pair.second == tensor.scalar_type(); });
-    header[item->first] = {{"dtype", known->first},
+    header[item->first] = {{"dtype", dtype_info(tensor.scalar_type()).names.safetensors},
                            {"shape", tensor.sizes().vec()},
                            {"data_offsets", {offset, offset + tensor.nbytes()}}};
     offset += tensor.nbytes();

@@ -150,7 +150,19 @@ const dnnl::engine& engine() {
 }
 
 dnnl::memory::data_type data_type(ScalarType dtype) {
-  return dtype == kFloat ? dnnl::memory::data_type::f32 : dnnl::memory::data_type::bf16;
+  switch (dtype) {
+    case kFloat: return dnnl::memory::data_type::f32;
+    case kBFloat16: return dnnl::memory::data_type::bf16;
+    case kBool:
+    case kByte:
+    case kChar:
+    case kShort:
+    case kInt:
+    case kLong:
+    case kHalf:
+    case kDouble: break;
+  }
+  fail_internally("oneDNN was given a problem in {}", dtype);
 }
 
 bool has_bfloat16_instructions() {

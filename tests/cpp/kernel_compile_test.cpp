@@ -31,8 +31,8 @@ constexpr int kArchitectures[] = {TENON_ARCHITECTURES};
 // Each architecture and each dtype comes up at least once, and the index widths take turns.
 void compile_all(DtypeSet dtypes, FunctionRef<cuda::KernelSource(ScalarType, bool wide)> source) {
   std::vector<ScalarType> listed;
-  std::copy_if(std::begin(kEveryDtype), std::end(kEveryDtype), std::back_inserter(listed),
-               [&](ScalarType dtype) { return contains(dtypes, dtype); });
+  std::ranges::copy_if(scalar_types(), std::back_inserter(listed),
+                       [&](ScalarType dtype) { return contains(dtypes, dtype); });
   for (size_t i = 0; i < std::max(listed.size(), std::size(kArchitectures)); ++i) {
     const cuda::Image image = cuda::compile(source(listed[i % listed.size()], i % 2 == 1),
                                             kArchitectures[i % std::size(kArchitectures)]);

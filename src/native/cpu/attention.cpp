@@ -194,7 +194,7 @@ bool try_flash_attention_cpu(const Attention& problem) {
   constexpr int64_t kLeastQueries = 16;  // Fewer leave most lanes idle.
   if (compute_dtype(problem.query.scalar_type()) != kFloat || problem.dropout > 0 ||
       problem.query.size(2) < kLeastQueries ||
-      (problem.mask.defined() && problem.mask.itemsize() == 2))
+      (problem.mask.defined() && is_16_bit_float(problem.mask.scalar_type())))
     return false;
   Attention wide = problem;
   for (Tensor* tensor : {&wide.query, &wide.key, &wide.value, &wide.out})

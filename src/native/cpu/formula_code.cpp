@@ -37,7 +37,9 @@ struct BlockFunctions {
 
 BlockFunction find_block_function(int body, ScalarType compute) {
   if (compute == kLong) return kBodies[body].for_integers;
-  return compute == kFloat ? kBodies[body].for_float : kBodies[body].for_double;
+  if (compute == kFloat) return kBodies[body].for_float;
+  TENON_ASSERT(compute == kDouble);
+  return kBodies[body].for_double;
 }
 
 }  // namespace tenon::native::HWY_NAMESPACE

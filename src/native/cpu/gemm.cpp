@@ -37,6 +37,7 @@ void gemm_cpu(const Gemm& gemm) {
       if (gemm.dtype == kFloat) {
         multiply<float>(cblas_sgemm, gemm, index);
       } else {
+        TENON_ASSERT(gemm.dtype == kDouble);
         multiply<double>(cblas_dgemm, gemm, index);
       }
     }

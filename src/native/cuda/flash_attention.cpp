@@ -34,7 +34,7 @@ bool try_flash_attention_cuda(const Attention& problem) {
 
   // Two bands halve the reads of shared memory, if there is work enough to fill the chip so.
   const int64_t heads = query.size(0) * query.size(1);
-  const bool tall = itemsize == 2 && size <= 128 && query.size(2) > 64 &&
+  const bool tall = is_16_bit_float(query.scalar_type()) && size <= 128 && query.size(2) > 64 &&
                     heads * ceil_div(query.size(2), 128) >= 2 * device.multiprocessors;
   const kernel::FlashLayout layout{static_cast<int>(round_up(size, 16)), tall ? 2 : 1, itemsize};
   const cuda::TemplateArgument mask =

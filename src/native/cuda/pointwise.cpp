@@ -14,7 +14,8 @@ constexpr int kThreads = 128;  // kPointwiseThreads in the kernel.
 
 // Narrow integers compute in 32 bits, which a GPU does four times as fast as 64.
 ScalarType device_compute_dtype(ScalarType dtype) {
-  return isFloatingType(dtype) || dtype == kLong ? compute_dtype(dtype) : kInt;
+  const bool fits_int32 = compute_dtype(dtype) == kLong && largest_finite(dtype) <= INT32_MAX;
+  return fits_int32 ? kInt : compute_dtype(dtype);
 }
 
 std::string expression_struct(const Expression& expression, const PointwiseShape& shape) {

@@ -41,9 +41,9 @@ bool takes_mask(const Tensor& mask, const Tensor& query) {
 bool is_supported(const Attention& problem, bool backward) {
   const Tensor& query = problem.query;
   const int64_t size = std::max(query.size(3), problem.value.size(3));
-  return query.itemsize() == 2 && query.size(3) % 8 == 0 && problem.value.size(3) % 8 == 0 &&
-         problem.dropout < 1 && problem.scale > 0 && problem.key.size(2) > 1 &&
-         (!backward || query.size(2) > 1) &&
+  return is_16_bit_float(query.scalar_type()) && query.size(3) % 8 == 0 &&
+         problem.value.size(3) % 8 == 0 && problem.dropout < 1 && problem.scale > 0 &&
+         problem.key.size(2) > 1 && (!backward || query.size(2) > 1) &&
          std::max({query.numel(), problem.key.numel(), problem.value.numel()}) <= INT32_MAX &&
          std::max(query.size(0), query.size(1)) <= UINT16_MAX && takes_mask(problem.mask, query) &&
          cudnn::has_attention({cuda::properties().architecture, backward, problem.dropout > 0, size,

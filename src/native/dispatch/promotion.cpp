@@ -9,7 +9,7 @@ namespace {
 
 enum Rank { kDimensioned, kZeroDim, kNumber };
 
-int kind_of(ScalarType dtype) { return isFloatingType(dtype) ? 2 : dtype == kBool ? 0 : 1; }
+DtypeKind kind_of(ScalarType dtype) { return dtype_info(dtype).kind; }
 
 template <class Left, class Right>
 ScalarType promote(const Left& left, const Right& right) {

@@ -116,7 +116,15 @@ int channel_width(std::initializer_list<kernel::Image> images);
 
 /// The integer dtype that moves elements of a size, or of a dtype, unchanged.
 constexpr ScalarType bits_dtype(int64_t bytes) {
-  return bytes == 1 ? kByte : bytes == 2 ? kShort : bytes == 4 ? kInt : kLong;
+  static_assert(for_every_dtype([](const DtypeInfo& row) { return row.size <= 8; }),
+                "the kernels that move or transpose elements handle 8 bytes at most");
+  switch (bytes) {
+    case 1: return kByte;
+    case 2: return kShort;
+    case 4: return kInt;
+    case 8: return kLong;
+    default: fail_internally("no integer dtype has {} bytes", bytes);
+  }
 }
 constexpr ScalarType bits_dtype(ScalarType dtype) {
   return bits_dtype(static_cast<int64_t>(elementSize(dtype)));

@@ -77,7 +77,7 @@ void move_elements(const Indexing& indexing, int serial_dims) {
   Each each(indexing.dense);
   Kernel work{describe(each, indexing)};
   const int64_t bytes = regroup(work, indexing.dense.element_size());
-  each.set_dtype(bits_dtype(bytes));
+  each.set_dtype(bits_dtype(std::min<int64_t>(bytes, 8)));  // Variant 2 moves a pair of int64.
   each.run(work, space_of(work),
            {.variant = bytes == 16 ? 2 : 1,
             .cost = 8 + 2 * std::min(work.chunk, work.sizes[0].divisor),

@@ -92,7 +92,8 @@ void reduce(Reducer reducer, const Tensor& input, uint64_t mask, const Tensor& f
   for (int i = 0; i < 2; ++i) {
     const Tensor& output = i == 0 ? first : second;
     reduction.outputs[i] = cuda::address(output);
-    if (output.defined()) reduction.output_dtypes[i] = static_cast<int>(output.scalar_type());
+    if (output.defined())
+      reduction.output_dtypes[i] = kernel::to_kernel_dtype(output.scalar_type());
   }
   (input.is_cpu() ? reduce_cpu : reduce_cuda)(reducer, input.scalar_type(), reduction);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "native/portable/base.h"
+#include "native/portable/dtypes.h"
 
 namespace tenon::kernel {
 
@@ -15,7 +16,7 @@ struct Reduction {
   const void* partner;  ///< A second input with the same strides, for CenteredDot.
   const void* centers;  ///< A seed for each output, in the input's compute dtype, or null.
   void* outputs[2];     ///< Either may be null.
-  int output_dtypes[2];
+  Dtype output_dtypes[2];
   Divider kept[2];
   int64_t kept_strides[2];
   int64_t output_strides[2];
@@ -56,17 +57,17 @@ struct Reduction {
   void put(int which, index_t offset, A value) const {
     const auto as = [&](auto* typed) { store_as(typed + offset, Pack<A, 1>{{value}}); };
     void* data = outputs[which];
-    switch (output_dtypes[which]) {  // The numbers of ScalarType.
-      case 0: return as(static_cast<uint8_t*>(data));
-      case 1: return as(static_cast<int8_t*>(data));
-      case 2: return as(static_cast<int16_t*>(data));
-      case 3: return as(static_cast<int32_t*>(data));
-      case 4: return as(static_cast<int64_t*>(data));
-      case 5: return as(static_cast<Half*>(data));
-      case 6: return as(static_cast<float*>(data));
-      case 7: return as(static_cast<double*>(data));
-      case 11: return as(static_cast<bool*>(data));
-      default: return as(static_cast<BFloat16*>(data));
+    switch (output_dtypes[which]) {
+      case Dtype::kByte: return as(static_cast<uint8_t*>(data));
+      case Dtype::kChar: return as(static_cast<int8_t*>(data));
+      case Dtype::kShort: return as(static_cast<int16_t*>(data));
+      case Dtype::kInt: return as(static_cast<int32_t*>(data));
+      case Dtype::kLong: return as(static_cast<int64_t*>(data));
+      case Dtype::kHalf: return as(static_cast<Half*>(data));
+      case Dtype::kFloat: return as(static_cast<float*>(data));
+      case Dtype::kDouble: return as(static_cast<double*>(data));
+      case Dtype::kBool: return as(static_cast<bool*>(data));
+      case Dtype::kBFloat16: return as(static_cast<BFloat16*>(data));
     }
   }
 };

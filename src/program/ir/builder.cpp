@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "core/dtype_table.h"
 #include "program/ir/aliases.h"
 #include "program/ir/interpreter.h"
 #include "program/ir/layout.h"
@@ -23,8 +24,13 @@ Variable described(std::string name, const Value& example) {
 }
 
 Value example_value(const Variable& variable) {
-  if (!variable.is_tensor)
-    return variable.dtype == kBool ? Value(true) : variable.dtype == kLong ? Value(1) : Value(1.0);
+  if (!variable.is_tensor) {
+    switch (dtype_info(variable.dtype).kind) {
+      case DtypeKind::kBoolean: return true;
+      case DtypeKind::kInteger: return 1;
+      case DtypeKind::kFloating: return 1.0;
+    }
+  }
   Shape sizes = variable.example;
   for (int64_t& size : sizes) size = size < 0 ? 1 : size;
   return empty_in_order(sizes, variable.order, TensorOptions(variable.dtype).device(kMeta));

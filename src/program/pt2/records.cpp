@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/dtype_table.h"
 #include "core/json_limits.h"
 #include "core/shape.h"
 #include "program/ir/layout.h"
@@ -23,12 +24,9 @@ double real_of(const Json& number) {
   return number == "NaN" ? NAN : number.get<double>();
 }
 
-std::optional<ScalarType> find_dtype(const Json& code) {
+std::optional<ScalarType> dtype_for_code(const Json& code) {
   const auto number = code.get<int64_t>();
-  constexpr ScalarType kFirst[] = {kByte, kChar, kShort, kInt, kLong, kHalf, kFloat, kDouble};
-  if (number >= 1 && number <= 8) return kFirst[number - 1];
-  if (number == 12 || number == 13) return number == 12 ? kBool : kBFloat16;
-  return std::nullopt;
+  return find_dtype([&](const DtypeInfo& row) { return row.pt2_code == number; });
 }
 
 }  // namespace
@@ -46,7 +44,7 @@ Union::Union(const Json& object)
     : key(only_member(object).first), value(only_member(object).second) {}
 
 std::optional<std::string> missing_dtype(const Json& code) {
-  if (find_dtype(code)) return std::nullopt;
+  if (dtype_for_code(code)) return std::nullopt;
   constexpr std::pair<int, const char*> kOthers[] = {
       {9, "complex32"},       {10, "complex64"},   {11, "complex128"},      {28, "uint16"},
       {29, "float8_e4m3fn"},  {30, "float8_e5m2"}, {31, "float8_e4m3fnuz"}, {32, "float8_e5m2fnuz"},
@@ -79,7 +77,7 @@ Shape examples_of(const Json& sizes) {
 
 Variable variable_of(std::string name, const Json& metadata) {
   Variable variable{.name = std::move(name),
-                    .dtype = find_dtype(metadata.at("dtype")).value_or(kFloat),
+                    .dtype = dtype_for_code(metadata.at("dtype")).value_or(kFloat),
                     .example = examples_of(metadata.at("sizes"))};
   for (const Json& size : metadata.at("sizes"))
     variable.dynamic.push_back(!size.contains("as_int"));
@@ -106,7 +104,7 @@ std::optional<Value> literal_of(std::string_view key, const Json& value) {
   if (key == "as_float") return real_of(value);
   if (key == "as_bool") return value.get<bool>();
   if (key == "as_string") return Value(value.get<std::string>());
-  if (key == "as_scalar_type") return find_dtype(value).value_or(kFloat);
+  if (key == "as_scalar_type") return dtype_for_code(value).value_or(kFloat);
   if (key == "as_layout" && value == kStridedLayout) return kStrided;
   if (key == "as_memory_format" && value >= 1 && value <= 4) {
     constexpr MemoryFormat kFormats[] = {MemoryFormat::Contiguous, MemoryFormat::ChannelsLast,

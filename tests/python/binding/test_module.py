@@ -97,6 +97,14 @@ def test_it_needs_neither_pytorch_nor_numpy():
     assert (done.stdout, done.stderr) == ("10\n", "")
 
 
+def test_the_package_and_its_stub_name_every_dtype():
+    tree = ast.parse(Path(tenon.__file__).with_name("_native.pyi").read_text())
+    [stub] = [node for node in tree.body if getattr(node, "name", "") == "dtype"]
+    declared = {line.targets[0].id: line.value.value for line in stub.body}
+    assert declared == {dtype.name: dtype.value for dtype in tenon.dtype}
+    assert all(getattr(tenon, dtype.name) is dtype for dtype in tenon.dtype)
+
+
 def test_the_stubs_declare_every_overload():
     tree = ast.parse(Path(tenon.__file__).with_name("ops.pyi").read_text())
     declared = {

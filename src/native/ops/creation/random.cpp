@@ -38,13 +38,9 @@ void draw(const Tensor& self, kernel::Distribution distribution, kernel::Random 
 
 // The range over which a dtype holds every integer.
 std::pair<int64_t, int64_t> exact_integers(ScalarType dtype) {
-  if (isFloatingType(dtype)) {
-    const int digits = dtype == kDouble ? 53 : dtype == kFloat ? 24 : dtype == kHalf ? 11 : 8;
-    return {-(int64_t{1} << digits), int64_t{1} << digits};
-  }
-  if (dtype == kBool || dtype == kByte) return {0, dtype == kBool ? 1 : 255};
-  const int64_t highest = INT64_MAX >> (64 - 8 * elementSize(dtype));
-  return {-highest - 1, highest};
+  const DtypeRange& range = dtype_range(dtype);
+  if (isFloatingType(dtype)) return {-(int64_t{1} << range.digits), int64_t{1} << range.digits};
+  return {static_cast<int64_t>(range.lowest), INT64_MAX >> (63 - range.digits)};
 }
 
 }  // namespace

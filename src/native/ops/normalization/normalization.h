@@ -40,7 +40,7 @@ void update_running(const Tensor& running, const Tensor& batch, double momentum,
 
 /// Whether to subtract the mean from each element. Folding it into a shift saves a load, and costs
 /// only digits that a 16-bit input never had.
-inline bool needs_centering(const Tensor& input) { return input.itemsize() > 2; }
+inline bool needs_centering(const Tensor& input) { return !is_16_bit_float(input.scalar_type()); }
 
 /// A norm of groups of channels, whose statistics are known.
 struct ChannelNorm {
@@ -73,6 +73,8 @@ Tensor normalized_gradient(const Tensor& grad, const Tensor& unit, const Tensor&
                            IntArrayRef dims);
 
 /// Returns the `eps` of an RMS norm that was given none, which is its compute dtype's epsilon.
-constexpr double default_rms_eps(ScalarType dtype) { return dtype == kDouble ? 0x1p-52 : 0x1p-23; }
+constexpr double default_rms_eps(ScalarType dtype) {
+  return 2 / static_cast<double>(int64_t{1} << dtype_range(compute_dtype(dtype)).digits);
+}
 
 }  // namespace tenon::native

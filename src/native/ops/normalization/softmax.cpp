@@ -21,7 +21,7 @@ void run_softmax(RowOperation operation, const Tensor& self, int64_t dim, const 
 
 Tensor with_dtype(Tensor (*operation)(const Tensor&, int64_t, bool), const Tensor& self,
                   int64_t dim, std::optional<ScalarType> dtype) {
-  const bool widens = dtype == kFloat && self.is_floating_point() && self.itemsize() == 2;
+  const bool widens = dtype == kFloat && is_16_bit_float(self.scalar_type());
   return operation(widens || !dtype ? self : self.to(*dtype), dim, widens);
 }
 
@@ -41,7 +41,7 @@ Tensor new_gradient(const Tensor& grad_output, const Tensor& output, int64_t dim
 
 TensorSpec row_softmax_meta(const Tensor& self, int64_t dim, bool half_to_float) {
   wrap_dim(dim, self.dim());
-  TENON_CHECK(!half_to_float || self.itemsize() == 2,
+  TENON_CHECK(!half_to_float || is_16_bit_float(self.scalar_type()),
               "expected a 16-bit self for half_to_float, got {}", self.dtype());
   return {self.sizes(), half_to_float ? kFloat : self.scalar_type()};
 }

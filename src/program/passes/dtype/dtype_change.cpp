@@ -14,7 +14,7 @@ bool DtypeChange::converts(ScalarType dtype) const {
 bool DtypeChange::narrows() const { return !holds_exactly(to, from); }
 
 bool DtypeChange::loses_range() const {
-  return float_format(to).smallest_normal > float_format(from).smallest_normal;
+  return dtype_range(to).smallest_normal > dtype_range(from).smallest_normal;
 }
 
 DtypeChange dtype_change(const Graph& graph, ScalarType to) {

@@ -38,7 +38,7 @@ class Analysis {
         aliases_(aliases),
         uses_(graph),
         change_(change),
-        format_(float_format(change.to)),
+        format_(dtype_range(change.to)),
         roles_(graph, aliases, uses_, change),
         stored_(graph, aliases) {}
 
@@ -229,7 +229,7 @@ class Analysis {
   const Aliases& aliases_;
   const Uses uses_;
   const DtypeChange change_;
-  const FloatFormat format_;
+  const DtypeRange format_;
   const Roles roles_;
   FactTable<Storing> stored_;
 };
