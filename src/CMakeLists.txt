@@ -40,9 +40,10 @@ endfunction()
 set(objects)
 set(linked)
 set(moderate $<$<CONFIG:Release>:-O2>)
-tenon_part(tenon_core GLOB core/*.cpp core/os/*.cpp LINK OpenMP::OpenMP_CXX OPTIONS ${moderate})
+tenon_part(tenon_core GLOB core/*.cpp core/os/*.cpp LINK OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS}
+  OPTIONS ${moderate})
 tenon_part(tenon_native GLOB native/dispatch/*.cpp native/engines/*.cpp native/fused/*.cpp native/ops/*/*.cpp
-  SOURCES ${TENON_GENERATED_SOURCES} LINK ${CMAKE_DL_LIBS} OPTIONS ${moderate})
+  SOURCES ${TENON_GENERATED_SOURCES} OPTIONS ${moderate})
 tenon_part(tenon_io GLOB io/*.cpp LINK nlohmann_json::nlohmann_json OPTIONS ${moderate})
 
 tenon_part(tenon_cpu GLOB native/cpu/*.cpp LINK hwy::hwy "${TENON_BLAS_LIBRARY}")

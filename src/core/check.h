@@ -6,6 +6,7 @@
 #include <tenon/error.h>
 #include <tenon/scalar.h>
 
+#include "core/os/compiler.h"
 #include "core/small_vector.h"
 
 /// For bad input. Say what was expected, of which argument, and what came.
@@ -56,22 +57,32 @@ requires(std::is_arithmetic_v<T> || std::is_convertible_v<const T&, std::string_
   }
 }
 
-template <class... Arguments>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const char* format, const Arguments&... values) {
-  [&](const auto&... texts) {
-    detail::throw_formatted(format, fmt::make_format_args(texts...));
-  }(shown(values)...);
-  __builtin_unreachable();
+namespace detail {
+
+// fmt refers to its arguments, so the results of shown() need names that outlive the call.
+template <class... Texts>
+[[noreturn]] TENON_ALWAYS_INLINE void throw_formatted_from(const char* format,
+                                                           const Texts&... texts) {
+  throw_formatted(format, fmt::make_format_args(texts...));
+}
+template <class... Texts>
+[[noreturn]] TENON_ALWAYS_INLINE void throw_internal_from(const char* format,
+                                                          const Texts&... texts) {
+  throw_internal(format, fmt::make_format_args(texts...));
 }
 
-/// Is like fail(), but throws an InternalError.
+}  // namespace detail
+
+/// Throws an Error whose message is `format` with each value as shown() gives it.
 template <class... Arguments>
-[[noreturn, gnu::cold, gnu::noinline]] void fail_internally(const char* format,
-                                                            const Arguments&... values) {
-  [&](const auto&... texts) {
-    detail::throw_internal(format, fmt::make_format_args(texts...));
-  }(shown(values)...);
-  __builtin_unreachable();
+[[noreturn]] TENON_COLD void fail(const char* format, const Arguments&... values) {
+  detail::throw_formatted_from(format, shown(values)...);
+}
+
+/// Does what fail() does, but throws an InternalError.
+template <class... Arguments>
+[[noreturn]] TENON_COLD void fail_internally(const char* format, const Arguments&... values) {
+  detail::throw_internal_from(format, shown(values)...);
 }
 
 enum class OptionalBackend { kCuda, kCudnn };

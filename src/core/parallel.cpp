@@ -1,13 +1,13 @@
 #include "core/parallel.h"
 
 #include <omp.h>
-#include <pthread.h>
 #include <tenon/context.h>
 
 #include <atomic>
 
 #include "core/check.h"
 #include "core/os/cpu_quota.h"
+#include "core/os/process.h"
 
 namespace tenon {
 namespace {
@@ -21,7 +21,7 @@ constinit std::atomic<bool> forked = false;
 
 int get_num_threads() {
   static const int initial = [] {
-    pthread_atfork(nullptr, nullptr, [] { forked = true; });
+    call_in_forked_child([] { forked = true; });
     const int threads = omp_get_max_threads();
     return std::getenv("OMP_NUM_THREADS") != nullptr
                ? threads

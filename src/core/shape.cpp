@@ -10,7 +10,7 @@ int64_t checked_numel(IntArrayRef sizes) {
   for (const int64_t size : sizes) {
     TENON_CHECK(size >= 0, "expected sizes that are not negative, got {}", sizes);
     empty |= size == 0;
-    TENON_CHECK(!__builtin_mul_overflow(nonzero, std::max<int64_t>(size, 1), &nonzero),
+    TENON_CHECK(!multiply_overflows(nonzero, std::max<int64_t>(size, 1), nonzero),
                 "expected fewer than 2^63 elements, got sizes {}", sizes);
   }
   return empty ? 0 : nonzero;
@@ -22,15 +22,15 @@ int64_t storage_bytes(IntArrayRef sizes, IntArrayRef strides, int64_t offset, si
   TENON_CHECK(offset >= 0, "expected a storage offset that is not negative, got {}", offset);
   const bool empty = checked_numel(sizes) == 0;
   int64_t end = 0;
-  bool overflow = __builtin_add_overflow(offset, 1, &end);
+  bool overflow = add_overflows(offset, 1, end);
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
     TENON_CHECK(strides[dim] >= 0, "expected strides that are not negative, got {}", strides);
     int64_t reach = 0;
-    overflow |= __builtin_mul_overflow(sizes[dim] - 1, strides[dim], &reach);
-    overflow |= __builtin_add_overflow(end, reach, &end);
+    overflow |= multiply_overflows(sizes[dim] - 1, strides[dim], reach);
+    overflow |= add_overflows(end, reach, end);
   }
   if (empty) return 0;
-  overflow |= __builtin_mul_overflow(end, itemsize, &end);
+  overflow |= multiply_overflows(end, static_cast<int64_t>(itemsize), end);
   TENON_CHECK(!overflow, "expected a tensor of fewer than 2^63 bytes, got sizes {} and strides {}",
               sizes, strides);
   return end;

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/os/compiler.h"
+
 namespace tenon {
 
 template <class T, size_t kInline>
@@ -80,7 +82,7 @@ class SmallVector {
       grow(count);
     }
   }
-  [[gnu::noinline]] void grow(size_t count) {
+  TENON_NOINLINE void grow(size_t count) {
     T* larger = new T[2 * count];
     std::copy(begin(), end(), larger);
     delete[] heap_;

@@ -2,8 +2,6 @@
 // fault, so those wait in a cache for the next tensor of their size.
 #include "core/storage.h"
 
-#include <sys/mman.h>
-#include <sys/sysinfo.h>
 #include <tenon/context.h>
 
 #include <bit>
@@ -11,6 +9,7 @@
 #include <mutex>
 
 #include "core/os/fork_safe_mutex.h"
+#include "core/os/pages.h"
 #include "core/shape.h"
 
 namespace tenon {
@@ -21,6 +20,7 @@ constexpr int64_t kSmallestCached = 64 << 10;
 // In the C library's heap, larger blocks would leave holes that never return to the system.
 constexpr int64_t kSmallestMapped = 1 << 20;
 constexpr int64_t kHugePage = 2 << 20;
+constexpr size_t kLargestUnchecked = size_t{1} << 30;  // Every machine has this much memory.
 
 char* aligned(void* address, int64_t alignment) {
   return static_cast<char*>(address) + (-reinterpret_cast<intptr_t>(address) & (alignment - 1));
@@ -37,8 +37,11 @@ size_t with_header(int64_t bytes) {
 }
 
 void give_to_system(Block* block) {
-  block->bytes < kSmallestMapped ? std::free(block)
-                                 : void(munmap(block, with_header(block->bytes)));
+  if (block->bytes < kSmallestMapped) {
+    std::free(block);
+  } else {
+    unmap_pages(block, with_header(block->bytes));
+  }
 }
 
 class Cache {
@@ -98,21 +101,14 @@ class Cache {
   size_t bytes_ = 0, limit_ = size_t{1} << 30;
 };
 
-// A system that overcommits would grant it, and kill the process once it was used.
-bool exceeds_the_machine(size_t bytes) {
-  struct sysinfo machine {};
-  return bytes > size_t{1} << 30 && sysinfo(&machine) == 0 &&
-         bytes / machine.mem_unit > machine.totalram + machine.totalswap;
-}
-
 // Aligning by hand keeps malloc's fast path, which posix_memalign leaves.
 void* take_from_system(int64_t bytes) {
   const size_t padded = with_header(bytes);
   const auto attempt = [&]() -> void* {
     if (bytes < kSmallestMapped) return std::malloc(padded);
-    if (exceeds_the_machine(padded)) return nullptr;
-    void* pages = mmap(nullptr, padded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages != MAP_FAILED ? pages : nullptr;
+    // A system that overcommits would grant too large a block, and kill the process on its use.
+    if (padded > kLargestUnchecked && exceeds_machine_memory(padded)) return nullptr;
+    return map_pages(padded);
   };
   void* block = attempt();
   if (block == nullptr) {
@@ -139,7 +135,7 @@ Memory allocate_host(int64_t bytes) {
   if (block == nullptr) {
     block = new (take_from_system(rounded)) Block{rounded};
     if (bytes >= 2 * kHugePage)
-      madvise(aligned(block, kHugePage), (bytes / kHugePage - 1) * kHugePage, MADV_HUGEPAGE);
+      advise_huge_pages(aligned(block, kHugePage), (bytes / kHugePage - 1) * kHugePage);
   }
   return {aligned(block + 1, kAlignment), bytes,
           [](void* used) { Cache::instance().give(static_cast<Block*>(used)); }, block};

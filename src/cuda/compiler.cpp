@@ -1,11 +1,11 @@
 #include "cuda/compiler.h"
 
-#include <dlfcn.h>
 #include <nvrtc.h>
 
 #include <filesystem>
 #include <memory>
 
+#include "core/os/shared_library.h"
 #include "cuda/disk_cache.h"
 
 namespace tenon::cuda {
@@ -30,12 +30,9 @@ const Compiler& compiler() {
     auto* found = new Compiler{fmt::format("{}.{}", major, minor), std::vector<int>(count)};
     check(nvrtcGetSupportedArchs(found->architectures.data()), "nvrtcGetSupportedArchs");
     // NVRTC opens its built-ins by name and has no run path, so load the file beside it first.
-    Dl_info library{};
-    if (dladdr(reinterpret_cast<void*>(&nvrtcVersion), &library) != 0) {
-      std::filesystem::path builtins(library.dli_fname);
-      dlopen(builtins.replace_filename("libnvrtc-builtins.so." + found->version).c_str(),
-             RTLD_LAZY);
-    }
+    std::filesystem::path path = file_containing(reinterpret_cast<void*>(&nvrtcVersion));
+    if (!path.empty())
+      load_shared_library(path.replace_filename("libnvrtc-builtins.so." + found->version));
     return found;
   }();
   return *instance;

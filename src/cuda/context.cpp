@@ -1,11 +1,11 @@
 #include "cuda/context.h"
 
 #include <cuda.h>
-#include <dlfcn.h>
 
 #include <array>
 #include <atomic>
 
+#include "core/os/shared_library.h"
 #include "cuda/runtime.h"
 
 namespace tenon::cuda {
@@ -15,10 +15,10 @@ namespace {
 struct Driver {
   template <class Function>
   Function* find(const char* name) const {
-    return reinterpret_cast<Function*>(dlsym(library, name));
+    return reinterpret_cast<Function*>(find_symbol(library, name));
   }
 
-  void* library = dlopen("libcuda.so.1", RTLD_LAZY);
+  LoadedLibrary library = load_shared_library("libcuda.so.1");
   decltype(&cuDeviceGet) get_device = find<decltype(cuDeviceGet)>("cuDeviceGet");
   decltype(&cuDevicePrimaryCtxRetain) retain =
       find<decltype(cuDevicePrimaryCtxRetain)>("cuDevicePrimaryCtxRetain");
@@ -30,8 +30,8 @@ struct Driver {
 
 // The runtime must have found a GPU, which means that it has loaded and initialised the driver.
 const Driver& driver() {
-  static const Driver instance;
-  return instance;
+  static const auto* const instance = new Driver;  // Static destructors may still free tensors.
+  return *instance;
 }
 
 constinit thread_local int pushed_contexts = 0;

@@ -1,8 +1,7 @@
 // Finding, describing and selecting GPUs.
-#include <pthread.h>
-
 #include <mutex>
 
+#include "core/os/process.h"
 #include "cuda/captures.h"
 #include "cuda/fault.h"
 #include "cuda/runtime.h"
@@ -21,7 +20,7 @@ struct Census {
 
 const Census& census() {
   static const Census taken = [] {
-    pthread_atfork(nullptr, nullptr, [] { forked = true; });
+    call_in_forked_child([] { forked = true; });
     Census result;
     result.status = cudaGetDeviceCount(&result.count);
     ignore(result.status);

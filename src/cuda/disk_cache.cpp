@@ -2,15 +2,12 @@
 // collision of file names a miss.
 #include "cuda/disk_cache.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 
 #include "core/check.h"
 #include "core/os/atomic_file.h"
+#include "core/os/private_files.h"
 
 namespace tenon::cuda {
 namespace {
@@ -19,22 +16,6 @@ constexpr size_t kDigestLength = 16;
 
 std::string digest(std::string_view bytes) {
   return fmt::format("{:016x}", std::hash<std::string_view>()(bytes));
-}
-
-// Marks it as used. The owner is that of the open file, as the folder may have been swapped.
-std::string read_own_file(const std::filesystem::path& path, uintmax_t limit) {
-  const int file = open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-  if (file < 0) return {};
-  struct stat status {};
-  std::string bytes;
-  if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
-      static_cast<uintmax_t>(status.st_size) <= limit) {
-    bytes.resize(status.st_size);
-    bytes.resize(std::max<ssize_t>(read(file, bytes.data(), bytes.size()), 0));
-    futimens(file, nullptr);
-  }
-  close(file);
-  return bytes;
 }
 
 }  // namespace
@@ -50,13 +31,7 @@ std::filesystem::path DiskCache::default_folder() {
 
 DiskCache::DiskCache(std::filesystem::path folder, uintmax_t limit)
     : folder_(std::move(folder)), limit_(limit) {
-  std::error_code ignored;
-  std::filesystem::create_directories(folder_.parent_path(), ignored);
-  mkdir(folder_.c_str(), 0700);
-  struct stat status {};
-  const bool ours = stat(folder_.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-                    status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
-  if (!ours) folder_.clear();
+  if (!make_private_folder(folder_)) folder_.clear();
 }
 
 std::filesystem::path DiskCache::entry_for(const std::string& key) const {
@@ -65,7 +40,7 @@ std::filesystem::path DiskCache::entry_for(const std::string& key) const {
 
 std::optional<std::string> DiskCache::load(const std::string& key) const {
   if (folder_.empty()) return std::nullopt;
-  const std::string entry = read_own_file(entry_for(key), limit_);
+  const std::string entry = read_and_touch_own_file(entry_for(key), limit_);
   const size_t start = kDigestLength + key.size();
   if (entry.size() <= start || entry.compare(kDigestLength, key.size(), key) != 0)
     return std::nullopt;

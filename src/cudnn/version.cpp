@@ -1,11 +1,11 @@
 #include "cudnn/version.h"
 
 #include <cudnn.h>
-#include <dlfcn.h>
 
 #include <filesystem>
 
 #include "core/check.h"
+#include "core/os/shared_library.h"
 
 static_assert(CUDNN_MAJOR == 9, "Tenon needs the headers of cuDNN 9");
 
@@ -13,8 +13,7 @@ namespace tenon::cudnn {
 namespace {
 
 std::filesystem::path loaded_path() {
-  Dl_info library{};
-  return dladdr(reinterpret_cast<void*>(&cudnnGetVersion), &library) != 0 ? library.dli_fname : "";
+  return file_containing(reinterpret_cast<void*>(&cudnnGetVersion));
 }
 
 std::string version_of(size_t release) {
@@ -37,9 +36,10 @@ void check_loaded_library(size_t release) {
   // cuDNN ends the process if it cannot find one of these, so look first, as it would.
   for (const char* part : {"graph", "ops", "adv"}) {
     const std::string name = fmt::format("libcudnn_{}.so.{}", part, CUDNN_MAJOR);
-    TENON_CHECK(dlopen(loaded_path().replace_filename(name).c_str(), RTLD_LAZY) != nullptr ||
-                    dlopen(name.c_str(), RTLD_LAZY) != nullptr,
-                "{} needs {}, which cannot be loaded: {}", loaded_path().string(), name, dlerror());
+    LoadedLibrary library = load_shared_library(loaded_path().replace_filename(name));
+    if (library.handle == nullptr) library = load_shared_library(name);
+    TENON_CHECK(library.handle != nullptr, "{} needs {}, which cannot be loaded: {}",
+                loaded_path().string(), name, library.error);
   }
 }
 

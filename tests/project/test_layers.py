@@ -80,3 +80,12 @@ def test_the_table_keeps_the_layers_apart():
     }
     sources = {source: f'#include "{included}"' for source, included in wrong.items()}
     assert len(list(violations(sources, read_rules()))) == len(wrong)
+
+
+def test_only_the_os_folder_calls_posix_or_the_compiler():
+    headers = r"#include <(sys/\w+|unistd|fcntl|dlfcn|pthread|sched|link|elf)\.h>"
+    extensions = r"__builtin_|__attribute__|__int128|gnu::"
+    # NVRTC is the only compiler of the .cu and .cuh files.
+    paths = [path for path in (ROOT / "src").rglob("*") if path.suffix in (".h", ".cpp", ".inc")]
+    users = [path for path in paths if re.search(f"{headers}|{extensions}", path.read_text())]
+    assert {path.parent for path in users} == {ROOT / "src/core/os"}, users

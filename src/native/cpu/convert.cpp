@@ -74,7 +74,7 @@ void transpose(const T* source, int64_t pitch, int64_t lines, int64_t length, T*
         const int64_t at = std::min(next, length - 4);
         const T* from = source + line * pitch + at;
         // Each line is too short for the core to foresee. This is the next tile's.
-        __builtin_prefetch(from + (next / 4 % 4) * pitch + kTileSide, 0, 2);
+        prefetch_to_l2(from + (next / 4 % 4) * pitch + kTileSide);
         const auto a = hn::LoadU(tag, from), b = hn::LoadU(tag, from + pitch);
         const auto c = hn::LoadU(tag, from + 2 * pitch), d = hn::LoadU(tag, from + 3 * pitch);
         const auto ac = hn::InterleaveLower(tag, a, c), bd = hn::InterleaveLower(tag, b, d);

@@ -226,7 +226,7 @@ void copy(const Loop& loop, const char* source, ScalarType source_dtype, const T
       }
       for (int64_t left = lines; left > 0; --left) {
         for (int64_t at = 0; transposes && at < count * size; at += 64)
-          __builtin_prefetch(to + 8 * loop.stride(0, across) * size + at, 0, 2);
+          prefetch_to_l2(to + 8 * loop.stride(0, across) * size + at);
         convert(from, transposes ? 1 : loop.stride(1, 0), to, loop.stride(0, 0), count);
         if (flat) break;
         from += (transposes ? kTileSide : loop.stride(1, across)) * source_size;

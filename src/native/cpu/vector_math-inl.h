@@ -85,7 +85,7 @@ HWY_INLINE Vec<float> gather(const float* base, const int32_t* places) {
 /// A core's own prefetcher stops at each page. Asking this many floats ahead keeps memory busy.
 inline constexpr int64_t kAhead = 1024;
 /// Into the second-level cache. The address need not be valid.
-HWY_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+HWY_INLINE void prefetch(const void* address) { prefetch_to_l2(address); }
 
 /// A formula's value, a condition being 1 or 0.
 template <class To, class From>

@@ -1,8 +1,8 @@
 // What this build has.
-#include <dlfcn.h>
 #include <tenon/context.h>
 
 #include "Config.h"
+#include "core/os/shared_library.h"
 #include "cuda/runtime.h"
 #include "native/engines/backends.h"
 
@@ -10,9 +10,7 @@ namespace tenon {
 namespace {
 
 std::string library_defining(const char* function) {
-  Dl_info library{};
-  const void* address = dlsym(RTLD_DEFAULT, function);
-  return address != nullptr && dladdr(address, &library) != 0 ? library.dli_fname : "";
+  return file_containing(find_loaded_symbol(function));
 }
 
 }  // namespace

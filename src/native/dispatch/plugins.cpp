@@ -1,6 +1,4 @@
 // Loading plug-ins, and the table of their operators.
-#include <dlfcn.h>
-
 #include <filesystem>
 #include <map>
 #include <mutex>
@@ -8,6 +6,7 @@
 
 #include "Config.h"
 #include "core/os/fork_safe_mutex.h"
+#include "core/os/shared_library.h"
 #include "core/overlap.h"
 #include "native/dispatch/boxing.h"
 #include "native/dispatch/entry.h"
@@ -75,11 +74,11 @@ void extension::add_library(const Library& library) {
 }
 
 void load_library(const std::string& path) try {
-  // Lazily, so that a plug-in for a later release gets as far as the comparison of versions.
-  void* file = dlopen((std::filesystem::path(".") / path).c_str(), RTLD_LAZY);
-  TENON_CHECK(file != nullptr, "{}", dlerror());
+  // Binding is lazy, so a plug-in for a later release gets as far as the comparison of versions.
+  const LoadedLibrary file = load_shared_library(std::filesystem::path(".") / path);
+  TENON_CHECK(file.handle != nullptr, "{}", file.error);
   const auto describe =
-      reinterpret_cast<const extension::Library* (*)()>(dlsym(file, "tenon_plugin"));
+      reinterpret_cast<const extension::Library* (*)()>(find_symbol(file, "tenon_plugin"));
   TENON_CHECK(describe != nullptr, "it is not a plug-in from tenon_add_operators()");
   extension::add_library(*describe());
 } catch (...) {

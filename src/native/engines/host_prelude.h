@@ -9,7 +9,7 @@
 
 #include "core/dtypes.h"
 
-#define TENON_INLINE inline __attribute__((always_inline))
+#define TENON_INLINE TENON_ALWAYS_INLINE
 #define TENON_UNROLL
 
 /// Declares, inside its struct, a kernel's rank, the CPU's dtypes, and the variants that it has.

@@ -11,7 +11,7 @@ using Operands = const Scalar*;
 
 bool any_real(Operands x) { return x[0].isFloatingPoint() || x[1].isFloatingPoint(); }
 
-int64_t fitting(__int128 value) {
+int64_t fitting(Int128 value) {
   TENON_CHECK(value >= INT64_MIN && value <= INT64_MAX, "arithmetic on sizes overflows");
   return static_cast<int64_t>(value);
 }
@@ -19,7 +19,7 @@ int64_t fitting(__int128 value) {
 template <class Function>
 Scalar combined(Operands x, Function function) {
   if (any_real(x)) return function(x[0].toDouble(), x[1].toDouble());
-  return fitting(function(__int128{x[0].toLong()}, __int128{x[1].toLong()}));
+  return fitting(function(Int128{x[0].toLong()}, Int128{x[1].toLong()}));
 }
 
 std::partial_ordering order(Operands x) {
@@ -60,7 +60,7 @@ Scalar power(Operands x) {
   int64_t result = 1;
   // Beyond 64 factors only the parity of their count can matter, short of an overflow.
   for (int64_t left = std::min(x[1].toLong(), 64 + x[1].toLong() % 2); left > 0; --left)
-    result = fitting(__int128{result} * x[0].toLong());
+    result = fitting(Int128{result} * x[0].toLong());
   return result;
 }
 
@@ -104,7 +104,7 @@ constexpr Arithmetic kFunctions[] = {
     {"and_", 2, [](Operands x) { return bitwise(x, x[0].toLong() & x[1].toLong()); }},
     {"or_", 2, [](Operands x) { return bitwise(x, x[0].toLong() | x[1].toLong()); }},
     {"xor", 2, [](Operands x) { return bitwise(x, x[0].toLong() ^ x[1].toLong()); }},
-    {"lshift", 2, [](Operands x) { return Scalar(fitting(__int128{x->toLong()} << shift_of(x))); }},
+    {"lshift", 2, [](Operands x) { return Scalar(fitting(Int128{x->toLong()} << shift_of(x))); }},
     {"rshift", 2, [](Operands x) { return Scalar(x->toLong() >> shift_of(x)); }},
     {"not", 1, [](Operands x) { return Scalar(!x->toBool()); }},
     {"ite", 3, [](Operands x) { return x[0].toBool() ? x[1] : x[2]; }},

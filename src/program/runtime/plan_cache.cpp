@@ -1,8 +1,8 @@
 #include "program/runtime/plan_cache.h"
 
-#include <unistd.h>
-
 #include <utility>
+
+#include "core/os/process.h"
 
 namespace tenon::program {
 
@@ -15,7 +15,7 @@ std::shared_ptr<Plan> PlanCache::find(const CacheKey& key) {
 std::shared_ptr<std::mutex> PlanCache::builder_lock(const CacheKey& key) {
   const std::lock_guard lock(mutex_);
   // A forked child has none of its parent's other threads, so it must not wait for them.
-  if (std::exchange(process_, getpid()) != getpid()) building_.clear();
+  if (std::exchange(process_, process_id()) != process_id()) building_.clear();
   std::erase_if(building_, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<std::mutex> found = building_[key].lock();
   if (found == nullptr) building_[key] = found = std::make_shared<std::mutex>();

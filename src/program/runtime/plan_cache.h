@@ -1,8 +1,6 @@
 // The plans of one program, by the sizes of their inputs.
 #pragma once
 
-#include <sys/types.h>
-
 #include "core/lru_cache.h"
 #include "core/os/fork_safe_mutex.h"
 #include "program/runtime/plan.h"
@@ -28,7 +26,7 @@ class PlanCache {
   LruCache<std::shared_ptr<Plan>> plans_;
   /// The thread that builds a plan holds the lock for its key.
   std::unordered_map<CacheKey, std::weak_ptr<std::mutex>, CacheKeyHash> building_;
-  pid_t process_ = 0;  ///< The threads behind `building_` live in this process.
+  int process_ = 0;  ///< The threads behind `building_` live in this process.
 };
 
 }  // namespace tenon::program

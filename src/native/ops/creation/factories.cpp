@@ -150,7 +150,7 @@ Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step, Tensor
                      options);
   }
   if (integers) {  // A double cannot tell large ones apart.
-    const __int128 exact = __int128{end.toLong()} - start.toLong();
+    const Int128 exact = Int128{end.toLong()} - start.toLong();
     count = std::max<int64_t>(
         0, static_cast<int64_t>((exact + step.toLong() - (step.toLong() > 0 ? 1 : -1)) /
                                 step.toLong()));

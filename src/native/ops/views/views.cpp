@@ -116,7 +116,7 @@ Tensor slice(const Tensor& self, int64_t dim, std::optional<int64_t> start,
   Shape strides(self.strides());
   sizes[dim] = span > 0 ? (span - 1) / step + 1 : 0;
   // A step that overflows leaves one element, whose stride means nothing.
-  if (__builtin_mul_overflow(strides[dim], step, &strides[dim])) strides[dim] = 1;
+  if (multiply_overflows(strides[dim], step, strides[dim])) strides[dim] = 1;
   return make_view(self, sizes, strides, self.storage_offset() + first * self.stride(dim));
 }
 
