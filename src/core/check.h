@@ -57,31 +57,36 @@ requires(std::is_arithmetic_v<T> || std::is_convertible_v<const T&, std::string_
   }
 }
 
+/// A format string, which the compiler checks against what shown() makes of the values.
+template <class... Values>
+using MessageFormat = fmt::format_string<decltype(shown(std::declval<const Values&>()))...>;
+
 namespace detail {
 
-// fmt refers to its arguments, so the results of shown() need names that outlive the call.
+// fmt refers to its arguments, so the results of shown() need names for the length of the call.
 template <class... Texts>
-[[noreturn]] TENON_ALWAYS_INLINE void throw_formatted_from(const char* format,
+[[noreturn]] TENON_ALWAYS_INLINE void throw_formatted_from(fmt::string_view format,
                                                            const Texts&... texts) {
   throw_formatted(format, fmt::make_format_args(texts...));
 }
 template <class... Texts>
-[[noreturn]] TENON_ALWAYS_INLINE void throw_internal_from(const char* format,
+[[noreturn]] TENON_ALWAYS_INLINE void throw_internal_from(fmt::string_view format,
                                                           const Texts&... texts) {
   throw_internal(format, fmt::make_format_args(texts...));
 }
 
 }  // namespace detail
 
-/// Throws an Error whose message is `format` with each value as shown() gives it.
-template <class... Arguments>
-[[noreturn]] TENON_COLD void fail(const char* format, const Arguments&... values) {
+/// Throws an Error whose message is `format`, filled with each value as shown() gives it.
+template <class... Values>
+[[noreturn]] TENON_COLD void fail(MessageFormat<Values...> format, const Values&... values) {
   detail::throw_formatted_from(format, shown(values)...);
 }
 
 /// Does what fail() does, but throws an InternalError.
-template <class... Arguments>
-[[noreturn]] TENON_COLD void fail_internally(const char* format, const Arguments&... values) {
+template <class... Values>
+[[noreturn]] TENON_COLD void fail_internally(MessageFormat<Values...> format,
+                                             const Values&... values) {
   detail::throw_internal_from(format, shown(values)...);
 }
 
