@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(Tenon VERSION 0.1.0 DESCRIPTION "ATen's operator set as a small C++20 library" LANGUAGES CXX)
+project(Tenon VERSION 0.2.0 DESCRIPTION "ATen's operator set as a small C++20 library" LANGUAGES CXX)
+
+# The ABI version is the number in the sonames. Raise it only when programs and plug-ins must be
+# rebuilt, and then set the first release that has it.
+set(TENON_ABI_VERSION 1)
+set(TENON_ABI_FIRST_RELEASE 0.2)
 
 include(GNUInstallDirs)
 list(PREPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")

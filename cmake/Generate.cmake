@@ -34,4 +34,5 @@ add_custom_command(OUTPUT "${TENON_GENERATED}/kernels.stamp"
 add_custom_target(tenon_generate
   DEPENDS "${TENON_GENERATED}/sources.stamp" "${TENON_GENERATED}/kernels.stamp")
 
+string(REPLACE "." ", " TENON_ABI_FIRST_NUMBERS "${TENON_ABI_FIRST_RELEASE}")
 configure_file(Config.h.in "${TENON_GENERATED}/Config.h" @ONLY)

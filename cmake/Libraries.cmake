@@ -40,7 +40,7 @@ function(tenon_library name exported)
   add_library(tenon::${exported} ALIAS ${name})
   set_target_properties(${name} PROPERTIES EXPORT_NAME ${exported} TENON_STATIC_DEPENDENCIES "${files}"
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+    VERSION ${TENON_ABI_VERSION}.${PROJECT_VERSION} SOVERSION ${TENON_ABI_VERSION})
 endfunction()
 
 # The chosen cuDNN's folder comes before the toolkit's, which may hold another. BLAS comes first only

@@ -29,7 +29,7 @@ file(CONFIGURE OUTPUT "${package}/nvidia_libraries.txt" CONTENT "${nvidia}\n")
 # In a wheel the package's folder is the installation's prefix. A wheel cannot hold links, so the
 # libraries have their sonames alone.
 if(SKBUILD)
-  set_target_properties(tenon tenon_program PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
+  set_target_properties(tenon tenon_program PROPERTIES VERSION ${TENON_ABI_VERSION})
   set_target_properties(tenon_python PROPERTIES INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
   install(TARGETS tenon_python DESTINATION .)
   install(FILES "${TENON_GENERATED}/ops.pyi" "${package}/nvidia_libraries.txt" DESTINATION .)

@@ -1,13 +1,13 @@
-// A single number, passed by value.
+// A single number, as operators take and return it.
 #pragma once
 
 #include <tenon/scalar_type.h>
 
 namespace tenon {
 
-/// A bool, an int64 or a float64. Like a Python number, it promotes a tensor's dtype only to a
-/// higher kind: bfloat16 times 0.5 stays bfloat16. An unsigned integer beyond int64 keeps its value
-/// beside floats, and wraps in integer arithmetic, as in ATen.
+/// Holds a bool, an int64 or a float64. Like a Python number, it promotes a tensor's dtype only to
+/// a higher kind: bfloat16 times 0.5 stays bfloat16. An unsigned integer beyond int64 keeps its
+/// value beside floats, and wraps in integer arithmetic, as in ATen.
 class TENON_API Scalar {
  public:
   constexpr Scalar() : Scalar(0) {}
@@ -23,36 +23,43 @@ class TENON_API Scalar {
   requires std::is_floating_point_v<T>
   constexpr Scalar(T value) : real_(static_cast<double>(value)), type_(kDouble) {}
 
-  /// kBool, kLong or kDouble.
+  /// Returns kBool, kLong or kDouble.
   constexpr ScalarType type() const { return isUnsigned() ? kLong : type_; }
   constexpr bool isFloatingPoint() const { return type_ == kDouble; }
   constexpr bool isBoolean() const { return type_ == kBool; }
   constexpr bool isIntegral(bool include_bool) const {
-    return isIntegralType(type(), include_bool);
+    return type_ == kLong || isUnsigned() || (include_bool && isBoolean());
   }
   /// Whether the value is an integer of 2^63 or more.
   constexpr bool isUnsigned() const { return type_ == kUnsigned; }
 
-  /// The value as an element type. Throws if it is out of that type's range.
+  /// Returns the value as an element type. Throws if it is out of that type's range.
   template <class T>
   T to() const {
     if (CppTypeToScalarType<T>::value != type_) check_fits(CppTypeToScalarType<T>::value);
-    if constexpr (isFloatingType(CppTypeToScalarType<T>::value) || std::is_same_v<T, bool>) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return toBool();
+    } else if constexpr (isFloatingType(CppTypeToScalarType<T>::value)) {
       return static_cast<T>(toDouble());
     } else {
-      return static_cast<T>(isFloatingPoint() ? static_cast<int64_t>(real_) : integer_);
+      return static_cast<T>(holds_integer() ? integer_ : static_cast<int64_t>(real_));
     }
   }
   constexpr double toDouble() const {
+    if (isFloatingPoint()) return real_;
     if (isUnsigned()) return static_cast<double>(static_cast<uint64_t>(integer_));
-    return isFloatingPoint() ? real_ : static_cast<double>(integer_);
+    if (holds_integer()) return static_cast<double>(integer_);
+    if (imaginary_ != 0) check_fits(kDouble);
+    return real_;
   }
   float toFloat() const { return to<float>(); }
   int64_t toLong() const { return to<int64_t>(); }
   /// A negative integer wraps.
   uint64_t toUInt64() const { return static_cast<uint64_t>(isUnsigned() ? integer_ : toLong()); }
   int toInt() const { return to<int>(); }
-  constexpr bool toBool() const { return toDouble() != 0; }
+  constexpr bool toBool() const {
+    return holds_integer() ? integer_ != 0 : real_ != 0 || imaginary_ != 0;
+  }
 
   /// Throws if the value is out of the range of `type`.
   void check_fits(ScalarType type) const;
@@ -60,12 +67,17 @@ class TENON_API Scalar {
   Scalar operator-() const;
 
  private:
-  static constexpr ScalarType kUnsigned{29};  // ATen's number for uint64.
+  static constexpr ScalarType kUnsigned{29};  // This is ATen's number for uint64.
 
+  constexpr bool holds_integer() const { return isIntegral(/*include_bool=*/true); }
+
+  // The layout is part of the binary interface, and has room for the complex numbers of a later
+  // release. The inline members above already treat an unknown `type_` as a complex number.
   union {
     int64_t integer_;
     double real_;
   };
+  double imaginary_ = 0;
   ScalarType type_;
 };
 

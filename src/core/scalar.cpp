@@ -5,6 +5,8 @@
 #include "core/dtypes.h"
 
 namespace tenon {
+static_assert(sizeof(Scalar) == 24, "a change of layout needs a new TENON_ABI_VERSION");
+
 namespace {
 
 bool fits(const Scalar& number, const DtypeInfo& target) {
@@ -49,6 +51,9 @@ Scalar narrowed(const Scalar& value, ScalarType type) {
 }
 
 void Scalar::check_fits(ScalarType type) const {
+  if (type == kBool) return;
+  TENON_CHECK(imaginary_ == 0, "expected a real number for {}, got an imaginary part of {}", type,
+              imaginary_);
   TENON_CHECK(fits(*this, dtype_info(type)), "expected a value that fits in {}, got {}", type,
               *this);
 }

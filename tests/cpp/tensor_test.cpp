@@ -103,6 +103,29 @@ TEST(Half, EveryValueSurvivesARoundTripThroughFloat) {
   EXPECT_TRUE(std::isinf(float{Half(65520.F)}));
 }
 
+// Programs that are compiled today carry Scalar's inline members, and may later meet these bytes.
+TEST(Scalar, TheInlineMembersAreRightForAComplexNumber) {
+  constexpr ScalarType kComplexDouble{9};
+  struct Layout {
+    double real, imaginary;
+    ScalarType type;
+  };
+  const auto complex = [&](double real, double imaginary) {
+    return std::bit_cast<Scalar>(Layout{real, imaginary, kComplexDouble});
+  };
+  const Scalar real = complex(2.5, 0), imaginary = complex(0, 1);
+  EXPECT_EQ(real.type(), kComplexDouble);
+  EXPECT_FALSE(real.isFloatingPoint() || real.isIntegral(/*include_bool=*/true));
+  EXPECT_FALSE(isFloatingType(real.type()) || isIntegralType(real.type(), /*include_bool=*/true));
+  EXPECT_EQ(real.toDouble(), 2.5);
+  EXPECT_EQ(real.toFloat(), 2.5F);
+  EXPECT_EQ(real.toLong(), 2);
+  EXPECT_TRUE(imaginary.toBool() && imaginary.to<bool>());
+  EXPECT_FALSE(complex(-0.0, 0).toBool());
+  EXPECT_ERROR(imaginary.toDouble(), "expected a real number for float64");
+  EXPECT_ERROR(imaginary.toInt(), "expected a real number for int32");
+}
+
 TEST(Device, ParsesNames) {
   EXPECT_EQ(Device("cuda:1"), Device(kCUDA, 1));
   for (const std::string name : {"gpu", "cuda:", "cuda:-1", "cuda:1x", ""})

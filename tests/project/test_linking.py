@@ -34,7 +34,9 @@ def test_the_exported_symbols_are_the_listed_ones(prefixes):
     """After adding to the API, run scripts/list-symbols. A line may never go."""
     listed = (ROOT / "cmake/exported-symbols.txt").read_text()
     assert run(ROOT / "scripts/list-symbols", library_in(prefixes["cpu"]).parent) == listed
-    assert "[libtenon.so.0]" in run("readelf", "-d", library_in(prefixes["cpu"]))
+    for name in "libtenon.so", "libtenon_program.so":
+        library = library_in(prefixes["cpu"]).with_name(name)
+        assert f"soname: [{name}.1]" in run("readelf", "-d", library)
 
 
 def test_find_package_in_a_moved_prefix_adds_no_flags(moved, source, tmp_path):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 import torch
-from commands import ROOT, failure, library_in, run
+from commands import ROOT, attempt, failure, library_in, run
 from example_programs import build_example
 from safetensors.torch import load_file
 
@@ -71,8 +71,8 @@ def example(prefixes, tmp_path_factory):
     return folder
 
 
-def build(prefix, folder, yaml=YAML):
-    for name, text in {"CMakeLists.txt": PROJECT, "more.yaml": yaml, "more.cpp": SOURCE}.items():
+def build(prefix, folder, yaml=YAML, source=SOURCE):
+    for name, text in {"CMakeLists.txt": PROJECT, "more.yaml": yaml, "more.cpp": source}.items():
         (folder / name).write_text(text)
     options = f"-DCMAKE_PREFIX_PATH={prefix}", f"-DPython_EXECUTABLE={sys.executable}"
     run("cmake", "-S", folder, "-B", folder / "build", "-GNinja", *options)
@@ -156,15 +156,58 @@ def test_what_cannot_load(more, prefixes, tmp_path):
     assert "No such file" in failure(*listing, "absent.so")
 
 
+def build_for_version(version, prefix, folder, source=SOURCE):
+    other = shutil.copytree(prefix, folder / "prefix", symlinks=True)
+    config = next(other.glob("lib*/cmake/Tenon/TenonConfig.cmake"))
+    config.write_text(config.read_text() + f"set_property(GLOBAL PROPERTY TENON_VERSION {version})")
+    run(*build(other, folder, source=source))
+    return folder / "build/libmore.so"
+
+
 def test_a_plugin_for_a_later_tenon(prefixes, tmp_path):
-    later = shutil.copytree(prefixes["cpu"], tmp_path / "later", symlinks=True)
-    config = next(later.glob("lib*/cmake/Tenon/TenonConfig.cmake"))
-    config.write_text(config.read_text() + "set_property(GLOBAL PROPERTY TENON_VERSION 0.99.0)\n")
-    run(*build(later, tmp_path))
-    message = failure(
-        prefixes["cpu"] / "bin/tenon", "ops", "--plugin", tmp_path / "build/libmore.so"
-    )
+    plugin = build_for_version("0.99.0", prefixes["cpu"], tmp_path)
+    message = failure(prefixes["cpu"] / "bin/tenon", "ops", "--plugin", plugin)
     assert "built for Tenon 0.99, and this is 0." in message
+
+
+@pytest.fixture(scope="module")
+def earlier(prefixes, tmp_path_factory):
+    """A plug-in that says it is for release 0.1, and that prints when it is loaded."""
+    source = SOURCE + '#include <cstdio>\nconst int printed = std::fputs("loaded", stderr);\n'
+    return build_for_version("0.1.0", prefixes["cpu"], tmp_path_factory.mktemp("earlier"), source)
+
+
+def with_earlier_soname(library, copy):
+    """Changes a library's soname, or its dependency on Tenon, to that of release 0.1."""
+    copy.write_bytes(library.read_bytes().replace(b"libtenon.so.1\0", b"libtenon.so.0\0"))
+    assert "[libtenon.so.0]" in run("readelf", "-d", copy)
+    return copy
+
+
+@pytest.mark.parametrize("installed", [False, True])
+def test_a_plugin_for_the_earlier_soname_is_never_loaded(earlier, installed, prefixes, tmp_path):
+    plugin = with_earlier_soname(earlier, tmp_path / "libmore.so")
+    if installed:
+        with_earlier_soname(library_in(prefixes["cpu"]), tmp_path / "libtenon.so.0")
+    found = attempt("ldd", plugin, LD_LIBRARY_PATH=tmp_path).stdout
+    assert (f"libtenon.so.0 => {tmp_path}" in found) == installed
+    command = prefixes["cpu"] / "bin/tenon", "ops", "--plugin", plugin
+    message = failure(*command, LD_LIBRARY_PATH=tmp_path)
+    assert "built for libtenon.so.0, and this is Tenon 0." in message and "rebuild it" in message
+    assert not message.startswith("loaded")
+
+
+def test_a_plugin_for_an_earlier_abi_is_refused_by_its_version_too(earlier, prefixes):
+    message = failure(prefixes["cpu"] / "bin/tenon", "ops", "--plugin", earlier)
+    assert message.startswith("loaded")
+    assert "built for Tenon 0.1, and this is 0." in message and "build it again" in message
+
+
+@pytest.mark.parametrize("length", [0, 10, 64])
+def test_a_plugin_that_is_cut_short(more, length, prefixes, tmp_path):
+    (tmp_path / "cut.so").write_bytes(more.read_bytes()[:length])
+    message = failure(prefixes["cpu"] / "bin/tenon", "ops", "--plugin", tmp_path / "cut.so")
+    assert "file too short" in message or "cannot read file data" in message
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace tenon {
 
@@ -14,6 +15,10 @@ struct LoadedLibrary {
 /// Loads a library, whose functions are bound at their first call. A name without a slash is
 /// searched for in the loader's usual places.
 LoadedLibrary load_shared_library(const std::string& name);
+
+/// Returns the sonames that a library's file depends on, without loading it. The list is empty if
+/// the file is not a 64-bit ELF file with section headers, and the loader then has the last word.
+std::vector<std::string> needed_libraries(const std::string& path);
 
 /// Returns the address of a symbol in a library or in its dependencies, or null.
 void* find_symbol(const LoadedLibrary& library, const char* name);

@@ -54,10 +54,26 @@ native::Operator row_for(const extension::Operator& given) {
           .formula = nullptr};
 }
 
+// Loading a file runs its static constructors, which may call Tenon. A plug-in for another binary
+// interface must therefore be refused before it is loaded.
+void check_soname(const std::string& path) {
+  for (const std::string& needed : needed_libraries(path)) {
+    TENON_CHECK(!needed.starts_with("libtenon.so.") || needed == TENON_SONAME(),
+                "the plug-in was built for {}, and this is Tenon {} ({}); rebuild it with this one",
+                needed, TENON_VERSION(), TENON_SONAME());
+  }
+}
+
+bool is_compatible(const extension::Library& library) {
+  const std::pair built_for(library.major, library.minor);
+  return built_for >= std::pair(TENON_ABI_FIRST_RELEASE()) &&
+         built_for <= std::pair(TENON_VERSION_MAJOR(), TENON_VERSION_MINOR());
+}
+
 }  // namespace
 
 void extension::add_library(const Library& library) {
-  TENON_CHECK(library.major == TENON_VERSION_MAJOR() && library.minor <= TENON_VERSION_MINOR(),
+  TENON_CHECK(is_compatible(library),
               "the plug-in was built for Tenon {}.{}, and this is {}; build it again with this one",
               library.major, library.minor, TENON_VERSION());
   TENON_CHECK(
@@ -74,6 +90,7 @@ void extension::add_library(const Library& library) {
 }
 
 void load_library(const std::string& path) try {
+  check_soname(path);
   // Binding is lazy, so a plug-in for a later release gets as far as the comparison of versions.
   const LoadedLibrary file = load_shared_library(std::filesystem::path(".") / path);
   TENON_CHECK(file.handle != nullptr, "{}", file.error);
