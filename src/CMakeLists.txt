@@ -40,8 +40,8 @@ endfunction()
 set(objects)
 set(linked)
 set(moderate $<$<CONFIG:Release>:-O2>)
-tenon_part(tenon_core GLOB core/*.cpp core/os/*.cpp LINK OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS}
-  OPTIONS ${moderate})
+tenon_part(tenon_core GLOB core/*.cpp core/os/*.cpp
+  LINK OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS} OPTIONS ${moderate})
 tenon_part(tenon_native GLOB native/dispatch/*.cpp native/engines/*.cpp native/fused/*.cpp native/ops/*/*.cpp
   SOURCES ${TENON_GENERATED_SOURCES} OPTIONS ${moderate})
 tenon_part(tenon_io GLOB io/*.cpp LINK nlohmann_json::nlohmann_json OPTIONS ${moderate})

@@ -1,4 +1,4 @@
-// Refusing a JSON text that is past a limit, before a parser spends time and memory on it.
+// Refusing a JSON text that is past a limit, before its tree is built in memory.
 #pragma once
 
 #include <tenon/export.h>
@@ -9,11 +9,12 @@ namespace tenon::detail {
 
 struct JsonLimits {
   size_t depth;
-  size_t items;                ///< Of one list.
+  size_t items;                ///< One list may have this many items.
   std::string_view shape_key;  ///< A list under this key has at most kMaxRank items.
 };
 
-/// One pass over the bytes. Whether the text is JSON at all is left to the parser.
+/// Throws if the text is past a limit. It stops silently at a syntax error, which it leaves to the
+/// parse that follows.
 TENON_API void check_json(std::string_view text, const JsonLimits& limits);
 
 }  // namespace tenon::detail
