@@ -4,6 +4,7 @@
 
 #include "cuda/captures.h"
 #include "cuda/context.h"
+#include "cuda/graph_memory.h"
 #include "cuda/runtime.h"
 
 namespace tenon::cuda {
@@ -51,13 +52,6 @@ Pool& pool_of(DeviceIndex device) {
 
 bool is_cacheable(int64_t bytes, DeviceIndex device) {
   return bytes <= kLargestCachedBlock || pool_of(device).native == nullptr;
-}
-
-// Cached sizes come in eight steps for each power of two, so at most an eighth is wasted.
-int64_t size_class(int64_t bytes, DeviceIndex device) {
-  if (!is_cacheable(bytes, device) || bytes > INT64_MAX / 2) return bytes;
-  const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 8);
-  return round_up(bytes, std::max<int64_t>(step, 512));
 }
 
 Block* take_cached(int64_t bytes, StreamState& stream) {
@@ -183,7 +177,20 @@ Block* take_block(int64_t bytes, StreamState& stream) {
   return block;
 }
 
-// Takes a block that is valid on every stream, whichever a graph is replayed on.
+void release_pinned(void* data) noexcept {
+  const CleanupGuard guard(device_with_context());
+  ignore(cudaFreeHost(data));
+}
+
+}  // namespace
+
+// Cached sizes come in eight steps for each power of two, so at most an eighth is wasted.
+int64_t size_class(int64_t bytes, DeviceIndex device) {
+  if (!is_cacheable(bytes, device) || bytes > INT64_MAX / 2) return bytes;
+  const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 8);
+  return round_up(bytes, std::max<int64_t>(step, 512));
+}
+
 Block* take_block_for_graph(int64_t bytes, DeviceIndex device) {
   StreamState& service = StreamState::of(pool_of(device).service);
   Block* block = take_block(bytes, service);
@@ -205,11 +212,6 @@ void release_block(void* context) noexcept {
   free_block(block, home);
 }
 
-void release_pinned(void* data) noexcept {
-  const CleanupGuard guard(device_with_context());
-  ignore(cudaFreeHost(data));
-}
-
 void add_visitor(Block& block, StreamState& stream) {
   if (&stream == block.home || block.last_visitor.load(std::memory_order_relaxed) == &stream)
     return;
@@ -219,8 +221,6 @@ void add_visitor(Block& block, StreamState& stream) {
   }
   block.last_visitor.store(&stream, std::memory_order_relaxed);
 }
-
-}  // namespace
 
 void throw_out_of_memory(const std::string& what) {
   try_to_empty_cache();
@@ -320,41 +320,6 @@ void empty_cache(DeviceIndex device) {
   if (pool.native == nullptr) return;
   check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
   check(cudaMemPoolTrimTo(pool.native, 0), "cudaMemPoolTrimTo");
-}
-
-Block* GraphMemory::allocate(int64_t bytes, DeviceIndex device) {
-  Block* best = nullptr;
-  for (Block* block : allocated_) {
-    const bool fits = block->bytes >= bytes && block->bytes / 4 <= bytes && block->references == 1;
-    if (fits && (best == nullptr || block->bytes < best->bytes)) best = block;
-  }
-  if (best != nullptr) {
-    ++best->references;
-    return best;
-  }
-  Block* block = take_block_for_graph(bytes, device);
-  allocated_.push_back(block);
-  hold(*block);
-  return block;
-}
-
-void* GraphMemory::reserve(int64_t bytes, DeviceIndex device) {
-  Block* block = take_block_for_graph(size_class(bytes, device), device);
-  held_.insert(block);  // The graph takes over the block's one reference.
-  return block->data;
-}
-
-void GraphMemory::hold(Block& block) {
-  if (held_.insert(&block).second) ++block.references;
-}
-
-void GraphMemory::note_replay(StreamState& stream) {
-  if (!replayed_on_.insert(&stream).second) return;
-  for (Block* block : held_) add_visitor(*block, stream);
-}
-
-GraphMemory::~GraphMemory() {
-  for (Block* block : held_) release_block(block);
 }
 
 }  // namespace tenon::cuda

@@ -10,8 +10,6 @@
 // that the allocator makes.
 #pragma once
 
-#include <unordered_set>
-
 #include "core/storage.h"
 #include "cuda/fault.h"
 #include "cuda/stream.h"
@@ -35,27 +33,16 @@ Block* block_of(const Memory& memory);
 /// Lets the current device, `peer`, read and write what Tenon allocates on `owner`, if CUDA agrees.
 void share_allocations(DeviceIndex owner, DeviceIndex peer);
 
-/// The blocks that a captured graph reads or writes, kept from reuse while it lives.
-class GraphMemory {
- public:
-  GraphMemory() = default;
-  GraphMemory(const GraphMemory&) = delete;
-  GraphMemory& operator=(const GraphMemory&) = delete;
-  ~GraphMemory();
+/// Returns the size of the block that a request for `bytes` gets.
+int64_t size_class(int64_t bytes, DeviceIndex device);
 
-  /// A block with a reference for the caller. Reuses one that was freed earlier in the capture.
-  Block* allocate(int64_t bytes, DeviceIndex device);
-  /// Memory that no operator of the capture has used or will be given, for writing before a replay.
-  void* reserve(int64_t bytes, DeviceIndex device);
-  void hold(Block& block);
-  void note_replay(StreamState& stream);
+/// Returns a block that is valid on every stream, as a graph may be replayed on any of them.
+Block* take_block_for_graph(int64_t bytes, DeviceIndex device);
 
- private:
-  std::unordered_set<Block*> held_;
-  std::vector<Block*> allocated_;
-  std::unordered_set<StreamState*> replayed_on_;
-};
+/// Notes that `stream` uses the block, so that the block is not reused before that work is done.
+void add_visitor(Block& block, StreamState& stream);
 
-GraphMemory& memory_of(detail::GraphState& graph);
+/// Drops a reference to the Block that `context` points to, and frees it after the last one.
+void release_block(void* context) noexcept;
 
 }  // namespace tenon::cuda

@@ -2,10 +2,10 @@
 #include <memory>
 #include <utility>
 
-#include "cuda/allocator.h"
 #include "cuda/captures.h"
 #include "cuda/context.h"
 #include "cuda/fault.h"
+#include "cuda/graph_memory.h"
 #include "cuda/runtime.h"
 
 namespace tenon::cuda {

@@ -1,3 +1,4 @@
+// The public Stream class, and ordering one stream after another.
 #include "cuda/stream.h"
 
 #include <utility>
@@ -8,28 +9,6 @@
 
 namespace tenon::cuda {
 namespace {
-
-struct Registry {
-  std::mutex mutex;
-  std::vector<StreamState*> all;
-  std::vector<StreamState*> idle;
-};
-
-Registry& registry() {
-  static auto* const instance = new Registry;
-  return *instance;
-}
-
-constinit thread_local std::array<StreamState*, kMaxDevices> current_streams = {};
-
-StreamState& borrow(cudaStream_t native, DeviceIndex device) {
-  if (native == cudaStreamLegacy) native = nullptr;
-  const std::lock_guard lock(registry().mutex);
-  for (StreamState* state : registry().all) {
-    if (state->native == native && state->device == device) return *state;
-  }
-  return *registry().all.emplace_back(new StreamState(native, device, StreamKind::kBorrowed));
-}
 
 // Whether ordering `stream` with `other` would spoil a capture on `stream`. The owner of an
 // external stream may be capturing on it, and the default stream can never join such a capture.
@@ -43,36 +22,6 @@ bool breaks_capture(const StreamState& stream, const StreamState& other) {
 }
 
 }  // namespace
-
-StreamState& current_stream(DeviceIndex device) {
-  bind_context(device);
-  StreamState*& current = current_streams[device];
-  if (current == nullptr) [[unlikely]]
-    current = &borrow(nullptr, device);
-  return *current;
-}
-
-StreamState& current_stream() { return current_stream(current_device()); }
-
-Stream take_stream(DeviceIndex device, StreamKind kind) {
-  const std::lock_guard lock(registry().mutex);
-  for (StreamState* state : registry().idle) {
-    if (state->device != device || state->kind != kind) continue;
-    std::erase(registry().idle, state);
-    return state->handle();
-  }
-  const DeviceGuard guard(Device(kCUDA, device));
-  cudaStream_t native = nullptr;
-  check(cudaStreamCreateWithFlags(&native, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
-  return registry().all.emplace_back(new StreamState(native, device, kind))->handle();
-}
-
-std::vector<StreamState*> streams_of(DeviceIndex device) {
-  const std::lock_guard lock(registry().mutex);
-  std::vector<StreamState*> found = registry().all;
-  std::erase_if(found, [&](const StreamState* state) { return state->device != device; });
-  return found;
-}
 
 cudaError_t order_after(const StreamState& waiter, const StreamState& other) noexcept {
   const CleanupGuard on_other(other.device);
@@ -88,12 +37,6 @@ cudaError_t order_after(const StreamState& waiter, const StreamState& other) noe
   return status;
 }
 
-bool capturing() { return current_stream().capture != nullptr; }
-
-void check_not_capturing(const char* action) {
-  TENON_CHECK(!capturing(), "cannot {} while a graph is being captured", action);
-}
-
 Stream::Stream(StreamState& state) : state_(&state) { ++state_->handles; }
 Stream::Stream(DeviceIndex device) : Stream(take_stream(resolve(device), StreamKind::kWork)) {}
 Stream::Stream(const Stream& other) : Stream(*other.state_) {}
@@ -103,7 +46,7 @@ Stream Stream::current(DeviceIndex device) { return current_stream(resolve(devic
 Stream Stream::external(void* native, DeviceIndex device) {
   TENON_CHECK(native != cudaStreamPerThread,
               "Stream::external: expected one stream, got cudaStreamPerThread");
-  return borrow(static_cast<cudaStream_t>(native), resolve(device)).handle();
+  return borrow_stream(static_cast<cudaStream_t>(native), resolve(device)).handle();
 }
 
 Stream& Stream::operator=(Stream other) noexcept {
@@ -113,8 +56,7 @@ Stream& Stream::operator=(Stream other) noexcept {
 
 Stream::~Stream() {
   if (--state_->handles > 0 || state_->kind == StreamKind::kBorrowed) return;
-  const std::lock_guard lock(registry().mutex);
-  registry().idle.push_back(state_);
+  return_stream(*state_);
 }
 
 void* Stream::native() const { return state_->native; }
@@ -145,54 +87,6 @@ void Stream::wait(const Stream& other) const {
 void Stream::record(const Tensor& tensor) const {
   const StreamGuard guard(*this);
   address(tensor);
-}
-
-StreamGuard::StreamGuard(const Stream& stream)
-    : stream_(stream),
-      previous_(Stream::current(stream.device().index())),
-      previous_device_(current_device()) {
-  if (stream.device().index() != previous_device_)
-    check(push_context(stream.device().index()), "selecting the device");
-  current_streams[stream.device().index()] = &StreamState::of(stream);
-}
-
-StreamGuard::~StreamGuard() {
-  current_streams[previous_.device().index()] = &StreamState::of(previous_);
-  if (stream_.device().index() != previous_device_) {
-    pop_context();
-  } else if (selected_device() != previous_device_) {
-    ignore(cudaSetDevice(previous_device_));  // The scope has called set_device().
-  }
-}
-
-namespace {
-
-void record(void*& event) {
-  check_not_capturing("time the device");
-  if (event == nullptr)
-    check(cudaEventCreate(reinterpret_cast<cudaEvent_t*>(&event)), "cudaEventCreate");
-  check(cudaEventRecord(static_cast<cudaEvent_t>(event), current_stream().native),
-        "cudaEventRecord");
-}
-
-}  // namespace
-
-Timer::Timer() { record(start_); }
-
-Timer::~Timer() {
-  for (void* event : {start_, stop_}) {
-    if (event != nullptr) ignore(cudaEventDestroy(static_cast<cudaEvent_t>(event)));
-  }
-}
-
-double Timer::elapsed_seconds() {
-  record(stop_);
-  auto* stop = static_cast<cudaEvent_t>(stop_);
-  check(cudaEventSynchronize(stop), "cudaEventSynchronize");
-  float milliseconds = 0;
-  check(cudaEventElapsedTime(&milliseconds, static_cast<cudaEvent_t>(start_), stop),
-        "cudaEventElapsedTime");
-  return milliseconds * 1e-3;
 }
 
 }  // namespace tenon::cuda

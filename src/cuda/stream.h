@@ -42,7 +42,15 @@ using detail::StreamState;
 StreamState& current_stream(DeviceIndex device);
 StreamState& current_stream();
 
+/// Returns the state of a stream that Tenon does not own. Null stands for the default stream.
+StreamState& borrow_stream(cudaStream_t native, DeviceIndex device);
+
+/// Returns an idle stream of Tenon's own, or else a new one.
 Stream take_stream(DeviceIndex device, StreamKind kind);
+/// Makes a stream from take_stream() idle, once its last handle has gone.
+void return_stream(StreamState& stream);
+
+/// Returns every stream that Tenon has used on a device.
 std::vector<StreamState*> streams_of(DeviceIndex device);
 
 /// Makes later work on `waiter` wait for the work now on `other`.

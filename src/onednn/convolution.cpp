@@ -114,9 +114,4 @@ bool run_convolution(const ConvGeometry& g, ConvPass pass, const ConvTensors& t)
              t.packed);
 }
 
-std::string loaded_version() {
-  return fmt::format("{}.{}.{}", dnnl_version()->major, dnnl_version()->minor,
-                     dnnl_version()->patch);
-}
-
 }  // namespace tenon::onednn

@@ -165,6 +165,11 @@ dnnl::memory::data_type data_type(ScalarType dtype) {
   fail_internally("oneDNN was given a problem in {}", dtype);
 }
 
+std::string loaded_version() {
+  return fmt::format("{}.{}.{}", dnnl_version()->major, dnnl_version()->minor,
+                     dnnl_version()->patch);
+}
+
 bool has_bfloat16_instructions() {
   // An instruction set's number has the bits of those that it includes.
   return (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core_bf16) ==
