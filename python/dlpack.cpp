@@ -173,15 +173,15 @@ Tensor from_dlpack(nb::handle source) {
   if (nb::isinstance<Tensor>(source)) return nb::cast<const Tensor&>(source).alias();
   if (!nb::hasattr(source, "__dlpack__"))
     throw Error("from_dlpack: expected an object with __dlpack__");
-  const nb::object place = source.attr("__dlpack_device__")();
-  const auto kind = nb::cast<int>(nb::int_(place[0]));
+  const nb::object device = source.attr("__dlpack_device__")();
+  const auto kind = nb::cast<int>(nb::int_(device[0]));
   if (kind == dlpack::kHost || kind == dlpack::kPinnedHost)
     return from_capsule(producers().attr("request")(source, nb::none()), kCPU, std::nullopt);
   if (kind != dlpack::kGpu) {
     throw Error("from_dlpack: expected memory on the CPU or on CUDA, got device type " +
                 std::to_string(kind));
   }
-  const cuda::Stream ours = cuda::Stream::current(nb::cast<DeviceIndex>(place[1]));
+  const cuda::Stream ours = cuda::Stream::current(nb::cast<DeviceIndex>(device[1]));
   const cuda::StreamGuard guard(ours);  // Producers order the streams of the current device.
   const auto handle =
       std::max<intptr_t>(reinterpret_cast<intptr_t>(ours.native()), dlpack::kDefaultStream);

@@ -21,7 +21,10 @@ Outputs with_nones(const Tensors& tensors) {
 
 Program load(const std::string& path, const std::string& device, std::optional<ScalarType> dtype,
              std::vector<std::string> disable, size_t cached_shapes) {
-  return Program::load(path, {device, dtype, std::move(disable), cached_shapes});
+  return Program::load(path, {.device = device,
+                              .dtype = dtype,
+                              .disable = std::move(disable),
+                              .cached_shapes = cached_shapes});
 }
 
 Outputs run(const Program& program, const Tensors& inputs) {

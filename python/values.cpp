@@ -6,13 +6,9 @@
 namespace tenon::python {
 namespace {
 
-template <class... Types>
-std::optional<Value> as_one_of(nb::handle object) {
-  std::optional<Value> value;
-  static_cast<void>(
-      ((nb::isinstance(object, nb::type<Types>()) && (value = nb::cast<Types>(object), true)) ||
-       ...));
-  return value;
+template <class T>
+bool is_a(nb::handle object) {
+  return nb::isinstance(object, nb::type<T>());
 }
 
 }  // namespace
@@ -28,7 +24,10 @@ Value to_value(nb::handle object) {
     for (const nb::handle item : object) items.push_back(to_value(item));
     return items;
   }
-  if (auto value = as_one_of<ScalarType, MemoryFormat, Layout, Generator>(object)) return *value;
+  if (is_a<ScalarType>(object)) return nb::cast<ScalarType>(object);
+  if (is_a<MemoryFormat>(object)) return nb::cast<MemoryFormat>(object);
+  if (is_a<Layout>(object)) return nb::cast<Layout>(object);
+  if (is_a<Generator>(object)) return nb::cast<Generator>(object);
   const bool array = nb::hasattr(object, "__dlpack__");
   if (!array && nb::hasattr(object, "__index__")) {
     int64_t integer = 0;

@@ -8,8 +8,12 @@ namespace tenon {
 namespace {
 
 const char* name_of(DeviceType type) {
-  if (type == kCPU) return "cpu";
-  return type == kCUDA ? "cuda" : "meta";
+  switch (type) {
+    case kCPU: return "cpu";
+    case kCUDA: return "cuda";
+    case kMeta: break;
+  }
+  return "meta";
 }
 
 }  // namespace

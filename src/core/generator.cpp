@@ -41,8 +41,8 @@ uint64_t Generator::current_seed() const { return reserve_counters(*this, 0).see
 uint64_t Generator::get_offset() const { return reserve_counters(*this, 0).offset; }
 
 Generator& default_generator() {
-  static auto* const generator =
-      new Generator(0);  // Outlives static destructors that draw from it.
+  // It is never destroyed, since static destructors may draw from it.
+  static auto* const generator = new Generator(0);
   return *generator;
 }
 

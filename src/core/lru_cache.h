@@ -31,7 +31,7 @@ class LruCache {
   Value* find(const CacheKey& key) {
     const auto found = entries_.find(key);
     if (found == entries_.end()) return nullptr;
-    recent_.splice(recent_.begin(), recent_, found->second.place);
+    recent_.splice(recent_.begin(), recent_, found->second.position);
     return &found->second.value;
   }
 
@@ -39,7 +39,7 @@ class LruCache {
   std::optional<Value> insert(const CacheKey& key, Value value) {
     const auto added = entries_.emplace(key, Entry{std::move(value), {}}).first;
     recent_.push_front(&added->first);
-    added->second.place = recent_.begin();
+    added->second.position = recent_.begin();
     if (entries_.size() <= capacity_) return std::nullopt;
     auto oldest = entries_.extract(*recent_.back());
     recent_.pop_back();
@@ -57,7 +57,7 @@ class LruCache {
  private:
   struct Entry {
     Value value;
-    std::list<const CacheKey*>::iterator place;
+    std::list<const CacheKey*>::iterator position;
   };
 
   size_t capacity_;

@@ -25,9 +25,9 @@ int64_t storage_bytes(IntArrayRef sizes, IntArrayRef strides, int64_t offset, si
   bool overflow = add_overflows(offset, 1, end);
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
     TENON_CHECK(strides[dim] >= 0, "expected strides that are not negative, got {}", strides);
-    int64_t reach = 0;
-    overflow |= multiply_overflows(sizes[dim] - 1, strides[dim], reach);
-    overflow |= add_overflows(end, reach, end);
+    int64_t extent = 0;
+    overflow |= multiply_overflows(sizes[dim] - 1, strides[dim], extent);
+    overflow |= add_overflows(end, extent, end);
   }
   if (empty) return 0;
   overflow |= multiply_overflows(end, static_cast<int64_t>(itemsize), end);
@@ -104,14 +104,14 @@ Shape stride_order(IntArrayRef sizes, ArrayRef<IntArrayRef> strides) {
   Shape order;
   for (size_t dim = sizes.size(); dim-- > 0;) {
     // An insertion sort that steps over the dimensions it cannot compare.
-    size_t place = order.size();
+    size_t position = order.size();
     order.push_back(static_cast<int64_t>(dim));
-    for (size_t earlier = place; earlier-- > 0;) {
-      const Verdict verdict = compare(order[earlier], order[place]);
+    for (size_t earlier = position; earlier-- > 0;) {
+      const Verdict verdict = compare(order[earlier], order[position]);
       if (verdict == kKeep) break;
       if (verdict == kSwap) {
-        std::swap(order[earlier], order[place]);
-        place = earlier;
+        std::swap(order[earlier], order[position]);
+        position = earlier;
       }
     }
   }

@@ -62,7 +62,7 @@ class Cache {
   void give(Block* block) {
     const std::lock_guard lock(mutex_);
     if (static_cast<size_t>(block->bytes) > limit_) return give_to_system(block);
-    *block = {block->bytes, ends_.older, &ends_};
+    *block = {.bytes = block->bytes, .older = ends_.older, .newer = &ends_};
     ends_.older = ends_.older->newer = block;
     bytes_ += block->bytes;
     shrink_to(limit_);
@@ -96,8 +96,8 @@ class Cache {
   }
 
   ForkSafeMutex mutex_;
-  Block ends_{0, &ends_,
-              &ends_};  // Closes the ring: it follows the newest and precedes the oldest.
+  // This sentinel closes the ring of blocks: it follows the newest and precedes the oldest.
+  Block ends_{.bytes = 0, .older = &ends_, .newer = &ends_};
   size_t bytes_ = 0, limit_ = size_t{1} << 30;
 };
 

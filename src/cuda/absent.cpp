@@ -63,7 +63,7 @@ Memory allocate_pinned(int64_t) { absent(); }
 void note_use(const Memory&) { absent(); }
 void copy_bytes(const Tensor&, const Tensor&, bool) { absent(); }
 int64_t* const* fault_slot(DeviceIndex) { absent(); }
-void throw_faults_of_maker(const Tensor&) { absent(); }
+void throw_faults_of_producer(const Tensor&) { absent(); }
 bool capturing() { absent(); }
 void keep_for_graph(const std::shared_ptr<const void>&) { absent(); }
 CapturedCounters reserve_captured_counters(const Generator&, uint64_t) { absent(); }

@@ -12,18 +12,18 @@ namespace {
 
 constexpr int64_t kLargestCachedBlock = int64_t{8} << 20;
 constexpr int64_t kCachedBytesPerStream = int64_t{64} << 20;
-constexpr int64_t kMostRetiredBytes = int64_t{256} << 20;
-constexpr size_t kMostRetiredBlocks = 4096;
+constexpr int64_t kMaxDeferredBytes = int64_t{256} << 20;
+constexpr size_t kMaxDeferredBlocks = 4096;
 
 struct Pool {
   cudaMemPool_t native;  // Null on a device without memory pools.
   Stream service;        // Runs no kernels: serves captures, and frees what is known to be idle.
   std::atomic<int64_t> allocated = 0;
-  std::atomic<int64_t> in_blocks = 0;  // Also counts the cached and the retired ones.
+  std::atomic<int64_t> in_blocks = 0;  // Also counts the cached and the deferred ones.
 
-  std::mutex retired_mutex = {};
-  std::vector<Block*> retired = {};
-  int64_t retired_bytes = 0;
+  std::mutex deferred_mutex = {};
+  std::vector<Block*> deferred = {};
+  int64_t deferred_bytes = 0;
 };
 
 cudaMemPool_t create_native_pool(DeviceIndex device) {
@@ -72,9 +72,8 @@ bool try_to_cache(Block* block) {
   const Pool& pool = pool_of(home.device);
   const std::lock_guard lock(home.cache_mutex);
   // With a pool, a block of the service stream is cached nowhere: a capture takes its blocks fresh.
-  if (pool.native != nullptr && (home.cached_bytes + block->bytes > kCachedBytesPerStream ||
-                                 &home == &StreamState::of(pool.service)))
-    return false;
+  const bool is_full = home.cached_bytes + block->bytes > kCachedBytesPerStream;
+  if (pool.native != nullptr && (is_full || &home == &StreamState::of(pool.service))) return false;
   home.cached[block->bytes].push_back(block);
   home.cached_bytes += block->bytes;
   return true;
@@ -89,41 +88,42 @@ void free_block(Block* block, const StreamState& stream) noexcept {
   delete block;
 }
 
-void retire(Block* block) {
+void defer_free(Block* block) {
   Pool& pool = pool_of(block->home->device);
-  const std::lock_guard lock(pool.retired_mutex);
-  pool.retired.push_back(block);
-  pool.retired_bytes += block->bytes;
+  const std::lock_guard lock(pool.deferred_mutex);
+  pool.deferred.push_back(block);
+  pool.deferred_bytes += block->bytes;
 }
 
-// Waits for the current device, then frees `blocks` and the retired ones. Needs a NoCaptures.
+// Waits for the current device, then frees `blocks` and the deferred ones. Needs a NoCaptures.
 void free_after_device_wait(Pool& pool, std::vector<Block*> blocks) {
   {
-    const std::lock_guard lock(pool.retired_mutex);
-    blocks.insert(blocks.end(), pool.retired.begin(), pool.retired.end());
-    pool.retired.clear();
-    pool.retired_bytes = 0;
+    const std::lock_guard lock(pool.deferred_mutex);
+    blocks.insert(blocks.end(), pool.deferred.begin(), pool.deferred.end());
+    pool.deferred.clear();
+    pool.deferred_bytes = 0;
   }
   const cudaError_t status = cudaDeviceSynchronize();
   for (Block* block : blocks) {
     if (status == cudaSuccess) {
       free_block(block, StreamState::of(pool.service));
     } else {
-      retire(block);
+      defer_free(block);
     }
   }
   check(status, "cudaDeviceSynchronize");
 }
 
 // Does nothing while a capture rules it out.
-void limit_retired_memory(Pool& pool) {
+void limit_deferred_memory(Pool& pool) {
   {
-    const std::lock_guard lock(pool.retired_mutex);
-    if (pool.retired_bytes < kMostRetiredBytes && pool.retired.size() < kMostRetiredBlocks) return;
+    const std::lock_guard lock(pool.deferred_mutex);
+    if (pool.deferred_bytes < kMaxDeferredBytes && pool.deferred.size() < kMaxDeferredBlocks)
+      return;
   }
   if (capturing()) return;
   try {
-    const NoCaptures quiet;
+    const NoCaptures no_captures;
     free_after_device_wait(pool, {});
   } catch (const Error&) {
   }
@@ -152,7 +152,7 @@ void try_to_empty_cache() {
 Block* take_from_pool(int64_t bytes, StreamState& stream) {
   const DeviceGuard guard(Device(kCUDA, stream.device));
   Pool& pool = pool_of(stream.device);
-  limit_retired_memory(pool);
+  limit_deferred_memory(pool);
   void* data = nullptr;
   const auto attempt = [&] {
     return pool.native != nullptr
@@ -203,23 +203,24 @@ void release_block(void* context) noexcept {
   if (block->references.fetch_sub(1, std::memory_order_acq_rel) > 1 || forked_after_start()) return;
   StreamState& home = *block->home;
   pool_of(home.device).allocated.fetch_sub(block->bytes, std::memory_order_relaxed);
-  if (block->used_on_any_stream) return retire(block);
-  for (const StreamState* visitor : block->visitors) ignore(order_after(home, *visitor));
-  block->visitors.clear();
-  block->last_visitor.store(nullptr, std::memory_order_relaxed);
+  if (block->used_on_any_stream) return defer_free(block);
+  for (const StreamState* other : block->other_streams) ignore(order_after(home, *other));
+  block->other_streams.clear();
+  block->last_other_stream.store(nullptr, std::memory_order_relaxed);
   if (try_to_cache(block)) return;
   const CleanupGuard guard(home.device);  // The default stream is that of the current device.
   free_block(block, home);
 }
 
-void add_visitor(Block& block, StreamState& stream) {
-  if (&stream == block.home || block.last_visitor.load(std::memory_order_relaxed) == &stream)
+void add_other_stream(Block& block, StreamState& stream) {
+  if (&stream == block.home || block.last_other_stream.load(std::memory_order_relaxed) == &stream)
     return;
   const std::lock_guard lock(block.home->cache_mutex);
-  if (std::find(block.visitors.begin(), block.visitors.end(), &stream) == block.visitors.end()) {
-    block.visitors.push_back(&stream);
+  if (std::find(block.other_streams.begin(), block.other_streams.end(), &stream) ==
+      block.other_streams.end()) {
+    block.other_streams.push_back(&stream);
   }
-  block.last_visitor.store(&stream, std::memory_order_relaxed);
+  block.last_other_stream.store(&stream, std::memory_order_relaxed);
 }
 
 void throw_out_of_memory(const std::string& what) {
@@ -241,7 +242,7 @@ Memory allocate(int64_t bytes, DeviceIndex device) {
   const bool captured = stream.capture != nullptr;
   Block* block = captured ? memory_of(*stream.capture).allocate(rounded, stream.device)
                           : take_block(rounded, stream);
-  block->maker = captured ? kNoThread : thread_number();
+  block->producer = captured ? kNoThread : thread_number();
   return {block->data, bytes, release_block, block};
 }
 
@@ -270,7 +271,7 @@ void note_use(const Memory& memory) {
   if (stream.capture != nullptr) {
     memory_of(*stream.capture).hold(*block);
   } else {
-    add_visitor(*block, stream);
+    add_other_stream(*block, stream);
   }
 }
 
@@ -307,7 +308,7 @@ void empty_cache(DeviceIndex device) {
   const DeviceGuard guard(Device(kCUDA, device));
   check_not_capturing("empty the cache");
   Pool& pool = pool_of(device);
-  const NoCaptures quiet;
+  const NoCaptures no_captures;
   std::vector<Block*> idle;
   for (StreamState* stream : streams_of(device)) {
     const std::lock_guard lock(stream->cache_mutex);

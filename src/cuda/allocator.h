@@ -6,7 +6,7 @@
 // back, which saves the 1.5 us of a pool's allocation and free. On a device without memory pools
 // they come from cudaMalloc() and all stay in those caches, as cudaFree() waits for the device.
 //
-// A block that unknown streams have used is retired instead, until the next wait for the device
+// A block that unknown streams have used is deferred instead, until the next wait for the device
 // that the allocator makes.
 #pragma once
 
@@ -21,10 +21,11 @@ struct Block {
   int64_t bytes;
   StreamState* home;
   std::atomic<int> references = 1;  ///< A storage, and the graphs that touch it.
-  std::atomic<StreamState*> last_visitor = nullptr;
-  std::vector<StreamState*> visitors = {};  ///< Other streams that used it. Under home's mutex.
+  std::atomic<StreamState*> last_other_stream = nullptr;
+  std::vector<StreamState*> other_streams =
+      {};  ///< Other streams that used it. Under home's mutex.
   std::atomic<bool> used_on_any_stream = false;
-  uint64_t maker = kNoThread;  ///< The thread that allocated it, unless that was in a capture.
+  uint64_t producer = kNoThread;  ///< The thread that allocated it, unless that was in a capture.
 };
 
 /// Null unless the memory is from allocate().
@@ -40,7 +41,7 @@ int64_t size_class(int64_t bytes, DeviceIndex device);
 Block* take_block_for_graph(int64_t bytes, DeviceIndex device);
 
 /// Notes that `stream` uses the block, so that the block is not reused before that work is done.
-void add_visitor(Block& block, StreamState& stream);
+void add_other_stream(Block& block, StreamState& stream);
 
 /// Drops a reference to the Block that `context` points to, and frees it after the last one.
 void release_block(void* context) noexcept;

@@ -124,13 +124,13 @@ class Plan {
     if (gemm.bias != nullptr) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm.bias);
     const float narrow[] = {static_cast<float>(gemm.alpha), static_cast<float>(gemm.beta)};
     const bool wide = gemm.dtype == kDouble;
+    const void* alpha = wide ? static_cast<const void*>(&gemm.alpha) : &narrow[0];
+    const void* beta = wide ? static_cast<const void*>(&gemm.beta) : &narrow[1];
     const Scratch workspace(static_cast<int64_t>(choice_.workspaceSize));
     const cublasStatus_t status = cublasLtMatmul(
-        handle(), operation_.get(), wide ? static_cast<const void*>(&gemm.alpha) : &narrow[0],
-        gemm.b.data, b_.get(), gemm.a.data, a_.get(),
-        wide ? static_cast<const void*>(&gemm.beta) : &narrow[1], addend_of(gemm).data, d_.get(),
-        gemm.d.data, d_.get(), &choice_.algo, workspace.data(), choice_.workspaceSize,
-        current_stream().native);
+        handle(), operation_.get(), alpha, gemm.b.data, b_.get(), gemm.a.data, a_.get(), beta,
+        addend_of(gemm).data, d_.get(), gemm.d.data, d_.get(), &choice_.algo, workspace.data(),
+        choice_.workspaceSize, current_stream().native);
     // The heuristic can suggest an algorithm that the call then refuses.
     if (is_unsupported(status)) return false;
     check(status, "cublasLtMatmul");

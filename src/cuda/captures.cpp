@@ -7,43 +7,43 @@
 namespace tenon::cuda {
 namespace {
 
-constexpr std::chrono::seconds kPatience(10);
+constexpr std::chrono::seconds kLongestWait(10);
 
-struct Turns {
+struct Counts {
   std::mutex mutex;
   std::condition_variable changed;
   int captures = 0, waits = 0;
 };
 
-Turns& turns() {
-  static auto* const instance = new Turns;
+Counts& counts() {
+  static auto* const instance = new Counts;
   return *instance;
 }
 
 void leave(int& count) {
-  const std::lock_guard lock(turns().mutex);
+  const std::lock_guard lock(counts().mutex);
   --count;
-  turns().changed.notify_all();
+  counts().changed.notify_all();
 }
 
 }  // namespace
 
-CaptureMark::CaptureMark() {
-  std::unique_lock lock(turns().mutex);
-  ++turns().captures;  // At once, or waits that overlap could hold it back for ever.
-  turns().changed.wait(lock, [] { return turns().waits == 0; });
+CaptureInProgress::CaptureInProgress() {
+  std::unique_lock lock(counts().mutex);
+  ++counts().captures;  // At once, or waits that overlap could hold it back for ever.
+  counts().changed.wait(lock, [] { return counts().waits == 0; });
 }
 
-CaptureMark::~CaptureMark() { leave(turns().captures); }
+CaptureInProgress::~CaptureInProgress() { leave(counts().captures); }
 
 NoCaptures::NoCaptures() {
-  std::unique_lock lock(turns().mutex);
-  TENON_CHECK(turns().changed.wait_for(lock, kPatience, [] { return turns().captures == 0; }),
+  std::unique_lock lock(counts().mutex);
+  TENON_CHECK(counts().changed.wait_for(lock, kLongestWait, [] { return counts().captures == 0; }),
               "cannot wait for the device while another thread is capturing a graph; wait for a "
               "stream instead");
-  ++turns().waits;
+  ++counts().waits;
 }
 
-NoCaptures::~NoCaptures() { leave(turns().waits); }
+NoCaptures::~NoCaptures() { leave(counts().waits); }
 
 }  // namespace tenon::cuda

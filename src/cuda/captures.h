@@ -5,12 +5,12 @@
 namespace tenon::cuda {
 
 /// Lives as long as a capture does.
-class CaptureMark {
+class CaptureInProgress {
  public:
-  CaptureMark();
-  CaptureMark(const CaptureMark&) = delete;
-  CaptureMark& operator=(const CaptureMark&) = delete;
-  ~CaptureMark();
+  CaptureInProgress();
+  CaptureInProgress(const CaptureInProgress&) = delete;
+  CaptureInProgress& operator=(const CaptureInProgress&) = delete;
+  ~CaptureInProgress();
 };
 
 /// Waits for the captures in progress, and holds back new ones for a scope. Throws after some

@@ -13,25 +13,25 @@ namespace {
 
 constinit std::atomic<bool> forked = false;
 
-struct Census {
+struct Discovery {
   int count = 0;
   cudaError_t status = cudaSuccess;
 };
 
-const Census& census() {
-  static const Census taken = [] {
+const Discovery& discovery() {
+  static const Discovery found = [] {
     call_in_forked_child([] { forked = true; });
-    Census result;
+    Discovery result;
     result.status = cudaGetDeviceCount(&result.count);
     ignore(result.status);
     result.count = result.status == cudaSuccess ? std::min(result.count, kMaxDevices) : 0;
     return result;
   }();
-  return taken;
+  return found;
 }
 
 void check_usable() {
-  TENON_CHECK(census().count > 0, "no usable GPU: {}", cudaGetErrorString(census().status));
+  TENON_CHECK(discovery().count > 0, "no usable GPU: {}", cudaGetErrorString(discovery().status));
   TENON_CHECK(!forked, "CUDA cannot be used in a process forked from one that had started it");
 }
 
@@ -46,22 +46,22 @@ void throw_status(cudaError_t status, const char* call) {
 
 bool forked_after_start() noexcept { return forked; }
 
-int device_count() { return forked ? 0 : census().count; }
+int device_count() { return forked ? 0 : discovery().count; }
 
 bool is_available() { return device_count() > 0; }
 
 DeviceIndex current_device() {
   check_usable();
   int device = 0;
-  if (census().count > 1) check(cudaGetDevice(&device), "cudaGetDevice");
+  if (discovery().count > 1) check(cudaGetDevice(&device), "cudaGetDevice");
   return static_cast<DeviceIndex>(device);
 }
 
 DeviceIndex resolve(DeviceIndex device) {
   if (device < 0) return current_device();
   check_usable();
-  TENON_CHECK(device < census().count, "expected a device index below {}, got cuda:{}",
-              census().count, int{device});
+  TENON_CHECK(device < discovery().count, "expected a device index below {}, got cuda:{}",
+              discovery().count, int{device});
   return device;
 }
 
@@ -71,7 +71,7 @@ void synchronize(DeviceIndex device) {
   const DeviceGuard guard(Device(kCUDA, resolve(device)));
   check_not_capturing("wait for the device");
   {
-    const NoCaptures quiet;
+    const NoCaptures no_captures;
     check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
   }
   throw_faults_on(current_device());

@@ -75,9 +75,10 @@ void DiskCache::trim() const {
     if (gone) continue;
     if (path.extension() == ".kernel" && path.stem().native().size() == kDigestLength)
       entries.emplace_back(used, bytes, path);
-    // What a killed writer left.
-    if (path.extension() == ".part" && path.stem().native().starts_with(".tenon-") &&
-        used < fs::file_time_type::clock::now() - std::chrono::hours(1))
+    // An old temporary file was left by a writer that was killed.
+    const bool temporary =
+        path.extension() == ".part" && path.stem().native().starts_with(".tenon-");
+    if (temporary && used < fs::file_time_type::clock::now() - std::chrono::hours(1))
       fs::remove(path, gone);
   }
   std::ranges::sort(entries, std::greater());

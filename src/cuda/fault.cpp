@@ -112,11 +112,12 @@ void throw_faults_on(DeviceIndex device) {
   });
 }
 
-void throw_faults_of_maker(const Tensor& tensor) {
+void throw_faults_of_producer(const Tensor& tensor) {
   const Block* block = block_of(impl(tensor).storage->memory);
-  if (block == nullptr || block->maker == kNoThread || block->maker == thread_number()) return;
+  if (block == nullptr || block->producer == kNoThread || block->producer == thread_number())
+    return;
   throw_first_report([&](const Assignment& each) {
-    return each.stream->device == block->home->device && each.thread == block->maker;
+    return each.stream->device == block->home->device && each.thread == block->producer;
   });
 }
 

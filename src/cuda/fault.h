@@ -3,7 +3,7 @@
 // A trap would ruin the process's CUDA context, so a kernel skips the element and leaves a report
 // in host memory instead, which a later wait throws. Each thread has its own record for each
 // stream, so that a report reaches the caller whose work caused it. Another thread gets it only
-// after that one has ended, or through throw_faults_of_maker().
+// after that one has ended, or through throw_faults_of_producer().
 #pragma once
 
 #include "cuda/stream.h"

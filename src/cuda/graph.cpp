@@ -21,7 +21,7 @@ struct detail::GraphState {
   GraphMemory memory;
   std::vector<Draw> draws;
   std::vector<std::shared_ptr<const void>> kept;
-  std::optional<CaptureMark> mark;
+  std::optional<CaptureInProgress> in_progress;
   std::optional<StreamGuard> recording;
   StreamState* stream = nullptr;
   cudaGraphExec_t executable = nullptr;
@@ -48,7 +48,7 @@ struct detail::GraphState {
     const cudaError_t status = cudaStreamEndCapture(stream->native, &graph);
     stream->capture = nullptr;
     recording.reset();
-    mark.reset();
+    in_progress.reset();
     return status;
   }
 };
@@ -95,7 +95,7 @@ void Graph::capture_begin() {
   const Stream stream = take_stream(state->device, StreamKind::kCapture);
   state->stream = &StreamState::of(stream);
   state->recording.emplace(stream);
-  state->mark.emplace();
+  state->in_progress.emplace();
   // Relaxed, so that kernels can compile, plans be built and blocks be allocated meanwhile.
   check(cudaStreamBeginCapture(state->stream->native, cudaStreamCaptureModeRelaxed),
         "cudaStreamBeginCapture");

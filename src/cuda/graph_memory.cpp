@@ -30,7 +30,7 @@ void GraphMemory::hold(Block& block) {
 
 void GraphMemory::note_replay(StreamState& stream) {
   if (!replayed_on_.insert(&stream).second) return;
-  for (Block* block : held_) add_visitor(*block, stream);
+  for (Block* block : held_) add_other_stream(*block, stream);
 }
 
 GraphMemory::~GraphMemory() {

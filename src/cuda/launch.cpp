@@ -81,8 +81,12 @@ void start(Kernel kernel, cudaLaunchConfig_t config, const void* const* paramete
 const char* type_name(ScalarType dtype) { return dtype_info(dtype).names.kernel; }
 
 std::string TemplateArgument::text() const {
-  if (kind_ == kNumber) return std::to_string(value_);
-  return kind_ == kName ? name_ : type_name(static_cast<ScalarType>(value_));
+  switch (kind_) {
+    case kNumber: return std::to_string(value_);
+    case kName: return name_;
+    case kDtype: break;
+  }
+  return type_name(static_cast<ScalarType>(value_));
 }
 
 Kernel find_kernel(IntArrayRef key, FunctionRef<KernelSource()> source) {
@@ -119,15 +123,15 @@ Kernel find_kernel(const char* name, ArrayRef<TemplateArgument> arguments, bool 
 void launch(Kernel kernel, const Grid& grid, std::initializer_list<const void*> parameters) {
   TENON_ASSERT(grid.blocks > 0 && grid.blocks <= INT32_MAX);
   // The kernel itself waits for the one before it: see await_earlier_kernels().
-  cudaLaunchAttribute early_start{};
-  early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early_start.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchAttribute dependent_launch{};
+  dependent_launch.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  dependent_launch.val.programmaticStreamSerializationAllowed = 1;
   start(kernel,
         {.gridDim = dim3(static_cast<unsigned>(grid.blocks), grid.blocks_y),
          .blockDim = dim3(grid.threads, grid.threads_y),
          .dynamicSmemBytes = static_cast<size_t>(grid.shared_bytes),
          .stream = nullptr,
-         .attrs = &early_start,
+         .attrs = &dependent_launch,
          .numAttrs = has_dependent_launch(properties()) ? 1U : 0U},
         parameters.begin());
 }
@@ -135,19 +139,24 @@ void launch(Kernel kernel, const Grid& grid, std::initializer_list<const void*> 
 void launch_foreign(const ForeignSource& source, const ForeignGrid& grid,
                     ArrayRef<const void*> parameters) {
   const Kernel kernel = find_kernel({reinterpret_cast<intptr_t>(&source)}, [&] {
-    return KernelSource{source.first, source.second, false};
+    return KernelSource{.text = source.first, .instance = source.second, .wide_index = false};
   });
   const auto sizes = [](const std::array<unsigned, 3>& given) {
     return dim3(given[0], std::max(given[1], 1U), std::max(given[2], 1U));
   };
   start(kernel,
-        {sizes(grid.blocks), sizes(grid.threads), static_cast<size_t>(grid.shared_bytes), nullptr,
-         nullptr, 0},
+        {.gridDim = sizes(grid.blocks),
+         .blockDim = sizes(grid.threads),
+         .dynamicSmemBytes = static_cast<size_t>(grid.shared_bytes),
+         .stream = nullptr,
+         .attrs = nullptr,
+         .numAttrs = 0},
         parameters.data());
 }
 
 void compile_foreign(const ForeignSource& source, int architecture) {
-  cached_image({source.first, source.second, false}, architecture);
+  cached_image({.text = source.first, .instance = source.second, .wide_index = false},
+               architecture);
 }
 
 }  // namespace tenon::cuda

@@ -86,7 +86,7 @@ int64_t* const* fault_slot(DeviceIndex device);
 
 /// Throws a report of the thread that made a GPU's tensor, if that is another. Call it after the
 /// wait that brings the tensor to the host, so that a result which is handed over keeps its error.
-void throw_faults_of_maker(const Tensor& tensor);
+void throw_faults_of_producer(const Tensor& tensor);
 
 /// Whether this thread is recording a Graph.
 bool capturing();

@@ -13,8 +13,9 @@ namespace {
 // Whether ordering `stream` with `other` would spoil a capture on `stream`. The owner of an
 // external stream may be capturing on it, and the default stream can never join such a capture.
 bool breaks_capture(const StreamState& stream, const StreamState& other) {
-  if (stream.kind != StreamKind::kBorrowed || other.native != nullptr || stream.native == nullptr)
-    return stream.capture != nullptr;
+  const bool is_external = stream.kind == StreamKind::kBorrowed && stream.native != nullptr;
+  const bool other_is_default = other.native == nullptr;
+  if (!is_external || !other_is_default) return stream.capture != nullptr;
   const DeviceGuard guard(Device(kCUDA, stream.device));
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   check(cudaStreamIsCapturing(stream.native, &status), "cudaStreamIsCapturing");

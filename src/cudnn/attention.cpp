@@ -24,12 +24,14 @@ enum Id {
   kGradQuery,
   kGradKey,
   kGradValue,
+  // These two are scratch memory of the backward pass.
   kRowSums,
-  kQuerySums,  // Scratch of the backward pass.
+  kQuerySums,
+  // These four are numbers on the host.
   kScale,
   kMasked,
   kKept,
-  kKeptInverse,  // Numbers on the host.
+  kKeptInverse,
   kIdCount
 };
 
@@ -45,16 +47,17 @@ class Builder {
 
   void forward() {
     const Value scores =
-        hide_later_keys(scores_of(given(kQuery, problem_.query), given(kKey, problem_.key.mT())));
-    const Value top = reduce(CUDNN_REDUCE_TENSOR_MAX, scores, fresh(row_sizes()));
+        apply_causal_mask(scores_of(given(kQuery, problem_.query), given(kKey, problem_.key.mT())));
+    const Value top = reduce(CUDNN_REDUCE_TENSOR_MAX, scores, intermediate(row_sizes()));
     const Value powers = map(CUDNN_POINTWISE_EXP, {map(CUDNN_POINTWISE_SUB, {scores, top})});
-    const Value sum = reduce(CUDNN_REDUCE_TENSOR_ADD, powers, fresh(row_sizes()));
+    const Value sum = reduce(CUDNN_REDUCE_TENSOR_ADD, powers, intermediate(row_sizes()));
     map(CUDNN_POINTWISE_ADD, {top, map(CUDNN_POINTWISE_LOG, {sum})},
-        problem_.logsumexp.defined() ? dense(kLogSumExp, row_sizes(), kFloat) : fresh(row_sizes()));
-    const Value weights = fresh(scores.sizes, dtype_);
+        problem_.logsumexp.defined() ? dense(kLogSumExp, row_sizes(), kFloat)
+                                     : intermediate(row_sizes()));
+    const Value weights = intermediate(scores.sizes, dtype_);
     if (problem_.dropout > 0) {
-      const Value kept =
-          map(CUDNN_POINTWISE_MUL, {map(CUDNN_POINTWISE_DIV, {powers, sum}), draw(scores.sizes)});
+      const Value kept = map(CUDNN_POINTWISE_MUL,
+                             {map(CUDNN_POINTWISE_DIV, {powers, sum}), dropout_mask(scores.sizes)});
       map(CUDNN_POINTWISE_MUL, {kept, number(kKeptInverse)}, weights);
     } else {
       map(CUDNN_POINTWISE_DIV, {powers, sum}, weights);
@@ -68,7 +71,7 @@ class Builder {
     const Value grad_out = given(kGradOut, gradients.out);
     const Shape sizes{query.sizes[0], query.sizes[1], query.sizes[2], keys.sizes[3]};
     const bool drops = problem_.dropout > 0;
-    const Value kept = drops ? draw(sizes) : Value{};
+    const Value kept = drops ? dropout_mask(sizes) : Value{};
     const Value kept_inverse = drops ? number(kKeptInverse) : Value{};
     const auto times = [&](const Value& value, const Value& factor) {
       return factor.descriptor != nullptr ? map(CUDNN_POINTWISE_MUL, {value, factor}) : value;
@@ -77,17 +80,17 @@ class Builder {
     const Value row_sums =
         map(CUDNN_POINTWISE_MUL,
             {reduce(CUDNN_REDUCE_TENSOR_ADD, times(grad_out, given(kOut, problem_.out)),
-                    fresh(row_sizes())),
+                    intermediate(row_sizes())),
              number(kKept)},
             dense(kRowSums, row_sizes(), kFloat));
     const Value shifted =
         map(CUDNN_POINTWISE_SUB, {scores_of(query, keys), dense(kLogSumExp, row_sizes(), kFloat)});
-    const Value weights = map(CUDNN_POINTWISE_EXP, {hide_later_keys(shifted)});
+    const Value weights = map(CUDNN_POINTWISE_EXP, {apply_causal_mask(shifted)});
     multiply_shared(transpose(times(times(weights, kept), kept_inverse), dtype_), grad_out,
                     given(kGradValue, gradients.value));
 
     const Value grad_weights =
-        times(multiply(grad_out, given(kValue, problem_.value.mT()), fresh(sizes)), kept);
+        times(multiply(grad_out, given(kValue, problem_.value.mT()), intermediate(sizes)), kept);
     const Value grad_scores = times(
         times(times(map(CUDNN_POINTWISE_SUB, {grad_weights, row_sums}), weights), kept_inverse),
         scale_);
@@ -114,12 +117,12 @@ class Builder {
     return tensor(id, dtype, sizes, dense_strides(sizes), Graph::kDevice);
   }
   Value number(Id id) { return tensor(id, kFloat, {1, 1, 1, 1}, {1, 1, 1, 1}, Graph::kHost); }
-  Value fresh(IntArrayRef sizes, ScalarType dtype = kFloat) {
+  Value intermediate(IntArrayRef sizes, ScalarType dtype = kFloat) {
     return tensor(next_id_++, dtype, sizes, dense_strides(sizes), Graph::kVirtual);
   }
 
   Value map(cudnnPointwiseMode_t mode, std::initializer_list<Value> operands) {
-    return map(mode, operands, fresh(operands.begin()->sizes));
+    return map(mode, operands, intermediate(operands.begin()->sizes));
   }
   Value map(cudnnPointwiseMode_t mode, std::initializer_list<Value> operands, Value result,
             int64_t axis = -1) {
@@ -170,7 +173,7 @@ class Builder {
     if (sizes[1] == result.sizes[1]) {
       multiply(a, b, result);
     } else {
-      reduce(CUDNN_REDUCE_TENSOR_ADD, multiply(a, b, fresh(sizes, dtype_)), result);
+      reduce(CUDNN_REDUCE_TENSOR_ADD, multiply(a, b, intermediate(sizes, dtype_)), result);
     }
   }
 
@@ -185,14 +188,14 @@ class Builder {
   }
 
   // 1 for each weight that stays.
-  Value draw(IntArrayRef sizes) {
+  Value dropout_mask(IntArrayRef sizes) {
     const Descriptor& distribution =
         graph_.add(CUDNN_BACKEND_RNG_DESCRIPTOR)
             .set(CUDNN_ATTR_RNG_DISTRIBUTION, CUDNN_TYPE_RNG_DISTRIBUTION,
                  CUDNN_RNG_DISTRIBUTION_BERNOULLI)
             .set(CUDNN_ATTR_RNG_BERNOULLI_DIST_PROBABILITY, CUDNN_TYPE_DOUBLE,
                  1 - problem_.dropout);
-    Value result = fresh(sizes);
+    Value result = intermediate(sizes);
     const Value seed = dense(kSeed, {1, 1, 1, 1}, kLong);
     const Value offset = dense(kOffset, {1, 1, 1, 1}, kLong);
     graph_.add_operation(CUDNN_BACKEND_OPERATION_RNG_DESCRIPTOR)
@@ -206,18 +209,19 @@ class Builder {
   Value scores_of(const Value& query, const Value& keys) {
     const Shape sizes{query.sizes[0], query.sizes[1], query.sizes[2], keys.sizes[3]};
     scale_ = number(kScale);
-    const Value scores = map(CUDNN_POINTWISE_MUL, {multiply(query, keys, fresh(sizes)), scale_});
+    const Value scores =
+        map(CUDNN_POINTWISE_MUL, {multiply(query, keys, intermediate(sizes)), scale_});
     return problem_.mask.defined() ? map(CUDNN_POINTWISE_ADD, {scores, given(kMask, problem_.mask)})
                                    : scores;
   }
 
-  Value hide_later_keys(const Value& scores) {
+  Value apply_causal_mask(const Value& scores) {
     if (!problem_.causal) return scores;
     const auto index = [&](int64_t axis) {
-      return map(CUDNN_POINTWISE_GEN_INDEX, {scores}, fresh(scores.sizes, kInt), axis);
+      return map(CUDNN_POINTWISE_GEN_INDEX, {scores}, intermediate(scores.sizes, kInt), axis);
     };
     const Value seen =
-        map(CUDNN_POINTWISE_CMP_GE, {index(2), index(3)}, fresh(scores.sizes, kBool));
+        map(CUDNN_POINTWISE_CMP_GE, {index(2), index(3)}, intermediate(scores.sizes, kBool));
     return map(CUDNN_POINTWISE_BINARY_SELECT, {scores, number(kMasked), seen});
   }
 
@@ -233,17 +237,21 @@ class Builder {
 void describe_attention(Graph& graph, const Attention& problem,
                         const AttentionGradients* gradients) {
   Builder builder(graph, problem);
-  gradients != nullptr ? builder.backward(*gradients) : builder.forward();
+  if (gradients != nullptr) {
+    builder.backward(*gradients);
+  } else {
+    builder.forward();
+  }
 }
 
 bool run_attention(const Attention& problem, const AttentionGradients* gradients) {
   const AttentionGradients none;
   const AttentionGradients& g = gradients != nullptr ? *gradients : none;
   Request request{
-      {kAttentionGraph, problem.causal ? 1 : 0, std::bit_cast<int64_t>(problem.dropout)},
-      problem.query.scalar_type(),
-      {},
-      /*may_compile=*/true};
+      .key = {kAttentionGraph, problem.causal ? 1 : 0, std::bit_cast<int64_t>(problem.dropout)},
+      .dtype = problem.query.scalar_type(),
+      .policy = {},
+      .may_compile = true};
   SmallVector<void*, kIdCount> addresses;
   for (const Tensor* tensor :
        {&problem.query, &problem.key, &problem.value, &problem.mask, &problem.out,

@@ -11,32 +11,35 @@ struct Operand {
   void* address;
 };
 
+const Descriptor& add_tensor(Graph& graph, const BatchNorm& problem, int64_t id, Role role) {
+  Shape sizes(problem.sizes.size(), 1);
+  switch (role) {
+    case Role::kImage:
+      return graph.tensor(id, problem.dtype, problem.sizes, problem.strides, kFullAlignment);
+    case Role::kNumber:
+      return graph.tensor(id, kDouble, sizes, sizes, kFullAlignment, Graph::kHost);
+    case Role::kChannels: break;
+  }
+  sizes[1] = problem.sizes[1];
+  const Shape strides = dense_strides(sizes, channels_last_order(sizes.size()));
+  return graph.tensor(id, kFloat, sizes, strides, kFullAlignment);
+}
+
 // A graph of one operation, whose tensors' ids are their places in `operands`.
 bool run_norm(const BatchNorm& problem, bool forward, ArrayRef<Operand> operands) {
   Request request{
-      {forward ? kNormGraph : kNormBackwardGraph, static_cast<int64_t>(operands.size())},
-      problem.dtype,
-      {},
-      /*may_compile=*/true};
+      .key = {forward ? kNormGraph : kNormBackwardGraph, static_cast<int64_t>(operands.size())},
+      .dtype = problem.dtype,
+      .policy = {},
+      .may_compile = true};
   request.key.append(problem.sizes);
   request.key.append(problem.strides);
   SmallVector<void*, 16> addresses;
   for (const Operand& operand : operands) addresses.push_back(operand.address);
   return run(request, addresses, [&](Graph& graph) {
-    const Shape ones(problem.sizes.size(), 1);
-    Shape channels = ones;
-    channels[1] = problem.sizes[1];
-    const Shape channel_strides = dense_strides(channels, channels_last_order(channels.size()));
-    std::vector<const Descriptor*> tensors;
-    for (const Operand& operand : operands) {
-      const int64_t id = std::ssize(tensors);
-      tensors.push_back(
-          operand.role == Role::kImage
-              ? &graph.tensor(id, problem.dtype, problem.sizes, problem.strides, kFullAlignment)
-          : operand.role == Role::kChannels
-              ? &graph.tensor(id, kFloat, channels, channel_strides, kFullAlignment)
-              : &graph.tensor(id, kDouble, ones, ones, kFullAlignment, Graph::kHost));
-    }
+    std::vector<const Descriptor*> tensors(operands.size());
+    for (int64_t id = 0; id < std::ssize(operands); ++id)
+      tensors[id] = &add_tensor(graph, problem, id, operands[id].role);
     Descriptor& operation =
         graph.add_operation(forward ? CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR
                                     : CUDNN_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR);

@@ -12,29 +12,34 @@ struct PassNames {
 };
 
 constexpr PassNames kPassNames[] = {
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA},
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA},
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA},
+    {.kind = CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+     .x = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
+     .w = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
+     .y = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
+     .convolution = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
+     .alpha = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
+     .beta = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA},
+    {.kind = CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
+     .x = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
+     .w = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
+     .y = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
+     .convolution = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
+     .alpha = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
+     .beta = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA},
+    {.kind = CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+     .x = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X,
+     .w = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
+     .y = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
+     .convolution = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
+     .alpha = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
+     .beta = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA},
 };
 
 // The convolution, then the residual, the bias and the ReLU: the one order, with intermediate
 // values in the compute type, for which cuDNN has precompiled engines.
-class Chain {
+class Builder {
  public:
-  Chain(Graph& graph, const ConvGeometry& geometry, const ConvOperands& operands)
+  Builder(Graph& graph, const ConvGeometry& geometry, const ConvOperands& operands)
       : graph_(graph),
         g_(geometry),
         operands_(operands),
@@ -133,7 +138,7 @@ class Chain {
 
 void describe_convolution(Graph& graph, const ConvGeometry& geometry, ConvPass pass,
                           const ConvOperands& operands) {
-  Chain(graph, geometry, operands).describe(kPassNames[static_cast<int>(pass)]);
+  Builder(graph, geometry, operands).describe(kPassNames[static_cast<int>(pass)]);
 }
 
 bool run_convolution(const ConvProblem& problem, const ConvTensors& tensors) {
@@ -141,17 +146,17 @@ bool run_convolution(const ConvProblem& problem, const ConvTensors& tensors) {
   const std::array<void*, ConvOperands::kCount> addresses{
       cuda::address(tensors.x), cuda::address(tensors.w), cuda::address(tensors.y),
       cuda::address(tensors.bias), cuda::address(tensors.residual)};
-  ConvOperands operands{{}, tensors.alpha, tensors.relu};
+  ConvOperands operands{.alignment = {}, .alpha = tensors.alpha, .relu = tensors.relu};
   for (size_t id = 0; id < addresses.size(); ++id) {
     operands.alignment[id] =
         addresses[id] != nullptr ? alignment_of(addresses[id], kFullAlignment) : 0;
   }
   // A fusion that needs compiling takes a second for each shape, which a separate pass never costs.
-  Request request{{static_cast<int64_t>(problem.pass), g.channels_last ? 1 : 0,
-                   std::bit_cast<int64_t>(tensors.alpha), tensors.relu ? 1 : 0},
-                  g.dtype,
-                  problem.policy,
-                  /*may_compile=*/false};
+  Request request{.key = {static_cast<int64_t>(problem.pass), g.channels_last ? 1 : 0,
+                          std::bit_cast<int64_t>(tensors.alpha), tensors.relu ? 1 : 0},
+                  .dtype = g.dtype,
+                  .policy = problem.policy,
+                  .may_compile = false};
   for (const Shape* part : {&g.x, &g.w, &g.y, &g.stride, &g.padding, &g.dilation})
     request.key.append(*part);
   request.key.append(operands.alignment);

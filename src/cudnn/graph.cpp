@@ -35,12 +35,12 @@ class Notes {
                                 behavior_.size(), behavior_.data()));
   }
 
-  // On float32 data, tensor cores mean TF32.
   bool allowed(const EnginePolicy& policy, ScalarType dtype) const {
-    return !has(numerical_, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS) &&
-           !(policy.deterministic && has(numerical_, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC)) &&
-           !(dtype == kFloat && !policy.allow_tf32 &&
-             has(numerical_, CUDNN_NUMERICAL_NOTE_TENSOR_CORE));
+    if (has(numerical_, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS)) return false;
+    if (policy.deterministic && has(numerical_, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC))
+      return false;
+    const bool uses_tf32 = dtype == kFloat && has(numerical_, CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+    return policy.allow_tf32 || !uses_tf32;
   }
   bool compiles() const { return has(behavior_, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION); }
 
@@ -93,8 +93,9 @@ std::vector<Descriptor> Graph::engines(const Target& target, const EnginePolicy&
   for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
     for (Descriptor& config : ask_heuristic(whole, target, mode)) {
       const Notes notes(config);
-      if (notes.allowed(policy, dtype))
-        (notes.compiles() ? compiling : ready).push_back(std::move(config));
+      if (!notes.allowed(policy, dtype)) continue;
+      std::vector<Descriptor>& list = notes.compiles() ? compiling : ready;
+      list.push_back(std::move(config));
     }
   }
   if (may_compile) std::move(compiling.begin(), compiling.end(), std::back_inserter(ready));

@@ -7,36 +7,37 @@ namespace tenon::cudnn {
 namespace {
 
 // A thread that ends leaves its handles to the next. None is destroyed, which is unsafe at exit.
-struct Spares {
+struct IdleHandles {
   std::mutex mutex;
   std::array<std::vector<cudnnHandle_t>, cuda::kMaxDevices> handles;
 };
 
-Spares& spares() {
-  static auto* const instance = new Spares;
+IdleHandles& idle_handles() {
+  static auto* const instance = new IdleHandles;
   return *instance;
 }
 
-struct Leases {
-  struct Lease {
+struct ThreadHandles {
+  struct Entry {
     cudnnHandle_t handle = nullptr;
     cudaStream_t stream = nullptr;
   };
 
-  ~Leases() {
-    const std::lock_guard lock(spares().mutex);
+  ~ThreadHandles() {
+    const std::lock_guard lock(idle_handles().mutex);
     for (size_t device = 0; device < held.size(); ++device) {
-      if (held[device].handle != nullptr) spares().handles[device].push_back(held[device].handle);
+      if (held[device].handle != nullptr)
+        idle_handles().handles[device].push_back(held[device].handle);
     }
   }
 
-  std::array<Lease, cuda::kMaxDevices> held;
+  std::array<Entry, cuda::kMaxDevices> held;
 };
 
 cudnnHandle_t take_handle(DeviceIndex device) {
   check_loaded_library();
-  const std::lock_guard lock(spares().mutex);  // Also keeps two creations from overlapping.
-  std::vector<cudnnHandle_t>& idle = spares().handles[device];
+  const std::lock_guard lock(idle_handles().mutex);  // Also keeps two creations from overlapping.
+  std::vector<cudnnHandle_t>& idle = idle_handles().handles[device];
   if (idle.empty()) {
     cudnnHandle_t created = nullptr;
     check(cudnnCreate(&created), "cudnnCreate");
@@ -59,16 +60,16 @@ void check(cudnnStatus_t status, const char* call) {
 }
 
 cudnnHandle_t current_handle() {
-  thread_local Leases leases;
+  thread_local ThreadHandles handles;
   const cuda::StreamState& stream = cuda::current_stream();
-  Leases::Lease& lease = leases.held[stream.device];
-  const bool fresh = lease.handle == nullptr;
-  if (fresh) lease.handle = take_handle(stream.device);
-  if (fresh || lease.stream != stream.native) {
-    check(cudnnSetStream(lease.handle, stream.native), "cudnnSetStream");
-    lease.stream = stream.native;
+  ThreadHandles::Entry& entry = handles.held[stream.device];
+  const bool fresh = entry.handle == nullptr;
+  if (fresh) entry.handle = take_handle(stream.device);
+  if (fresh || entry.stream != stream.native) {
+    check(cudnnSetStream(entry.handle, stream.native), "cudnnSetStream");
+    entry.stream = stream.native;
   }
-  return lease.handle;
+  return entry.handle;
 }
 
 cudnnDataType_t data_type(ScalarType dtype) {

@@ -27,9 +27,11 @@ inline Owner<cudnnTensorDescriptor_t> describe(IntArrayRef sizes, ScalarType dty
       create(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
   int dims[CUDNN_DIM_MAX];
   int strides[CUDNN_DIM_MAX];
-  for (int dim = narrow(std::ssize(sizes)) - 1, stride = 1; dim >= 0; stride *= dims[dim--]) {
+  int stride = 1;
+  for (int dim = narrow(std::ssize(sizes)) - 1; dim >= 0; --dim) {
     dims[dim] = narrow(sizes[dim]);
     strides[dim] = stride;
+    stride *= dims[dim];
   }
   check(cudnnSetTensorNdDescriptor(owner.get(), data_type(dtype), narrow(std::ssize(sizes)), dims,
                                    strides),

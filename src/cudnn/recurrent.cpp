@@ -70,6 +70,18 @@ class Network {
   bool accepted_ = false;
 };
 
+// cuDNN numbers the input's gates first, then the hidden state's gates, and then the projection.
+int64_t first_linear_layer_id(const RecurrentLayers& layers, WeightRole role) {
+  switch (role) {
+    case WeightRole::kHidden:
+    case WeightRole::kHiddenBias: return layers.gates();
+    case WeightRole::kProjection: return 2 * layers.gates();
+    case WeightRole::kInput:
+    case WeightRole::kInputBias: break;
+  }
+  return 0;
+}
+
 // cuDNN names each gate's part of a weight. The parts must follow each other, as they do in ATen.
 std::vector<int64_t> ask_for_offsets(const RecurrentLayers& layers) {
   const Network network(layers, CUDNN_RNN_ALGO_STANDARD);
@@ -85,24 +97,19 @@ std::vector<int64_t> ask_for_offsets(const RecurrentLayers& layers) {
   std::vector<int64_t> offsets;
   for (int64_t weight = 0; weight < layers.weights(); ++weight) {
     const WeightRole role = layers.role(weight);
-    const bool projection = role == WeightRole::kProjection;
-    const bool hidden = role == WeightRole::kHidden || role == WeightRole::kHiddenBias;
-    const int64_t parts = projection ? 1 : layers.gates();
+    const int64_t parts = role == WeightRole::kProjection ? 1 : layers.gates();
     const Shape shape = layers.shape(weight);
+    const int unit = narrow(weight / layers.weights_per_unit());
     for (int64_t part = 0; part < parts; ++part) {
-      void* places[2] = {};
-      check(cudnnGetRNNWeightParams(current_handle(), network.get(),
-                                    narrow(weight / layers.weights_per_unit()), bytes, &kStart,
-                                    narrow((projection ? 2
-                                            : hidden   ? 1
-                                                       : 0) *
-                                               layers.gates() +
-                                           part),
-                                    matrix.get(), &places[0], vector.get(), &places[1]),
+      const int layer_id = narrow(first_linear_layer_id(layers, role) + part);
+      void* matrix_address = nullptr;
+      void* bias_address = nullptr;
+      check(cudnnGetRNNWeightParams(current_handle(), network.get(), unit, bytes, &kStart, layer_id,
+                                    matrix.get(), &matrix_address, vector.get(), &bias_address),
             "cudnnGetRNNWeightParams");
-      const int64_t offset = (reinterpret_cast<intptr_t>(places[2 - shape.size()]) -
-                              reinterpret_cast<intptr_t>(&kStart)) /
-                             itemsize;
+      const void* found = shape.size() == 2 ? matrix_address : bias_address;
+      const int64_t offset =
+          (reinterpret_cast<intptr_t>(found) - reinterpret_cast<intptr_t>(&kStart)) / itemsize;
       if (part == 0) offsets.push_back(offset);
       if (offset != offsets.back() + part * product(shape) / parts) return {};
     }
@@ -146,14 +153,14 @@ struct Call {
 
 // One kernel that keeps the hidden weights on the chip saves the launches of every step. It takes
 // sequences of one length only, and cuDNN refuses it for weights that do not fit.
-bool favours_persistence(const RecurrentRun& run) {
+bool prefers_persistent_kernel(const RecurrentRun& run) {
   const RecurrentLayers& layers = run.layers;
   const int64_t batch = run.batch_sizes[0];
   const cuda::DeviceProperties& gpu = cuda::properties();
   if (!has_persistent_rnn(gpu.architecture, gpu.multiprocessors)) return false;
-  if (run.batch_sizes.size() == 1 || run.batch_sizes.back() != batch || layers.projected_size > 0 ||
-      layers.dtype == kDouble)
-    return false;
+  const bool equal_lengths = run.batch_sizes.back() == batch;
+  if (run.batch_sizes.size() == 1 || !equal_lengths) return false;
+  if (layers.projected_size > 0 || layers.dtype == kDouble) return false;
   // It is fast only for these widths in float16. Otherwise it wins while a step is nearly all
   // launch.
   if (layers.dtype == kHalf && layers.hidden_size % 128 == 0) return batch <= 128;
@@ -161,9 +168,9 @@ bool favours_persistence(const RecurrentRun& run) {
 }
 
 // The backward pass must take the forward one's algorithm, which the reserve's size tells it.
-constexpr size_t kMarks = 4;
-size_t marked_size(const Call& call, cudnnRNNAlgo_t algorithm) {
-  return (call.reserve_bytes / kMarks + 1) * kMarks + algorithm;
+constexpr size_t kTagModulus = 4;
+size_t tagged_reserve_size(const Call& call, cudnnRNNAlgo_t algorithm) {
+  return (call.reserve_bytes / kTagModulus + 1) * kTagModulus + algorithm;
 }
 
 bool run_forward(const RecurrentRun& run, cudnnRNNAlgo_t algorithm, Tensor* reserve) {
@@ -172,8 +179,9 @@ bool run_forward(const RecurrentRun& run, cudnnRNNAlgo_t algorithm, Tensor* rese
   const Call call(run, algorithm, mode);
   if (!call.accepted) return false;
   const cuda::Scratch work(static_cast<int64_t>(call.work_bytes));
-  const Tensor kept =
-      reserve != nullptr ? new_bytes(marked_size(call, algorithm), run.input.device()) : Tensor();
+  const Tensor kept = reserve != nullptr
+                          ? new_bytes(tagged_reserve_size(call, algorithm), run.input.device())
+                          : Tensor();
   const bool done =
       supported(cudnnRNNForward(current_handle(), call.network.get(), mode, nullptr, call.x.get(),
                                 address(run.input), call.y.get(), address(run.output), call.h.get(),
@@ -202,20 +210,21 @@ std::vector<int64_t> weight_offsets(const RecurrentLayers& layers) {
 }
 
 bool run_recurrent(const RecurrentRun& run, Tensor* reserve) {
-  return (favours_persistence(run) && run_forward(run, CUDNN_RNN_ALGO_PERSIST_STATIC, reserve)) ||
+  return (prefers_persistent_kernel(run) &&
+          run_forward(run, CUDNN_RNN_ALGO_PERSIST_STATIC, reserve)) ||
          run_forward(run, CUDNN_RNN_ALGO_STANDARD, reserve);
 }
 
 bool run_recurrent_backward(const RecurrentRun& run, const RecurrentGradients& gradients,
                             const Tensor& reserve) {
-  const cudnnRNNAlgo_t algorithm = reserve.nbytes() % kMarks == CUDNN_RNN_ALGO_PERSIST_STATIC
+  const cudnnRNNAlgo_t algorithm = reserve.nbytes() % kTagModulus == CUDNN_RNN_ALGO_PERSIST_STATIC
                                        ? CUDNN_RNN_ALGO_PERSIST_STATIC
                                        : CUDNN_RNN_ALGO_STANDARD;
   const Call call(run, algorithm, CUDNN_FWD_MODE_TRAINING);
   if (!call.accepted) return false;
-  TENON_CHECK(reserve.is_contiguous() && reserve.nbytes() == marked_size(call, algorithm),
+  TENON_CHECK(reserve.is_contiguous() && reserve.nbytes() == tagged_reserve_size(call, algorithm),
               "expected the forward pass's reserve of {} bytes, got {}",
-              marked_size(call, algorithm), reserve.nbytes());
+              tagged_reserve_size(call, algorithm), reserve.nbytes());
   const cuda::Scratch work(static_cast<int64_t>(call.work_bytes));
   const bool done =
       supported(cudnnRNNBackwardData_v8(

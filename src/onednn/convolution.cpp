@@ -85,7 +85,8 @@ class Planner {
 
   const ConvGeometry& g_;
   dnnl::memory::data_type type_;
-  Dims stride_, padding_, gaps_;
+  Dims stride_, padding_;
+  Dims gaps_;  // oneDNN counts dilation from 0, as the gap between two taps.
   Descriptor given_w_, w_;
 };
 
@@ -103,9 +104,12 @@ bool run_convolution(const ConvGeometry& g, ConvPass pass, const ConvTensors& t)
     key.append(*part);
   const auto plan = [&] {
     const Planner planner(g);
-    return pass == ConvPass::kForward        ? planner.forward(t)
-           : pass == ConvPass::kBackwardData ? planner.backward_data()
-                                             : planner.backward_weight();
+    switch (pass) {
+      case ConvPass::kBackwardData: return planner.backward_data();
+      case ConvPass::kBackwardWeight: return planner.backward_weight();
+      case ConvPass::kForward: break;
+    }
+    return planner.forward(t);
   };
   if (t.residual.defined()) t.y.copy_(t.residual);
   return run(key, plan,

@@ -8,8 +8,8 @@ namespace {
 
 Descriptor describe(const Matrix& matrix, int64_t batch, int64_t rows, int64_t columns,
                     dnnl::memory::data_type type) {
-  const int64_t down = matrix.transposed ? 1 : matrix.leading,
-                across = matrix.transposed ? matrix.leading : 1;
+  const int64_t down = matrix.transposed ? 1 : matrix.leading;
+  const int64_t across = matrix.transposed ? matrix.leading : 1;
   if (batch == 1) return {{rows, columns}, type, {down, across}};
   if (matrix.batch_stride != 0)
     return {{batch, rows, columns}, type, {matrix.batch_stride, down, across}};
@@ -47,7 +47,8 @@ Plan plan_for(const Gemm& g) {
 }  // namespace
 
 bool run_gemm(const Gemm& g) {
-  CacheKey key{-1,
+  constexpr int64_t kGemmKey = -1;  // A convolution's key starts with its pass, which is 0 or more.
+  CacheKey key{kGemmKey,
                g.batch,
                g.m,
                g.n,

@@ -37,14 +37,17 @@ class Primitive {
     arguments_[DNNL_ARG_SCRATCHPAD] = scratch_;
     for (const Operand& operand : plan.operands) {
       const Descriptor wanted = plan.choice.query_md(dnnl::query::exec_arg_md, operand.id);
-      Port& port = ports_.emplace_back(
-          Port{operand.id, operand.layout, wanted, unbound(operand.layout), {}, {}, {}});
+      Port& port = ports_.emplace_back(Port{.id = operand.id,
+                                            .given = operand.layout,
+                                            .wanted = wanted,
+                                            .user_memory = unbound(operand.layout)});
       const bool converts = wanted != operand.layout;
-      arguments_[operand.id] = port.inner = converts ? unbound(wanted) : port.outer;
+      arguments_[operand.id] = port.primitive_memory =
+          converts ? unbound(wanted) : port.user_memory;
       if (converts && operand.use != Operand::kWritten)
-        port.in = dnnl::reorder(port.outer, port.inner);
+        port.in = dnnl::reorder(port.user_memory, port.primitive_memory);
       if (converts && operand.use != Operand::kRead)
-        port.out = dnnl::reorder(port.inner, port.outer);
+        port.out = dnnl::reorder(port.primitive_memory, port.user_memory);
     }
   }
 
@@ -53,9 +56,9 @@ class Primitive {
     scratch_.set_data_handle(buffers.emplace_back(scratch_.get_desc()).storage.memory.data);
     for (size_t i = 0; i < ports_.size(); ++i) {
       Port& port = ports_[i];
-      port.outer.set_data_handle(const_cast<void*>(addresses[i]));
+      port.user_memory.set_data_handle(const_cast<void*>(addresses[i]));
       if (port.in && packed != nullptr && port.id == DNNL_ARG_WEIGHTS) {
-        take_packed(port, *packed);
+        bind_packed(port, *packed);
       } else if (port.in || port.out) {
         fill(port, buffers.emplace_back(port.wanted));
       }
@@ -63,17 +66,18 @@ class Primitive {
     note_backend(Backend::kOneDnn);
     primitive_.execute(stream_, arguments_);
     for (Port& port : ports_) {
-      if (port.out) port.out.execute(stream_, port.inner, port.outer);
+      if (port.out) port.out.execute(stream_, port.primitive_memory, port.user_memory);
     }
     stream_.wait();
   }
 
  private:
+  // Connects one operand in the caller's layout to the primitive, which may want another.
   struct Port {
     int id;
     Descriptor given, wanted;
-    dnnl::memory outer, inner;  // The caller's, and the primitive's.
-    dnnl::reorder in, out;
+    dnnl::memory user_memory, primitive_memory = {};  // They are one object if the layouts agree.
+    dnnl::reorder in = {}, out = {};  // Each is empty unless that conversion is needed.
   };
 
   static dnnl::memory unbound(const Descriptor& layout) {
@@ -81,28 +85,28 @@ class Primitive {
   }
 
   void fill(Port& port, const Buffer& buffer) {
-    port.inner.set_data_handle(buffer.storage.memory.data);
-    if (port.in) port.in.execute(stream_, port.outer, port.inner);
+    port.primitive_memory.set_data_handle(buffer.storage.memory.data);
+    if (port.in) port.in.execute(stream_, port.user_memory, port.primitive_memory);
   }
 
   // The reorder is slow, so it runs outside the lock that other threads' calls need. Threads that
   // race each make a copy, and the first to finish supplies the one that is kept.
-  void take_packed(Port& port, PackedWeight& packed) {
+  void bind_packed(Port& port, PackedWeight& packed) {
     std::list<Packed> made;
-    if (take_known(port, packed, made)) return;
+    if (bind_if_packed(port, packed, made)) return;
     fill(port, made.emplace_back(port.given, port.wanted).buffer);
     stream_.wait();
-    take_known(port, packed, made);
+    bind_if_packed(port, packed, made);
   }
 
   // Binds the port to its packed weight. If there is none yet, that in `made` is kept, if any.
-  static bool take_known(Port& port, PackedWeight& packed, std::list<Packed>& made) {
+  static bool bind_if_packed(Port& port, PackedWeight& packed, std::list<Packed>& made) {
     const std::lock_guard lock(packed.mutex);
     if (packed.layouts == nullptr) packed.layouts = std::make_shared<std::list<Packed>>();
     auto& layouts = *static_cast<std::list<Packed>*>(packed.layouts.get());
     for (const Packed& known : layouts) {
       if (known.from == port.given && known.to == port.wanted) {
-        port.inner.set_data_handle(known.buffer.storage.memory.data);
+        port.primitive_memory.set_data_handle(known.buffer.storage.memory.data);
         return true;
       }
     }
@@ -194,9 +198,12 @@ void Epilogue::accumulate(double factor) {
 
 void Epilogue::activate(Activation activation) {
   // oneDNN's ReLU turns NaN into 0. Its ELU with a factor of 0 is a ReLU that does not.
-  if (activation == Activation::kRelu) append(dnnl::algorithm::eltwise_elu, 0);
-  if (activation == Activation::kGelu) append(dnnl::algorithm::eltwise_gelu_erf, 0);
-  if (activation == Activation::kGeluTanh) append(dnnl::algorithm::eltwise_gelu_tanh, 0);
+  switch (activation) {
+    case Activation::kRelu: return append(dnnl::algorithm::eltwise_elu, 0);
+    case Activation::kGelu: return append(dnnl::algorithm::eltwise_gelu_erf, 0);
+    case Activation::kGeluTanh: return append(dnnl::algorithm::eltwise_gelu_tanh, 0);
+    case Activation::kNone: return;
+  }
 }
 
 dnnl::primitive_attr Epilogue::attributes() const {
@@ -210,8 +217,8 @@ bool run(CacheKey key, FunctionRef<Plan()> plan, ArrayRef<const void*> addresses
          PackedWeight* packed) try {
   thread_local LruCache<std::optional<Primitive>> primitives(kPrimitivesPerThread);
   const ThreadLimit limit;
-  key.append(
-      {omp_get_max_threads(), packed != nullptr ? 1 : 0});  // A plan shares its work among so many.
+  // A primitive divides its work for a fixed number of threads.
+  key.append({omp_get_max_threads(), packed != nullptr ? 1 : 0});
   std::optional<Primitive>& primitive = primitives.get(key, [&] { return build(plan); });
   if (primitive) primitive->run(addresses, packed);
   return primitive.has_value();

@@ -22,11 +22,14 @@ int64_t cores_of(const std::filesystem::path& group) {
 std::optional<int> cpu_quota(const std::filesystem::path& root) {
   int64_t cores = INT32_MAX;
   std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
-                                          std::getline(groups, controllers, ':') &&
-                                          std::getline(groups, path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos)
-      continue;
+  std::string id, controllers, path;
+  const auto read_line = [&] {  // Each line reads "id:controllers:path".
+    return std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
+           std::getline(groups, path);
+  };
+  while (read_line()) {
+    const bool lists_cpu = ("," + controllers + ",").find(",cpu,") != std::string::npos;
+    if (!controllers.empty() && !lists_cpu) continue;  // Version 2 lists no controllers.
     // A container may see its own group as the root, so every level counts.
     std::filesystem::path group = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
     cores = std::min(cores, cores_of(group));

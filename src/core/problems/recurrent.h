@@ -21,7 +21,15 @@ struct RecurrentLayers {
   int64_t depth, directions;
   bool biased;
 
-  int64_t gates() const { return cell == Cell::kLstm ? 4 : cell == Cell::kGru ? 3 : 1; }
+  int64_t gates() const {
+    switch (cell) {
+      case Cell::kLstm: return 4;
+      case Cell::kGru: return 3;
+      case Cell::kRelu:
+      case Cell::kTanh: break;
+    }
+    return 1;
+  }
   int64_t output_size() const { return projected_size > 0 ? projected_size : hidden_size; }
 
   /// A unit is one layer in one direction.
@@ -30,8 +38,8 @@ struct RecurrentLayers {
   int64_t weights() const { return units() * weights_per_unit(); }
 
   WeightRole role(int64_t weight) const {
-    const int64_t place = weight % weights_per_unit();
-    return place == 2 && !biased ? WeightRole::kProjection : static_cast<WeightRole>(place);
+    const int64_t position = weight % weights_per_unit();
+    return position == 2 && !biased ? WeightRole::kProjection : static_cast<WeightRole>(position);
   }
 
   Shape shape(int64_t weight) const {
@@ -41,8 +49,10 @@ struct RecurrentLayers {
       case WeightRole::kInput: return {rows, first_layer ? input_size : directions * output_size()};
       case WeightRole::kHidden: return {rows, output_size()};
       case WeightRole::kProjection: return {projected_size, hidden_size};
-      default: return {rows};
+      case WeightRole::kInputBias:
+      case WeightRole::kHiddenBias: break;
     }
+    return {rows};
   }
 };
 

@@ -33,21 +33,30 @@ bool is_broadcast(const Tensor& tensor, int64_t dim) {
 // cuDNN wants a mask's every query, so one that is broadcast over them stays with the native
 // kernels, which need no such copy. A float32 mask would lose digits.
 bool takes_mask(const Tensor& mask, const Tensor& query) {
-  return !mask.defined() ||
-         (mask.size(3) % 8 == 0 && !is_broadcast(mask, 2) && !is_broadcast(mask, 3) &&
-          (mask.scalar_type() == kBool || mask.scalar_type() == query.scalar_type()));
+  if (!mask.defined()) return true;
+  const bool has_every_score = !is_broadcast(mask, 2) && !is_broadcast(mask, 3);
+  const bool keeps_digits =
+      mask.scalar_type() == kBool || mask.scalar_type() == query.scalar_type();
+  return mask.size(3) % 8 == 0 && has_every_score && keeps_digits;
 }
 
 bool is_supported(const Attention& problem, bool backward) {
   const Tensor& query = problem.query;
-  const int64_t size = std::max(query.size(3), problem.value.size(3));
-  return is_16_bit_float(query.scalar_type()) && query.size(3) % 8 == 0 &&
-         problem.value.size(3) % 8 == 0 && problem.dropout < 1 && problem.scale > 0 &&
-         problem.key.size(2) > 1 && (!backward || query.size(2) > 1) &&
-         std::max({query.numel(), problem.key.numel(), problem.value.numel()}) <= INT32_MAX &&
-         std::max(query.size(0), query.size(1)) <= UINT16_MAX && takes_mask(problem.mask, query) &&
-         cudnn::has_attention({cuda::properties().architecture, backward, problem.dropout > 0, size,
-                               problem.key.size(2)});
+  const Tensor& key = problem.key;
+  const Tensor& value = problem.value;
+  if (!is_16_bit_float(query.scalar_type())) return false;
+  const bool aligned_heads = query.size(3) % 8 == 0 && value.size(3) % 8 == 0;
+  const bool valid_factors = problem.dropout < 1 && problem.scale > 0;
+  const bool long_enough = key.size(2) > 1 && (!backward || query.size(2) > 1);
+  const bool small_enough = std::max({query.numel(), key.numel(), value.numel()}) <= INT32_MAX &&
+                            std::max(query.size(0), query.size(1)) <= UINT16_MAX;
+  if (!aligned_heads || !valid_factors || !long_enough || !small_enough) return false;
+  return takes_mask(problem.mask, query) &&
+         cudnn::has_attention({.architecture = cuda::properties().architecture,
+                               .backward = backward,
+                               .dropout = problem.dropout > 0,
+                               .head_size = std::max(query.size(3), value.size(3)),
+                               .keys = key.size(2)});
 }
 
 // Without zero strides, and with strides that are aligned at sizes of 1 too.
@@ -79,7 +88,9 @@ Attention prepared(Attention problem) {
   if (problem.logsumexp.defined() && alignment_of(problem.logsumexp.data_ptr(), 16) < 16)
     problem.logsumexp = problem.logsumexp.clone();
   if (Tensor& mask = problem.mask; mask.defined()) {
-    for (const int64_t dim : {0, 1}) mask = is_broadcast(mask, dim) ? mask.narrow(dim, 0, 1) : mask;
+    for (const int64_t dim : {0, 1}) {
+      if (is_broadcast(mask, dim)) mask = mask.narrow(dim, 0, 1);
+    }
     const bool additive = mask.scalar_type() != kBool;
     if (!additive) mask = tenon::where(mask, 0, problem.query.new_full({}, -HUGE_VAL));
     if (problem.query.scalar_type() == kBFloat16 && additive) mask = with_headroom(mask);
@@ -101,11 +112,11 @@ bool try_cudnn_attention(const Attention& problem) {
 
 bool try_cudnn_attention_backward(const Attention& problem, const AttentionGradients& gradients) {
   if (!cudnn_has_attention_backward(problem)) return false;
-  const AttentionGradients rows{aligned(gradients.out),
-                                aligned(gradients.query),
-                                aligned(gradients.key),
-                                aligned(gradients.value),
-                                {}};
+  const AttentionGradients rows{.out = aligned(gradients.out),
+                                .query = aligned(gradients.query),
+                                .key = aligned(gradients.key),
+                                .value = aligned(gradients.value),
+                                .mask = {}};
   return cudnn::run_attention(prepared(problem), &rows);
 }
 

@@ -35,17 +35,19 @@ std::optional<cudnn::BatchNorm> describe(const BatchNormTensors& t, const Tensor
   };
   const Tensor own[] = {dense_input, t.weight, t.bias, t.mean, t.invstd, t.out};
   const Tensor& input = t.input;
-  if ((input.dim() != 4 && input.dim() != 5) || input.scalar_type() == kDouble ||
-      input.numel() <= input.size(1) || input.numel() > INT32_MAX || !t.bias.defined() ||
-      !std::all_of(std::begin(own), std::end(own), usable) ||
-      !std::all_of(others.begin(), others.end(), usable)) {
+  if (input.dim() != 4 && input.dim() != 5) return std::nullopt;
+  if (input.scalar_type() == kDouble || !t.bias.defined()) return std::nullopt;
+  const bool has_several_values_per_channel = input.numel() > input.size(1);
+  if (!has_several_values_per_channel || input.numel() > INT32_MAX) return std::nullopt;
+  if (!std::ranges::all_of(own, usable) || !std::ranges::all_of(others, usable))
     return std::nullopt;
-  }
-  return cudnn::BatchNorm{
-      input.sizes(),       dense_strides(input.sizes(), input.suggest_memory_format()),
-      input.scalar_type(), address(dense_input),
-      address(t.weight),   address(t.mean),
-      address(t.invstd)};
+  return cudnn::BatchNorm{.sizes = input.sizes(),
+                          .strides = dense_strides(input.sizes(), input.suggest_memory_format()),
+                          .dtype = input.scalar_type(),
+                          .x = address(dense_input),
+                          .scale = address(t.weight),
+                          .mean = address(t.mean),
+                          .invstd = address(t.invstd)};
 }
 
 }  // namespace

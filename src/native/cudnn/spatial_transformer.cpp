@@ -28,9 +28,9 @@ constexpr int64_t kLargestBatch = 65535;
 
 // cuDNN accepts more than it computes correctly. A side of 1 makes it divide by zero.
 bool is_supported(const Tensor& tensor, int64_t height_dim) {
-  return tensor.scalar_type() != kBFloat16 && tensor.numel() > 0 && tensor.numel() <= INT32_MAX &&
-         tensor.size(0) <= kLargestBatch && tensor.size(height_dim) > 1 &&
-         tensor.size(height_dim + 1) > 1;
+  if (tensor.scalar_type() == kBFloat16 || tensor.numel() == 0) return false;
+  const bool small_enough = tensor.numel() <= INT32_MAX && tensor.size(0) <= kLargestBatch;
+  return small_enough && tensor.size(height_dim) > 1 && tensor.size(height_dim + 1) > 1;
 }
 
 bool can_sample(const Tensor& input, const Tensor& out) {
@@ -38,7 +38,7 @@ bool can_sample(const Tensor& input, const Tensor& out) {
 }
 
 // Dense and aligned, with huge and NaN coordinates moved to a place that is as far outside.
-Tensor tamed(const Tensor& grid) {
+Tensor clamped_grid(const Tensor& grid) {
   constexpr double kOutside = 4;
   return grid.fmax(grid.new_full({}, -kOutside)).clamp_max_(kOutside).contiguous();
 }
@@ -66,7 +66,7 @@ bool try_cudnn_affine_grid_backward(const Tensor& grad_grid, const Tensor& grad_
 
 bool try_cudnn_grid_sampler(const Tensor& input, const Tensor& grid, const Tensor& out) {
   if (!can_sample(input, out)) return false;
-  cudnn::sample(input.contiguous(), tamed(grid), out);
+  cudnn::sample(input.contiguous(), clamped_grid(grid), out);
   return true;
 }
 
@@ -75,8 +75,8 @@ bool try_cudnn_grid_sampler_backward(const Tensor& input, const Tensor& grid,
                                      const Tensor& grad_grid) {
   if (!can_sample(input, grad_output) || !is_aligned(grad_input) || !is_aligned(grad_grid))
     return false;
-  cudnn::sample_backward(input.contiguous(), tamed(grid), grad_output.contiguous(), grad_input,
-                         grad_grid);
+  cudnn::sample_backward(input.contiguous(), clamped_grid(grid), grad_output.contiguous(),
+                         grad_input, grad_grid);
   return true;
 }
 

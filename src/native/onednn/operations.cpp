@@ -26,18 +26,26 @@ bool is_emulated(ScalarType dtype) {
   return dtype == kBFloat16 && !onednn::has_bfloat16_instructions();
 }
 
+Tensor& result_of(ConvPass pass, ConvTensors& tensors) {
+  switch (pass) {
+    case ConvPass::kBackwardData: return tensors.x;
+    case ConvPass::kBackwardWeight: return tensors.w;
+    case ConvPass::kForward: break;
+  }
+  return tensors.y;
+}
+
 // Runs a bfloat16 convolution in float32, and narrows the result once.
 bool run_widened(ConvGeometry geometry, ConvPass pass, const ConvTensors& tensors) {
   geometry.dtype = kFloat;
   ConvTensors wide = tensors;
-  Tensor& result = pass == ConvPass::kForward        ? wide.y
-                   : pass == ConvPass::kBackwardData ? wide.x
-                                                     : wide.w;
+  Tensor& result = result_of(pass, wide);
   const Tensor out = result;
   for (Tensor* tensor : {&wide.x, &wide.w, &wide.y, &wide.bias, &wide.residual}) {
     if (!tensor->defined()) continue;
     const Tensor copy = tensor->new_empty_strided(tensor->sizes(), tensor->strides(), kFloat);
-    *tensor = tensor == &result ? copy : copy.copy_(*tensor);
+    if (tensor != &result) copy.copy_(*tensor);
+    *tensor = copy;
   }
   if (!onednn::run_convolution(geometry, pass, wide)) return false;
   out.copy_(result);
@@ -57,10 +65,10 @@ constexpr int64_t kMostElements = INT32_MAX / 4;
 
 bool try_onednn_convolution(const ConvGeometry& geometry, ConvPass pass,
                             const ConvTensors& tensors) {
-  return std::max(product(geometry.x), product(geometry.y)) / geometry.x[0] <= kMostElements &&
-         std::max(product(geometry.x), product(geometry.y)) <= INT32_MAX &&
-         (is_emulated(geometry.dtype) ? run_widened(geometry, pass, tensors)
-                                      : onednn::run_convolution(geometry, pass, tensors));
+  const int64_t elements = std::max(product(geometry.x), product(geometry.y));
+  if (elements / geometry.x[0] > kMostElements || elements > INT32_MAX) return false;
+  if (is_emulated(geometry.dtype)) return run_widened(geometry, pass, tensors);
+  return onednn::run_convolution(geometry, pass, tensors);
 }
 
 bool try_onednn_gemm(const Gemm& gemm) {
@@ -68,9 +76,11 @@ bool try_onednn_gemm(const Gemm& gemm) {
   const auto fits = [](const Matrix& matrix, int64_t rows, int64_t columns) {
     return matrix.leading * (matrix.transposed ? columns : rows) <= kMostElements;
   };
-  return fits(gemm.a, gemm.m, gemm.k) && fits(gemm.b, gemm.k, gemm.n) &&
-         fits(gemm.d, gemm.m, gemm.n) && (gemm.bias == nullptr || gemm.alpha == 1) &&
-         onednn::run_gemm(gemm);
+  const bool small_enough =
+      fits(gemm.a, gemm.m, gemm.k) && fits(gemm.b, gemm.k, gemm.n) && fits(gemm.d, gemm.m, gemm.n);
+  // oneDNN adds the bias before it scales, so alpha would scale the bias too.
+  const bool scales_bias = gemm.bias != nullptr && gemm.alpha != 1;
+  return small_enough && !scales_bias && onednn::run_gemm(gemm);
 }
 
 }  // namespace tenon::native

@@ -35,7 +35,7 @@ void transfer(const Tensor& target, const Tensor& source, bool non_blocking) {
   const bool returnable = storage.borrowed && storage.memory.release != nullptr;
   const bool waits = !non_blocking || staged || returnable;
   cuda::copy_bytes(received, sent, !waits);
-  if (waits && target.is_cpu()) cuda::throw_faults_of_maker(source);
+  if (waits && target.is_cpu()) cuda::throw_faults_of_producer(source);
   if (!received.is_same(target)) assign(target, received);
 }
 
