@@ -19,7 +19,7 @@ if(DEFINED BUILD_SHARED_LIBS)
   set(TENON_SHARED "${BUILD_SHARED_LIBS}")
 endif()
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release)  # For this folder alone, when it is part of another project.
+  set(CMAKE_BUILD_TYPE Release)  # Inside another project, this applies to Tenon's folder alone.
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -35,7 +35,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 find_program(TENON_CCACHE ccache)
 if(TENON_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # Relative paths let the variants share what they compile alike.
+  # With relative paths, the variants share the cached objects that they compile alike.
   set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${TENON_CCACHE}")
 endif()
 
@@ -60,7 +60,7 @@ if(TENON_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
   add_subdirectory(examples/plugin)
-  foreach(example classify train)  # So that clang-tidy knows their flags.
+  foreach(example classify train)  # They are configured so that clang-tidy knows their flags.
     add_subdirectory(examples/${example} EXCLUDE_FROM_ALL)
   endforeach()
 endif()

@@ -34,8 +34,8 @@ function(tenon_cuda_header_version)
   set(header_version "${version}" PARENT_SCOPE)
 endfunction()
 
-# Kernels compile when they first run, for the GPU at hand, so every build serves every GPU. The list
-# only says which ones the tests compile them for.
+# Kernels compile when they first run, for the GPU at hand, so a build is not tied to an
+# architecture. This list only says which architectures the tests compile the kernels for.
 function(tenon_cuda_architectures)
   string(REGEX MATCHALL "[0-9]+" numbers "${CMAKE_CUDA_ARCHITECTURES}")
   if(NOT numbers)
@@ -70,7 +70,7 @@ is of ${header_version}" "${remedy}")
 ${CUDAToolkit_LIBRARY_DIR}" "${remedy}")
   else()
     tenon_cuda_architectures()
-    # NVRTC by its file, as its target would link the driver too.
+    # NVRTC is linked by its file, since its target would link the driver too.
     set(TENON_CUDA_LIBRARIES CUDA::cublasLt${static} CUDA::cudart${static} "${CUDA_nvrtc_LIBRARY}")
     set(TENON_CUDA_VERSION "${header_version}")
     set(TENON_CUDA_PATH "${CUDA_cudart${static}_LIBRARY}")

@@ -1,8 +1,9 @@
 # Finds cuDNN 9, taking the headers and the library from one installation.
 #
-# CUDNN_INCLUDE_DIR with CUDNN_LIBRARY wins. Else CUDNN_ROOT, as a variable or in the environment, is
-# the only place searched. CUDNN_STATIC asks for the static libraries. Defines CUDNN_FOUND, and either
-# CUDNN::cudnn, CUDNN_VERSION, CUDNN_FOUND_INCLUDE_DIR and CUDNN_FOUND_LIBRARY, or CUDNN_PROBLEM.
+# If CUDNN_INCLUDE_DIR and CUDNN_LIBRARY are set, they are used. Otherwise, if CUDNN_ROOT is set as
+# a variable or in the environment, it is the only place searched. CUDNN_STATIC asks for the static
+# libraries. The module defines CUDNN_FOUND. On success it also defines CUDNN::cudnn, CUDNN_VERSION,
+# CUDNN_FOUND_INCLUDE_DIR and CUDNN_FOUND_LIBRARY, and on failure CUDNN_PROBLEM.
 
 # Sets `problem`, or else `version`, `header` and `library`.
 function(_cudnn_examine include_dirs library_dirs library_names)
@@ -19,7 +20,7 @@ function(_cudnn_examine include_dirs library_dirs library_names)
   file(STRINGS "${header}" lines REGEX "^#define CUDNN_(MAJOR|MINOR|PATCHLEVEL) +[0-9]+")
   list(TRANSFORM lines REPLACE "^[^0-9]*([0-9]+).*" "\\1")
   list(JOIN lines "." version)
-  # Where the library's own name has its version, a header left by another release shows.
+  # If the library's file name has a version, it reveals a header that another release left behind.
   get_filename_component(real "${library}" REALPATH)
   string(REGEX MATCH "\\.so\\.([0-9]+\\.[0-9]+\\.[0-9]+)" numbered "${real}")
   set(library_version "${CMAKE_MATCH_1}")
@@ -37,7 +38,8 @@ function(_cudnn_examine include_dirs library_dirs library_names)
 endfunction()
 
 function(_cudnn_examine_root root library_name)
-  # Windows' installer has a folder for each CUDA release. The latest of our major one serves.
+  # Windows' installer has a folder for each CUDA release. The latest one of the toolkit's major
+  # version is used.
   file(GLOB releases RELATIVE "${root}/include" "${root}/include/${CUDAToolkit_VERSION_MAJOR}.*")
   list(SORT releases COMPARE NATURAL ORDER DESCENDING)
   list(POP_FRONT releases release)
@@ -79,8 +81,8 @@ function(_cudnn_roots)
 endfunction()
 
 function(_cudnn_add_target header library)
-  # The compiler reads a system folder last, after a toolkit that may hold another cuDNN. A folder of
-  # links to these headers alone can go first.
+  # The compiler searches a system folder last, after a toolkit that may hold another cuDNN. A
+  # folder with links to only these headers can be searched first.
   get_filename_component(include "${header}" DIRECTORY)
   set(links "${CMAKE_CURRENT_BINARY_DIR}/cudnn/${version}")
   file(MAKE_DIRECTORY "${links}")
@@ -92,7 +94,7 @@ function(_cudnn_add_target header library)
   add_library(CUDNN::cudnn INTERFACE IMPORTED)
   target_compile_options(CUDNN::cudnn INTERFACE "-I${links}")
   if(CUDNN_STATIC)
-    # The parts register their engines from static initialisers.
+    # The sub-libraries register their engines from static initialisers, so they are linked whole.
     get_filename_component(folder "${library}" DIRECTORY)
     file(GLOB parts "${folder}/libcudnn_*_static.a")
     target_link_libraries(CUDNN::cudnn INTERFACE -Wl,--whole-archive ${parts} -Wl,--no-whole-archive z)
@@ -102,7 +104,7 @@ function(_cudnn_add_target header library)
 endfunction()
 
 function(_cudnn_search)
-  # By its full name, as a pip wheel has no libcudnn.so.
+  # The library is looked for by its soname, since a pip wheel has no libcudnn.so.
   set(library_name libcudnn.so.9)
   if(WIN32)
     set(library_name cudnn.lib)

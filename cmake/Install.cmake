@@ -1,5 +1,5 @@
-# What `cmake --install` gives: the libraries, the public headers, the command, the generator,
-# find_package(Tenon) and pkg-config's files. All of it may be moved as one.
+# Installs the libraries, the public headers, the command, the generator, and the files for
+# find_package(Tenon) and pkg-config. The installed tree may be moved as a whole.
 include(CMakePackageConfigHelpers)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Tenon")
@@ -42,11 +42,12 @@ if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  if(TENON_BLAS_LIBRARY MATCHES "openblas-openmp")  # Or apt would choose the build with threads of its own.
+  # Otherwise apt would choose the OpenBLAS build that has threads of its own.
+  if(TENON_BLAS_LIBRARY MATCHES "openblas-openmp")
     set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0-openmp)
   endif()
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3-jinja2, python3-yaml")
-  foreach(relation PROVIDES CONFLICTS REPLACES)  # One variant at a time.
+  foreach(relation PROVIDES CONFLICTS REPLACES)  # Only one variant can be installed at a time.
     set(CPACK_DEBIAN_PACKAGE_${relation} tenon)
   endforeach()
   include(CPack)

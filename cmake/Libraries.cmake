@@ -22,8 +22,8 @@ function(tenon_flatten)
   set(files "${files}" PARENT_SCOPE)
 endfunction()
 
-# A static library hands its dependents the very files that it was built with, so that they need
-# neither search for them nor see their headers and flags.
+# A static library passes on the exact files that it was built with, so that its dependents neither
+# search for them nor see their headers and flags.
 function(tenon_library name exported)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LINK")
   set(files)
@@ -43,8 +43,9 @@ function(tenon_library name exported)
     VERSION ${TENON_ABI_VERSION}.${PROJECT_VERSION} SOVERSION ${TENON_ABI_VERSION})
 endfunction()
 
-# The chosen cuDNN's folder comes before the toolkit's, which may hold another. BLAS comes first only
-# when that folder is the system's, where another build of BLAS may be the default.
+# Sets a target's run path. The chosen cuDNN's folder comes before the toolkit's, which may hold
+# another cuDNN. If that is a system folder, where another build of BLAS may be the default, the
+# chosen BLAS's folder comes before it.
 function(tenon_search_order target)
   set(folders)
   if(TENON_CUDNN_ENABLED AND NOT TENON_STATIC_CUDA)

@@ -40,7 +40,8 @@ function(tenon_add_operators target)
     add_library(${target} STATIC ${arg_SOURCES} ${generated})
   else()
     add_library(${target} SHARED ${arg_SOURCES} ${generated})
-    target_link_options(${target} PRIVATE LINKER:--no-undefined)  # Names a function that is not written.
+    # With this option, the link fails and names any declared function that has no definition.
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
   endif()
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}/include>" PRIVATE "${folder}/private")
   target_link_libraries(${target} PUBLIC tenon::tenon)

@@ -26,8 +26,8 @@ if(TENON_CUDA_ENABLED AND NOT TENON_STATIC_CUDA)
 endif()
 file(CONFIGURE OUTPUT "${package}/nvidia_libraries.txt" CONTENT "${nvidia}\n")
 
-# In a wheel the package's folder is the installation's prefix. A wheel cannot hold links, so the
-# libraries have their sonames alone.
+# In a wheel the package's folder is the installation's prefix. A wheel cannot hold symbolic links,
+# so each library is one file with its soname as its name.
 if(SKBUILD)
   set_target_properties(tenon tenon_program PROPERTIES VERSION ${TENON_ABI_VERSION})
   set_target_properties(tenon_python PROPERTIES INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")

@@ -8,6 +8,7 @@ namespace tenon::python {
 
 namespace nb = nanobind;
 
+/// These convert between Python objects and the arguments and results of tenon::call().
 Value to_value(nb::handle object);
 nb::object to_python(const Value& value);
 

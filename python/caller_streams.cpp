@@ -8,9 +8,10 @@
 namespace tenon::python {
 namespace {
 
-constinit PyObject* producers_module = nullptr;  // Kept for the rest of the process.
+constinit PyObject* producers_module = nullptr;  // It is kept for the rest of the process.
 
-// The per-thread default stream synchronises with the default stream, which so stands for both.
+// The per-thread default stream synchronises with the default stream, so the latter can stand for
+// both.
 void* native_stream(intptr_t handle) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the protocol passes a stream as an integer.
   return handle <= dlpack::kPerThreadStream ? nullptr : reinterpret_cast<void*>(handle);

@@ -17,16 +17,16 @@ namespace tenon::python {
 void import_producers();
 nb::handle producers();
 
-/// From a handle, or from one of DLPack's numbers for the default streams.
+/// Returns the stream for a handle, or for one of DLPack's numbers for the default streams.
 cuda::Stream stream_from_handle(intptr_t handle, DeviceIndex device);
 
-/// Serves one call. Its functions need the GIL.
+/// Orders one call with the caller's streams. Its functions need the GIL.
 class CallerStreams {
  public:
   CallerStreams() = default;
   explicit CallerStreams(TensorList tensors) { add(tensors); }
 
-  /// These name what the call reads or writes.
+  /// These add the tensors that the call reads or writes.
   void add(TensorList tensors);
   void add_value(const Value& value);
 
@@ -36,7 +36,7 @@ class CallerStreams {
  private:
   struct OnDevice {
     cuda::Stream ours;
-    std::vector<cuda::Stream> theirs = {};  ///< Those that differ from ours.
+    std::vector<cuda::Stream> theirs = {};  ///< It lists only streams that differ from ours.
     bool host_waits = false;
   };
 

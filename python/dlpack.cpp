@@ -111,7 +111,7 @@ Tensor from_capsule(nb::handle capsule, Device device, std::optional<intptr_t> s
   throw Error("from_dlpack: expected __dlpack__ to return a DLPack capsule that is not yet used");
 }
 
-// It has its own sizes and strides, as an in-place operator can change the tensor's.
+// An export has its own sizes and strides, since an in-place operator can change the tensor's.
 template <class Managed>
 struct Export {
   Tensor tensor;

@@ -17,7 +17,7 @@ enum TypeCode : uint8_t {
 };
 enum Flag : uint64_t { kReadOnly = 1, kCopied = 2 };
 
-/// A stream is its handle, or one of these.
+/// The protocol passes a stream as its handle, or as one of these numbers.
 enum SpecialStream : intptr_t { kNoOrdering = -1, kDefaultStream = 1, kPerThreadStream = 2 };
 
 struct ElementType {
@@ -33,12 +33,12 @@ struct Array {
   int32_t rank;
   ElementType type;
   int64_t* sizes;
-  int64_t* strides;  ///< In elements. Null means contiguous.
+  int64_t* strides;  ///< They count elements. Null means that the array is contiguous.
   uint64_t byte_offset;
 };
 
-/// What a capsule holds for a peer that predates version 1.0. A consumer takes it over by renaming
-/// the capsule, and calls the deleter when it is done.
+/// A capsule holds this struct for a library that predates version 1.0. A consumer takes it over by
+/// renaming the capsule, and calls the deleter when it is done.
 struct Unversioned {
   static constexpr const char* kName = "dltensor";
   static constexpr const char* kUsedName = "used_dltensor";
@@ -48,7 +48,8 @@ struct Unversioned {
   void (*deleter)(Unversioned* self);
 };
 
-/// The same for later peers. The fields after `flags` may differ in another major version.
+/// A capsule holds this struct from version 1.0 on. The fields after `flags` may differ in another
+/// major version.
 struct Versioned {
   static constexpr const char* kName = "dltensor_versioned";
   static constexpr const char* kUsedName = "used_dltensor_versioned";

@@ -1,4 +1,4 @@
-// Between Python objects and the Values of tenon::call.
+// Converting between Python objects and the Values of tenon::call.
 #include <nanobind/stl/string.h>
 
 #include "bindings.h"

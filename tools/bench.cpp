@@ -19,7 +19,7 @@ using tenon::Tensor;
 using tenon::TensorInfo;
 using Clock = std::chrono::steady_clock;
 
-// Integers are ones, which suit token ids and masks alike.
+// Floating inputs are random. Integer inputs are ones, which suit token ids and masks alike.
 std::map<std::string, Tensor> example_inputs(const Program& program) {
   std::map<std::string, Tensor> inputs;
   for (const TensorInfo& input : program.inputs()) {
@@ -31,7 +31,7 @@ std::map<std::string, Tensor> example_inputs(const Program& program) {
   return inputs;
 }
 
-// In the Trace Event format, with the regions end to end.
+// Writes the Trace Event format, in which each region starts when the previous one ends.
 void write_trace(const std::string& path, const std::vector<RegionInfo>& regions) {
   nlohmann::json events = nlohmann::json::array();
   double start = 0;

@@ -5,8 +5,8 @@ namespace CLI {
 class App;
 }
 
-/// Adds run, inspect and bench.
+/// Adds the commands run, inspect and bench.
 void add_model_commands(CLI::App& app);
 
-/// --plugin, which loads its libraries before the command runs.
+/// Adds the option --plugin, which loads its libraries before the command runs.
 void add_plugin_option(CLI::App& command);

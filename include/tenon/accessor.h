@@ -5,7 +5,8 @@
 
 namespace tenon {
 
-/// `accessor[i][j]` is an element, unchecked. It borrows from the tensor that made it.
+/// Gives access to elements as `accessor[i][j]`, without checking the indices. It borrows from the
+/// tensor that made it, so that tensor must outlive it.
 template <class T, size_t kRank>
 class TensorAccessor {
  public:

@@ -13,7 +13,8 @@
 
 namespace tenon {
 
-/// A view of consecutive values that somebody else owns. It borrows for one call: do not store it.
+/// Refers to consecutive values that the caller owns. It is meant for parameters: do not keep it
+/// beyond the life of those values.
 template <class T>
 class ArrayRef {
  public:
@@ -40,8 +41,10 @@ class ArrayRef {
   constexpr const T& front() const { return data_[0]; }
   constexpr const T& back() const { return data_[size_ - 1]; }
   constexpr const T& operator[](size_t index) const { return data_[index]; }
+  /// These return a part of the list, without checking its bounds.
   constexpr ArrayRef slice(size_t first, size_t count) const { return {data_ + first, count}; }
   constexpr ArrayRef slice(size_t first) const { return slice(first, size_ - first); }
+  /// Returns a copy that owns its values.
   std::vector<T> vec() const { return std::vector<T>(begin(), end()); }
 
   constexpr bool equals(ArrayRef other) const {
@@ -58,7 +61,8 @@ class ArrayRef {
   size_t size_ = 0;
 };
 
-/// An ArrayRef or nothing. Unlike a plain std::optional, it converts from a value or a braced list.
+/// Holds an ArrayRef or nothing. Unlike a plain std::optional, it converts from a single value or a
+/// braced list.
 template <class T>
 class OptionalArrayRef : public std::optional<ArrayRef<T>> {
   using Base = std::optional<ArrayRef<T>>;
@@ -78,7 +82,7 @@ class OptionalArrayRef : public std::optional<ArrayRef<T>> {
 using IntArrayRef = ArrayRef<int64_t>;
 using OptionalIntArrayRef = OptionalArrayRef<int64_t>;
 
-/// Prints "[2, 3]".
+/// Prints the list in the form "[2, 3]".
 template <class Traits, class T>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream,
                                              ArrayRef<T> list) {

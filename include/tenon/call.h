@@ -9,7 +9,7 @@
 
 namespace tenon {
 
-/// An argument or a result of any schema type. A default-constructed one is None.
+/// Holds an argument or a result of any schema type. A default-constructed Value is None.
 class TENON_API Value {
  public:
   using List = std::vector<Value>;
@@ -40,7 +40,7 @@ class TENON_API Value {
   ~Value();
 
   bool isNone() const { return held_.index() == 0; }
-  /// The value if it is a T, else null. Every number is held as a Scalar.
+  /// Returns the value if it is a T, and otherwise null. Every number is held as a Scalar.
   template <class T>
   const T* get_if() const {
     return std::get_if<T>(&held_);
@@ -49,7 +49,7 @@ class TENON_API Value {
   const Tensor& toTensor() const;
   const Scalar& toScalar() const;
   const List& toList() const;
-  /// "a tensor", "a list" and so on, for messages.
+  /// Returns the kind of value for use in a message, such as "a tensor" or "a list".
   const char* kind() const;
 
  private:
@@ -60,22 +60,25 @@ class TENON_API Value {
 
 using Keywords = std::vector<std::pair<std::string, Value>>;
 
-/// Calls the overload named as in its schema ("add.Tensor", "relu" or "relu.default"), and returns
-/// one value for each of its results. A number may stand for a tensor, and for an `int[N]`.
+/// Calls an overload by the name in its schema ("add.Tensor", "relu" or "relu.default"), and
+/// returns one value for each of its results. A number may stand for a tensor, and for an `int[N]`.
+/// Throws if there is no such overload or the arguments do not fit it.
 TENON_API std::vector<Value> call(std::string_view name, const std::vector<Value>& args,
                                   const Keywords& kwargs = {});
 
+/// Describes one overload. The strings stay valid for the rest of the process.
 struct OperatorInfo {
   std::string_view name;
   std::string_view schema;
   std::string_view doc;
 };
 
-/// Every overload, sorted by name.
+/// Returns every overload, including those of loaded plug-ins, sorted by name.
 TENON_API std::vector<OperatorInfo> operators();
 
-/// Loads a plug-in from tenon_add_operators(), for the rest of the process. Its operators are then
-/// named "namespace::name". Throws, adding none, if a name is taken or it is for another Tenon.
+/// Loads a plug-in that tenon_add_operators() built, for the rest of the process. Its operators are
+/// then named "namespace::name". Throws, and adds no operator, if one of the names is taken or if
+/// the plug-in was built for an incompatible Tenon.
 TENON_API void load_library(const std::string& path);
 
 }  // namespace tenon

@@ -8,35 +8,37 @@
 
 namespace tenon {
 
-/// The switches have PyTorch's names and defaults.
+/// Holds the process-wide switches, which have PyTorch's names and defaults.
 class TENON_API Context {
  public:
-  /// Whether general operators may use cuDNN. On by default.
+  /// Whether operators such as conv2d may use cuDNN. It is on by default.
   bool userEnabledCuDNN() const;
   void setUserEnabledCuDNN(bool enabled);
 
-  /// Whether CPU operators may use oneDNN. On.
+  /// Whether CPU operators may use oneDNN. It is on by default.
   bool userEnabledMkldnn() const;
   void setUserEnabledMkldnn(bool enabled);
 
-  /// Whether a new convolution times cuDNN's engines instead of trusting its heuristics. Off.
+  /// Whether the first convolution of each shape times cuDNN's engines instead of trusting its
+  /// heuristics. It is off by default.
   bool benchmarkCuDNN() const;
   void setBenchmarkCuDNN(bool enabled);
 
-  /// Whether cuDNN is kept to engines that give the same bits on every run. Off.
+  /// Whether cuDNN may use only engines that give the same bits on every run. It is off by default.
   bool deterministicCuDNN() const;
   void setDeterministicCuDNN(bool enabled);
 
-  /// Whether cuDNN may compute float32 convolutions in TF32. On.
+  /// Whether cuDNN may compute float32 convolutions and recurrent layers in TF32. It is on by
+  /// default.
   bool allowTF32CuDNN() const;
   void setAllowTF32CuDNN(bool allowed);
 
-  /// Whether cuBLASLt may compute float32 products in TF32. Off.
+  /// Whether cuBLASLt may compute float32 matrix products in TF32. It is off by default.
   bool allowTF32CuBLAS() const;
   void setAllowTF32CuBLAS(bool allowed);
 
-  /// Whether an operator that may give other bits on another run throws, or with `warn_only`
-  /// warns on the standard error stream. Off.
+  /// Whether an operator throws if it could give other bits on another run. With `warn_only`, it
+  /// prints a warning on the standard error stream instead. It is off by default.
   bool deterministicAlgorithms() const;
   bool deterministicAlgorithmsWarnOnly() const;
   void setDeterministicAlgorithms(bool enabled, bool warn_only = false);
@@ -52,42 +54,47 @@ TENON_API bool hasCuDNN();
 /// Whether the library was built with oneDNN.
 TENON_API bool hasMKLDNN();
 
-/// Freed CPU blocks of 64 KiB or more wait for reuse, which saves faulting fresh pages in.
+/// Tenon keeps freed CPU blocks of 64 KiB or more for reuse, which saves the page faults of fresh
+/// memory. This struct describes that cache.
 struct HostCacheInfo {
-  size_t bytes;  ///< Waiting now.
-  size_t limit;  ///< 1 GiB at first. Beyond it, the blocks that have waited longest are freed.
+  size_t bytes;  ///< The cache holds this many bytes now.
+  size_t limit;  ///< Beyond this size, at first 1 GiB, the oldest blocks are freed.
 };
 TENON_API HostCacheInfo host_cache_info();
 TENON_API void set_host_cache_limit(size_t bytes);
+/// Returns every cached block to the system.
 TENON_API void empty_host_cache();
 
-/// Threads that CPU operators use, oneDNN's and BLAS's too. The default is OMP_NUM_THREADS, or else
-/// the cores that the process's affinity and its container's CPU quota allow.
+/// Returns the number of threads that CPU operators use, in oneDNN and BLAS too. The default is
+/// OMP_NUM_THREADS, or else the cores that the process's affinity and its container's CPU quota
+/// allow.
 TENON_API int get_num_threads();
+/// Sets that number for the whole process. Throws unless it is positive.
 TENON_API void set_num_threads(int count);
 
-/// What `tenon info` prints. A version is empty when the library was built without that part.
+/// Describes this build, as `tenon info` does. The versions of cuDNN and oneDNN are those of the
+/// loaded libraries. A version is empty if Tenon was built without that library.
 struct BuildInfo {
   std::string version;
-  std::string variant;     ///< "cpu", "cuda" or "cudnn".
-  std::string cpu_target;  ///< The instruction set chosen on this machine.
+  std::string variant;     ///< It is "cpu", "cuda" or "cudnn".
+  std::string cpu_target;  ///< The CPU kernels use this instruction set on this machine.
   std::string cuda_version;
-  std::string cudnn_version;  ///< Of the library that is loaded.
+  std::string cudnn_version;
   std::vector<std::string> gpus;
-  std::string onednn_version = {};  ///< Of the library that is loaded.
+  std::string onednn_version = {};
 };
 
 TENON_API BuildInfo build_info();
 
-/// A vendor's library, as the build found it and as this process has it.
+/// Describes a vendor's library, both as the build found it and as this process has loaded it.
 struct LibraryInfo {
-  std::string name;  ///< "CUDA", "cuDNN" or "oneDNN".
+  std::string name;  ///< It is "CUDA", "cuDNN" or "oneDNN".
   std::string built_version, built_path;
   std::string loaded_version;
-  std::string loaded_path;  ///< Empty if it is linked statically.
+  std::string loaded_path;  ///< It is empty if the library is linked statically.
 };
 
-/// Those that this build uses.
+/// Returns the vendors' libraries that this build uses.
 TENON_API std::vector<LibraryInfo> libraries();
 
 }  // namespace tenon

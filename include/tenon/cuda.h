@@ -1,5 +1,5 @@
-// GPUs, streams, graphs and device memory. In a build without CUDA, is_available() is false,
-// device_count() is 0, and the rest throws.
+// GPUs, streams, graphs and device memory. A device index of -1 means the current device. In a
+// build without CUDA, is_available() is false, device_count() is 0, and the rest throws.
 #pragma once
 
 #include <tenon/device.h>
@@ -18,22 +18,23 @@ struct StreamState;
 struct GraphState;
 }  // namespace detail
 
-/// Whether there is a GPU that this build can use. Never throws.
+/// Whether there is a GPU that this build can use. It never throws.
 TENON_API bool is_available();
 TENON_API int device_count();
 TENON_API DeviceIndex current_device();
 TENON_API void set_device(DeviceIndex device);
 
-/// Waits for all work on a device; -1 is the current one.
+/// Waits for all work on a device. Throws if a kernel of this thread's found bad data there.
 TENON_API void synchronize(DeviceIndex device = -1);
 
-/// A counted handle to a CUDA stream. Operators run on their thread's current stream, which starts
-/// as CUDA's default stream. Order work across streams with wait(). A tensor may be freed while
-/// other streams still use it: its memory is not reused until they are done.
+/// A Stream is a reference-counted handle to a CUDA stream. Operators run on their thread's current
+/// stream, which starts as CUDA's default stream. Order work across streams with wait(). A tensor
+/// may be freed while other streams still use it: its memory is not reused until they are done.
 class TENON_API Stream {
  public:
-  /// A stream of its own, which does not synchronise with the default one.
+  /// Makes a non-blocking stream, which does not synchronise with the default one.
   explicit Stream(DeviceIndex device = -1);
+  /// Returns this thread's current stream on a device.
   static Stream current(DeviceIndex device = -1);
   /// Wraps a cudaStream_t, which must outlive every tensor that was used on it.
   static Stream external(void* native, DeviceIndex device = -1);
@@ -42,15 +43,17 @@ class TENON_API Stream {
   Stream& operator=(Stream other) noexcept;
   ~Stream();
 
-  /// The cudaStream_t.
+  /// Returns the cudaStream_t.
   void* native() const;
   Device device() const;
+  /// Waits for the stream's work. Throws if a kernel of this thread's found bad data in it.
   void synchronize() const;
-  /// Whether all its work is done.
+  /// Whether all the stream's work is done. It does not wait.
   bool query() const;
-  /// Makes later work on this stream wait for the work now on `other`. Does not block the host.
+  /// Makes later work on this stream wait for the work now on `other`. The host does not wait.
   void wait(const Stream& other) const;
-  /// Says that work of your own on this stream uses `tensor`. Operators say so themselves.
+  /// Keeps a tensor's memory from reuse until your own work on this stream is done. Tenon's
+  /// operators do this themselves.
   void record(const Tensor& tensor) const;
 
   friend bool operator==(const Stream&, const Stream&) = default;
@@ -77,10 +80,10 @@ class TENON_API StreamGuard {
 
 /// Records this thread's CUDA operators once, and replays them at a fraction of the host cost.
 ///
-/// Nothing runs during capture. A replay reads and writes the same tensors as the capture did: copy
-/// new inputs into them first. The graph keeps their memory alive. Random operators draw fresh
-/// numbers at each replay, and an error in the data reaches the thread and the stream of the replay
-/// that found it. Whatever brings a value to or from the host throws during capture.
+/// Nothing runs during capture. A replay reads and writes the same tensors as the capture did, so
+/// copy new inputs into them first. The graph keeps their memory alive. Random operators draw fresh
+/// numbers at each replay. An error in the data goes to the thread and the stream of the replay
+/// that found it. Copying a value to or from the host throws during capture.
 class TENON_API Graph {
  public:
   Graph();
@@ -100,6 +103,7 @@ class TENON_API Graph {
     }
     capture_end();
   }
+  /// These do what capture() does, for the operators that this thread calls between them.
   void capture_begin();
   void capture_end();
 
@@ -134,9 +138,9 @@ class TENON_API Timer {
 /// allocation makes once enough such memory has been freed.
 TENON_API void record_on_any_stream(const Tensor& tensor);
 
-/// Bytes that tensors and graphs hold on a device.
+/// Returns the number of bytes that tensors and graphs hold on a device.
 TENON_API size_t memory_allocated(DeviceIndex device = -1);
-/// Bytes that Tenon's pool has taken from a device.
+/// Returns the number of bytes that Tenon's pool has taken from a device.
 TENON_API size_t memory_reserved(DeviceIndex device = -1);
 /// Waits for a device, then returns the pool's unused memory to it.
 TENON_API void empty_cache(DeviceIndex device = -1);

@@ -18,6 +18,7 @@ inline constexpr DeviceType kMeta = DeviceType::Meta;
 
 using DeviceIndex = int8_t;
 
+/// Names the CPU, the meta device or a GPU.
 class TENON_API Device {
  public:
   /// An index of -1 means the current device.
@@ -33,6 +34,7 @@ class TENON_API Device {
   constexpr bool is_cpu() const { return type_ == kCPU; }
   constexpr bool is_cuda() const { return type_ == kCUDA; }
   constexpr bool is_meta() const { return type_ == kMeta; }
+  /// Returns the name in the form that the constructor parses.
   std::string str() const;
 
   friend constexpr bool operator==(Device, Device) = default;

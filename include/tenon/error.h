@@ -9,15 +9,16 @@
 
 namespace tenon {
 
-/// Bad input, an absent back end, or a failure in a vendor's library.
+/// Reports bad input, a back end that this build lacks, or a failure in a vendor's library.
 class TENON_API Error : public std::exception {
  public:
   explicit Error(std::string cause);
 
-  /// "operator: cause", or the cause alone outside an operator.
+  /// Returns "operator: cause", or the cause alone if no operator was running.
   const char* what() const noexcept override;
 
-  /// Names the operator. The outermost one, which the user called, has the last word.
+  /// Puts an operator's name before the cause, in place of any earlier name. The message so ends up
+  /// naming the outermost operator, which is the one that the user called.
   void set_operator(std::string_view name);
 
  private:
@@ -25,7 +26,7 @@ class TENON_API Error : public std::exception {
   std::string message_;
 };
 
-/// An allocation failed on the host or on a GPU.
+/// Reports that an allocation failed on the host or on a GPU. Tenon stays usable afterwards.
 class TENON_API OutOfMemoryError : public Error {
  public:
   using Error::Error;

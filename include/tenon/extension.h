@@ -1,4 +1,4 @@
-// For plug-ins, which add operators from outside. See docs/plugins.md.
+// The interface for plug-ins, which add operators from outside. See docs/plugins.md.
 #pragma once
 
 #include <tenon/call.h>
@@ -13,14 +13,14 @@ class Arguments;
 
 namespace tenon::extension {
 
-/// What a meta function says of one result.
+/// Describes one result of an operator. A meta function returns it, and Tenon allocates it.
 struct TensorSpec {
   std::vector<int64_t> shape;
   ScalarType dtype;
-  std::vector<int64_t> strides = {};  ///< None for a contiguous tensor.
+  std::vector<int64_t> strides = {};  ///< Leave it empty for a contiguous tensor.
 };
 
-/// A kernel in CUDA C++, which NVRTC compiles on first use, through Tenon's cache.
+/// Holds a kernel in CUDA C++, which NVRTC compiles on first use, through Tenon's disk cache.
 class TENON_API CudaKernel {
  public:
   struct Grid {
@@ -47,7 +47,8 @@ class TENON_API CudaKernel {
 
   /// Queues the kernel on the current stream. The arguments must have its parameters' types.
   void launch(const Grid& grid, std::initializer_list<Argument> arguments) const;
-  /// Fills the cache for an architecture, such as 90, or throws the compiler's log. Needs no GPU.
+  /// Compiles the kernel into the cache for an architecture, such as 90 for sm_90. It needs no GPU.
+  /// Throws with the compiler's log if the source is wrong.
   void compile(int architecture) const;
 
  private:
@@ -56,16 +57,17 @@ class TENON_API CudaKernel {
 
 // The rest is for the code that tenon_add_operators() generates.
 
-/// The checks and the results of one call.
+/// Checks the tensors of one call, and allocates its results.
 class TENON_API Call {
  public:
-  /// Throws unless the tensors are defined, and on the device of those before.
+  /// Throws unless the tensors are defined, and are on the same device as those added earlier.
   void add(const char* name, TensorList tensors);
   void add_optional(const char* name, ArrayRef<std::optional<Tensor>> tensors);
   static void check_dtype(const char* name, const Tensor& tensor, ArrayRef<ScalarType> allowed);
 
   Tensor allocate(const TensorSpec& spec);
-  /// Whether a kernel is to run. If so, its device is current while this object lives.
+  /// Makes the tensors' device current for the life of this object. Returns whether the kernel must
+  /// run, which it need not on the meta device or if every result is empty.
   bool begin();
   Device device() const { return device_; }
 
@@ -76,12 +78,12 @@ class TENON_API Call {
   std::optional<cuda::StreamGuard> guard_;
 };
 
-/// The values of a call by name, in the schema's order.
+/// Gives access to the arguments of a tenon::call(), in the schema's order.
 class Arguments {
  public:
   explicit Arguments(native::Arguments& values) : values_(values) {}
 
-  /// T is the type of a parameter of a generated function.
+  /// Returns an argument as T, which is the type of that parameter of the generated function.
   template <class T>
   TENON_API T get(size_t position);
 
@@ -98,15 +100,16 @@ struct Parameter {
 
 struct Operator {
   OperatorInfo info;
-  bool has_kernel;  ///< Then its results share no memory with its arguments.
+  bool has_kernel;  ///< If it has one, its results share no memory with its arguments.
   ArrayRef<Parameter> parameters;
   std::vector<Value> (*run)(Arguments& arguments);
 };
 
 /// A plug-in returns this from `extern "C" const Library* tenon_plugin()`.
 struct Library {
-  int major, minor;       ///< Of the Tenon that it was built for. Every release has these first.
-  Context& (*context)();  ///< Tells which copy of Tenon the plug-in calls.
+  /// The plug-in was built for this version of Tenon. Every release keeps these two fields first.
+  int major, minor;
+  Context& (*context)();  ///< It shows which copy of Tenon the plug-in calls.
   ArrayRef<Operator> operators;
 };
 

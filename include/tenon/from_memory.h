@@ -1,12 +1,14 @@
-// Tensors over, or copied from, the caller's memory.
+// Tensors that view or copy the caller's memory.
 #pragma once
 
 #include <tenon/tensor.h>
 
 namespace tenon {
 
-/// A view of memory that the caller owns, which must be aligned to the element size. The last
-/// tensor to let go of it calls `release(context)`, if given. On an error it is not called.
+/// Returns a view of memory that the caller owns, which must be aligned to the element size.
+/// Without `strides` the view is contiguous. When the last tensor that uses the memory is
+/// destroyed, it calls `release(context)` if that is not null. If this function throws, `release`
+/// is not called.
 TENON_API Tensor from_blob(void* data, IntArrayRef sizes, OptionalIntArrayRef strides,
                            void (*release)(void* context), void* context, TensorOptions options);
 
@@ -19,7 +21,7 @@ inline Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
   return from_blob(data, sizes, strides, nullptr, nullptr, options);
 }
 
-/// The last tensor to let go of the memory calls `deleter(data)`.
+/// In these forms, the last tensor that uses the memory calls `deleter(data)`.
 template <class Deleter>
 requires std::is_invocable_v<Deleter&, void*> Tensor from_blob(void* data, IntArrayRef sizes,
                                                                OptionalIntArrayRef strides,
@@ -50,17 +52,18 @@ requires std::is_invocable_v<Deleter&, void*> Tensor from_blob(void* data, IntAr
   return from_blob(data, sizes, std::nullopt, std::move(deleter), options);
 }
 
-/// Like from_blob(), for memory that must not be written. An operator that would write the tensor,
-/// or a view of it, throws. Copies of it are writable.
+/// Does what from_blob() does, for memory that must not be written. An operator throws if it would
+/// write the tensor or a view of it. A clone of it is writable.
 TENON_API Tensor from_read_only_blob(const void* data, IntArrayRef sizes,
                                      OptionalIntArrayRef strides, void (*release)(void* context),
                                      void* context, TensorOptions options);
 
-/// The `context` that came with the tensor's memory if `release` is the function that came with it,
-/// and otherwise null. It lets a binding recognise views of the memory that it has borrowed.
+/// Returns the `context` that from_blob() was given for the tensor's memory, if it was also given
+/// this `release`, and otherwise null. It lets a binding recognise views of the memory that it has
+/// borrowed.
 TENON_API void* blob_context(const Tensor& tensor, void (*release)(void* context));
 
-/// A 1-d copy of `values`. Unless the options say otherwise, its dtype is that of T.
+/// Returns a 1-d copy of `values`. Unless the options say otherwise, its dtype is that of T.
 template <class T>
 Tensor tensor(ArrayRef<T> values, TensorOptions options = {}) {
   const Tensor view = from_blob(const_cast<T*>(values.data()), static_cast<int64_t>(values.size()),

@@ -8,9 +8,9 @@
 
 namespace tenon {
 
-/// IEEE binary16. Conversion from float rounds to nearest, ties to even.
+/// Holds an IEEE binary16 number. Conversion from float rounds to nearest, ties to even.
 struct Half {
-  uint16_t x;  ///< The bits.
+  uint16_t x;  ///< It holds the bits.
 
   Half() = default;
   constexpr Half(float value) : x(round(value)) {}
@@ -28,9 +28,9 @@ struct Half {
     const auto bits = std::bit_cast<uint32_t>(value);
     const uint32_t rest = bits & 0x7fffffffU;
     uint32_t result = 0;
-    if (rest >= 0x47800000U) {  // 65536 and beyond.
+    if (rest >= 0x47800000U) {  // From 65536 on, the result is infinity or NaN.
       result = rest > 0x7f800000U ? 0x7e00U : 0x7c00U;
-    } else if (rest < 0x38800000U) {  // Subnormal: adding 0.5 rounds to a multiple of 2^-24.
+    } else if (rest < 0x38800000U) {  // Adding 0.5 rounds a subnormal to a multiple of 2^-24.
       result = std::bit_cast<uint32_t>(std::bit_cast<float>(rest) + 0.5F) - 0x3f000000U;
     } else {
       result = (rest - 0x38000000U + 0xfffU + ((rest >> 13) & 1U)) >> 13;
@@ -39,9 +39,9 @@ struct Half {
   }
 };
 
-/// The upper half of a float. Conversion from float rounds to nearest, ties to even.
+/// Holds the upper 16 bits of a float. Conversion from float rounds to nearest, ties to even.
 struct BFloat16 {
-  uint16_t x;  ///< The bits.
+  uint16_t x;  ///< It holds the bits.
 
   BFloat16() = default;
   constexpr BFloat16(float value) : x(round(std::bit_cast<uint32_t>(value))) {}

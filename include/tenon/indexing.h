@@ -6,13 +6,14 @@
 
 namespace tenon::indexing {
 
-/// A new dimension, or an open end of a Slice.
+/// Stands for a new dimension of size 1, or for an open end of a Slice.
 inline constexpr std::nullopt_t None = std::nullopt;
 
 struct EllipsisIndexType {};
-/// All the dimensions that the other items leave. "..." is the same.
+/// Stands for all the dimensions that the other items leave. The string "..." does the same.
 inline constexpr EllipsisIndexType Ellipsis;
 
+/// Stands for Python's `start:stop:step`.
 class Slice {
  public:
   Slice(std::optional<int64_t> start = None, std::optional<int64_t> stop = None,
@@ -27,11 +28,12 @@ class Slice {
   int64_t start_, stop_, step_;
 };
 
+/// Holds one item of an index: None, Ellipsis, an integer, a bool, a Slice or a tensor.
 class TENON_API TensorIndex {
  public:
   TensorIndex(std::nullopt_t) : kind_(kNone) {}
   TensorIndex(EllipsisIndexType) : kind_(kEllipsis) {}
-  /// Throws unless it is "...".
+  /// Throws unless the string is "...".
   TensorIndex(const char* ellipsis);
   template <class T>
   requires std::is_integral_v<T> TensorIndex(T value)

@@ -8,9 +8,9 @@
 
 namespace tenon {
 
-/// Every tensor of a file, contiguous on `device`. On kMeta only the header is read. Throws if the
-/// file is damaged or has a dtype that Tenon lacks. A path that ends in .json is the index of a
-/// sharded checkpoint, whose shards are beside it.
+/// Returns every tensor of a file, contiguous on `device`. On kMeta only the header is read. Throws
+/// if the file is damaged or has a dtype that Tenon lacks. A path that ends in .json names the
+/// index of a sharded checkpoint, whose shards must be in the same folder.
 TENON_API std::map<std::string, Tensor> load_safetensors(const std::string& path,
                                                          Device device = kCPU);
 

@@ -94,14 +94,14 @@ constexpr bool canCast(ScalarType from, ScalarType to) {
   return (isFloatingType(to) || !isFloatingType(from)) && (to != kBool || from == kBool);
 }
 
-/// The dtype of an operation on tensors of these two dtypes.
+/// Returns the dtype of an operation on tensors of these two dtypes.
 TENON_API ScalarType promoteTypes(ScalarType left, ScalarType right);
 
-/// ATen's name: "Float", "Long".
+/// Returns ATen's name for a dtype, such as "Float" or "Long".
 TENON_API const char* toString(ScalarType type);
 TENON_API std::ostream& operator<<(std::ostream& stream, ScalarType type);
 
-/// The dtype whose elements have the C++ type T, as `value`.
+/// Its member `value` is the dtype whose elements have the C++ type T.
 template <class T>
 struct CppTypeToScalarType;
 template <class T>
@@ -119,7 +119,8 @@ template <> struct CppTypeToScalarType<float> { static constexpr ScalarType valu
 template <> struct CppTypeToScalarType<double> { static constexpr ScalarType value = kDouble; };
 // clang-format on
 
-/// What Tensor::dtype() returns: a ScalarType that prints as its C++ type, as in ATen.
+/// Tensor::dtype() returns this type. It converts to a ScalarType, and prints as the elements' C++
+/// type, as in ATen.
 class TENON_API TypeMeta {
  public:
   constexpr explicit TypeMeta(ScalarType type) : type_(type) {}

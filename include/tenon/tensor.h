@@ -1,4 +1,4 @@
-// The tensor: a counted handle to a strided view of some memory.
+// The tensor, which is a reference-counted handle to a strided view of some memory.
 #pragma once
 
 #include <tenon/accessor.h>
@@ -25,8 +25,9 @@ class Tensor;
 using TensorList = ArrayRef<Tensor>;
 using std::nullopt;
 
-/// Copies share the elements, the sizes and the strides, and `const` protects none of them.
-/// A default-constructed tensor is undefined: all but defined() and printing throw.
+/// Copies of a Tensor share the elements, the sizes and the strides, and `const` protects none of
+/// them. A default-constructed tensor is undefined. It can be copied, printed and asked defined(),
+/// but reading its properties or its elements throws.
 class TENON_API Tensor {
  public:
   constexpr Tensor() = default;
@@ -46,6 +47,7 @@ class TENON_API Tensor {
   bool defined() const { return impl_ != nullptr; }
   /// Makes this handle undefined.
   void reset() noexcept;
+  /// Whether both handles refer to the same tensor, as copies of one handle do.
   bool is_same(const Tensor& other) const { return impl_ == other.impl_; }
   /// Whether both are views of one allocation.
   bool is_alias_of(const Tensor& other) const;
@@ -56,16 +58,17 @@ class TENON_API Tensor {
   int64_t ndimension() const { return dim(); }
   int64_t numel() const;
   IntArrayRef sizes() const;
-  /// In elements.
+  /// The strides count elements, not bytes.
   IntArrayRef strides() const;
   /// A negative `dim` counts from the end, here and in every operator.
   int64_t size(int64_t dim) const;
   int64_t stride(int64_t dim) const;
+  /// Returns the distance, in elements, from the start of the allocation to the first element.
   int64_t storage_offset() const;
   bool is_contiguous(MemoryFormat format = MemoryFormat::Contiguous) const;
   /// Whether the elements fill a block of memory, in any order of dimensions.
   bool is_non_overlapping_and_dense() const;
-  /// The format whose order of dimensions the strides follow.
+  /// Returns the format whose order of dimensions the strides follow.
   MemoryFormat suggest_memory_format() const;
 
   ScalarType scalar_type() const;
@@ -86,9 +89,9 @@ class TENON_API Tensor {
   Layout layout() const { return kStrided; }
   TensorOptions options() const { return TensorOptions(scalar_type()).device(device()); }
 
-  /// The address of the first element, on the tensor's device.
+  /// Returns the address of the first element, which is on the tensor's device.
   void* data_ptr() const;
-  /// Throws unless T is the dtype's element type.
+  /// Returns the same address with a type. Throws unless T is the dtype's element type.
   template <class T>
   T* data_ptr() const {
     return static_cast<T*>(checked_data(CppTypeToScalarType<T>::value));
@@ -106,7 +109,8 @@ class TENON_API Tensor {
     return mutable_data_ptr<T>();
   }
 
-  /// Throws unless this is a CPU tensor of that element type and rank.
+  /// Returns an accessor to the elements. Throws unless this is a CPU tensor of that element type
+  /// and rank.
   template <class T, size_t kRank>
   TensorAccessor<T, kRank> accessor() const& {
     check_accessor(kRank);
@@ -115,20 +119,23 @@ class TENON_API Tensor {
   template <class T, size_t kRank>
   TensorAccessor<T, kRank> accessor() && = delete;
 
-  /// The only element. Waits for a GPU.
+  /// Returns the only element, after waiting for the GPU if it is on one. Throws if the tensor has
+  /// another number of elements, or if the value does not fit in T.
   template <class T>
   T item() const {
     return item().to<T>();
   }
 
+  /// Returns a view of one slice along the first dimension.
   Tensor operator[](int64_t index) const { return select(0, index); }
 
-  /// Python's x[...], with the items of indexing.h. A view, unless a tensor is among them.
+  /// Does what Python's `x[...]` does, with the items of indexing.h. The result is a view unless
+  /// one of the items is a tensor or a bool.
   Tensor index(ArrayRef<indexing::TensorIndex> indices) const;
   Tensor index(const std::initializer_list<indexing::TensorIndex>& indices) const {
     return index(ArrayRef<indexing::TensorIndex>(indices));
   }
-  /// Python's x[...] = values.
+  /// These do what Python's `x[...] = values` does.
   Tensor& index_put_(ArrayRef<indexing::TensorIndex> indices, const Tensor& values) const;
   Tensor& index_put_(ArrayRef<indexing::TensorIndex> indices, const Scalar& value) const;
   Tensor& index_put_(const std::initializer_list<indexing::TensorIndex>& indices,

@@ -5,7 +5,7 @@
 
 namespace tenon {
 
-/// A number as a 0-d CPU tensor that still promotes like a number.
+/// Returns a number as a 0-d CPU tensor that still promotes like a number.
 TENON_API Tensor wrapped_scalar_tensor(const Scalar& value);
 
 #define TENON_BINARY_OPERATOR(symbol, name)                                \

@@ -8,14 +8,16 @@
 
 namespace tenon {
 
-/// The order of dimensions in memory. ChannelsLast is for 4 dimensions, ChannelsLast3d for 5.
+/// Names an order of dimensions in memory. ChannelsLast is for 4 dimensions and ChannelsLast3d for
+/// 5. Preserve asks an operator to follow its input.
 enum class MemoryFormat : int8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d };
 
-/// Tenon's tensors are all dense.
+/// Tenon's tensors are all strided: it has no sparse layouts.
 enum class Layout : int8_t { Strided };
 inline constexpr Layout kStrided = Layout::Strided;
 
-/// A dtype, a device and so on, each of which may be unset. Setters return a changed copy.
+/// Holds a dtype, a device, a memory format and whether to pin memory, each of which may be unset.
+/// The setters return a changed copy.
 class TensorOptions {
  public:
   constexpr TensorOptions() = default;
@@ -53,7 +55,7 @@ class TensorOptions {
   constexpr std::optional<Device> device_opt() const { return device_.get(); }
   constexpr std::optional<MemoryFormat> memory_format_opt() const { return format_.get(); }
 
-  /// These options, overridden by those that `other` sets.
+  /// Returns these options, overridden by those that `other` sets.
   [[nodiscard]] constexpr TensorOptions merge_in(TensorOptions other) const {
     if (!other.dtype_.set) other.dtype_ = dtype_;
     if (!other.device_.set) other.device_ = device_;
@@ -63,7 +65,7 @@ class TensorOptions {
   }
 
  private:
-  // Unlike an empty std::optional, an unset one has no uninitialised bytes for GCC to warn of.
+  // Unlike an empty std::optional, an unset Option has no uninitialised bytes for GCC to warn of.
   template <class T>
   struct Option {
     T value;

@@ -27,7 +27,7 @@ def _cupy_stream(device: int) -> int | None:
 
 
 def current_streams(device: int) -> list[int]:
-    """The streams on which the calling thread is queueing the other libraries' work."""
+    """Returns the streams on which the calling thread is queueing the other libraries' work."""
     return [each for each in (_torch_stream(device), _cupy_stream(device)) if each is not None]
 
 
@@ -40,7 +40,7 @@ def is_never_destroyed(stream: int, device: int) -> bool:
 
 
 def request(array: Any, stream: int | None) -> Any:
-    """A DLPack capsule, which is versioned unless the producer predates versions."""
+    """Returns a DLPack capsule, which is versioned unless the producer predates versions."""
     try:
         return array.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:
@@ -48,7 +48,7 @@ def request(array: Any, stream: int | None) -> Any:
 
 
 def request_on_gpu(array: Any, stream: int, device: int) -> tuple[Any, int | None]:
-    """A capsule that `stream` may read, and the producer's current stream if that is known."""
+    """Returns a capsule that `stream` may read, and the producer's current stream if known."""
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     if isinstance(array, getattr(cupy, "ndarray", ())):
         return request(array, stream), _cupy_stream(device)

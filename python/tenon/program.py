@@ -16,7 +16,7 @@ def _tensor(value: Any) -> Tensor:
 
 
 class Program:
-    """A loaded model. Its inputs are tensors of Tenon's, anything with DLPack, or integers."""
+    """A loaded model. Its inputs may be Tenon's tensors, arrays with DLPack, or integers."""
 
     def __init__(self, native: _native.Program) -> None:
         self._native = native
@@ -38,7 +38,7 @@ class Program:
 
     @staticmethod
     def optimizations() -> list[str]:
-        """The names that `disable` takes."""
+        """Returns the names that `disable` takes."""
         return _native.Program.optimizations()
 
     def __call__(self, /, *inputs: Any, **named: Any) -> list[Tensor | None]:
@@ -59,5 +59,5 @@ class Program:
         return self._native.profile([_tensor(value) for value in inputs])
 
     def reset(self) -> None:
-        """Gives the buffers that calls update their values from the file."""
+        """Restores the file's values in the buffers that calls update."""
         self._native.reset()

@@ -9,14 +9,15 @@
 #include "core/os/compiler.h"
 #include "core/small_vector.h"
 
-/// For bad input. Say what was expected, of which argument, and what came.
+/// Throws an Error for bad input. The message should say what was expected, of which argument, and
+/// what came.
 #define TENON_CHECK(condition, ...) \
   do {                              \
     if (!(condition)) [[unlikely]]  \
       ::tenon::fail(__VA_ARGS__);   \
   } while (false)
 
-/// For Tenon's own bugs.
+/// Throws an InternalError. It is for conditions that only a bug of Tenon's can make false.
 #define TENON_ASSERT(condition)                                                         \
   do {                                                                                  \
     if (!(condition)) [[unlikely]]                                                      \
@@ -27,7 +28,7 @@ namespace tenon {
 
 namespace detail {
 
-/// How Tenon's types appear in messages: "[2, 3]", "float32", "cuda:0".
+/// These return a value as it appears in messages, such as "[2, 3]" or "float32".
 TENON_API std::string shown(IntArrayRef values);
 TENON_API std::string shown(ScalarType type);
 TENON_API std::string shown(const Scalar& value);
@@ -92,7 +93,7 @@ template <class... Values>
 
 enum class OptionalBackend { kCuda, kCudnn };
 
-/// What the stubs of an absent back end do.
+/// Throws the error that says how to build a back end. The stubs of an absent back end call it.
 [[noreturn]] void throw_not_built(OptionalBackend backend);
 
 /// Throws, or warns, if the user asked for determinism. `reason` says what is not deterministic.

@@ -1,4 +1,5 @@
-// A borrowed callable, which keeps the code that calls it out of templates.
+// A reference to a callable, which lets the code that calls it be an ordinary function rather than
+// a template.
 #pragma once
 
 #include <type_traits>

@@ -5,15 +5,17 @@
 
 namespace tenon {
 
-/// The key of a Philox stream, and the first counter that is ours.
+/// Holds the key of a Philox stream, and a value of its counter.
 struct PhiloxState {
   uint64_t seed;
   uint64_t offset;
 };
 
-/// Advances `generator` past `counters` values of the counter, atomically.
+/// Advances `generator` past `counters` values of the counter, atomically. Returns the state from
+/// before, so those values are the caller's to use.
 PhiloxState reserve_counters(const Generator& generator, uint64_t counters);
 
+/// Whether two handles share their state.
 bool same_generator(const Generator& left, const Generator& right);
 
 }  // namespace tenon

@@ -10,7 +10,7 @@
 
 namespace tenon {
 
-/// Everything that a cached value depends on, as numbers.
+/// A key holds everything that a cached value depends on, as numbers.
 using CacheKey = SmallVector<int64_t, 64>;
 
 struct CacheKeyHash {
@@ -21,7 +21,7 @@ struct CacheKeyHash {
   }
 };
 
-/// Drops the value that was used longest ago. For one thread.
+/// When it is full, this cache evicts the least recently used value. It is not thread-safe.
 template <class Value>
 class LruCache {
  public:

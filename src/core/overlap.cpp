@@ -16,7 +16,8 @@ const char* end_of(const TensorImpl& tensor) {
 bool same_elements(const TensorImpl& left, const TensorImpl& right) {
   if (left.data() != right.data() || left.numel != right.numel) return false;
   if (elementSize(left.dtype) != elementSize(right.dtype)) return false;
-  // Leading dimensions that only one has are of size 1, if the others and the counts agree.
+  // If the trailing dimensions and the element counts agree, any further leading dimensions have
+  // size 1.
   for (size_t back = 1; back <= std::min(left.sizes.size(), right.sizes.size()); ++back) {
     const size_t a = left.sizes.size() - back;
     const size_t b = right.sizes.size() - back;
@@ -31,7 +32,7 @@ bool same_elements(const TensorImpl& left, const TensorImpl& right) {
 Overlap detail::overlap_between(const Tensor& left, const Tensor& right) {
   const TensorImpl& a = impl(left);
   const TensorImpl& b = impl(right);
-  // Borrowed memory can be under two storages, so only addresses tell.
+  // Two storages can borrow the same memory, so for those only the addresses can decide.
   if (a.storage != b.storage && !a.storage->borrowed && !b.storage->borrowed) return Overlap::kNone;
   if (a.numel == 0 || b.numel == 0 || a.device != b.device || a.device.is_meta()) {
     return Overlap::kNone;

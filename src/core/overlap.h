@@ -7,9 +7,9 @@ namespace tenon {
 
 enum class Overlap {
   kNone,
-  kSame,      ///< Element for element.
-  kPartial,   ///< Certain: both are dense, and their ranges meet.
-  kPossible,  ///< Their ranges meet, but they may interleave.
+  kSame,      ///< Each element has the same address in both.
+  kPartial,   ///< Both are dense and their ranges meet, so they share some elements.
+  kPossible,  ///< Their ranges meet, but their elements may interleave without touching.
 };
 
 namespace detail {

@@ -7,17 +7,18 @@
 
 namespace tenon {
 
-/// Simple element operations that are worth waking a thread for.
+/// A thread is worth waking for this many simple element operations.
 inline constexpr int64_t kGrain = 32768;
 
-/// The fewest items worth a thread, when each costs `cost` element operations.
+/// Returns the fewest items that are worth a thread, when each costs `cost` element operations.
 constexpr int64_t grain_for(int64_t cost) { return cost >= kGrain ? 1 : kGrain / (cost + 1) + 1; }
 
 /// Calls `work(begin, end)` on disjoint parts of [0, count), each of about `grain` items or more.
 /// Small or nested work stays on the caller's thread. An exception from a part is rethrown.
 void parallel_for(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_t)> work);
 
-/// Holds the OpenMP regions that this thread starts, BLAS's too, to get_num_threads() for a scope.
+/// Limits the OpenMP regions that this thread starts, including those of BLAS, to get_num_threads()
+/// threads for a scope.
 class ThreadLimit {
  public:
   ThreadLimit();

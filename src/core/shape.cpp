@@ -5,7 +5,7 @@ namespace tenon {
 int64_t checked_numel(IntArrayRef sizes) {
   TENON_CHECK(sizes.size() <= kMaxRank, "expected at most {} dimensions, got {}", kMaxRank,
               sizes.size());
-  int64_t nonzero = 1;  // Strides are products of these, so they must fit too.
+  int64_t nonzero = 1;  // Strides are products of the nonzero sizes, so those must fit too.
   bool empty = false;
   for (const int64_t size : sizes) {
     TENON_CHECK(size >= 0, "expected sizes that are not negative, got {}", sizes);
@@ -49,7 +49,7 @@ uint64_t dim_mask(IntArrayRef dims, int64_t rank, const char* name) {
 
 Shape detail::dense_strides(IntArrayRef sizes, IntArrayRef order) {
   Shape strides(sizes.size(), 0);
-  uint64_t step = 1;  // Unsigned: sizes that overflow are refused when the tensor is made.
+  uint64_t step = 1;  // It may wrap, since sizes that overflow are refused later.
   for (const int64_t dim : order) {
     strides[dim] = static_cast<int64_t>(step);
     step *= std::max<int64_t>(sizes[dim], 1);
@@ -103,7 +103,7 @@ Shape stride_order(IntArrayRef sizes, ArrayRef<IntArrayRef> strides) {
   };
   Shape order;
   for (size_t dim = sizes.size(); dim-- > 0;) {
-    // An insertion sort that steps over the dimensions it cannot compare.
+    // This insertion sort steps over the dimensions that it cannot compare.
     size_t position = order.size();
     order.push_back(static_cast<int64_t>(dim));
     for (size_t earlier = position; earlier-- > 0;) {

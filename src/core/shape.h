@@ -20,13 +20,15 @@ constexpr int64_t product(IntArrayRef values) {
   return result;
 }
 
-/// The product of sizes from a user. Throws if one is negative, or the product overflows.
+/// Returns the product of sizes that a user gave. Throws if one is negative or the product
+/// overflows.
 int64_t checked_numel(IntArrayRef sizes);
 
-/// Bytes from the start of the storage to the end of the last element. Throws on overflow.
+/// Returns the bytes from the start of the storage to the end of the last element. Throws on
+/// overflow.
 int64_t storage_bytes(IntArrayRef sizes, IntArrayRef strides, int64_t offset, size_t itemsize);
 
-/// `dim` counted from the front. A scalar accepts 0 and -1, as in ATen.
+/// Returns `dim` counted from the front. A 0-d tensor accepts 0 and -1, as in ATen.
 inline int64_t wrap_dim(int64_t dim, int64_t rank, const char* name = "dim") {
   const int64_t count = std::max<int64_t>(rank, 1);
   TENON_CHECK(dim >= -count && dim < count, "expected {} in [{}, {}], got {}", name, -count,
@@ -34,7 +36,7 @@ inline int64_t wrap_dim(int64_t dim, int64_t rank, const char* name = "dim") {
   return dim < 0 ? dim + count : dim;
 }
 
-/// One bit for each of `dims`. Throws if one is out of range or repeated.
+/// Returns a mask with one bit for each of `dims`. Throws if one is out of range or repeated.
 uint64_t dim_mask(IntArrayRef dims, int64_t rank, const char* name = "dim");
 constexpr bool has_dim(uint64_t mask, int64_t dim) { return ((mask >> dim) & 1U) != 0; }
 
@@ -42,7 +44,7 @@ namespace detail {
 
 /// Returns dense strides with the dimensions in `order`, the fastest first.
 TENON_API Shape dense_strides(IntArrayRef sizes, IntArrayRef order);
-/// Throws if the format is for another rank.
+/// Returns the dense strides of a memory format. Throws if the format is for another rank.
 TENON_API Shape dense_strides(IntArrayRef sizes, MemoryFormat format = MemoryFormat::Contiguous);
 
 }  // namespace detail
@@ -58,21 +60,24 @@ inline bool same_strides(IntArrayRef sizes, IntArrayRef left, IntArrayRef right)
   return true;
 }
 
-/// 1, then the others from the last to 2, then 0: channels-last for any rank from 2.
+/// Returns the channels-last order for a rank of 2 or more, with the fastest dimension first. For
+/// rank 4 it is 1, 3, 2, 0.
 Shape channels_last_order(size_t rank);
 
 /// Whether the elements are dense in `order`. The stride of a size-1 dimension means nothing.
 bool is_dense(IntArrayRef sizes, IntArrayRef strides, IntArrayRef order);
 
-/// The dimensions from the fastest to the slowest, as ATen orders them for an output: the first
-/// list of `strides` that tells two dimensions apart decides, and a zero stride tells nothing.
+/// Returns the dimensions from the fastest to the slowest, as ATen orders them for an output. The
+/// first list of `strides` that tells two dimensions apart decides their order, and a zero stride
+/// decides nothing.
 Shape stride_order(IntArrayRef sizes, ArrayRef<IntArrayRef> strides);
 
-/// Widens `shape` to broadcast with `other`. Returns false, leaving it spoilt, if they don't.
+/// Widens `shape` to broadcast with `other`. If they do not broadcast, it returns false, and
+/// `shape` may be partly changed.
 bool broadcast_into(Shape& shape, IntArrayRef other);
 bool broadcasts_to(IntArrayRef sizes, IntArrayRef target);
 
-/// The strides with which a tensor reads as one of `target` sizes.
+/// Returns the strides of a tensor after it is broadcast to the sizes `target`.
 Shape broadcast_strides(IntArrayRef sizes, IntArrayRef strides, IntArrayRef target);
 
 }  // namespace tenon

@@ -101,7 +101,7 @@ class SmallVector {
   Inline inline_;
 };
 
-/// Sizes, strides or a list of dimensions.
+/// Holds sizes, strides or a list of dimensions.
 using Shape = SmallVector<int64_t, 6>;
 
 }  // namespace tenon

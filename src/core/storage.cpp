@@ -1,5 +1,6 @@
-// Host memory. The C library returns large blocks to the system, whose fresh pages each cost a
-// fault, so those wait in a cache for the next tensor of their size.
+// The allocator of host memory. The C library returns large blocks to the system, and each fresh
+// page then costs a fault. Freed large blocks therefore wait in a cache for the next tensor of
+// their size.
 #include "core/storage.h"
 
 #include <tenon/context.h>
@@ -26,7 +27,7 @@ char* aligned(void* address, int64_t alignment) {
   return static_cast<char*>(address) + (-reinterpret_cast<intptr_t>(address) & (alignment - 1));
 }
 
-// At the start of its own memory.
+// This header sits at the start of each block that may be cached.
 struct Block {
   int64_t bytes;
   Block *older = nullptr, *newer = nullptr;
@@ -101,7 +102,7 @@ class Cache {
   size_t bytes_ = 0, limit_ = size_t{1} << 30;
 };
 
-// Aligning by hand keeps malloc's fast path, which posix_memalign leaves.
+// The caller aligns the block by hand, since posix_memalign is slower than malloc's fast path.
 void* take_from_system(int64_t bytes) {
   const size_t padded = with_header(bytes);
   const auto attempt = [&]() -> void* {
@@ -124,11 +125,11 @@ void* take_from_system(int64_t bytes) {
 
 Memory allocate_host(int64_t bytes) {
   if (bytes == 0) return {};
-  if (bytes < kSmallestCached || bytes > INT64_MAX / 2) {  // The second is refused.
+  if (bytes < kSmallestCached || bytes > INT64_MAX / 2) {  // The system refuses a huge size.
     void* block = take_from_system(bytes);
     return {aligned(block, kAlignment), bytes, std::free, block};
   }
-  // Eight sizes for each power of two, so at most an eighth is wasted.
+  // There are eight size classes for each power of two, so at most an eighth is wasted.
   const int64_t rounded =
       round_up(bytes, static_cast<int64_t>(std::bit_floor<uint64_t>(bytes) / 8));
   Block* block = Cache::instance().take(rounded);

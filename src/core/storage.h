@@ -8,7 +8,7 @@
 
 namespace tenon {
 
-/// A block of memory and the way to give it back.
+/// Describes a block of memory, and how to free it.
 struct Memory {
   void* data = nullptr;
   int64_t bytes = 0;
@@ -16,16 +16,16 @@ struct Memory {
   void* context = nullptr;
 };
 
-/// Host memory aligned for any vector. Throws OutOfMemoryError.
+/// Returns host memory that is aligned for any SIMD vector. Throws OutOfMemoryError.
 Memory allocate_host(int64_t bytes);
 
-/// The largest power of two, up to `limit`, that divides an address.
+/// Returns the largest power of two, up to `limit`, that divides an address.
 inline int64_t alignment_of(const void* address, int64_t limit) {
   const int64_t bits = reinterpret_cast<intptr_t>(address) | limit;
   return bits & -bits;
 }
 
-/// Counted by the tensors that view it.
+/// Owns a block of memory. Each TensorImpl that views it holds one reference.
 struct Storage {
   Storage(Memory memory, bool borrowed) : memory(memory), borrowed(borrowed) {}
   Storage(const Storage&) = delete;
@@ -35,7 +35,7 @@ struct Storage {
   }
 
   Memory memory;
-  const bool borrowed;     ///< From the user, so it cannot grow.
+  const bool borrowed;     ///< The memory is the user's, so it cannot grow.
   bool read_only = false;  ///< Its owner forbids writing.
   std::atomic<int32_t> references = 0;
 };

@@ -19,7 +19,8 @@ bool follows_channels_last(IntArrayRef sizes, IntArrayRef strides) {
   return true;
 }
 
-// The only holder has nobody to race with, and can spare the locked instruction.
+// Drops a reference, and returns whether it was the last. A sole holder cannot race with anyone, so
+// it skips the atomic decrement.
 bool drops_last(std::atomic<int32_t>& references) {
   return references.load(std::memory_order_acquire) == 1 ||
          references.fetch_sub(1, std::memory_order_acq_rel) == 1;
@@ -44,7 +45,7 @@ TensorImpl::~TensorImpl() {
 void TensorImpl::set_geometry(IntArrayRef new_sizes, IntArrayRef new_strides, int64_t new_offset) {
   TENON_CHECK(new_sizes.size() <= kMaxRank, "expected at most {} dimensions, got {}", kMaxRank,
               new_sizes.size());
-  const Shape kept_sizes(new_sizes);  // The arguments may be our own fields.
+  const Shape kept_sizes(new_sizes);  // The arguments may refer to this tensor's own fields.
   strides = Shape(new_strides);
   sizes = kept_sizes;
   offset = new_offset;

@@ -19,14 +19,14 @@ struct detail::TensorImpl {
     TENON_CHECK(tensor.impl_ != nullptr, "expected a tensor, got an undefined one");
     return *tensor.impl_;
   }
-  /// The first handle to a new impl, which owns it from then on.
+  /// Returns the first handle to a new TensorImpl, which owns it from then on.
   static Tensor adopt(TensorImpl* impl) {
     Tensor tensor;
     tensor.impl_ = impl;
     return tensor;
   }
 
-  /// Trusts that the storage holds these elements.
+  /// Sets the sizes, strides and offset, without checking that the storage holds those elements.
   void set_geometry(IntArrayRef new_sizes, IntArrayRef new_strides, int64_t new_offset);
 
   char* data() const {
@@ -38,7 +38,7 @@ struct detail::TensorImpl {
   ScalarType dtype;
   Device device;
   bool contiguous = true;
-  bool wrapped_number = false;    ///< Promotes like a Scalar.
+  bool wrapped_number = false;    ///< The tensor promotes like a Scalar.
   bool wrapped_unsigned = false;  ///< The int64 holds the bits of a number of 2^63 or more.
   Storage* storage;
   int64_t offset = 0;
@@ -49,7 +49,7 @@ struct detail::TensorImpl {
 
 using detail::TensorImpl;
 
-/// The fields of a tensor without a call for each. Throws if it is undefined.
+/// Returns a tensor's fields, which saves a function call for each. Throws if it is undefined.
 inline TensorImpl& impl(const Tensor& tensor) { return TensorImpl::of(tensor); }
 
 /// Returns the first element of a tensor on the CPU.
@@ -59,11 +59,12 @@ inline Scalar read_scalar(const Tensor& tensor) {
   return fields.wrapped_unsigned ? Scalar(static_cast<uint64_t>(value.toLong())) : value;
 }
 
-/// A tensor that owns `memory`, which must hold its elements.
+/// Returns a tensor that owns `memory`, which must hold its elements.
 Tensor make_tensor(Memory memory, bool borrowed, IntArrayRef sizes, IntArrayRef strides,
                    ScalarType dtype, Device device);
 
-/// Another view of the storage of `base`, unchecked. `offset` counts from the storage's start.
+/// Returns another view of the storage of `base`, without checks. `offset` counts elements from the
+/// start of the storage.
 Tensor make_view(const Tensor& base, IntArrayRef sizes, IntArrayRef strides, int64_t offset);
 inline Tensor make_view(const Tensor& base, IntArrayRef sizes, IntArrayRef strides) {
   return make_view(base, sizes, strides, impl(base).offset);

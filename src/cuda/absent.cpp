@@ -1,4 +1,4 @@
-// All of this folder, in a build without CUDA.
+// The stubs that replace this whole folder in a build without CUDA.
 #include "cuda/launch.h"
 #include "cuda/runtime.h"
 

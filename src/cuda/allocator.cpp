@@ -16,10 +16,12 @@ constexpr int64_t kMaxDeferredBytes = int64_t{256} << 20;
 constexpr size_t kMaxDeferredBlocks = 4096;
 
 struct Pool {
-  cudaMemPool_t native;  // Null on a device without memory pools.
-  Stream service;        // Runs no kernels: serves captures, and frees what is known to be idle.
+  cudaMemPool_t native;  // It is null on a device without memory pools.
+  // This stream runs no kernels. It allocates for captures, and frees blocks that are known to be
+  // idle.
+  Stream service;
   std::atomic<int64_t> allocated = 0;
-  std::atomic<int64_t> in_blocks = 0;  // Also counts the cached and the deferred ones.
+  std::atomic<int64_t> in_blocks = 0;  // It also counts the cached and the deferred blocks.
 
   std::mutex deferred_mutex = {};
   std::vector<Block*> deferred = {};
@@ -71,7 +73,7 @@ bool try_to_cache(Block* block) {
   if (!is_cacheable(block->bytes, home.device)) return false;
   const Pool& pool = pool_of(home.device);
   const std::lock_guard lock(home.cache_mutex);
-  // With a pool, a block of the service stream is cached nowhere: a capture takes its blocks fresh.
+  // With a pool, the service stream caches nothing, so a capture always takes new blocks.
   const bool is_full = home.cached_bytes + block->bytes > kCachedBytesPerStream;
   if (pool.native != nullptr && (is_full || &home == &StreamState::of(pool.service))) return false;
   home.cached[block->bytes].push_back(block);
@@ -79,7 +81,7 @@ bool try_to_cache(Block* block) {
   return true;
 }
 
-// Gives a block back to CUDA after the work now on `stream`, whose device is current.
+// Gives a block back to CUDA after the work now on `stream`, whose device must be current.
 void free_block(Block* block, const StreamState& stream) noexcept {
   Pool& pool = pool_of(stream.device);
   ignore(pool.native != nullptr ? cudaFreeAsync(block->data, stream.native)
@@ -95,7 +97,8 @@ void defer_free(Block* block) {
   pool.deferred_bytes += block->bytes;
 }
 
-// Waits for the current device, then frees `blocks` and the deferred ones. Needs a NoCaptures.
+// Waits for the current device, then frees `blocks` and the deferred ones. The caller must hold a
+// NoCaptures.
 void free_after_device_wait(Pool& pool, std::vector<Block*> blocks) {
   {
     const std::lock_guard lock(pool.deferred_mutex);
@@ -114,7 +117,8 @@ void free_after_device_wait(Pool& pool, std::vector<Block*> blocks) {
   check(status, "cudaDeviceSynchronize");
 }
 
-// Does nothing while a capture rules it out.
+// Frees the deferred blocks once there are too many, unless a capture forbids waiting for the
+// device.
 void limit_deferred_memory(Pool& pool) {
   {
     const std::lock_guard lock(pool.deferred_mutex);
@@ -129,7 +133,7 @@ void limit_deferred_memory(Pool& pool) {
   }
 }
 
-// Does nothing while a capture rules it out.
+// Empties the cache, unless a capture forbids waiting for the device.
 void try_to_empty_cache() {
   ignore(cudaErrorMemoryAllocation);
   try {
@@ -184,7 +188,7 @@ void release_pinned(void* data) noexcept {
 
 }  // namespace
 
-// Cached sizes come in eight steps for each power of two, so at most an eighth is wasted.
+// There are eight size classes for each power of two, so at most an eighth is wasted.
 int64_t size_class(int64_t bytes, DeviceIndex device) {
   if (!is_cacheable(bytes, device) || bytes > INT64_MAX / 2) return bytes;
   const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 8);
@@ -208,7 +212,7 @@ void release_block(void* context) noexcept {
   block->other_streams.clear();
   block->last_other_stream.store(nullptr, std::memory_order_relaxed);
   if (try_to_cache(block)) return;
-  const CleanupGuard guard(home.device);  // The default stream is that of the current device.
+  const CleanupGuard guard(home.device);  // A null stream means the current device's default one.
   free_block(block, home);
 }
 
@@ -286,7 +290,7 @@ void share_allocations(DeviceIndex owner, DeviceIndex peer) {
   access.location.id = static_cast<uint8_t>(peer);
   access.flags = cudaMemAccessFlagsProtReadWrite;
   if (pool.native != nullptr) ignore(cudaMemPoolSetAccess(pool.native, &access, 1));
-  // This covers memory from cudaMalloc(), which includes most that is borrowed, but no pool's.
+  // This call covers memory from cudaMalloc(), as most borrowed memory is, but not a pool's.
   ignore(cudaDeviceEnablePeerAccess(owner, 0));
 }
 

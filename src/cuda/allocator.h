@@ -1,13 +1,14 @@
 // Stream-ordered device memory.
 //
-// A block belongs to the stream that it was allocated on. When it is freed, that stream first
-// waits for every other one that used the block, so whatever it runs next may reuse the memory.
-// Blocks come from a CUDA pool of our own; small ones stop in a cache on their stream on the way
-// back, which saves the 1.5 us of a pool's allocation and free. On a device without memory pools
-// they come from cudaMalloc() and all stay in those caches, as cudaFree() waits for the device.
+// A block belongs to the stream that it was allocated on, its home. When it is freed, that stream
+// first waits for every other stream that used the block, so whatever it runs next may reuse the
+// memory. Blocks come from a CUDA memory pool of Tenon's own. A freed small block stays in a cache
+// on its stream, which saves the 1.5 us that the pool takes to allocate and free. On a device
+// without memory pools, blocks come from cudaMalloc() and all stay in those caches, since
+// cudaFree() waits for the device.
 //
-// A block that unknown streams have used is deferred instead, until the next wait for the device
-// that the allocator makes.
+// If unknown streams have used a block, freeing it is deferred until the allocator next waits for
+// the device.
 #pragma once
 
 #include "core/storage.h"
@@ -20,18 +21,19 @@ struct Block {
   void* data;
   int64_t bytes;
   StreamState* home;
-  std::atomic<int> references = 1;  ///< A storage, and the graphs that touch it.
+  std::atomic<int> references = 1;  ///< Its storage holds one, as does each graph that uses it.
   std::atomic<StreamState*> last_other_stream = nullptr;
   std::vector<StreamState*> other_streams =
-      {};  ///< Other streams that used it. Under home's mutex.
+      {};  ///< These streams have used it too. The home stream's mutex guards the list.
   std::atomic<bool> used_on_any_stream = false;
-  uint64_t producer = kNoThread;  ///< The thread that allocated it, unless that was in a capture.
+  uint64_t producer = kNoThread;  ///< This thread allocated it, unless that was in a capture.
 };
 
-/// Null unless the memory is from allocate().
+/// Returns the block behind `memory`, or null if that did not come from allocate().
 Block* block_of(const Memory& memory);
 
-/// Lets the current device, `peer`, read and write what Tenon allocates on `owner`, if CUDA agrees.
+/// Lets `peer`, which must be the current device, read and write what Tenon allocates on `owner`.
+/// It does nothing if CUDA refuses.
 void share_allocations(DeviceIndex owner, DeviceIndex peer);
 
 /// Returns the size of the block that a request for `bytes` gets.

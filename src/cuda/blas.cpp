@@ -1,4 +1,4 @@
-// cuBLASLt is column-major, so it computes the transpose: d' = b' * a'.
+// cuBLASLt is column-major, so it is asked for the transposed product d' = b' * a'.
 #include "cuda/blas.h"
 
 #include <cublasLt.h>
@@ -34,7 +34,7 @@ template <class Handle, cublasStatus_t (*kDestroy)(Handle)>
 using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<Handle, kDestroy>>;
 using LayoutOwner = Owner<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
-// One serves every thread and stream of a device, and is left to the end of the process.
+// One handle serves every thread and stream of a device, and is never destroyed.
 cublasLtHandle_t handle() {
   static constinit std::array<std::once_flag, kMaxDevices> once;
   static constinit std::array<cublasLtHandle_t, kMaxDevices> handles = {};
@@ -157,7 +157,7 @@ class Plan {
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment(gemm.a));
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment(addend_of(gemm)));
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment(gemm.d));
-    // Partial sums of a split product stay in float32.
+    // The partial sums of a split-K product must stay in the compute type.
     prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
            uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
     int found = 0;

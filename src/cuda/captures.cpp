@@ -30,7 +30,8 @@ void leave(int& count) {
 
 CaptureInProgress::CaptureInProgress() {
   std::unique_lock lock(counts().mutex);
-  ++counts().captures;  // At once, or waits that overlap could hold it back for ever.
+  // The capture is counted before it waits, or overlapping device waits could starve it.
+  ++counts().captures;
   counts().changed.wait(lock, [] { return counts().waits == 0; });
 }
 

@@ -29,7 +29,8 @@ const Compiler& compiler() {
     check(nvrtcGetNumSupportedArchs(&count), "nvrtcGetNumSupportedArchs");
     auto* found = new Compiler{fmt::format("{}.{}", major, minor), std::vector<int>(count)};
     check(nvrtcGetSupportedArchs(found->architectures.data()), "nvrtcGetSupportedArchs");
-    // NVRTC opens its built-ins by name and has no run path, so load the file beside it first.
+    // NVRTC loads its built-ins library by name and has no run path, so the copy in NVRTC's folder
+    // must be loaded first.
     std::filesystem::path path = file_containing(reinterpret_cast<void*>(&nvrtcVersion));
     if (!path.empty())
       load_shared_library(path.replace_filename("libnvrtc-builtins.so." + found->version));

@@ -12,20 +12,21 @@
 
 namespace tenon::cuda {
 
-/// current_device() for code that cannot throw.
+/// Returns the current device, as current_device() does, but never throws.
 DeviceIndex selected_device() noexcept;
 
 /// Makes the primary context of a device current. If it succeeds, pop_context() must follow.
 cudaError_t push_context(DeviceIndex device) noexcept;
 void pop_context() noexcept;
 
-/// Gives the thread a context if `device` is its current one, as cuBLASLt and cuDNN expect.
+/// Gives the thread a CUDA context if `device` is its current device, as cuBLASLt and cuDNN expect.
 void bind_context(DeviceIndex device);
 
-/// A device for calls that need any context: the current one, unless only another has a context.
+/// Returns a device for calls that need any context. That is the current device, unless only
+/// another one has a context.
 DeviceIndex device_with_context() noexcept;
 
-/// A DeviceGuard for clean-up, which cannot throw.
+/// Does what a DeviceGuard does but never throws, which suits clean-up code.
 class CleanupGuard {
  public:
   explicit CleanupGuard(DeviceIndex device) noexcept;

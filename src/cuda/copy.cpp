@@ -5,8 +5,8 @@
 namespace tenon::cuda {
 namespace {
 
-// Lets `device` reach the memory of `owner` directly. Where that fails, as it does between some
-// pairs and beyond eight peers, CUDA copies through the host.
+// Lets `device` access the memory of `owner` directly. That fails between some pairs of GPUs and
+// beyond eight peers, and CUDA then copies through the host.
 void enable_peer_access(DeviceIndex device, DeviceIndex owner) {
   static constinit std::array<std::array<std::once_flag, kMaxDevices>, kMaxDevices> once;
   std::call_once(once[device][owner], [&] {

@@ -1,5 +1,5 @@
-// An entry is the checksum of the value, the whole key, and the value. Holding the key makes a
-// collision of file names a miss.
+// An entry's file holds the checksum of the value, the whole key, and the value. Since the key is
+// stored, two keys with the same file name only cause a miss.
 #include "cuda/disk_cache.h"
 
 #include <algorithm>
@@ -56,7 +56,7 @@ void DiskCache::store(const std::string& key, const std::string& value) const {
     file.write(digest(value) + key + value);
     file.commit(/*durable=*/false);
   } catch (const Error&) {
-    // A full or read-only disk: the next run compiles again.
+    // The disk is full or read-only, so the next run compiles the kernel again.
   }
   trim();
 }

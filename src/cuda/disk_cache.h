@@ -1,4 +1,4 @@
-// Compiled kernels kept between runs. Whatever goes wrong here only costs a compilation.
+// The cache that keeps compiled kernels between runs. Any failure here only costs a compilation.
 #pragma once
 
 #include <filesystem>
@@ -9,11 +9,12 @@ namespace tenon::cuda {
 
 class DiskCache {
  public:
-  /// $TENON_KERNEL_CACHE, or else tenon/kernels in the user's cache folder. Empty means no cache.
+  /// Returns $TENON_KERNEL_CACHE, or else tenon/kernels in the user's cache folder. An empty path
+  /// turns the cache off.
   static std::filesystem::path default_folder();
 
-  /// Creates the folder. The cache is off if it cannot, or if another user could write there.
-  /// Beyond `limit` bytes, the entries that were used longest ago go.
+  /// Creates the folder. The cache is off if that fails, or if another user could write there.
+  /// Beyond `limit` bytes, the least recently used entries are removed.
   explicit DiskCache(std::filesystem::path folder, uintmax_t limit = 256 << 20);
 
   std::optional<std::string> load(const std::string& key) const;

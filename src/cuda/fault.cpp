@@ -11,10 +11,11 @@
 namespace tenon::cuda {
 namespace {
 
+// Says which thread and stream a fault record serves.
 struct Assignment {
   FaultRecord* record;
   const StreamState* stream;
-  uint64_t thread;  // kNoThread once it has ended.
+  uint64_t thread;  // It becomes kNoThread once the thread has ended.
 
   bool has_report() const { return std::atomic_ref(record->format) != 0; }
   bool is_for_this_thread() const { return thread == thread_number() || thread == kNoThread; }

@@ -11,9 +11,10 @@
 namespace tenon::cuda {
 
 struct detail::GraphState {
+  // Counts the random numbers that the graph takes from one generator.
   struct Draw {
     Generator generator;
-    PhiloxState* base;  // On the device: the generator's state at the start of a replay.
+    PhiloxState* base;  // This device memory holds the generator's state at the start of a replay.
     uint64_t counters = 0;
   };
 
@@ -26,12 +27,13 @@ struct detail::GraphState {
   StreamState* stream = nullptr;
   cudaGraphExec_t executable = nullptr;
 
-  int64_t** fault_slot = nullptr;           // On the device. Null if no kernel reports faults.
-  const FaultRecord* reports_to = nullptr;  // The record that the slot points to.
+  int64_t** fault_slot = nullptr;  // It is device memory, or null if no kernel reports faults.
+  const FaultRecord* reports_to = nullptr;  // The slot points to this record.
   const StreamState* last_replayed_on = nullptr;
 
-  // Points the slot at the caller's record. The write is queued like the replay, and only when the
-  // thread or the stream has changed. An earlier replay must have finished with the slot by then.
+  // Points the slot at the caller's record. The write is queued on the replay's stream, and only
+  // when the thread or the stream has changed. It waits until an earlier replay has finished with
+  // the slot.
   void direct_faults_to(const StreamState& caller) {
     const FaultRecord& record = fault_record(caller);
     if (&record == reports_to) return;
@@ -96,7 +98,8 @@ void Graph::capture_begin() {
   state->stream = &StreamState::of(stream);
   state->recording.emplace(stream);
   state->in_progress.emplace();
-  // Relaxed, so that kernels can compile, plans be built and blocks be allocated meanwhile.
+  // The relaxed mode lets Tenon compile kernels, build plans and allocate blocks during the
+  // capture.
   check(cudaStreamBeginCapture(state->stream->native, cudaStreamCaptureModeRelaxed),
         "cudaStreamBeginCapture");
   state->stream->capture = state.get();

@@ -7,7 +7,8 @@
 
 namespace tenon::cuda {
 
-/// The blocks that a captured graph reads or writes, kept from reuse while it lives.
+/// Holds the blocks that a captured graph reads or writes, and keeps them from reuse while it
+/// lives.
 class GraphMemory {
  public:
   GraphMemory() = default;
@@ -15,11 +16,15 @@ class GraphMemory {
   GraphMemory& operator=(const GraphMemory&) = delete;
   ~GraphMemory();
 
-  /// A block with a reference for the caller. Reuses one that was freed earlier in the capture.
+  /// Returns a block with a reference for the caller. It reuses one that was freed earlier in the
+  /// capture, if one fits.
   Block* allocate(int64_t bytes, DeviceIndex device);
-  /// Memory that no operator of the capture has used or will be given, for writing before a replay.
+  /// Returns memory that is never given to an operator of the capture, so it may be written before
+  /// a replay.
   void* reserve(int64_t bytes, DeviceIndex device);
+  /// Keeps a block that was allocated outside the capture alive.
   void hold(Block& block);
+  /// Notes that `stream` uses all the graph's blocks.
   void note_replay(StreamState& stream);
 
  private:

@@ -11,8 +11,8 @@ namespace tenon::cuda {
 
 struct LoadedKernel {
   const void* native;
-  std::atomic<int64_t> static_shared_bytes = -1;  ///< Negative until a launch needs to know.
-  std::atomic<uint64_t> opted_in_devices = 0;     ///< One bit for each device.
+  std::atomic<int64_t> static_shared_bytes = -1;  ///< It is negative until a launch asks.
+  std::atomic<uint64_t> opted_in_devices = 0;     ///< It has one bit for each device.
 };
 
 namespace {
@@ -22,7 +22,7 @@ namespace {
 struct LoadedKernels {
   std::shared_mutex mutex;
   std::unordered_map<CacheKey, Kernel, CacheKeyHash> kernels;
-  std::list<Image> images;  // Loading is lazy, so these must stay.
+  std::list<Image> images;  // CUDA loads lazily, so the images must stay alive.
 };
 
 Kernel load(const Image& image) {
@@ -99,7 +99,8 @@ Kernel find_kernel(IntArrayRef key, FunctionRef<KernelSource()> source) {
     const auto found = loaded.kernels.find(full_key);
     if (found != loaded.kernels.end()) return found->second;
   }
-  Image image = cached_image(source(), architecture);  // Slow, so outside the lock.
+  // Compiling is slow, so it happens outside the lock.
+  Image image = cached_image(source(), architecture);
   const std::unique_lock lock(loaded.mutex);
   if (!loaded.kernels.contains(full_key)) {
     loaded.kernels.emplace(full_key, load(loaded.images.emplace_back(std::move(image))));
@@ -122,7 +123,8 @@ Kernel find_kernel(const char* name, ArrayRef<TemplateArgument> arguments, bool 
 
 void launch(Kernel kernel, const Grid& grid, std::initializer_list<const void*> parameters) {
   TENON_ASSERT(grid.blocks > 0 && grid.blocks <= INT32_MAX);
-  // The kernel itself waits for the one before it: see await_earlier_kernels().
+  // With programmatic dependent launch, the kernel may start early. It then waits for the previous
+  // kernel itself, in await_earlier_kernels().
   cudaLaunchAttribute dependent_launch{};
   dependent_launch.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   dependent_launch.val.programmaticStreamSerializationAllowed = 1;

@@ -1,4 +1,4 @@
-// Finding and launching Tenon's own kernels. Names no CUDA type, and has stubs in absent.cpp.
+// Finding and launching kernels. This header names no CUDA type, and absent.cpp has stubs for it.
 #pragma once
 
 #include <string>
@@ -8,13 +8,13 @@
 
 namespace tenon::cuda {
 
-/// A template argument of a kernel: a dtype, a number, or the name of a type in its source.
+/// Holds a template argument of a kernel: a dtype, a number, or the name of a type in its source.
 class TemplateArgument {
  public:
   TemplateArgument(ScalarType dtype) : kind_(kDtype), value_(static_cast<int64_t>(dtype)) {}
   TemplateArgument(int64_t number) : kind_(kNumber), value_(number) {}
   TemplateArgument(int number) : kind_(kNumber), value_(number) {}
-  /// `name` must be a literal: its address identifies it.
+  /// `name` must be a string literal, since its address serves as the cache key.
   TemplateArgument(const char* name) : kind_(kName), name_(name) {}
 
   int64_t key() const { return kind_ == kName ? reinterpret_cast<intptr_t>(name_) : value_; }
@@ -28,31 +28,32 @@ class TemplateArgument {
   };
 };
 
-/// What kernels call the element type of a dtype.
+/// Returns the name of a dtype's element type in kernel source.
 const char* type_name(ScalarType dtype);
 
-/// One kernel for the compiler.
+/// Holds what NVRTC needs to compile one kernel.
 struct KernelSource {
   std::string text;
-  std::string instance;  ///< "softmax_rows<Half, 8>".
-  bool wide_index;       ///< Whether `index_t` has 64 bits rather than 32.
+  std::string instance;  ///< It names the instantiation, such as "softmax_rows<Half, 8>".
+  bool wide_index;       ///< If it is set, `index_t` has 64 bits rather than 32.
 };
 
-/// The text, with its headers, of the embedded file that defines a kernel.
+/// Returns the text, with its headers, of the embedded file that defines a kernel.
 std::string_view embedded_source(std::string_view kernel);
 
 struct LoadedKernel;
 
-/// A loaded kernel, valid until the process ends.
+/// Refers to a loaded kernel, and stays valid until the process ends.
 struct Kernel {
   LoadedKernel* loaded;
 };
 
-/// The kernel that `key` stands for on the current device. `source` runs on the first use only.
+/// Returns the kernel that `key` stands for on the current device. It calls `source` only on the
+/// first use.
 Kernel find_kernel(IntArrayRef key, FunctionRef<KernelSource()> source);
 
-/// An instance of the embedded kernel template `name`, a literal. It is defined in the same file
-/// as `defined_with`, or else as itself.
+/// Returns an instance of the embedded kernel template `name`, which must be a string literal. If
+/// `defined_with` is given, the template is looked for in the file that defines that kernel.
 Kernel find_kernel(const char* name, ArrayRef<TemplateArgument> arguments, bool wide_index,
                    const char* defined_with = nullptr);
 
@@ -67,14 +68,16 @@ struct Grid {
 /// Queues a kernel on the current stream. `parameters` holds the address of each one.
 void launch(Kernel kernel, const Grid& grid, std::initializer_list<const void*> parameters);
 
-/// A plug-in's text and the name of a kernel in it. Its address identifies it.
+/// Holds a plug-in's source text and the name of a kernel in it. Its address serves as the cache
+/// key.
 using ForeignSource = std::pair<std::string, std::string>;
 struct ForeignGrid {
   std::array<unsigned, 3> blocks, threads;
   int shared_bytes;
 };
 
-/// Starts only once the kernel before it has ended.
+/// Queues a plug-in's kernel. It does not use programmatic dependent launch, since that kernel
+/// would not wait for the previous one.
 void launch_foreign(const ForeignSource& source, const ForeignGrid& grid,
                     ArrayRef<const void*> parameters);
 void compile_foreign(const ForeignSource& source, int architecture);

@@ -1,4 +1,5 @@
-// What the rest of the library needs from CUDA. Names no CUDA type, and has stubs in absent.cpp.
+// What the rest of the library needs from CUDA. This header names no CUDA type, and absent.cpp has
+// stubs for it.
 #pragma once
 
 #include <tenon/cuda.h>
@@ -12,21 +13,21 @@ namespace tenon::cuda {
 
 struct DeviceProperties {
   std::string name;
-  int architecture;  ///< 90 for sm_90.
+  int architecture;  ///< It is 90 for sm_90.
   int multiprocessors;
   int64_t l2_bytes;
-  int64_t shared_bytes_per_block;  ///< The most that a kernel can opt in to.
+  int64_t shared_bytes_per_block;  ///< A kernel can opt in to this much.
   bool has_memory_pools;
-  int driver_version;  ///< 12030 for a driver of CUDA 12.3.
+  int driver_version;  ///< It is 12030 for a driver of CUDA 12.3.
 };
 
-/// Of the current device by default.
+/// Returns the properties of a device, by default the current one.
 const DeviceProperties& properties(DeviceIndex device = -1);
 
-/// The index of an existing device; -1 is the current one.
+/// Returns the index of a device, where -1 stands for the current one. Throws if it does not exist.
 DeviceIndex resolve(DeviceIndex device);
 
-/// "13.0", or nothing without CUDA.
+/// Returns a version such as "13.0", or an empty string in a build without CUDA.
 std::string runtime_version();
 
 /// Makes a device current for a scope. Does nothing for the CPU and the meta device.
@@ -48,9 +49,9 @@ class DeviceGuard {
   bool switched_ = false;
 };
 
-/// Device memory for use on that device's current stream. Throws OutOfMemoryError.
+/// Returns device memory for use on that device's current stream. Throws OutOfMemoryError.
 Memory allocate(int64_t bytes, DeviceIndex device);
-/// Page-locked host memory.
+/// Returns page-locked host memory.
 Memory allocate_pinned(int64_t bytes);
 
 /// Tells the allocator that the current stream uses this memory.
@@ -65,7 +66,7 @@ inline void* address(const Tensor& tensor) {
   return fields.data();
 }
 
-/// Device memory for one call on the current stream.
+/// Owns temporary device memory for one call on the current stream.
 class Scratch {
  public:
   explicit Scratch(int64_t bytes) : storage_(bytes > 0 ? allocate(bytes, -1) : Memory{}, false) {}
@@ -80,22 +81,24 @@ class Scratch {
 /// dense, and have the same dtype, sizes and strides.
 void copy_bytes(const Tensor& target, const Tensor& source, bool non_blocking);
 
-/// Where a kernel that this thread queues on the current stream of `device` reports bad data. The
-/// result is for the GPU to read, and points to the address of a fault record: see fault.h.
+/// Returns where a kernel reports bad data if this thread queues it on the current stream of
+/// `device`. The result is for the GPU to read, and points to the address of a fault record: see
+/// fault.h.
 int64_t* const* fault_slot(DeviceIndex device);
 
-/// Throws a report of the thread that made a GPU's tensor, if that is another. Call it after the
-/// wait that brings the tensor to the host, so that a result which is handed over keeps its error.
+/// If another thread produced a GPU tensor and has a pending report, throws that report. Call it
+/// after the wait that brings the tensor to the host, so that a result keeps its error when it
+/// passes between threads.
 void throw_faults_of_producer(const Tensor& tensor);
 
 /// Whether this thread is recording a Graph.
 bool capturing();
 
-/// If this thread is recording a Graph, `owner` lives as long as that does.
+/// If this thread is recording a Graph, keeps `owner` alive for as long as that graph lives.
 void keep_for_graph(const std::shared_ptr<const void>& owner);
 
-/// Reserves Philox counters in a capture. Each replay puts the generator's state at the device
-/// address `base`, and the kernel adds `offset` to it.
+/// Locates the Philox counters that a captured kernel uses. Each replay puts the generator's state
+/// at the device address `base`, and the kernel adds `offset` to it.
 struct CapturedCounters {
   const PhiloxState* base;
   uint64_t offset;

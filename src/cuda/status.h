@@ -9,12 +9,12 @@ namespace tenon::cuda {
 
 [[noreturn]] void throw_status(cudaError_t status, const char* call);
 
-/// For when CUDA or a vendor's library finds no memory for `what`. Empties our pool, so that the
-/// next call may.
+/// Throws OutOfMemoryError after CUDA or a vendor's library found no memory for `what`. It first
+/// empties Tenon's pool, so that the next call may succeed.
 [[noreturn]] void throw_out_of_memory(const std::string& what);
 
-/// Vendors report a lack of memory as many kinds of failure, so after one this looks at what is
-/// left.
+/// Calls throw_out_of_memory() if the device is nearly full. Call it after a vendor's library has
+/// failed, since those report a lack of memory as many kinds of failure.
 void throw_if_out_of_memory(const char* what);
 
 inline void check(cudaError_t status, const char* call) {
@@ -23,7 +23,8 @@ inline void check(cudaError_t status, const char* call) {
   }
 }
 
-/// For clean-up, which cannot throw and may run after the runtime has unloaded.
+/// Clears an error instead of throwing it. Clean-up code uses it, since that cannot throw and may
+/// run after the runtime has unloaded.
 inline void ignore(cudaError_t status) noexcept {
   if (status != cudaSuccess) static_cast<void>(cudaGetLastError());
 }

@@ -1,4 +1,4 @@
-// What a Stream points to, and each thread's current one.
+// The state behind a Stream, each thread's current stream, and the pool of streams.
 #pragma once
 
 #include <tenon/cuda.h>
@@ -14,10 +14,12 @@ namespace tenon::cuda {
 
 struct Block;
 
-/// Streams that record graphs are pooled apart, so that no block's stream is ever capturing.
+/// Streams that record graphs are pooled apart from the others, so that a block's home stream is
+/// never capturing.
 enum class StreamKind { kWork, kCapture, kBorrowed };
 
-/// Never destroyed, because blocks point to it: an unused stream waits for its next owner.
+/// A stream's state is never destroyed, because blocks point to it. An unused stream waits in the
+/// pool for its next owner.
 struct detail::StreamState {
   StreamState(cudaStream_t native, DeviceIndex device, StreamKind kind)
       : native(native), device(device), kind(kind) {}
@@ -29,16 +31,17 @@ struct detail::StreamState {
   const DeviceIndex device;
   const StreamKind kind;
   std::atomic<int> handles = 0;
-  GraphState* capture = nullptr;  ///< The graph that this stream is recording.
+  GraphState* capture = nullptr;  ///< The stream is recording this graph, if it is not null.
 
   std::mutex cache_mutex;
-  std::unordered_map<int64_t, std::vector<Block*>> cached;  ///< Free blocks by size.
+  std::unordered_map<int64_t, std::vector<Block*>> cached;  ///< It holds free blocks by their size.
   int64_t cached_bytes = 0;
 };
 
 using detail::StreamState;
 
-/// This thread's stream on a device that resolve() gave, or on the current device.
+/// These return this thread's current stream, on a device that resolve() gave or on the current
+/// device.
 StreamState& current_stream(DeviceIndex device);
 StreamState& current_stream();
 

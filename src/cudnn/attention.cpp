@@ -10,7 +10,7 @@
 namespace tenon::cudnn {
 namespace {
 
-// Places among a plan's addresses.
+// These ids index the addresses that a plan runs on.
 enum Id {
   kQuery,
   kKey,
@@ -166,7 +166,7 @@ class Builder {
     return result;
   }
 
-  // Sums over the heads that share one of the result's.
+  // Multiplies, and then sums over the query heads that share each head of the result.
   void multiply_shared(const Value& a, const Value& b, const Value& result) {
     Shape sizes = result.sizes;
     sizes[1] = a.sizes[1];
@@ -187,7 +187,7 @@ class Builder {
     return result;
   }
 
-  // 1 for each weight that stays.
+  // Returns a tensor with 1 for each attention weight that dropout keeps, and 0 for the others.
   Value dropout_mask(IntArrayRef sizes) {
     const Descriptor& distribution =
         graph_.add(CUDNN_BACKEND_RNG_DESCRIPTOR)

@@ -25,7 +25,7 @@ const Descriptor& add_tensor(Graph& graph, const BatchNorm& problem, int64_t id,
   return graph.tensor(id, kFloat, sizes, strides, kFullAlignment);
 }
 
-// A graph of one operation, whose tensors' ids are their places in `operands`.
+// Runs a graph of one operation. Each tensor's id is its index in `operands`.
 bool run_norm(const BatchNorm& problem, bool forward, ArrayRef<Operand> operands) {
   Request request{
       .key = {forward ? kNormGraph : kNormBackwardGraph, static_cast<int64_t>(operands.size())},

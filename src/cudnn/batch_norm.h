@@ -1,11 +1,12 @@
-// Batch norm graphs, for training.
+// Batch norm graphs, for training. The functions return false if cuDNN has no engine.
 #pragma once
 
 #include "cudnn/plan.h"
 
 namespace tenon::cudnn {
 
-/// Addresses, all fully aligned. Those with a value for each channel are dense float32.
+/// Every address must be a multiple of kFullAlignment. The tensors with a value for each channel
+/// are dense float32.
 struct BatchNorm {
   Shape sizes;
   Shape strides;

@@ -5,7 +5,7 @@
 namespace tenon::cudnn {
 namespace {
 
-// The descriptor of a pass, and its names for x, w, y and the rest.
+// Holds cuDNN's descriptor type for one pass, and the names of that descriptor's attributes.
 struct PassNames {
   cudnnBackendDescriptorType_t kind;
   Descriptor::Name x, w, y, convolution, alpha, beta;
@@ -35,8 +35,8 @@ constexpr PassNames kPassNames[] = {
      .beta = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA},
 };
 
-// The convolution, then the residual, the bias and the ReLU: the one order, with intermediate
-// values in the compute type, for which cuDNN has precompiled engines.
+// Builds the convolution and then its epilogue: the residual, the bias and the ReLU. cuDNN has
+// precompiled engines only for this order, with intermediate values in the compute type.
 class Builder {
  public:
   Builder(Graph& graph, const ConvGeometry& geometry, const ConvOperands& operands)
@@ -86,7 +86,8 @@ class Builder {
     return graph_.tensor(id, g_.dtype, sizes, g_.strides_of(sizes), operands_.alignment[id]);
   }
 
-  // Makes the tensor that the next operation writes: y for the last, else a virtual one.
+  // Makes the tensor that the next operation writes. That is y for the last operation, and
+  // otherwise a virtual tensor.
   void advance() {
     value_ = steps_left_ == 0
                  ? &operand(ConvOperands::kY, g_.y)
@@ -151,7 +152,8 @@ bool run_convolution(const ConvProblem& problem, const ConvTensors& tensors) {
     operands.alignment[id] =
         addresses[id] != nullptr ? alignment_of(addresses[id], kFullAlignment) : 0;
   }
-  // A fusion that needs compiling takes a second for each shape, which a separate pass never costs.
+  // An engine that compiles at run time takes a second for each shape, so a separate pass for the
+  // epilogue is preferred to it.
   Request request{.key = {static_cast<int64_t>(problem.pass), g.channels_last ? 1 : 0,
                           std::bit_cast<int64_t>(tensors.alpha), tensors.relu ? 1 : 0},
                   .dtype = g.dtype,

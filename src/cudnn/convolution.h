@@ -5,11 +5,11 @@
 
 namespace tenon::cudnn {
 
-/// What a convolution's graph depends on besides its geometry and pass.
+/// Holds what a convolution's graph depends on besides its geometry and its pass.
 struct ConvOperands {
   enum Id { kX, kW, kY, kBias, kResidual, kCount };
 
-  std::array<int64_t, kCount> alignment;  ///< In bytes; 0 for an operand that is absent.
+  std::array<int64_t, kCount> alignment;  ///< Each is in bytes, or 0 for an absent operand.
   double alpha = 1;
   bool relu = false;
 };
@@ -17,6 +17,7 @@ struct ConvOperands {
 void describe_convolution(Graph& graph, const ConvGeometry& geometry, ConvPass pass,
                           const ConvOperands& operands);
 
+/// Returns false if cuDNN has no engine for the problem.
 bool run_convolution(const ConvProblem& problem, const ConvTensors& tensors);
 
 }  // namespace tenon::cudnn

@@ -5,7 +5,8 @@
 
 namespace tenon::cudnn {
 
-/// See native::CtcTensors. The blank is 0. Returns false if cuDNN lacks the case.
+/// Computes the losses and their gradient, for tensors as native::CtcTensors describes them. The
+/// blank label is 0. Returns false if cuDNN lacks the case.
 bool run_ctc(const Tensor& log_probs, const Tensor& labels, const Tensor& input_lengths,
              const Tensor& target_lengths, int64_t longest_target, bool deterministic,
              const Tensor& losses, const Tensor& gradient);

@@ -28,7 +28,8 @@ class Descriptor {
   Descriptor& set_children(Name name, ArrayRef<const Descriptor*> children);
   Descriptor& set(Name name, const Descriptor& child) { return set_children(name, {&child}); }
 
-  /// False if cuDNN refuses what was set, which is how it says "unsupported".
+  /// Returns false if cuDNN refuses the attributes, which is how it says that it does not support
+  /// them.
   bool try_finalize() const;
 
   /// Reads up to `capacity` values, and returns how many there are.
@@ -41,7 +42,7 @@ class Descriptor {
     }
   };
   std::unique_ptr<std::remove_pointer_t<cudnnBackendDescriptor_t>, Destroy> native_;
-  mutable std::optional<bool> accepted_;  // Unset until it is finalized.
+  mutable std::optional<bool> accepted_;  // It is empty until the descriptor is finalized.
 };
 
 }  // namespace tenon::cudnn

@@ -23,6 +23,7 @@ std::vector<Descriptor> ask_heuristic(const Descriptor& graph, const Target& tar
   return configs;
 }
 
+// Holds the numerical and behaviour notes with which cuDNN describes an engine.
 class Notes {
  public:
   explicit Notes(const Descriptor& config) {
@@ -45,7 +46,8 @@ class Notes {
   bool compiles() const { return has(behavior_, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION); }
 
  private:
-  static constexpr size_t kRoom = 32;  // More than there are kinds of note, in later releases too.
+  // This exceeds the kinds of note, with room for later releases.
+  static constexpr size_t kRoom = 32;
 
   template <class Note>
   static bool has(const std::vector<Note>& notes, Note note) {

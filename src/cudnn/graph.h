@@ -8,7 +8,8 @@
 
 namespace tenon::cudnn {
 
-/// What plans are made for: a GPU through its handle, or one that is only described.
+/// Names the GPU that plans are made for: a real one through its handle, or one that a descriptor
+/// only describes.
 struct Target {
   cudnnHandle_t handle = nullptr;
   const Descriptor* described = nullptr;
@@ -22,20 +23,22 @@ class Graph {
  public:
   enum Storage { kDevice, kVirtual, kHost };
 
-  /// `id` is the tensor's place among the addresses that a plan runs on. A virtual one has none.
+  /// Adds a tensor. `id` indexes the addresses that a plan runs on. A virtual tensor has no
+  /// address, and needs only a unique id.
   const Descriptor& tensor(int64_t id, ScalarType dtype, IntArrayRef sizes, IntArrayRef strides,
                            int64_t alignment, Storage storage = kDevice);
 
-  /// A descriptor for the caller to fill in, before it is given to another.
+  /// These add a descriptor, which the caller must fill in before giving it to another.
   Descriptor& add(cudnnBackendDescriptorType_t kind);
   Descriptor& add_operation(cudnnBackendDescriptorType_t kind);
 
-  /// The engine configurations that the policy allows, best first. None if cuDNN refuses the graph.
-  /// Call it once. Engines that compile at run time come last, or without `may_compile` not at all.
+  /// Returns the engine configurations that the policy allows, best first, or none if cuDNN refuses
+  /// the graph. Engines that compile at run time come last, and are left out unless `may_compile`
+  /// is set. Call it only once.
   std::vector<Descriptor> engines(const Target& target, const EnginePolicy& policy,
                                   ScalarType dtype, bool may_compile);
 
-  /// Of the tensors that are not virtual.
+  /// Returns the ids of the tensors that are not virtual.
   IntArrayRef ids() const { return ids_; }
 
  private:

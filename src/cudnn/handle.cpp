@@ -6,7 +6,8 @@
 namespace tenon::cudnn {
 namespace {
 
-// A thread that ends leaves its handles to the next. None is destroyed, which is unsafe at exit.
+// A thread that ends leaves its handles to the next. No handle is destroyed, since that is unsafe
+// at exit.
 struct IdleHandles {
   std::mutex mutex;
   std::array<std::vector<cudnnHandle_t>, cuda::kMaxDevices> handles;
@@ -36,7 +37,8 @@ struct ThreadHandles {
 
 cudnnHandle_t take_handle(DeviceIndex device) {
   check_loaded_library();
-  const std::lock_guard lock(idle_handles().mutex);  // Also keeps two creations from overlapping.
+  // The lock also keeps two calls of cudnnCreate() from overlapping.
+  const std::lock_guard lock(idle_handles().mutex);
   std::vector<cudnnHandle_t>& idle = idle_handles().handles[device];
   if (idle.empty()) {
     cudnnHandle_t created = nullptr;

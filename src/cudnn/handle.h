@@ -7,10 +7,10 @@
 
 namespace tenon::cudnn {
 
-/// Throws with the call, the status and cuDNN's reason.
+/// Throws unless the status is success. The message has the call, the status and cuDNN's reason.
 void check(cudnnStatus_t status, const char* call);
 
-/// This thread's handle for the current device, set to the current stream.
+/// Returns this thread's handle for the current device, set to the current stream.
 cudnnHandle_t current_handle();
 
 cudnnDataType_t data_type(ScalarType dtype);

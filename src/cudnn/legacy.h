@@ -12,16 +12,16 @@ using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, cudnnStatus_t (*)(H
 
 template <class Handle>
 Owner<Handle> create(cudnnStatus_t (*make)(Handle*), cudnnStatus_t (*destroy)(Handle)) {
-  current_handle();  // Checks the library before it loads its parts.
+  current_handle();  // This checks the library before cuDNN loads its sub-libraries.
   Handle created = nullptr;
   check(make(&created), "creating a descriptor");
   return {created, destroy};
 }
 
-/// The wrappers keep sizes in range.
+/// Converts a size to int. The wrappers in native/cudnn have checked that it fits.
 inline int narrow(int64_t size) { return static_cast<int>(size); }
 
-/// Of a contiguous tensor with at least 3 dimensions.
+/// Returns the descriptor of a contiguous tensor with at least 3 dimensions.
 inline Owner<cudnnTensorDescriptor_t> describe(IntArrayRef sizes, ScalarType dtype) {
   Owner<cudnnTensorDescriptor_t> owner =
       create(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
@@ -39,7 +39,7 @@ inline Owner<cudnnTensorDescriptor_t> describe(IntArrayRef sizes, ScalarType dty
   return owner;
 }
 
-/// Like check(), but false for "not supported".
+/// Does what check() does, except that it returns false for a "not supported" status.
 inline bool supported(cudnnStatus_t status, const char* call) {
   if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) return false;
   check(status, call);

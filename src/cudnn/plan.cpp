@@ -13,14 +13,14 @@ constexpr size_t kPlansPerThread = 1024;  // A plan takes about 200 kB.
 constexpr size_t kTimedEngines = 12;
 constexpr int kTimedRuns = 3;
 
-// With no plan, it remembers that cuDNN has no engine.
+// An entry without a plan records that cuDNN has no engine for the problem.
 struct Entry {
   Graph graph;
   std::optional<Plan> plan;
 };
 
-// The first plan that runs, or with timing the fastest of the first few. Leaves the result
-// computed.
+// Returns the first plan that runs, or with benchmarking the fastest of the first few. If there is
+// one, the result has been computed on return.
 Entry choose(const Request& request, Addresses addresses, FunctionRef<void(Graph&)> describe) {
   const Target target{current_handle()};
   // Timing may pick another engine, with other roundings, in the next run.
@@ -37,7 +37,7 @@ Entry choose(const Request& request, Addresses addresses, FunctionRef<void(Graph
     try {
       if (!plan || plan->execute(entry.graph, addresses) != CUDNN_STATUS_SUCCESS) continue;
     } catch (const OutOfMemoryError&) {
-      out_of_memory = std::current_exception();  // The next may need less workspace.
+      out_of_memory = std::current_exception();  // The next engine may need less workspace.
       continue;
     }
     if (!timed) return {std::move(entry.graph), std::move(plan)};
@@ -51,8 +51,9 @@ Entry choose(const Request& request, Addresses addresses, FunctionRef<void(Graph
     if (++tried == kTimedEngines) break;
   }
   if (!entry.plan && out_of_memory) std::rethrow_exception(out_of_memory);
-  if (!entry.plan) cuda::throw_if_out_of_memory("cuDNN");  // Or the lack would be remembered.
-  // Later calls must give the same bits as this one.
+  // A lack of memory must not be cached as a lack of engines.
+  if (!entry.plan) cuda::throw_if_out_of_memory("cuDNN");
+  // The chosen plan runs last, so that later calls give the same bits as this one.
   if (entry.plan) check(entry.plan->execute(entry.graph, addresses), "cudnnBackendExecute");
   return entry;
 }

@@ -7,12 +7,12 @@
 
 namespace tenon::cudnn {
 
-/// A graph's tensors by their ids. Those that it lacks are null.
+/// Holds the addresses of a graph's tensors by their ids. An id that the graph lacks has null.
 using Addresses = ArrayRef<void*>;
 
 class Plan {
  public:
-  /// Nothing if the engine turns out not to support the problem.
+  /// Returns nothing if the engine turns out not to support the problem.
   static std::optional<Plan> build(Descriptor config, const Target& target);
 
   /// Queues the work on the current stream.
@@ -26,18 +26,21 @@ class Plan {
   int64_t workspace_bytes_ = 0;
 };
 
-/// The first word of a key. Convolutions use their pass, which is not negative.
+/// The kind is the first word of a cache key. A convolution uses its pass instead, which is not
+/// negative.
 enum GraphKind : int64_t { kNormGraph = -1, kNormBackwardGraph = -2, kAttentionGraph = -3 };
 
 struct Request {
-  CacheKey key;  ///< All that the graph depends on, but for the addresses and what follows here.
+  /// The key holds all that the graph depends on, except the addresses and the fields below.
+  CacheKey key;
   ScalarType dtype;
   EnginePolicy policy;
   bool may_compile;
 };
 
-/// Runs a problem by this thread's plan for it. The first time, `describe` builds the graph and a
-/// plan is chosen; timed selection runs it many times. Returns false if cuDNN has no engine.
+/// Runs a problem with this thread's plan for it. The first time, `describe` builds the graph and a
+/// plan is chosen, which with benchmarking runs the problem many times. Returns false if cuDNN has
+/// no engine.
 bool run(Request request, Addresses addresses, FunctionRef<void(Graph&)> describe);
 
 }  // namespace tenon::cudnn

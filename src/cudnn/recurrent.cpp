@@ -82,7 +82,8 @@ int64_t first_linear_layer_id(const RecurrentLayers& layers, WeightRole role) {
   return 0;
 }
 
-// cuDNN names each gate's part of a weight. The parts must follow each other, as they do in ATen.
+// Asks cuDNN where each weight lies in its packed buffer. cuDNN locates each gate's part
+// separately, and the result is empty unless the parts follow each other as they do in ATen.
 std::vector<int64_t> ask_for_offsets(const RecurrentLayers& layers) {
   const Network network(layers, CUDNN_RNN_ALGO_STANDARD);
   size_t bytes = 0;
@@ -93,7 +94,7 @@ std::vector<int64_t> ask_for_offsets(const RecurrentLayers& layers) {
   const auto itemsize = static_cast<int64_t>(elementSize(layers.dtype));
   const auto matrix = create(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
   const auto vector = create(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
-  alignas(256) static constexpr char kStart = 0;  // Only addresses are computed from it.
+  alignas(256) static constexpr char kStart = 0;  // cuDNN only computes addresses from it.
   std::vector<int64_t> offsets;
   for (int64_t weight = 0; weight < layers.weights(); ++weight) {
     const WeightRole role = layers.role(weight);
@@ -118,7 +119,7 @@ std::vector<int64_t> ask_for_offsets(const RecurrentLayers& layers) {
   return offsets;
 }
 
-// The descriptors and the sizes of one call.
+// Holds the descriptors and the buffer sizes of one call.
 struct Call {
   Call(const RecurrentRun& run, cudnnRNNAlgo_t algorithm, cudnnForwardMode_t mode)
       : network(run.layers, algorithm, run.dropout, run.dropout_state),
@@ -151,8 +152,9 @@ struct Call {
   bool accepted;
 };
 
-// One kernel that keeps the hidden weights on the chip saves the launches of every step. It takes
-// sequences of one length only, and cuDNN refuses it for weights that do not fit.
+// cuDNN's persistent kernel keeps the hidden weights on the chip, which saves the launches of every
+// time step. It takes only sequences of equal lengths, and cuDNN refuses it for weights that do not
+// fit.
 bool prefers_persistent_kernel(const RecurrentRun& run) {
   const RecurrentLayers& layers = run.layers;
   const int64_t batch = run.batch_sizes[0];
@@ -161,13 +163,14 @@ bool prefers_persistent_kernel(const RecurrentRun& run) {
   const bool equal_lengths = run.batch_sizes.back() == batch;
   if (run.batch_sizes.size() == 1 || !equal_lengths) return false;
   if (layers.projected_size > 0 || layers.dtype == kDouble) return false;
-  // It is fast only for these widths in float16. Otherwise it wins while a step is nearly all
-  // launch.
+  // Its arithmetic is fast only in float16 with a hidden size that is a multiple of 128. Otherwise
+  // it wins only while launches take most of a step's time.
   if (layers.dtype == kHalf && layers.hidden_size % 128 == 0) return batch <= 128;
   return batch <= 8 && layers.hidden_size <= 512;
 }
 
-// The backward pass must take the forward one's algorithm, which the reserve's size tells it.
+// The backward pass must use the same algorithm as the forward pass. The reserve buffer is padded
+// so that its size modulo kTagModulus is that algorithm's number.
 constexpr size_t kTagModulus = 4;
 size_t tagged_reserve_size(const Call& call, cudnnRNNAlgo_t algorithm) {
   return (call.reserve_bytes / kTagModulus + 1) * kTagModulus + algorithm;

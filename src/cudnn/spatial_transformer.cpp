@@ -24,7 +24,8 @@ Owner<cudnnTensorDescriptor_t> describe(const Tensor& image) {
   return cudnn::describe(image.sizes(), image.scalar_type());
 }
 
-// 0 or 1, in the type that cuDNN reads factors in for this tensor.
+// Returns the address of a 0 or a 1, in the type in which cuDNN reads scaling factors for this
+// tensor.
 const void* factor(const Tensor& tensor, int value) {
   static constexpr double kDoubles[] = {0, 1};
   static constexpr float kFloats[] = {0, 1};

@@ -33,7 +33,8 @@ void check_loaded_library(size_t release) {
               CUDNN_MINOR, TENON_CUDNN_BUILT_WITH, CUDNN_MAJOR, loaded_path().string(),
               version_of(release));
   if (TENON_CUDNN_IS_STATIC) return;
-  // cuDNN ends the process if it cannot find one of these, so look first, as it would.
+  // cuDNN ends the process if it cannot find one of its sub-libraries, so they are loaded here
+  // first, from the places where it would look.
   for (const char* part : {"graph", "ops", "adv"}) {
     const std::string name = fmt::format("libcudnn_{}.so.{}", part, CUDNN_MAJOR);
     LoadedLibrary library = load_shared_library(loaded_path().replace_filename(name));

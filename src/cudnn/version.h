@@ -8,12 +8,13 @@
 
 namespace tenon::cudnn {
 
-/// 91900.
+/// Returns the loaded library's release as a number, such as 91900.
 size_t loaded_release();
-/// "9.19.0".
+/// Returns the same as text, such as "9.19.0".
 std::string loaded_version();
 
-/// Throws if the loaded library does not fit the headers, or lacks a part that it loads lazily.
+/// Throws if the loaded library does not fit the headers, or lacks a sub-library that it loads
+/// lazily.
 void check_loaded_library(size_t release = loaded_release());
 
 struct AttentionCase {
@@ -22,10 +23,11 @@ struct AttentionCase {
   int64_t head_size, keys;
 };
 
-/// Whether a release, such as 91900, computes a case rightly. It may plan others too.
+/// Whether a release, such as 91900, computes a case correctly. It may accept other cases too, and
+/// get them wrong.
 bool has_attention(const AttentionCase& wanted, size_t release = loaded_release());
 
-/// Whether a release computes every pass of a convolution rightly.
+/// Whether a release computes every pass of a convolution correctly.
 bool has_convolution(const ConvGeometry& geometry, size_t release = loaded_release());
 
 /// Whether the persistent RNN kernels can be trusted on a GPU.

@@ -1,5 +1,5 @@
-// The safetensors format: the header's length in 8 bytes, the header in JSON, and then the tensors'
-// little-endian bytes with no gap between them.
+// Reading and writing safetensors. A file has the header's length in 8 bytes, the header in JSON,
+// and then the tensors' little-endian bytes with no gap between them.
 #include <tenon/functions.h>
 #include <tenon/safetensors.h>
 
@@ -20,7 +20,7 @@ static_assert(std::endian::native == std::endian::little);
 
 using Json = nlohmann::json;
 
-constexpr uint64_t kMaxHeaderBytes = 100'000'000;  // The reference library's limit.
+constexpr uint64_t kMaxHeaderBytes = 100'000'000;  // This is the reference library's limit.
 constexpr detail::JsonLimits kLimits{.depth = 32, .items = 4096, .shape_key = "shape"};
 constexpr std::string_view kMetadata = "__metadata__";
 
@@ -67,7 +67,7 @@ Json read_json(std::ifstream& file, uint64_t length) {
   return Json::parse(text);
 }
 
-// In the order of their bytes, which must fill the rest of the file exactly.
+// Returns the entries in the order of their bytes, which must fill the rest of the file exactly.
 std::vector<Entry> read_header(std::ifstream& file, uint64_t file_bytes) {
   uint64_t length = 0;
   TENON_CHECK(file.read(reinterpret_cast<char*>(&length), sizeof(length)),
@@ -113,7 +113,8 @@ Tensor read_tensor(std::ifstream& file, const Entry& entry, Device device) {
 
 std::string header_for(const std::vector<const std::pair<const std::string, Tensor>*>& items) {
   Json header = Json::object();
-  header[std::string(kMetadata)] = {{"format", "pt"}};  // Which transformers asks of a checkpoint.
+  // Hugging Face's transformers library requires this entry of a checkpoint.
+  header[std::string(kMetadata)] = {{"format", "pt"}};
   size_t offset = 0;
   for (const auto* item : items) {
     const Tensor& tensor = item->second;
@@ -131,7 +132,7 @@ std::string header_for(const std::vector<const std::pair<const std::string, Tens
 
 using Tensors = std::map<std::string, Tensor>;
 
-// With its size.
+// Returns the open file and its size.
 std::pair<std::ifstream, uint64_t> open_file(const std::filesystem::path& path) {
   std::error_code status;
   const uint64_t bytes = std::filesystem::file_size(path, status);
@@ -150,7 +151,8 @@ Tensors load_file(const std::filesystem::path& path, Device device) {
   return tensors;
 }
 
-// The index's names only choose among the files that its folder lists, and never make a path.
+// A shard's name only selects among the files in the index's folder. It never becomes part of a
+// path, so it cannot lead outside that folder.
 Tensors load_shards(const std::filesystem::path& index, Device device) {
   auto [file, bytes] = open_file(index);
   TENON_CHECK(bytes <= kMaxHeaderBytes, "the index has {} bytes, above the limit of {}", bytes,

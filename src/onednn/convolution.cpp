@@ -78,7 +78,8 @@ class Planner {
     return kFormats[g_.channels_last ? 1 : 0][stride_.size() - 1];
   }
   Descriptor given(IntArrayRef sizes) const { return {dims_of(sizes), type_, format()}; }
-  // The fast kernels read channels-last as it is, and all else in blocks of channels.
+  // The fast kernels read channels-last tensors directly. For any other format, oneDNN chooses a
+  // layout with blocked channels.
   Descriptor wanted(IntArrayRef sizes) const {
     return {dims_of(sizes), type_, g_.channels_last ? format() : Format::any};
   }

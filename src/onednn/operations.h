@@ -1,5 +1,5 @@
-// Convolutions and matrix products of float32 and bfloat16. Each returns false, having written
-// nothing that matters, unless oneDNN has a fast implementation.
+// Convolutions and GEMMs of float32 and bfloat16. Each function returns false if oneDNN has no fast
+// implementation, and the caller must then compute the whole result itself.
 #pragma once
 
 #include "core/problems/conv_geometry.h"
@@ -7,17 +7,18 @@
 
 namespace tenon::onednn {
 
-/// Without them, oneDNN emulates bfloat16 and converts it one element at a time, which is a hundred
-/// times slower than Tenon's casts. The caller should then pass float32.
+/// Whether the CPU has bfloat16 instructions. Without them, oneDNN converts one element at a time,
+/// which is a hundred times slower than Tenon's casts, so the caller should pass float32.
 bool has_bfloat16_instructions();
 
 /// The tensors are dense in the geometry's format. Only the forward pass has an epilogue.
 bool run_convolution(const ConvGeometry& geometry, ConvPass pass, const ConvTensors& tensors);
 
-/// It has no addend, and with a bias its alpha is 1.
+/// This GEMM takes no addend, so the caller must add one itself. If there is a bias, alpha must be
+/// 1.
 bool run_gemm(const Gemm& gemm);
 
-/// "2.6.3", of the loaded library.
+/// Returns the loaded library's version, such as "2.6.3".
 std::string loaded_version();
 
 }  // namespace tenon::onednn

@@ -22,7 +22,8 @@ struct Buffer {
   Storage storage;
 };
 
-// One weight may be read in several ways, as when it is transposed for one layer.
+// Holds a weight in one packed layout. A weight may have several, as when one layer reads it
+// transposed.
 struct Packed {
   Packed(const Descriptor& from, const Descriptor& to) : from(from), to(to), buffer(to) {}
 
@@ -99,7 +100,8 @@ class Primitive {
     bind_if_packed(port, packed, made);
   }
 
-  // Binds the port to its packed weight. If there is none yet, that in `made` is kept, if any.
+  // Binds the port to its packed weight and returns true, if that exists. Otherwise it stores the
+  // copy in `made`, if there is one.
   static bool bind_if_packed(Port& port, PackedWeight& packed, std::list<Packed>& made) {
     const std::lock_guard lock(packed.mutex);
     if (packed.layouts == nullptr) packed.layouts = std::make_shared<std::list<Packed>>();
@@ -121,8 +123,9 @@ class Primitive {
   std::unordered_map<int, dnnl::memory> arguments_;
 };
 
-// libtorch has its own copy of oneDNN, and both export the function that generates the GEMM's
-// kernels. Where the linker binds ours to libtorch's, our copy never gets them.
+// libtorch has its own copy of oneDNN, and both copies export the function that generates the GEMM
+// kernels. If the dynamic linker binds this copy's calls to libtorch's function, this copy never
+// gets its kernels.
 bool gemm_has_kernels() {
   static const bool works = [] {
     const float one = 1;

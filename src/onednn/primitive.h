@@ -16,10 +16,10 @@ using Format = dnnl::memory::format_tag;
 
 const dnnl::engine& engine();
 
-/// Of float32 or bfloat16.
+/// The dtype must be float32 or bfloat16.
 dnnl::memory::data_type data_type(ScalarType dtype);
 
-/// What is done to a result, in the order of the calls.
+/// Collects the steps that a primitive applies to its result, in the order of the calls.
 class Epilogue {
  public:
   void scale(double factor);
@@ -35,7 +35,8 @@ class Epilogue {
   dnnl::post_ops steps_;
 };
 
-/// `hint` is a forward pass's plan, or nothing. Throws dnnl::error if there is no implementation.
+/// Returns oneDNN's choice of implementation. For a backward pass, `hint` holds the forward pass's
+/// choice, and otherwise it is empty. Throws dnnl::error if there is no implementation.
 template <class Primitive, class... Hint, class... Arguments>
 typename Primitive::primitive_desc choose(const Epilogue& epilogue, const std::tuple<Hint...>& hint,
                                           const Arguments&... arguments) {
@@ -51,7 +52,8 @@ typename Primitive::primitive_desc choose(const Epilogue& epilogue, const std::t
       hint);
 }
 
-/// A tensor as the caller has it. It is converted to or from what the primitive wants.
+/// Describes a tensor in the caller's layout. It is converted to or from the layout that the
+/// primitive wants.
 struct Operand {
   enum Use { kRead, kWritten, kUpdated };
 
@@ -65,9 +67,9 @@ struct Plan {
   std::vector<Operand> operands;
 };
 
-/// `key` holds all that `plan` depends on, and `addresses` are in the order of its operands. With
-/// `packed`, the weights are converted only once. Returns false, having written nothing, unless
-/// oneDNN has a fast implementation.
+/// Runs this thread's cached primitive for `key`, which must hold all that `plan` depends on.
+/// `addresses` are in the order of the plan's operands. With `packed`, the weights are converted
+/// only once. Returns false, having written nothing, if oneDNN has no fast implementation.
 bool run(CacheKey key, FunctionRef<Plan()> plan, ArrayRef<const void*> addresses,
          PackedWeight* packed);
 

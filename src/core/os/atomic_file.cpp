@@ -16,7 +16,8 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
   const bool replacing = stat(path_.c_str(), &old) == 0;
   if (replacing) {
     TENON_CHECK(S_ISREG(old.st_mode), "cannot write {}: it is not a regular file", path_);
-    // Write through a link, not over it. Another process may have removed the file by now.
+    // A symbolic link must keep pointing to the new file. Another process may have removed the old
+    // one by now.
     std::error_code gone;
     if (const auto target = std::filesystem::canonical(path_, gone); !gone) path_ = target;
   }

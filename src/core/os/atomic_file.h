@@ -6,7 +6,8 @@
 
 namespace tenon {
 
-/// Writes beside `path`, and renames on commit(). Without a commit, nothing is left behind.
+/// Writes a temporary file beside `path`, and renames it to `path` on commit(). Without a commit,
+/// nothing is left behind.
 class AtomicFile {
  public:
   explicit AtomicFile(std::string path);
@@ -15,7 +16,7 @@ class AtomicFile {
   ~AtomicFile();
 
   void write(std::string_view bytes);
-  /// `durable` waits for the disk first, so that a power cut also leaves a whole file.
+  /// With `durable`, it waits for the disk first, so that a power cut also leaves a whole file.
   void commit(bool durable);
 
  private:

@@ -7,7 +7,8 @@
 namespace tenon {
 namespace {
 
-// Version 2 has both numbers in one file. No quota reads as "max" there, and as -1 in version 1.
+// Version 2 of control groups has the quota and the period in one file. A group without a quota has
+// "max" there, and -1 in version 1.
 int64_t cores_of(const std::filesystem::path& group) {
   int64_t quota = 0, period = 0;
   if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {

@@ -6,8 +6,8 @@
 
 namespace tenon {
 
-/// The tightest CPU quota of this process's control groups, in cores and rounded up. /proc and /sys
-/// are looked for under `root`.
+/// Returns the tightest CPU quota of this process's control groups, in cores and rounded up. It
+/// looks for /proc and /sys under `root`.
 std::optional<int> cpu_quota(const std::filesystem::path& root = "/");
 
 }  // namespace tenon

@@ -17,7 +17,7 @@ struct Registry {
 void lock_all();
 void unlock_all();
 
-// The outer level comes first, which is the order of locking.
+// The registries are in the order of locking, with the outer level first.
 std::array<Registry, 2>& registries() {
   static auto* const instance = [] {
     pthread_atfork(lock_all, unlock_all, unlock_all);

@@ -7,27 +7,28 @@ namespace tenon {
 
 struct PackedWeight;
 
-/// Always that of a plain convolution y = x * w. A transposed one is its kBackwardData pass.
+/// Describes a plain convolution y = x * w. A transposed convolution is described as the
+/// kBackwardData pass of a plain one.
 struct ConvGeometry {
-  Shape x;  ///< [N, C, spatial...]
-  Shape w;  ///< [K, C / groups, spatial...]
-  Shape y;  ///< [N, K, spatial...]
+  Shape x;  ///< It is [N, C, spatial...].
+  Shape w;  ///< It is [K, C / groups, spatial...].
+  Shape y;  ///< It is [N, K, spatial...].
   Shape stride, padding, dilation;
   int64_t groups = 1;
   ScalarType dtype = kFloat;
   bool channels_last = false;
 
-  /// The packed strides of x, w or y in the one format that all three share.
+  /// Returns the dense strides of x, w or y in the memory format that all three share.
   Shape strides_of(IntArrayRef sizes) const {
     return channels_last ? dense_strides(sizes, channels_last_order(sizes.size()))
                          : dense_strides(sizes);
   }
 };
 
-/// Which of the three tensors is computed from the other two: y, x or w.
+/// Says which of the three tensors is computed from the other two: y, x or w.
 enum class ConvPass { kForward, kBackwardData, kBackwardWeight };
 
-/// How cuDNN's engine is chosen.
+/// Says how cuDNN's engine is chosen.
 struct EnginePolicy {
   bool benchmark = false;
   bool deterministic = false;
@@ -40,14 +41,15 @@ struct ConvProblem {
   EnginePolicy policy;
 };
 
-/// The forward pass gives y = relu(x * w + alpha * residual + bias), each part being optional.
+/// The forward pass gives y = relu(x * w + alpha * residual + bias). The residual, the bias and the
+/// ReLU are each optional.
 struct ConvTensors {
   Tensor x, w, y;
   Tensor bias = {};
   Tensor residual = {};
   double alpha = 1;
   bool relu = false;
-  PackedWeight* packed = nullptr;  ///< Of w, if that is constant.
+  PackedWeight* packed = nullptr;  ///< If w is constant, a back end may keep its packed form here.
 };
 
 }  // namespace tenon

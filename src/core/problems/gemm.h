@@ -1,14 +1,14 @@
-// A batched matrix product in the terms that BLAS libraries take.
+// A batched matrix product (GEMM) in the terms that BLAS libraries take.
 #pragma once
 
 #include <tenon/scalar_type.h>
 
 namespace tenon {
 
-/// A batch of matrices whose rows, or if `transposed` whose columns, are dense.
+/// Describes a batch of row-major matrices, or of column-major ones if `transposed` is set.
 struct Matrix {
   void* data;
-  int64_t leading;  ///< Elements from one dense line to the next.
+  int64_t leading;  ///< This is the stride between rows, or between columns if transposed.
   int64_t batch_stride;
   bool transposed;
 };
@@ -17,18 +17,20 @@ enum class Activation { kNone, kRelu, kGeluTanh, kGelu };
 
 struct PackedWeight;
 
-/// d = activation(alpha * a * b + beta * d + bias), with a of [m, k] and b of [k, n]. No size is
-/// zero, d is not transposed, and it is not read if beta is 0.
+/// Describes d = activation(alpha * a * b + beta * d + bias), where a is [m, k] and b is [k, n]. No
+/// size is zero. The matrix d is not transposed, and is not read if beta is 0.
 struct Gemm {
   int64_t batch, m, n, k;
   Matrix a, b, d;
   ScalarType dtype;
-  ScalarType result_dtype;  ///< Of d and bias: `dtype`, or float32 for the 16-bit types.
+  /// This is the dtype of d and the bias. It equals `dtype`, or may be float32 if that is a 16-bit
+  /// float.
+  ScalarType result_dtype;
   double alpha, beta;
-  const void* bias;  ///< n dense elements, or null.
+  const void* bias;  ///< It points to n dense elements, or is null.
   Activation activation;
-  const void* addend;    ///< Laid out as d, and read in its place; or null.
-  PackedWeight* packed;  ///< Of b, if that is constant; or null.
+  const void* addend;    ///< Unless it is null, beta scales it instead of d. It has d's layout.
+  PackedWeight* packed;  ///< If b is constant, a back end may keep its packed form here.
 };
 
 }  // namespace tenon

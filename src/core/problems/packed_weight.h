@@ -9,7 +9,7 @@ namespace tenon {
 
 struct PackedWeight {
   ForkSafeMutex mutex;
-  std::shared_ptr<void> layouts;  ///< The back end's own.
+  std::shared_ptr<void> layouts;  ///< Only the back end knows the type that this points to.
 };
 
 }  // namespace tenon

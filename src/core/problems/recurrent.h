@@ -7,17 +7,17 @@
 
 namespace tenon {
 
-/// In the order of ATen's and cuDNN's modes.
+/// The order is that of ATen's and cuDNN's RNN modes.
 enum class Cell { kRelu, kTanh, kLstm, kGru };
 
-/// The weights of one layer in one direction, in ATen's order.
+/// These are the weights of one layer in one direction, in ATen's order.
 enum class WeightRole { kInput, kHidden, kInputBias, kHiddenBias, kProjection };
 
 struct RecurrentLayers {
   Cell cell;
   ScalarType dtype;
   int64_t input_size, hidden_size;
-  int64_t projected_size;  ///< 0 without a projection.
+  int64_t projected_size;  ///< It is 0 if there is no projection.
   int64_t depth, directions;
   bool biased;
 
@@ -56,19 +56,20 @@ struct RecurrentLayers {
   }
 };
 
-/// The tensors are contiguous. Sequences are packed: step after step, each with a row for every
-/// sequence that is still going. `cx` and `cy` are for an LSTM alone.
+/// Describes one forward pass. The tensors are contiguous. The sequences are packed: time step
+/// follows time step, each with a row for every sequence that has not yet ended. Only an LSTM has
+/// `cx` and `cy`.
 struct RecurrentRun {
   RecurrentLayers layers;
-  std::vector<int64_t> batch_sizes;  ///< Of each step. They are positive, and never grow.
+  std::vector<int64_t> batch_sizes;  ///< Each time step has one. They are positive, and never grow.
   Tensor input, hx, cx;
   Tensor output = {}, hy = {}, cy = {};
-  double dropout = 0;                              ///< Between layers.
-  Tensor packed_weights = {}, dropout_state = {};  ///< For cuDNN.
+  double dropout = 0;                              ///< It applies between layers.
+  Tensor packed_weights = {}, dropout_state = {};  ///< Only cuDNN uses these.
 };
 
-/// The first three are given, and only `output` is required. The rest are filled: `packed_weights`,
-/// if it is defined, by adding.
+/// The caller gives the first three gradients, of which only `output` is required. The back end
+/// fills the rest. If `packed_weights` is defined, it adds to that one.
 struct RecurrentGradients {
   Tensor output, hy, cy;
   Tensor input, hx, cx, packed_weights;

@@ -30,8 +30,9 @@ bool is_broadcast(const Tensor& tensor, int64_t dim) {
   return tensor.size(dim) > 1 && tensor.stride(dim) == 0;
 }
 
-// cuDNN wants a mask's every query, so one that is broadcast over them stays with the native
-// kernels, which need no such copy. A float32 mask would lose digits.
+// cuDNN needs a mask with a value for every query and key. A mask that is broadcast over those
+// stays with the native kernels, which need no copy of it. So does a float32 mask, which would lose
+// digits in a cast.
 bool takes_mask(const Tensor& mask, const Tensor& query) {
   if (!mask.defined()) return true;
   const bool has_every_score = !is_broadcast(mask, 2) && !is_broadcast(mask, 3);
@@ -59,7 +60,8 @@ bool is_supported(const Attention& problem, bool backward) {
                                .keys = key.size(2)});
 }
 
-// Without zero strides, and with strides that are aligned at sizes of 1 too.
+// Returns a view or a copy that has no zero strides, and whose strides are aligned even in
+// dimensions of size 1.
 Tensor aligned(const Tensor& tensor) {
   const bool usable = has_aligned_rows(tensor) && !is_broadcast(tensor, 0) &&
                       !is_broadcast(tensor, 1) && !is_broadcast(tensor, 2);

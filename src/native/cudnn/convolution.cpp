@@ -1,4 +1,4 @@
-// Convolution through cuDNN, and which cuDNN that is.
+// Convolution through cuDNN, and the version of the loaded cuDNN.
 #include "Config.h"
 #include "native/engines/backends.h"
 
@@ -21,8 +21,8 @@ namespace tenon::native {
 std::string cudnn_version() { return cudnn::loaded_version(); }
 
 bool try_cudnn_convolution(const ConvProblem& problem, const ConvTensors& tensors) {
-  // Engines for more than 2^31 elements are few and have had faults, so the native kernels do
-  // those.
+  // cuDNN has few engines for 2^31 elements or more, and those have had faults, so the native
+  // kernels take such problems.
   const ConvGeometry& geometry = problem.geometry;
   if (std::max(product(geometry.x), product(geometry.y)) > INT32_MAX) return false;
   return cudnn::has_convolution(geometry) && cudnn::run_convolution(problem, tensors);

@@ -21,7 +21,8 @@ bool try_cudnn_ctc(const CtcTensors& t, int64_t longest_target, bool determinist
   if (t.log_probs.scalar_type() != kFloat || t.log_probs.numel() > INT32_MAX ||
       longest_target > kLongestTarget)
     return false;
-  // Told of short targets, cuDNN's kernel writes past the end of its shared memory.
+  // cuDNN is always told the longest possible target, because with a shorter one its kernel writes
+  // past the end of its shared memory.
   return cudnn::run_ctc(t.log_probs, t.labels, t.input_lengths, t.target_lengths, kLongestTarget,
                         deterministic, t.losses, t.gradient);
 }

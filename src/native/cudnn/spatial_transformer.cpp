@@ -26,7 +26,8 @@ namespace {
 constexpr int64_t kMostChannels = 1024;
 constexpr int64_t kLargestBatch = 65535;
 
-// cuDNN accepts more than it computes correctly. A side of 1 makes it divide by zero.
+// cuDNN accepts more than it computes correctly. For example, a height or a width of 1 makes it
+// divide by zero.
 bool is_supported(const Tensor& tensor, int64_t height_dim) {
   if (tensor.scalar_type() == kBFloat16 || tensor.numel() == 0) return false;
   const bool small_enough = tensor.numel() <= INT32_MAX && tensor.size(0) <= kLargestBatch;
@@ -37,7 +38,8 @@ bool can_sample(const Tensor& input, const Tensor& out) {
   return is_supported(input, 2) && is_supported(out, 2) && input.size(1) <= kMostChannels;
 }
 
-// Dense and aligned, with huge and NaN coordinates moved to a place that is as far outside.
+// Returns a dense, aligned copy of a grid. Huge and NaN coordinates become small ones that are
+// still outside the image.
 Tensor clamped_grid(const Tensor& grid) {
   constexpr double kOutside = 4;
   return grid.fmax(grid.new_full({}, -kOutside)).clamp_max_(kOutside).contiguous();

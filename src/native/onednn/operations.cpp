@@ -1,4 +1,4 @@
-// Convolutions and matrix products through oneDNN, and which oneDNN that is.
+// Convolutions and matrix products through oneDNN, and the version of the loaded oneDNN.
 #include "Config.h"
 #include "native/engines/backends.h"
 
@@ -60,7 +60,7 @@ bool onednn_takes(ScalarType dtype) {
   return (dtype == kFloat || dtype == kBFloat16) && globalContext().userEnabledMkldnn();
 }
 
-// Its kernels keep byte offsets in 32 bits here and there.
+// Some of oneDNN's kernels keep byte offsets in 32 bits.
 constexpr int64_t kMostElements = INT32_MAX / 4;
 
 bool try_onednn_convolution(const ConvGeometry& geometry, ConvPass pass,
@@ -72,7 +72,7 @@ bool try_onednn_convolution(const ConvGeometry& geometry, ConvPass pass,
 }
 
 bool try_onednn_gemm(const Gemm& gemm) {
-  if (is_emulated(gemm.dtype)) return false;  // The caller widens it, and comes back.
+  if (is_emulated(gemm.dtype)) return false;  // The caller then retries in float32.
   const auto fits = [](const Matrix& matrix, int64_t rows, int64_t columns) {
     return matrix.leading * (matrix.transposed ? columns : rows) <= kMostElements;
   };
