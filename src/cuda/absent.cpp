@@ -56,8 +56,8 @@ double Timer::elapsed_seconds() { absent(); }
 const DeviceProperties& properties(DeviceIndex) { absent(); }
 DeviceIndex resolve(DeviceIndex) { absent(); }
 std::string runtime_version() { return {}; }
-void DeviceGuard::enter(DeviceIndex) { absent(); }
-void DeviceGuard::leave() noexcept {}
+bool enter_device(DeviceIndex) { absent(); }
+void leave_device() noexcept {}
 Memory allocate(int64_t, DeviceIndex) { absent(); }
 Memory allocate_pinned(int64_t) { absent(); }
 void note_use(const Memory&) { absent(); }

@@ -98,13 +98,13 @@ DeviceIndex device_with_context() noexcept {
 CleanupGuard::CleanupGuard(DeviceIndex device) noexcept
     : switched_(device != selected_device() && push_context(device) == cudaSuccess) {}
 
-void DeviceGuard::enter(DeviceIndex device) {
+bool enter_device(DeviceIndex device) {
   const DeviceIndex current = current_device();
-  if (device < 0 || device == current) return;
+  if (device < 0 || device == current) return false;
   check(push_context(resolve(device)), "selecting the device");
-  switched_ = true;
+  return true;
 }
 
-void DeviceGuard::leave() noexcept { pop_context(); }
+void leave_device() noexcept { pop_context(); }
 
 }  // namespace tenon::cuda

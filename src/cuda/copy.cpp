@@ -27,8 +27,8 @@ void copy_between_gpus(const Tensor& target, const Tensor& source) {
   check(order_after(stream, source_stream), "cudaStreamWaitEvent");
   enable_peer_access(to, from);
   enable_peer_access(from, to);
-  check(cudaMemcpyPeerAsync(address(target), to, address(source), from, source.nbytes(),
-                            stream.native),
+  check(cudaMemcpyPeerAsync(device_address(target), to, device_address(source), from,
+                            source.nbytes(), stream.native),
         "cudaMemcpyPeerAsync");
   check(order_after(source_stream, stream), "cudaStreamWaitEvent");
 }
@@ -39,8 +39,8 @@ void copy_bytes(const Tensor& target, const Tensor& source, bool non_blocking) {
   const DeviceGuard guard(target.is_cuda() ? target.device() : source.device());
   check_not_capturing("copy between devices");
   if (target.is_cuda() && source.is_cuda()) return copy_between_gpus(target, source);
-  check(cudaMemcpyAsync(address(target), address(source), source.nbytes(), cudaMemcpyDefault,
-                        current_stream().native),
+  check(cudaMemcpyAsync(device_address(target), device_address(source), source.nbytes(),
+                        cudaMemcpyDefault, current_stream().native),
         "cudaMemcpyAsync");
   if (!non_blocking) Stream::current().synchronize();
 }

@@ -6,8 +6,8 @@
 
 #include <memory>
 
+#include "core/device_access.h"
 #include "core/generator.h"
-#include "core/tensor_impl.h"
 
 namespace tenon::cuda {
 
@@ -30,41 +30,13 @@ DeviceIndex resolve(DeviceIndex device);
 /// Returns a version such as "13.0", or an empty string in a build without CUDA.
 std::string runtime_version();
 
-/// Makes a device current for a scope. Does nothing for the CPU and the meta device.
-class DeviceGuard {
- public:
-  explicit DeviceGuard(Device device) {
-    if (device.is_cuda()) enter(device.index());
-  }
-  DeviceGuard(const DeviceGuard&) = delete;
-  DeviceGuard& operator=(const DeviceGuard&) = delete;
-  ~DeviceGuard() {
-    if (switched_) leave();
-  }
-
- private:
-  void enter(DeviceIndex device);
-  void leave() noexcept;
-
-  bool switched_ = false;
-};
+using tenon::DeviceGuard;
+inline void* address(const Tensor& tensor) { return device_address(tensor); }
 
 /// Returns device memory for use on that device's current stream. Throws OutOfMemoryError.
 Memory allocate(int64_t bytes, DeviceIndex device);
 /// Returns page-locked host memory.
 Memory allocate_pinned(int64_t bytes);
-
-/// Tells the allocator that the current stream uses this memory.
-void note_use(const Memory& memory);
-
-/// The address to hand to a kernel, on any device; null for an undefined tensor. Work on a GPU
-/// must get its addresses here, or the memory could be reused under it.
-inline void* address(const Tensor& tensor) {
-  if (!tensor.defined()) return nullptr;
-  const TensorImpl& fields = impl(tensor);
-  if (fields.device.is_cuda()) note_use(fields.storage->memory);
-  return fields.data();
-}
 
 /// Owns temporary device memory for one call on the current stream.
 class Scratch {

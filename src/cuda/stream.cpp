@@ -87,7 +87,7 @@ void Stream::wait(const Stream& other) const {
 
 void Stream::record(const Tensor& tensor) const {
   const StreamGuard guard(*this);
-  address(tensor);
+  device_address(tensor);
 }
 
 }  // namespace tenon::cuda

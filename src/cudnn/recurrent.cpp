@@ -11,8 +11,6 @@
 namespace tenon::cudnn {
 namespace {
 
-using cuda::address;
-
 Tensor new_bytes(size_t count, Device device) {
   const auto size = static_cast<int64_t>(count);
   return make_tensor(cuda::allocate(size, device.index()), /*borrowed=*/false, size, 1, kByte,
@@ -45,7 +43,7 @@ class Network {
                   state.nbytes());
       dropout_ = new_dropout();
       check(cudnnRestoreDropoutDescriptor(dropout_.get(), current_handle(),
-                                          static_cast<float>(dropout), address(state),
+                                          static_cast<float>(dropout), device_address(state),
                                           state.nbytes(), 0),
             "cudnnRestoreDropoutDescriptor");
     }
@@ -185,14 +183,14 @@ bool run_forward(const RecurrentRun& run, cudnnRNNAlgo_t algorithm, Tensor* rese
   const Tensor kept = reserve != nullptr
                           ? new_bytes(tagged_reserve_size(call, algorithm), run.input.device())
                           : Tensor();
-  const bool done =
-      supported(cudnnRNNForward(current_handle(), call.network.get(), mode, nullptr, call.x.get(),
-                                address(run.input), call.y.get(), address(run.output), call.h.get(),
-                                address(run.hx), address(run.hy), call.c.get(), address(run.cx),
-                                address(run.cy), run.packed_weights.nbytes(),
-                                address(run.packed_weights), call.work_bytes, work.data(),
-                                kept.defined() ? call.reserve_bytes : 0, address(kept)),
-                "cudnnRNNForward");
+  const bool done = supported(
+      cudnnRNNForward(current_handle(), call.network.get(), mode, nullptr, call.x.get(),
+                      device_address(run.input), call.y.get(), device_address(run.output),
+                      call.h.get(), device_address(run.hx), device_address(run.hy), call.c.get(),
+                      device_address(run.cx), device_address(run.cy), run.packed_weights.nbytes(),
+                      device_address(run.packed_weights), call.work_bytes, work.data(),
+                      kept.defined() ? call.reserve_bytes : 0, device_address(kept)),
+      "cudnnRNNForward");
   if (done && reserve != nullptr) *reserve = kept;
   return note_backend_if(done, Backend::kCudnn);
 }
@@ -229,30 +227,31 @@ bool run_recurrent_backward(const RecurrentRun& run, const RecurrentGradients& g
               "expected the forward pass's reserve of {} bytes, got {}",
               tagged_reserve_size(call, algorithm), reserve.nbytes());
   const cuda::Scratch work(static_cast<int64_t>(call.work_bytes));
-  const bool done =
-      supported(cudnnRNNBackwardData_v8(
-                    current_handle(), call.network.get(), nullptr, call.y.get(),
-                    address(run.output), address(gradients.output), call.x.get(),
-                    address(gradients.input), call.h.get(), address(run.hx), address(gradients.hy),
-                    address(gradients.hx), call.c.get(), address(run.cx), address(gradients.cy),
-                    address(gradients.cx), run.packed_weights.nbytes(), address(run.packed_weights),
-                    call.work_bytes, work.data(), call.reserve_bytes, address(reserve)),
-                "cudnnRNNBackwardData_v8");
+  const bool done = supported(
+      cudnnRNNBackwardData_v8(
+          current_handle(), call.network.get(), nullptr, call.y.get(), device_address(run.output),
+          device_address(gradients.output), call.x.get(), device_address(gradients.input),
+          call.h.get(), device_address(run.hx), device_address(gradients.hy),
+          device_address(gradients.hx), call.c.get(), device_address(run.cx),
+          device_address(gradients.cy), device_address(gradients.cx), run.packed_weights.nbytes(),
+          device_address(run.packed_weights), call.work_bytes, work.data(), call.reserve_bytes,
+          device_address(reserve)),
+      "cudnnRNNBackwardData_v8");
   if (!note_backend_if(done, Backend::kCudnn) || !gradients.packed_weights.defined()) return done;
-  return supported(
-      cudnnRNNBackwardWeights_v8(
-          current_handle(), call.network.get(), CUDNN_WGRAD_MODE_ADD, nullptr, call.x.get(),
-          address(run.input), call.h.get(), address(run.hx), call.y.get(), address(run.output),
-          gradients.packed_weights.nbytes(), address(gradients.packed_weights), call.work_bytes,
-          work.data(), call.reserve_bytes, address(reserve)),
-      "cudnnRNNBackwardWeights_v8");
+  return supported(cudnnRNNBackwardWeights_v8(
+                       current_handle(), call.network.get(), CUDNN_WGRAD_MODE_ADD, nullptr,
+                       call.x.get(), device_address(run.input), call.h.get(),
+                       device_address(run.hx), call.y.get(), device_address(run.output),
+                       gradients.packed_weights.nbytes(), device_address(gradients.packed_weights),
+                       call.work_bytes, work.data(), call.reserve_bytes, device_address(reserve)),
+                   "cudnnRNNBackwardWeights_v8");
 }
 
 Tensor make_dropout_state(double dropout, int64_t seed, Device device) {
   Tensor state = new_bytes(dropout_state_bytes(), device);
   check(
       cudnnSetDropoutDescriptor(new_dropout().get(), current_handle(), static_cast<float>(dropout),
-                                address(state), state.nbytes(), seed),
+                                device_address(state), state.nbytes(), seed),
       "cudnnSetDropoutDescriptor");
   return state;
 }

@@ -7,8 +7,6 @@
 namespace tenon::cudnn {
 namespace {
 
-using cuda::address;
-
 Owner<cudnnSpatialTransformerDescriptor_t> transformer_for(const Tensor& grid, int64_t channels) {
   auto owner =
       create(cudnnCreateSpatialTransformerDescriptor, cudnnDestroySpatialTransformerDescriptor);
@@ -38,14 +36,14 @@ const void* factor(const Tensor& tensor, int value) {
 void generate_grid(const Tensor& theta, const Tensor& grid) {
   note_backend(Backend::kCudnn);
   check(cudnnSpatialTfGridGeneratorForward(current_handle(), transformer_for(grid, 1).get(),
-                                           address(theta), address(grid)),
+                                           device_address(theta), device_address(grid)),
         "cudnnSpatialTfGridGeneratorForward");
 }
 
 void generate_grid_backward(const Tensor& grad_grid, const Tensor& grad_theta) {
   note_backend(Backend::kCudnn);
   check(cudnnSpatialTfGridGeneratorBackward(current_handle(), transformer_for(grad_grid, 1).get(),
-                                            address(grad_grid), address(grad_theta)),
+                                            device_address(grad_grid), device_address(grad_theta)),
         "cudnnSpatialTfGridGeneratorBackward");
 }
 
@@ -53,8 +51,9 @@ void sample(const Tensor& input, const Tensor& grid, const Tensor& out) {
   const auto transformer = transformer_for(grid, input.size(1));
   note_backend(Backend::kCudnn);
   check(cudnnSpatialTfSamplerForward(current_handle(), transformer.get(), factor(input, 1),
-                                     describe(input).get(), address(input), address(grid),
-                                     factor(input, 0), describe(out).get(), address(out)),
+                                     describe(input).get(), device_address(input),
+                                     device_address(grid), factor(input, 0), describe(out).get(),
+                                     device_address(out)),
         "cudnnSpatialTfSamplerForward");
 }
 
@@ -65,10 +64,10 @@ void sample_backward(const Tensor& input, const Tensor& grid, const Tensor& grad
   const void* zero = factor(input, 0);
   const void* one = factor(input, 1);
   note_backend(Backend::kCudnn);
-  check(cudnnSpatialTfSamplerBackward(current_handle(), transformer.get(), one, image.get(),
-                                      address(input), zero, image.get(), address(grad_input), one,
-                                      describe(grad_output).get(), address(grad_output),
-                                      address(grid), zero, address(grad_grid)),
+  check(cudnnSpatialTfSamplerBackward(
+            current_handle(), transformer.get(), one, image.get(), device_address(input), zero,
+            image.get(), device_address(grad_input), one, describe(grad_output).get(),
+            device_address(grad_output), device_address(grid), zero, device_address(grad_grid)),
         "cudnnSpatialTfSamplerBackward");
 }
 

@@ -23,8 +23,6 @@ bool try_cudnn_batch_norm_backward(const BatchNormTensors&, const Tensor&, const
 namespace tenon::native {
 namespace {
 
-using cuda::address;
-
 // cuDNN has engines for aligned, dense tensors of rank 4 or 5, and not for float64.
 std::optional<cudnn::BatchNorm> describe(const BatchNormTensors& t, const Tensor& dense_input,
                                          TensorList others) {
@@ -44,10 +42,10 @@ std::optional<cudnn::BatchNorm> describe(const BatchNormTensors& t, const Tensor
   return cudnn::BatchNorm{.sizes = input.sizes(),
                           .strides = dense_strides(input.sizes(), input.suggest_memory_format()),
                           .dtype = input.scalar_type(),
-                          .x = address(dense_input),
-                          .scale = address(t.weight),
-                          .mean = address(t.mean),
-                          .invstd = address(t.invstd)};
+                          .x = device_address(dense_input),
+                          .scale = device_address(t.weight),
+                          .mean = device_address(t.mean),
+                          .invstd = device_address(t.invstd)};
 }
 
 }  // namespace
@@ -56,9 +54,9 @@ bool try_cudnn_batch_norm(const BatchNormTensors& tensors, const Tensor& running
                           const Tensor& running_var, double momentum, double eps) {
   const Tensor input = tensors.input.contiguous(tensors.input.suggest_memory_format());
   const auto problem = describe(tensors, input, {running_mean, running_var});
-  return problem &&
-         cudnn::run_batch_norm(*problem, address(tensors.bias), address(tensors.out),
-                               address(running_mean), address(running_var), momentum, eps);
+  return problem && cudnn::run_batch_norm(*problem, device_address(tensors.bias),
+                                          device_address(tensors.out), device_address(running_mean),
+                                          device_address(running_var), momentum, eps);
 }
 
 bool try_cudnn_batch_norm_backward(const BatchNormTensors& tensors, const Tensor& grad_output,
@@ -67,8 +65,9 @@ bool try_cudnn_batch_norm_backward(const BatchNormTensors& tensors, const Tensor
   const Tensor input = tensors.input.contiguous(format);
   const Tensor grad = grad_output.contiguous(format);
   const auto problem = describe(tensors, input, {grad, grad_weight});
-  return problem && cudnn::run_batch_norm_backward(*problem, address(grad), address(tensors.out),
-                                                   address(grad_weight), address(tensors.bias));
+  return problem &&
+         cudnn::run_batch_norm_backward(*problem, device_address(grad), device_address(tensors.out),
+                                        device_address(grad_weight), device_address(tensors.bias));
 }
 
 }  // namespace tenon::native
