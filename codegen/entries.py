@@ -137,7 +137,7 @@ def _kernel_body(entry: Entry) -> list[str]:
         f"Outputs<{count}> outputs({{{entry.native}_meta({', '.join(arguments)})}}, "
         f"devices.device(), given, {{{', '.join(tensors)}}});",
         "if (outputs.has_work()) {",
-        "  const cuda::DeviceGuard guard(devices.device());",
+        "  const DeviceGuard guard(devices.device());",
     ]
     if "CPU" in kernels:
         on_cuda = call("CUDA") if "CUDA" in kernels else 'fail("there is no CUDA kernel");'

@@ -30,9 +30,6 @@ DeviceIndex resolve(DeviceIndex device);
 /// Returns a version such as "13.0", or an empty string in a build without CUDA.
 std::string runtime_version();
 
-using tenon::DeviceGuard;
-inline void* address(const Tensor& tensor) { return device_address(tensor); }
-
 /// Returns device memory for use on that device's current stream. Throws OutOfMemoryError.
 Memory allocate(int64_t bytes, DeviceIndex device);
 /// Returns page-locked host memory.

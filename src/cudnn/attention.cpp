@@ -256,7 +256,7 @@ bool run_attention(const Attention& problem, const AttentionGradients* gradients
   for (const Tensor* tensor :
        {&problem.query, &problem.key, &problem.value, &problem.mask, &problem.out,
         &problem.logsumexp, &problem.seed, &problem.offset, &g.out, &g.query, &g.key, &g.value}) {
-    addresses.push_back(cuda::address(*tensor));
+    addresses.push_back(device_address(*tensor));
     request.key.push_back(tensor->defined() ? tensor->dim() : -1);
     if (!tensor->defined()) continue;
     request.key.append(tensor->sizes());

@@ -145,8 +145,8 @@ void describe_convolution(Graph& graph, const ConvGeometry& geometry, ConvPass p
 bool run_convolution(const ConvProblem& problem, const ConvTensors& tensors) {
   const ConvGeometry& g = problem.geometry;
   const std::array<void*, ConvOperands::kCount> addresses{
-      cuda::address(tensors.x), cuda::address(tensors.w), cuda::address(tensors.y),
-      cuda::address(tensors.bias), cuda::address(tensors.residual)};
+      device_address(tensors.x), device_address(tensors.w), device_address(tensors.y),
+      device_address(tensors.bias), device_address(tensors.residual)};
   ConvOperands operands{.alignment = {}, .alpha = tensors.alpha, .relu = tensors.relu};
   for (size_t id = 0; id < addresses.size(); ++id) {
     operands.alignment[id] =

@@ -25,13 +25,13 @@ bool run_ctc(const Tensor& log_probs, const Tensor& labels, const Tensor& input_
   }
   const cuda::Scratch work(static_cast<int64_t>(bytes));
   const auto integers = [](const Tensor& tensor) {
-    return static_cast<const int*>(cuda::address(tensor));
+    return static_cast<const int*>(device_address(tensor));
   };
   const bool done = supported(
       cudnnCTCLoss_v8(current_handle(), algorithm, loss.get(), frames.get(),
-                      cuda::address(log_probs), integers(labels), integers(target_lengths),
-                      integers(input_lengths), cuda::address(losses), frames.get(),
-                      cuda::address(gradient), bytes, work.data()),
+                      device_address(log_probs), integers(labels), integers(target_lengths),
+                      integers(input_lengths), device_address(losses), frames.get(),
+                      device_address(gradient), bytes, work.data()),
       "cudnnCTCLoss_v8");
   return note_backend_if(done, Backend::kCudnn);
 }

@@ -114,8 +114,8 @@ bool try_transpose(const Loop& loop, const Tensor& input, const Tensor& out) {
     return false;
   }
   kernel::Transpose t{};
-  t.input = cuda::address(input);
-  t.out = cuda::address(out);
+  t.input = device_address(input);
+  t.out = device_address(out);
   t.rows = loop.size(across);
   t.columns = loop.size(0);
   t.input_pitch = loop.stride(1, 0);
@@ -191,7 +191,7 @@ PointwiseLaunch::PointwiseLaunch(const Expression& expression, const Loop& loop,
   const auto add_tensor = [&](const Tensor& tensor) {
     const int64_t stride = loop.stride(static_cast<int>(shape.operands.size()), 0);
     shape.operands.push_back({impl(tensor).dtype, access_of(stride)});
-    words.push_back(reinterpret_cast<intptr_t>(cuda::address(tensor)));
+    words.push_back(reinterpret_cast<intptr_t>(device_address(tensor)));
   };
   add_tensor(out);
   for (const Expression::Input& input : expression.inputs()) {

@@ -23,12 +23,12 @@ struct RowLaunch {
 };
 
 RowLaunch::RowLaunch(const Rows& rows)
-    : problem{cuda::address(rows.input),
-              cuda::address(rows.out),
-              cuda::address(rows.weight),
-              cuda::address(rows.bias),
-              cuda::address(rows.mean),
-              cuda::address(rows.rstd),
+    : problem{device_address(rows.input),
+              device_address(rows.out),
+              device_address(rows.weight),
+              device_address(rows.bias),
+              device_address(rows.mean),
+              device_address(rows.rstd),
               rows.input.numel() / rows.length,
               rows.length,
               rows.eps} {

@@ -17,7 +17,7 @@ Tensor sort_items_cuda(const Tensor& items, int64_t count) {
   const bool wide = kernel::needs_wide_index(2 * items.numel());
   const auto tile =
       static_cast<int64_t>(std::bit_ceil<uint64_t>(std::min<int64_t>(length, kernel::kSortTile)));
-  kernel::SortProblem problem{cuda::address(items),
+  kernel::SortProblem problem{device_address(items),
                               nullptr,
                               rows,
                               length,
@@ -34,8 +34,8 @@ Tensor sort_items_cuda(const Tensor& items, int64_t count) {
   Tensor target = items.new_empty(items.sizes());
   problem.per_row = Divider::by(ceil_div(length, kernel::kMergeStep));
   for (; problem.run < length; problem.run *= 2, std::swap(source, target)) {
-    problem.source = cuda::address(source);
-    problem.target = cuda::address(target);
+    problem.source = device_address(source);
+    problem.target = device_address(target);
     cuda::launch(
         cuda::find_kernel("merge_runs", {words}, wide),
         {ceil_div(rows * problem.per_row.divisor, kernel::kSortThreads), kernel::kSortThreads},

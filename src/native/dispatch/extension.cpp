@@ -25,7 +25,7 @@ void CudaKernel::launch(const Grid& grid, std::initializer_list<Argument> argume
                     tensor->device() == Device(kCUDA, cuda::current_device()),
                 "expected argument {} of {} on the current GPU, got it on {}", parameters.size(),
                 source_->second, tensor->device());
-    parameters.push_back(tensor != nullptr ? &addresses.emplace_back(cuda::address(*tensor))
+    parameters.push_back(tensor != nullptr ? &addresses.emplace_back(device_address(*tensor))
                                            : argument.bytes_);
   }
   cuda::launch_foreign(*source_, {grid.blocks, grid.threads, grid.shared_bytes}, parameters);

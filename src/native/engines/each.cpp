@@ -9,7 +9,7 @@ void* Each::address(const Tensor& tensor) {
     reach_ = std::max(reach_, storage_bytes(tensor.sizes(), tensor.strides(), 0, 1));
     reach_ = std::max(reach_, tensor.numel());
   }
-  return cuda::address(tensor);
+  return device_address(tensor);
 }
 
 void Each::describe(const Tensor& tensor, int64_t rank, int64_t pad_at, int64_t* sizes,

@@ -98,7 +98,7 @@ class Each {
 
   Device device_;
   ScalarType dtype_;
-  cuda::DeviceGuard guard_;
+  DeviceGuard guard_;
   int64_t reach_ = 0;  // The largest offset into any tensor.
 };
 

@@ -40,7 +40,7 @@ void Term::write_to(const Tensor& out) const {
   if (target.numel == 0 || target.device.is_meta()) return;
   const Loop loop = expression->loop_over(out);
   if (target.device.is_cpu()) return evaluate_cpu(*expression, loop, out);
-  const cuda::DeviceGuard guard(target.device);
+  const DeviceGuard guard(target.device);
   evaluate_cuda(*expression, loop, out);
 }
 

@@ -44,7 +44,7 @@ std::optional<Matrix> as_matrix(const Tensor& tensor) {
     const int64_t leading = fields.sizes[other] == 1 ? fields.sizes[dense] : fields.strides[other];
     if ((fields.sizes[dense] == 1 || fields.strides[dense] == 1) &&
         leading >= fields.sizes[dense]) {
-      return Matrix{cuda::address(tensor), leading, batch_stride, transposed};
+      return Matrix{device_address(tensor), leading, batch_stride, transposed};
     }
   }
   return std::nullopt;
@@ -74,14 +74,14 @@ bool run_gemm(const Product& product, FunctionRef<bool(const Gemm&)> run) {
               .result_dtype = out.scalar_type(),
               .alpha = options.alpha.toDouble(),
               .beta = options.beta.toDouble(),
-              .bias = cuda::address(options.bias),
+              .bias = device_address(options.bias),
               .activation = options.activation,
-              .addend = cuda::address(options.addend),
+              .addend = device_address(options.addend),
               .packed = options.packed});
 }
 
 bool try_cublas(const Product& product) {
-  const cuda::DeviceGuard guard(product.out.device());
+  const DeviceGuard guard(product.out.device());
   return run_gemm(product, &try_gemm_cuda);
 }
 

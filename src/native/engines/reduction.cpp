@@ -84,14 +84,14 @@ void reduce(Reducer reducer, const Tensor& input, uint64_t mask, const Tensor& f
     return reduce(reducer, regrouped(input, mask), mask, first, second,
                   {options.parameter, regrouped(partner, mask), options.centers});
   }
-  const cuda::DeviceGuard guard(input.device());
-  reduction.input = cuda::address(input);
-  reduction.partner = cuda::address(partner);
-  reduction.centers = cuda::address(options.centers);
+  const DeviceGuard guard(input.device());
+  reduction.input = device_address(input);
+  reduction.partner = device_address(partner);
+  reduction.centers = device_address(options.centers);
   reduction.parameter = options.parameter;
   for (int i = 0; i < 2; ++i) {
     const Tensor& output = i == 0 ? first : second;
-    reduction.outputs[i] = cuda::address(output);
+    reduction.outputs[i] = device_address(output);
     if (output.defined())
       reduction.output_dtypes[i] = kernel::to_kernel_dtype(output.scalar_type());
   }

@@ -114,7 +114,7 @@ KernelPtr gemm(bool transposes_matrix, Activation activation,
 }
 
 bool is_capturing(Device device) {
-  const cuda::DeviceGuard guard(device);
+  const DeviceGuard guard(device);
   return device.is_cuda() && cuda::capturing();
 }
 

@@ -104,7 +104,7 @@ void attend(Attention& problem, Route route, bool with_logsumexp) {
     if (with_logsumexp) problem.logsumexp.zero_();
     return;
   }
-  const cuda::DeviceGuard guard(query.device());
+  const DeviceGuard guard(query.device());
   if (takes_cudnn(problem, route)) {
     if (try_cudnn_attention(problem)) return;
     TENON_CHECK(route != Route::kCudnn || problem.dropout == 0,
@@ -162,7 +162,7 @@ AttentionGradients attend_backward(const Tensor& query, const Tensor& key, Atten
     }
     return gradients;
   }
-  const cuda::DeviceGuard guard(query.device());
+  const DeviceGuard guard(query.device());
   const Context& context = globalContext();
   const bool repeatable = context.deterministicAlgorithms() || context.deterministicCuDNN();
   if (!for_mask && takes_cudnn(problem, route) && (!repeatable || problem.dropout > 0)) {

@@ -19,7 +19,7 @@ Tensor normalize(const Tensor& self, double p, int64_t dim, double eps) {
   if (p == 2 && wrap_dim(dim, self.dim()) == self.dim() - 1 && self.is_contiguous() &&
       self.numel() > 0 && !self.is_meta()) {
     Tensor out = self.new_empty(self.sizes());
-    const cuda::DeviceGuard guard(self.device());
+    const DeviceGuard guard(self.device());
     map_rows({RowOperation::kNormalize, self.size(-1), self, out, eps});
     return out;
   }

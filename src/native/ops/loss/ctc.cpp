@@ -105,7 +105,7 @@ class Ctc {
     if (blank_ != 0 || any_empty_ || log_probs_.is_meta()) return false;
     // A stable sort brings the labels end to end without waiting for their count.
     const Tensor order = beyond_.view(-1).argsort(/*stable=*/true).narrow(0, 0, total_);
-    const cuda::DeviceGuard guard(log_probs_.device());
+    const DeviceGuard guard(log_probs_.device());
     if (!try_cudnn_ctc({log_probs_.contiguous(), labels_.take(order).to(kInt), lengths_[0].to(kInt),
                         lengths_[1].to(kInt), losses, gradient},
                        labels_.size(1), deterministic))

@@ -64,7 +64,7 @@ Tensor safe_softmax(const Tensor& self, int64_t dim, std::optional<ScalarType> d
   const Tensor input = self.to(dtype.value_or(self.scalar_type()));
   check_dtype("self", input, kFloatingDtypes);
   Tensor out = allocate(row_softmax_meta(input, dim, false), self.device());
-  const cuda::DeviceGuard guard(self.device());
+  const DeviceGuard guard(self.device());
   if (out.numel() > 0 && !out.is_meta()) run_softmax(RowOperation::kSafeSoftmax, input, dim, out);
   return out;
 }

@@ -52,7 +52,7 @@ Tensor find_packed(TensorList weights, IntArrayRef offsets) {
   const int64_t itemsize = weights[0].element_size();
   char* const start = impl(weights[0]).data() - offsets[0] * itemsize;
   for (size_t i = 0; i < weights.size(); ++i) {
-    if (!weights[i].is_contiguous() || cuda::address(weights[i]) != start + offsets[i] * itemsize)
+    if (!weights[i].is_contiguous() || device_address(weights[i]) != start + offsets[i] * itemsize)
       return {};
   }
   if (alignment_of(start, 16) < 16) return {};
@@ -103,7 +103,7 @@ Tensor cudnn_rnn_flatten_weight(TensorList weight_arr, int64_t weight_stride0, i
                                bidirectional ? 2 : 1,
                                is_biased(weight_stride0)};
   check_weights(layers, weight_arr, first.device());
-  const cuda::DeviceGuard guard(first.device());
+  const DeviceGuard guard(first.device());
   std::vector<int64_t> offsets =
       first.is_meta() ? std::vector<int64_t>() : cudnn_weight_offsets(layers);
   if (offsets.empty()) {  // The native kernels will run, and take any layout.
@@ -126,7 +126,7 @@ Tensor cudnn_init_dropout_state(double dropout, bool train, int64_t dropout_seed
   TENON_CHECK(!options.has_dtype() || options.dtype() == kByte, "expected a dtype of uint8, got {}",
               options.dtype());
   Tensor state = tenon::empty(0, options.dtype(kByte));
-  const cuda::DeviceGuard guard(state.device());
+  const DeviceGuard guard(state.device());
   return train && dropout > 0 && !state.is_meta()
              ? cudnn_dropout_state(dropout, dropout_seed, state.device())
              : state;
@@ -154,7 +154,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> cudnn_rnn(
   check_sizes(run.layers, hidden_size, proj_size);
   provide_dropout_state(run, dropout_state);
   Tensor reserve = input.new_empty(0, kByte);
-  const cuda::DeviceGuard guard(input.device());
+  const DeviceGuard guard(input.device());
   if (allocate_results(run) && !try_recurrent_in_cudnn(run, weight, train ? &reserve : nullptr))
     run_native_recurrent(run, weight);
   const auto or_empty = [&](const Tensor& tensor) {
@@ -211,7 +211,7 @@ std::tuple<Tensor, Tensor, Tensor, std::vector<Tensor>> cudnn_rnn_backward(
     for (size_t i = 0; output_mask[3] && i < weight.size(); ++i)
       grad_weights.push_back(tenon::zeros_like(weight[i]));
   } else {
-    const cuda::DeviceGuard guard(input.device());
+    const DeviceGuard guard(input.device());
     const std::vector<int64_t> offsets = provide_weights(run, weight);
     TENON_CHECK(!offsets.empty(), "cuDNN has no such layers in {}, and there is no native gradient",
                 input.dtype());

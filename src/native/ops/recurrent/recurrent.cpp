@@ -27,7 +27,7 @@ void check_two_states(TensorList hx) {
 std::tuple<Tensor, Tensor, Tensor> recur(const RecurrentArguments& arguments) {
   RecurrentRun run = arguments.describe();
   if (allocate_results(run)) {
-    const cuda::DeviceGuard guard(run.input.device());
+    const DeviceGuard guard(run.input.device());
     // cuDNN's dropout has a state of its own, which manual_seed() would not reach.
     const bool vendor =
         run.input.is_cuda() && globalContext().userEnabledCuDNN() && run.dropout == 0;
