@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(Tenon VERSION 0.1.0 DESCRIPTION "ATen's operator set as a small C++20 library" LANGUAGES CXX)
+project(Tenon VERSION 0.2.0 DESCRIPTION "ATen's operator set as a small C++20 library" LANGUAGES CXX)
+
+# The ABI version is the number in the sonames. Raise it only when programs and plug-ins must be
+# rebuilt, and then set the first release that has it.
+set(TENON_ABI_VERSION 1)
+set(TENON_ABI_FIRST_RELEASE 0.2)
 
 include(GNUInstallDirs)
 list(PREPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
@@ -14,7 +19,7 @@ if(DEFINED BUILD_SHARED_LIBS)
   set(TENON_SHARED "${BUILD_SHARED_LIBS}")
 endif()
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release)  # For this folder alone, when it is part of another project.
+  set(CMAKE_BUILD_TYPE Release)  # Inside another project, this applies to Tenon's folder alone.
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -22,14 +27,15 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-add_compile_options(-Wall -Wextra)
+# A switch on a dtype has no default, so that a new dtype stops the build wherever it is unhandled.
+add_compile_options(-Wall -Wextra -Werror=switch)
 # GCC 12.2's mod/ref analysis drops the stores to a temporary whose parts a callee passes on by value.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 15)
   add_compile_options(-fno-ipa-modref)
 endif()
 find_program(TENON_CCACHE ccache)
 if(TENON_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # Relative paths let the variants share what they compile alike.
+  # With relative paths, the variants share the cached objects that they compile alike.
   set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${TENON_CCACHE}")
 endif()
 
@@ -54,7 +60,7 @@ if(TENON_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
   add_subdirectory(examples/plugin)
-  foreach(example classify train)  # So that clang-tidy knows their flags.
+  foreach(example classify train)  # They are configured so that clang-tidy knows their flags.
     add_subdirectory(examples/${example} EXCLUDE_FROM_ALL)
   endforeach()
 endif()

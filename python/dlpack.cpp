@@ -12,18 +12,29 @@
 namespace tenon::python {
 namespace {
 
+dlpack::TypeCode type_code(ScalarType dtype) {
+  switch (dtype) {
+    case kBool: return dlpack::kBoolean;
+    case kByte: return dlpack::kUnsigned;
+    case kChar:
+    case kShort:
+    case kInt:
+    case kLong: return dlpack::kSigned;
+    case kHalf:
+    case kFloat:
+    case kDouble: return dlpack::kIeeeFloat;
+    case kBFloat16: return dlpack::kBrainFloat;
+  }
+  throw Error(std::string("DLPack has no type code for ") + dtype_name(dtype));
+}
+
 dlpack::ElementType element_type(ScalarType dtype) {
-  const dlpack::TypeCode code = dtype == kBool          ? dlpack::kBoolean
-                                : dtype == kByte        ? dlpack::kUnsigned
-                                : dtype == kBFloat16    ? dlpack::kBrainFloat
-                                : isFloatingType(dtype) ? dlpack::kIeeeFloat
-                                                        : dlpack::kSigned;
-  return {code, static_cast<uint8_t>(8 * elementSize(dtype)), 1};
+  return {
+      .code = type_code(dtype), .bits = static_cast<uint8_t>(8 * elementSize(dtype)), .lanes = 1};
 }
 
 ScalarType dtype_of(dlpack::ElementType wanted) {
-  for (const ScalarType dtype :
-       {kBool, kByte, kChar, kShort, kInt, kLong, kHalf, kBFloat16, kFloat, kDouble}) {
+  for (const ScalarType dtype : scalar_types()) {
     if (element_type(dtype) == wanted) return dtype;
   }
   throw Error("from_dlpack: Tenon has no dtype for DLPack's type code " +
@@ -100,7 +111,7 @@ Tensor from_capsule(nb::handle capsule, Device device, std::optional<intptr_t> s
   throw Error("from_dlpack: expected __dlpack__ to return a DLPack capsule that is not yet used");
 }
 
-// It has its own sizes and strides, as an in-place operator can change the tensor's.
+// An export has its own sizes and strides, since an in-place operator can change the tensor's.
 template <class Managed>
 struct Export {
   Tensor tensor;
@@ -162,15 +173,15 @@ Tensor from_dlpack(nb::handle source) {
   if (nb::isinstance<Tensor>(source)) return nb::cast<const Tensor&>(source).alias();
   if (!nb::hasattr(source, "__dlpack__"))
     throw Error("from_dlpack: expected an object with __dlpack__");
-  const nb::object place = source.attr("__dlpack_device__")();
-  const auto kind = nb::cast<int>(nb::int_(place[0]));
+  const nb::object device = source.attr("__dlpack_device__")();
+  const auto kind = nb::cast<int>(nb::int_(device[0]));
   if (kind == dlpack::kHost || kind == dlpack::kPinnedHost)
     return from_capsule(producers().attr("request")(source, nb::none()), kCPU, std::nullopt);
   if (kind != dlpack::kGpu) {
     throw Error("from_dlpack: expected memory on the CPU or on CUDA, got device type " +
                 std::to_string(kind));
   }
-  const cuda::Stream ours = cuda::Stream::current(nb::cast<DeviceIndex>(place[1]));
+  const cuda::Stream ours = cuda::Stream::current(nb::cast<DeviceIndex>(device[1]));
   const cuda::StreamGuard guard(ours);  // Producers order the streams of the current device.
   const auto handle =
       std::max<intptr_t>(reinterpret_cast<intptr_t>(ours.native()), dlpack::kDefaultStream);

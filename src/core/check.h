@@ -6,16 +6,18 @@
 #include <tenon/error.h>
 #include <tenon/scalar.h>
 
+#include "core/os/compiler.h"
 #include "core/small_vector.h"
 
-/// For bad input. Say what was expected, of which argument, and what came.
+/// Throws an Error for bad input. The message should say what was expected, of which argument, and
+/// what came.
 #define TENON_CHECK(condition, ...) \
   do {                              \
     if (!(condition)) [[unlikely]]  \
       ::tenon::fail(__VA_ARGS__);   \
   } while (false)
 
-/// For Tenon's own bugs.
+/// Throws an InternalError. It is for conditions that only a bug of Tenon's can make false.
 #define TENON_ASSERT(condition)                                                         \
   do {                                                                                  \
     if (!(condition)) [[unlikely]]                                                      \
@@ -26,7 +28,7 @@ namespace tenon {
 
 namespace detail {
 
-/// How Tenon's types appear in messages: "[2, 3]", "float32", "cuda:0".
+/// These return a value as it appears in messages, such as "[2, 3]" or "float32".
 TENON_API std::string shown(IntArrayRef values);
 TENON_API std::string shown(ScalarType type);
 TENON_API std::string shown(const Scalar& value);
@@ -56,27 +58,42 @@ requires(std::is_arithmetic_v<T> || std::is_convertible_v<const T&, std::string_
   }
 }
 
-template <class... Arguments>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const char* format, const Arguments&... values) {
-  [&](const auto&... texts) {
-    detail::throw_formatted(format, fmt::make_format_args(texts...));
-  }(shown(values)...);
-  __builtin_unreachable();
+/// A format string, which the compiler checks against what shown() makes of the values.
+template <class... Values>
+using MessageFormat = fmt::format_string<decltype(shown(std::declval<const Values&>()))...>;
+
+namespace detail {
+
+// fmt refers to its arguments, so the results of shown() need names for the length of the call.
+template <class... Texts>
+[[noreturn]] TENON_ALWAYS_INLINE void throw_formatted_from(fmt::string_view format,
+                                                           const Texts&... texts) {
+  throw_formatted(format, fmt::make_format_args(texts...));
+}
+template <class... Texts>
+[[noreturn]] TENON_ALWAYS_INLINE void throw_internal_from(fmt::string_view format,
+                                                          const Texts&... texts) {
+  throw_internal(format, fmt::make_format_args(texts...));
 }
 
-/// Is like fail(), but throws an InternalError.
-template <class... Arguments>
-[[noreturn, gnu::cold, gnu::noinline]] void fail_internally(const char* format,
-                                                            const Arguments&... values) {
-  [&](const auto&... texts) {
-    detail::throw_internal(format, fmt::make_format_args(texts...));
-  }(shown(values)...);
-  __builtin_unreachable();
+}  // namespace detail
+
+/// Throws an Error whose message is `format`, filled with each value as shown() gives it.
+template <class... Values>
+[[noreturn]] TENON_COLD void fail(MessageFormat<Values...> format, const Values&... values) {
+  detail::throw_formatted_from(format, shown(values)...);
+}
+
+/// Does what fail() does, but throws an InternalError.
+template <class... Values>
+[[noreturn]] TENON_COLD void fail_internally(MessageFormat<Values...> format,
+                                             const Values&... values) {
+  detail::throw_internal_from(format, shown(values)...);
 }
 
 enum class OptionalBackend { kCuda, kCudnn };
 
-/// What the stubs of an absent back end do.
+/// Throws the error that says how to build a back end. The stubs of an absent back end call it.
 [[noreturn]] void throw_not_built(OptionalBackend backend);
 
 /// Throws, or warns, if the user asked for determinism. `reason` says what is not deterministic.

@@ -5,12 +5,12 @@ namespace tenon {
 int64_t checked_numel(IntArrayRef sizes) {
   TENON_CHECK(sizes.size() <= kMaxRank, "expected at most {} dimensions, got {}", kMaxRank,
               sizes.size());
-  int64_t nonzero = 1;  // Strides are products of these, so they must fit too.
+  int64_t nonzero = 1;  // Strides are products of the nonzero sizes, so those must fit too.
   bool empty = false;
   for (const int64_t size : sizes) {
     TENON_CHECK(size >= 0, "expected sizes that are not negative, got {}", sizes);
     empty |= size == 0;
-    TENON_CHECK(!__builtin_mul_overflow(nonzero, std::max<int64_t>(size, 1), &nonzero),
+    TENON_CHECK(!multiply_overflows(nonzero, std::max<int64_t>(size, 1), nonzero),
                 "expected fewer than 2^63 elements, got sizes {}", sizes);
   }
   return empty ? 0 : nonzero;
@@ -22,15 +22,15 @@ int64_t storage_bytes(IntArrayRef sizes, IntArrayRef strides, int64_t offset, si
   TENON_CHECK(offset >= 0, "expected a storage offset that is not negative, got {}", offset);
   const bool empty = checked_numel(sizes) == 0;
   int64_t end = 0;
-  bool overflow = __builtin_add_overflow(offset, 1, &end);
+  bool overflow = add_overflows(offset, 1, end);
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
     TENON_CHECK(strides[dim] >= 0, "expected strides that are not negative, got {}", strides);
-    int64_t reach = 0;
-    overflow |= __builtin_mul_overflow(sizes[dim] - 1, strides[dim], &reach);
-    overflow |= __builtin_add_overflow(end, reach, &end);
+    int64_t extent = 0;
+    overflow |= multiply_overflows(sizes[dim] - 1, strides[dim], extent);
+    overflow |= add_overflows(end, extent, end);
   }
   if (empty) return 0;
-  overflow |= __builtin_mul_overflow(end, itemsize, &end);
+  overflow |= multiply_overflows(end, static_cast<int64_t>(itemsize), end);
   TENON_CHECK(!overflow, "expected a tensor of fewer than 2^63 bytes, got sizes {} and strides {}",
               sizes, strides);
   return end;
@@ -49,7 +49,7 @@ uint64_t dim_mask(IntArrayRef dims, int64_t rank, const char* name) {
 
 Shape detail::dense_strides(IntArrayRef sizes, IntArrayRef order) {
   Shape strides(sizes.size(), 0);
-  uint64_t step = 1;  // Unsigned: sizes that overflow are refused when the tensor is made.
+  uint64_t step = 1;  // It may wrap, since sizes that overflow are refused later.
   for (const int64_t dim : order) {
     strides[dim] = static_cast<int64_t>(step);
     step *= std::max<int64_t>(sizes[dim], 1);
@@ -103,15 +103,15 @@ Shape stride_order(IntArrayRef sizes, ArrayRef<IntArrayRef> strides) {
   };
   Shape order;
   for (size_t dim = sizes.size(); dim-- > 0;) {
-    // An insertion sort that steps over the dimensions it cannot compare.
-    size_t place = order.size();
+    // This insertion sort steps over the dimensions that it cannot compare.
+    size_t position = order.size();
     order.push_back(static_cast<int64_t>(dim));
-    for (size_t earlier = place; earlier-- > 0;) {
-      const Verdict verdict = compare(order[earlier], order[place]);
+    for (size_t earlier = position; earlier-- > 0;) {
+      const Verdict verdict = compare(order[earlier], order[position]);
       if (verdict == kKeep) break;
       if (verdict == kSwap) {
-        std::swap(order[earlier], order[place]);
-        place = earlier;
+        std::swap(order[earlier], order[position]);
+        position = earlier;
       }
     }
   }

@@ -1,9 +1,8 @@
-// Host memory. The C library returns large blocks to the system, whose fresh pages each cost a
-// fault, so those wait in a cache for the next tensor of their size.
+// The allocator of host memory. The C library returns large blocks to the system, and each fresh
+// page then costs a fault. Freed large blocks therefore wait in a cache for the next tensor of
+// their size.
 #include "core/storage.h"
 
-#include <sys/mman.h>
-#include <sys/sysinfo.h>
 #include <tenon/context.h>
 
 #include <bit>
@@ -11,6 +10,7 @@
 #include <mutex>
 
 #include "core/os/fork_safe_mutex.h"
+#include "core/os/pages.h"
 #include "core/shape.h"
 
 namespace tenon {
@@ -21,12 +21,13 @@ constexpr int64_t kSmallestCached = 64 << 10;
 // In the C library's heap, larger blocks would leave holes that never return to the system.
 constexpr int64_t kSmallestMapped = 1 << 20;
 constexpr int64_t kHugePage = 2 << 20;
+constexpr size_t kLargestUnchecked = size_t{1} << 30;  // Every machine has this much memory.
 
 char* aligned(void* address, int64_t alignment) {
   return static_cast<char*>(address) + (-reinterpret_cast<intptr_t>(address) & (alignment - 1));
 }
 
-// At the start of its own memory.
+// This header sits at the start of each block that may be cached.
 struct Block {
   int64_t bytes;
   Block *older = nullptr, *newer = nullptr;
@@ -37,8 +38,11 @@ size_t with_header(int64_t bytes) {
 }
 
 void give_to_system(Block* block) {
-  block->bytes < kSmallestMapped ? std::free(block)
-                                 : void(munmap(block, with_header(block->bytes)));
+  if (block->bytes < kSmallestMapped) {
+    std::free(block);
+  } else {
+    unmap_pages(block, with_header(block->bytes));
+  }
 }
 
 class Cache {
@@ -59,7 +63,7 @@ class Cache {
   void give(Block* block) {
     const std::lock_guard lock(mutex_);
     if (static_cast<size_t>(block->bytes) > limit_) return give_to_system(block);
-    *block = {block->bytes, ends_.older, &ends_};
+    *block = {.bytes = block->bytes, .older = ends_.older, .newer = &ends_};
     ends_.older = ends_.older->newer = block;
     bytes_ += block->bytes;
     shrink_to(limit_);
@@ -93,26 +97,19 @@ class Cache {
   }
 
   ForkSafeMutex mutex_;
-  Block ends_{0, &ends_,
-              &ends_};  // Closes the ring: it follows the newest and precedes the oldest.
+  // This sentinel closes the ring of blocks: it follows the newest and precedes the oldest.
+  Block ends_{.bytes = 0, .older = &ends_, .newer = &ends_};
   size_t bytes_ = 0, limit_ = size_t{1} << 30;
 };
 
-// A system that overcommits would grant it, and kill the process once it was used.
-bool exceeds_the_machine(size_t bytes) {
-  struct sysinfo machine {};
-  return bytes > size_t{1} << 30 && sysinfo(&machine) == 0 &&
-         bytes / machine.mem_unit > machine.totalram + machine.totalswap;
-}
-
-// Aligning by hand keeps malloc's fast path, which posix_memalign leaves.
+// The caller aligns the block by hand, since posix_memalign is slower than malloc's fast path.
 void* take_from_system(int64_t bytes) {
   const size_t padded = with_header(bytes);
   const auto attempt = [&]() -> void* {
     if (bytes < kSmallestMapped) return std::malloc(padded);
-    if (exceeds_the_machine(padded)) return nullptr;
-    void* pages = mmap(nullptr, padded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages != MAP_FAILED ? pages : nullptr;
+    // A system that overcommits would grant too large a block, and kill the process on its use.
+    if (padded > kLargestUnchecked && exceeds_machine_memory(padded)) return nullptr;
+    return map_pages(padded);
   };
   void* block = attempt();
   if (block == nullptr) {
@@ -128,18 +125,18 @@ void* take_from_system(int64_t bytes) {
 
 Memory allocate_host(int64_t bytes) {
   if (bytes == 0) return {};
-  if (bytes < kSmallestCached || bytes > INT64_MAX / 2) {  // The second is refused.
+  if (bytes < kSmallestCached || bytes > INT64_MAX / 2) {  // The system refuses a huge size.
     void* block = take_from_system(bytes);
     return {aligned(block, kAlignment), bytes, std::free, block};
   }
-  // Eight sizes for each power of two, so at most an eighth is wasted.
+  // There are eight size classes for each power of two, so at most an eighth is wasted.
   const int64_t rounded =
       round_up(bytes, static_cast<int64_t>(std::bit_floor<uint64_t>(bytes) / 8));
   Block* block = Cache::instance().take(rounded);
   if (block == nullptr) {
     block = new (take_from_system(rounded)) Block{rounded};
     if (bytes >= 2 * kHugePage)
-      madvise(aligned(block, kHugePage), (bytes / kHugePage - 1) * kHugePage, MADV_HUGEPAGE);
+      advise_huge_pages(aligned(block, kHugePage), (bytes / kHugePage - 1) * kHugePage);
   }
   return {aligned(block + 1, kAlignment), bytes,
           [](void* used) { Cache::instance().give(static_cast<Block*>(used)); }, block};

@@ -1,4 +1,4 @@
-// All of this folder, in a build without CUDA.
+// The stubs that replace this whole folder in a build without CUDA.
 #include "cuda/launch.h"
 #include "cuda/runtime.h"
 
@@ -56,14 +56,14 @@ double Timer::elapsed_seconds() { absent(); }
 const DeviceProperties& properties(DeviceIndex) { absent(); }
 DeviceIndex resolve(DeviceIndex) { absent(); }
 std::string runtime_version() { return {}; }
-void DeviceGuard::enter(DeviceIndex) { absent(); }
-void DeviceGuard::leave() noexcept {}
+bool enter_device(DeviceIndex) { absent(); }
+void leave_device() noexcept {}
 Memory allocate(int64_t, DeviceIndex) { absent(); }
 Memory allocate_pinned(int64_t) { absent(); }
 void note_use(const Memory&) { absent(); }
 void copy_bytes(const Tensor&, const Tensor&, bool) { absent(); }
 int64_t* const* fault_slot(DeviceIndex) { absent(); }
-void throw_faults_of_maker(const Tensor&) { absent(); }
+void throw_faults_of_producer(const Tensor&) { absent(); }
 bool capturing() { absent(); }
 void keep_for_graph(const std::shared_ptr<const void>&) { absent(); }
 CapturedCounters reserve_captured_counters(const Generator&, uint64_t) { absent(); }

@@ -4,6 +4,7 @@
 
 #include "cuda/captures.h"
 #include "cuda/context.h"
+#include "cuda/graph_memory.h"
 #include "cuda/runtime.h"
 
 namespace tenon::cuda {
@@ -11,18 +12,20 @@ namespace {
 
 constexpr int64_t kLargestCachedBlock = int64_t{8} << 20;
 constexpr int64_t kCachedBytesPerStream = int64_t{64} << 20;
-constexpr int64_t kMostRetiredBytes = int64_t{256} << 20;
-constexpr size_t kMostRetiredBlocks = 4096;
+constexpr int64_t kMaxDeferredBytes = int64_t{256} << 20;
+constexpr size_t kMaxDeferredBlocks = 4096;
 
 struct Pool {
-  cudaMemPool_t native;  // Null on a device without memory pools.
-  Stream service;        // Runs no kernels: serves captures, and frees what is known to be idle.
+  cudaMemPool_t native;  // It is null on a device without memory pools.
+  // This stream runs no kernels. It allocates for captures, and frees blocks that are known to be
+  // idle.
+  Stream service;
   std::atomic<int64_t> allocated = 0;
-  std::atomic<int64_t> in_blocks = 0;  // Also counts the cached and the retired ones.
+  std::atomic<int64_t> in_blocks = 0;  // It also counts the cached and the deferred blocks.
 
-  std::mutex retired_mutex = {};
-  std::vector<Block*> retired = {};
-  int64_t retired_bytes = 0;
+  std::mutex deferred_mutex = {};
+  std::vector<Block*> deferred = {};
+  int64_t deferred_bytes = 0;
 };
 
 cudaMemPool_t create_native_pool(DeviceIndex device) {
@@ -53,13 +56,6 @@ bool is_cacheable(int64_t bytes, DeviceIndex device) {
   return bytes <= kLargestCachedBlock || pool_of(device).native == nullptr;
 }
 
-// Cached sizes come in eight steps for each power of two, so at most an eighth is wasted.
-int64_t size_class(int64_t bytes, DeviceIndex device) {
-  if (!is_cacheable(bytes, device) || bytes > INT64_MAX / 2) return bytes;
-  const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 8);
-  return round_up(bytes, std::max<int64_t>(step, 512));
-}
-
 Block* take_cached(int64_t bytes, StreamState& stream) {
   if (!is_cacheable(bytes, stream.device)) return nullptr;
   const std::lock_guard lock(stream.cache_mutex);
@@ -77,16 +73,15 @@ bool try_to_cache(Block* block) {
   if (!is_cacheable(block->bytes, home.device)) return false;
   const Pool& pool = pool_of(home.device);
   const std::lock_guard lock(home.cache_mutex);
-  // With a pool, a block of the service stream is cached nowhere: a capture takes its blocks fresh.
-  if (pool.native != nullptr && (home.cached_bytes + block->bytes > kCachedBytesPerStream ||
-                                 &home == &StreamState::of(pool.service)))
-    return false;
+  // With a pool, the service stream caches nothing, so a capture always takes new blocks.
+  const bool is_full = home.cached_bytes + block->bytes > kCachedBytesPerStream;
+  if (pool.native != nullptr && (is_full || &home == &StreamState::of(pool.service))) return false;
   home.cached[block->bytes].push_back(block);
   home.cached_bytes += block->bytes;
   return true;
 }
 
-// Gives a block back to CUDA after the work now on `stream`, whose device is current.
+// Gives a block back to CUDA after the work now on `stream`, whose device must be current.
 void free_block(Block* block, const StreamState& stream) noexcept {
   Pool& pool = pool_of(stream.device);
   ignore(pool.native != nullptr ? cudaFreeAsync(block->data, stream.native)
@@ -95,47 +90,50 @@ void free_block(Block* block, const StreamState& stream) noexcept {
   delete block;
 }
 
-void retire(Block* block) {
+void defer_free(Block* block) {
   Pool& pool = pool_of(block->home->device);
-  const std::lock_guard lock(pool.retired_mutex);
-  pool.retired.push_back(block);
-  pool.retired_bytes += block->bytes;
+  const std::lock_guard lock(pool.deferred_mutex);
+  pool.deferred.push_back(block);
+  pool.deferred_bytes += block->bytes;
 }
 
-// Waits for the current device, then frees `blocks` and the retired ones. Needs a NoCaptures.
+// Waits for the current device, then frees `blocks` and the deferred ones. The caller must hold a
+// NoCaptures.
 void free_after_device_wait(Pool& pool, std::vector<Block*> blocks) {
   {
-    const std::lock_guard lock(pool.retired_mutex);
-    blocks.insert(blocks.end(), pool.retired.begin(), pool.retired.end());
-    pool.retired.clear();
-    pool.retired_bytes = 0;
+    const std::lock_guard lock(pool.deferred_mutex);
+    blocks.insert(blocks.end(), pool.deferred.begin(), pool.deferred.end());
+    pool.deferred.clear();
+    pool.deferred_bytes = 0;
   }
   const cudaError_t status = cudaDeviceSynchronize();
   for (Block* block : blocks) {
     if (status == cudaSuccess) {
       free_block(block, StreamState::of(pool.service));
     } else {
-      retire(block);
+      defer_free(block);
     }
   }
   check(status, "cudaDeviceSynchronize");
 }
 
-// Does nothing while a capture rules it out.
-void limit_retired_memory(Pool& pool) {
+// Frees the deferred blocks once there are too many, unless a capture forbids waiting for the
+// device.
+void limit_deferred_memory(Pool& pool) {
   {
-    const std::lock_guard lock(pool.retired_mutex);
-    if (pool.retired_bytes < kMostRetiredBytes && pool.retired.size() < kMostRetiredBlocks) return;
+    const std::lock_guard lock(pool.deferred_mutex);
+    if (pool.deferred_bytes < kMaxDeferredBytes && pool.deferred.size() < kMaxDeferredBlocks)
+      return;
   }
   if (capturing()) return;
   try {
-    const NoCaptures quiet;
+    const NoCaptures no_captures;
     free_after_device_wait(pool, {});
   } catch (const Error&) {
   }
 }
 
-// Does nothing while a capture rules it out.
+// Empties the cache, unless a capture forbids waiting for the device.
 void try_to_empty_cache() {
   ignore(cudaErrorMemoryAllocation);
   try {
@@ -158,7 +156,7 @@ void try_to_empty_cache() {
 Block* take_from_pool(int64_t bytes, StreamState& stream) {
   const DeviceGuard guard(Device(kCUDA, stream.device));
   Pool& pool = pool_of(stream.device);
-  limit_retired_memory(pool);
+  limit_deferred_memory(pool);
   void* data = nullptr;
   const auto attempt = [&] {
     return pool.native != nullptr
@@ -183,7 +181,20 @@ Block* take_block(int64_t bytes, StreamState& stream) {
   return block;
 }
 
-// Takes a block that is valid on every stream, whichever a graph is replayed on.
+void release_pinned(void* data) noexcept {
+  const CleanupGuard guard(device_with_context());
+  ignore(cudaFreeHost(data));
+}
+
+}  // namespace
+
+// There are eight size classes for each power of two, so at most an eighth is wasted.
+int64_t size_class(int64_t bytes, DeviceIndex device) {
+  if (!is_cacheable(bytes, device) || bytes > INT64_MAX / 2) return bytes;
+  const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 8);
+  return round_up(bytes, std::max<int64_t>(step, 512));
+}
+
 Block* take_block_for_graph(int64_t bytes, DeviceIndex device) {
   StreamState& service = StreamState::of(pool_of(device).service);
   Block* block = take_block(bytes, service);
@@ -196,31 +207,25 @@ void release_block(void* context) noexcept {
   if (block->references.fetch_sub(1, std::memory_order_acq_rel) > 1 || forked_after_start()) return;
   StreamState& home = *block->home;
   pool_of(home.device).allocated.fetch_sub(block->bytes, std::memory_order_relaxed);
-  if (block->used_on_any_stream) return retire(block);
-  for (const StreamState* visitor : block->visitors) ignore(order_after(home, *visitor));
-  block->visitors.clear();
-  block->last_visitor.store(nullptr, std::memory_order_relaxed);
+  if (block->used_on_any_stream) return defer_free(block);
+  for (const StreamState* other : block->other_streams) ignore(order_after(home, *other));
+  block->other_streams.clear();
+  block->last_other_stream.store(nullptr, std::memory_order_relaxed);
   if (try_to_cache(block)) return;
-  const CleanupGuard guard(home.device);  // The default stream is that of the current device.
+  const CleanupGuard guard(home.device);  // A null stream means the current device's default one.
   free_block(block, home);
 }
 
-void release_pinned(void* data) noexcept {
-  const CleanupGuard guard(device_with_context());
-  ignore(cudaFreeHost(data));
-}
-
-void add_visitor(Block& block, StreamState& stream) {
-  if (&stream == block.home || block.last_visitor.load(std::memory_order_relaxed) == &stream)
+void add_other_stream(Block& block, StreamState& stream) {
+  if (&stream == block.home || block.last_other_stream.load(std::memory_order_relaxed) == &stream)
     return;
   const std::lock_guard lock(block.home->cache_mutex);
-  if (std::find(block.visitors.begin(), block.visitors.end(), &stream) == block.visitors.end()) {
-    block.visitors.push_back(&stream);
+  if (std::find(block.other_streams.begin(), block.other_streams.end(), &stream) ==
+      block.other_streams.end()) {
+    block.other_streams.push_back(&stream);
   }
-  block.last_visitor.store(&stream, std::memory_order_relaxed);
+  block.last_other_stream.store(&stream, std::memory_order_relaxed);
 }
-
-}  // namespace
 
 void throw_out_of_memory(const std::string& what) {
   try_to_empty_cache();
@@ -241,7 +246,7 @@ Memory allocate(int64_t bytes, DeviceIndex device) {
   const bool captured = stream.capture != nullptr;
   Block* block = captured ? memory_of(*stream.capture).allocate(rounded, stream.device)
                           : take_block(rounded, stream);
-  block->maker = captured ? kNoThread : thread_number();
+  block->producer = captured ? kNoThread : thread_number();
   return {block->data, bytes, release_block, block};
 }
 
@@ -270,7 +275,7 @@ void note_use(const Memory& memory) {
   if (stream.capture != nullptr) {
     memory_of(*stream.capture).hold(*block);
   } else {
-    add_visitor(*block, stream);
+    add_other_stream(*block, stream);
   }
 }
 
@@ -285,7 +290,7 @@ void share_allocations(DeviceIndex owner, DeviceIndex peer) {
   access.location.id = static_cast<uint8_t>(peer);
   access.flags = cudaMemAccessFlagsProtReadWrite;
   if (pool.native != nullptr) ignore(cudaMemPoolSetAccess(pool.native, &access, 1));
-  // This covers memory from cudaMalloc(), which includes most that is borrowed, but no pool's.
+  // This call covers memory from cudaMalloc(), as most borrowed memory is, but not a pool's.
   ignore(cudaDeviceEnablePeerAccess(owner, 0));
 }
 
@@ -307,7 +312,7 @@ void empty_cache(DeviceIndex device) {
   const DeviceGuard guard(Device(kCUDA, device));
   check_not_capturing("empty the cache");
   Pool& pool = pool_of(device);
-  const NoCaptures quiet;
+  const NoCaptures no_captures;
   std::vector<Block*> idle;
   for (StreamState* stream : streams_of(device)) {
     const std::lock_guard lock(stream->cache_mutex);
@@ -320,41 +325,6 @@ void empty_cache(DeviceIndex device) {
   if (pool.native == nullptr) return;
   check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
   check(cudaMemPoolTrimTo(pool.native, 0), "cudaMemPoolTrimTo");
-}
-
-Block* GraphMemory::allocate(int64_t bytes, DeviceIndex device) {
-  Block* best = nullptr;
-  for (Block* block : allocated_) {
-    const bool fits = block->bytes >= bytes && block->bytes / 4 <= bytes && block->references == 1;
-    if (fits && (best == nullptr || block->bytes < best->bytes)) best = block;
-  }
-  if (best != nullptr) {
-    ++best->references;
-    return best;
-  }
-  Block* block = take_block_for_graph(bytes, device);
-  allocated_.push_back(block);
-  hold(*block);
-  return block;
-}
-
-void* GraphMemory::reserve(int64_t bytes, DeviceIndex device) {
-  Block* block = take_block_for_graph(size_class(bytes, device), device);
-  held_.insert(block);  // The graph takes over the block's one reference.
-  return block->data;
-}
-
-void GraphMemory::hold(Block& block) {
-  if (held_.insert(&block).second) ++block.references;
-}
-
-void GraphMemory::note_replay(StreamState& stream) {
-  if (!replayed_on_.insert(&stream).second) return;
-  for (Block* block : held_) add_visitor(*block, stream);
-}
-
-GraphMemory::~GraphMemory() {
-  for (Block* block : held_) release_block(block);
 }
 
 }  // namespace tenon::cuda

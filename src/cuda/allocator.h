@@ -1,16 +1,15 @@
 // Stream-ordered device memory.
 //
-// A block belongs to the stream that it was allocated on. When it is freed, that stream first
-// waits for every other one that used the block, so whatever it runs next may reuse the memory.
-// Blocks come from a CUDA pool of our own; small ones stop in a cache on their stream on the way
-// back, which saves the 1.5 us of a pool's allocation and free. On a device without memory pools
-// they come from cudaMalloc() and all stay in those caches, as cudaFree() waits for the device.
+// A block belongs to the stream that it was allocated on, its home. When it is freed, that stream
+// first waits for every other stream that used the block, so whatever it runs next may reuse the
+// memory. Blocks come from a CUDA memory pool of Tenon's own. A freed small block stays in a cache
+// on its stream, which saves the 1.5 us that the pool takes to allocate and free. On a device
+// without memory pools, blocks come from cudaMalloc() and all stay in those caches, since
+// cudaFree() waits for the device.
 //
-// A block that unknown streams have used is retired instead, until the next wait for the device
-// that the allocator makes.
+// If unknown streams have used a block, freeing it is deferred until the allocator next waits for
+// the device.
 #pragma once
-
-#include <unordered_set>
 
 #include "core/storage.h"
 #include "cuda/fault.h"
@@ -22,40 +21,31 @@ struct Block {
   void* data;
   int64_t bytes;
   StreamState* home;
-  std::atomic<int> references = 1;  ///< A storage, and the graphs that touch it.
-  std::atomic<StreamState*> last_visitor = nullptr;
-  std::vector<StreamState*> visitors = {};  ///< Other streams that used it. Under home's mutex.
+  std::atomic<int> references = 1;  ///< Its storage holds one, as does each graph that uses it.
+  std::atomic<StreamState*> last_other_stream = nullptr;
+  std::vector<StreamState*> other_streams =
+      {};  ///< These streams have used it too. The home stream's mutex guards the list.
   std::atomic<bool> used_on_any_stream = false;
-  uint64_t maker = kNoThread;  ///< The thread that allocated it, unless that was in a capture.
+  uint64_t producer = kNoThread;  ///< This thread allocated it, unless that was in a capture.
 };
 
-/// Null unless the memory is from allocate().
+/// Returns the block behind `memory`, or null if that did not come from allocate().
 Block* block_of(const Memory& memory);
 
-/// Lets the current device, `peer`, read and write what Tenon allocates on `owner`, if CUDA agrees.
+/// Lets `peer`, which must be the current device, read and write what Tenon allocates on `owner`.
+/// It does nothing if CUDA refuses.
 void share_allocations(DeviceIndex owner, DeviceIndex peer);
 
-/// The blocks that a captured graph reads or writes, kept from reuse while it lives.
-class GraphMemory {
- public:
-  GraphMemory() = default;
-  GraphMemory(const GraphMemory&) = delete;
-  GraphMemory& operator=(const GraphMemory&) = delete;
-  ~GraphMemory();
+/// Returns the size of the block that a request for `bytes` gets.
+int64_t size_class(int64_t bytes, DeviceIndex device);
 
-  /// A block with a reference for the caller. Reuses one that was freed earlier in the capture.
-  Block* allocate(int64_t bytes, DeviceIndex device);
-  /// Memory that no operator of the capture has used or will be given, for writing before a replay.
-  void* reserve(int64_t bytes, DeviceIndex device);
-  void hold(Block& block);
-  void note_replay(StreamState& stream);
+/// Returns a block that is valid on every stream, as a graph may be replayed on any of them.
+Block* take_block_for_graph(int64_t bytes, DeviceIndex device);
 
- private:
-  std::unordered_set<Block*> held_;
-  std::vector<Block*> allocated_;
-  std::unordered_set<StreamState*> replayed_on_;
-};
+/// Notes that `stream` uses the block, so that the block is not reused before that work is done.
+void add_other_stream(Block& block, StreamState& stream);
 
-GraphMemory& memory_of(detail::GraphState& graph);
+/// Drops a reference to the Block that `context` points to, and frees it after the last one.
+void release_block(void* context) noexcept;
 
 }  // namespace tenon::cuda

@@ -1,4 +1,4 @@
-// cuBLASLt is column-major, so it computes the transpose: d' = b' * a'.
+// cuBLASLt is column-major, so it is asked for the transposed product d' = b' * a'.
 #include "cuda/blas.h"
 
 #include <cublasLt.h>
@@ -34,7 +34,7 @@ template <class Handle, cublasStatus_t (*kDestroy)(Handle)>
 using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<Handle, kDestroy>>;
 using LayoutOwner = Owner<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
-// One serves every thread and stream of a device, and is left to the end of the process.
+// One handle serves every thread and stream of a device, and is never destroyed.
 cublasLtHandle_t handle() {
   static constinit std::array<std::once_flag, kMaxDevices> once;
   static constinit std::array<cublasLtHandle_t, kMaxDevices> handles = {};
@@ -44,9 +44,24 @@ cublasLtHandle_t handle() {
 }
 
 cudaDataType data_type(ScalarType dtype) {
-  if (dtype == kHalf) return CUDA_R_16F;
-  if (dtype == kBFloat16) return CUDA_R_16BF;
-  return dtype == kFloat ? CUDA_R_32F : CUDA_R_64F;
+  switch (dtype) {
+    case kHalf: return CUDA_R_16F;
+    case kBFloat16: return CUDA_R_16BF;
+    case kFloat: return CUDA_R_32F;
+    case kDouble: return CUDA_R_64F;
+    case kBool:
+    case kByte:
+    case kChar:
+    case kShort:
+    case kInt:
+    case kLong: break;
+  }
+  fail_internally("cuBLASLt was given a GEMM of {}", dtype);
+}
+
+cublasComputeType_t compute_type(ScalarType dtype, bool tf32) {
+  if (compute_dtype(dtype) == kDouble) return CUBLAS_COMPUTE_64F;
+  return tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
 
 cublasLtEpilogue_t epilogue_of(const Gemm& gemm) {
@@ -92,9 +107,7 @@ class Plan {
       : a_(describe(gemm.a, gemm.m, gemm.k, gemm.batch, gemm.dtype)),
         b_(describe(gemm.b, gemm.k, gemm.n, gemm.batch, gemm.dtype)),
         d_(describe(gemm.d, gemm.m, gemm.n, gemm.batch, gemm.result_dtype)) {
-    const cublasComputeType_t compute = gemm.dtype == kDouble ? CUBLAS_COMPUTE_64F
-                                        : tf32                ? CUBLAS_COMPUTE_32F_FAST_TF32
-                                                              : CUBLAS_COMPUTE_32F;
+    const cublasComputeType_t compute = compute_type(gemm.dtype, tf32);
     cublasLtMatmulDesc_t operation = nullptr;
     check(cublasLtMatmulDescCreate(&operation, compute, data_type(compute_dtype(gemm.dtype))),
           "cublasLtMatmulDescCreate");
@@ -111,13 +124,13 @@ class Plan {
     if (gemm.bias != nullptr) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm.bias);
     const float narrow[] = {static_cast<float>(gemm.alpha), static_cast<float>(gemm.beta)};
     const bool wide = gemm.dtype == kDouble;
+    const void* alpha = wide ? static_cast<const void*>(&gemm.alpha) : &narrow[0];
+    const void* beta = wide ? static_cast<const void*>(&gemm.beta) : &narrow[1];
     const Scratch workspace(static_cast<int64_t>(choice_.workspaceSize));
     const cublasStatus_t status = cublasLtMatmul(
-        handle(), operation_.get(), wide ? static_cast<const void*>(&gemm.alpha) : &narrow[0],
-        gemm.b.data, b_.get(), gemm.a.data, a_.get(),
-        wide ? static_cast<const void*>(&gemm.beta) : &narrow[1], addend_of(gemm).data, d_.get(),
-        gemm.d.data, d_.get(), &choice_.algo, workspace.data(), choice_.workspaceSize,
-        current_stream().native);
+        handle(), operation_.get(), alpha, gemm.b.data, b_.get(), gemm.a.data, a_.get(), beta,
+        addend_of(gemm).data, d_.get(), gemm.d.data, d_.get(), &choice_.algo, workspace.data(),
+        choice_.workspaceSize, current_stream().native);
     // The heuristic can suggest an algorithm that the call then refuses.
     if (is_unsupported(status)) return false;
     check(status, "cublasLtMatmul");
@@ -144,7 +157,7 @@ class Plan {
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment(gemm.a));
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment(addend_of(gemm)));
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment(gemm.d));
-    // Partial sums of a split product stay in float32.
+    // The partial sums of a split-K product must stay in the compute type.
     prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
            uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
     int found = 0;

@@ -11,10 +11,11 @@
 namespace tenon::cuda {
 namespace {
 
+// Says which thread and stream a fault record serves.
 struct Assignment {
   FaultRecord* record;
   const StreamState* stream;
-  uint64_t thread;  // kNoThread once it has ended.
+  uint64_t thread;  // It becomes kNoThread once the thread has ended.
 
   bool has_report() const { return std::atomic_ref(record->format) != 0; }
   bool is_for_this_thread() const { return thread == thread_number() || thread == kNoThread; }
@@ -112,11 +113,12 @@ void throw_faults_on(DeviceIndex device) {
   });
 }
 
-void throw_faults_of_maker(const Tensor& tensor) {
+void throw_faults_of_producer(const Tensor& tensor) {
   const Block* block = block_of(impl(tensor).storage->memory);
-  if (block == nullptr || block->maker == kNoThread || block->maker == thread_number()) return;
+  if (block == nullptr || block->producer == kNoThread || block->producer == thread_number())
+    return;
   throw_first_report([&](const Assignment& each) {
-    return each.stream->device == block->home->device && each.thread == block->maker;
+    return each.stream->device == block->home->device && each.thread == block->producer;
   });
 }
 

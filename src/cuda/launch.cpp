@@ -11,8 +11,8 @@ namespace tenon::cuda {
 
 struct LoadedKernel {
   const void* native;
-  std::atomic<int64_t> static_shared_bytes = -1;  ///< Negative until a launch needs to know.
-  std::atomic<uint64_t> opted_in_devices = 0;     ///< One bit for each device.
+  std::atomic<int64_t> static_shared_bytes = -1;  ///< It is negative until a launch asks.
+  std::atomic<uint64_t> opted_in_devices = 0;     ///< It has one bit for each device.
 };
 
 namespace {
@@ -22,7 +22,7 @@ namespace {
 struct LoadedKernels {
   std::shared_mutex mutex;
   std::unordered_map<CacheKey, Kernel, CacheKeyHash> kernels;
-  std::list<Image> images;  // Loading is lazy, so these must stay.
+  std::list<Image> images;  // CUDA loads lazily, so the images must stay alive.
 };
 
 Kernel load(const Image& image) {
@@ -78,14 +78,15 @@ void start(Kernel kernel, cudaLaunchConfig_t config, const void* const* paramete
 
 }  // namespace
 
-const char* type_name(ScalarType dtype) {
-  if (dtype == kHalf || dtype == kBFloat16) return toString(dtype);
-  return dtype == kLong ? "int64_t" : TypeMeta(dtype).name();
-}
+const char* type_name(ScalarType dtype) { return dtype_info(dtype).names.kernel; }
 
 std::string TemplateArgument::text() const {
-  if (kind_ == kNumber) return std::to_string(value_);
-  return kind_ == kName ? name_ : type_name(static_cast<ScalarType>(value_));
+  switch (kind_) {
+    case kNumber: return std::to_string(value_);
+    case kName: return name_;
+    case kDtype: break;
+  }
+  return type_name(static_cast<ScalarType>(value_));
 }
 
 Kernel find_kernel(IntArrayRef key, FunctionRef<KernelSource()> source) {
@@ -98,7 +99,8 @@ Kernel find_kernel(IntArrayRef key, FunctionRef<KernelSource()> source) {
     const auto found = loaded.kernels.find(full_key);
     if (found != loaded.kernels.end()) return found->second;
   }
-  Image image = cached_image(source(), architecture);  // Slow, so outside the lock.
+  // Compiling is slow, so it happens outside the lock.
+  Image image = cached_image(source(), architecture);
   const std::unique_lock lock(loaded.mutex);
   if (!loaded.kernels.contains(full_key)) {
     loaded.kernels.emplace(full_key, load(loaded.images.emplace_back(std::move(image))));
@@ -121,16 +123,17 @@ Kernel find_kernel(const char* name, ArrayRef<TemplateArgument> arguments, bool 
 
 void launch(Kernel kernel, const Grid& grid, std::initializer_list<const void*> parameters) {
   TENON_ASSERT(grid.blocks > 0 && grid.blocks <= INT32_MAX);
-  // The kernel itself waits for the one before it: see await_earlier_kernels().
-  cudaLaunchAttribute early_start{};
-  early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early_start.val.programmaticStreamSerializationAllowed = 1;
+  // With programmatic dependent launch, the kernel may start early. It then waits for the previous
+  // kernel itself, in await_earlier_kernels().
+  cudaLaunchAttribute dependent_launch{};
+  dependent_launch.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  dependent_launch.val.programmaticStreamSerializationAllowed = 1;
   start(kernel,
         {.gridDim = dim3(static_cast<unsigned>(grid.blocks), grid.blocks_y),
          .blockDim = dim3(grid.threads, grid.threads_y),
          .dynamicSmemBytes = static_cast<size_t>(grid.shared_bytes),
          .stream = nullptr,
-         .attrs = &early_start,
+         .attrs = &dependent_launch,
          .numAttrs = has_dependent_launch(properties()) ? 1U : 0U},
         parameters.begin());
 }
@@ -138,19 +141,24 @@ void launch(Kernel kernel, const Grid& grid, std::initializer_list<const void*> 
 void launch_foreign(const ForeignSource& source, const ForeignGrid& grid,
                     ArrayRef<const void*> parameters) {
   const Kernel kernel = find_kernel({reinterpret_cast<intptr_t>(&source)}, [&] {
-    return KernelSource{source.first, source.second, false};
+    return KernelSource{.text = source.first, .instance = source.second, .wide_index = false};
   });
   const auto sizes = [](const std::array<unsigned, 3>& given) {
     return dim3(given[0], std::max(given[1], 1U), std::max(given[2], 1U));
   };
   start(kernel,
-        {sizes(grid.blocks), sizes(grid.threads), static_cast<size_t>(grid.shared_bytes), nullptr,
-         nullptr, 0},
+        {.gridDim = sizes(grid.blocks),
+         .blockDim = sizes(grid.threads),
+         .dynamicSmemBytes = static_cast<size_t>(grid.shared_bytes),
+         .stream = nullptr,
+         .attrs = nullptr,
+         .numAttrs = 0},
         parameters.data());
 }
 
 void compile_foreign(const ForeignSource& source, int architecture) {
-  cached_image({source.first, source.second, false}, architecture);
+  cached_image({.text = source.first, .instance = source.second, .wide_index = false},
+               architecture);
 }
 
 }  // namespace tenon::cuda

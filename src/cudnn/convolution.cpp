@@ -5,36 +5,41 @@
 namespace tenon::cudnn {
 namespace {
 
-// The descriptor of a pass, and its names for x, w, y and the rest.
+// Holds cuDNN's descriptor type for one pass, and the names of that descriptor's attributes.
 struct PassNames {
   cudnnBackendDescriptorType_t kind;
   Descriptor::Name x, w, y, convolution, alpha, beta;
 };
 
 constexpr PassNames kPassNames[] = {
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA},
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA},
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA},
+    {.kind = CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+     .x = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
+     .w = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
+     .y = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
+     .convolution = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
+     .alpha = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
+     .beta = CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA},
+    {.kind = CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
+     .x = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
+     .w = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
+     .y = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
+     .convolution = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
+     .alpha = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
+     .beta = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA},
+    {.kind = CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+     .x = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X,
+     .w = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
+     .y = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
+     .convolution = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
+     .alpha = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
+     .beta = CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA},
 };
 
-// The convolution, then the residual, the bias and the ReLU: the one order, with intermediate
-// values in the compute type, for which cuDNN has precompiled engines.
-class Chain {
+// Builds the convolution and then its epilogue: the residual, the bias and the ReLU. cuDNN has
+// precompiled engines only for this order, with intermediate values in the compute type.
+class Builder {
  public:
-  Chain(Graph& graph, const ConvGeometry& geometry, const ConvOperands& operands)
+  Builder(Graph& graph, const ConvGeometry& geometry, const ConvOperands& operands)
       : graph_(graph),
         g_(geometry),
         operands_(operands),
@@ -81,7 +86,8 @@ class Chain {
     return graph_.tensor(id, g_.dtype, sizes, g_.strides_of(sizes), operands_.alignment[id]);
   }
 
-  // Makes the tensor that the next operation writes: y for the last, else a virtual one.
+  // Makes the tensor that the next operation writes. That is y for the last operation, and
+  // otherwise a virtual tensor.
   void advance() {
     value_ = steps_left_ == 0
                  ? &operand(ConvOperands::kY, g_.y)
@@ -133,25 +139,26 @@ class Chain {
 
 void describe_convolution(Graph& graph, const ConvGeometry& geometry, ConvPass pass,
                           const ConvOperands& operands) {
-  Chain(graph, geometry, operands).describe(kPassNames[static_cast<int>(pass)]);
+  Builder(graph, geometry, operands).describe(kPassNames[static_cast<int>(pass)]);
 }
 
 bool run_convolution(const ConvProblem& problem, const ConvTensors& tensors) {
   const ConvGeometry& g = problem.geometry;
   const std::array<void*, ConvOperands::kCount> addresses{
-      cuda::address(tensors.x), cuda::address(tensors.w), cuda::address(tensors.y),
-      cuda::address(tensors.bias), cuda::address(tensors.residual)};
-  ConvOperands operands{{}, tensors.alpha, tensors.relu};
+      device_address(tensors.x), device_address(tensors.w), device_address(tensors.y),
+      device_address(tensors.bias), device_address(tensors.residual)};
+  ConvOperands operands{.alignment = {}, .alpha = tensors.alpha, .relu = tensors.relu};
   for (size_t id = 0; id < addresses.size(); ++id) {
     operands.alignment[id] =
         addresses[id] != nullptr ? alignment_of(addresses[id], kFullAlignment) : 0;
   }
-  // A fusion that needs compiling takes a second for each shape, which a separate pass never costs.
-  Request request{{static_cast<int64_t>(problem.pass), g.channels_last ? 1 : 0,
-                   std::bit_cast<int64_t>(tensors.alpha), tensors.relu ? 1 : 0},
-                  g.dtype,
-                  problem.policy,
-                  /*may_compile=*/false};
+  // An engine that compiles at run time takes a second for each shape, so a separate pass for the
+  // epilogue is preferred to it.
+  Request request{.key = {static_cast<int64_t>(problem.pass), g.channels_last ? 1 : 0,
+                          std::bit_cast<int64_t>(tensors.alpha), tensors.relu ? 1 : 0},
+                  .dtype = g.dtype,
+                  .policy = problem.policy,
+                  .may_compile = false};
   for (const Shape* part : {&g.x, &g.w, &g.y, &g.stride, &g.padding, &g.dilation})
     request.key.append(*part);
   request.key.append(operands.alignment);

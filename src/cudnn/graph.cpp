@@ -23,6 +23,7 @@ std::vector<Descriptor> ask_heuristic(const Descriptor& graph, const Target& tar
   return configs;
 }
 
+// Holds the numerical and behaviour notes with which cuDNN describes an engine.
 class Notes {
  public:
   explicit Notes(const Descriptor& config) {
@@ -35,17 +36,18 @@ class Notes {
                                 behavior_.size(), behavior_.data()));
   }
 
-  // On float32 data, tensor cores mean TF32.
   bool allowed(const EnginePolicy& policy, ScalarType dtype) const {
-    return !has(numerical_, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS) &&
-           !(policy.deterministic && has(numerical_, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC)) &&
-           !(dtype == kFloat && !policy.allow_tf32 &&
-             has(numerical_, CUDNN_NUMERICAL_NOTE_TENSOR_CORE));
+    if (has(numerical_, CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS)) return false;
+    if (policy.deterministic && has(numerical_, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC))
+      return false;
+    const bool uses_tf32 = dtype == kFloat && has(numerical_, CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+    return policy.allow_tf32 || !uses_tf32;
   }
   bool compiles() const { return has(behavior_, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION); }
 
  private:
-  static constexpr size_t kRoom = 32;  // More than there are kinds of note, in later releases too.
+  // This exceeds the kinds of note, with room for later releases.
+  static constexpr size_t kRoom = 32;
 
   template <class Note>
   static bool has(const std::vector<Note>& notes, Note note) {
@@ -93,8 +95,9 @@ std::vector<Descriptor> Graph::engines(const Target& target, const EnginePolicy&
   for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
     for (Descriptor& config : ask_heuristic(whole, target, mode)) {
       const Notes notes(config);
-      if (notes.allowed(policy, dtype))
-        (notes.compiles() ? compiling : ready).push_back(std::move(config));
+      if (!notes.allowed(policy, dtype)) continue;
+      std::vector<Descriptor>& list = notes.compiles() ? compiling : ready;
+      list.push_back(std::move(config));
     }
   }
   if (may_compile) std::move(compiling.begin(), compiling.end(), std::back_inserter(ready));

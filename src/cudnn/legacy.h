@@ -12,24 +12,26 @@ using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, cudnnStatus_t (*)(H
 
 template <class Handle>
 Owner<Handle> create(cudnnStatus_t (*make)(Handle*), cudnnStatus_t (*destroy)(Handle)) {
-  current_handle();  // Checks the library before it loads its parts.
+  current_handle();  // This checks the library before cuDNN loads its sub-libraries.
   Handle created = nullptr;
   check(make(&created), "creating a descriptor");
   return {created, destroy};
 }
 
-/// The wrappers keep sizes in range.
+/// Converts a size to int. The wrappers in native/cudnn have checked that it fits.
 inline int narrow(int64_t size) { return static_cast<int>(size); }
 
-/// Of a contiguous tensor with at least 3 dimensions.
+/// Returns the descriptor of a contiguous tensor with at least 3 dimensions.
 inline Owner<cudnnTensorDescriptor_t> describe(IntArrayRef sizes, ScalarType dtype) {
   Owner<cudnnTensorDescriptor_t> owner =
       create(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
   int dims[CUDNN_DIM_MAX];
   int strides[CUDNN_DIM_MAX];
-  for (int dim = narrow(std::ssize(sizes)) - 1, stride = 1; dim >= 0; stride *= dims[dim--]) {
+  int stride = 1;
+  for (int dim = narrow(std::ssize(sizes)) - 1; dim >= 0; --dim) {
     dims[dim] = narrow(sizes[dim]);
     strides[dim] = stride;
+    stride *= dims[dim];
   }
   check(cudnnSetTensorNdDescriptor(owner.get(), data_type(dtype), narrow(std::ssize(sizes)), dims,
                                    strides),
@@ -37,7 +39,7 @@ inline Owner<cudnnTensorDescriptor_t> describe(IntArrayRef sizes, ScalarType dty
   return owner;
 }
 
-/// Like check(), but false for "not supported".
+/// Does what check() does, except that it returns false for a "not supported" status.
 inline bool supported(cudnnStatus_t status, const char* call) {
   if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) return false;
   check(status, call);

@@ -11,8 +11,6 @@
 namespace tenon::cudnn {
 namespace {
 
-using cuda::address;
-
 Tensor new_bytes(size_t count, Device device) {
   const auto size = static_cast<int64_t>(count);
   return make_tensor(cuda::allocate(size, device.index()), /*borrowed=*/false, size, 1, kByte,
@@ -29,6 +27,12 @@ size_t dropout_state_bytes() {
   return bytes;
 }
 
+cudnnMathType_t math_type(ScalarType dtype) {
+  if (is_16_bit_float(dtype)) return CUDNN_TENSOR_OP_MATH;
+  const bool forbids_tf32 = dtype == kFloat && !globalContext().allowTF32CuDNN();
+  return forbids_tf32 ? CUDNN_FMA_MATH : CUDNN_DEFAULT_MATH;
+}
+
 class Network {
  public:
   Network(const RecurrentLayers& layers, cudnnRNNAlgo_t algorithm, double dropout = 0,
@@ -39,22 +43,19 @@ class Network {
                   state.nbytes());
       dropout_ = new_dropout();
       check(cudnnRestoreDropoutDescriptor(dropout_.get(), current_handle(),
-                                          static_cast<float>(dropout), address(state),
+                                          static_cast<float>(dropout), device_address(state),
                                           state.nbytes(), 0),
             "cudnnRestoreDropoutDescriptor");
     }
-    const bool exact = layers.dtype == kFloat && !globalContext().allowTF32CuDNN();
-    const cudnnMathType_t math = elementSize(layers.dtype) == 2 ? CUDNN_TENSOR_OP_MATH
-                                 : exact                        ? CUDNN_FMA_MATH
-                                                                : CUDNN_DEFAULT_MATH;
     accepted_ = supported(
         cudnnSetRNNDescriptor_v8(
             get(), algorithm, static_cast<cudnnRNNMode_t>(layers.cell),
             layers.biased ? CUDNN_RNN_DOUBLE_BIAS : CUDNN_RNN_NO_BIAS,
             layers.directions == 2 ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT,
-            data_type(layers.dtype), data_type(compute_dtype(layers.dtype)), math,
-            narrow(layers.input_size), narrow(layers.hidden_size), narrow(layers.output_size()),
-            narrow(layers.depth), dropout_.get(), CUDNN_RNN_PADDED_IO_DISABLED),
+            data_type(layers.dtype), data_type(compute_dtype(layers.dtype)),
+            math_type(layers.dtype), narrow(layers.input_size), narrow(layers.hidden_size),
+            narrow(layers.output_size()), narrow(layers.depth), dropout_.get(),
+            CUDNN_RNN_PADDED_IO_DISABLED),
         "cudnnSetRNNDescriptor_v8");
   }
 
@@ -67,7 +68,20 @@ class Network {
   bool accepted_ = false;
 };
 
-// cuDNN names each gate's part of a weight. The parts must follow each other, as they do in ATen.
+// cuDNN numbers the input's gates first, then the hidden state's gates, and then the projection.
+int64_t first_linear_layer_id(const RecurrentLayers& layers, WeightRole role) {
+  switch (role) {
+    case WeightRole::kHidden:
+    case WeightRole::kHiddenBias: return layers.gates();
+    case WeightRole::kProjection: return 2 * layers.gates();
+    case WeightRole::kInput:
+    case WeightRole::kInputBias: break;
+  }
+  return 0;
+}
+
+// Asks cuDNN where each weight lies in its packed buffer. cuDNN locates each gate's part
+// separately, and the result is empty unless the parts follow each other as they do in ATen.
 std::vector<int64_t> ask_for_offsets(const RecurrentLayers& layers) {
   const Network network(layers, CUDNN_RNN_ALGO_STANDARD);
   size_t bytes = 0;
@@ -78,28 +92,23 @@ std::vector<int64_t> ask_for_offsets(const RecurrentLayers& layers) {
   const auto itemsize = static_cast<int64_t>(elementSize(layers.dtype));
   const auto matrix = create(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
   const auto vector = create(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
-  alignas(256) static constexpr char kStart = 0;  // Only addresses are computed from it.
+  alignas(256) static constexpr char kStart = 0;  // cuDNN only computes addresses from it.
   std::vector<int64_t> offsets;
   for (int64_t weight = 0; weight < layers.weights(); ++weight) {
     const WeightRole role = layers.role(weight);
-    const bool projection = role == WeightRole::kProjection;
-    const bool hidden = role == WeightRole::kHidden || role == WeightRole::kHiddenBias;
-    const int64_t parts = projection ? 1 : layers.gates();
+    const int64_t parts = role == WeightRole::kProjection ? 1 : layers.gates();
     const Shape shape = layers.shape(weight);
+    const int unit = narrow(weight / layers.weights_per_unit());
     for (int64_t part = 0; part < parts; ++part) {
-      void* places[2] = {};
-      check(cudnnGetRNNWeightParams(current_handle(), network.get(),
-                                    narrow(weight / layers.weights_per_unit()), bytes, &kStart,
-                                    narrow((projection ? 2
-                                            : hidden   ? 1
-                                                       : 0) *
-                                               layers.gates() +
-                                           part),
-                                    matrix.get(), &places[0], vector.get(), &places[1]),
+      const int layer_id = narrow(first_linear_layer_id(layers, role) + part);
+      void* matrix_address = nullptr;
+      void* bias_address = nullptr;
+      check(cudnnGetRNNWeightParams(current_handle(), network.get(), unit, bytes, &kStart, layer_id,
+                                    matrix.get(), &matrix_address, vector.get(), &bias_address),
             "cudnnGetRNNWeightParams");
-      const int64_t offset = (reinterpret_cast<intptr_t>(places[2 - shape.size()]) -
-                              reinterpret_cast<intptr_t>(&kStart)) /
-                             itemsize;
+      const void* found = shape.size() == 2 ? matrix_address : bias_address;
+      const int64_t offset =
+          (reinterpret_cast<intptr_t>(found) - reinterpret_cast<intptr_t>(&kStart)) / itemsize;
       if (part == 0) offsets.push_back(offset);
       if (offset != offsets.back() + part * product(shape) / parts) return {};
     }
@@ -108,7 +117,7 @@ std::vector<int64_t> ask_for_offsets(const RecurrentLayers& layers) {
   return offsets;
 }
 
-// The descriptors and the sizes of one call.
+// Holds the descriptors and the buffer sizes of one call.
 struct Call {
   Call(const RecurrentRun& run, cudnnRNNAlgo_t algorithm, cudnnForwardMode_t mode)
       : network(run.layers, algorithm, run.dropout, run.dropout_state),
@@ -141,26 +150,28 @@ struct Call {
   bool accepted;
 };
 
-// One kernel that keeps the hidden weights on the chip saves the launches of every step. It takes
-// sequences of one length only, and cuDNN refuses it for weights that do not fit.
-bool favours_persistence(const RecurrentRun& run) {
+// cuDNN's persistent kernel keeps the hidden weights on the chip, which saves the launches of every
+// time step. It takes only sequences of equal lengths, and cuDNN refuses it for weights that do not
+// fit.
+bool prefers_persistent_kernel(const RecurrentRun& run) {
   const RecurrentLayers& layers = run.layers;
   const int64_t batch = run.batch_sizes[0];
   const cuda::DeviceProperties& gpu = cuda::properties();
   if (!has_persistent_rnn(gpu.architecture, gpu.multiprocessors)) return false;
-  if (run.batch_sizes.size() == 1 || run.batch_sizes.back() != batch || layers.projected_size > 0 ||
-      layers.dtype == kDouble)
-    return false;
-  // It is fast only for these widths in float16. Otherwise it wins while a step is nearly all
-  // launch.
+  const bool equal_lengths = run.batch_sizes.back() == batch;
+  if (run.batch_sizes.size() == 1 || !equal_lengths) return false;
+  if (layers.projected_size > 0 || layers.dtype == kDouble) return false;
+  // Its arithmetic is fast only in float16 with a hidden size that is a multiple of 128. Otherwise
+  // it wins only while launches take most of a step's time.
   if (layers.dtype == kHalf && layers.hidden_size % 128 == 0) return batch <= 128;
   return batch <= 8 && layers.hidden_size <= 512;
 }
 
-// The backward pass must take the forward one's algorithm, which the reserve's size tells it.
-constexpr size_t kMarks = 4;
-size_t marked_size(const Call& call, cudnnRNNAlgo_t algorithm) {
-  return (call.reserve_bytes / kMarks + 1) * kMarks + algorithm;
+// The backward pass must use the same algorithm as the forward pass. The reserve buffer is padded
+// so that its size modulo kTagModulus is that algorithm's number.
+constexpr size_t kTagModulus = 4;
+size_t tagged_reserve_size(const Call& call, cudnnRNNAlgo_t algorithm) {
+  return (call.reserve_bytes / kTagModulus + 1) * kTagModulus + algorithm;
 }
 
 bool run_forward(const RecurrentRun& run, cudnnRNNAlgo_t algorithm, Tensor* reserve) {
@@ -169,16 +180,17 @@ bool run_forward(const RecurrentRun& run, cudnnRNNAlgo_t algorithm, Tensor* rese
   const Call call(run, algorithm, mode);
   if (!call.accepted) return false;
   const cuda::Scratch work(static_cast<int64_t>(call.work_bytes));
-  const Tensor kept =
-      reserve != nullptr ? new_bytes(marked_size(call, algorithm), run.input.device()) : Tensor();
-  const bool done =
-      supported(cudnnRNNForward(current_handle(), call.network.get(), mode, nullptr, call.x.get(),
-                                address(run.input), call.y.get(), address(run.output), call.h.get(),
-                                address(run.hx), address(run.hy), call.c.get(), address(run.cx),
-                                address(run.cy), run.packed_weights.nbytes(),
-                                address(run.packed_weights), call.work_bytes, work.data(),
-                                kept.defined() ? call.reserve_bytes : 0, address(kept)),
-                "cudnnRNNForward");
+  const Tensor kept = reserve != nullptr
+                          ? new_bytes(tagged_reserve_size(call, algorithm), run.input.device())
+                          : Tensor();
+  const bool done = supported(
+      cudnnRNNForward(current_handle(), call.network.get(), mode, nullptr, call.x.get(),
+                      device_address(run.input), call.y.get(), device_address(run.output),
+                      call.h.get(), device_address(run.hx), device_address(run.hy), call.c.get(),
+                      device_address(run.cx), device_address(run.cy), run.packed_weights.nbytes(),
+                      device_address(run.packed_weights), call.work_bytes, work.data(),
+                      kept.defined() ? call.reserve_bytes : 0, device_address(kept)),
+      "cudnnRNNForward");
   if (done && reserve != nullptr) *reserve = kept;
   return note_backend_if(done, Backend::kCudnn);
 }
@@ -199,45 +211,47 @@ std::vector<int64_t> weight_offsets(const RecurrentLayers& layers) {
 }
 
 bool run_recurrent(const RecurrentRun& run, Tensor* reserve) {
-  return (favours_persistence(run) && run_forward(run, CUDNN_RNN_ALGO_PERSIST_STATIC, reserve)) ||
+  return (prefers_persistent_kernel(run) &&
+          run_forward(run, CUDNN_RNN_ALGO_PERSIST_STATIC, reserve)) ||
          run_forward(run, CUDNN_RNN_ALGO_STANDARD, reserve);
 }
 
 bool run_recurrent_backward(const RecurrentRun& run, const RecurrentGradients& gradients,
                             const Tensor& reserve) {
-  const cudnnRNNAlgo_t algorithm = reserve.nbytes() % kMarks == CUDNN_RNN_ALGO_PERSIST_STATIC
+  const cudnnRNNAlgo_t algorithm = reserve.nbytes() % kTagModulus == CUDNN_RNN_ALGO_PERSIST_STATIC
                                        ? CUDNN_RNN_ALGO_PERSIST_STATIC
                                        : CUDNN_RNN_ALGO_STANDARD;
   const Call call(run, algorithm, CUDNN_FWD_MODE_TRAINING);
   if (!call.accepted) return false;
-  TENON_CHECK(reserve.is_contiguous() && reserve.nbytes() == marked_size(call, algorithm),
+  TENON_CHECK(reserve.is_contiguous() && reserve.nbytes() == tagged_reserve_size(call, algorithm),
               "expected the forward pass's reserve of {} bytes, got {}",
-              marked_size(call, algorithm), reserve.nbytes());
+              tagged_reserve_size(call, algorithm), reserve.nbytes());
   const cuda::Scratch work(static_cast<int64_t>(call.work_bytes));
-  const bool done =
-      supported(cudnnRNNBackwardData_v8(
-                    current_handle(), call.network.get(), nullptr, call.y.get(),
-                    address(run.output), address(gradients.output), call.x.get(),
-                    address(gradients.input), call.h.get(), address(run.hx), address(gradients.hy),
-                    address(gradients.hx), call.c.get(), address(run.cx), address(gradients.cy),
-                    address(gradients.cx), run.packed_weights.nbytes(), address(run.packed_weights),
-                    call.work_bytes, work.data(), call.reserve_bytes, address(reserve)),
-                "cudnnRNNBackwardData_v8");
+  const bool done = supported(
+      cudnnRNNBackwardData_v8(
+          current_handle(), call.network.get(), nullptr, call.y.get(), device_address(run.output),
+          device_address(gradients.output), call.x.get(), device_address(gradients.input),
+          call.h.get(), device_address(run.hx), device_address(gradients.hy),
+          device_address(gradients.hx), call.c.get(), device_address(run.cx),
+          device_address(gradients.cy), device_address(gradients.cx), run.packed_weights.nbytes(),
+          device_address(run.packed_weights), call.work_bytes, work.data(), call.reserve_bytes,
+          device_address(reserve)),
+      "cudnnRNNBackwardData_v8");
   if (!note_backend_if(done, Backend::kCudnn) || !gradients.packed_weights.defined()) return done;
-  return supported(
-      cudnnRNNBackwardWeights_v8(
-          current_handle(), call.network.get(), CUDNN_WGRAD_MODE_ADD, nullptr, call.x.get(),
-          address(run.input), call.h.get(), address(run.hx), call.y.get(), address(run.output),
-          gradients.packed_weights.nbytes(), address(gradients.packed_weights), call.work_bytes,
-          work.data(), call.reserve_bytes, address(reserve)),
-      "cudnnRNNBackwardWeights_v8");
+  return supported(cudnnRNNBackwardWeights_v8(
+                       current_handle(), call.network.get(), CUDNN_WGRAD_MODE_ADD, nullptr,
+                       call.x.get(), device_address(run.input), call.h.get(),
+                       device_address(run.hx), call.y.get(), device_address(run.output),
+                       gradients.packed_weights.nbytes(), device_address(gradients.packed_weights),
+                       call.work_bytes, work.data(), call.reserve_bytes, device_address(reserve)),
+                   "cudnnRNNBackwardWeights_v8");
 }
 
 Tensor make_dropout_state(double dropout, int64_t seed, Device device) {
   Tensor state = new_bytes(dropout_state_bytes(), device);
   check(
       cudnnSetDropoutDescriptor(new_dropout().get(), current_handle(), static_cast<float>(dropout),
-                                address(state), state.nbytes(), seed),
+                                device_address(state), state.nbytes(), seed),
       "cudnnSetDropoutDescriptor");
   return state;
 }

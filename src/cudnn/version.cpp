@@ -1,11 +1,11 @@
 #include "cudnn/version.h"
 
 #include <cudnn.h>
-#include <dlfcn.h>
 
 #include <filesystem>
 
 #include "core/check.h"
+#include "core/os/shared_library.h"
 
 static_assert(CUDNN_MAJOR == 9, "Tenon needs the headers of cuDNN 9");
 
@@ -13,8 +13,7 @@ namespace tenon::cudnn {
 namespace {
 
 std::filesystem::path loaded_path() {
-  Dl_info library{};
-  return dladdr(reinterpret_cast<void*>(&cudnnGetVersion), &library) != 0 ? library.dli_fname : "";
+  return file_containing(reinterpret_cast<void*>(&cudnnGetVersion));
 }
 
 std::string version_of(size_t release) {
@@ -34,12 +33,14 @@ void check_loaded_library(size_t release) {
               CUDNN_MINOR, TENON_CUDNN_BUILT_WITH, CUDNN_MAJOR, loaded_path().string(),
               version_of(release));
   if (TENON_CUDNN_IS_STATIC) return;
-  // cuDNN ends the process if it cannot find one of these, so look first, as it would.
+  // cuDNN ends the process if it cannot find one of its sub-libraries, so they are loaded here
+  // first, from the places where it would look.
   for (const char* part : {"graph", "ops", "adv"}) {
     const std::string name = fmt::format("libcudnn_{}.so.{}", part, CUDNN_MAJOR);
-    TENON_CHECK(dlopen(loaded_path().replace_filename(name).c_str(), RTLD_LAZY) != nullptr ||
-                    dlopen(name.c_str(), RTLD_LAZY) != nullptr,
-                "{} needs {}, which cannot be loaded: {}", loaded_path().string(), name, dlerror());
+    LoadedLibrary library = load_shared_library(loaded_path().replace_filename(name));
+    if (library.handle == nullptr) library = load_shared_library(name);
+    TENON_CHECK(library.handle != nullptr, "{} needs {}, which cannot be loaded: {}",
+                loaded_path().string(), name, library.error);
   }
 }
 
@@ -58,7 +59,7 @@ bool has_convolution(const ConvGeometry& geometry, size_t release) {
   // Releases 9.8 to 9.14 give wrong results for some 16-bit NCDHW convolutions whose filter is
   // larger than 1x1x1.
   const bool affected = geometry.w.size() == 5 && !geometry.channels_last &&
-                        (geometry.dtype == kHalf || geometry.dtype == kBFloat16) &&
+                        is_16_bit_float(geometry.dtype) &&
                         product(IntArrayRef(geometry.w).slice(2)) > 1;
   return !affected || release < 90800 || release >= 91500;
 }

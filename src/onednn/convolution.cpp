@@ -78,14 +78,16 @@ class Planner {
     return kFormats[g_.channels_last ? 1 : 0][stride_.size() - 1];
   }
   Descriptor given(IntArrayRef sizes) const { return {dims_of(sizes), type_, format()}; }
-  // The fast kernels read channels-last as it is, and all else in blocks of channels.
+  // The fast kernels read channels-last tensors directly. For any other format, oneDNN chooses a
+  // layout with blocked channels.
   Descriptor wanted(IntArrayRef sizes) const {
     return {dims_of(sizes), type_, g_.channels_last ? format() : Format::any};
   }
 
   const ConvGeometry& g_;
   dnnl::memory::data_type type_;
-  Dims stride_, padding_, gaps_;
+  Dims stride_, padding_;
+  Dims gaps_;  // oneDNN counts dilation from 0, as the gap between two taps.
   Descriptor given_w_, w_;
 };
 
@@ -103,20 +105,18 @@ bool run_convolution(const ConvGeometry& g, ConvPass pass, const ConvTensors& t)
     key.append(*part);
   const auto plan = [&] {
     const Planner planner(g);
-    return pass == ConvPass::kForward        ? planner.forward(t)
-           : pass == ConvPass::kBackwardData ? planner.backward_data()
-                                             : planner.backward_weight();
+    switch (pass) {
+      case ConvPass::kBackwardData: return planner.backward_data();
+      case ConvPass::kBackwardWeight: return planner.backward_weight();
+      case ConvPass::kForward: break;
+    }
+    return planner.forward(t);
   };
   if (t.residual.defined()) t.y.copy_(t.residual);
   return run(key, plan,
              {t.x.data_ptr(), t.w.data_ptr(), t.y.data_ptr(),
               t.bias.defined() ? t.bias.data_ptr() : nullptr},
              t.packed);
-}
-
-std::string loaded_version() {
-  return fmt::format("{}.{}.{}", dnnl_version()->major, dnnl_version()->minor,
-                     dnnl_version()->patch);
 }
 
 }  // namespace tenon::onednn

@@ -22,7 +22,8 @@ struct Buffer {
   Storage storage;
 };
 
-// One weight may be read in several ways, as when it is transposed for one layer.
+// Holds a weight in one packed layout. A weight may have several, as when one layer reads it
+// transposed.
 struct Packed {
   Packed(const Descriptor& from, const Descriptor& to) : from(from), to(to), buffer(to) {}
 
@@ -37,14 +38,17 @@ class Primitive {
     arguments_[DNNL_ARG_SCRATCHPAD] = scratch_;
     for (const Operand& operand : plan.operands) {
       const Descriptor wanted = plan.choice.query_md(dnnl::query::exec_arg_md, operand.id);
-      Port& port = ports_.emplace_back(
-          Port{operand.id, operand.layout, wanted, unbound(operand.layout), {}, {}, {}});
+      Port& port = ports_.emplace_back(Port{.id = operand.id,
+                                            .given = operand.layout,
+                                            .wanted = wanted,
+                                            .user_memory = unbound(operand.layout)});
       const bool converts = wanted != operand.layout;
-      arguments_[operand.id] = port.inner = converts ? unbound(wanted) : port.outer;
+      arguments_[operand.id] = port.primitive_memory =
+          converts ? unbound(wanted) : port.user_memory;
       if (converts && operand.use != Operand::kWritten)
-        port.in = dnnl::reorder(port.outer, port.inner);
+        port.in = dnnl::reorder(port.user_memory, port.primitive_memory);
       if (converts && operand.use != Operand::kRead)
-        port.out = dnnl::reorder(port.inner, port.outer);
+        port.out = dnnl::reorder(port.primitive_memory, port.user_memory);
     }
   }
 
@@ -53,9 +57,9 @@ class Primitive {
     scratch_.set_data_handle(buffers.emplace_back(scratch_.get_desc()).storage.memory.data);
     for (size_t i = 0; i < ports_.size(); ++i) {
       Port& port = ports_[i];
-      port.outer.set_data_handle(const_cast<void*>(addresses[i]));
+      port.user_memory.set_data_handle(const_cast<void*>(addresses[i]));
       if (port.in && packed != nullptr && port.id == DNNL_ARG_WEIGHTS) {
-        take_packed(port, *packed);
+        bind_packed(port, *packed);
       } else if (port.in || port.out) {
         fill(port, buffers.emplace_back(port.wanted));
       }
@@ -63,17 +67,18 @@ class Primitive {
     note_backend(Backend::kOneDnn);
     primitive_.execute(stream_, arguments_);
     for (Port& port : ports_) {
-      if (port.out) port.out.execute(stream_, port.inner, port.outer);
+      if (port.out) port.out.execute(stream_, port.primitive_memory, port.user_memory);
     }
     stream_.wait();
   }
 
  private:
+  // Connects one operand in the caller's layout to the primitive, which may want another.
   struct Port {
     int id;
     Descriptor given, wanted;
-    dnnl::memory outer, inner;  // The caller's, and the primitive's.
-    dnnl::reorder in, out;
+    dnnl::memory user_memory, primitive_memory = {};  // They are one object if the layouts agree.
+    dnnl::reorder in = {}, out = {};  // Each is empty unless that conversion is needed.
   };
 
   static dnnl::memory unbound(const Descriptor& layout) {
@@ -81,28 +86,29 @@ class Primitive {
   }
 
   void fill(Port& port, const Buffer& buffer) {
-    port.inner.set_data_handle(buffer.storage.memory.data);
-    if (port.in) port.in.execute(stream_, port.outer, port.inner);
+    port.primitive_memory.set_data_handle(buffer.storage.memory.data);
+    if (port.in) port.in.execute(stream_, port.user_memory, port.primitive_memory);
   }
 
   // The reorder is slow, so it runs outside the lock that other threads' calls need. Threads that
   // race each make a copy, and the first to finish supplies the one that is kept.
-  void take_packed(Port& port, PackedWeight& packed) {
+  void bind_packed(Port& port, PackedWeight& packed) {
     std::list<Packed> made;
-    if (take_known(port, packed, made)) return;
+    if (bind_if_packed(port, packed, made)) return;
     fill(port, made.emplace_back(port.given, port.wanted).buffer);
     stream_.wait();
-    take_known(port, packed, made);
+    bind_if_packed(port, packed, made);
   }
 
-  // Binds the port to its packed weight. If there is none yet, that in `made` is kept, if any.
-  static bool take_known(Port& port, PackedWeight& packed, std::list<Packed>& made) {
+  // Binds the port to its packed weight and returns true, if that exists. Otherwise it stores the
+  // copy in `made`, if there is one.
+  static bool bind_if_packed(Port& port, PackedWeight& packed, std::list<Packed>& made) {
     const std::lock_guard lock(packed.mutex);
     if (packed.layouts == nullptr) packed.layouts = std::make_shared<std::list<Packed>>();
     auto& layouts = *static_cast<std::list<Packed>*>(packed.layouts.get());
     for (const Packed& known : layouts) {
       if (known.from == port.given && known.to == port.wanted) {
-        port.inner.set_data_handle(known.buffer.storage.memory.data);
+        port.primitive_memory.set_data_handle(known.buffer.storage.memory.data);
         return true;
       }
     }
@@ -117,8 +123,9 @@ class Primitive {
   std::unordered_map<int, dnnl::memory> arguments_;
 };
 
-// libtorch has its own copy of oneDNN, and both export the function that generates the GEMM's
-// kernels. Where the linker binds ours to libtorch's, our copy never gets them.
+// libtorch has its own copy of oneDNN, and both copies export the function that generates the GEMM
+// kernels. If the dynamic linker binds this copy's calls to libtorch's function, this copy never
+// gets its kernels.
 bool gemm_has_kernels() {
   static const bool works = [] {
     const float one = 1;
@@ -150,7 +157,24 @@ const dnnl::engine& engine() {
 }
 
 dnnl::memory::data_type data_type(ScalarType dtype) {
-  return dtype == kFloat ? dnnl::memory::data_type::f32 : dnnl::memory::data_type::bf16;
+  switch (dtype) {
+    case kFloat: return dnnl::memory::data_type::f32;
+    case kBFloat16: return dnnl::memory::data_type::bf16;
+    case kBool:
+    case kByte:
+    case kChar:
+    case kShort:
+    case kInt:
+    case kLong:
+    case kHalf:
+    case kDouble: break;
+  }
+  fail_internally("oneDNN was given a problem in {}", dtype);
+}
+
+std::string loaded_version() {
+  return fmt::format("{}.{}.{}", dnnl_version()->major, dnnl_version()->minor,
+                     dnnl_version()->patch);
 }
 
 bool has_bfloat16_instructions() {
@@ -177,9 +201,12 @@ void Epilogue::accumulate(double factor) {
 
 void Epilogue::activate(Activation activation) {
   // oneDNN's ReLU turns NaN into 0. Its ELU with a factor of 0 is a ReLU that does not.
-  if (activation == Activation::kRelu) append(dnnl::algorithm::eltwise_elu, 0);
-  if (activation == Activation::kGelu) append(dnnl::algorithm::eltwise_gelu_erf, 0);
-  if (activation == Activation::kGeluTanh) append(dnnl::algorithm::eltwise_gelu_tanh, 0);
+  switch (activation) {
+    case Activation::kRelu: return append(dnnl::algorithm::eltwise_elu, 0);
+    case Activation::kGelu: return append(dnnl::algorithm::eltwise_gelu_erf, 0);
+    case Activation::kGeluTanh: return append(dnnl::algorithm::eltwise_gelu_tanh, 0);
+    case Activation::kNone: return;
+  }
 }
 
 dnnl::primitive_attr Epilogue::attributes() const {
@@ -193,8 +220,8 @@ bool run(CacheKey key, FunctionRef<Plan()> plan, ArrayRef<const void*> addresses
          PackedWeight* packed) try {
   thread_local LruCache<std::optional<Primitive>> primitives(kPrimitivesPerThread);
   const ThreadLimit limit;
-  key.append(
-      {omp_get_max_threads(), packed != nullptr ? 1 : 0});  // A plan shares its work among so many.
+  // A primitive divides its work for a fixed number of threads.
+  key.append({omp_get_max_threads(), packed != nullptr ? 1 : 0});
   std::optional<Primitive>& primitive = primitives.get(key, [&] { return build(plan); });
   if (primitive) primitive->run(addresses, packed);
   return primitive.has_value();

@@ -7,7 +7,8 @@
 namespace tenon {
 namespace {
 
-// Version 2 has both numbers in one file. No quota reads as "max" there, and as -1 in version 1.
+// Version 2 of control groups has the quota and the period in one file. A group without a quota has
+// "max" there, and -1 in version 1.
 int64_t cores_of(const std::filesystem::path& group) {
   int64_t quota = 0, period = 0;
   if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
@@ -22,11 +23,14 @@ int64_t cores_of(const std::filesystem::path& group) {
 std::optional<int> cpu_quota(const std::filesystem::path& root) {
   int64_t cores = INT32_MAX;
   std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
-                                          std::getline(groups, controllers, ':') &&
-                                          std::getline(groups, path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos)
-      continue;
+  std::string id, controllers, path;
+  const auto read_line = [&] {  // Each line reads "id:controllers:path".
+    return std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
+           std::getline(groups, path);
+  };
+  while (read_line()) {
+    const bool lists_cpu = ("," + controllers + ",").find(",cpu,") != std::string::npos;
+    if (!controllers.empty() && !lists_cpu) continue;  // Version 2 lists no controllers.
     // A container may see its own group as the root, so every level counts.
     std::filesystem::path group = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
     cores = std::min(cores, cores_of(group));

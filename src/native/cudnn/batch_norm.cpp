@@ -23,8 +23,6 @@ bool try_cudnn_batch_norm_backward(const BatchNormTensors&, const Tensor&, const
 namespace tenon::native {
 namespace {
 
-using cuda::address;
-
 // cuDNN has engines for aligned, dense tensors of rank 4 or 5, and not for float64.
 std::optional<cudnn::BatchNorm> describe(const BatchNormTensors& t, const Tensor& dense_input,
                                          TensorList others) {
@@ -35,17 +33,19 @@ std::optional<cudnn::BatchNorm> describe(const BatchNormTensors& t, const Tensor
   };
   const Tensor own[] = {dense_input, t.weight, t.bias, t.mean, t.invstd, t.out};
   const Tensor& input = t.input;
-  if ((input.dim() != 4 && input.dim() != 5) || input.scalar_type() == kDouble ||
-      input.numel() <= input.size(1) || input.numel() > INT32_MAX || !t.bias.defined() ||
-      !std::all_of(std::begin(own), std::end(own), usable) ||
-      !std::all_of(others.begin(), others.end(), usable)) {
+  if (input.dim() != 4 && input.dim() != 5) return std::nullopt;
+  if (input.scalar_type() == kDouble || !t.bias.defined()) return std::nullopt;
+  const bool has_several_values_per_channel = input.numel() > input.size(1);
+  if (!has_several_values_per_channel || input.numel() > INT32_MAX) return std::nullopt;
+  if (!std::ranges::all_of(own, usable) || !std::ranges::all_of(others, usable))
     return std::nullopt;
-  }
-  return cudnn::BatchNorm{
-      input.sizes(),       dense_strides(input.sizes(), input.suggest_memory_format()),
-      input.scalar_type(), address(dense_input),
-      address(t.weight),   address(t.mean),
-      address(t.invstd)};
+  return cudnn::BatchNorm{.sizes = input.sizes(),
+                          .strides = dense_strides(input.sizes(), input.suggest_memory_format()),
+                          .dtype = input.scalar_type(),
+                          .x = device_address(dense_input),
+                          .scale = device_address(t.weight),
+                          .mean = device_address(t.mean),
+                          .invstd = device_address(t.invstd)};
 }
 
 }  // namespace
@@ -54,9 +54,9 @@ bool try_cudnn_batch_norm(const BatchNormTensors& tensors, const Tensor& running
                           const Tensor& running_var, double momentum, double eps) {
   const Tensor input = tensors.input.contiguous(tensors.input.suggest_memory_format());
   const auto problem = describe(tensors, input, {running_mean, running_var});
-  return problem &&
-         cudnn::run_batch_norm(*problem, address(tensors.bias), address(tensors.out),
-                               address(running_mean), address(running_var), momentum, eps);
+  return problem && cudnn::run_batch_norm(*problem, device_address(tensors.bias),
+                                          device_address(tensors.out), device_address(running_mean),
+                                          device_address(running_var), momentum, eps);
 }
 
 bool try_cudnn_batch_norm_backward(const BatchNormTensors& tensors, const Tensor& grad_output,
@@ -65,8 +65,9 @@ bool try_cudnn_batch_norm_backward(const BatchNormTensors& tensors, const Tensor
   const Tensor input = tensors.input.contiguous(format);
   const Tensor grad = grad_output.contiguous(format);
   const auto problem = describe(tensors, input, {grad, grad_weight});
-  return problem && cudnn::run_batch_norm_backward(*problem, address(grad), address(tensors.out),
-                                                   address(grad_weight), address(tensors.bias));
+  return problem &&
+         cudnn::run_batch_norm_backward(*problem, device_address(grad), device_address(tensors.out),
+                                        device_address(grad_weight), device_address(tensors.bias));
 }
 
 }  // namespace tenon::native
