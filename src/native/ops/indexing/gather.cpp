@@ -1,5 +1,5 @@
 // Reading at indices.
-#include "native/ops/indexing/gather.h"
+#include "native/ops/indexing/indices.h"
 
 #include <tenon/functions.h>
 

@@ -6,7 +6,7 @@
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/engines/gather_scatter.h"
-#include "native/ops/indexing/gather.h"
+#include "native/ops/indexing/indices.h"
 
 namespace tenon::native {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "native/declarations.h"
 #include "native/engines/each.h"
-#include "native/ops/reduction/totals.h"
+#include "native/ops/reduction/accumulation.h"
 
 namespace tenon::native {
 namespace {

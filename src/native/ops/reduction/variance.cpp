@@ -5,7 +5,7 @@
 
 #include "native/declarations.h"
 #include "native/engines/reduction.h"
-#include "native/ops/reduction/totals.h"
+#include "native/ops/reduction/accumulation.h"
 
 namespace tenon::native {
 namespace {

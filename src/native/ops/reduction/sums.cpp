@@ -1,5 +1,5 @@
 // Sums, products, counts and extremes.
-#include "native/ops/reduction/totals.h"
+#include "native/ops/reduction/accumulation.h"
 
 #include "native/declarations.h"
 
