@@ -3,7 +3,7 @@
 #include <tenon/functions.h>
 
 #include "core/parallel.h"
-#include "native/dispatch/tensor_spec.h"
+#include "native/dispatch/layer_arguments.h"
 #include "native/engines/backends.h"
 #include "native/engines/each.h"
 #include "native/engines/gemm_routing.h"
@@ -140,15 +140,12 @@ class Tile {
   int64_t group_, keys_;
 };
 
-// BLAS has no 16-bit floats, while a GPU multiplies them fastest.
-Tensor operand(const Tensor& tensor) { return tensor.is_cpu() ? widened(tensor) : tensor; }
-
 void for_each(const Attention& problem, int64_t count, FunctionRef<void(int64_t, int64_t)> work) {
   problem.query.is_cpu() ? parallel_for(count, 1, work) : work(0, count);
 }
 
 void attend(const Attention& problem, const Tile& tile, const Tensor& keys, const Tensor& values) {
-  const Tensor scores = tile.scores(operand(tile.matrices_of(problem.query)), keys);
+  const Tensor scores = tile.scores(gemm_operand(tile.matrices_of(problem.query)), keys);
   const ScalarType dtype = values.scalar_type();
   const bool narrows = dtype != scores.scalar_type() && problem.dropout == 0;
   const Tensor weights = narrows ? scores.new_empty(scores.sizes(), dtype) : scores;
@@ -173,8 +170,8 @@ void attend_backward(const Attention& problem, const AttentionGradients& gradien
                      const StackGradients& sums) {
   const ScalarType dtype = keys.scalar_type();
   const ScalarType compute = compute_dtype(dtype);
-  const Tensor queries = operand(tile.matrices_of(problem.query));
-  const Tensor grad_out = operand(tile.matrices_of(gradients.out));
+  const Tensor queries = gemm_operand(tile.matrices_of(problem.query));
+  const Tensor grad_out = gemm_operand(tile.matrices_of(gradients.out));
 
   const Tensor weights = tile.scores(queries, keys);
   // Some back ends give -inf for a row that is all masked.
@@ -213,8 +210,8 @@ void attend_in_tiles(const Attention& problem) {
     for (int64_t index = begin; index < end; ++index) {
       const Stack stack = tiling.stack(index / per_stack);
       if (index == begin || index % per_stack == 0) {
-        keys = operand(stack.part_of(problem.key)).flatten(0, 1);
-        values = operand(stack.part_of(problem.value)).flatten(0, 1);
+        keys = gemm_operand(stack.part_of(problem.key)).flatten(0, 1);
+        values = gemm_operand(stack.part_of(problem.value)).flatten(0, 1);
       }
       attend(problem, Tile(problem, stack, tiling.rows(index % per_stack)), keys, values);
     }
@@ -228,8 +225,8 @@ void attend_in_tiles_backward(const Attention& problem, const AttentionGradients
   for_each(problem, tiling.stacks(), [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) {
       const Stack stack = tiling.stack(index);
-      const Tensor keys = operand(stack.part_of(problem.key)).flatten(0, 1);
-      const Tensor values = operand(stack.part_of(problem.value)).flatten(0, 1);
+      const Tensor keys = gemm_operand(stack.part_of(problem.key)).flatten(0, 1);
+      const Tensor values = gemm_operand(stack.part_of(problem.value)).flatten(0, 1);
       const StackGradients sums{keys.new_zeros(keys.sizes(), compute),
                                 values.new_zeros(values.sizes(), compute)};
       for (int64_t tile = 0; tile < tiling.tiles_per_stack(); ++tile)

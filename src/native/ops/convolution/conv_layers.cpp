@@ -2,6 +2,7 @@
 #include <tenon/functions.h>
 
 #include "native/declarations.h"
+#include "native/dispatch/layer_arguments.h"
 #include "native/ops/convolution/convolution.h"
 
 namespace tenon::native {

@@ -7,6 +7,7 @@
 #include "core/backend.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/dispatch/layer_arguments.h"
 #include "native/engines/backends.h"
 #include "native/engines/reduction.h"
 
@@ -59,16 +60,6 @@ void apply_epilogue(const Tensor& out, const ConvTensors& parts) {
 
 }  // namespace
 
-Shape per_dimension(IntArrayRef values, int64_t count, const char* name, int64_t least) {
-  TENON_CHECK(values.size() == 1 || values.size() == size_t(count),
-              "expected {} to have 1 or {} values, got {}", name, count, values);
-  for (const int64_t value : values) {
-    TENON_CHECK(value >= least && value <= INT32_MAX, "expected {} from {} to 2^31 - 1, got {}",
-                name, least, values);
-  }
-  return values.size() == 1 ? Shape(count, values[0]) : Shape(values);
-}
-
 ConvGeometry conv_geometry(const Tensor& input, const Tensor& weight, const Tensor& bias,
                            const ConvArguments& arguments) {
   check_channels(input, weight, arguments);
@@ -117,13 +108,6 @@ ConvGeometry conv_geometry(const Tensor& input, const Tensor& weight, const Tens
 
 TensorSpec conv_spec(const ConvGeometry& geometry, IntArrayRef sizes) {
   return {sizes, geometry.dtype, geometry.strides_of(sizes)};
-}
-
-Tensor per_channel(const Tensor& values, int64_t rank) {
-  if (!values.defined()) return {};
-  Shape sizes(rank - 1, 1);
-  sizes[0] = values.numel();
-  return make_view(values, sizes, Shape(rank - 1, values.stride(0)));
 }
 
 std::optional<EnginePolicy> global_policy() {
@@ -216,7 +200,7 @@ void convolution_backward_kernel(const Tensor& grad_output, const Tensor& input,
     run_convolution(g, ConvPass::kBackwardData, policy, {grad_input, weight, grad});
     run_convolution(g, ConvPass::kBackwardWeight, policy, {input, grad_weight, grad});
   }
-  if (grad_bias.defined()) reduce(Reducer::kSum, grad, ~uint64_t{2}, grad_bias);
+  if (grad_bias.defined()) reduce(Reducer::kSum, grad, kAllButChannels, grad_bias);
 }
 
 }  // namespace tenon::native

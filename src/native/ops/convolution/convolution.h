@@ -6,9 +6,6 @@
 
 namespace tenon::native {
 
-/// `values` with one for each of `count` dimensions; a single value stands for all.
-Shape per_dimension(IntArrayRef values, int64_t count, const char* name, int64_t least);
-
 struct ConvArguments {
   IntArrayRef stride, padding, dilation;
   int64_t groups;
@@ -22,9 +19,6 @@ ConvGeometry conv_geometry(const Tensor& input, const Tensor& weight, const Tens
 
 /// That of x, w or y.
 TensorSpec conv_spec(const ConvGeometry& geometry, IntArrayRef sizes);
-
-/// [C] as [C, 1...], to broadcast with a tensor [N, C, ...] of this rank.
-Tensor per_channel(const Tensor& values, int64_t rank);
 
 /// From globalContext(); nothing if cuDNN is turned off.
 std::optional<EnginePolicy> global_policy();

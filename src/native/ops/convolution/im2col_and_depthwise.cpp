@@ -1,5 +1,6 @@
 // Convolution without cuDNN, on either device. Each pass is a matrix product between the weights,
 // the output's pixels, and the unfolded input, taken a bounded number of rows at a time.
+#include "native/dispatch/layer_arguments.h"
 #include "native/engines/each.h"
 #include "native/engines/gemm_routing.h"
 #include "native/ops/convolution/convolution.h"

@@ -1,8 +1,6 @@
 // Tensors that are empty, constant, or evenly spaced.
 #include "native/ops/creation/factories.h"
 
-#include <tenon/from_memory.h>
-
 #include "native/declarations.h"
 #include "native/engines/each.h"
 #include "native/portable/ranges.h"
@@ -189,18 +187,3 @@ Tensor eye(int64_t n, int64_t m, TensorOptions options) {
 Tensor eye(int64_t n, TensorOptions options) { return native::eye(n, n, options); }
 
 }  // namespace tenon::native
-
-tenon::Tensor tenon::from_blob(void* data, IntArrayRef sizes, OptionalIntArrayRef strides,
-                               void (*release)(void*), void* context, TensorOptions options) {
-  const Shape steps =
-      strides
-          ? Shape(*strides)
-          : dense_strides(sizes, options.memory_format_opt().value_or(MemoryFormat::Contiguous));
-  const auto itemsize = static_cast<int64_t>(options.dtype().itemsize());
-  const int64_t bytes = storage_bytes(sizes, steps, 0, itemsize);
-  TENON_CHECK(bytes == 0 || (data != nullptr && alignment_of(data, itemsize) == itemsize),
-              "from_blob: expected an address that is not null and is aligned to {} bytes",
-              itemsize);
-  return make_tensor({data, bytes, release, context}, /*borrowed=*/true, sizes, steps,
-                     options.dtype(), native::resolve(options.device()));
-}

@@ -1,4 +1,4 @@
-// Operators of a few pointwise steps.
+// Activations that are not a single formula, and their gradients.
 #include <tenon/functions.h>
 #include <tenon/tensor_operators.h>
 
@@ -6,9 +6,9 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/dispatch/layer_arguments.h"
 #include "native/engines/expression.h"
 #include "native/formulas.h"
-#include "native/ops/convolution/convolution.h"
 
 namespace tenon::native {
 namespace {
@@ -19,77 +19,11 @@ std::vector<Tensor> glu_halves(const Tensor& self, int64_t dim) {
   return self.tensor_split(2, dim);
 }
 
+double middle_slope(const Scalar& lower, const Scalar& upper) {
+  return (lower.toDouble() + upper.toDouble()) / 2;
+}
+
 }  // namespace
-
-Tensor square(const Tensor& self) { return self.pow(2); }
-
-Tensor float_power(const Tensor& self, const Tensor& exponent) {
-  return self.to(kDouble).pow(exponent.to(kDouble));
-}
-Tensor float_power(const Tensor& self, const Scalar& exponent) {
-  return self.to(kDouble).pow(exponent.toDouble());
-}
-Tensor float_power(const Scalar& self, const Tensor& exponent) {
-  return tenon::pow(self.toDouble(), exponent.to(kDouble));
-}
-
-Tensor nan_to_num(const Tensor& self, std::optional<double> nan, std::optional<double> posinf,
-                  std::optional<double> neginf) {
-  if (!self.is_floating_point()) return self.clone();
-  const double largest = largest_finite(self.scalar_type());
-  Tensor out = tenon::empty_like(self);
-  Expression expression(self.scalar_type());
-  const Term given = expression.input(self);
-  Term value = given;
-  for (const auto& [test, replacement] :
-       {std::pair(&formulas::isnan_default, nan.value_or(0)),
-        {&formulas::isposinf_default, posinf.value_or(largest)},
-        {&formulas::isneginf_default, neginf.value_or(-largest)}}) {
-    value = expression.apply(formulas::where_self, {expression.apply(*test, given),
-                                                    expression.input(replacement), value});
-  }
-  value.write_to(out);
-  return out;
-}
-
-Tensor isclose(const Tensor& self, const Tensor& other, double rtol, double atol, bool equal_nan) {
-  check_same_dtype("other", other, "self", self);
-  TENON_CHECK(rtol >= 0 && atol >= 0,
-              "expected an rtol and an atol that are not negative, got {} and {}", rtol, atol);
-  Tensor close = self == other;
-  if (equal_nan) close |= self.isnan() & other.isnan();
-  if (rtol == 0 && atol == 0) return close;
-  const Tensor reference = self.is_floating_point() ? other : other.to(kFloat);
-  const Tensor error = (self.type_as(reference) - reference).abs_();
-  return close |= error.isfinite() & (error <= (reference * rtol).abs_().add_(atol));
-}
-
-bool allclose(const Tensor& self, const Tensor& other, double rtol, double atol, bool equal_nan) {
-  return native::isclose(self, other, rtol, atol, equal_nan).all().item<bool>();
-}
-
-bool equal(const Tensor& self, const Tensor& other) {
-  return self.sizes() == other.sizes() && (self == other).all().item<bool>();
-}
-
-bool is_nonzero(const Tensor& self) { return self.item().toBool(); }
-
-Tensor diff(const Tensor& self, int64_t n, int64_t dim, const Tensor& prepend,
-            const Tensor& append) {
-  TENON_CHECK(self.dim() > 0, "expected self to have a dimension, got a scalar");
-  TENON_CHECK(n >= 0, "expected an n that is not negative, got {}", n);
-  std::vector<Tensor> parts{prepend, self, append};
-  std::erase_if(parts, [](const Tensor& part) { return !part.defined(); });
-  wrap_dim(dim, self.dim());
-  if (n == 0) return self.clone();
-  Tensor result = parts.size() > 1 ? tenon::cat(parts, dim) : self;
-  do {
-    const Tensor later = result.slice(dim, 1);
-    const Tensor earlier = result.slice(dim, 0, -1);
-    result = result.scalar_type() == kBool ? later != earlier : later - earlier;
-  } while (--n > 0 && result.size(dim) > 0);
-  return result;
-}
 
 Tensor glu(const Tensor& self, int64_t dim) {
   const std::vector<Tensor> halves = glu_halves(self, dim);
@@ -145,6 +79,34 @@ Tensor prelu(const Tensor& self, const Tensor& weight) {
   expression.apply(formulas::leaky_relu_default, {expression.input(self), expression.input(slopes)})
       .write_to(out);
   return out;
+}
+
+Tensor rrelu_with_noise(const Tensor& self, const Tensor& noise, const Scalar& lower,
+                        const Scalar& upper, bool training,
+                        const std::optional<Generator>& generator) {
+  TENON_CHECK(lower.toDouble() <= upper.toDouble(), "expected lower <= upper, got {} and {}", lower,
+              upper);
+  check_shape("noise", noise, self.sizes());
+  if (!training) return tenon::leaky_relu(self, middle_slope(lower, upper)).contiguous();
+  check_same_dtype("noise", noise, "self", self);
+  const Tensor drawn =
+      self.new_empty(self.sizes()).uniform_(lower.toDouble(), upper.toDouble(), generator);
+  const Tensor slopes = tenon::where(self <= 0, drawn, 1);
+  Tensor out = (self * slopes).contiguous();
+  noise.copy_(slopes);
+  return out;
+}
+
+Tensor rrelu(const Tensor& self, const Scalar& lower, const Scalar& upper, bool training,
+             const std::optional<Generator>& generator) {
+  return native::rrelu_with_noise(self, tenon::empty_like(self), lower, upper, training, generator);
+}
+
+Tensor rrelu_with_noise_backward(const Tensor& grad_output, const Tensor& self, const Tensor& noise,
+                                 const Scalar& lower, const Scalar& upper, bool training,
+                                 bool self_is_result) {
+  if (training) return noise * grad_output;
+  return tenon::leaky_relu_backward(grad_output, self, middle_slope(lower, upper), self_is_result);
 }
 
 }  // namespace tenon::native

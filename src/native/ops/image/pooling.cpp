@@ -2,9 +2,9 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/dispatch/layer_arguments.h"
 #include "native/engines/backends.h"
 #include "native/engines/reduction.h"
-#include "native/ops/convolution/convolution.h"
 
 namespace tenon::native {
 

@@ -3,6 +3,7 @@
 
 #include "native/dispatch/tensor_spec.h"
 #include "native/engines/each.h"
+#include "native/engines/gather_scatter.h"
 #include "native/portable/pooling.h"
 
 namespace tenon::native {
@@ -38,5 +39,13 @@ class Pooling {
   Shape shape_;
   kernel::Pool pool_{};
 };
+
+/// Throws unless `indices` is int64 and has the shape of `values`.
+void check_pooling_indices(const Tensor& indices, const Tensor& values);
+
+/// Zeroes `out`, and combines each of `values` into the pixel of its channel that `indices` names.
+/// `name` is the operator's, for errors that a GPU reports later.
+void scatter_to_pixels(const char* name, const Tensor& values, const Tensor& indices,
+                       int64_t spatial, Combine combine, const Tensor& out);
 
 }  // namespace tenon::native

@@ -7,15 +7,12 @@
 #include "native/dispatch/pointwise.h"
 #include "native/engines/assertions.h"
 #include "native/engines/gather_scatter.h"
+#include "native/ops/indexing/indices.h"
 
 namespace tenon::native {
 namespace {
 
 using IndexList = ArrayRef<std::optional<Tensor>>;
-
-bool is_mask(const Tensor& index) {
-  return index.scalar_type() == kBool || index.scalar_type() == kByte;
-}
 
 void check_mask_fits(const Tensor& mask, const Tensor& self, int64_t dim) {
   TENON_CHECK(dim + mask.dim() <= self.dim() && mask.sizes() == self.sizes().slice(dim, mask.dim()),

@@ -5,6 +5,11 @@
 
 namespace tenon::native {
 
+/// Whether an index tensor selects by truth, as bool and uint8 do, and not by position.
+inline bool is_mask(const Tensor& index) {
+  return index.scalar_type() == kBool || index.scalar_type() == kByte;
+}
+
 /// Throws unless `index` has the rank of `tensor` and, but along `dim`, is no larger.
 void check_index_shape(const Tensor& index, const char* name, const Tensor& tensor,
                        std::optional<int64_t> dim);

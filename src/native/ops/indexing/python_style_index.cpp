@@ -6,15 +6,13 @@
 #include <utility>
 
 #include "native/dispatch/entry.h"
+#include "native/ops/indexing/indices.h"
 
 namespace tenon {
 namespace {
 
 using indexing::TensorIndex;
-
-bool is_mask(const Tensor& tensor) {
-  return tensor.scalar_type() == kBool || tensor.scalar_type() == kByte;
-}
+using native::is_mask;
 
 int64_t dims_taken(const TensorIndex& item) {
   if (item.is_tensor()) return is_mask(item.tensor()) ? item.tensor().dim() : 1;

@@ -141,11 +141,6 @@ Scalar item(const Tensor& self) {
   return read_scalar(self.cpu());
 }
 
-void resize_(const Tensor& self, IntArrayRef size, Format memory_format) {
-  if (!memory_format && self.sizes() == size) return;
-  resize(self, size, dense_strides(size, memory_format.value_or(MemoryFormat::Contiguous)));
-}
-
 }  // namespace tenon::native
 
 namespace tenon {

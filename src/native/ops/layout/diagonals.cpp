@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "native/declarations.h"
-#include "native/ops/creation/factories.h"
 
 namespace tenon::native {
 namespace {
@@ -19,50 +18,7 @@ void keep_triangle(const Tensor& self, int64_t diagonal, bool lower, const Tenso
                    tenon::zeros({}, self.scalar_type()));
 }
 
-Tensor triangle_indices(int64_t row, int64_t col, int64_t offset, bool lower,
-                        TensorOptions options) {
-  options = with_default(options, kLong);
-  TENON_CHECK(std::min(row, col) >= 0 && std::max(row, col) <= INT32_MAX,
-              "expected a row and a col from 0 to 2^31 - 1, got {} and {}", row, col);
-  // Row r has clamp(r + shift, 0, col) elements on the lower side of the cut.
-  const int64_t shift = std::clamp(offset, -row - 1, col) + (lower ? 1 : 0);
-  const auto sum_to = [&](int64_t n) {  // Of clamp(k, 0, col) for each k below n.
-    const int64_t rising = std::clamp<int64_t>(n, 0, col);
-    return rising * (rising - 1) / 2 + std::max<int64_t>(n - col, 0) * col;
-  };
-  const int64_t below = sum_to(row + shift) - sum_to(shift);
-  const int64_t count = lower ? below : row * col - below;
-  if (count == 0) return tenon::empty({2, 0}, options);
-  const TensorOptions indices = options.dtype(kLong);
-  const Tensor cuts = tenon::arange(shift, shift + row, indices).clamp_(0, col);
-  const Tensor lengths = lower ? cuts : tenon::rsub(cuts, col);
-  const Tensor rows = tenon::repeat_interleave(lengths, /*output_size=*/std::optional(count));
-  // A row's last column is before its cut, or is the matrix's last.
-  const Tensor skips = lengths.cumsum(0).sub_(lower ? cuts : tenon::full_like(cuts, col));
-  return tenon::stack({rows, tenon::arange(count, indices).sub_(skips.take(rows))}).to(options);
-}
-
 }  // namespace
-
-Tensor diagonal(const Tensor& self, int64_t offset, int64_t dim1, int64_t dim2) {
-  const int64_t rows = wrap_dim(dim1, self.dim(), "dim1");
-  const int64_t columns = wrap_dim(dim2, self.dim(), "dim2");
-  TENON_CHECK(rows != columns, "expected two different dimensions, got {} and {}", dim1, dim2);
-  offset = std::clamp(offset, -self.size(rows), self.size(columns));
-  const int64_t length = std::min(self.size(rows) + std::min<int64_t>(offset, 0),
-                                  self.size(columns) - std::max<int64_t>(offset, 0));
-  Shape sizes(self.sizes());
-  Shape strides(self.strides());
-  sizes.push_back(length);
-  strides.push_back(strides[rows] + strides[columns]);
-  for (const int64_t dim : {std::max(rows, columns), std::min(rows, columns)}) {
-    sizes.erase(dim);
-    strides.erase(dim);
-  }
-  const int64_t skipped =
-      length == 0 ? 0 : std::abs(offset) * self.stride(offset < 0 ? rows : columns);
-  return make_view(self, sizes, strides, self.storage_offset() + skipped);
-}
 
 Tensor diag_embed(const Tensor& self, int64_t offset, int64_t dim1, int64_t dim2) {
   const int64_t side = self.size(-1) + std::abs(offset);
@@ -116,13 +72,6 @@ void tril_kernel(const Tensor& self, int64_t diagonal, const Tensor& out) {
 }
 void triu_kernel(const Tensor& self, int64_t diagonal, const Tensor& out) {
   keep_triangle(self, diagonal, /*lower=*/false, out);
-}
-
-Tensor tril_indices(int64_t row, int64_t col, int64_t offset, TensorOptions options) {
-  return triangle_indices(row, col, offset, /*lower=*/true, options);
-}
-Tensor triu_indices(int64_t row, int64_t col, int64_t offset, TensorOptions options) {
-  return triangle_indices(row, col, offset, /*lower=*/false, options);
 }
 
 }  // namespace tenon::native

@@ -2,7 +2,7 @@
 #include <tenon/functions.h>
 
 #include "native/declarations.h"
-#include "native/ops/convolution/convolution.h"
+#include "native/dispatch/layer_arguments.h"
 
 namespace tenon::native {
 namespace {

@@ -8,16 +8,6 @@ namespace {
 
 bool is_skipped(const Tensor& tensor) { return tensor.dim() == 1 && tensor.numel() == 0; }
 
-std::vector<Tensor> mapped(TensorList tensors, Tensor (*function)(const Tensor&)) {
-  std::vector<Tensor> results;
-  for (const Tensor& tensor : tensors) results.push_back(function(tensor));
-  return results;
-}
-
-Tensor as_column(const Tensor& tensor) {
-  return tensor.dim() < 2 ? with_a_dim(tensor).unsqueeze(1) : tensor;
-}
-
 }  // namespace
 
 TensorSpec cat_meta(TensorList tensors, int64_t dim) {
@@ -67,23 +57,17 @@ Tensor stack(TensorList tensors, int64_t dim) {
   return tenon::cat(slices, dim);
 }
 
-Tensor atleast_1d(const Tensor& self) { return with_a_dim(self); }
-Tensor atleast_2d(const Tensor& self) {
-  return self.dim() < 2 ? with_a_dim(self).unsqueeze(0) : self;
-}
-Tensor atleast_3d(const Tensor& self) {
-  return self.dim() < 3 ? native::atleast_2d(self).unsqueeze(2) : self;
-}
-
-std::vector<Tensor> atleast_1d(TensorList tensors) { return mapped(tensors, native::atleast_1d); }
-std::vector<Tensor> atleast_2d(TensorList tensors) { return mapped(tensors, native::atleast_2d); }
-std::vector<Tensor> atleast_3d(TensorList tensors) { return mapped(tensors, native::atleast_3d); }
-
 Tensor hstack(TensorList tensors) {
   return tenon::cat(native::atleast_1d(tensors), !tensors.empty() && tensors[0].dim() > 1 ? 1 : 0);
 }
 Tensor vstack(TensorList tensors) { return tenon::cat(native::atleast_2d(tensors)); }
 Tensor dstack(TensorList tensors) { return tenon::cat(native::atleast_3d(tensors), 2); }
-Tensor column_stack(TensorList tensors) { return tenon::cat(mapped(tensors, as_column), 1); }
+
+Tensor column_stack(TensorList tensors) {
+  std::vector<Tensor> columns;
+  for (const Tensor& tensor : tensors)
+    columns.push_back(tensor.dim() < 2 ? with_a_dim(tensor).unsqueeze(1) : tensor);
+  return tenon::cat(columns, 1);
+}
 
 }  // namespace tenon::native

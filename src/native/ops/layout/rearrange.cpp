@@ -5,7 +5,6 @@
 #include "native/dispatch/entry.h"
 #include "native/engines/assertions.h"
 #include "native/engines/expression.h"
-#include "native/ops/convolution/convolution.h"
 
 namespace tenon::native {
 namespace {

@@ -1,80 +1,16 @@
-// Lengths of vectors, and distances between them.
+// Distances and angles between vectors.
 #include <tenon/functions.h>
 #include <tenon/tensor_operators.h>
 
-#include <cmath>
-
-#include "cuda/runtime.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/backends.h"
 #include "native/engines/each.h"
-#include "native/engines/expression.h"
-#include "native/formulas.h"
 #include "native/portable/distance.h"
 
 namespace tenon::native {
 
-Tensor normalize(const Tensor& self, double p, int64_t dim, double eps) {
-  if (p == 2 && wrap_dim(dim, self.dim()) == self.dim() - 1 && self.is_contiguous() &&
-      self.numel() > 0 && !self.is_meta()) {
-    Tensor out = self.new_empty(self.sizes());
-    const cuda::DeviceGuard guard(self.device());
-    map_rows({RowOperation::kNormalize, self.size(-1), self, out, eps});
-    return out;
-  }
-  const Tensor lengths =
-      tenon::linalg_vector_norm(self, p, dim, /*keepdim=*/true, compute_dtype(self.scalar_type()));
-  Tensor out = tenon::empty_like(self);
-  Expression expression(lengths.scalar_type(), self.scalar_type());
-  const Term divisor = expression.apply(formulas::maximum_default,
-                                        {expression.input(lengths), expression.input(eps)});
-  (expression.input(self) / divisor).write_to(out);
-  return out;
-}
-
-Tensor weight_norm(const Tensor& v, const Tensor& g, int64_t dim) {
-  check_same_dtype("g", g, "v", v);
-  Shape others;
-  for (int64_t other = 0; other < v.dim(); ++other) {
-    if (dim == -1 || other != wrap_dim(dim, v.dim())) others.push_back(other);
-  }
-  const Tensor wide = v.to(compute_dtype(v.scalar_type()));
-  const Tensor lengths =
-      others.empty() ? wide.abs()
-                     : tenon::linalg_vector_norm(wide, 2, IntArrayRef(others), /*keepdim=*/true);
-  return (wide * (g.type_as(wide) / lengths)).to(v.scalar_type());
-}
-
-Tensor linalg_norm(const Tensor& self, const std::optional<Scalar>& ord, OptionalIntArrayRef dim,
-                   bool keepdim, std::optional<ScalarType> dtype) {
-  const int64_t count = dim ? std::ssize(*dim) : self.dim();
-  TENON_CHECK(count == 1 || count == 2 || (!dim && !ord),
-              "expected 1 or 2 dimensions to take the norm over, got {}", count);
-  if (!ord || count == 1)
-    return tenon::linalg_vector_norm(self, ord.value_or(2), dim, keepdim, dtype);
-  const double order = ord->toDouble();
-  TENON_CHECK(
-      std::abs(order) == 1 || std::isinf(order),
-      "expected a matrix norm of order 1, -1, inf or -inf, as Tenon has no singular values, got {}",
-      order);
-  // The largest or the smallest sum of a column, or for an infinite order of a row.
-  const Shape both = dim ? Shape(*dim) : Shape{0, 1};
-  const int64_t summed = std::isinf(order) ? 1 : 0;
-  dim_mask(both, self.dim());
-  const Tensor sums = tenon::linalg_vector_norm(self, 1, both[summed], /*keepdim=*/true, dtype);
-  // The largest of none is 0, as is any finite norm of none.
-  const double extreme = sums.numel() == 0 && order > 0 ? 1 : std::copysign(HUGE_VAL, order);
-  const Tensor norms = tenon::linalg_vector_norm(sums, extreme, both[1 - summed], /*keepdim=*/true);
-  return keepdim ? norms : norms.squeeze(both);
-}
-
-Tensor linalg_norm(const Tensor& self, std::string_view ord, OptionalIntArrayRef dim, bool keepdim,
-                   std::optional<ScalarType> dtype) {
-  TENON_CHECK(ord == "fro", "expected the ord fro, as Tenon has no singular values, got {}", ord);
-  const int64_t count = dim ? std::ssize(*dim) : self.dim();
-  TENON_CHECK(count == 2, "expected 2 dimensions to take the norm over, got {}", count);
-  return tenon::linalg_vector_norm(self, 2, dim, keepdim, dtype);
+Tensor dist(const Tensor& self, const Tensor& other, const Scalar& p) {
+  return tenon::linalg_vector_norm(self.sub(other), p);
 }
 
 Tensor cosine_similarity(const Tensor& x1, const Tensor& x2, int64_t dim, double eps) {

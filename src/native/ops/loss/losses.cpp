@@ -6,9 +6,9 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/dispatch/layer_arguments.h"
 #include "native/engines/assertions.h"
 #include "native/engines/gather_scatter.h"
-#include "native/ops/convolution/convolution.h"
 
 namespace tenon::native {
 namespace {

@@ -5,17 +5,15 @@
 #include "core/overlap.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/dispatch/layer_arguments.h"
 #include "native/engines/each.h"
 #include "native/engines/expression.h"
 #include "native/engines/reduction.h"
-#include "native/ops/convolution/convolution.h"
 #include "native/ops/normalization/normalization.h"
 #include "native/portable/norm_factors.h"
 
 namespace tenon::native {
 namespace {
-
-constexpr uint64_t kAllButChannels = ~uint64_t{2};
 
 // Below this many elements on a GPU, one launch that redoes the channel's arithmetic beats two.
 constexpr int64_t kFewElements = int64_t{1} << 21;

@@ -108,12 +108,6 @@ void fused_rms_norm_kernel(const Tensor& input, IntArrayRef normalized_shape, co
             rstd});
 }
 
-Tensor normalized_gradient(const Tensor& grad, const Tensor& unit, const Tensor& rstd,
-                           IntArrayRef dims) {
-  const Tensor centered = grad - grad.mean(dims, /*keepdim=*/true);
-  return centered.addcmul_(unit, (grad * unit).mean(dims, /*keepdim=*/true), -1).mul_(rstd);
-}
-
 std::array<TensorSpec, 3> native_layer_norm_backward_meta(
     const Tensor& grad_out, const Tensor& input, IntArrayRef normalized_shape, const Tensor& mean,
     const Tensor& rstd, const Tensor& weight, const Tensor& bias, std::array<bool, 3> output_mask) {

@@ -1,5 +1,7 @@
 #include "native/ops/normalization/normalization.h"
 
+#include <tenon/tensor_operators.h>
+
 #include "native/engines/each.h"
 #include "native/engines/expression.h"
 #include "native/portable/norm_factors.h"
@@ -65,6 +67,12 @@ void normalize_channels(const Tensor& input, const ChannelNorm& norm, const Tens
   Expression e(compute, out.scalar_type());
   const Term value = centered ? e.input(input) - e.input(centers) : e.input(input);
   (value * e.input(scales) + e.input(shifts)).write_to(out);
+}
+
+Tensor normalized_gradient(const Tensor& grad, const Tensor& unit, const Tensor& rstd,
+                           IntArrayRef dims) {
+  const Tensor centered = grad - grad.mean(dims, /*keepdim=*/true);
+  return centered.addcmul_(unit, (grad * unit).mean(dims, /*keepdim=*/true), -1).mul_(rstd);
 }
 
 }  // namespace tenon::native

@@ -1,7 +1,7 @@
 // Recurrent layers from matrix products and fused expressions, for every device.
 #include <tenon/functions.h>
 
-#include "native/dispatch/tensor_spec.h"
+#include "native/dispatch/layer_arguments.h"
 #include "native/engines/expression.h"
 #include "native/engines/gemm_routing.h"
 #include "native/ops/recurrent/recurrent.h"
@@ -9,15 +9,12 @@
 namespace tenon::native {
 namespace {
 
-// BLAS has no 16-bit floats, while a GPU multiplies them fastest.
-Tensor operand(const Tensor& tensor) { return tensor.is_cpu() ? widened(tensor) : tensor; }
-
 struct Unit {
   Unit(const RecurrentLayers& layers, TensorList all, int64_t index) {
     const TensorList own = all.slice(index * layers.weights_per_unit(), layers.weights_per_unit());
-    input = operand(own[0]).t();
-    hidden = operand(own[1]).t();
-    if (layers.projected_size > 0) projection = operand(own.back()).t();
+    input = gemm_operand(own[0]).t();
+    hidden = gemm_operand(own[1]).t();
+    if (layers.projected_size > 0) projection = gemm_operand(own.back()).t();
     if (!layers.biased) return;
     // A GRU's reset gate scales its hidden bias. In the other cells the two simply add.
     const bool apart = layers.cell == Cell::kGru;
@@ -86,9 +83,9 @@ void advance_cell(Cell cell, const Tensor& from_input, const Tensor& from_hidden
 
 void run_native_recurrent(const RecurrentRun& run, TensorList weights) {
   const RecurrentLayers& layers = run.layers;
-  const Tensor h = operand(run.hy.copy_(run.hx));
+  const Tensor h = gemm_operand(run.hy.copy_(run.hx));
   const Tensor c = run.cx.defined() ? widened(run.cy.copy_(run.cx)) : Tensor();
-  Tensor rows = operand(run.input);
+  Tensor rows = gemm_operand(run.input);
   for (int64_t layer = 0; layer < layers.depth; ++layer) {
     if (layer > 0) rows = tenon::dropout(rows, run.dropout, /*train=*/true);
     const bool direct = layer + 1 == layers.depth && rows.scalar_type() == layers.dtype;

@@ -1,7 +1,7 @@
 // The dtypes of operators that accumulate.
 #pragma once
 
-#include "native/engines/reduction.h"
+#include "native/dispatch/tensor_spec.h"
 
 namespace tenon::native {
 
@@ -11,6 +11,11 @@ inline ScalarType sum_dtype(const Tensor& self, std::optional<ScalarType> dtype)
 }
 
 /// `self` cast to `dtype`, unless loading it as it is gives the same values in the same arithmetic.
-Tensor accumulable(const Tensor& self, ScalarType dtype);
+inline Tensor accumulable(const Tensor& self, ScalarType dtype) {
+  const ScalarType own = self.scalar_type();
+  const bool exact =
+      promoteTypes(own, dtype) == dtype && compute_dtype(own) == compute_dtype(dtype);
+  return exact ? self : self.to(dtype);
+}
 
 }  // namespace tenon::native

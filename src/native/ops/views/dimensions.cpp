@@ -17,6 +17,12 @@ Tensor without_unit_dims(const Tensor& self, uint64_t mask) {
   return make_view(self, sizes, strides);
 }
 
+std::vector<Tensor> mapped(TensorList tensors, Tensor (*function)(const Tensor&)) {
+  std::vector<Tensor> results;
+  for (const Tensor& tensor : tensors) results.push_back(function(tensor));
+  return results;
+}
+
 }  // namespace
 
 Tensor expand(const Tensor& self, IntArrayRef size, bool /*implicit*/) {
@@ -89,6 +95,18 @@ Tensor unsqueeze(const Tensor& self, int64_t dim) {
   return make_view(self, sizes, strides);
 }
 
+Tensor atleast_1d(const Tensor& self) { return with_a_dim(self); }
+Tensor atleast_2d(const Tensor& self) {
+  return self.dim() < 2 ? with_a_dim(self).unsqueeze(0) : self;
+}
+Tensor atleast_3d(const Tensor& self) {
+  return self.dim() < 3 ? native::atleast_2d(self).unsqueeze(2) : self;
+}
+
+std::vector<Tensor> atleast_1d(TensorList tensors) { return mapped(tensors, native::atleast_1d); }
+std::vector<Tensor> atleast_2d(TensorList tensors) { return mapped(tensors, native::atleast_2d); }
+std::vector<Tensor> atleast_3d(TensorList tensors) { return mapped(tensors, native::atleast_3d); }
+
 Tensor select(const Tensor& self, int64_t dim, int64_t index) {
   const int64_t size = self.size(dim);
   TENON_CHECK(index >= -size && index < size, "expected an index within dim {} of shape {}, got {}",
@@ -134,6 +152,26 @@ Tensor narrow(const Tensor& self, int64_t dim, const Tensor& start, int64_t leng
               "expected start to be a 0-d integer, got {} of shape {}", start.dtype(),
               start.sizes());
   return native::narrow(self, dim, start.item<int64_t>(), length);
+}
+
+Tensor diagonal(const Tensor& self, int64_t offset, int64_t dim1, int64_t dim2) {
+  const int64_t rows = wrap_dim(dim1, self.dim(), "dim1");
+  const int64_t columns = wrap_dim(dim2, self.dim(), "dim2");
+  TENON_CHECK(rows != columns, "expected two different dimensions, got {} and {}", dim1, dim2);
+  offset = std::clamp(offset, -self.size(rows), self.size(columns));
+  const int64_t length = std::min(self.size(rows) + std::min<int64_t>(offset, 0),
+                                  self.size(columns) - std::max<int64_t>(offset, 0));
+  Shape sizes(self.sizes());
+  Shape strides(self.strides());
+  sizes.push_back(length);
+  strides.push_back(strides[rows] + strides[columns]);
+  for (const int64_t dim : {std::max(rows, columns), std::min(rows, columns)}) {
+    sizes.erase(dim);
+    strides.erase(dim);
+  }
+  const int64_t skipped =
+      length == 0 ? 0 : std::abs(offset) * self.stride(offset < 0 ? rows : columns);
+  return make_view(self, sizes, strides, self.storage_offset() + skipped);
 }
 
 Tensor unfold(const Tensor& self, int64_t dimension, int64_t size, int64_t step) {
@@ -183,8 +221,6 @@ Tensor numpy_T(const Tensor& self) {
   for (int64_t dim = self.dim(); dim-- > 0;) order.push_back(dim);
   return self.permute(order);
 }
-
-Tensor positive(const Tensor& self) { return self; }
 
 std::vector<Tensor> broadcast_tensors(TensorList tensors) {
   Shape shape;

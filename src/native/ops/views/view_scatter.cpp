@@ -1,13 +1,9 @@
-// What views give rise to: their in-place forms, copies with one part replaced, and sizes as
-// operators.
+// The functional forms of writing through a view. Each returns a copy of self with one part
+// replaced.
 #include "native/declarations.h"
 
 namespace tenon::native {
 namespace {
-
-void become(const Tensor& self, const Tensor& view) {
-  impl(self).set_geometry(view.sizes(), view.strides(), view.storage_offset());
-}
 
 Tensor replaced(const Tensor& copy, const Tensor& part, const Tensor& src) {
   TENON_CHECK(src.sizes() == part.sizes(), "expected src of shape {}, got {}", part.sizes(),
@@ -36,26 +32,6 @@ Tensor strided_copy(const Tensor& self) {
 
 }  // namespace
 
-void as_strided_(const Tensor& self, IntArrayRef size, IntArrayRef stride,
-                 std::optional<int64_t> storage_offset) {
-  become(self, self.as_strided(size, stride, storage_offset));
-}
-void squeeze_(const Tensor& self) { become(self, self.squeeze()); }
-void squeeze_(const Tensor& self, int64_t dim) { become(self, self.squeeze(dim)); }
-void squeeze_(const Tensor& self, IntArrayRef dim) { become(self, self.squeeze(dim)); }
-void unsqueeze_(const Tensor& self, int64_t dim) { become(self, self.unsqueeze(dim)); }
-void transpose_(const Tensor& self, int64_t dim0, int64_t dim1) {
-  become(self, self.transpose(dim0, dim1));
-}
-void t_(const Tensor& self) { become(self, self.t()); }
-void detach_(const Tensor&) {}  // There is no autograd graph to leave.
-
-void resize_as_(const Tensor& self, const Tensor& the_template,
-                std::optional<MemoryFormat> memory_format) {
-  if (memory_format == MemoryFormat::Preserve) memory_format = the_template.suggest_memory_format();
-  native::resize_(self, the_template.sizes(), memory_format);
-}
-
 Tensor select_scatter(const Tensor& self, const Tensor& src, int64_t dim, int64_t index) {
   const Tensor copy = strided_copy(self);
   return replaced(copy, copy.select(dim, index), src);
@@ -81,14 +57,6 @@ Tensor as_strided_scatter(const Tensor& self, const Tensor& src, IntArrayRef siz
   const Tensor storage = make_view(base, std::max(extent_of(base), extent_of(part)), 1, 0).clone();
   const Tensor copy = make_view(storage, base.sizes(), base.strides(), base.storage_offset());
   return replaced(copy, make_view(storage, size, stride, part.storage_offset()), src);
-}
-
-int64_t sym_size(const Tensor& self, int64_t dim) { return self.size(dim); }
-int64_t sym_stride(const Tensor& self, int64_t dim) { return self.stride(dim); }
-int64_t sym_numel(const Tensor& self) { return self.numel(); }
-int64_t sym_storage_offset(const Tensor& self) { return self.storage_offset(); }
-bool sym_is_contiguous(const Tensor& self, MemoryFormat memory_format) {
-  return self.is_contiguous(memory_format);
 }
 
 }  // namespace tenon::native

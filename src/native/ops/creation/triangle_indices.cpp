@@ -1,0 +1,42 @@
+// The indices of the elements in a triangle of a matrix.
+#include <tenon/functions.h>
+
+#include "native/declarations.h"
+#include "native/ops/creation/factories.h"
+
+namespace tenon::native {
+namespace {
+
+Tensor triangle_indices(int64_t row, int64_t col, int64_t offset, bool lower,
+                        TensorOptions options) {
+  options = with_default(options, kLong);
+  TENON_CHECK(std::min(row, col) >= 0 && std::max(row, col) <= INT32_MAX,
+              "expected a row and a col from 0 to 2^31 - 1, got {} and {}", row, col);
+  // Row r has clamp(r + shift, 0, col) elements on the lower side of the cut.
+  const int64_t shift = std::clamp(offset, -row - 1, col) + (lower ? 1 : 0);
+  const auto sum_to = [&](int64_t n) {  // Of clamp(k, 0, col) for each k below n.
+    const int64_t rising = std::clamp<int64_t>(n, 0, col);
+    return rising * (rising - 1) / 2 + std::max<int64_t>(n - col, 0) * col;
+  };
+  const int64_t below = sum_to(row + shift) - sum_to(shift);
+  const int64_t count = lower ? below : row * col - below;
+  if (count == 0) return tenon::empty({2, 0}, options);
+  const TensorOptions indices = options.dtype(kLong);
+  const Tensor cuts = tenon::arange(shift, shift + row, indices).clamp_(0, col);
+  const Tensor lengths = lower ? cuts : tenon::rsub(cuts, col);
+  const Tensor rows = tenon::repeat_interleave(lengths, /*output_size=*/std::optional(count));
+  // A row's last column is before its cut, or is the matrix's last.
+  const Tensor skips = lengths.cumsum(0).sub_(lower ? cuts : tenon::full_like(cuts, col));
+  return tenon::stack({rows, tenon::arange(count, indices).sub_(skips.take(rows))}).to(options);
+}
+
+}  // namespace
+
+Tensor tril_indices(int64_t row, int64_t col, int64_t offset, TensorOptions options) {
+  return triangle_indices(row, col, offset, /*lower=*/true, options);
+}
+Tensor triu_indices(int64_t row, int64_t col, int64_t offset, TensorOptions options) {
+  return triangle_indices(row, col, offset, /*lower=*/false, options);
+}
+
+}  // namespace tenon::native

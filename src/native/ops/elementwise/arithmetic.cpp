@@ -1,0 +1,61 @@
+// Arithmetic operators that are not a single formula.
+#include <tenon/functions.h>
+#include <tenon/tensor_operators.h>
+
+#include "native/declarations.h"
+#include "native/engines/expression.h"
+#include "native/formulas.h"
+
+namespace tenon::native {
+
+Tensor positive(const Tensor& self) { return self; }
+
+Tensor square(const Tensor& self) { return self.pow(2); }
+
+Tensor float_power(const Tensor& self, const Tensor& exponent) {
+  return self.to(kDouble).pow(exponent.to(kDouble));
+}
+Tensor float_power(const Tensor& self, const Scalar& exponent) {
+  return self.to(kDouble).pow(exponent.toDouble());
+}
+Tensor float_power(const Scalar& self, const Tensor& exponent) {
+  return tenon::pow(self.toDouble(), exponent.to(kDouble));
+}
+
+Tensor nan_to_num(const Tensor& self, std::optional<double> nan, std::optional<double> posinf,
+                  std::optional<double> neginf) {
+  if (!self.is_floating_point()) return self.clone();
+  const double largest = largest_finite(self.scalar_type());
+  Tensor out = tenon::empty_like(self);
+  Expression expression(self.scalar_type());
+  const Term given = expression.input(self);
+  Term value = given;
+  for (const auto& [test, replacement] :
+       {std::pair(&formulas::isnan_default, nan.value_or(0)),
+        {&formulas::isposinf_default, posinf.value_or(largest)},
+        {&formulas::isneginf_default, neginf.value_or(-largest)}}) {
+    value = expression.apply(formulas::where_self, {expression.apply(*test, given),
+                                                    expression.input(replacement), value});
+  }
+  value.write_to(out);
+  return out;
+}
+
+Tensor diff(const Tensor& self, int64_t n, int64_t dim, const Tensor& prepend,
+            const Tensor& append) {
+  TENON_CHECK(self.dim() > 0, "expected self to have a dimension, got a scalar");
+  TENON_CHECK(n >= 0, "expected an n that is not negative, got {}", n);
+  std::vector<Tensor> parts{prepend, self, append};
+  std::erase_if(parts, [](const Tensor& part) { return !part.defined(); });
+  wrap_dim(dim, self.dim());
+  if (n == 0) return self.clone();
+  Tensor result = parts.size() > 1 ? tenon::cat(parts, dim) : self;
+  do {
+    const Tensor later = result.slice(dim, 1);
+    const Tensor earlier = result.slice(dim, 0, -1);
+    result = result.scalar_type() == kBool ? later != earlier : later - earlier;
+  } while (--n > 0 && result.size(dim) > 0);
+  return result;
+}
+
+}  // namespace tenon::native

@@ -1,0 +1,89 @@
+// Dropout of elements or of whole channels, and alpha dropout.
+#include <tenon/functions.h>
+#include <tenon/tensor_operators.h>
+
+#include <cmath>
+
+#include "native/declarations.h"
+#include "native/engines/expression.h"
+#include "native/formulas.h"
+#include "native/ops/creation/distributions.h"
+
+namespace tenon::native {
+namespace {
+
+// input * kept / (1 - p)
+Tensor scale_kept(const Tensor& input, const Tensor& kept, double p) {
+  Tensor out = tenon::empty_like(input);
+  Expression expression(input.scalar_type());
+  const Term factor = expression.input(kept) * expression.input(p == 1 ? 0 : 1 / (1 - p));
+  (expression.input(input) * factor).write_to(out);
+  return out;
+}
+
+// What is dropped becomes SELU's lowest value, and then the mean and the variance are put back.
+Tensor saturate_dropped(const Tensor& input, const Tensor& kept, double p) {
+  constexpr double kLowest = -1.7580993408473766;
+  const double scale = p == 1 ? 0 : 1 / std::sqrt((1 - p) * (1 + p * kLowest * kLowest));
+  Tensor out = tenon::empty_like(input);
+  Expression e(input.scalar_type());
+  const Term value =
+      e.apply(formulas::where_self, {e.input(kept), e.input(input), e.input(kLowest)});
+  ((value - e.input(p * kLowest)) * e.input(scale)).write_to(out);
+  return out;
+}
+
+Tensor one_per_channel(const Tensor& input) {
+  TENON_CHECK(input.dim() >= 2, "expected an input [N, C, ...], got shape {}", input.sizes());
+  Shape shape(input.sizes());
+  std::fill(shape.begin() + 2, shape.end(), 1);
+  return make_view(input, shape, input.strides());
+}
+
+Tensor drop(const Tensor& input, bool channels, double p, bool train, decltype(&scale_kept) apply) {
+  check_probability(p);
+  if (!train || p == 0 || input.numel() == 0) return input;
+  TENON_CHECK(input.is_floating_point(), "expected an input of a floating dtype, got {}",
+              input.dtype());
+  return apply(input, uniform_like(channels ? one_per_channel(input) : input, nullopt) >= p, p);
+}
+
+}  // namespace
+
+std::tuple<Tensor, Tensor> native_dropout(const Tensor& input, double p,
+                                          std::optional<bool> train) {
+  check_probability(p);
+  if (!train.value_or(true)) return {input.clone(), tenon::ones_like(input, kBool)};
+  const Tensor kept = uniform_like(input, nullopt) >= p;
+  return {scale_kept(input, kept, p), kept};
+}
+
+Tensor dropout(const Tensor& input, double p, bool train) {
+  return drop(input, /*channels=*/false, p, train, scale_kept);
+}
+void dropout_(const Tensor& self, double p, bool train) {
+  self.copy_(native::dropout(self, p, train));
+}
+
+Tensor feature_dropout(const Tensor& input, double p, bool train) {
+  return drop(input, /*channels=*/true, p, train, scale_kept);
+}
+void feature_dropout_(const Tensor& self, double p, bool train) {
+  self.copy_(native::feature_dropout(self, p, train));
+}
+
+Tensor alpha_dropout(const Tensor& input, double p, bool train) {
+  return drop(input, /*channels=*/false, p, train, saturate_dropped);
+}
+void alpha_dropout_(const Tensor& self, double p, bool train) {
+  self.copy_(native::alpha_dropout(self, p, train));
+}
+
+Tensor feature_alpha_dropout(const Tensor& input, double p, bool train) {
+  return drop(input, /*channels=*/true, p, train, saturate_dropped);
+}
+void feature_alpha_dropout_(const Tensor& self, double p, bool train) {
+  self.copy_(native::feature_alpha_dropout(self, p, train));
+}
+
+}  // namespace tenon::native

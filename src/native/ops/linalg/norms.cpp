@@ -1,0 +1,84 @@
+// Norms of vectors and matrices.
+#include <tenon/functions.h>
+
+#include <cmath>
+
+#include "native/declarations.h"
+#include "native/engines/reduction.h"
+#include "native/ops/reduction/accumulation.h"
+
+namespace tenon::native {
+namespace {
+
+using Dtype = std::optional<ScalarType>;
+
+}  // namespace
+
+TensorSpec linalg_vector_norm_meta(const Tensor& self, const Scalar& ord, OptionalIntArrayRef dim,
+                                   bool keepdim, Dtype dtype) {
+  const ScalarType result = dtype.value_or(self.scalar_type());
+  TENON_CHECK(promoteTypes(self.scalar_type(), result) == result,
+              "expected a dtype at least as wide as {}, got {}", self.dtype(), result);
+  const double order = ord.toDouble();
+  TENON_CHECK((order >= 0 && order != HUGE_VAL) ||
+                  reduced_length(self.sizes(), reduction_mask(dim, self.dim())) > 0,
+              "expected elements along the reduced dimensions for a norm of order {}, got shape {}",
+              ord, self.sizes());
+  return sum_meta(self, dim, keepdim, result);
+}
+
+void linalg_vector_norm_kernel(const Tensor& self, const Scalar& ord, OptionalIntArrayRef dim, bool,
+                               Dtype, const Tensor& out) {
+  const double order = ord.toDouble();
+  const Reducer reducer = order == 0   ? Reducer::kCountNonzero
+                          : order == 2 ? Reducer::kTwoNorm
+                                       : Reducer::kNorm;
+  reduce(reducer, accumulable(self, out.scalar_type()), reduction_mask(dim, self.dim()), out, {},
+         {.parameter = order});
+}
+
+Tensor norm(const Tensor& self, const std::optional<Scalar>& p, IntArrayRef dim, bool keepdim,
+            ScalarType dtype) {
+  return tenon::linalg_vector_norm(self.to(dtype), p.value_or(2), dim, keepdim);
+}
+
+Tensor norm(const Tensor& self, const std::optional<Scalar>& p, IntArrayRef dim, bool keepdim) {
+  return tenon::linalg_vector_norm(self, p.value_or(2), dim, keepdim);
+}
+Tensor norm(const Tensor& self, const std::optional<Scalar>& p, ScalarType dtype) {
+  return native::norm(self, p, {}, false, dtype);
+}
+Tensor norm(const Tensor& self, const Scalar& p) { return tenon::linalg_vector_norm(self, p); }
+
+Tensor linalg_norm(const Tensor& self, const std::optional<Scalar>& ord, OptionalIntArrayRef dim,
+                   bool keepdim, Dtype dtype) {
+  const int64_t count = dim ? std::ssize(*dim) : self.dim();
+  TENON_CHECK(count == 1 || count == 2 || (!dim && !ord),
+              "expected 1 or 2 dimensions to take the norm over, got {}", count);
+  if (!ord || count == 1)
+    return tenon::linalg_vector_norm(self, ord.value_or(2), dim, keepdim, dtype);
+  const double order = ord->toDouble();
+  TENON_CHECK(
+      std::abs(order) == 1 || std::isinf(order),
+      "expected a matrix norm of order 1, -1, inf or -inf, as Tenon has no singular values, got {}",
+      order);
+  // The largest or the smallest sum of a column, or for an infinite order of a row.
+  const Shape both = dim ? Shape(*dim) : Shape{0, 1};
+  const int64_t summed = std::isinf(order) ? 1 : 0;
+  dim_mask(both, self.dim());
+  const Tensor sums = tenon::linalg_vector_norm(self, 1, both[summed], /*keepdim=*/true, dtype);
+  // The largest of none is 0, as is any finite norm of none.
+  const double extreme = sums.numel() == 0 && order > 0 ? 1 : std::copysign(HUGE_VAL, order);
+  const Tensor norms = tenon::linalg_vector_norm(sums, extreme, both[1 - summed], /*keepdim=*/true);
+  return keepdim ? norms : norms.squeeze(both);
+}
+
+Tensor linalg_norm(const Tensor& self, std::string_view ord, OptionalIntArrayRef dim, bool keepdim,
+                   Dtype dtype) {
+  TENON_CHECK(ord == "fro", "expected the ord fro, as Tenon has no singular values, got {}", ord);
+  const int64_t count = dim ? std::ssize(*dim) : self.dim();
+  TENON_CHECK(count == 2, "expected 2 dimensions to take the norm over, got {}", count);
+  return tenon::linalg_vector_norm(self, 2, dim, keepdim, dtype);
+}
+
+}  // namespace tenon::native

@@ -1,0 +1,45 @@
+// Dividing vectors by their norms: `normalize` and weight norm.
+#include <tenon/functions.h>
+#include <tenon/tensor_operators.h>
+
+#include "cuda/runtime.h"
+#include "native/declarations.h"
+#include "native/dispatch/entry.h"
+#include "native/engines/backends.h"
+#include "native/engines/expression.h"
+#include "native/formulas.h"
+
+namespace tenon::native {
+
+Tensor normalize(const Tensor& self, double p, int64_t dim, double eps) {
+  if (p == 2 && wrap_dim(dim, self.dim()) == self.dim() - 1 && self.is_contiguous() &&
+      self.numel() > 0 && !self.is_meta()) {
+    Tensor out = self.new_empty(self.sizes());
+    const cuda::DeviceGuard guard(self.device());
+    map_rows({RowOperation::kNormalize, self.size(-1), self, out, eps});
+    return out;
+  }
+  const Tensor lengths =
+      tenon::linalg_vector_norm(self, p, dim, /*keepdim=*/true, compute_dtype(self.scalar_type()));
+  Tensor out = tenon::empty_like(self);
+  Expression expression(lengths.scalar_type(), self.scalar_type());
+  const Term divisor = expression.apply(formulas::maximum_default,
+                                        {expression.input(lengths), expression.input(eps)});
+  (expression.input(self) / divisor).write_to(out);
+  return out;
+}
+
+Tensor weight_norm(const Tensor& v, const Tensor& g, int64_t dim) {
+  check_same_dtype("g", g, "v", v);
+  Shape others;
+  for (int64_t other = 0; other < v.dim(); ++other) {
+    if (dim == -1 || other != wrap_dim(dim, v.dim())) others.push_back(other);
+  }
+  const Tensor wide = v.to(compute_dtype(v.scalar_type()));
+  const Tensor lengths =
+      others.empty() ? wide.abs()
+                     : tenon::linalg_vector_norm(wide, 2, IntArrayRef(others), /*keepdim=*/true);
+  return (wide * (g.type_as(wide) / lengths)).to(v.scalar_type());
+}
+
+}  // namespace tenon::native
