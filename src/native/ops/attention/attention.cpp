@@ -1,5 +1,5 @@
 // The attention operators: their checks, and the choice of back end.
-#include "native/ops/attention/attention.h"
+#include "native/ops/attention/tiled_attention.h"
 
 #include <tenon/context.h>
 #include <tenon/functions.h>

@@ -7,7 +7,7 @@
 #include "native/engines/backends.h"
 #include "native/engines/each.h"
 #include "native/engines/gemm_routing.h"
-#include "native/ops/attention/attention.h"
+#include "native/ops/attention/tiled_attention.h"
 #include "native/portable/attention.h"
 
 namespace tenon::native {
