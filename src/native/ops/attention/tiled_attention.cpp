@@ -1,5 +1,7 @@
-// Attention a tile of queries at a time, each against all the keys that it may see. A tile's
-// scores are bounded, or for very many keys grow with their number alone.
+// Attention runs here one tile of queries at a time, against all the keys that the tile may see.
+// A tile holds a bounded number of scores, unless 32 queries already have more keys than that.
+#include "native/ops/attention/tiled_attention.h"
+
 #include <tenon/functions.h>
 
 #include "core/parallel.h"
@@ -7,7 +9,6 @@
 #include "native/engines/backends.h"
 #include "native/engines/each.h"
 #include "native/engines/gemm_routing.h"
-#include "native/ops/attention/tiled_attention.h"
 #include "native/portable/attention.h"
 
 namespace tenon::native {
@@ -17,8 +18,8 @@ struct Span {
   int64_t first, count;
 };
 
-// Some samples and some heads of the keys, which go through their queries together.
-struct Stack {
+// A block is a range of samples and a range of key heads, which share each batched GEMM.
+struct HeadBlock {
   Span batches, heads;
 
   Tensor part_of(const Tensor& keys) const {
@@ -26,6 +27,7 @@ struct Stack {
   }
 };
 
+// Cuts a problem into blocks, and the queries of each block into tiles.
 class Tiling {
  public:
   explicit Tiling(const Attention& problem)
@@ -35,22 +37,23 @@ class Tiling {
     const int64_t scores = cpu ? 1 << 17 : 1 << 25;
     const int64_t keys = problem.key.size(2);
     const int64_t per_row = problem.query.size(1) / heads_ * keys;
-    const int64_t causal_rows = cpu ? 128 : 512;  // Few enough to skip most of the masked half.
+    // Short tiles let causal attention skip most of the masked half of the scores.
+    const int64_t causal_rows = cpu ? 128 : 512;
     tile_rows_ = std::min({std::max<int64_t>(scores / per_row / 32 * 32, 32), rows_,
                            problem.causal ? causal_rows : rows_});
     const int64_t per_head = tile_rows_ * per_row;
     tile_heads_ = std::clamp<int64_t>(scores / per_head, 1, heads_);
-    // Stacking samples may copy their keys.
+    // A block of several samples may need a copy of their keys, which counts against the bound.
     const int64_t per_batch = heads_ * (per_head + keys * problem.key.size(3));
     tile_batches_ = std::clamp<int64_t>(scores / per_batch, 1, batches_);
   }
 
-  int64_t stacks() const {
+  int64_t blocks() const {
     return ceil_div(batches_, tile_batches_) * ceil_div(heads_, tile_heads_);
   }
-  int64_t tiles_per_stack() const { return ceil_div(rows_, tile_rows_); }
+  int64_t tiles_per_block() const { return ceil_div(rows_, tile_rows_); }
 
-  Stack stack(int64_t index) const {
+  HeadBlock block(int64_t index) const {
     const int64_t per_batch = ceil_div(heads_, tile_heads_);
     return {span(index / per_batch, tile_batches_, batches_),
             span(index % per_batch, tile_heads_, heads_)};
@@ -66,41 +69,48 @@ class Tiling {
   int64_t tile_batches_, tile_heads_, tile_rows_;
 };
 
-// The heads that share a key are the rows of one matrix.
+// A tile is a range of the queries of one block. The query heads that share a key head are stacked
+// as the rows of one matrix.
 class Tile {
  public:
-  Tile(const Attention& problem, const Stack& stack, Span rows)
+  Tile(const Attention& problem, const HeadBlock& block, Span rows)
       : problem_(problem),
-        stack_(stack),
+        block_(block),
         rows_(rows),
         group_(problem.query.size(1) / problem.key.size(1)),
         keys_(problem.causal ? std::min(rows.first + rows.count, problem.key.size(2))
                              : problem.key.size(2)) {}
 
-  // Of a tensor that starts with [B, H, L].
+  // Returns the tile's part of a tensor whose sizes start with [B, H, L].
   Tensor part_of(const Tensor& queries) const {
-    return queries.narrow(0, stack_.batches.first, stack_.batches.count)
-        .narrow(1, stack_.heads.first * group_, stack_.heads.count * group_)
+    return queries.narrow(0, block_.batches.first, block_.batches.count)
+        .narrow(1, block_.heads.first * group_, block_.heads.count * group_)
         .narrow(2, rows_.first, rows_.count);
   }
+  // Returns that part as a batch of matrices, one for each sample and key head.
   Tensor matrices_of(const Tensor& queries) const {
     return part_of(queries).reshape({-1, group_ * rows_.count, queries.size(3)});
   }
+  // Views such a batch of matrices as [samples, query heads, rows, columns] again.
   Tensor by_head(const Tensor& matrices) const {
-    return matrices.view({stack_.batches.count, -1, rows_.count, matrices.size(2)});
+    return matrices.view({block_.batches.count, -1, rows_.count, matrices.size(2)});
   }
-  // Of a stack's keys, values or their gradients.
+  // Returns the rows of a block's keys, values or their gradients that the tile may see.
   Tensor visible(const Tensor& matrices) const { return matrices.narrow(1, 0, keys_); }
   Tensor visible_part_of(const Tensor& mask) const { return part_of(mask).narrow(3, 0, keys_); }
 
+  // Returns the scaled products of the queries and the keys, with the masks applied.
   Tensor scores(const Tensor& queries, const Tensor& keys) const {
     Tensor scores =
         product_of(queries, visible(keys).mT(), compute_dtype(keys.scalar_type()), problem_.scale);
     const Tensor heads = by_head(scores);
     if (problem_.mask.defined()) {
       const Tensor mask = visible_part_of(problem_.mask);
-      mask.scalar_type() == kBool ? heads.masked_fill_(mask.logical_not(), -HUGE_VAL)
-                                  : heads.add_(mask);
+      if (mask.scalar_type() == kBool) {
+        heads.masked_fill_(mask.logical_not(), -HUGE_VAL);
+      } else {
+        heads.add_(mask);
+      }
     }
     if (const int64_t later = keys_ - rows_.first; problem_.causal && later > 1) {
       heads.narrow(3, rows_.first, later)
@@ -109,6 +119,7 @@ class Tile {
     return scores;
   }
 
+  // Applies dropout in place. Every call drops the same positions, in either pass.
   void drop(const Tensor& weights) const {
     if (problem_.dropout == 0) return;
     const int64_t per_head = problem_.query.size(2);
@@ -116,7 +127,7 @@ class Tile {
     Each each(weights);
     const kernel::DropWeights work{
         each.view<4>(by_head(weights)),
-        stack_.batches.first * per_batch + stack_.heads.first * group_ * per_head + rows_.first,
+        block_.batches.first * per_batch + block_.heads.first * group_ * per_head + rows_.first,
         per_batch,
         per_head,
         ceil_div(problem_.key.size(2), 4),
@@ -135,13 +146,15 @@ class Tile {
 
  private:
   const Attention& problem_;
-  Stack stack_;
+  HeadBlock block_;
   Span rows_;
   int64_t group_, keys_;
 };
 
+// On the CPU the threads share the range. On a GPU one thread launches all of it.
 void for_each(const Attention& problem, int64_t count, FunctionRef<void(int64_t, int64_t)> work) {
-  problem.query.is_cpu() ? parallel_for(count, 1, work) : work(0, count);
+  if (problem.query.is_cpu()) return parallel_for(count, 1, work);
+  work(0, count);
 }
 
 void attend(const Attention& problem, const Tile& tile, const Tensor& keys, const Tensor& values) {
@@ -150,6 +163,7 @@ void attend(const Attention& problem, const Tile& tile, const Tensor& keys, cons
   const bool narrows = dtype != scores.scalar_type() && problem.dropout == 0;
   const Tensor weights = narrows ? scores.new_empty(scores.sizes(), dtype) : scores;
   Rows rows{RowOperation::kSafeSoftmax, scores.size(2), scores, weights};
+  // The safe softmax stores each row's logsumexp in `mean`.
   if (problem.logsumexp.defined())
     rows.mean = scores.new_empty({scores.size(0), scores.size(1), 1});
   map_rows(rows);
@@ -160,14 +174,14 @@ void attend(const Attention& problem, const Tile& tile, const Tensor& keys, cons
       .copy_(tile.by_head(Tile::product_of(weights.to(dtype), tile.visible(values), dtype)));
 }
 
-// The gradients of a stack's keys and values are summed over its tiles, in the compute dtype.
-struct StackGradients {
+// The gradients of a block's keys and values are summed over its tiles, in the compute dtype.
+struct BlockGradients {
   Tensor keys, values;
 };
 
 void attend_backward(const Attention& problem, const AttentionGradients& gradients,
                      const Tile& tile, const Tensor& keys, const Tensor& values,
-                     const StackGradients& sums) {
+                     const BlockGradients& sums) {
   const ScalarType dtype = keys.scalar_type();
   const ScalarType compute = compute_dtype(dtype);
   const Tensor queries = gemm_operand(tile.matrices_of(problem.query));
@@ -204,16 +218,16 @@ void attend_backward(const Attention& problem, const AttentionGradients& gradien
 
 void attend_in_tiles(const Attention& problem) {
   const Tiling tiling(problem);
-  const int64_t per_stack = tiling.tiles_per_stack();
-  for_each(problem, tiling.stacks() * per_stack, [&](int64_t begin, int64_t end) {
+  const int64_t per_block = tiling.tiles_per_block();
+  for_each(problem, tiling.blocks() * per_block, [&](int64_t begin, int64_t end) {
     Tensor keys, values;
     for (int64_t index = begin; index < end; ++index) {
-      const Stack stack = tiling.stack(index / per_stack);
-      if (index == begin || index % per_stack == 0) {
-        keys = gemm_operand(stack.part_of(problem.key)).flatten(0, 1);
-        values = gemm_operand(stack.part_of(problem.value)).flatten(0, 1);
+      const HeadBlock block = tiling.block(index / per_block);
+      if (index == begin || index % per_block == 0) {
+        keys = gemm_operand(block.part_of(problem.key)).flatten(0, 1);
+        values = gemm_operand(block.part_of(problem.value)).flatten(0, 1);
       }
-      attend(problem, Tile(problem, stack, tiling.rows(index % per_stack)), keys, values);
+      attend(problem, Tile(problem, block, tiling.rows(index % per_block)), keys, values);
     }
   });
 }
@@ -222,18 +236,18 @@ void attend_in_tiles_backward(const Attention& problem, const AttentionGradients
   const Tiling tiling(problem);
   const ScalarType compute = compute_dtype(problem.query.scalar_type());
   if (gradients.mask.defined() && problem.causal) gradients.mask.zero_();
-  for_each(problem, tiling.stacks(), [&](int64_t begin, int64_t end) {
+  for_each(problem, tiling.blocks(), [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) {
-      const Stack stack = tiling.stack(index);
-      const Tensor keys = gemm_operand(stack.part_of(problem.key)).flatten(0, 1);
-      const Tensor values = gemm_operand(stack.part_of(problem.value)).flatten(0, 1);
-      const StackGradients sums{keys.new_zeros(keys.sizes(), compute),
+      const HeadBlock block = tiling.block(index);
+      const Tensor keys = gemm_operand(block.part_of(problem.key)).flatten(0, 1);
+      const Tensor values = gemm_operand(block.part_of(problem.value)).flatten(0, 1);
+      const BlockGradients sums{keys.new_zeros(keys.sizes(), compute),
                                 values.new_zeros(values.sizes(), compute)};
-      for (int64_t tile = 0; tile < tiling.tiles_per_stack(); ++tile)
-        attend_backward(problem, gradients, Tile(problem, stack, tiling.rows(tile)), keys, values,
+      for (int64_t tile = 0; tile < tiling.tiles_per_block(); ++tile)
+        attend_backward(problem, gradients, Tile(problem, block, tiling.rows(tile)), keys, values,
                         sums);
-      stack.part_of(gradients.key).copy_(sums.keys.unflatten(0, {stack.batches.count, -1}));
-      stack.part_of(gradients.value).copy_(sums.values.unflatten(0, {stack.batches.count, -1}));
+      block.part_of(gradients.key).copy_(sums.keys.unflatten(0, {block.batches.count, -1}));
+      block.part_of(gradients.value).copy_(sums.values.unflatten(0, {block.batches.count, -1}));
     }
   });
 }

@@ -36,6 +36,7 @@ void check_channels(const Tensor& input, const Tensor& weight, const ConvArgumen
   check_same_dtype("weight", weight, "input", input);
 }
 
+// Returns the tensor if it is dense in the geometry's memory format, or else a copy that is.
 Tensor in_format(const Tensor& tensor, const ConvGeometry& geometry) {
   if (!tensor.defined()) return {};
   const TensorSpec spec = conv_spec(geometry, tensor.sizes());
@@ -48,6 +49,7 @@ void make_dense(ConvTensors& tensors, const ConvGeometry& geometry) {
   if (tensors.bias.defined()) tensors.bias = tensors.bias.contiguous();
 }
 
+// Applies the residual, the bias and the ReLU to `out`, for a back end that has not fused them.
 void apply_epilogue(const Tensor& out, const ConvTensors& parts) {
   if (!parts.bias.defined() && !parts.residual.defined() && !parts.relu) return;
   const Tensor bias = per_channel(parts.bias, out.dim());
@@ -55,7 +57,61 @@ void apply_epilogue(const Tensor& out, const ConvTensors& parts) {
   Term value = sum.input(out);
   if (parts.residual.defined()) value = value + sum.input(parts.residual) * sum.input(parts.alpha);
   if (bias.defined()) value = value + sum.input(bias);
-  (parts.relu ? relu(value) : value).write_to(out);
+  if (parts.relu) value = relu(value);
+  value.write_to(out);
+}
+
+ConvTensors without_epilogue(const ConvTensors& tensors) {
+  return {.x = tensors.x, .w = tensors.w, .y = tensors.y};
+}
+
+Tensor result_of(ConvPass pass, const ConvTensors& tensors) {
+  switch (pass) {
+    case ConvPass::kForward: return tensors.y;
+    case ConvPass::kBackwardData: return tensors.x;
+    case ConvPass::kBackwardWeight: return tensors.w;
+  }
+  return {};
+}
+
+enum class Route {
+  kNoResult,  // The result was not asked for, or has no elements.
+  kEmptySum,  // Each result is a sum of no products, so only the epilogue remains.
+  kOneDnn,    // oneDNN runs, or the native kernels if it declines.
+  kCudnn,     // cuDNN runs, or the native kernels if it has no engine.
+  kNative,
+};
+
+Route choose_route(const ConvGeometry& geometry, ConvPass pass,
+                   const std::optional<EnginePolicy>& policy, const Tensor& out) {
+  if (!out.defined() || out.numel() == 0) return Route::kNoResult;
+  if (product(geometry.x) == 0 || product(geometry.y) == 0) return Route::kEmptySum;
+  if (out.is_cpu()) return onednn_takes(geometry.dtype) ? Route::kOneDnn : Route::kNative;
+  if (pass == ConvPass::kForward && suits_tiled_depthwise(geometry)) return Route::kNative;
+  const bool suits_cudnn = out.is_cuda() && out.is_floating_point();
+  return policy && suits_cudnn && hasCuDNN() ? Route::kCudnn : Route::kNative;
+}
+
+// oneDNN fuses the epilogue only in the forward pass.
+bool try_onednn(const ConvGeometry& geometry, ConvPass pass, const ConvTensors& tensors,
+                const Tensor& out) {
+  if (pass == ConvPass::kForward) return try_onednn_convolution(geometry, pass, tensors);
+  if (!try_onednn_convolution(geometry, pass, without_epilogue(tensors))) return false;
+  apply_epilogue(out, tensors);
+  return true;
+}
+
+bool try_cudnn(const ConvProblem& problem, const ConvTensors& tensors, const Tensor& out) {
+  // With groups, the engines that fuse the epilogue are many times slower than those that do not.
+  const bool fuses = problem.pass == ConvPass::kForward && problem.geometry.groups == 1;
+  if (fuses && try_cudnn_convolution(problem, tensors)) return true;
+  if (!try_cudnn_convolution(problem, without_epilogue(tensors))) return false;
+  apply_epilogue(out, tensors);
+  return true;
+}
+
+bool has_channels_last_format(const Tensor& tensor) {
+  return tensor.suggest_memory_format() != MemoryFormat::Contiguous;
 }
 
 }  // namespace
@@ -65,39 +121,40 @@ ConvGeometry conv_geometry(const Tensor& input, const Tensor& weight, const Tens
   check_channels(input, weight, arguments);
   const int64_t spatial = weight.dim() - 2;
   const bool transposed = arguments.transposed;
-  ConvGeometry g{input.sizes(),
-                 weight.sizes(),
-                 input.sizes(),
-                 per_dimension(arguments.stride, spatial, "stride", 1),
-                 per_dimension(arguments.padding, spatial, "padding", 0),
-                 per_dimension(arguments.dilation, spatial, "dilation", 1),
-                 arguments.groups,
-                 input.scalar_type(),
-                 input.suggest_memory_format() != MemoryFormat::Contiguous ||
-                     weight.suggest_memory_format() != MemoryFormat::Contiguous};
+  // x and y both start with the input's sizes, and the loop below corrects the result's.
+  ConvGeometry g{
+      .x = input.sizes(),
+      .w = weight.sizes(),
+      .y = input.sizes(),
+      .stride = per_dimension(arguments.stride, spatial, "stride", 1),
+      .padding = per_dimension(arguments.padding, spatial, "padding", 0),
+      .dilation = per_dimension(arguments.dilation, spatial, "dilation", 1),
+      .groups = arguments.groups,
+      .dtype = input.scalar_type(),
+      .channels_last = has_channels_last_format(input) || has_channels_last_format(weight)};
   const Shape extra =
       transposed ? per_dimension(arguments.output_padding, spatial, "output_padding", 0) : Shape();
   Shape& result = transposed ? g.x : g.y;
   result[1] = transposed ? weight.size(1) * g.groups : weight.size(0);
   for (int64_t i = 0; i < spatial; ++i) {
     const int64_t size = result[2 + i];
-    const int64_t reach = g.dilation[i] * (g.w[2 + i] - 1) + 1;
+    const int64_t kernel_extent = g.dilation[i] * (g.w[2 + i] - 1) + 1;
     TENON_CHECK(size > 0 || input.size(0) == 0,
                 "expected an input with no empty spatial size, got shape {}", input.sizes());
     if (transposed) {
       TENON_CHECK(extra[i] < std::max(g.stride[i], g.dilation[i]),
                   "expected output_padding below stride {} or dilation {}, got {}", g.stride,
                   g.dilation, extra);
-      result[2 + i] = (size - 1) * g.stride[i] - 2 * g.padding[i] + reach + extra[i];
+      result[2 + i] = (size - 1) * g.stride[i] - 2 * g.padding[i] + kernel_extent + extra[i];
       TENON_CHECK(result[2 + i] > 0,
                   "expected padding that leaves some output of an input of shape {}, got {}",
                   input.sizes(), g.padding);
     } else {
-      TENON_CHECK(size + 2 * g.padding[i] >= reach,
+      TENON_CHECK(size + 2 * g.padding[i] >= kernel_extent,
                   "expected an input that, with padding {}, covers a weight of shape {} with "
                   "dilation {}, got shape {}",
                   g.padding, g.w, g.dilation, input.sizes());
-      result[2 + i] = (size + 2 * g.padding[i] - reach) / g.stride[i] + 1;
+      result[2 + i] = (size + 2 * g.padding[i] - kernel_extent) / g.stride[i] + 1;
     }
   }
   check_same_dtype("bias", bias, "input", input);
@@ -120,29 +177,23 @@ std::optional<EnginePolicy> global_policy() {
 
 void run_convolution(const ConvGeometry& geometry, ConvPass pass,
                      const std::optional<EnginePolicy>& policy, ConvTensors tensors) {
-  const bool forward = pass == ConvPass::kForward;
-  const Tensor out = forward ? tensors.y : pass == ConvPass::kBackwardData ? tensors.x : tensors.w;
-  if (!out.defined() || out.numel() == 0) return;
-  if (product(geometry.x) == 0 || product(geometry.y) == 0)
-    return apply_epilogue(out.zero_(), tensors);
-  const bool native_wins = forward && suits_tiled_depthwise(geometry);
-  if (out.is_cpu() && onednn_takes(geometry.dtype)) {
-    make_dense(tensors, geometry);
-    if (try_onednn_convolution(geometry, pass,
-                               forward ? tensors : ConvTensors{tensors.x, tensors.w, tensors.y}))
-      return forward ? void() : apply_epilogue(out, tensors);
-  }
-  if (policy && !native_wins && out.is_cuda() && out.is_floating_point() && hasCuDNN()) {
-    make_dense(tensors, geometry);
-    const ConvProblem problem{geometry, pass, *policy};
-    // With groups, the engines that fuse are many times slower than those that do not.
-    if (forward && geometry.groups == 1 && try_cudnn_convolution(problem, tensors)) return;
-    if (try_cudnn_convolution(problem, {tensors.x, tensors.w, tensors.y}))
-      return apply_epilogue(out, tensors);
+  const Tensor out = result_of(pass, tensors);
+  switch (choose_route(geometry, pass, policy, out)) {
+    case Route::kNoResult: return;
+    case Route::kEmptySum: return apply_epilogue(out.zero_(), tensors);
+    case Route::kOneDnn:
+      make_dense(tensors, geometry);
+      if (try_onednn(geometry, pass, tensors, out)) return;
+      break;
+    case Route::kCudnn:
+      make_dense(tensors, geometry);
+      if (try_cudnn({geometry, pass, *policy}, tensors, out)) return;
+      break;
+    case Route::kNative: break;
   }
   note_backend(Backend::kNative);
   run_native_convolution(geometry, pass, tensors);
-  if (forward) tensors.bias.reset();
+  if (pass == ConvPass::kForward) tensors.bias.reset();  // The native kernels have added it.
   apply_epilogue(out, tensors);
 }
 
@@ -160,9 +211,13 @@ void convolution_kernel(const Tensor& input, const Tensor& weight, const Tensor&
                         const Tensor& out) {
   const ConvGeometry g = conv_geometry(
       input, weight, bias, {stride, padding, dilation, groups, transposed, output_padding});
-  if (transposed)
-    return run_convolution(g, ConvPass::kBackwardData, global_policy(), {out, weight, input, bias});
-  run_convolution(g, ConvPass::kForward, global_policy(), {input, weight, out, bias});
+  if (transposed) {
+    run_convolution(g, ConvPass::kBackwardData, global_policy(),
+                    {.x = out, .w = weight, .y = input, .bias = bias});
+  } else {
+    run_convolution(g, ConvPass::kForward, global_policy(),
+                    {.x = input, .w = weight, .y = out, .bias = bias});
+  }
 }
 
 std::array<TensorSpec, 3> convolution_backward_meta(const Tensor& grad_output, const Tensor& input,
@@ -194,11 +249,13 @@ void convolution_backward_kernel(const Tensor& grad_output, const Tensor& input,
   const Tensor grad = in_format(grad_output, g);
   const std::optional<EnginePolicy> policy = global_policy();
   if (transposed) {
-    run_convolution(g, ConvPass::kForward, policy, {grad, weight, grad_input});
-    run_convolution(g, ConvPass::kBackwardWeight, policy, {grad, grad_weight, input});
+    run_convolution(g, ConvPass::kForward, policy, {.x = grad, .w = weight, .y = grad_input});
+    run_convolution(g, ConvPass::kBackwardWeight, policy,
+                    {.x = grad, .w = grad_weight, .y = input});
   } else {
-    run_convolution(g, ConvPass::kBackwardData, policy, {grad_input, weight, grad});
-    run_convolution(g, ConvPass::kBackwardWeight, policy, {input, grad_weight, grad});
+    run_convolution(g, ConvPass::kBackwardData, policy, {.x = grad_input, .w = weight, .y = grad});
+    run_convolution(g, ConvPass::kBackwardWeight, policy,
+                    {.x = input, .w = grad_weight, .y = grad});
   }
   if (grad_bias.defined()) reduce(Reducer::kSum, grad, kAllButChannels, grad_bias);
 }

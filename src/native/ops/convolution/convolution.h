@@ -13,25 +13,27 @@ struct ConvArguments {
   IntArrayRef output_padding = {};
 };
 
-/// Checks everything. For a transposed convolution the input is y and the result x.
+/// Checks the tensors and the arguments, and returns the geometry. For a transposed convolution,
+/// the input is the geometry's y and the result is its x.
 ConvGeometry conv_geometry(const Tensor& input, const Tensor& weight, const Tensor& bias,
                            const ConvArguments& arguments);
 
-/// That of x, w or y.
+/// Returns the spec of x, w or y, given its sizes, in the geometry's dtype and memory format.
 TensorSpec conv_spec(const ConvGeometry& geometry, IntArrayRef sizes);
 
-/// From globalContext(); nothing if cuDNN is turned off.
+/// Returns the policy that globalContext() sets, or nothing if the user has turned cuDNN off.
 std::optional<EnginePolicy> global_policy();
 
-/// The tensor that the pass computes is laid out as conv_spec() says; the others have any strides.
-/// Without a policy, or where cuDNN has no engine, the native kernels run.
+/// Runs one pass on the best back end. The tensor that the pass computes must be laid out as
+/// conv_spec() says, and the others may have any strides. Without a policy, cuDNN is not used.
 void run_convolution(const ConvGeometry& geometry, ConvPass pass,
                      const std::optional<EnginePolicy>& policy, ConvTensors tensors);
 
-/// Whether the native forward kernel for a GPU is one that beats cuDNN.
+/// Whether the tiled depthwise kernel takes this forward pass on a GPU, where it beats cuDNN.
 bool suits_tiled_depthwise(const ConvGeometry& geometry);
 
-/// The same by unfolding and matrix products. Adds the bias, but no residual and no activation.
+/// Runs one pass as im2col and GEMMs, or in a depthwise kernel. The forward pass adds the bias, but
+/// the caller applies any residual and activation.
 void run_native_convolution(const ConvGeometry& geometry, ConvPass pass,
                             const ConvTensors& tensors);
 

@@ -17,7 +17,7 @@ void cudnn_convolution_kernel(const Tensor& self, const Tensor& weight, IntArray
                               const Tensor& out) {
   run_convolution(conv_geometry(self, weight, {}, {stride, padding, dilation, groups}),
                   ConvPass::kForward, EnginePolicy{benchmark, deterministic, allow_tf32},
-                  {self, weight, out});
+                  {.x = self, .w = weight, .y = out});
 }
 
 TensorSpec cudnn_convolution_transpose_meta(const Tensor& self, const Tensor& weight,
@@ -36,7 +36,7 @@ void cudnn_convolution_transpose_kernel(const Tensor& self, const Tensor& weight
   run_convolution(
       conv_geometry(self, weight, {}, {stride, padding, dilation, groups, true, output_padding}),
       ConvPass::kBackwardData, EnginePolicy{benchmark, deterministic, allow_tf32},
-      {out, weight, self});
+      {.x = out, .w = weight, .y = self});
 }
 
 TensorSpec cudnn_convolution_relu_meta(const Tensor& self, const Tensor& weight, const Tensor& bias,
@@ -73,7 +73,13 @@ void cudnn_convolution_add_relu_kernel(const Tensor& self, const Tensor& weight,
   const Tensor addend = bias.defined() ? bias : out.new_zeros(out.size(1));
   run_convolution(conv_geometry(self, weight, bias, {stride, padding, dilation, groups}),
                   ConvPass::kForward, global_policy(),
-                  {self, weight, out, addend, z, alpha.value_or(1).toDouble(), /*relu=*/true});
+                  {.x = self,
+                   .w = weight,
+                   .y = out,
+                   .bias = addend,
+                   .residual = z,
+                   .alpha = alpha.value_or(1).toDouble(),
+                   .relu = true});
 }
 
 }  // namespace tenon::native

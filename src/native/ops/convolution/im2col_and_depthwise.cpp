@@ -1,5 +1,6 @@
-// Convolution without cuDNN, on either device. Each pass is a matrix product between the weights,
-// the output's pixels, and the unfolded input, taken a bounded number of rows at a time.
+// The native convolutions, for either device. A depthwise forward pass has kernels of its own.
+// Every other pass is a GEMM between two of the weight, the output and the im2col matrix of the
+// input.
 #include "native/dispatch/layer_arguments.h"
 #include "native/engines/each.h"
 #include "native/engines/gemm_routing.h"
@@ -10,9 +11,9 @@
 namespace tenon::native {
 namespace {
 
-// Columns of this size stay in the last-level cache between the two steps.
-constexpr int64_t kCpuColumnBytes = int64_t{8} << 20;
-constexpr int64_t kCudaColumnBytes = int64_t{32} << 20;
+// A chunk of the im2col matrix of this size stays in the last-level cache until its GEMM reads it.
+constexpr int64_t kCpuChunkBytes = int64_t{8} << 20;
+constexpr int64_t kCudaChunkBytes = int64_t{32} << 20;
 
 kernel::Window window_of(const ConvGeometry& g) {
   kernel::Window window;
@@ -25,7 +26,7 @@ kernel::Window window_of(const ConvGeometry& g) {
   return window;
 }
 
-// `tensor` if it is channels-last and of this dtype, else an uninitialised one that is.
+// Returns `tensor` if it is channels-last and of this dtype, or else an uninitialised one that is.
 Tensor staging_for(const Tensor& tensor, ScalarType dtype) {
   const Shape strides = dense_strides(tensor.sizes(), channels_last_order(tensor.dim()));
   if (tensor.scalar_type() == dtype && has_strides(tensor, strides)) return tensor;
@@ -61,15 +62,17 @@ void run_depthwise(const ConvGeometry& g, const ConvTensors& t) {
            {.variant = width, .cost = int64_t{4} * work.window.taps()});
 }
 
-class Unfolded {
+// The im2col matrix has a row for each position of the window in the batch, which holds the patch
+// of the input under it. Each pass builds a chunk of those rows at a time, to bound its memory.
+class Im2colConvolution {
  public:
-  Unfolded(const ConvGeometry& geometry, Device device)
+  Im2colConvolution(const ConvGeometry& geometry, Device device)
       : g_(geometry),
         device_(device),
         dtype_(device.is_cpu() ? compute_dtype(g_.dtype) : g_.dtype),
         window_(window_of(g_)),
         rows_(product(g_.y) / g_.y[1]),
-        line_(product(g_.w) / g_.w[0]) {}
+        patch_size_(product(g_.w) / g_.w[0]) {}
 
   void forward(const ConvTensors& t) const {
     const Tensor x = input(t.x);
@@ -92,8 +95,8 @@ class Unfolded {
     const Tensor y = input(t.y);
     const Tensor x = staging_for(t.x, wide).zero_();
     for_each_chunk(wide, [&](int64_t first, int64_t count) {
-      const Tensor columns = allocate({{count, g_.groups * line_}, wide}, device_);
-      multiply_into(grouped(columns, 0, count, line_), pixels(y, first, count), filters(w));
+      const Tensor columns = allocate({{count, g_.groups * patch_size_}, wide}, device_);
+      multiply_into(grouped(columns, 0, count, patch_size_), pixels(y, first, count), filters(w));
       fold(columns, first, x);
     });
     t.x.copy_(x);
@@ -113,34 +116,39 @@ class Unfolded {
  private:
   Tensor input(const Tensor& tensor) const { return staging_for(tensor, dtype_).copy_(tensor); }
 
+  // Calls `work(first, count)` for chunks of rows that fit the budget in this dtype.
   void for_each_chunk(ScalarType dtype, FunctionRef<void(int64_t, int64_t)> work) const {
-    const int64_t budget = device_.is_cpu() ? kCpuColumnBytes : kCudaColumnBytes;
+    const int64_t budget = device_.is_cpu() ? kCpuChunkBytes : kCudaChunkBytes;
     const int64_t most = std::max<int64_t>(
-        budget / (g_.groups * line_ * static_cast<int64_t>(elementSize(dtype))), 1);
+        budget / (g_.groups * patch_size_ * static_cast<int64_t>(elementSize(dtype))), 1);
     const int64_t even = ceil_div(rows_, ceil_div(rows_, most));
-    const int64_t step = even > 64 ? round_up(even, 64) : even;  // Keeps the chunks aligned.
+    // A multiple of 64 rows keeps the start of each chunk aligned.
+    const int64_t step = even > 64 ? round_up(even, 64) : even;
     for (int64_t first = 0; first < rows_; first += step)
       work(first, std::min(step, rows_ - first));
   }
 
-  // A matrix for each group, or with one group just the matrix.
+  // Views `base` as a batch with a matrix for each group, or as a matrix if there is one group.
   Tensor matrices(const Tensor& base, const Shape& sizes, const Shape& strides,
                   int64_t offset) const {
     const size_t skip = g_.groups == 1 ? 1 : 0;
     return make_view(base, IntArrayRef(sizes).slice(skip), IntArrayRef(strides).slice(skip),
                      base.storage_offset() + offset);
   }
-  // Rows of dense [rows, groups, width].
+  // Views a range of the rows of a dense [rows, groups, width] as each group's [count, width].
   Tensor grouped(const Tensor& base, int64_t first, int64_t count, int64_t width) const {
     return matrices(base, {g_.groups, count, width}, {width, g_.groups * width, 1},
                     first * g_.groups * width);
   }
+  // Views a range of the output's pixels as each group's [count, output channels].
   Tensor pixels(const Tensor& y, int64_t first, int64_t count) const {
     return grouped(y, first, count, g_.y[1] / g_.groups);
   }
+  // Views the weight as each group's [output channels, patch size].
   Tensor filters(const Tensor& w) const {
     const int64_t per_group = g_.w[0] / g_.groups;
-    return matrices(w, {g_.groups, per_group, line_}, {per_group * line_, line_, 1}, 0);
+    return matrices(w, {g_.groups, per_group, patch_size_},
+                    {per_group * patch_size_, patch_size_, 1}, 0);
   }
 
   kernel::Columns describe(Each& each, const Tensor& x, const Tensor& columns,
@@ -164,11 +172,12 @@ class Unfolded {
     return columns.channels % kChannelWidth == 0 ? channel_width({columns.image}) : 1;
   }
 
+  // Returns a range of the rows of the im2col matrix. For a 1x1 convolution that is the input.
   Tensor unfold(const Tensor& x, int64_t first, int64_t count) const {
     const bool pointwise =
         window_.taps() == 1 && product(g_.stride) == 1 && product(g_.x) / g_.x[1] == rows_;
-    if (pointwise) return grouped(x, first, count, line_);
-    const Tensor columns = allocate({{count, g_.groups * line_}, dtype_}, device_);
+    if (pointwise) return grouped(x, first, count, patch_size_);
+    const Tensor columns = allocate({{count, g_.groups * patch_size_}, dtype_}, device_);
     Each each(device_, bits_dtype(dtype_));
     const kernel::Unfold work{describe(each, x, columns, first)};
     const int width = device_.is_cpu() ? 0 : width_for(work.columns);
@@ -176,11 +185,12 @@ class Unfolded {
              {count, g_.groups, window_.size[0], window_.size[1], window_.size[2],
               width > 0 ? g_.w[1] / width : 1},
              {.variant = width, .cost = 16 + g_.w[1]});
-    return grouped(columns, 0, count, line_);
+    return grouped(columns, 0, count, patch_size_);
   }
 
-  // The pixel, counted over the batch, at which the slab under a tap of a row's window starts. A
-  // slab is one step of the first spatial dimension.
+  // A slab is the pixels at one index of the first spatial dimension. This finds the input's slab
+  // under one tap of a row's window, moves on by `slabs_later`, and returns the index of that
+  // slab's first pixel in the whole batch.
   int64_t slab_start(int64_t row, int64_t tap, int64_t slabs_later) const {
     const int64_t slab = row / product(IntArrayRef(g_.y).slice(3));
     const int64_t position = slab % g_.y[2] * g_.stride[0] - g_.padding[0] + tap * g_.dilation[0];
@@ -188,6 +198,7 @@ class Unfolded {
            product(IntArrayRef(g_.x).slice(3));
   }
 
+  // Adds a chunk of the im2col matrix to the pixels that it covers, which is col2im.
   void fold(const Tensor& columns, int64_t first, const Tensor& x) const {
     Each each(x);
     kernel::FoldColumns work{describe(each, x, columns, first), slab_start(first, 0, 0), {}, {}};
@@ -203,27 +214,29 @@ class Unfolded {
 
   const ConvGeometry& g_;
   Device device_;
-  ScalarType dtype_;  // BLAS has no 16-bit types.
+  ScalarType dtype_;  // The GEMMs take this dtype. On the CPU it is never a 16-bit float.
   kernel::Window window_;
-  int64_t rows_;  // Positions of the window in the whole batch.
-  int64_t line_;  // Elements under the window in one group.
+  int64_t rows_;        // The window has this many positions in the whole batch.
+  int64_t patch_size_;  // The window covers this many elements of one group.
 };
 
 }  // namespace
 
 bool suits_tiled_depthwise(const ConvGeometry& g) {
-  return g.stride.size() == 2 && g.groups > 1 && g.w[1] == 1 && g.w[0] == g.groups &&
-         std::max(g.w[2], g.w[3]) <= 7 && std::max(g.stride[0], g.stride[1]) <= 2 &&
-         product(g.dilation) == 1 && compute_dtype(g.dtype) == kFloat;
+  const bool is_depthwise = g.groups > 1 && g.w[1] == 1 && g.w[0] == g.groups;
+  if (g.stride.size() != 2 || !is_depthwise) return false;
+  const bool has_small_window = std::max(g.w[2], g.w[3]) <= 7 && product(g.dilation) == 1;
+  const bool has_small_stride = std::max(g.stride[0], g.stride[1]) <= 2;
+  return has_small_window && has_small_stride && compute_dtype(g.dtype) == kFloat;
 }
 
 void run_native_convolution(const ConvGeometry& geometry, ConvPass pass,
                             const ConvTensors& tensors) {
-  const Unfolded unfolded(geometry, tensors.x.device());
-  if (pass == ConvPass::kBackwardData) return unfolded.backward_data(tensors);
-  if (pass == ConvPass::kBackwardWeight) return unfolded.backward_weight(tensors);
+  const Im2colConvolution im2col(geometry, tensors.x.device());
+  if (pass == ConvPass::kBackwardData) return im2col.backward_data(tensors);
+  if (pass == ConvPass::kBackwardWeight) return im2col.backward_weight(tensors);
   if (geometry.w[1] == 1 && geometry.groups > 1) return run_depthwise(geometry, tensors);
-  unfolded.forward(tensors);
+  im2col.forward(tensors);
 }
 
 }  // namespace tenon::native

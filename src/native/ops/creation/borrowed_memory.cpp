@@ -1,6 +1,7 @@
 // Tensors over memory that the caller owns.
 #include <tenon/from_memory.h>
 
+#include "core/tensor_impl.h"
 #include "native/dispatch/tensor_spec.h"
 
 namespace tenon {

@@ -78,7 +78,7 @@ void log_normal_(const Tensor& self, double mean, double std, const OptionalGene
   self.copy_(logarithms.normal_(mean, std, generator).exp_());
 }
 
-// The failures before the first success are the floor of an exponential value.
+// The number of failures before the first success is the floor of an exponential value.
 void geometric_(const Tensor& self, double p, const OptionalGenerator& generator) {
   TENON_CHECK(p > 0 && p < 1, "expected p in (0, 1), got {}", p);
   const Tensor waits = tenon::empty_like(self, kDouble).exponential_(-std::log1p(-p), generator);
@@ -99,7 +99,7 @@ Tensor normal(double mean, double std, IntArrayRef size, const OptionalGenerator
   return tenon::empty(size, options).normal_(mean, std, generator);
 }
 
-// The order of 63-bit random keys, which are as good as never equal.
+// The permutation is the one that sorts random 63-bit keys, which are almost never equal.
 Tensor randperm(int64_t n, const OptionalGenerator& generator, TensorOptions options) {
   options = with_default(options, kLong);
   TENON_CHECK(n >= 0, "expected an n that is not negative, got {}", n);
@@ -110,7 +110,8 @@ Tensor randperm(int64_t n, const OptionalGenerator& generator, TensorOptions opt
 
 Tensor randperm(int64_t n, TensorOptions options) { return native::randperm(n, nullopt, options); }
 
-// Without replacement, the largest of weight / exponential noise are a sample in order.
+// With replacement, each sample is a uniform point that is looked up in the cumulative weights.
+// Without it, the samples are the categories with the largest weight / exponential noise, in order.
 Tensor multinomial(const Tensor& self, int64_t num_samples, bool replacement,
                    const OptionalGenerator& generator) {
   TENON_CHECK(self.dim() == 1 || self.dim() == 2,

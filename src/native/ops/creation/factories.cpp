@@ -33,6 +33,7 @@ Tensor run_range(kernel::Range range, int64_t count, TensorOptions options) {
   return out;
 }
 
+// Does the work of linspace, or with a base that of logspace.
 Tensor spaced(const Scalar& start, const Scalar& end, int64_t steps, std::optional<double> base,
               TensorOptions options) {
   TENON_CHECK(steps >= 0, "expected steps that are not negative, got {}", steps);
@@ -58,7 +59,7 @@ Tensor empty(IntArrayRef size, TensorOptions options, std::optional<MemoryFormat
 }
 
 Tensor empty_strided(IntArrayRef size, IntArrayRef stride, TensorOptions options) {
-  storage_bytes(size, stride, 0, 1);
+  storage_bytes(size, stride, 0, 1);  // This only checks the sizes and the strides.
   return allocate_with({.shape = size, .strides = stride}, options);
 }
 
@@ -138,20 +139,20 @@ Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step, Tensor
   TENON_CHECK(isFloatingType(options.dtype()) || step.toLong() != 0,
               "expected a step that is not 0 as {}, got {}", options.dtype(), step);
   const double span = end.toDouble() - start.toDouble();
-  TENON_CHECK(std::isfinite(span) && step.toBool() && span / step.toDouble() >= 0 &&
-                  span / step.toDouble() < 0x1p62,
+  const double steps = span / step.toDouble();
+  TENON_CHECK(std::isfinite(span) && step.toBool() && steps >= 0 && steps < 0x1p62,
               "expected a step that leads from start to end, got start {}, end {} and step {}",
               start, end, step);
-  auto count = static_cast<int64_t>(std::ceil(span / step.toDouble()));
+  auto count = static_cast<int64_t>(std::ceil(steps));
   if (isFloatingType(options.dtype())) {
     return run_range({.start = start.toDouble(), .step = step.toDouble(), .from_end = count}, count,
                      options);
   }
-  if (integers) {  // A double cannot tell large ones apart.
+  if (integers) {  // A double cannot tell large integers apart, so this counts exactly.
     const __int128 exact = __int128{end.toLong()} - start.toLong();
-    count = std::max<int64_t>(
-        0, static_cast<int64_t>((exact + step.toLong() - (step.toLong() > 0 ? 1 : -1)) /
-                                step.toLong()));
+    const int64_t sign = step.toLong() > 0 ? 1 : -1;
+    const __int128 rounded_up = (exact + step.toLong() - sign) / step.toLong();
+    count = std::max<int64_t>(0, static_cast<int64_t>(rounded_up));
   }
   return run_range({.exact = true, .integer_start = start.toLong(), .integer_step = step.toLong()},
                    count, options);

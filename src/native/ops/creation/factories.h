@@ -1,11 +1,11 @@
-// What factories in other files share.
+// What the factories of this folder share.
 #pragma once
 
 #include <tenon/tensor.h>
 
 namespace tenon::native {
 
-/// `options`, with `dtype` unless they name one.
+/// Returns `options`, with `dtype` filled in if they name none.
 inline TensorOptions with_default(TensorOptions options, ScalarType dtype) {
   return TensorOptions(dtype).merge_in(options);
 }

@@ -12,6 +12,8 @@ namespace {
 using OptionalGenerator = std::optional<Generator>;
 using Format = std::optional<MemoryFormat>;
 
+// Fills `self`. While a CUDA graph is captured, the kernel reads its seed and offset from memory
+// that each replay updates.
 void draw(const Tensor& self, kernel::Distribution distribution, kernel::Random random,
           const OptionalGenerator& given) {
   check_writable(self, "self");
@@ -36,7 +38,7 @@ void draw(const Tensor& self, kernel::Distribution distribution, kernel::Random 
   self.copy_(dense);
 }
 
-// The range over which a dtype holds every integer.
+// Returns the widest range in which a dtype holds every integer.
 std::pair<int64_t, int64_t> exact_integers(ScalarType dtype) {
   if (isFloatingType(dtype)) {
     const int digits = dtype == kDouble ? 53 : dtype == kFloat ? 24 : dtype == kHalf ? 11 : 8;

@@ -12,9 +12,10 @@ Tensor triangle_indices(int64_t row, int64_t col, int64_t offset, bool lower,
   options = with_default(options, kLong);
   TENON_CHECK(std::min(row, col) >= 0 && std::max(row, col) <= INT32_MAX,
               "expected a row and a col from 0 to 2^31 - 1, got {} and {}", row, col);
-  // Row r has clamp(r + shift, 0, col) elements on the lower side of the cut.
+  // The diagonal cuts each row in two, and row r has clamp(r + shift, 0, col) elements on the left.
   const int64_t shift = std::clamp(offset, -row - 1, col) + (lower ? 1 : 0);
-  const auto sum_to = [&](int64_t n) {  // Of clamp(k, 0, col) for each k below n.
+  // This sums clamp(k, 0, col) over each k below n.
+  const auto sum_to = [&](int64_t n) {
     const int64_t rising = std::clamp<int64_t>(n, 0, col);
     return rising * (rising - 1) / 2 + std::max<int64_t>(n - col, 0) * col;
   };
@@ -25,7 +26,8 @@ Tensor triangle_indices(int64_t row, int64_t col, int64_t offset, bool lower,
   const Tensor cuts = tenon::arange(shift, shift + row, indices).clamp_(0, col);
   const Tensor lengths = lower ? cuts : tenon::rsub(cuts, col);
   const Tensor rows = tenon::repeat_interleave(lengths, /*output_size=*/std::optional(count));
-  // A row's last column is before its cut, or is the matrix's last.
+  // An element's column is its position in the result minus its row's skip. A row of the lower
+  // triangle ends at its cut, and a row of the upper one at the last column.
   const Tensor skips = lengths.cumsum(0).sub_(lower ? cuts : tenon::full_like(cuts, col));
   return tenon::stack({rows, tenon::arange(count, indices).sub_(skips.take(rows))}).to(options);
 }

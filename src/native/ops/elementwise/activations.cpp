@@ -44,7 +44,8 @@ Tensor glu_backward(const Tensor& grad_output, const Tensor& self, int64_t dim) 
     Expression e(self.scalar_type());
     const Term gate = sigmoid(e.input(halves[1]));
     const Term passed = e.input(grad_output) * gate;
-    (part == 0 ? passed : passed * e.input(halves[0]) * (e.input(1) - gate)).write_to(parts[part]);
+    const Term gradient = part == 0 ? passed : passed * e.input(halves[0]) * (e.input(1) - gate);
+    gradient.write_to(parts[part]);
   }
   return out;
 }
@@ -53,6 +54,7 @@ std::tuple<Tensor, Tensor> log_sigmoid_forward(const Tensor& self) {
   return {tenon::log_sigmoid(self), self.new_empty(0)};
 }
 
+// log_sigmoid is softplus with a beta of -1.
 Tensor log_sigmoid_backward(const Tensor& grad_output, const Tensor& self, const Tensor&) {
   check_same_dtype("grad_output", grad_output, "self", self);
   return tenon::softplus_backward(grad_output, self, /*beta=*/-1, /*threshold=*/HUGE_VAL);

@@ -12,8 +12,8 @@
 namespace tenon::native {
 namespace {
 
-// input * kept / (1 - p)
-Tensor scale_kept(const Tensor& input, const Tensor& kept, double p) {
+// Returns input * kept / (1 - p).
+Tensor apply_dropout(const Tensor& input, const Tensor& kept, double p) {
   Tensor out = tenon::empty_like(input);
   Expression expression(input.scalar_type());
   const Term factor = expression.input(kept) * expression.input(p == 1 ? 0 : 1 / (1 - p));
@@ -21,8 +21,8 @@ Tensor scale_kept(const Tensor& input, const Tensor& kept, double p) {
   return out;
 }
 
-// What is dropped becomes SELU's lowest value, and then the mean and the variance are put back.
-Tensor saturate_dropped(const Tensor& input, const Tensor& kept, double p) {
+// Sets the dropped elements to SELU's lowest value, and then restores the mean and the variance.
+Tensor apply_alpha_dropout(const Tensor& input, const Tensor& kept, double p) {
   constexpr double kLowest = -1.7580993408473766;
   const double scale = p == 1 ? 0 : 1 / std::sqrt((1 - p) * (1 + p * kLowest * kLowest));
   Tensor out = tenon::empty_like(input);
@@ -33,6 +33,7 @@ Tensor saturate_dropped(const Tensor& input, const Tensor& kept, double p) {
   return out;
 }
 
+// Returns a view [N, C, 1...] of the input, which has the shape of a mask of whole channels.
 Tensor one_per_channel(const Tensor& input) {
   TENON_CHECK(input.dim() >= 2, "expected an input [N, C, ...], got shape {}", input.sizes());
   Shape shape(input.sizes());
@@ -40,12 +41,14 @@ Tensor one_per_channel(const Tensor& input) {
   return make_view(input, shape, input.strides());
 }
 
-Tensor drop(const Tensor& input, bool channels, double p, bool train, decltype(&scale_kept) apply) {
+Tensor drop(const Tensor& input, bool channels, double p, bool train,
+            decltype(&apply_dropout) apply) {
   check_probability(p);
   if (!train || p == 0 || input.numel() == 0) return input;
   TENON_CHECK(input.is_floating_point(), "expected an input of a floating dtype, got {}",
               input.dtype());
-  return apply(input, uniform_like(channels ? one_per_channel(input) : input, nullopt) >= p, p);
+  const Tensor kept = uniform_like(channels ? one_per_channel(input) : input, nullopt) >= p;
+  return apply(input, kept, p);
 }
 
 }  // namespace
@@ -55,32 +58,32 @@ std::tuple<Tensor, Tensor> native_dropout(const Tensor& input, double p,
   check_probability(p);
   if (!train.value_or(true)) return {input.clone(), tenon::ones_like(input, kBool)};
   const Tensor kept = uniform_like(input, nullopt) >= p;
-  return {scale_kept(input, kept, p), kept};
+  return {apply_dropout(input, kept, p), kept};
 }
 
 Tensor dropout(const Tensor& input, double p, bool train) {
-  return drop(input, /*channels=*/false, p, train, scale_kept);
+  return drop(input, /*channels=*/false, p, train, apply_dropout);
 }
 void dropout_(const Tensor& self, double p, bool train) {
   self.copy_(native::dropout(self, p, train));
 }
 
 Tensor feature_dropout(const Tensor& input, double p, bool train) {
-  return drop(input, /*channels=*/true, p, train, scale_kept);
+  return drop(input, /*channels=*/true, p, train, apply_dropout);
 }
 void feature_dropout_(const Tensor& self, double p, bool train) {
   self.copy_(native::feature_dropout(self, p, train));
 }
 
 Tensor alpha_dropout(const Tensor& input, double p, bool train) {
-  return drop(input, /*channels=*/false, p, train, saturate_dropped);
+  return drop(input, /*channels=*/false, p, train, apply_alpha_dropout);
 }
 void alpha_dropout_(const Tensor& self, double p, bool train) {
   self.copy_(native::alpha_dropout(self, p, train));
 }
 
 Tensor feature_alpha_dropout(const Tensor& input, double p, bool train) {
-  return drop(input, /*channels=*/true, p, train, saturate_dropped);
+  return drop(input, /*channels=*/true, p, train, apply_alpha_dropout);
 }
 void feature_alpha_dropout_(const Tensor& self, double p, bool train) {
   self.copy_(native::feature_alpha_dropout(self, p, train));

@@ -1,4 +1,4 @@
-// What some pointwise operators check beyond dtypes and broadcasting.
+// The functions that formulas name under `check`. They check more than dtypes and broadcasting.
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 
@@ -16,13 +16,15 @@ void check_factor(const Tensor& self, const Other& other, const Scalar& alpha) {
               "expected an alpha that suits {} operands, got {}", dtype, alpha);
 }
 
+void check_not_bool(const char* name, ScalarType dtype) {
+  TENON_CHECK(dtype != kBool,
+              "expected {} of a numeric dtype, got bool; use logical_xor or logical_not", name);
+}
+
 template <class Other>
 void check_difference(const Tensor& self, const Other& other, const Scalar& alpha) {
-  for (const bool first : {true, false}) {
-    TENON_CHECK((first ? dtype_of(self) : dtype_of(other)) != kBool,
-                "expected {} of a numeric dtype, got bool; use logical_xor or logical_not",
-                first ? "self" : "other");
-  }
+  check_not_bool("self", dtype_of(self));
+  check_not_bool("other", dtype_of(other));
   check_factor(self, other, alpha);
 }
 
@@ -75,13 +77,13 @@ void check_mask(const Tensor&, const Tensor& mask, const Tensor& value) {
 void check_bound(const Tensor& self, const Scalar& bound) { check_bounds(self, bound, bound); }
 void check_bound(const Tensor&, const Tensor&) {}
 
-// An integer that the dtype cannot hold would wrap, and clamp to something else.
+// An integer bound that the dtype cannot hold would wrap around, and become a different bound.
 void check_bounds(const Tensor& self, const std::optional<Scalar>& min,
                   const std::optional<Scalar>& max) {
   const Scalar low = min.value_or(0), high = max.value_or(0);
-  if (self.is_floating_point() || self.scalar_type() == kBool || low.isFloatingPoint() ||
-      high.isFloatingPoint())
-    return;
+  const bool promotes_to_floating =
+      self.is_floating_point() || low.isFloatingPoint() || high.isFloatingPoint();
+  if (promotes_to_floating || self.scalar_type() == kBool) return;
   low.check_fits(self.scalar_type());
   high.check_fits(self.scalar_type());
 }

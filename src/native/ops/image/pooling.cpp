@@ -1,3 +1,4 @@
+// Max, average, adaptive and fractional pooling.
 #include "native/ops/image/pooling.h"
 
 #include "native/declarations.h"
@@ -24,24 +25,24 @@ Pooling::Pooling(const Tensor& self, int64_t spatial, IntArrayRef kernel_size, I
   const Shape sizes = per_dimension(kernel_size, spatial, "kernel_size", 1);
   const Shape steps = stride.empty() ? sizes : per_dimension(stride, spatial, "stride", 1);
   const Shape pads = per_dimension(padding, spatial, "padding", 0);
-  const Shape spread = per_dimension(dilation, spatial, "dilation", 1);
+  const Shape dilations = per_dimension(dilation, spatial, "dilation", 1);
   for (int64_t i = 0; i < spatial; ++i) {
     TENON_CHECK(pads[i] <= sizes[i] / 2, "expected padding of at most half kernel_size {}, got {}",
                 sizes, pads);
     int64_t& size = shape_[self.dim() - spatial + i];
     const int64_t room =
-        size + 2 * pads[i] - spread[i] * (sizes[i] - 1) - 1 + (ceil_mode ? steps[i] - 1 : 0);
+        size + 2 * pads[i] - dilations[i] * (sizes[i] - 1) - 1 + (ceil_mode ? steps[i] - 1 : 0);
     TENON_CHECK(
         room >= 0,
         "expected self, with padding {}, to cover kernel_size {} with dilation {}, got shape {}",
-        pads, sizes, spread, self.sizes());
+        pads, sizes, dilations, self.sizes());
     // A last window that would start in the padding after the end is dropped.
     size = std::min(room / steps[i], (size + pads[i] - 1) / steps[i]) + 1;
     const int64_t dim = 3 - spatial + i;
     pool_.window.size[dim] = static_cast<int>(sizes[i]);
     pool_.window.stride[dim] = static_cast<int>(steps[i]);
     pool_.window.padding[dim] = static_cast<int>(pads[i]);
-    pool_.window.dilation[dim] = static_cast<int>(spread[i]);
+    pool_.window.dilation[dim] = static_cast<int>(dilations[i]);
   }
 }
 
@@ -98,10 +99,11 @@ void Pooling::run(const Tensor& out, const Tensor& indices) const {
 void Pooling::max_into(const Tensor& out, const Tensor& indices) const {
   if (indices.defined()) return run<kernel::IndexedMaxPool>(out, indices);
   const kernel::Window& window = pool_.window;
-  const bool small = !pool_.adaptive && spatial_ <= 2 &&
-                     std::max(window.size[1], window.size[2]) <= 4 && window.dilation[1] == 1 &&
-                     window.dilation[2] == 1;
-  if (try_vectors(out, /*averages=*/false)) return;
+  const bool dilated = window.dilation[1] != 1 || window.dilation[2] != 1;
+  // On a GPU, a small window has a kernel that is compiled for its size.
+  const bool small =
+      !pool_.adaptive && !dilated && spatial_ <= 2 && std::max(window.size[1], window.size[2]) <= 4;
+  if (try_cpu_vector_code(out, /*averages=*/false)) return;
   if (!small || !out.is_cuda() || !out.is_floating_point()) return run<kernel::MaxPool>(out, {});
   Each each(out);
   const kernel::SmallMaxPool work{describe(each, self_, out, {})};
@@ -111,7 +113,7 @@ void Pooling::max_into(const Tensor& out, const Tensor& indices) const {
                   100 * width + 10 * window.size[1] + window.size[2]);
 }
 
-bool Pooling::try_vectors(const Tensor& out, bool averages) const {
+bool Pooling::try_cpu_vector_code(const Tensor& out, bool averages) const {
   Each each(out);
   return out.is_cpu() && out.scalar_type() == kFloat &&
          try_pool_cpu(describe(each, self_, out, {}), averages);
@@ -120,7 +122,7 @@ bool Pooling::try_vectors(const Tensor& out, bool averages) const {
 void Pooling::average_into(const Tensor& out) const {
   const int64_t first = self_.dim() - spatial_;
   if (!pool_.adaptive || product(out.sizes().slice(first)) > 1) {
-    if (!try_vectors(out, /*averages=*/true)) run<kernel::AveragePool>(out, {});
+    if (!try_cpu_vector_code(out, /*averages=*/true)) run<kernel::AveragePool>(out, {});
     return;
   }
   // One window for the whole image is a mean, which many threads can share.
@@ -166,7 +168,7 @@ void fractional_max_into(const Tensor& self, int64_t spatial, IntArrayRef kernel
 
 }  // namespace
 
-// The operators differ only in rank.
+// These macros define the operators for each rank n.
 #define TENON_WINDOW \
   const Tensor &self, IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding
 #define TENON_POOLS(n)                                                                           \

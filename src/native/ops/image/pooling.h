@@ -1,4 +1,4 @@
-// The geometry of a pooling, which its backward operators need too.
+// What pooling, its gradients and unpooling share.
 #pragma once
 
 #include "native/dispatch/tensor_spec.h"
@@ -8,20 +8,22 @@
 
 namespace tenon::native {
 
-/// A checked pooling of a tensor's last `spatial` dimensions.
+/// Describes a pooling of a tensor's last `spatial` dimensions. The constructors check their
+/// arguments, and borrow `self`.
 class Pooling {
  public:
   Pooling(const Tensor& self, int64_t spatial, IntArrayRef kernel_size, IntArrayRef stride,
           IntArrayRef padding, IntArrayRef dilation, bool ceil_mode);
-  /// An adaptive one.
+  /// Describes an adaptive pooling, whose windows follow from the size of the output.
   Pooling(const Tensor& self, int64_t spatial, IntArrayRef output_size);
 
+  /// Sets what an average pooling divides by.
   Pooling& averaging(bool count_padding, std::optional<int64_t> divisor);
 
   TensorSpec spec() const;
   std::array<TensorSpec, 2> spec_with_indices() const;
 
-  /// The kernels' parameters, with `input` of the shape of self.
+  /// Returns the kernels' parameters. `input` has the shape of self.
   kernel::Pool describe(Each& each, const Tensor& input, const Tensor& out,
                         const Tensor& indices) const;
 
@@ -29,7 +31,7 @@ class Pooling {
   void average_into(const Tensor& out) const;
 
  private:
-  bool try_vectors(const Tensor& out, bool averages) const;
+  bool try_cpu_vector_code(const Tensor& out, bool averages) const;
   Pooling(const Tensor& self, int64_t spatial);
   template <class Kernel>
   void run(const Tensor& out, const Tensor& indices) const;

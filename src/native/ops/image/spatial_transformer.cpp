@@ -1,17 +1,16 @@
 // The spatial transformer: affine grids and the grid sampler.
-#include "native/portable/grid.h"
-
 #include <tenon/functions.h>
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/engines/backends.h"
 #include "native/engines/each.h"
+#include "native/portable/grid.h"
 
 namespace tenon::native {
 namespace {
 
-// [N, spatial..., columns] for an image of `size`.
+// Returns [N, spatial..., columns] for an image whose `size` is [N, C, spatial...].
 Shape grid_shape(IntArrayRef size, int64_t columns) {
   TENON_CHECK(size.size() == 4 || size.size() == 5, "expected a size of 4 or 5 dimensions, got {}",
               size);
@@ -66,9 +65,10 @@ kernel::Sampler describe(Each& each, const Tensor& input, const Tensor& out, con
           static_cast<int>(padding_mode), align_corners};
 }
 
-bool suits_vectors(const Tensor& input, const Tensor& out, int64_t interpolation_mode) {
-  return input.is_cpu() && input.scalar_type() == kFloat && input.dim() == 4 &&
-         interpolation_mode == 0 && input.is_contiguous() && out.is_contiguous() &&
+bool suits_cpu_vector_code(const Tensor& input, const Tensor& out, int64_t interpolation_mode) {
+  if (!input.is_cpu() || input.scalar_type() != kFloat) return false;
+  const bool is_bilinear_2d = input.dim() == 4 && interpolation_mode == 0;
+  return is_bilinear_2d && input.is_contiguous() && out.is_contiguous() &&
          input.size(2) * input.size(3) <= INT32_MAX;
 }
 
@@ -104,7 +104,8 @@ void affine_grid_generator_kernel(const Tensor& theta, IntArrayRef size, bool al
            {.variant = static_cast<int>(10 * (size.size() - 2) + theta.size(1)), .cost = 64});
 }
 
-// The grid is (x, y, 1) times theta, and the identity's grid is those points themselves.
+// The grid is the points (x, y, 1) times theta, so the gradient is the transposed points times
+// `grad`. The forward kernel yields those points when its theta is the identity.
 Tensor affine_grid_generator_backward(const Tensor& grad, IntArrayRef size, bool align_corners) {
   const auto spatial = static_cast<int64_t>(size.size()) - 2;
   Shape shape = grid_shape(size, spatial);
@@ -135,7 +136,7 @@ void grid_sampler_kernel(const Tensor& input, const Tensor& grid, int64_t interp
                          int64_t padding_mode, bool align_corners, const Tensor& out) {
   Each each(out);
   const kernel::GridSample work{describe(each, input, out, grid, padding_mode, align_corners)};
-  if (suits_vectors(input, out, interpolation_mode)) return sample_grid_cpu(work);
+  if (suits_cpu_vector_code(input, out, interpolation_mode)) return sample_grid_cpu(work);
   each.run(work, points_of(work.grid), sampler_options(input, interpolation_mode));
 }
 
@@ -143,8 +144,8 @@ Tensor grid_sampler(const Tensor& input, const Tensor& grid, int64_t interpolati
                     int64_t padding_mode, bool align_corners) {
   TENON_CHECK(input.dim() == 4 || input.dim() == 5,
               "expected an input of 4 or 5 dimensions, got shape {}", input.sizes());
-  return (input.dim() == 4 ? tenon::grid_sampler_2d : tenon::grid_sampler_3d)(
-      input, grid, interpolation_mode, padding_mode, align_corners);
+  const auto sample = input.dim() == 4 ? tenon::grid_sampler_2d : tenon::grid_sampler_3d;
+  return sample(input, grid, interpolation_mode, padding_mode, align_corners);
 }
 
 std::array<TensorSpec, 2> grid_sampler_2d_backward_meta(const Tensor& grad_output,
@@ -178,7 +179,8 @@ void grid_sampler_backward_kernel(const Tensor& grad_output, const Tensor& input
   const kernel::GridSampleBackward work{
       describe(each, input, grad_output, grid, padding_mode, align_corners), each.view<5>(sums, 2),
       each.view<5>(grad_grid, 1)};
-  if (suits_vectors(input, grad_output, interpolation_mode)) return sample_grid_backward_cpu(work);
+  if (suits_cpu_vector_code(input, grad_output, interpolation_mode))
+    return sample_grid_backward_cpu(work);
   EachOptions options = sampler_options(input, interpolation_mode);
   options.serial_dims = 3;  // The points of one image add to the same pixels.
   each.run(work, points_of(work.grid), options);

@@ -27,7 +27,7 @@ void check_pooling_indices(const Tensor& indices, const Tensor& values) {
               values.sizes(), indices.sizes());
 }
 
-// Both layouts of `out` can be viewed with their pixels as one dimension.
+// `out` is contiguous or channels-last, and in both layouts flattening its pixels gives a view.
 void scatter_to_pixels(const char* name, const Tensor& values, const Tensor& indices,
                        int64_t spatial, Combine combine, const Tensor& out) {
   check_index_range(indices, product(out.sizes().slice(out.dim() - spatial)), /*wraps=*/false);
@@ -49,6 +49,7 @@ void max_unpool2d_kernel(const Tensor& self, const Tensor& indices, IntArrayRef,
 
 TensorSpec max_unpool3d_meta(const Tensor& self, const Tensor& indices, IntArrayRef output_size,
                              IntArrayRef stride, IntArrayRef padding) {
+  // As in ATen, the stride and the padding are checked, but output_size alone decides the result.
   per_dimension(stride, 3, "stride", 1);
   per_dimension(padding, 3, "padding", 0);
   return unpooled_spec(self, indices, 3, output_size);

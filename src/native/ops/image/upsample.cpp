@@ -11,9 +11,9 @@ namespace tenon::native {
 namespace {
 
 using Scale = std::optional<double>;
-using Scales = std::array<Scale, 3>;  // For D, H and W.
+using Scales = std::array<Scale, 3>;  // They belong to D, H and W.
 
-enum class Filter { kLinear = 1, kCubic, kLanczos };  // The number is the radius.
+enum class Filter { kLinear = 1, kCubic, kLanczos };  // Each value is the filter's radius.
 
 TensorSpec resized_spec(const Tensor& self, int64_t spatial, IntArrayRef output_size) {
   TENON_CHECK(self.dim() == spatial + 2 && product(self.sizes().slice(1)) > 0,
@@ -27,10 +27,10 @@ TensorSpec resized_spec(const Tensor& self, int64_t spatial, IntArrayRef output_
   return {shape, self.scalar_type(), dense_strides(shape, self.suggest_memory_format())};
 }
 
-// The sizes and the scales that the `vec` overloads stand for.
-struct Request {
-  Request(const Tensor& input, int64_t spatial, OptionalIntArrayRef output_size,
-          OptionalArrayRef<double> scale_factors) {
+// Converts the arguments of a `vec` overload to the sizes and the scales that the plain one takes.
+struct OutputSize {
+  OutputSize(const Tensor& input, int64_t spatial, OptionalIntArrayRef output_size,
+             OptionalArrayRef<double> scale_factors) {
     TENON_CHECK(output_size.has_value() != scale_factors.has_value(),
                 "expected exactly one of output_size and scale_factors");
     if (output_size) {
@@ -51,8 +51,9 @@ struct Request {
   Scales scales;
 };
 
-// Input pixels for each output pixel. A scale that was given counts, not the ratio of the sizes.
-double step(int64_t from, int64_t to, bool align_corners, Scale scale) {
+// Returns the distance in input pixels between two output pixels. As in ATen, a scale that the
+// caller gave takes precedence over the ratio of the sizes.
+double input_step(int64_t from, int64_t to, bool align_corners, Scale scale) {
   if (align_corners)
     return to > 1 ? static_cast<double>(from - 1) / static_cast<double>(to - 1) : 0;
   TENON_CHECK(!(scale > 0) || (scale >= 0x1p-28 && scale <= 0x1p28),
@@ -66,9 +67,14 @@ void nearest(const Tensor& self, kernel::Remapping mode, const Scales& scales, c
   work.channels_last = is_channels_last(work.out);
   for (int dim = 0; dim < 3; ++dim)
     work.scales[dim] = static_cast<float>(
-        step(work.input.sizes[2 + dim], work.out.sizes[2 + dim], false, scales[dim]));
+        input_step(work.input.sizes[2 + dim], work.out.sizes[2 + dim], false, scales[dim]));
   const int width = channel_width({work.input, work.out});
   each.run(work, site_space(work.out, work.channels_last, width), {.variant = width});
+}
+
+bool suits_enlarging_kernel(const Tensor& self, const Tensor& out) {
+  const bool has_dense_rows = self.stride(3) == 1 && out.is_contiguous();
+  return self.is_cuda() && self.scalar_type() != kDouble && has_dense_rows;
 }
 
 void enlarge_bilinear(const Each& each, const kernel::Interpolate& problem) {
@@ -91,16 +97,16 @@ void interpolate_floats(const Tensor& self, Filter filter, bool align_corners, c
   for (int dim = 0; dim < 3; ++dim) {
     const int64_t from = work.input.sizes[2 + dim];
     const int64_t to = work.out.sizes[2 + dim];
-    work.scales[dim] =
-        from == to && filter == Filter::kLinear ? 1 : step(from, to, align_corners, scales[dim]);
+    work.scales[dim] = from == to && filter == Filter::kLinear
+                           ? 1
+                           : input_step(from, to, align_corners, scales[dim]);
   }
   const int spatial = static_cast<int>(self.dim()) - 2;
   const bool bilinear = filter == Filter::kLinear && spatial == 2;
   if (bilinear && self.is_cpu() && self.scalar_type() == kFloat && try_bilinear_cpu(work)) return;
-  if (bilinear && self.is_cuda() && work.scales[1] < 1 && self.scalar_type() != kDouble &&
-      self.stride(3) == 1 && out.is_contiguous()) {
+  const bool enlarges = work.scales[1] < 1;
+  if (bilinear && enlarges && suits_enlarging_kernel(self, out))
     return enlarge_bilinear(each, work);
-  }
   const int width = spatial > 1 ? channel_width({work.input, work.out}) : 1;
   std::array<int64_t, 5> space = site_space(work.out, work.channels_last, width);
   if (width == 1 && !work.channels_last) {
@@ -112,8 +118,8 @@ void interpolate_floats(const Tensor& self, Filter filter, bool align_corners, c
             .cost = int64_t{64} * work.planes});
 }
 
-// The width and then the height of a 2-d image, each by `resample(from, to, dim)` in floating
-// point. As in ATen, an image of bytes is rounded after each.
+// Resizes the width and then the height of a 2-d image, each by `resample(from, to, dim)` in
+// floating point. As in ATen, a uint8 image is rounded after each pass.
 void in_two_passes(const Tensor& self, const Tensor& out,
                    FunctionRef<void(const Tensor&, const Tensor&, int)> resample) {
   Tensor image = self.to(self.scalar_type() == kDouble ? kDouble : kFloat);
@@ -142,8 +148,9 @@ void antialias(const Tensor& self, Filter filter, bool align_corners, const Scal
                const Tensor& out) {
   in_two_passes(self, out, [&](const Tensor& from, const Tensor& to, int dim) {
     Each each(from);
-    kernel::Antialias work{each.view<5>(from, 2), each.view<5>(to, 2), false, dim == 3,
-                           step(from.size(dim), to.size(dim), align_corners, scales[dim - 1])};
+    kernel::Antialias work{
+        each.view<5>(from, 2), each.view<5>(to, 2), false, dim == 3,
+        input_step(from.size(dim), to.size(dim), align_corners, scales[dim - 1])};
     work.channels_last = is_channels_last(work.out);
     each.run(work, site_space(work.out, work.channels_last),
              {.variant = static_cast<int>(filter), .cost = 128});
@@ -169,12 +176,13 @@ void resample_backward(const Tensor& grad_output, int resampling, bool align_cor
     shape[dim] = out.size(dim);
     const Tensor next = grad.new_empty(shape, out.suggest_memory_format());
     Each each(next);
-    kernel::ResampleBackward work{each.view<5>(next, 2),
-                                  each.view<5>(grad, 2),
-                                  false,
-                                  align_corners,
-                                  resampling,
-                                  step(out.size(dim), grad.size(dim), align_corners, scales[axis])};
+    kernel::ResampleBackward work{
+        each.view<5>(next, 2),
+        each.view<5>(grad, 2),
+        false,
+        align_corners,
+        resampling,
+        input_step(out.size(dim), grad.size(dim), align_corners, scales[axis])};
     work.channels_last = is_channels_last(work.grad_input);
     each.run(work, site_space(work.grad_input, work.channels_last), {.variant = axis, .cost = 128});
     grad = next;
@@ -191,7 +199,9 @@ constexpr int antialias_resampling(Filter filter) {
 
 }  // namespace
 
-// The operators differ in their rank, and so in their scales, and in their filter.
+// The operators differ in their filter and in their rank n, which decides how many scales they
+// take. SCALES declares those parameters, and UNUSED declares them without names. GATHERED lists
+// them as D, H and W, and SPREAD passes them on from an OutputSize.
 #define TENON_SCALES_1 Scale w
 #define TENON_SCALES_2 Scale h, Scale w
 #define TENON_SCALES_3 Scale d, Scale h, Scale w
@@ -201,9 +211,9 @@ constexpr int antialias_resampling(Filter filter) {
 #define TENON_GATHERED_1 nullopt, nullopt, w
 #define TENON_GATHERED_2 nullopt, h, w
 #define TENON_GATHERED_3 d, h, w
-#define TENON_SPREAD_1 request.scales[2]
-#define TENON_SPREAD_2 request.scales[1], request.scales[2]
-#define TENON_SPREAD_3 request.scales[0], request.scales[1], request.scales[2]
+#define TENON_SPREAD_1 wanted.scales[2]
+#define TENON_SPREAD_2 wanted.scales[1], wanted.scales[2]
+#define TENON_SPREAD_3 wanted.scales[0], wanted.scales[1], wanted.scales[2]
 
 #define TENON_NEAREST(public_name, name, n, mode)                                            \
   TensorSpec name##_meta(const Tensor& self, IntArrayRef output_size, TENON_UNUSED_##n) {    \
@@ -214,8 +224,8 @@ constexpr int antialias_resampling(Filter filter) {
   }                                                                                          \
   Tensor name(const Tensor& input, OptionalIntArrayRef output_size,                          \
               OptionalArrayRef<double> scale_factors) {                                      \
-    const Request request(input, n, output_size, scale_factors);                             \
-    return tenon::public_name(input, IntArrayRef(request.sizes), TENON_SPREAD_##n);          \
+    const OutputSize wanted(input, n, output_size, scale_factors);                           \
+    return tenon::public_name(input, IntArrayRef(wanted.sizes), TENON_SPREAD_##n);           \
   }                                                                                          \
   TensorSpec name##_backward_meta(const Tensor& grad_output, IntArrayRef output_size,        \
                                   IntArrayRef input_size, TENON_UNUSED_##n) {                \
@@ -226,27 +236,27 @@ constexpr int antialias_resampling(Filter filter) {
     resample_backward(grad_output, mode, false, {TENON_GATHERED_##n}, out);                  \
   }
 
-#define TENON_FILTERED(public_name, name, n, method, filter)                                       \
-  TensorSpec name##_meta(const Tensor& self, IntArrayRef output_size, bool, TENON_UNUSED_##n) {    \
-    return resized_spec(self, n, output_size);                                                     \
-  }                                                                                                \
-  void name##_kernel(const Tensor& self, IntArrayRef, bool align_corners, TENON_SCALES_##n,        \
-                     const Tensor& out) {                                                          \
-    method(self, filter, align_corners, {TENON_GATHERED_##n}, out);                                \
-  }                                                                                                \
-  Tensor name(const Tensor& input, OptionalIntArrayRef output_size, bool align_corners,            \
-              OptionalArrayRef<double> scale_factors) {                                            \
-    const Request request(input, n, output_size, scale_factors);                                   \
-    return tenon::public_name(input, IntArrayRef(request.sizes), align_corners, TENON_SPREAD_##n); \
-  }                                                                                                \
-  TensorSpec name##_backward_meta(const Tensor& grad_output, IntArrayRef output_size,              \
-                                  IntArrayRef input_size, bool, TENON_UNUSED_##n) {                \
-    return gradient_spec(grad_output, n, output_size, input_size);                                 \
-  }                                                                                                \
-  void name##_backward_kernel(const Tensor& grad_output, IntArrayRef, IntArrayRef,                 \
-                              bool align_corners, TENON_SCALES_##n, const Tensor& out) {           \
-    resample_backward(grad_output, method##_resampling(filter), align_corners,                     \
-                      {TENON_GATHERED_##n}, out);                                                  \
+#define TENON_FILTERED(public_name, name, n, method, filter)                                      \
+  TensorSpec name##_meta(const Tensor& self, IntArrayRef output_size, bool, TENON_UNUSED_##n) {   \
+    return resized_spec(self, n, output_size);                                                    \
+  }                                                                                               \
+  void name##_kernel(const Tensor& self, IntArrayRef, bool align_corners, TENON_SCALES_##n,       \
+                     const Tensor& out) {                                                         \
+    method(self, filter, align_corners, {TENON_GATHERED_##n}, out);                               \
+  }                                                                                               \
+  Tensor name(const Tensor& input, OptionalIntArrayRef output_size, bool align_corners,           \
+              OptionalArrayRef<double> scale_factors) {                                           \
+    const OutputSize wanted(input, n, output_size, scale_factors);                                \
+    return tenon::public_name(input, IntArrayRef(wanted.sizes), align_corners, TENON_SPREAD_##n); \
+  }                                                                                               \
+  TensorSpec name##_backward_meta(const Tensor& grad_output, IntArrayRef output_size,             \
+                                  IntArrayRef input_size, bool, TENON_UNUSED_##n) {               \
+    return gradient_spec(grad_output, n, output_size, input_size);                                \
+  }                                                                                               \
+  void name##_backward_kernel(const Tensor& grad_output, IntArrayRef, IntArrayRef,                \
+                              bool align_corners, TENON_SCALES_##n, const Tensor& out) {          \
+    resample_backward(grad_output, method##_resampling(filter), align_corners,                    \
+                      {TENON_GATHERED_##n}, out);                                                 \
   }
 
 TENON_NEAREST(upsample_nearest1d, upsample_nearest1d, 1, kernel::kNearest)

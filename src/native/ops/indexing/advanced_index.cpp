@@ -20,8 +20,8 @@ void check_mask_fits(const Tensor& mask, const Tensor& self, int64_t dim) {
               mask.sizes());
 }
 
-// The indexed dimensions give way to the indices' common shape: in their place if they are
-// neighbours, else at the front.
+// Describes the elements that a list of indices selects. In the selected shape, the indices'
+// broadcast shape replaces the indexed dimensions if they are adjacent. Otherwise it comes first.
 class Selection {
  public:
   Selection(const char* name, const Tensor& self, IndexList indices) : name_(name) {
@@ -30,7 +30,7 @@ class Selection {
       const Tensor& index = or_undefined(given);
       if (index.defined() && is_mask(index)) {
         check_mask_fits(index, self, dim);
-        for (const Tensor& places : index.nonzero().unbind(1)) add(self, dim++, places);
+        for (const Tensor& positions : index.nonzero().unbind(1)) add(self, dim++, positions);
         continue;
       }
       TENON_CHECK(dim < self.dim(), "expected at most {} indices for shape {}, got more",
@@ -39,40 +39,48 @@ class Selection {
       ++dim;
     }
     TENON_CHECK(!dims_.empty(), "expected at least one tensor among indices");
-    place_ = dims_.back() - dims_[0] + 1 == std::ssize(dims_) ? dims_[0] : 0;
+    const bool are_adjacent = dims_.back() - dims_[0] + 1 == std::ssize(dims_);
+    first_dim_ = are_adjacent ? dims_[0] : 0;
   }
 
-  Shape shape(const Tensor& self) const { return spliced(self.sizes(), common_); }
+  Shape shape(const Tensor& self) const { return spliced(self.sizes(), index_shape_); }
 
-  /// The strides that ATen gives the result of reading.
+  // Returns the strides that ATen gives the result of `index`.
   Shape result_strides(const Tensor& self) const {
     std::vector<Tensor> operands{table(self)};
     for (size_t i = 0; i < indices_.size() && operands.size() < kMaxArity; ++i)
-      operands.push_back(padded(indices_[i].expand(common_), self));
+      operands.push_back(padded(indices_[i].expand(index_shape_), self));
     SmallVector<const Tensor*, kMaxArity> pointers;
     for (const Tensor& operand : operands) pointers.push_back(&operand);
     return pointwise_strides(shape(self), pointers, /*has_numbers=*/false);
   }
 
+  // Pairs each element of `dense`, which has the selected shape, with its element of `self`.
+  // Several indices are first combined into one tensor of offsets.
   Indexing pair(const Tensor& dense, const Tensor& self) const {
     if (indices_.size() == 1) {
-      return {name_,
-              dense,
-              table(self),
-              padded(indices_[0], self),
-              self.size(dims_[0]),
-              self.stride(dims_[0]),
-              /*wraps=*/true};
+      return {.name = name_,
+              .dense = dense,
+              .table = table(self),
+              .index = padded(indices_[0], self),
+              .size = self.size(dims_[0]),
+              .stride = self.stride(dims_[0]),
+              .wraps = true};
     }
-    const Tensor offsets = self.new_empty(common_, kLong);
+    const Tensor offsets = self.new_empty(index_shape_, kLong);
     int64_t reach = 1;
     for (size_t i = 0; i < indices_.size(); ++i) {
       const int64_t size = self.size(dims_[i]);
-      add_offsets(name_, indices_[i].expand(common_).contiguous(), size, self.stride(dims_[i]),
+      add_offsets(name_, indices_[i].expand(index_shape_).contiguous(), size, self.stride(dims_[i]),
                   offsets, i == 0);
       reach += std::max<int64_t>(size - 1, 0) * self.stride(dims_[i]);
     }
-    return {name_, dense, table(self), padded(offsets, self), reach, 1};
+    return {.name = name_,
+            .dense = dense,
+            .table = table(self),
+            .index = padded(offsets, self),
+            .size = reach,
+            .stride = 1};
   }
 
  private:
@@ -81,28 +89,31 @@ class Selection {
     TENON_CHECK(index.is_cpu() || index.device() == self.device(),
                 "expected indices on the cpu or on {} like self, got them on {}", self.device(),
                 index.device());
-    const Shape before = common_;
-    TENON_CHECK(broadcast_into(common_, index.sizes()),
+    const Shape before = index_shape_;
+    TENON_CHECK(broadcast_into(index_shape_, index.sizes()),
                 "expected indices that broadcast together, got shapes {} and {}", before,
                 index.sizes());
     dims_.push_back(dim);
     indices_.push_back(index.to(self.device()));
   }
 
-  // `values` without the indexed dimensions, and with `middle` at their place.
+  // Returns `values` without the indexed dimensions, and with `middle` where the indices' shape
+  // goes.
   Shape spliced(IntArrayRef values, IntArrayRef middle) const {
     Shape rest(values);
     for (size_t i = dims_.size(); i-- > 0;) rest.erase(dims_[i]);
-    for (size_t i = 0; i < middle.size(); ++i) rest.insert(place_ + i, middle[i]);
+    for (size_t i = 0; i < middle.size(); ++i) rest.insert(first_dim_ + i, middle[i]);
     return rest;
   }
 
+  // Views `self` in the selected shape, with every index at 0.
   Tensor table(const Tensor& self) const {
-    return make_view(self, shape(self), spliced(self.strides(), Shape(common_.size(), 0)));
+    return make_view(self, shape(self), spliced(self.strides(), Shape(index_shape_.size(), 0)));
   }
 
+  // Appends dimensions of size 1 to an index, so that it broadcasts to the selected shape.
   Tensor padded(Tensor index, const Tensor& self) const {
-    for (int64_t left = self.dim() - std::ssize(dims_) - place_; left > 0; --left)
+    for (int64_t left = self.dim() - std::ssize(dims_) - first_dim_; left > 0; --left)
       index = index.unsqueeze(-1);
     return index;
   }
@@ -110,17 +121,18 @@ class Selection {
   const char* name_;
   Shape dims_;
   std::vector<Tensor> indices_;
-  Shape common_;
-  int64_t place_ = 0;
+  Shape index_shape_;
+  int64_t first_dim_ = 0;  // The indices' shape starts here in the selected shape.
 };
 
-// `values` has a dimension for the true elements of the mask, or broadcasts along it. This returns
-// them with the mask's dimensions in its place, so that each lies at its true element.
-Tensor spread_under(const Tensor& mask, const Tensor& self, int64_t dim, const Tensor& values) {
+// `values` has one dimension that counts the mask's true elements, or broadcasts along it. This
+// replaces that dimension by the mask's dimensions, so that each value lies at its true element.
+Tensor expand_under_mask(const Tensor& mask, const Tensor& self, int64_t dim,
+                         const Tensor& values) {
   Shape selected(self.sizes());
   for (int64_t merged = 0; merged < mask.dim(); ++merged) selected.erase(dim);
-  const int64_t place = dim - std::ssize(selected) - 1;  // Counted from the end.
-  const int64_t count = values.dim() < -place ? 1 : values.size(place);
+  const int64_t dim_from_end = dim - std::ssize(selected) - 1;
+  const int64_t count = values.dim() < -dim_from_end ? 1 : values.size(dim_from_end);
   selected.insert(dim, count);
   TENON_CHECK(broadcasts_to(values.sizes(), selected),
               "expected values to broadcast to the selected shape {}, got shape {}", selected,
@@ -153,7 +165,7 @@ bool try_put_under_mask(const Tensor& self, IndexList indices, const Tensor& val
   if (fills) {
     self.masked_fill_(chosen, values);
   } else {
-    const Tensor source = spread_under(mask, self, dim, values.to(self.device()));
+    const Tensor source = expand_under_mask(mask, self, dim, values.to(self.device()));
     self.copy_(tenon::where(chosen, accumulate ? self.add(source) : source, self));
   }
   return true;
@@ -175,19 +187,19 @@ void index_put_(const Tensor& self, IndexList indices, const Tensor& values, boo
               "expected values on {} like self, got them on {}", self.device(), values.device());
   check_writable(self, "self");
   if (try_put_under_mask(self, indices, values, accumulate)) return;
-  const auto apart = [&](const Tensor& tensor) {
+  const auto unaliased = [&](const Tensor& tensor) {
     return overlap_between(tensor, self) == Overlap::kNone ? tensor : tensor.clone();
   };
   std::vector<std::optional<Tensor>> own;
   for (const std::optional<Tensor>& index : indices)
-    own.push_back(or_undefined(index).defined() ? apart(*index) : index);
+    own.push_back(or_undefined(index).defined() ? unaliased(*index) : index);
   const Selection selection("index_put", self, own);
   const Shape shape = selection.shape(self);
   TENON_CHECK(broadcasts_to(values.sizes(), shape),
               "expected values to broadcast to the selected shape {}, got shape {}", shape,
               values.sizes());
   const Combine combine = accumulate ? kernel::kAdd : kernel::kAssign;
-  update_widened(self, apart(values).to(self.device()), combine,
+  update_widened(self, unaliased(values).to(self.device()), combine,
                  [&](const Tensor& table, const Tensor& source) {
                    scatter_indexed(selection.pair(source.expand(shape), table), combine);
                  });

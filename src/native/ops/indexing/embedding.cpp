@@ -44,6 +44,7 @@ void check_bags(const Tensor& weight, const Tensor& indices, const Tensor& offse
           "embedding_bag", "expected offsets that start at 0 and grow within indices");
 }
 
+// Returns the bag that each index belongs to, which ATen calls offset2bag.
 Tensor bags_of(const Tensor& indices, const Tensor& offsets) {
   return tenon::searchsorted(offsets, tenon::arange(indices.numel(), offsets.options()),
                              /*out_int32=*/false, /*right=*/true)
@@ -51,7 +52,7 @@ Tensor bags_of(const Tensor& indices, const Tensor& offsets) {
       .clamp_min_(0);
 }
 
-// For each index, its bag's row of `grad`, or zeros beyond the last bag.
+// Returns, for each index, its bag's row of `grad`. An index beyond the last bag gets zeros.
 Tensor gradient_of_each(const Tensor& grad, const Tensor& indices, const Tensor& offset2bag) {
   check_table("grad", grad, indices);
   check_shape("offset2bag", offset2bag, indices.sizes());
@@ -77,14 +78,14 @@ void embedding_kernel(const Tensor& weight, const Tensor& indices, int64_t, bool
       along("embedding", out.view({-1, weight.size(1)}), weight, 0, indices.reshape({-1, 1})));
 }
 
-// Rows that are named twice get the same values twice.
+// A row that is indexed twice is written twice with the same values, so the order does not matter.
 void embedding_renorm_(const Tensor& self, const Tensor& indices, double max_norm,
                        double norm_type) {
   check_table("self", self, indices);
-  const Tensor named = indices.reshape(-1);
-  const Tensor rows = widened(tenon::index(self, {named}));
+  const Tensor flat_indices = indices.reshape(-1);
+  const Tensor rows = widened(tenon::index(self, {flat_indices}));
   const Tensor norms = tenon::linalg_vector_norm(rows, norm_type, 1, /*keepdim=*/true);
-  tenon::index_put_(self, {named},
+  tenon::index_put_(self, {flat_indices},
                     tenon::where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows)
                         .to(self.scalar_type()));
 }
@@ -96,12 +97,12 @@ Tensor embedding_dense_backward(const Tensor& grad_output, const Tensor& indices
                   grad_output.sizes().slice(0, indices.dim()) == indices.sizes(),
               "expected grad_output with a row for each of indices of shape {}, got shape {}",
               indices.sizes(), grad_output.sizes());
-  const Tensor named = indices.reshape(-1);
-  const Tensor rows = widened(grad_output).reshape({named.numel(), grad_output.size(-1)});
-  const Tensor sums = rows.new_zeros({num_weights, rows.size(1)}).index_add_(0, named, rows);
+  const Tensor flat_indices = indices.reshape(-1);
+  const Tensor rows = widened(grad_output).reshape({flat_indices.numel(), grad_output.size(-1)});
+  const Tensor sums = rows.new_zeros({num_weights, rows.size(1)}).index_add_(0, flat_indices, rows);
   if (scale_grad_by_freq) {
-    const Tensor counts =
-        named.new_zeros(num_weights).index_add_(0, named, tenon::ones_like(named));
+    const Tensor counts = flat_indices.new_zeros(num_weights)
+                              .index_add_(0, flat_indices, tenon::ones_like(flat_indices));
     sums.div_(counts.clamp_min_(1).unsqueeze(1));
   }
   if (padding_idx >= 0 && padding_idx < num_weights) sums[padding_idx].zero_();
@@ -121,13 +122,13 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag_with_padding(
       targets.new_zeros(bags + 1).index_add_(0, targets, tenon::ones_like(targets));
   const Tensor rows = widened(tenon::embedding(weight, indices));
   const Tensor results = rows.new_zeros({bags + 1, weight.size(1)});
-  Tensor winners = sizes;
+  Tensor max_indices = sizes;
   if (mode == kMax) {
     results.index_reduce_(0, targets, rows, "amax", /*include_self=*/false);
     const Tensor candidates = tenon::where(rows == results.index_select(0, targets),
                                            indices.unsqueeze(1), weight.size(0));
-    winners = candidates.new_zeros(results.sizes())
-                  .index_reduce_(0, targets, candidates, "amin", /*include_self=*/false);
+    max_indices = candidates.new_zeros(results.sizes())
+                      .index_reduce_(0, targets, candidates, "amin", /*include_self=*/false);
   } else {
     results.index_add_(
         0, targets,
@@ -138,7 +139,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag_with_padding(
     return values.narrow(0, 0, bags).to(dtype, /*non_blocking=*/false, /*copy=*/true);
   };
   return {kept(results, weight.scalar_type()), bag_of.to(index_dtype), kept(sizes, index_dtype),
-          kept(winners, index_dtype)};
+          kept(max_indices, index_dtype)};
 }
 
 std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag(

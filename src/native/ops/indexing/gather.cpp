@@ -1,4 +1,4 @@
-// Reading at indices.
+// Reading at indices along one dimension: gather, index_select and take.
 #include <tenon/functions.h>
 
 #include "native/declarations.h"

@@ -8,11 +8,11 @@ namespace tenon::native {
 
 void check_index_shape(const Tensor& index, const char* name, const Tensor& tensor,
                        std::optional<int64_t> dim) {
-  const Tensor places = with_a_dim(index);
+  const Tensor positions = with_a_dim(index);
   const Tensor whole = with_a_dim(tensor);
-  bool fits = places.dim() == whole.dim();
-  for (int64_t i = 0; fits && i < places.dim(); ++i)
-    fits = i == dim || places.size(i) <= whole.size(i);
+  bool fits = positions.dim() == whole.dim();
+  for (int64_t i = 0; fits && i < positions.dim(); ++i)
+    fits = i == dim || positions.size(i) <= whole.size(i);
   TENON_CHECK(
       fits,
       "expected an index with the dimensions of {} of shape {}, and no larger{}, got shape {}",

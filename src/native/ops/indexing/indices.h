@@ -10,14 +10,14 @@ inline bool is_mask(const Tensor& index) {
   return index.scalar_type() == kBool || index.scalar_type() == kByte;
 }
 
-/// Throws unless `index` has the rank of `tensor` and, but along `dim`, is no larger.
+/// Throws unless `index` has the rank of `tensor`, and is no larger in any dimension except `dim`.
 void check_index_shape(const Tensor& index, const char* name, const Tensor& tensor,
                        std::optional<int64_t> dim);
 
-/// Checks a 0-d or 1-d index into a dimension of `self`, and returns that counted from the front.
+/// Checks a 0-d or 1-d index into dimension `dim` of `self`, and returns the wrapped `dim`.
 int64_t check_index_list(const Tensor& self, int64_t dim, const Tensor& index);
 
-/// Such an index, viewed so that it broadcasts over the other dimensions.
+/// Views a 0-d or 1-d index so that it runs along `dim`, and broadcasts over the other dimensions.
 Tensor laid_along(const Tensor& index, int64_t dim, int64_t rank);
 
 }  // namespace tenon::native

@@ -10,17 +10,18 @@
 namespace tenon::native {
 namespace {
 
-// Their places in the flattened tensor. Waits for a GPU, to learn how many there are.
-Tensor nonzero_places(const Tensor& self) {
+// Returns the positions of the nonzero elements in the flattened tensor. It waits for a GPU, to
+// learn how many there are.
+Tensor nonzero_positions(const Tensor& self) {
   TENON_CHECK(!self.is_meta(),
               "expected elements, which decide the result's shape, got a meta tensor");
   const Tensor flags = self.to(kBool).contiguous().view(-1);
   const Tensor ends = flags.cumsum(0);
-  Tensor places = ends.new_empty(flags.numel() == 0 ? 0 : ends[-1].item<int64_t>());
+  Tensor positions = ends.new_empty(flags.numel() == 0 ? 0 : ends[-1].item<int64_t>());
   Each each(flags);
-  each.run(kernel::Compact{each.address(flags), each.address(ends), each.address(places)},
+  each.run(kernel::Compact{each.address(flags), each.address(ends), each.address(positions)},
            {flags.numel()});
-  return places;
+  return positions;
 }
 
 std::vector<Tensor> broadcast_with_mask(const Tensor& self, const Tensor& mask) {
@@ -30,9 +31,9 @@ std::vector<Tensor> broadcast_with_mask(const Tensor& self, const Tensor& mask) 
 
 }  // namespace
 
-// As in ATen, each column is dense.
+// As in ATen, the result is column-major.
 Tensor nonzero(const Tensor& self) {
-  const Tensor rest = nonzero_places(self);
+  const Tensor rest = nonzero_positions(self);
   const Tensor columns = rest.new_empty({self.dim(), rest.numel()});
   for (int64_t dim = self.dim() - 1; dim >= 0 && rest.numel() > 0; --dim) {
     tenon::remainder_out(columns[dim], rest, self.size(dim));
@@ -47,7 +48,7 @@ std::vector<Tensor> where(const Tensor& condition) {
 
 Tensor masked_select(const Tensor& self, const Tensor& mask) {
   const std::vector<Tensor> both = broadcast_with_mask(self, mask);
-  return both[0].take(nonzero_places(both[1]));
+  return both[0].take(nonzero_positions(both[1]));
 }
 
 Tensor masked_scatter(const Tensor& self, const Tensor& mask, const Tensor& source) {

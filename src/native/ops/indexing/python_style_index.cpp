@@ -1,5 +1,5 @@
-// Tensor::index and index_put_ with integers, slices and tensors mixed. What a view can do is done
-// first, and advanced indexing does the rest.
+// Tensor::index and index_put_, which mix integers, slices and tensors as Python does. The integers
+// and slices become a view, and advanced indexing then applies the tensors to that view.
 #include <tenon/functions.h>
 #include <tenon/indexing.h>
 
@@ -14,6 +14,7 @@ namespace {
 using indexing::TensorIndex;
 using native::is_mask;
 
+// Returns how many dimensions of the indexed tensor an item consumes.
 int64_t dims_taken(const TensorIndex& item) {
   if (item.is_tensor()) return is_mask(item.tensor()) ? item.tensor().dim() : 1;
   return item.is_integer() || item.is_slice() ? 1 : 0;
@@ -27,6 +28,7 @@ TensorIndex simplified(const TensorIndex& item) {
                                 : TensorIndex(item.tensor().item<int64_t>());
 }
 
+// Splits a list of items into a view, and the index tensors that remain to be applied to it.
 struct Indexed {
   Indexed(const Tensor& self, ArrayRef<TensorIndex> items) : view(self.alias()) {
     int64_t spare = self.dim();
@@ -44,9 +46,12 @@ struct Indexed {
       } else if (item.is_slice()) {
         view = view.slice(dim_, item.slice().start(), item.slice().stop(), item.slice().step());
         skip(1);
-      } else {
+      } else if (item.is_none()) {
         view = view.unsqueeze(dim_);
-        item.is_none() ? skip(1) : add(self.new_zeros(item.boolean() ? 1 : 0, kLong), 1);
+        skip(1);
+      } else {  // A bool adds a dimension, and selects all of it or none.
+        view = view.unsqueeze(dim_);
+        add(self.new_zeros(item.boolean() ? 1 : 0, kLong), 1);
       }
     }
     while (!tensors.empty() && !tensors.back()) tensors.pop_back();
@@ -86,8 +91,11 @@ Tensor& Tensor::index_put_(ArrayRef<TensorIndex> indices, const Tensor& values) 
   const Indexed indexed(*this, indices);
   Tensor source = values;
   while (source.dim() > 0 && source.size(0) == 1) source = source[0];
-  indexed.tensors.empty() ? indexed.view.copy_(source)
-                          : tenon::index_put_(indexed.view, indexed.tensors, source);
+  if (indexed.tensors.empty()) {
+    indexed.view.copy_(source);
+  } else {
+    tenon::index_put_(indexed.view, indexed.tensors, source);
+  }
   return const_cast<Tensor&>(*this);
 } catch (...) {
   native::rethrow_from("index_put_");

@@ -11,6 +11,7 @@
 namespace tenon::native {
 namespace {
 
+// Describes a scatter along one dimension. Calling it combines `source` into `out`.
 struct Write {
   const char* name;
   int64_t dim;
@@ -25,7 +26,8 @@ struct Write {
     });
   }
 
-  // The out form may not be touched before the indices are known to be good.
+  // Copies `self` to `out`, and then scatters. The indices are checked first, so that an error
+  // leaves the caller's `out` as it was.
   void after_copy(const Tensor& self, const Tensor& out, const Tensor& source) const {
     if (!out.is_same(self)) check_index_range(index, with_a_dim(self).size(dim), wraps);
     (*this)(out.copy_(self), source);
@@ -36,13 +38,14 @@ Tensor repeated(const Tensor& like, const Scalar& value, IntArrayRef sizes) {
   return like.new_full({}, value).expand(sizes);
 }
 
-// The corner of `src` that `index` covers.
+// Returns the corner of `src` that `index` covers.
 Tensor covered(const Tensor& src, const Tensor& index) {
   if (index.numel() == 0) return src;
-  const Tensor places = with_a_dim(index);
-  return make_view(src, places.sizes(), with_a_dim(src).strides());
+  const Tensor positions = with_a_dim(index);
+  return make_view(src, positions.sizes(), with_a_dim(src).strides());
 }
 
+// Reads the `reduce` argument of scatter, whose names differ from scatter_reduce's.
 Combine legacy_combine(std::string_view reduce) {
   TENON_CHECK(reduce == "add" || reduce == "multiply",
               R"(expected reduce to be "add" or "multiply", got "{}")", reduce);
@@ -79,8 +82,11 @@ void reduce_into(Write write, const Tensor& self, const Tensor& source, std::str
     const Tensor counts = tenon::full_like(table, include_self ? 1 : 0, kLong);
     write(counts, repeated(counts, 1, source.sizes()));
     counts.clamp_min_(1);
-    table.is_floating_point() ? table.div_(counts)
-                              : table.copy_(table.to(self.scalar_type())).floor_divide_(counts);
+    if (table.is_floating_point()) {
+      table.div_(counts);
+    } else {  // As in ATen, an integer sum wraps in self's dtype before it is divided.
+      table.copy_(table.to(self.scalar_type())).floor_divide_(counts);
+    }
   }
   out.copy_(table);
 }
@@ -239,8 +245,12 @@ TensorSpec put_meta(const Tensor& self, const Tensor& index, const Tensor& sourc
 void put_kernel(const Tensor& self, const Tensor& index, const Tensor& source, bool accumulate,
                 const Tensor& out) {
   const Tensor dense = out.is_same(self) ? self.contiguous() : self.clone(MemoryFormat::Contiguous);
-  Write{"put", 0, index.reshape(-1), accumulate ? kernel::kAdd : kernel::kAssign, /*wraps=*/true}(
-      dense.view(-1), source.reshape(-1));
+  const Write write{.name = "put",
+                    .dim = 0,
+                    .index = index.reshape(-1),
+                    .combine = accumulate ? kernel::kAdd : kernel::kAssign,
+                    .wraps = true};
+  write(dense.view(-1), source.reshape(-1));
   out.copy_(dense);
 }
 

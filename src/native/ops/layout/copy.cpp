@@ -17,23 +17,23 @@ void assign(const Tensor& target, const Source& source) {
   expression.input(source).write_to(target);
 }
 
-// Bytes cross between dense tensors that are laid out alike. Whatever else is needed happens on
-// the GPU's side, where it is faster.
+// Copies between two devices. Only dense tensors with one layout can be copied as bytes, so any
+// cast, broadcast or change of layout happens on the GPU's side, where it is faster.
 void transfer(const Tensor& target, const Tensor& source, bool non_blocking) {
   const Tensor& host_side = source.is_cpu() ? source : target;
-  const TensorSpec wire = spec_like(host_side, MemoryFormat::Preserve);
+  const TensorSpec staging = spec_like(host_side, MemoryFormat::Preserve);
   const auto fits = [&](const Tensor& tensor) {
-    return tensor.scalar_type() == wire.dtype && tensor.sizes() == host_side.sizes() &&
-           has_strides(tensor, wire.strides);
+    return tensor.scalar_type() == staging.dtype && tensor.sizes() == host_side.sizes() &&
+           has_strides(tensor, staging.strides);
   };
-  const Tensor sent = fits(source) ? source : allocate(wire, source.device()).copy_(source);
-  const Tensor received = fits(target) ? target : allocate(wire, target.device());
+  const Tensor sent = fits(source) ? source : allocate(staging, source.device()).copy_(source);
+  const Tensor received = fits(target) ? target : allocate(staging, target.device());
   // A staging buffer on the host must be filled before it is read or freed.
   const bool staged = !host_side.is_same(source.is_cpu() ? sent : received);
   // Borrowed host memory that has a deleter may go back to its owner as soon as this call returns.
   const Storage& storage = *impl(host_side).storage;
-  const bool returnable = storage.borrowed && storage.memory.release != nullptr;
-  const bool waits = !non_blocking || staged || returnable;
+  const bool may_be_released = storage.borrowed && storage.memory.release != nullptr;
+  const bool waits = !non_blocking || staged || may_be_released;
   cuda::copy_bytes(received, sent, !waits);
   if (waits && target.is_cpu()) cuda::throw_faults_of_maker(source);
   if (!received.is_same(target)) assign(target, received);
@@ -110,9 +110,8 @@ Tensor to(const Tensor& self, TensorOptions options, bool non_blocking, bool cop
   const bool unchanged =
       wanted.dtype() == self.scalar_type() && resolve(wanted.device()) == self.device() &&
       (format == MemoryFormat::Preserve || format == self.suggest_memory_format());
-  return unchanged && !copy && !wanted.pinned_memory()
-             ? self
-             : to_copy(self, wanted, non_blocking, format);
+  if (unchanged && !copy && !wanted.pinned_memory()) return self;
+  return to_copy(self, wanted, non_blocking, format);
 }
 
 Tensor to(const Tensor& self, Device device, ScalarType dtype, bool non_blocking, bool copy,

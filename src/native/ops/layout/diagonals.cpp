@@ -8,7 +8,8 @@
 namespace tenon::native {
 namespace {
 
-// Whether each element's column minus its row is at most, or at least, `diagonal`.
+// Keeps the elements whose column minus row is at most `diagonal` for the lower triangle, or at
+// least `diagonal` for the upper one, and zeroes the others.
 void keep_triangle(const Tensor& self, int64_t diagonal, bool lower, const Tensor& out) {
   const int64_t shift = std::clamp(diagonal, -self.size(-2), self.size(-1));
   const TensorOptions indices = self.options().dtype(kLong);
@@ -44,11 +45,11 @@ Tensor diagflat(const Tensor& self, int64_t offset) { return self.reshape(-1).di
 
 void fill_diagonal_(const Tensor& self, const Scalar& fill_value, bool wrap) {
   const IntArrayRef sizes = self.sizes();
-  TENON_CHECK(
-      self.dim() == 2 || (self.dim() > 2 && std::ranges::count(sizes, sizes[0]) == self.dim()),
-      "expected a matrix, or more dimensions that have one size, got shape {}", sizes);
+  const bool is_cube = self.dim() > 2 && std::ranges::count(sizes, sizes[0]) == self.dim();
+  TENON_CHECK(self.dim() == 2 || is_cube,
+              "expected a matrix, or more dimensions that have one size, got shape {}", sizes);
   const int64_t step = std::reduce(self.strides().begin(), self.strides().end());
-  const int64_t period = sizes[1] + 1;  // The rows from the start of one diagonal to the next.
+  const int64_t period = sizes[1] + 1;  // With wrap, a diagonal starts after this many rows.
   const int64_t whole = wrap ? sizes[0] / period : 0;
   const int64_t rest = std::min(sizes[0] - whole * period, sizes[1]);
   const int64_t jump = period * self.stride(0);

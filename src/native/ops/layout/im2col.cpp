@@ -1,4 +1,4 @@
-// Between an image and the columns of its sliding patches.
+// im2col and col2im, which convert between an image and the columns of its sliding patches.
 #include <tenon/functions.h>
 
 #include "native/declarations.h"
@@ -11,28 +11,28 @@ struct Patches {
   Patches(IntArrayRef image, IntArrayRef kernel_size, IntArrayRef dilation, IntArrayRef padding,
           IntArrayRef stride)
       : sizes(per_dimension(kernel_size, 2, "kernel_size", 1)),
-        spread(per_dimension(dilation, 2, "dilation", 1)),
+        dilations(per_dimension(dilation, 2, "dilation", 1)),
         pads(per_dimension(padding, 2, "padding", 0)),
         steps(per_dimension(stride, 2, "stride", 1)) {
     for (int i = 0; i < 2; ++i) {
-      const int64_t room = image[i] + 2 * pads[i] - spread[i] * (sizes[i] - 1) - 1;
+      const int64_t room = image[i] + 2 * pads[i] - dilations[i] * (sizes[i] - 1) - 1;
       TENON_CHECK(room >= 0,
                   "expected an image that, with padding {}, covers kernel_size {} with dilation "
                   "{}, got sizes {}",
-                  pads, sizes, spread, image);
+                  pads, sizes, dilations, image);
       counts.push_back(room / steps[i] + 1);
     }
   }
 
-  // [N, C, taps along H, taps along W, patches along H, patches along W] of a padded image.
+  // Views a padded image as [N, C, taps along H, taps along W, patches along H, patches along W].
   Tensor of(const Tensor& padded) const {
     const IntArrayRef s = padded.strides();
     return make_view(
         padded, {padded.size(0), padded.size(1), sizes[0], sizes[1], counts[0], counts[1]},
-        {s[0], s[1], s[2] * spread[0], s[3] * spread[1], s[2] * steps[0], s[3] * steps[1]});
+        {s[0], s[1], s[2] * dilations[0], s[3] * dilations[1], s[2] * steps[0], s[3] * steps[1]});
   }
 
-  Shape sizes, spread, pads, steps, counts;
+  Shape sizes, dilations, pads, steps, counts;
 };
 
 Tensor batched(const Tensor& self, int64_t rank) {
@@ -56,7 +56,8 @@ Tensor im2col(const Tensor& self, IntArrayRef kernel_size, IntArrayRef dilation,
   return self.dim() == 4 ? columns : columns[0];
 }
 
-// One tap's patches never meet, so each is a plain addition, and the order is fixed.
+// For a single tap, no two patches touch the same pixel. Each tap is therefore a plain addition,
+// and the sums have a fixed order.
 Tensor col2im(const Tensor& self, IntArrayRef output_size, IntArrayRef kernel_size,
               IntArrayRef dilation, IntArrayRef padding, IntArrayRef stride) {
   const Tensor columns = batched(self, 3);

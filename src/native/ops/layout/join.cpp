@@ -1,4 +1,4 @@
-// Joining tensors.
+// Concatenating and stacking tensors.
 #include <tenon/functions.h>
 
 #include "native/declarations.h"
@@ -6,6 +6,7 @@
 namespace tenon::native {
 namespace {
 
+// As in ATen, cat ignores a tensor of shape [0], whatever the shapes of the others.
 bool is_skipped(const Tensor& tensor) { return tensor.dim() == 1 && tensor.numel() == 0; }
 
 }  // namespace

@@ -9,6 +9,21 @@
 namespace tenon::native {
 namespace {
 
+// Returns the most padding that one side of a dimension of this size can take.
+int64_t most_padding(kernel::Remapping mode, int64_t size) {
+  if (mode == kernel::kReplicate) return INT32_MAX;
+  return mode == kernel::kReflect ? size - 1 : size;
+}
+
+kernel::Remapping remapping_named(std::string_view mode) {
+  if (mode == "circular") return kernel::kCircular;
+  if (mode == "reflect") return kernel::kReflect;
+  TENON_CHECK(mode == "replicate",
+              R"(expected mode to be "constant", "reflect", "replicate" or "circular", got "{}")",
+              mode);
+  return kernel::kReplicate;
+}
+
 TensorSpec padded_spec(const Tensor& self, int64_t spatial, IntArrayRef padding,
                        kernel::Remapping mode) {
   TENON_CHECK(std::ssize(padding) == 2 * spatial, "expected padding of {} values, got {}",
@@ -21,9 +36,7 @@ TensorSpec padded_spec(const Tensor& self, int64_t spatial, IntArrayRef padding,
   Shape shape(self.sizes());
   for (int64_t i = 0; i < spatial; ++i) {
     int64_t& size = shape[self.dim() - 1 - i];
-    const int64_t most = mode == kernel::kReplicate ? INT32_MAX
-                         : mode == kernel::kReflect ? size - 1
-                                                    : size;
+    const int64_t most = most_padding(mode, size);
     const auto [least_pad, most_pad] = std::minmax(padding[2 * i], padding[2 * i + 1]);
     TENON_CHECK(most_pad <= most && least_pad >= -INT32_MAX,
                 "expected padding of at most {} for a size of {}, got {}", most, size, padding);
@@ -50,9 +63,10 @@ void pad_into(const Tensor& self, IntArrayRef padding, kernel::Remapping mode, c
   each.run(work, site_space(work.out, work.channels_last, width), {.variant = width});
 }
 
-// Padding a line of positions tells where each element came from, one dimension at a time.
-Tensor unpad(const Tensor& grad_output, const Tensor& self, int64_t spatial, IntArrayRef padding,
-             kernel::Remapping mode) {
+// Returns the gradient of a padding, one dimension at a time. Padding the positions 0, 1, 2...
+// tells which input element each output element came from.
+Tensor pad_backward(const Tensor& grad_output, const Tensor& self, int64_t spatial,
+                    IntArrayRef padding, kernel::Remapping mode) {
   check_shape("grad_output", grad_output, padded_spec(self, spatial, padding, mode).shape);
   check_same_dtype("grad_output", grad_output, "self", self);
   Tensor grad = widened(grad_output);
@@ -68,7 +82,7 @@ Tensor unpad(const Tensor& grad_output, const Tensor& self, int64_t spatial, Int
   return grad.to(self.scalar_type());
 }
 
-// `self` without what negative padding cuts off.
+// Returns a view of `self` without the elements that negative padding cuts off.
 Tensor cropped(const Tensor& self, IntArrayRef pad) {
   TENON_CHECK(pad.size() % 2 == 0 && pad.size() <= 2 * self.sizes().size(),
               "expected pad to hold a pair for at most {} dimensions, got {}", self.dim(), pad);
@@ -114,7 +128,7 @@ Tensor constant_pad_nd(const Tensor& self, IntArrayRef pad, const Scalar& value)
     pad_into(self, padding, mode, out);                                                            \
   }                                                                                                \
   Tensor name##n##d_backward(const Tensor& grad_output, const Tensor& self, IntArrayRef padding) { \
-    return unpad(grad_output, self, n, padding, mode);                                             \
+    return pad_backward(grad_output, self, n, padding, mode);                                      \
   }
 TENON_PADDING(reflection_pad, 1, kernel::kReflect)
 TENON_PADDING(reflection_pad, 2, kernel::kReflect)
@@ -126,16 +140,11 @@ TENON_PADDING(replication_pad, 3, kernel::kReplicate)
 Tensor pad(const Tensor& self, IntArrayRef pad, std::string_view mode,
            std::optional<double> value) {
   if (mode == "constant") return native::constant_pad_nd(self, pad, value.value_or(0));
-  const bool circular = mode == "circular";
-  TENON_CHECK(circular || mode == "reflect" || mode == "replicate",
-              R"(expected mode to be "constant", "reflect", "replicate" or "circular", got "{}")",
-              mode);
+  const kernel::Remapping remapping = remapping_named(mode);
   TENON_CHECK(value.value_or(0) == 0, R"(expected no value with mode "{}", got {})", mode, *value);
   TENON_CHECK(pad.size() >= 2 && pad.size() <= 6,
               R"(expected pad for 1 to 3 dimensions with mode "{}", got {})", mode, pad);
-  const kernel::Remapping remapping = circular            ? kernel::kCircular
-                                      : mode == "reflect" ? kernel::kReflect
-                                                          : kernel::kReplicate;
+  const bool circular = remapping == kernel::kCircular;
   const Tensor source = circular ? cropped(self, pad) : self;
   const Shape amounts = circular ? without_negatives(pad) : Shape(pad);
   Tensor out =

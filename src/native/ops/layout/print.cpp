@@ -11,9 +11,9 @@ namespace {
 
 constexpr int64_t kLineWidth = 80;
 
-// One style for all the numbers of a matrix, so that its columns line up.
+// All the numbers of a matrix share one style, so that its columns line up.
 struct Style {
-  double scale = 1;  // Printed once, above numbers that are divided by it.
+  double scale = 1;  // It is printed once, and the numbers below are divided by it.
   int64_t width = 11;
   char notation = 'e';
 
@@ -61,7 +61,7 @@ std::string vector_text(ArrayRef<double> values) {
   return text;
 }
 
-// The first row's missing indent and line break are ATen's.
+// As in ATen, the first row has no indent, and no line break follows a "Columns" heading.
 std::string matrix_text(ArrayRef<double> values, int64_t columns, std::string_view indent) {
   const Style style(values);
   const int64_t per_line = (kLineWidth - static_cast<int64_t>(indent.size())) / (style.width + 1);
@@ -91,14 +91,19 @@ std::string elements_text(const Tensor& tensor) {
   std::string text;
   const int64_t area = tensor.size(-1) * tensor.size(-2);
   for (int64_t matrix = 0; matrix * area < tensor.numel(); ++matrix) {
-    std::string place;
+    std::string position;
     for (int64_t dim = tensor.dim() - 3, rest = matrix; dim >= 0; rest /= tensor.size(dim--)) {
-      place.insert(0, fmt::format("{},", rest % tensor.size(dim) + 1));
+      position.insert(0, fmt::format("{},", rest % tensor.size(dim) + 1));
     }
-    text += fmt::format("{}({}.,.) = \n", matrix == 0 ? "" : "\n", place);
+    text += fmt::format("{}({}.,.) = \n", matrix == 0 ? "" : "\n", position);
     text += matrix_text(values.slice(matrix * area, area), tensor.size(-1), " ");
   }
   return text;
+}
+
+const char* device_name(const Tensor& tensor) {
+  if (tensor.is_cpu()) return "CPU";
+  return tensor.is_cuda() ? "CUDA" : "Meta";
 }
 
 }  // namespace
@@ -107,10 +112,7 @@ std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
   if (!tensor.defined()) return stream << "[ Tensor (undefined) ]";
   const IntArrayRef sizes = tensor.sizes();
   return stream << (tensor.is_meta() ? "" : elements_text(tensor))
-                << fmt::format("[ {}{}Type{{{}}} ]",
-                               tensor.is_cpu()    ? "CPU"
-                               : tensor.is_cuda() ? "CUDA"
-                                                  : "Meta",
+                << fmt::format("[ {}{}Type{{{}}} ]", device_name(tensor),
                                toString(tensor.scalar_type()),
                                fmt::join(sizes.begin(), sizes.end(), ","));
 }

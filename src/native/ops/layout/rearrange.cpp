@@ -1,4 +1,4 @@
-// New tensors of the same elements in another order, or repeated.
+// Copies that reorder or repeat the elements: flips, rolls, repeats and shuffles.
 #include <tenon/functions.h>
 
 #include "native/declarations.h"
@@ -38,7 +38,8 @@ TensorSpec flip_meta(const Tensor& self, IntArrayRef dims) {
   return spec_like(self, MemoryFormat::Preserve);
 }
 
-// The one place where a tensor has negative strides, which only the pointwise engine sees.
+// This copies from a view with negative strides. No other code makes such a view, and only the
+// pointwise engine sees it.
 void flip_kernel(const Tensor& self, IntArrayRef dims, const Tensor& out) {
   const uint64_t mask = dim_mask(dims, self.dim());
   Shape strides(self.strides());
@@ -92,7 +93,9 @@ Tensor repeat(const Tensor& self, IntArrayRef repeats) {
   const int64_t added = std::ssize(repeats) - self.dim();
   TENON_CHECK(added >= 0, "expected repeats for each dimension of shape {}, got {}", self.sizes(),
               repeats);
-  Shape shape, sizes, strides;  // The last two have a dimension for each repeat too.
+  Shape shape;
+  // These describe a view of self that has a dimension of stride 0 for each count of repeats.
+  Shape sizes, strides;
   for (int64_t dim = 0; dim < std::ssize(repeats); ++dim) {
     TENON_CHECK(repeats[dim] >= 0, "expected repeats that are not negative, got {}", repeats);
     sizes.append({repeats[dim], dim < added ? 1 : self.size(dim - added)});
@@ -119,9 +122,9 @@ Tensor repeat_interleave(const Tensor& repeats, std::optional<int64_t> output_si
   if (output_size)
     require(ends[-1].eq(*output_size), "repeat_interleave",
             "expected output_size to be the sum of repeats");
-  const Tensor places =
+  const Tensor positions =
       tenon::arange(output_size ? *output_size : ends[-1].item<int64_t>(), ends.options());
-  return tenon::searchsorted(ends, places, repeats.scalar_type() == kInt, /*right=*/true);
+  return tenon::searchsorted(ends, positions, repeats.scalar_type() == kInt, /*right=*/true);
 }
 
 Tensor repeat_interleave(const Tensor& self, const Tensor& repeats, std::optional<int64_t> dim,

@@ -12,15 +12,19 @@ void check_rank(const char* name, const Tensor& tensor, int64_t rank) {
               tensor.sizes());
 }
 
-// The kept dimensions of `tensor` and its `summed` ones, each merged into one.
+// Returns `tensor` as a matrix whose columns are its `summed` dimensions, and whose rows are the
+// others. It appends the sizes of those others to `kept_sizes`.
 Tensor as_matrix(const Tensor& tensor, IntArrayRef summed, Shape& kept_sizes) {
   const uint64_t mask = dim_mask(summed, tensor.dim());
   Shape order;
   int64_t rows = 1;
   int64_t columns = 1;
   for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
-    (has_dim(mask, dim) ? columns : rows) *= tensor.size(dim);
-    if (has_dim(mask, dim)) continue;
+    if (has_dim(mask, dim)) {
+      columns *= tensor.size(dim);
+      continue;
+    }
+    rows *= tensor.size(dim);
     order.push_back(dim);
     kept_sizes.push_back(tensor.size(dim));
   }
@@ -74,7 +78,7 @@ Tensor addmv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Sca
 
 Tensor addbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
               const Scalar& alpha) {
-  bmm_meta(batch1, batch2);
+  bmm_meta(batch1, batch2);  // This only checks the batches.
   return self.addmm(batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1), beta, alpha);
 }
 
@@ -95,8 +99,8 @@ Tensor tensordot(const Tensor& self, const Tensor& other, IntArrayRef dims_self,
     TENON_CHECK(broadcast_into(common, other.size(dims_other[i])),
                 "expected dims {} of shape {} to match dims {} of shape {}", dims_other,
                 other.sizes(), dims_self, self.sizes());
-    left[wrap_dim(dims_self[i], self.dim())] = right[wrap_dim(dims_other[i], other.dim())] =
-        common[0];
+    left[wrap_dim(dims_self[i], self.dim())] = common[0];
+    right[wrap_dim(dims_other[i], other.dim())] = common[0];
   }
   Shape shape;
   const Tensor rows = as_matrix(self.expand(left), dims_self, shape);
@@ -127,7 +131,7 @@ Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight
   return out.add_(bias);
 }
 
-// The dimensions become the letters of an einsum.
+// This is an einsum with a letter for each dimension.
 Tensor trilinear(const Tensor& i1, const Tensor& i2, const Tensor& i3, IntArrayRef expand1,
                  IntArrayRef expand2, IntArrayRef expand3, IntArrayRef sumdim, int64_t unroll_dim) {
   const int64_t rank = i1.dim() + std::ssize(expand1);

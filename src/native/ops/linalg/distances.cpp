@@ -59,8 +59,8 @@ void cdist_kernel(const Tensor& x1, const Tensor& x2, double p, std::optional<in
   each.run(work, std::to_array(work.out.sizes), {.cost = 4 * x1.size(-1)});
 }
 
-// Pair k, in row i of the upper triangle, comes after (i + 1)(i + 2) / 2 elements that are not in
-// it.
+// The result is the strict upper triangle of cdist. If pair k lies in row i, then (i + 1)(i + 2) /
+// 2 elements outside the triangle precede it, which gives its position in the flattened matrix.
 Tensor pdist(const Tensor& self, double p) {
   TENON_CHECK(self.dim() == 2, "expected self to have 2 dimensions, got shape {}", self.sizes());
   const int64_t count = self.size(0);

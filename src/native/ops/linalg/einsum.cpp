@@ -10,14 +10,18 @@
 namespace tenon::native {
 namespace {
 
-// A letter is its character's code. The dimensions under an ellipsis count -1, -2... from its end.
+// A letter's label is its character code. The dimensions under an ellipsis get the labels -1, -2...
+// counted from its end.
 using Labels = Shape;
 
-// `rank` is that of the operand, or for the output the ellipsis's own with `is_output`.
+// Returns the labels of one term. For an operand, `rank` is its number of dimensions. For the
+// output, it is the number of dimensions under the ellipsis.
 Labels parse(std::string_view term, int64_t rank, bool is_output) {
   const size_t dots = term.find("...");
-  const int64_t letters = std::ssize(term) - (dots != std::string_view::npos ? 3 : 0);
-  TENON_CHECK(is_output || (dots == std::string_view::npos ? letters == rank : letters <= rank),
+  const bool has_ellipsis = dots != std::string_view::npos;
+  const int64_t letters = std::ssize(term) - (has_ellipsis ? 3 : 0);
+  const bool covers_operand = has_ellipsis ? letters <= rank : letters == rank;
+  TENON_CHECK(is_output || covers_operand,
               R"(expected a subscript for each of an operand's {} dimensions, got "{}")", rank,
               term);
   Labels labels;
@@ -53,15 +57,15 @@ struct Equation {
       start = end + 1;
     }
     if (arrow != std::string::npos) {
-      order =
-          parse(compact.substr(arrow + 2),
-                uses.empty() ? 0 : std::max<int64_t>(-uses.begin()->first, 0), /*is_output=*/true);
+      // The lowest label tells how many dimensions the longest ellipsis has.
+      const int64_t ellipsis_rank = uses.empty() ? 0 : std::max<int64_t>(-uses.begin()->first, 0);
+      order = parse(compact.substr(arrow + 2), ellipsis_rank, /*is_output=*/true);
       for (const int64_t label : order) {
         TENON_CHECK(uses.erase(label) == 1,
                     R"(expected each subscript of the output once, and in an input too, got "{}")",
                     text);
       }
-    } else {
+    } else {  // The output has the ellipsis, and then the letters that appear once.
       for (const auto& [label, count] : uses) {
         if (label < 0 || count == 1) order.push_back(label);
       }
@@ -71,26 +75,28 @@ struct Equation {
     for (const auto& [label, count] : uses) order.push_back(label);
   }
 
-  // A label that is repeated walks a diagonal.
+  // Views an operand with one dimension for each label of `order`. A label that the operand lacks
+  // gets the size 1, and a label that it repeats gets the diagonal.
   Tensor aligned(const Tensor& tensor, const Labels& labels) const {
     Shape sizes(order.size(), -1);
     Shape strides(order.size(), 0);
     for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
-      const auto place = std::find(order.begin(), order.end(), labels[dim]) - order.begin();
-      TENON_CHECK(sizes[place] < 0 || sizes[place] == tensor.size(dim),
+      const auto position = std::find(order.begin(), order.end(), labels[dim]) - order.begin();
+      TENON_CHECK(sizes[position] < 0 || sizes[position] == tensor.size(dim),
                   "expected equal sizes under a repeated subscript, got shape {}", tensor.sizes());
-      sizes[place] = tensor.size(dim);
-      strides[place] += tensor.stride(dim);
+      sizes[position] = tensor.size(dim);
+      strides[position] += tensor.stride(dim);
     }
     for (int64_t& size : sizes) size = std::abs(size);
     return make_view(tensor, sizes, strides);
   }
 
   std::vector<Labels> inputs;
-  Labels order;  // The output's, then those that are summed.
+  Labels order;  // The output's labels come first, and then those that are summed.
   int64_t output_rank;
 };
 
+// Merges each group of dimensions into one, and drops `units`, whose sizes are 1.
 Tensor merged(const Tensor& tensor, std::initializer_list<IntArrayRef> groups, IntArrayRef units) {
   Shape dims;
   Shape shape;
@@ -103,27 +109,31 @@ Tensor merged(const Tensor& tensor, std::initializer_list<IntArrayRef> groups, I
   return tensor.permute(dims).reshape(shape);
 }
 
-// The product, summed over the dimensions in `mask`, which keep a size of 1.
+// Returns the product summed over the dimensions in `mask`, which remain with a size of 1.
 Tensor contract(Tensor left, Tensor right, uint64_t mask) {
   Shape batch, rows, columns, summed;
-  bool multiplies = false;
+  bool needs_gemm = false;
   for (int64_t dim = 0; dim < left.dim(); ++dim)
-    multiplies |= has_dim(mask, dim) && left.size(dim) != 1 && right.size(dim) != 1;
+    needs_gemm |= has_dim(mask, dim) && left.size(dim) != 1 && right.size(dim) != 1;
   // As in ATen, a sum of integers is int64 unless it goes on into a matrix product.
-  const auto dtype = multiplies ? std::optional(left.scalar_type()) : nullopt;
+  const auto dtype = needs_gemm ? std::optional(left.scalar_type()) : nullopt;
   for (int64_t dim = 0; dim < left.dim(); ++dim) {
     const bool in_left = left.size(dim) != 1;
     const bool in_right = right.size(dim) != 1;
-    if (!has_dim(mask, dim)) {
-      (in_left && in_right ? batch : in_left ? rows : columns).push_back(dim);
-      continue;
+    if (has_dim(mask, dim)) {
+      summed.push_back(dim);
+      // A dimension that only one side has is summed there, before the product.
+      if (in_left && !in_right) left = left.sum(dim, /*keepdim=*/true, dtype);
+      if (in_right && !in_left) right = right.sum(dim, /*keepdim=*/true, dtype);
+    } else if (in_left && in_right) {
+      batch.push_back(dim);
+    } else if (in_left) {
+      rows.push_back(dim);
+    } else {
+      columns.push_back(dim);
     }
-    summed.push_back(dim);
-
-    if (in_left != in_right)
-      (in_left ? left : right) = (in_left ? left : right).sum(dim, /*keepdim=*/true, dtype);
   }
-  if (!multiplies) return left.mul(right);
+  if (!needs_gemm) return left.mul(right);
   // Taking the side whose dimensions come first as the left one often saves the caller a transpose.
   if (!rows.empty() && !columns.empty() && columns.back() < rows[0]) {
     std::swap(left, right);
@@ -134,17 +144,18 @@ Tensor contract(Tensor left, Tensor right, uint64_t mask) {
   Shape shape;
   Shape back(left.dim(), 0);
   for (const Shape* group : {&batch, &rows, &summed, &columns}) {
+    const Tensor& side = group == &columns ? right : left;
     for (const int64_t dim : *group) {
       back[dim] = std::ssize(shape);
-      shape.push_back(group == &summed ? 1 : (group == &columns ? right : left).size(dim));
+      shape.push_back(group == &summed ? 1 : side.size(dim));
     }
   }
   return products.view(shape).permute(back);
 }
 
-Tensor take_operand(std::vector<Tensor>& operands, int64_t place) {
-  Tensor taken = std::move(operands[place]);
-  operands.erase(operands.begin() + place);
+Tensor take_operand(std::vector<Tensor>& operands, int64_t position) {
+  Tensor taken = std::move(operands[position]);
+  operands.erase(operands.begin() + position);
   return taken;
 }
 
@@ -169,7 +180,7 @@ Tensor einsum(std::string_view equation, TensorList tensors, OptionalIntArrayRef
                 "expected a path of pairs of remaining operands, got {}", *path);
     const Tensor right = take_operand(operands, second);
     const Tensor left = take_operand(operands, first);
-    uint64_t finished = 0;
+    uint64_t finished = 0;  // A dimension can be summed once no remaining operand has it.
     for (int64_t dim = parsed.output_rank; dim < std::ssize(common); ++dim) {
       if (std::all_of(operands.begin(), operands.end(),
                       [&](const Tensor& other) { return other.size(dim) == 1; }))

@@ -1,4 +1,4 @@
-// Products of groups of rows or columns, whose sizes are data.
+// The grouped matrix product, in which a tensor of offsets says where each group ends.
 #include <tenon/functions.h>
 
 #include "native/declarations.h"
@@ -7,7 +7,7 @@
 namespace tenon::native {
 namespace {
 
-// Where each group starts, and where the last ends.
+// Returns where each group starts, and then where the last one ends.
 std::vector<int64_t> bounds_of(const Tensor& offs, int64_t length) {
   const Tensor ends = offs.to(TensorOptions(kLong).device(kCPU)).contiguous();
   std::vector<int64_t> bounds{0};
@@ -18,6 +18,12 @@ std::vector<int64_t> bounds_of(const Tensor& offs, int64_t length) {
     bounds.push_back(end);
   }
   return bounds;
+}
+
+// A 3-d operand has a matrix for each group. Without one, the offsets alone count the groups.
+int64_t count_groups(const Tensor& self, const Tensor& mat2, const Tensor& offs) {
+  if (self.dim() == 3) return self.size(0);
+  return mat2.dim() == 3 ? mat2.size(0) : offs.numel();
 }
 
 }  // namespace
@@ -36,10 +42,11 @@ Tensor grouped_mm(const Tensor& self, const Tensor& mat2, const Tensor& offs, co
               "expected offs exactly when self or mat2 has 2 dimensions");
   if (!offs.defined()) return self.bmm(mat2);
   check_dtype("offs", offs, dtype_set(kInt, kLong));
-  const int64_t groups = !cuts_self ? self.size(0) : !cuts_mat2 ? mat2.size(0) : offs.numel();
+  const int64_t groups = count_groups(self, mat2, offs);
   check_shape("offs", offs, groups);
 
-  // Two matrices are cut along the sum. Else what lies past the last group is 0.
+  // Two 2-d operands are cut along the summed dimension, and each group gives a whole matrix.
+  // Otherwise each group gives some rows or columns, and those past the last group stay 0.
   const bool cuts_sum = cuts_self && cuts_mat2;
   Tensor out = cuts_sum ? self.new_zeros({groups, self.size(0), mat2.size(1)})
                         : self.new_zeros({self.size(-2), mat2.size(-1)});
@@ -51,8 +58,13 @@ Tensor grouped_mm(const Tensor& self, const Tensor& mat2, const Tensor& offs, co
     const auto cut = [&](const Tensor& tensor, int64_t along) {
       return tensor.slice(along, bounds[group], bounds[group + 1]);
     };
-    tenon::mm_out(cuts_sum ? out[group] : cut(out, dim), cuts_self ? cut(self, dim) : self[group],
-                  cuts_mat2 ? cut(mat2, cuts_sum ? 0 : 1) : mat2[group]);
+    if (cuts_sum) {
+      tenon::mm_out(out[group], cut(self, 1), cut(mat2, 0));
+    } else if (cuts_self) {
+      tenon::mm_out(cut(out, 0), cut(self, 0), mat2[group]);
+    } else {
+      tenon::mm_out(cut(out, 1), self[group], cut(mat2, 1));
+    }
   }
   return out;
 }

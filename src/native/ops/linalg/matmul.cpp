@@ -37,10 +37,12 @@ TensorSpec with_dtype(TensorSpec spec, ScalarType out_dtype) {
   return spec;
 }
 
+// Computes beta * self + alpha * a * b. A row vector goes into the GEMM's epilogue as a bias.
 void add_product(const Tensor& self, const Tensor& a, const Tensor& b, ProductOptions options,
                  const Tensor& out) {
-  if (options.beta.toDouble() == 1 && self.dim() == 1 && self.numel() == out.size(-1) &&
-      self.scalar_type() == out.scalar_type()) {
+  const bool is_bias =
+      self.dim() == 1 && self.numel() == out.size(-1) && self.scalar_type() == out.scalar_type();
+  if (is_bias && options.beta.toDouble() == 1) {
     options.bias = self;
     options.beta = 0;
   } else if (options.beta.toBool()) {
@@ -49,7 +51,7 @@ void add_product(const Tensor& self, const Tensor& a, const Tensor& b, ProductOp
   multiply_into(out, a, b, options);
 }
 
-// [..., k] as [rows, k].
+// Reshapes [..., k] to [rows, k].
 Tensor as_rows(const Tensor& tensor) {
   return tensor.reshape({product(tensor.sizes().slice(0, tensor.dim() - 1)), tensor.size(-1)});
 }

@@ -12,6 +12,11 @@ namespace {
 
 using Dtype = std::optional<ScalarType>;
 
+Reducer reducer_for(double order) {
+  if (order == 0) return Reducer::kCountNonzero;
+  return order == 2 ? Reducer::kTwoNorm : Reducer::kNorm;
+}
+
 }  // namespace
 
 TensorSpec linalg_vector_norm_meta(const Tensor& self, const Scalar& ord, OptionalIntArrayRef dim,
@@ -30,11 +35,8 @@ TensorSpec linalg_vector_norm_meta(const Tensor& self, const Scalar& ord, Option
 void linalg_vector_norm_kernel(const Tensor& self, const Scalar& ord, OptionalIntArrayRef dim, bool,
                                Dtype, const Tensor& out) {
   const double order = ord.toDouble();
-  const Reducer reducer = order == 0   ? Reducer::kCountNonzero
-                          : order == 2 ? Reducer::kTwoNorm
-                                       : Reducer::kNorm;
-  reduce(reducer, accumulable(self, out.scalar_type()), reduction_mask(dim, self.dim()), out, {},
-         {.parameter = order});
+  reduce(reducer_for(order), accumulable(self, out.scalar_type()), reduction_mask(dim, self.dim()),
+         out, {}, {.parameter = order});
 }
 
 Tensor norm(const Tensor& self, const std::optional<Scalar>& p, IntArrayRef dim, bool keepdim,
@@ -62,12 +64,13 @@ Tensor linalg_norm(const Tensor& self, const std::optional<Scalar>& ord, Optiona
       std::abs(order) == 1 || std::isinf(order),
       "expected a matrix norm of order 1, -1, inf or -inf, as Tenon has no singular values, got {}",
       order);
-  // The largest or the smallest sum of a column, or for an infinite order of a row.
+  // The norm is the largest absolute column sum, or for a negative order the smallest. An infinite
+  // order takes the sums of the rows instead.
   const Shape both = dim ? Shape(*dim) : Shape{0, 1};
   const int64_t summed = std::isinf(order) ? 1 : 0;
   dim_mask(both, self.dim());
   const Tensor sums = tenon::linalg_vector_norm(self, 1, both[summed], /*keepdim=*/true, dtype);
-  // The largest of none is 0, as is any finite norm of none.
+  // Without any sums the result is 0. The 1-norm gives that, where the infinity norm would throw.
   const double extreme = sums.numel() == 0 && order > 0 ? 1 : std::copysign(HUGE_VAL, order);
   const Tensor norms = tenon::linalg_vector_norm(sums, extreme, both[1 - summed], /*keepdim=*/true);
   return keepdim ? norms : norms.squeeze(both);

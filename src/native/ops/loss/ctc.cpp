@@ -22,7 +22,7 @@ std::vector<int64_t> read_lengths(const char* name, const Tensor& lengths) {
   return {dense.data_ptr<int64_t>(), dense.data_ptr<int64_t>() + dense.numel()};
 }
 
-// Returns the longest.
+// Checks that there are `count` lengths of at most `limit`, and returns the longest.
 int64_t check_lengths(const char* name, IntArrayRef lengths, int64_t count, int64_t limit) {
   TENON_CHECK(std::ssize(lengths) == count, "expected {} {}, got {}", count, name, lengths.size());
   for (const int64_t length : lengths)
@@ -31,7 +31,7 @@ int64_t check_lengths(const char* name, IntArrayRef lengths, int64_t count, int6
   return *std::max_element(lengths.begin(), lengths.end());
 }
 
-// A checked problem, with its targets as a matrix on the device.
+// Checks the arguments of a CTC loss, and holds its targets as a padded matrix on the device.
 class Ctc {
  public:
   Ctc(const Tensor& log_probs, const Tensor& targets, IntArrayRef input_lengths,
@@ -55,18 +55,18 @@ class Ctc {
     std::vector<int64_t> numbers = input_lengths.vec();
     numbers.insert(numbers.end(), target_lengths.begin(), target_lengths.end());
     for (int64_t sample = 0; sample < batch; ++sample) {
-      numbers.push_back(targets.dim() == 2 ? sample * targets.size(1) : total_);
-      total_ += target_lengths[sample];
+      numbers.push_back(targets.dim() == 2 ? sample * targets.size(1) : total_labels_);
+      total_labels_ += target_lengths[sample];
       any_empty_ |= target_lengths[sample] == 0 || input_lengths[sample] == 0;
     }
-    TENON_CHECK(targets.dim() == 2 || targets.numel() == total_,
-                "expected {} targets in all, got {}", total_, targets.numel());
+    TENON_CHECK(targets.dim() == 2 || targets.numel() == total_labels_,
+                "expected {} targets in all, got {}", total_labels_, targets.numel());
     lengths_ = tenon::tensor(numbers).to(log_probs.device()).view({3, batch});
-    const Tensor places = tenon::arange(longest, lengths_.options());
-    beyond_ = places >= lengths_[1].unsqueeze(1);
+    const Tensor positions = tenon::arange(longest, lengths_.options());
+    is_padding_ = positions >= lengths_[1].unsqueeze(1);
     labels_ = targets.to(log_probs.device(), kLong)
-                  .take((places + lengths_[2].unsqueeze(1)).masked_fill_(beyond_, 0))
-                  .masked_fill_(beyond_, blank);
+                  .take((positions + lengths_[2].unsqueeze(1)).masked_fill_(is_padding_, 0))
+                  .masked_fill_(is_padding_, blank);
     require((labels_ >= 0) & (labels_ < classes), "ctc_loss",
             "expected targets that are classes of log_probs");
     labels_.clamp_(0, classes - 1);
@@ -82,7 +82,7 @@ class Ctc {
     return {losses, lattice(losses)};
   }
 
-  // For a gradient of 1 for each loss.
+  // Returns the gradient of the sum of the losses, for the input of the log_softmax.
   Tensor gradient(const Tensor& losses, const Tensor& alpha) const {
     const Tensor beta = lattice({});
     Tensor result = log_probs_.exp().contiguous();
@@ -93,7 +93,8 @@ class Ctc {
     return result;
   }
 
-  // As in ATen, a target that its input cannot hold has NaN for a gradient, and padding has 0.
+  // As in ATen, the gradient is NaN for an input that is too short for its target, unless
+  // `zero_infinity` is set. It is 0 for the frames beyond an input's length.
   const Tensor& finish(const Tensor& gradient, const Tensor& losses, bool zero_infinity) const {
     const Tensor padding =
         tenon::arange(gradient.size(0), lengths_.options()).unsqueeze(1) >= lengths_[0];
@@ -103,8 +104,9 @@ class Ctc {
 
   bool try_cudnn(bool deterministic, const Tensor& losses, const Tensor& gradient) const {
     if (blank_ != 0 || any_empty_ || log_probs_.is_meta()) return false;
-    // A stable sort brings the labels end to end without waiting for their count.
-    const Tensor order = beyond_.view(-1).argsort(/*stable=*/true).narrow(0, 0, total_);
+    // cuDNN takes the labels end to end. A stable sort moves the padding last, with no wait for the
+    // GPU.
+    const Tensor order = is_padding_.view(-1).argsort(/*stable=*/true).narrow(0, 0, total_labels_);
     const cuda::DeviceGuard guard(log_probs_.device());
     if (!try_cudnn_ctc({log_probs_.contiguous(), labels_.take(order).to(kInt), lengths_[0].to(kInt),
                         lengths_[1].to(kInt), losses, gradient},
@@ -112,7 +114,7 @@ class Ctc {
       return false;
     // cuDNN gives 0 where the input is too short. A repeated label needs a blank frame between.
     const Tensor repeats =
-        ((labels_.slice(1, 1) == labels_.slice(1, 0, -1)) & ~beyond_.slice(1, 1)).sum(1);
+        ((labels_.slice(1, 1) == labels_.slice(1, 0, -1)) & ~is_padding_.slice(1, 1)).sum(1);
     losses.masked_fill_(lengths_[1] + repeats > lengths_[0], HUGE_VAL);
     return true;
   }
@@ -122,7 +124,8 @@ class Ctc {
     return {each.view<3>(log_probs_), each.view<2>(labels_), each.view<2>(lengths_), blank_};
   }
 
-  // Forward if there are losses to fill, else backward.
+  // Returns the forward variables, alpha, and fills `losses`. If `losses` is undefined, it returns
+  // the backward variables, beta.
   Tensor lattice(const Tensor& losses) const {
     Tensor result = log_probs_.new_full(lattice_shape(), -HUGE_VAL);
     Each each(result);
@@ -135,10 +138,11 @@ class Ctc {
 
   Tensor log_probs_;
   int64_t blank_;
-  int64_t total_ = 0;       // Of the targets' lengths.
-  bool any_empty_ = false;  // cuDNN gives an empty target a loss of 0.
-  Tensor lengths_;          // [3, N]: of the inputs, of the targets, and where each target starts.
-  Tensor labels_, beyond_;
+  int64_t total_labels_ = 0;
+  bool any_empty_ = false;  // cuDNN would wrongly give an empty target a loss of 0.
+  Tensor
+      lengths_;  // Its three rows hold the inputs' lengths, the targets' lengths and their starts.
+  Tensor labels_, is_padding_;  // Both are [N, longest target].
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The gradients of the losses. They compute in the compute dtype, and narrow once.
+// The gradients of the losses. They work in the compute dtype, and round once at the end.
 #include <tenon/functions.h>
 #include <tenon/tensor_operators.h>
 
@@ -9,7 +9,8 @@
 namespace tenon::native {
 namespace {
 
-// `slopes` is the derivative of each element's loss, and is overwritten.
+// Applies the chain rule and the reduction to `slopes`, the derivative of each element's loss,
+// which it overwrites.
 Tensor chained(const Tensor& slopes, const Tensor& grad_output, const Tensor& self,
                int64_t reduction) {
   check_reduction(reduction);
@@ -49,11 +50,11 @@ Tensor huber_loss_backward(const Tensor& grad_output, const Tensor& self, const 
 Tensor binary_cross_entropy_backward(const Tensor& grad_output, const Tensor& self,
                                      const Tensor& target, const Tensor& weight,
                                      int64_t reduction) {
-  constexpr double kLeastDivisor = 1e-12F;  // ATen's.
+  constexpr double kLeastDivisor = 1e-12F;  // ATen uses this float32 value for every dtype.
   check_shape("target", target, self.sizes());
-  const Tensor chance = widened(self);
+  const Tensor probability = widened(self);
   const Tensor slopes =
-      error_of(self, target).div_((1 - chance).mul_(chance).clamp_min_(kLeastDivisor));
+      error_of(self, target).div_((1 - probability).mul_(probability).clamp_min_(kLeastDivisor));
   return chained(weight.defined() ? slopes.mul_(weight) : slopes, grad_output, self, reduction);
 }
 

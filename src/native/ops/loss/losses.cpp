@@ -1,4 +1,4 @@
-// Losses. They compute in the compute dtype, and narrow once.
+// The losses. They work in the compute dtype, and round once at the end.
 #include "native/ops/loss/losses.h"
 
 #include <tenon/functions.h>
@@ -13,20 +13,23 @@
 namespace tenon::native {
 namespace {
 
-struct Difference {
-  Difference(const Tensor& self, const Tensor& target) : dtype(native::result_type(self, target)) {
+struct AbsoluteError {
+  AbsoluteError(const Tensor& self, const Tensor& target)
+      : dtype(native::result_type(self, target)) {
     TENON_CHECK(isFloatingType(dtype), "expected self or target of a floating dtype, got {}",
                 dtype);
-    size = self.to(compute_dtype(dtype)).sub(target).abs_().to(compute_dtype(dtype));
+    values = self.to(compute_dtype(dtype)).sub(target).abs_().to(compute_dtype(dtype));
   }
 
-  ScalarType dtype;
-  Tensor size;
+  ScalarType dtype;  // The loss is returned in this dtype.
+  Tensor values;     // These are |self - target| in the compute dtype.
 };
 
-// Each sample's weight, which is 0 if it is ignored, and its weighted loss.
-struct Picked {
-  Picked(const Tensor& scores, const Tensor& target, const Tensor& weight, int64_t ignore_index) {
+// Holds each sample's weight and its weighted negative log-likelihood. Both are 0 for a sample
+// whose target is `ignore_index`.
+struct ClassLosses {
+  ClassLosses(const Tensor& scores, const Tensor& target, const Tensor& weight,
+              int64_t ignore_index) {
     const int64_t dim = class_dim(scores);
     const Tensor classes = class_targets(scores, target);
     ignored = classes == ignore_index;
@@ -85,29 +88,31 @@ Tensor class_targets(const Tensor& self, const Tensor& target) {
 }
 
 Tensor mse_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
-  const Difference difference(self, target);
-  return reduced(difference.size.mul_(difference.size), reduction, difference.dtype);
+  const AbsoluteError error(self, target);
+  return reduced(error.values.mul_(error.values), reduction, error.dtype);
 }
 
 Tensor l1_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
-  const Difference difference(self, target);
-  return reduced(difference.size, reduction, difference.dtype);
+  const AbsoluteError error(self, target);
+  return reduced(error.values, reduction, error.dtype);
 }
 
 Tensor smooth_l1_loss(const Tensor& self, const Tensor& target, int64_t reduction, double beta) {
   TENON_CHECK(beta >= 0, "expected a beta that is not negative, got {}", beta);
-  const Difference difference(self, target);
-  const Tensor& size = difference.size;
-  return reduced(tenon::where(size < beta, size * size / (2 * beta), size - beta / 2), reduction,
-                 difference.dtype);
+  const AbsoluteError error(self, target);
+  const Tensor& distance = error.values;
+  return reduced(
+      tenon::where(distance < beta, distance * distance / (2 * beta), distance - beta / 2),
+      reduction, error.dtype);
 }
 
 Tensor huber_loss(const Tensor& self, const Tensor& target, int64_t reduction, double delta) {
   TENON_CHECK(delta > 0, "expected a positive delta, got {}", delta);
-  const Difference difference(self, target);
-  const Tensor& size = difference.size;
-  return reduced(tenon::where(size < delta, size * size / 2, (size - delta / 2) * delta), reduction,
-                 difference.dtype);
+  const AbsoluteError error(self, target);
+  const Tensor& distance = error.values;
+  return reduced(
+      tenon::where(distance < delta, distance * distance / 2, (distance - delta / 2) * delta),
+      reduction, error.dtype);
 }
 
 Tensor kl_div(const Tensor& self, const Tensor& target, int64_t reduction, bool log_target) {
@@ -124,13 +129,13 @@ Tensor binary_cross_entropy(const Tensor& self, const Tensor& target, const Tens
   check_same_dtype("target", target, "self", self);
   require((self >= 0) & (self <= 1) & (target >= 0) & (target <= 1), "binary_cross_entropy",
           "expected the elements of self and target in [0, 1]");
-  const Tensor chance = widened(self);
+  const Tensor probability = widened(self);
   const Tensor wanted = widened(target);
-  const Tensor losses = chance.neg()
+  const Tensor losses = probability.neg()
                             .log1p_()
                             .clamp_min_(-100)
                             .mul_(wanted - 1)
-                            .addcmul_(wanted, chance.log().clamp_min_(-100), -1);
+                            .addcmul_(wanted, probability.log().clamp_min_(-100), -1);
   return reduced(weighted(losses, weight), reduction, self.scalar_type());
 }
 
@@ -139,25 +144,25 @@ Tensor binary_cross_entropy_with_logits(const Tensor& self, const Tensor& target
                                         int64_t reduction) {
   const Tensor logits = widened(self);
   const Tensor wanted = widened(target);
-  const Tensor log_chance = tenon::log_sigmoid(logits);
-  if (pos_weight.defined()) log_chance.mul_((widened(pos_weight) - 1) * wanted + 1);
-  return reduced(weighted((1 - wanted).mul_(logits).sub_(log_chance), weight), reduction,
+  const Tensor log_probability = tenon::log_sigmoid(logits);
+  if (pos_weight.defined()) log_probability.mul_((widened(pos_weight) - 1) * wanted + 1);
+  return reduced(weighted((1 - wanted).mul_(logits).sub_(log_probability), weight), reduction,
                  target.scalar_type());
 }
 
 Tensor nll_loss(const Tensor& self, const Tensor& target, const Tensor& weight, int64_t reduction,
                 int64_t ignore_index) {
-  return Picked(self, target, class_weights(self, weight), ignore_index)
+  return ClassLosses(self, target, class_weights(self, weight), ignore_index)
       .finish(reduction, self.scalar_type());
 }
 
 std::tuple<Tensor, Tensor> nll_loss_forward(const Tensor& self, const Tensor& target,
                                             const Tensor& weight, int64_t reduction,
                                             int64_t ignore_index) {
-  const Picked picked(self, target, class_weights(self, weight), ignore_index);
-  const bool totals = reduction != kNone || self.dim() == 1;
-  return {picked.finish(reduction, self.scalar_type()),
-          totals ? picked.weights.sum().to(self.scalar_type()) : self.new_zeros({})};
+  const ClassLosses samples(self, target, class_weights(self, weight), ignore_index);
+  const bool sums_weights = reduction != kNone || self.dim() == 1;
+  return {samples.finish(reduction, self.scalar_type()),
+          sums_weights ? samples.weights.sum().to(self.scalar_type()) : self.new_zeros({})};
 }
 
 Tensor cross_entropy_loss(const Tensor& self, const Tensor& target, const Tensor& weight,
@@ -171,7 +176,7 @@ Tensor cross_entropy_loss(const Tensor& self, const Tensor& target, const Tensor
   const auto weighted_scores = [&] {
     return weight.defined() ? scores * per_channel(weights, self.dim() + 1 - dim) : scores;
   };
-  if (target.sizes() == self.sizes()) {  // Probabilities.
+  if (target.sizes() == self.sizes()) {  // The target holds probabilities.
     check_dtype("target", target, kFloatingDtypes);
     TENON_CHECK(ignore_index < 0, "expected no ignore_index with a target of probabilities, got {}",
                 ignore_index);
@@ -179,11 +184,11 @@ Tensor cross_entropy_loss(const Tensor& self, const Tensor& target, const Tensor
         (weighted_scores() * (widened(target) * (1 - label_smoothing) + uniform)).sum(dim).neg_();
     return reduced(losses, reduction, native::result_type(self, target));
   }
-  const Picked picked(scores, target, weights, ignore_index);
+  const ClassLosses samples(scores, target, weights, ignore_index);
   if (label_smoothing > 0)
-    picked.losses.mul_(1 - label_smoothing)
-        .sub_(weighted_scores().sum(dim).masked_fill_(picked.ignored, 0), uniform);
-  return picked.finish(reduction, self.scalar_type());
+    samples.losses.mul_(1 - label_smoothing)
+        .sub_(weighted_scores().sum(dim).masked_fill_(samples.ignored, 0), uniform);
+  return samples.finish(reduction, self.scalar_type());
 }
 
 }  // namespace tenon::native

@@ -12,17 +12,19 @@ inline void check_reduction(int64_t reduction) {
               "expected a reduction of 0 (none), 1 (mean) or 2 (sum), got {}", reduction);
 }
 
+/// Returns the losses, their mean or their sum, as `reduction` says, in `dtype`.
 Tensor reduced(const Tensor& losses, int64_t reduction, ScalarType dtype);
 
+/// Returns the dimension of `self` that holds the classes.
 inline int64_t class_dim(const Tensor& self) {
   TENON_CHECK(self.dim() > 0, "expected self to be [C] or [N, C, ...], got a scalar");
   return self.dim() == 1 ? 0 : 1;
 }
 
-/// The checked weight of each class, if any, in the compute dtype.
+/// Checks the optional weight of each class, and returns it in the compute dtype.
 Tensor class_weights(const Tensor& self, const Tensor& weight);
 
-/// The checked target in int64, with the shape of self less its classes.
+/// Checks the target, and returns it as int64 in the shape of `self` without its class dimension.
 Tensor class_targets(const Tensor& self, const Tensor& target);
 
 }  // namespace tenon::native

@@ -1,5 +1,5 @@
-// Batch norm on either device: the reduction engine for the statistics, and an expression to apply
-// them.
+// Batch norm on either device. The reduction engine finds the statistics, and a pointwise
+// expression applies them.
 #include <tenon/functions.h>
 
 #include "core/overlap.h"
@@ -37,7 +37,7 @@ void write_inverse_deviation(const Tensor& variance, double eps, ScalarType comp
   inverse_deviation(expression, variance, eps).write_to(out);
 }
 
-// Redoes the channel's arithmetic for each element.
+// Normalises with known statistics, and computes the channel's factor again for each element.
 void normalize_in_one_launch(const Tensor& input, const Tensor& mean, const Tensor& variance,
                              const Tensor& weight, const Tensor& bias, double eps,
                              const Tensor& out) {
@@ -49,9 +49,11 @@ void normalize_in_one_launch(const Tensor& input, const Tensor& mean, const Tens
   const Term unit = inverse_deviation(e, variances, eps);
   const Term scaled =
       (e.input(input) - e.input(centers)) * (weight.defined() ? unit * e.input(weights) : unit);
-  (bias.defined() ? scaled + e.input(biases) : scaled).write_to(out);
+  const Term shifted = bias.defined() ? scaled + e.input(biases) : scaled;
+  shifted.write_to(out);
 }
 
+// Views [C] as the [1, groups, 1] that ChannelNorm takes, with each channel as a group.
 Tensor as_groups(const Tensor& values) {
   return make_view(values, {1, values.size(0), 1}, {0, values.stride(0), 0});
 }
@@ -85,16 +87,25 @@ void native_batch_norm_kernel(const Tensor& input, const Tensor& weight, const T
                               double momentum, double eps, const Tensor& out,
                               const Tensor& save_mean, const Tensor& save_invstd) {
   const bool saves = save_mean.defined() && save_mean.numel() > 0;
-  if (!training && !saves && input.is_cuda() && input.numel() <= kFewElements)
+  const bool is_small_on_gpu = input.is_cuda() && input.numel() <= kFewElements;
+  if (!training && !saves && is_small_on_gpu)
     return normalize_in_one_launch(input, running_mean, running_var, weight, bias, eps, out);
   const Tensor mean =
       training ? input.new_empty(input.size(1), compute_dtype(input.scalar_type())) : running_mean;
   const Tensor variance = training ? tenon::empty_like(mean) : running_var;
   if (training) reduce(Reducer::kMoments, input, kAllButChannels, variance, mean, {.parameter = 0});
-  ChannelNorm norm{as_groups(mean), as_groups(variance), weight, bias, eps};
-  if (saves) std::tie(norm.save_mean, norm.save_rstd) = std::tie(save_mean, save_invstd);
+  ChannelNorm norm{.mean = as_groups(mean),
+                   .variance = as_groups(variance),
+                   .weight = weight,
+                   .bias = bias,
+                   .eps = eps};
+  if (saves) {
+    norm.save_mean = save_mean;
+    norm.save_rstd = save_invstd;
+  }
   if (const double count = values_per_channel(input); training && count > 0) {
-    std::tie(norm.running_mean, norm.running_var) = std::tie(running_mean, running_var);
+    norm.running_mean = running_mean;
+    norm.running_var = running_var;
     norm.momentum = momentum;
     norm.correction = count / (count - 1);
   }
@@ -158,7 +169,8 @@ std::array<TensorSpec, 3> native_batch_norm_backward_meta(
   return specs;
 }
 
-// In evaluation the statistics are constants, and grad_input is only g * invstd * weight.
+// portable/norm_factors.h derives the factors. In evaluation the statistics are constants, so
+// grad_input is only grad_out * invstd * weight.
 void native_batch_norm_backward_kernel(const Tensor& grad_out, const Tensor& input,
                                        const Tensor& weight, const Tensor& running_mean,
                                        const Tensor& running_var, const Tensor& save_mean,
@@ -166,7 +178,8 @@ void native_batch_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
                                        std::array<bool, 3>, const Tensor& grad_input,
                                        const Tensor& grad_weight, const Tensor& grad_bias) {
   const ScalarType compute = compute_dtype(input.scalar_type());
-  const Tensor mean = (train ? save_mean : running_mean).to(compute).contiguous();
+  const Tensor& given_mean = train ? save_mean : running_mean;
+  const Tensor mean = given_mean.to(compute).contiguous();
   const Tensor invstd = train ? save_invstd.to(compute) : tenon::empty_like(mean);
   if (!train) write_inverse_deviation(running_var, eps, compute, invstd);
   const Tensor sums = mean.new_empty({2, mean.numel()});
@@ -179,7 +192,7 @@ void native_batch_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
   }
   const Tensor factors = mean.new_empty({3, mean.numel()});
   const bool centered = needs_centering(input);
-  const Tensor& parameter = weight.defined() ? weight : train ? save_mean : running_mean;
+  const Tensor& parameter = weight.defined() ? weight : given_mean;
   Each each(input.device(), parameter.scalar_type());
   const kernel::BatchNormGradientFactors work{
       each.view<2>(sums),    each.view<1>(mean),        each.view<1>(invstd),

@@ -10,7 +10,7 @@
 namespace tenon::native {
 namespace {
 
-// [N, groups, channels of a group, pixels]
+// Checks the sizes, and returns [N, groups, channels of a group, pixels].
 Shape grouped_shape(const Tensor& input, int64_t samples, int64_t channels, int64_t pixels,
                     int64_t groups) {
   TENON_CHECK(groups > 0 && channels % groups == 0,
@@ -31,19 +31,28 @@ Tensor by_channel(const Tensor& values, const Shape& grouped) {
   return values.defined() ? values.view({grouped[1], grouped[2], 1}) : values;
 }
 
-// Returns the statistics that it used.
+// Normalises each group into `out`, and returns the statistics. It also fills any `mean` and
+// `rstd`.
 ChannelNorm normalize_groups(const Tensor& input, const Shape& grouped, const Tensor& weight,
                              const Tensor& bias, double eps, const Tensor& out,
                              const Tensor& mean = {}, const Tensor& rstd = {}) {
   const Tensor values = input.reshape(grouped);
-  // In channels-last a narrow group is a few bytes of each pixel, so whole pixels are read instead.
+  // In channels-last, a narrow group is only a few bytes of each pixel. It is faster to read whole
+  // pixels and find each channel's moments, which normalize_channels() then merges.
   constexpr int64_t kWidestNarrow = 64;
   const bool by_channels = values.stride(2) == 1 && grouped[2] <= kWidestNarrow && grouped[3] > 1;
   const Tensor centers = input.new_empty({grouped[0], grouped[1], by_channels ? grouped[2] : 1},
                                          compute_dtype(input.scalar_type()));
-  ChannelNorm norm{centers, tenon::empty_like(centers), weight, bias, eps, mean, rstd};
-  reduce(Reducer::kMoments, values, by_channels ? 0b1000 : 0b1100, norm.variance, norm.mean,
-         {.parameter = 0});
+  ChannelNorm norm{.mean = centers,
+                   .variance = tenon::empty_like(centers),
+                   .weight = weight,
+                   .bias = bias,
+                   .eps = eps,
+                   .save_mean = mean,
+                   .save_rstd = rstd};
+  constexpr uint64_t kPixels = 0b1000, kChannelsAndPixels = 0b1100;
+  reduce(Reducer::kMoments, values, by_channels ? kPixels : kChannelsAndPixels, norm.variance,
+         norm.mean, {.parameter = 0});
   const Shape image{grouped[0], grouped[1] * grouped[2], grouped[3]};
   normalize_channels(values.reshape(image), norm, out.view(image));
   return norm;
@@ -128,11 +137,12 @@ void native_group_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
   const Shape grouped = grouped_shape(input, N, C, HxW, group);
   const Tensor grad = widened(grad_out).reshape(grouped);
   const Tensor scale = widened(rstd).reshape({N, group, 1, 1});
-  const Tensor unit = (widened(input).reshape(grouped) - mean.reshape(scale.sizes())).mul_(scale);
+  const Tensor normalized =
+      (widened(input).reshape(grouped) - mean.reshape(scale.sizes())).mul_(scale);
   if (grad_input.defined())
     grad_input.view(grouped).copy_(normalized_gradient(
-        weight.defined() ? grad * by_channel(weight, grouped) : grad, unit, scale, {2, 3}));
-  if (grad_weight.defined()) grad_weight.copy_((grad * unit).sum({0, 3}).view(C));
+        weight.defined() ? grad * by_channel(weight, grouped) : grad, normalized, scale, {2, 3}));
+  if (grad_weight.defined()) grad_weight.copy_((grad * normalized).sum({0, 3}).view(C));
   if (grad_bias.defined()) grad_bias.copy_(grad.sum({0, 3}).view(C));
 }
 

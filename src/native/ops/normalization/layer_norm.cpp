@@ -12,7 +12,7 @@
 namespace tenon::native {
 namespace {
 
-// The shape and the dtype of a statistic of each row.
+// Checks the arguments, and returns the spec of a statistic that has one value for each row.
 TensorSpec row_spec(const Tensor& input, IntArrayRef normalized_shape, const Tensor& weight,
                     const Tensor& bias) {
   const auto outer = input.dim() - std::ssize(normalized_shape);
@@ -45,15 +45,15 @@ void native_layer_norm_kernel(const Tensor& input, IntArrayRef normalized_shape,
     return statistic.scalar_type() == compute ? statistic : tenon::empty_like(statistic, compute);
   };
   const Tensor values = input.contiguous();
-  const Rows rows{RowOperation::kLayerNorm,
-                  product(normalized_shape),
-                  values,
-                  out,
-                  eps,
-                  dense(weight),
-                  dense(bias),
-                  wide(mean),
-                  wide(rstd)};
+  const Rows rows{.operation = RowOperation::kLayerNorm,
+                  .length = product(normalized_shape),
+                  .input = values,
+                  .out = out,
+                  .eps = eps,
+                  .weight = dense(weight),
+                  .bias = dense(bias),
+                  .mean = wide(mean),
+                  .rstd = wide(rstd)};
   if (rows.length == 0) {
     rows.mean.zero_();
     rows.rstd.fill_(NAN);
@@ -71,8 +71,13 @@ TensorSpec layer_norm_meta(const Tensor& input, IntArrayRef normalized_shape, co
 
 void layer_norm_kernel(const Tensor& input, IntArrayRef normalized_shape, const Tensor& weight,
                        const Tensor& bias, double eps, bool, const Tensor& out) {
-  map_rows({RowOperation::kLayerNorm, product(normalized_shape), input.contiguous(), out, eps,
-            dense(weight), dense(bias)});
+  map_rows({.operation = RowOperation::kLayerNorm,
+            .length = product(normalized_shape),
+            .input = input.contiguous(),
+            .out = out,
+            .eps = eps,
+            .weight = dense(weight),
+            .bias = dense(bias)});
 }
 
 TensorSpec rms_norm_meta(const Tensor& input, IntArrayRef normalized_shape, const Tensor& weight,
@@ -97,15 +102,13 @@ void fused_rms_norm_kernel(const Tensor& input, IntArrayRef normalized_shape, co
     rstd.fill_(NAN);
     return;
   }
-  map_rows({RowOperation::kRmsNorm,
-            product(normalized_shape),
-            input.contiguous(),
-            out,
-            eps.value_or(default_rms_eps(input.scalar_type())),
-            dense(weight),
-            {},
-            {},
-            rstd});
+  map_rows({.operation = RowOperation::kRmsNorm,
+            .length = product(normalized_shape),
+            .input = input.contiguous(),
+            .out = out,
+            .eps = eps.value_or(default_rms_eps(input.scalar_type())),
+            .weight = dense(weight),
+            .rstd = rstd});
 }
 
 std::array<TensorSpec, 3> native_layer_norm_backward_meta(
@@ -131,11 +134,12 @@ void native_layer_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
   const Shape matrix{mean.numel(), product(normalized_shape)};
   const Tensor grad = widened(grad_out).reshape(matrix);
   const Tensor scale = widened(rstd).reshape({matrix[0], 1});
-  const Tensor unit = (widened(input).reshape(matrix) - mean.reshape({matrix[0], 1})).mul_(scale);
+  const Tensor normalized =
+      (widened(input).reshape(matrix) - mean.reshape({matrix[0], 1})).mul_(scale);
   if (grad_input.defined())
-    grad_input.view(matrix).copy_(
-        normalized_gradient(weight.defined() ? grad * weight.reshape(-1) : grad, unit, scale, 1));
-  if (grad_weight.defined()) grad_weight.view(-1).copy_((grad * unit).sum(0));
+    grad_input.view(matrix).copy_(normalized_gradient(
+        weight.defined() ? grad * weight.reshape(-1) : grad, normalized, scale, 1));
+  if (grad_weight.defined()) grad_weight.view(-1).copy_((grad * normalized).sum(0));
   if (grad_bias.defined()) grad_bias.view(-1).copy_(grad.sum(0));
 }
 
@@ -155,13 +159,14 @@ void rms_norm_backward_kernel(const Tensor& grad_out, const Tensor& input,
   const Shape matrix{rstd.numel(), product(normalized_shape)};
   const Tensor grad = widened(grad_out).reshape(matrix);
   const Tensor scale = widened(rstd).reshape({matrix[0], 1});
-  const Tensor unit = scale * input.reshape(matrix);
+  const Tensor normalized = scale * input.reshape(matrix);
   if (grad_input.defined()) {
     const Tensor scaled = weight.defined() ? grad * weight.reshape(-1) : grad;
     grad_input.view(matrix).copy_(
-        scaled.addcmul(unit, (scaled * unit).mean(1, /*keepdim=*/true), -1).mul_(scale));
+        scaled.addcmul(normalized, (scaled * normalized).mean(1, /*keepdim=*/true), -1)
+            .mul_(scale));
   }
-  if (grad_weight.defined()) grad_weight.view(-1).copy_((grad * unit).sum(0));
+  if (grad_weight.defined()) grad_weight.view(-1).copy_((grad * normalized).sum(0));
 }
 
 }  // namespace tenon::native

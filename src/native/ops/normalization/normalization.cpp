@@ -1,3 +1,4 @@
+// The steps that batch norm, group norm and layer norm share.
 #include "native/ops/normalization/normalization.h"
 
 #include <tenon/tensor_operators.h>
@@ -7,6 +8,17 @@
 #include "native/portable/norm_factors.h"
 
 namespace tenon::native {
+namespace {
+
+// The weight, the bias and the running statistics have one dtype, and each is optional.
+ScalarType parameter_dtype(const ChannelNorm& norm) {
+  for (const Tensor* parameter : {&norm.weight, &norm.bias, &norm.running_mean}) {
+    if (parameter->defined()) return parameter->scalar_type();
+  }
+  return norm.mean.scalar_type();
+}
+
+}  // namespace
 
 void update_running(const Tensor& running, const Tensor& batch, double momentum,
                     double correction) {
@@ -21,10 +33,6 @@ void normalize_channels(const Tensor& input, const ChannelNorm& norm, const Tens
   const int64_t samples = norm.mean.size(0);
   const int64_t channels = input.size(1);
   const Tensor factors = input.new_empty({3, samples, channels}, compute);
-  const Tensor& parameter = norm.weight.defined()         ? norm.weight
-                            : norm.bias.defined()         ? norm.bias
-                            : norm.running_mean.defined() ? norm.running_mean
-                                                          : norm.mean;
   const auto wide = [&](const Tensor& statistic) {
     return !statistic.defined() || statistic.scalar_type() == compute
                ? statistic
@@ -33,7 +41,7 @@ void normalize_channels(const Tensor& input, const ChannelNorm& norm, const Tens
   const Tensor mean = wide(norm.save_mean);
   const Tensor rstd = wide(norm.save_rstd);
   const bool centered = needs_centering(input);
-  Each each(input.device(), parameter.scalar_type());
+  Each each(input.device(), parameter_dtype(norm));
   const kernel::NormFactors work{
       each.view<3>(norm.mean),
       each.view<3>(norm.variance),
@@ -69,10 +77,11 @@ void normalize_channels(const Tensor& input, const ChannelNorm& norm, const Tens
   (value * e.input(scales) + e.input(shifts)).write_to(out);
 }
 
-Tensor normalized_gradient(const Tensor& grad, const Tensor& unit, const Tensor& rstd,
+Tensor normalized_gradient(const Tensor& grad, const Tensor& normalized, const Tensor& rstd,
                            IntArrayRef dims) {
   const Tensor centered = grad - grad.mean(dims, /*keepdim=*/true);
-  return centered.addcmul_(unit, (grad * unit).mean(dims, /*keepdim=*/true), -1).mul_(rstd);
+  return centered.addcmul_(normalized, (grad * normalized).mean(dims, /*keepdim=*/true), -1)
+      .mul_(rstd);
 }
 
 }  // namespace tenon::native

@@ -11,8 +11,8 @@ struct NamedTensor {
   const Tensor& tensor;
 };
 
-/// Checks that those defined have this shape and one dtype, which it returns: that of `input`, or
-/// float32 beside a 16-bit float.
+/// Checks that the defined parameters have this shape and a common dtype, and returns that dtype.
+/// It must be the input's, or float32 if the input is a 16-bit float.
 inline ScalarType check_parameters(const Tensor& input, IntArrayRef shape,
                                    std::initializer_list<NamedTensor> parameters) {
   std::optional<ScalarType> dtype;
@@ -30,33 +30,36 @@ inline ScalarType check_parameters(const Tensor& input, IntArrayRef shape,
   return dtype.value_or(input.scalar_type());
 }
 
-/// The dtype in which ATen returns a mean or an inverse deviation.
+/// Returns the dtype that ATen gives a saved mean or inverse standard deviation.
 inline ScalarType statistics_dtype(const Tensor& input, ScalarType parameters) {
   return input.is_cuda() ? compute_dtype(input.scalar_type()) : parameters;
 }
 
-/// running = (1 - momentum) * running + momentum * correction * batch, if it is defined.
+/// Sets `running`, if it is defined, to (1 - momentum) * running + momentum * correction * batch.
 void update_running(const Tensor& running, const Tensor& batch, double momentum, double correction);
 
 /// Whether to subtract the mean from each element. Folding it into a shift saves a load, and costs
 /// only digits that a 16-bit input never had.
 inline bool needs_centering(const Tensor& input) { return input.itemsize() > 2; }
 
-/// A norm of groups of channels, whose statistics are known.
+/// Describes a norm over groups of channels whose statistics are already known.
 struct ChannelNorm {
-  /// [N or 1, groups, parts], in the parameters' dtype or the compute dtype. The parts of a group
-  /// have equally many elements.
+  /// Both are [N or 1, groups, parts], in the parameters' dtype or the compute dtype. A group's
+  /// statistics may come in several parts, each of which covers equally many elements.
   Tensor mean, variance;
   Tensor weight, bias;
   double eps;
-  Tensor save_mean = {}, save_rstd = {};  ///< Filled for each group.
-  Tensor running_mean = {},
-         running_var = {};  ///< As update_running() does, with one channel in a group.
+  /// If these are defined, they receive one value for each group.
+  Tensor save_mean = {}, save_rstd = {};
+  /// If these are defined, each group is one channel, and they change as in update_running().
+  Tensor running_mean = {}, running_var = {};
   double momentum = 0, correction = 1;
 };
+
+/// Computes a scale and a shift for each channel in one small kernel, and then applies them.
 void normalize_channels(const Tensor& input, const ChannelNorm& norm, const Tensor& out);
 
-/// For a backward operator whose `mean` and `rstd` are those of `count` groups of the input.
+/// Checks a backward operator's tensors. `mean` and `rstd` must have `count` elements each.
 inline void check_gradient_inputs(const Tensor& grad_out, const Tensor& input, const Tensor& mean,
                                   const Tensor& rstd, int64_t count) {
   TENON_CHECK(grad_out.sizes() == input.sizes(), "expected grad_out of shape {}, got {}",
@@ -67,9 +70,10 @@ inline void check_gradient_inputs(const Tensor& grad_out, const Tensor& input, c
               rstd.sizes());
 }
 
-/// The gradient for x of `unit` = (x - mean) * rstd, normalised over `dims`, given that of `unit`:
-/// (grad - mean(grad) - unit * mean(grad * unit)) * rstd.
-Tensor normalized_gradient(const Tensor& grad, const Tensor& unit, const Tensor& rstd,
+/// Returns the gradient for x, given the gradient `grad` for normalized = (x - mean) * rstd. That
+/// is (grad - mean(grad) - normalized * mean(grad * normalized)) * rstd, with the means over
+/// `dims`.
+Tensor normalized_gradient(const Tensor& grad, const Tensor& normalized, const Tensor& rstd,
                            IntArrayRef dims);
 
 /// Returns the `eps` of an RMS norm that was given none, which is its compute dtype's epsilon.

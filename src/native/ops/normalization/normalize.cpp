@@ -10,10 +10,18 @@
 #include "native/formulas.h"
 
 namespace tenon::native {
+namespace {
+
+// The rows engine divides contiguous rows by their 2-norms in a single pass.
+bool suits_rows_engine(const Tensor& self, double p, int64_t dim) {
+  if (p != 2 || wrap_dim(dim, self.dim()) != self.dim() - 1) return false;
+  return self.is_contiguous() && self.numel() > 0 && !self.is_meta();
+}
+
+}  // namespace
 
 Tensor normalize(const Tensor& self, double p, int64_t dim, double eps) {
-  if (p == 2 && wrap_dim(dim, self.dim()) == self.dim() - 1 && self.is_contiguous() &&
-      self.numel() > 0 && !self.is_meta()) {
+  if (suits_rows_engine(self, p, dim)) {
     Tensor out = self.new_empty(self.sizes());
     const cuda::DeviceGuard guard(self.device());
     map_rows({RowOperation::kNormalize, self.size(-1), self, out, eps});

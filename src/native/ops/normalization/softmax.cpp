@@ -19,21 +19,23 @@ void run_softmax(RowOperation operation, const Tensor& self, int64_t dim, const 
   wanted.copy_(result);
 }
 
+// Casts self to `dtype` first, unless the kernel can widen a 16-bit float to float32 as it reads.
 Tensor with_dtype(Tensor (*operation)(const Tensor&, int64_t, bool), const Tensor& self,
                   int64_t dim, std::optional<ScalarType> dtype) {
   const bool widens = dtype == kFloat && self.is_floating_point() && self.itemsize() == 2;
   return operation(widens || !dtype ? self : self.to(*dtype), dim, widens);
 }
 
+// Checks a backward operator's arguments, and allocates its result.
 Tensor new_gradient(const Tensor& grad_output, const Tensor& output, int64_t dim,
                     ScalarType input_dtype) {
   wrap_dim(dim, output.dim());
   check_shape("grad_output", grad_output, output.sizes());
   check_same_dtype("output", output, "grad_output", grad_output);
-  TENON_CHECK(isFloatingType(input_dtype) && (output.scalar_type() == input_dtype ||
-                                              output.scalar_type() == compute_dtype(input_dtype)),
-              "expected an input_dtype that gives an output of {}, got {}", output.dtype(),
-              input_dtype);
+  const ScalarType dtype = output.scalar_type();
+  TENON_CHECK(
+      isFloatingType(input_dtype) && (dtype == input_dtype || dtype == compute_dtype(input_dtype)),
+      "expected an input_dtype that gives an output of {}, got {}", output.dtype(), input_dtype);
   return output.new_empty(output.sizes(), input_dtype);
 }
 

@@ -17,6 +17,8 @@ Cell cell_of(int64_t mode) {
   return static_cast<Cell>(mode);
 }
 
+// `weight_stride0` counts the weights of one layer in one direction: 2 matrices, 2 optional biases
+// and an optional projection.
 bool is_biased(int64_t weight_stride0) {
   TENON_CHECK(weight_stride0 >= 2 && weight_stride0 <= 5,
               "expected a weight_stride0 from 2 to 5, got {}", weight_stride0);
@@ -46,8 +48,8 @@ Tensor pack(TensorList weights, const RecurrentLayers& layers, IntArrayRef offse
   return buffer;
 }
 
-// The buffer in which the weights already lie, if they do. It goes by addresses, since weights that
-// another library packed come with a storage each.
+// Returns the buffer that already holds the weights in cuDNN's layout, or an undefined tensor. It
+// compares addresses, since weights that another library has packed come with a storage each.
 Tensor find_packed(TensorList weights, IntArrayRef offsets) {
   const int64_t itemsize = weights[0].element_size();
   char* const start = impl(weights[0]).data() - offsets[0] * itemsize;
@@ -64,7 +66,8 @@ Tensor find_packed(TensorList weights, IntArrayRef offsets) {
       start, offsets.back(), [kept = weights.vec()](void*) {}, weights[0].options());
 }
 
-// Returns the weights' offsets, or nothing if cuDNN lacks the layers.
+// Sets `run.packed_weights`, copying the weights unless they are packed already. Returns their
+// offsets, or nothing if cuDNN lacks the layers.
 std::vector<int64_t> provide_weights(RecurrentRun& run, TensorList weights) {
   std::vector<int64_t> offsets = cudnn_weight_offsets(run.layers);
   if (offsets.empty()) return offsets;
@@ -94,14 +97,14 @@ Tensor cudnn_rnn_flatten_weight(TensorList weight_arr, int64_t weight_stride0, i
   const Tensor& first = weight_arr[0];
   check_cudnn_device("weight_arr", first.device());
   check_dtype("weight_arr", first, kFloatingDtypes);
-  const RecurrentLayers layers{cell_of(mode),
-                               first.scalar_type(),
-                               input_size,
-                               hidden_size,
-                               proj_size,
-                               num_layers,
-                               bidirectional ? 2 : 1,
-                               is_biased(weight_stride0)};
+  const RecurrentLayers layers{.cell = cell_of(mode),
+                               .dtype = first.scalar_type(),
+                               .input_size = input_size,
+                               .hidden_size = hidden_size,
+                               .projected_size = proj_size,
+                               .depth = num_layers,
+                               .directions = bidirectional ? 2 : 1,
+                               .biased = is_biased(weight_stride0)};
   check_weights(layers, weight_arr, first.device());
   const cuda::DeviceGuard guard(first.device());
   std::vector<int64_t> offsets =
@@ -127,9 +130,8 @@ Tensor cudnn_init_dropout_state(double dropout, bool train, int64_t dropout_seed
               options.dtype());
   Tensor state = tenon::empty(0, options.dtype(kByte));
   const cuda::DeviceGuard guard(state.device());
-  return train && dropout > 0 && !state.is_meta()
-             ? cudnn_dropout_state(dropout, dropout_seed, state.device())
-             : state;
+  if (!train || dropout == 0 || state.is_meta()) return state;
+  return cudnn_dropout_state(dropout, dropout_seed, state.device());
 }
 
 std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> cudnn_rnn(
@@ -138,18 +140,18 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> cudnn_rnn(
     bool batch_first, double dropout, bool train, bool bidirectional, IntArrayRef batch_sizes,
     const Tensor& dropout_state) {
   check_cudnn_device("input", input.device());
-  const RecurrentArguments arguments{cell_of(mode),
-                                     input,
-                                     batch_sizes,
-                                     hx,
-                                     cx,
-                                     weight,
-                                     is_biased(weight_stride0),
-                                     num_layers,
-                                     dropout,
-                                     train,
-                                     bidirectional,
-                                     batch_first};
+  const RecurrentArguments arguments{.cell = cell_of(mode),
+                                     .input = input,
+                                     .batch_sizes = batch_sizes,
+                                     .hx = hx,
+                                     .cx = cx,
+                                     .weights = weight,
+                                     .biased = is_biased(weight_stride0),
+                                     .depth = num_layers,
+                                     .dropout = dropout,
+                                     .train = train,
+                                     .bidirectional = bidirectional,
+                                     .batch_first = batch_first};
   RecurrentRun run = arguments.describe();
   check_sizes(run.layers, hidden_size, proj_size);
   provide_dropout_state(run, dropout_state);
@@ -172,18 +174,18 @@ std::tuple<Tensor, Tensor, Tensor, std::vector<Tensor>> cudnn_rnn_backward(
     const Tensor& dropout_state, const Tensor& reserve, std::array<bool, 4> output_mask) {
   check_cudnn_device("input", input.device());
   TENON_CHECK(train, "expected train to be true, in the forward pass too");
-  const RecurrentArguments arguments{cell_of(mode),
-                                     input,
-                                     batch_sizes,
-                                     hx,
-                                     cx,
-                                     weight,
-                                     is_biased(weight_stride0),
-                                     num_layers,
-                                     dropout,
-                                     train,
-                                     bidirectional,
-                                     batch_first};
+  const RecurrentArguments arguments{.cell = cell_of(mode),
+                                     .input = input,
+                                     .batch_sizes = batch_sizes,
+                                     .hx = hx,
+                                     .cx = cx,
+                                     .weights = weight,
+                                     .biased = is_biased(weight_stride0),
+                                     .depth = num_layers,
+                                     .dropout = dropout,
+                                     .train = train,
+                                     .bidirectional = bidirectional,
+                                     .batch_first = batch_first};
   RecurrentRun run = arguments.describe();
   check_sizes(run.layers, hidden_size, proj_size);
   provide_dropout_state(run, dropout_state);
@@ -199,13 +201,13 @@ std::tuple<Tensor, Tensor, Tensor, std::vector<Tensor>> cudnn_rnn_backward(
   };
   run.output = arguments.rows_of(checked("output", output, shape));
   RecurrentGradients gradients{
-      arguments.rows_of(checked("grad_output", grad_output, shape)),
-      checked("grad_hy", grad_hy, hx.sizes()).contiguous(),
-      cx.defined() ? checked("grad_cy", grad_cy, cx.sizes()).contiguous() : cx,
-      like(run.input),
-      like(hx),
-      like(cx),
-      {}};
+      .output = arguments.rows_of(checked("grad_output", grad_output, shape)),
+      .hy = checked("grad_hy", grad_hy, hx.sizes()).contiguous(),
+      .cy = cx.defined() ? checked("grad_cy", grad_cy, cx.sizes()).contiguous() : cx,
+      .input = like(run.input),
+      .hx = like(hx),
+      .cx = like(cx),
+      .packed_weights = {}};
   std::vector<Tensor> grad_weights;
   if (input.is_meta() || run.output.numel() == 0) {
     for (size_t i = 0; output_mask[3] && i < weight.size(); ++i)

@@ -25,7 +25,8 @@ void check_descending(const char* name, IntArrayRef counts) {
   }
 }
 
-// The batch size of each step from the length of each sequence, or the reverse.
+// Returns the conjugate partition, which turns the length of each sequence into the batch size of
+// each step, and back.
 std::vector<int64_t> conjugate(IntArrayRef counts) {
   std::vector<int64_t> result(counts[0]);
   for (int64_t i = 0, above = std::ssize(counts); i < counts[0]; ++i) {
@@ -68,7 +69,10 @@ Tensor unpack(const Tensor& data, IntArrayRef batch_sizes, int64_t steps, const 
 void check_batch_sizes(IntArrayRef batch_sizes, const Tensor& rows) {
   check_descending("batch_sizes", batch_sizes);
   int64_t left = rows.size(0);
-  for (const int64_t batch : batch_sizes) left = left < 0 ? left : left - batch;
+  for (const int64_t batch : batch_sizes) {
+    if (left < 0) break;  // Going on could overflow.
+    left -= batch;
+  }
   TENON_CHECK(left == 0, "expected batch_sizes that add up to the {} packed rows", rows.size(0));
 }
 

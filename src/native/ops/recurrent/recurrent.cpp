@@ -11,6 +11,8 @@
 namespace tenon::native {
 namespace {
 
+using LayerResults = std::tuple<Tensor, Tensor, Tensor>;
+
 void check_like(const char* name, const Tensor& tensor, IntArrayRef shape, ScalarType dtype,
                 Device device) {
   TENON_CHECK(tensor.defined(), "expected {}, got an undefined tensor", name);
@@ -24,17 +26,55 @@ void check_two_states(TensorList hx) {
               hx.size());
 }
 
-std::tuple<Tensor, Tensor, Tensor> recur(const RecurrentArguments& arguments) {
+// cuDNN's dropout has a random state of its own, which manual_seed() would not reach.
+bool chooses_cudnn(const RecurrentRun& run) {
+  return run.input.is_cuda() && globalContext().userEnabledCuDNN() && run.dropout == 0;
+}
+
+// Returns the output, hy and cy. Only an LSTM has the last.
+LayerResults run_layers(const RecurrentArguments& arguments) {
   RecurrentRun run = arguments.describe();
   if (allocate_results(run)) {
     const cuda::DeviceGuard guard(run.input.device());
-    // cuDNN's dropout has a state of its own, which manual_seed() would not reach.
-    const bool vendor =
-        run.input.is_cuda() && globalContext().userEnabledCuDNN() && run.dropout == 0;
-    if (!vendor || !try_recurrent_in_cudnn(run, arguments.weights))
-      run_native_recurrent(run, arguments.weights);
+    const bool done = chooses_cudnn(run) && try_recurrent_in_cudnn(run, arguments.weights);
+    if (!done) run_native_recurrent(run, arguments.weights);
   }
   return {arguments.sequences_of(run.output), run.hy, run.cy};
+}
+
+LayerResults run_padded(Cell cell, const Tensor& input, const States& first, TensorList params,
+                        bool has_biases, int64_t num_layers, double dropout, bool train,
+                        bool bidirectional, bool batch_first) {
+  return run_layers({.cell = cell,
+                     .input = input,
+                     .batch_sizes = {},
+                     .hx = first.h,
+                     .cx = first.c,
+                     .weights = params,
+                     .biased = has_biases,
+                     .depth = num_layers,
+                     .dropout = dropout,
+                     .train = train,
+                     .bidirectional = bidirectional,
+                     .batch_first = batch_first});
+}
+
+LayerResults run_packed(Cell cell, const Tensor& data, const Tensor& batch_sizes,
+                        const States& first, TensorList params, bool has_biases, int64_t num_layers,
+                        double dropout, bool train, bool bidirectional) {
+  const std::vector<int64_t> sizes = read_batch_sizes(batch_sizes, data);
+  return run_layers({.cell = cell,
+                     .input = data,
+                     .batch_sizes = sizes,
+                     .hx = first.h,
+                     .cx = first.c,
+                     .weights = params,
+                     .biased = has_biases,
+                     .depth = num_layers,
+                     .dropout = dropout,
+                     .train = train,
+                     .bidirectional = bidirectional,
+                     .batch_first = false});
 }
 
 States run_cell(Cell cell, const Tensor& input, const States& before, const Tensor& w_ih,
@@ -43,7 +83,14 @@ States run_cell(Cell cell, const Tensor& input, const States& before, const Tens
               "expected input and w_hh to have 2 dimensions, got shapes {} and {}", input.sizes(),
               w_hh.sizes());
   const ScalarType dtype = input.scalar_type();
-  const RecurrentLayers layers{cell, dtype, input.size(1), w_hh.size(1), 0, 1, 1, /*biased=*/true};
+  const RecurrentLayers layers{.cell = cell,
+                               .dtype = dtype,
+                               .input_size = input.size(1),
+                               .hidden_size = w_hh.size(1),
+                               .projected_size = 0,
+                               .depth = 1,
+                               .directions = 1,
+                               .biased = true};
   const Shape state{input.size(0), layers.hidden_size};
   const Device device = input.device();
   check_like("hx", before.h, state, dtype, device);
@@ -83,6 +130,7 @@ RecurrentRun RecurrentArguments::describe() const {
   TENON_CHECK(dropout >= 0 && dropout <= 1, "expected dropout in [0, 1], got {}", dropout);
   const bool lstm = cell == Cell::kLstm;
   TENON_CHECK(lstm == cx.defined(), "expected a cell state for an LSTM, and for nothing else");
+  // With a projection, only the cell state has the hidden size.
   const Tensor& inner = lstm ? cx : hx;
   TENON_CHECK(hx.dim() == 3 && inner.dim() == 3,
               "expected states of [layers * directions, batch, size], got shape {}",
@@ -95,14 +143,14 @@ RecurrentRun RecurrentArguments::describe() const {
     TENON_CHECK(!sizes.empty(), "expected at least one step, got an input of shape {}",
                 input.sizes());
   }
-  const RecurrentLayers layers{cell,
-                               input.scalar_type(),
-                               input.size(-1),
-                               inner.size(2),
-                               hx.size(2) != inner.size(2) ? hx.size(2) : 0,
-                               depth,
-                               bidirectional ? 2 : 1,
-                               biased};
+  const RecurrentLayers layers{.cell = cell,
+                               .dtype = input.scalar_type(),
+                               .input_size = input.size(-1),
+                               .hidden_size = inner.size(2),
+                               .projected_size = hx.size(2) != inner.size(2) ? hx.size(2) : 0,
+                               .depth = depth,
+                               .directions = bidirectional ? 2 : 1,
+                               .biased = biased};
   check_weights(layers, weights, input.device());
   check_like("hx", hx, {layers.units(), sizes[0], layers.output_size()}, layers.dtype,
              input.device());
@@ -140,18 +188,8 @@ std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& input, TensorList hx, Tens
                                         bool has_biases, int64_t num_layers, double dropout,
                                         bool train, bool bidirectional, bool batch_first) {
   check_two_states(hx);
-  return recur({Cell::kLstm,
-                input,
-                {},
-                hx[0],
-                hx[1],
-                params,
-                has_biases,
-                num_layers,
-                dropout,
-                train,
-                bidirectional,
-                batch_first});
+  return run_padded(Cell::kLstm, input, {hx[0], hx[1]}, params, has_biases, num_layers, dropout,
+                    train, bidirectional, batch_first);
 }
 
 std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& data, const Tensor& batch_sizes,
@@ -159,8 +197,8 @@ std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& data, const Tensor& batch_
                                         int64_t num_layers, double dropout, bool train,
                                         bool bidirectional) {
   check_two_states(hx);
-  return recur({Cell::kLstm, data, read_batch_sizes(batch_sizes, data), hx[0], hx[1], params,
-                has_biases, num_layers, dropout, train, bidirectional, false});
+  return run_packed(Cell::kLstm, data, batch_sizes, {hx[0], hx[1]}, params, has_biases, num_layers,
+                    dropout, train, bidirectional);
 }
 
 std::tuple<Tensor, Tensor> lstm_cell(const Tensor& input, TensorList hx, const Tensor& w_ih,
@@ -170,39 +208,22 @@ std::tuple<Tensor, Tensor> lstm_cell(const Tensor& input, TensorList hx, const T
   return {after.h, after.c};
 }
 
+// This defines the operators of a cell that has a hidden state, but no cell state.
 #define TENON_ONE_STATE(name, cell)                                                                \
   std::tuple<Tensor, Tensor> name(const Tensor& input, const Tensor& hx, TensorList params,        \
                                   bool has_biases, int64_t num_layers, double dropout, bool train, \
                                   bool bidirectional, bool batch_first) {                          \
-    const auto [output, hy, cy] = recur({cell,                                                     \
-                                         input,                                                    \
-                                         {},                                                       \
-                                         hx,                                                       \
-                                         {},                                                       \
-                                         params,                                                   \
-                                         has_biases,                                               \
-                                         num_layers,                                               \
-                                         dropout,                                                  \
-                                         train,                                                    \
-                                         bidirectional,                                            \
-                                         batch_first});                                            \
+    const auto [output, hy, cy] =                                                                  \
+        run_padded(cell, input, {hx, {}}, params, has_biases, num_layers, dropout, train,          \
+                   bidirectional, batch_first);                                                    \
     return {output, hy};                                                                           \
   }                                                                                                \
   std::tuple<Tensor, Tensor> name(const Tensor& data, const Tensor& batch_sizes, const Tensor& hx, \
                                   TensorList params, bool has_biases, int64_t num_layers,          \
                                   double dropout, bool train, bool bidirectional) {                \
-    const auto [output, hy, cy] = recur({cell,                                                     \
-                                         data,                                                     \
-                                         read_batch_sizes(batch_sizes, data),                      \
-                                         hx,                                                       \
-                                         {},                                                       \
-                                         params,                                                   \
-                                         has_biases,                                               \
-                                         num_layers,                                               \
-                                         dropout,                                                  \
-                                         train,                                                    \
-                                         bidirectional,                                            \
-                                         false});                                                  \
+    const auto [output, hy, cy] =                                                                  \
+        run_packed(cell, data, batch_sizes, {hx, {}}, params, has_biases, num_layers, dropout,     \
+                   train, bidirectional);                                                          \
     return {output, hy};                                                                           \
   }                                                                                                \
   Tensor name##_cell(const Tensor& input, const Tensor& hx, const Tensor& w_ih,                    \

@@ -1,4 +1,4 @@
-// Recurrent layers from matrix products and fused expressions, for every device.
+// The native recurrent layers, for every device. Each step is a GEMM and a fused expression.
 #include <tenon/functions.h>
 
 #include "native/dispatch/layer_arguments.h"
@@ -9,25 +9,27 @@
 namespace tenon::native {
 namespace {
 
-struct Unit {
-  Unit(const RecurrentLayers& layers, TensorList all, int64_t index) {
+// Holds the weights of one layer in one direction, ready for the GEMMs.
+struct UnitWeights {
+  UnitWeights(const RecurrentLayers& layers, TensorList all, int64_t index) {
     const TensorList own = all.slice(index * layers.weights_per_unit(), layers.weights_per_unit());
     input = gemm_operand(own[0]).t();
     hidden = gemm_operand(own[1]).t();
     if (layers.projected_size > 0) projection = gemm_operand(own.back()).t();
     if (!layers.biased) return;
     // A GRU's reset gate scales its hidden bias. In the other cells the two simply add.
-    const bool apart = layers.cell == Cell::kGru;
-    input_bias = apart ? widened(own[2]) : widened(own[2]).add(own[3]);
-    if (apart) hidden_bias = widened(own[3]);
+    const bool keeps_biases_apart = layers.cell == Cell::kGru;
+    input_bias = keeps_biases_apart ? widened(own[2]) : widened(own[2]).add(own[3]);
+    if (keeps_biases_apart) hidden_bias = widened(own[3]);
   }
 
   Tensor input, hidden, projection, input_bias, hidden_bias;
 };
 
-// `states` starts as hx and cx, and ends as hy and cy. A sequence's row changes only at its steps,
-// which suits both directions.
-void run_unit(const RecurrentRun& run, const Unit& unit, bool reversed, const Tensor& input,
+// Runs one layer in one direction. `states` starts as hx and cx, and ends as hy and cy. A step
+// updates only the rows of the sequences that reach it, so the other rows keep their first or last
+// state.
+void run_unit(const RecurrentRun& run, const UnitWeights& unit, bool reversed, const Tensor& input,
               const States& states, const Tensor& output) {
   const ScalarType compute = compute_dtype(input.scalar_type());
   const int64_t width = unit.input.size(1);
@@ -43,14 +45,14 @@ void run_unit(const RecurrentRun& run, const Unit& unit, bool reversed, const Te
     const int64_t batch = run.batch_sizes[reversed ? steps - 1 - step : step];
     const int64_t first = reversed ? input.size(0) - done - batch : done;
     done += batch;
-    const auto going = [&](const Tensor& rows) {
+    const auto active = [&](const Tensor& rows) {
       return rows.defined() ? rows.narrow(0, 0, batch) : rows;
     };
-    const States now{going(states.h), going(states.c)};
-    multiply_into(going(from_hidden), now.h, unit.hidden, {.bias = unit.hidden_bias});
-    advance_cell(run.layers.cell, from_input.narrow(0, first, batch), going(from_hidden), now,
-                 {going(unprojected), now.c});
-    if (unit.projection.defined()) multiply_into(now.h, going(unprojected), unit.projection);
+    const States now{active(states.h), active(states.c)};
+    multiply_into(active(from_hidden), now.h, unit.hidden, {.bias = unit.hidden_bias});
+    advance_cell(run.layers.cell, from_input.narrow(0, first, batch), active(from_hidden), now,
+                 {active(unprojected), now.c});
+    if (unit.projection.defined()) multiply_into(now.h, active(unprojected), unit.projection);
     output.narrow(0, first, batch).copy_(now.h);
   }
 }
@@ -68,16 +70,17 @@ void advance_cell(Cell cell, const Tensor& from_input, const Tensor& from_hidden
   const auto sum = [&](Expression& e, int gate) { return e.input(x[gate]) + e.input(h[gate]); };
   const ScalarType compute = compute_dtype(from_input.scalar_type());
   Expression e(compute, after.h.scalar_type());
-  if (cell == Cell::kLstm) {
+  if (cell == Cell::kLstm) {  // The gates are input, forget, cell and output.
     Expression c(compute, after.c.scalar_type());
     (sigmoid(sum(c, 1)) * c.input(before.c) + sigmoid(sum(c, 0)) * tanh(sum(c, 2)))
         .write_to(after.c);
     (sigmoid(sum(e, 3)) * tanh(e.input(after.c))).write_to(after.h);
-  } else if (cell == Cell::kGru) {
+  } else if (cell == Cell::kGru) {  // The gates are reset, update and new.
     const Term candidate = tanh(e.input(x[2]) + sigmoid(sum(e, 0)) * e.input(h[2]));
     (candidate + sigmoid(sum(e, 1)) * (e.input(before.h) - candidate)).write_to(after.h);
   } else {
-    (cell == Cell::kRelu ? relu(sum(e, 0)) : tanh(sum(e, 0))).write_to(after.h);
+    const Term activated = cell == Cell::kRelu ? relu(sum(e, 0)) : tanh(sum(e, 0));
+    activated.write_to(after.h);
   }
 }
 
@@ -92,7 +95,7 @@ void run_native_recurrent(const RecurrentRun& run, TensorList weights) {
     const Tensor output = direct ? run.output : rows.new_empty(run.output.sizes());
     for (int64_t direction = 0; direction < layers.directions; ++direction) {
       const int64_t index = layer * layers.directions + direction;
-      run_unit(run, Unit(layers, weights, index), direction == 1, rows,
+      run_unit(run, UnitWeights(layers, weights, index), direction == 1, rows,
                {h[index], c.defined() ? c[index] : c},
                output.narrow(1, direction * layers.output_size(), layers.output_size()));
     }

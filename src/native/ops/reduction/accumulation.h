@@ -5,12 +5,13 @@
 
 namespace tenon::native {
 
-/// The dtype asked for, or that of self with integers and bool widened to int64.
+/// Returns the dtype that was asked for, or else self's, with integers and bool widened to int64.
 inline ScalarType sum_dtype(const Tensor& self, std::optional<ScalarType> dtype) {
   return dtype.value_or(self.is_floating_point() ? self.scalar_type() : kLong);
 }
 
-/// `self` cast to `dtype`, unless loading it as it is gives the same values in the same arithmetic.
+/// Returns `self` cast to `dtype`. It skips the cast if that would change neither the values nor
+/// the compute dtype, since the reduction engine widens the elements as it loads them.
 inline Tensor accumulable(const Tensor& self, ScalarType dtype) {
   const ScalarType own = self.scalar_type();
   const bool exact =

@@ -5,6 +5,7 @@
 namespace tenon::native {
 namespace {
 
+// Without a dim, every dimension is reduced.
 uint64_t mask_of(const Tensor& self, std::optional<int64_t> dim) {
   return dim ? dim_mask(*dim, self.dim()) : ~uint64_t{0};
 }

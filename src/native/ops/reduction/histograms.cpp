@@ -17,9 +17,11 @@ Tensor bincount(const Tensor& self, const Tensor& weights, int64_t minlength) {
   if (self.numel() == 0) return self.new_zeros(minlength, kLong);
   const auto smallest = self.min().item<int64_t>();
   TENON_CHECK(smallest >= 0, "expected elements of self that are not negative, got {}", smallest);
-  const Tensor terms = !weights.defined()
-                           ? tenon::ones_like(self, kLong)
-                           : weights.to(weights.scalar_type() == kFloat ? kFloat : kDouble);
+  // As in ATen, weights of any dtype other than float32 are summed in float64.
+  const auto summable = [&] {
+    return weights.to(weights.scalar_type() == kFloat ? kFloat : kDouble);
+  };
+  const Tensor terms = weights.defined() ? summable() : tenon::ones_like(self, kLong);
   return terms.new_zeros(std::max(minlength, self.max().item<int64_t>() + 1))
       .index_add_(0, self.to(kLong), terms);
 }
@@ -38,9 +40,9 @@ Tensor histc(const Tensor& self, int64_t bins, const Scalar& min, const Scalar& 
   const Tensor margin = (low == high).type_as(low);
   low -= margin;
   high += margin;
-  const Tensor places = (values - low).mul_(bins).div_(high - low).nan_to_num_();
+  const Tensor positions = (values - low).mul_(bins).div_(high - low).nan_to_num_();
   return self.new_zeros(bins, kLong)
-      .index_add_(0, places.to(kLong).clamp_(0, bins - 1),
+      .index_add_(0, positions.to(kLong).clamp_(0, bins - 1),
                   ((values >= low) & (values <= high)).to(kLong))
       .to(self.scalar_type());
 }

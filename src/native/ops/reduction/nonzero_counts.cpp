@@ -5,7 +5,7 @@
 namespace tenon::native {
 namespace {
 
-// Here an empty list means no dimension.
+// Unlike in other reductions, an empty list of dims reduces nothing in `any` and `all`.
 uint64_t listed_mask(const Tensor& self, OptionalIntArrayRef dim) {
   return dim ? dim_mask(*dim, self.dim()) : ~uint64_t{0};
 }
@@ -29,7 +29,7 @@ TensorSpec truth_meta(const Tensor& self, OptionalIntArrayRef dim, bool keepdim)
           self.scalar_type() == kByte ? kByte : kBool};
 }
 
-// The count is stored as a bool, whose byte is also the uint8 answer.
+// Storing the count as a bool gives 0 or 1, which is also the right byte for a uint8 result.
 void any_kernel(const Tensor& self, OptionalIntArrayRef dim, bool, const Tensor& out) {
   reduce(Reducer::kCountNonzero, self, listed_mask(self, dim), out.view(kBool));
 }

@@ -10,11 +10,12 @@ namespace tenon::native {
 namespace {
 
 constexpr int64_t kChunk = 16;
-constexpr int64_t kEnoughColumns = 1 << 16;  // To fill a GPU with one thread for each.
+// This many independent scans fill a GPU with one thread each, so they need no chunks.
+constexpr int64_t kEnoughColumns = 1 << 16;
 
 struct Series {
   Tensor values;
-  Tensor places = {};
+  Tensor indices = {};  // Only cummax and cummin have these.
 };
 
 void scan(kernel::ScanKind kind, const Series& input, const Series& out,
@@ -25,13 +26,13 @@ void scan(kernel::ScanKind kind, const Series& input, const Series& out,
   const std::array<int64_t, 3> space = {outer, ceil_div(length, chunk), inner};
   Each each(input.values);
   const auto describe = [&](const Series& series) {
-    return kernel::Scan::Series{each.address(series.values), each.address(series.places)};
+    return kernel::Scan::Series{each.address(series.values), each.address(series.indices)};
   };
   kernel::Scan work{describe(input), {}, {}, length, inner, chunk, space[1]};
   Series carries;
   if (space[1] > 1) {
     carries.values = input.values.new_empty(space, compute_dtype(input.values.scalar_type()));
-    if (out.places.defined()) carries.places = out.places.new_empty(space);
+    if (out.indices.defined()) carries.indices = out.indices.new_empty(space);
     work.carries = describe(carries);
     each.run(work, space, {.variant = kind});
     scan(kind, carries, carries, space);

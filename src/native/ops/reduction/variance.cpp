@@ -10,8 +10,8 @@ namespace {
 using Correction = std::optional<Scalar>;
 using Pair = std::tuple<Tensor, Tensor>;
 
-void spread(Reducer reducer, const Tensor& self, OptionalIntArrayRef dim,
-            const Correction& correction, const Tensor& out, const Tensor& mean) {
+void reduce_moments(Reducer reducer, const Tensor& self, OptionalIntArrayRef dim,
+                    const Correction& correction, const Tensor& out, const Tensor& mean) {
   reduce(reducer, self, reduction_mask(dim, self.dim()), out, mean,
          {.parameter = correction.value_or(1).toDouble()});
 }
@@ -33,12 +33,12 @@ std::array<TensorSpec, 2> spread_and_mean_meta(const Tensor& self, OptionalIntAr
 #define TENON_SPREAD(name, reducer)                                                             \
   void name##_kernel(const Tensor& self, OptionalIntArrayRef dim, const Correction& correction, \
                      bool, const Tensor& out) {                                                 \
-    spread(reducer, self, dim, correction, out, {});                                            \
+    reduce_moments(reducer, self, dim, correction, out, {});                                    \
   }                                                                                             \
   void name##_mean_kernel(const Tensor& self, OptionalIntArrayRef dim,                          \
                           const Correction& correction, bool, const Tensor& out,                \
                           const Tensor& mean) {                                                 \
-    spread(reducer, self, dim, correction, out, mean);                                          \
+    reduce_moments(reducer, self, dim, correction, out, mean);                                  \
   }                                                                                             \
   Tensor name(const Tensor& self, OptionalIntArrayRef dim, bool unbiased, bool keepdim) {       \
     return tenon::name(self, dim, Correction(unbiased ? 1 : 0), keepdim);                       \

@@ -26,10 +26,11 @@ TensorSpec searchsorted_meta(const Tensor& sorted_sequence, const Tensor& self, 
   TENON_CHECK(!side || side == "right" || (side == "left" && !right),
               R"(expected side to be "right", or "left" without right, got "{}")", *side);
   TENON_CHECK(!sizes.empty(), "expected a sorted_sequence with dimensions, got a scalar");
+  const size_t leading = sizes.size() - 1;
+  const bool has_same_rows = self.sizes().size() == sizes.size() &&
+                             self.sizes().slice(0, leading) == sizes.slice(0, leading);
   TENON_CHECK(
-      sizes.size() == 1 ||
-          (self.sizes().size() == sizes.size() &&
-           self.sizes().slice(0, sizes.size() - 1) == sizes.slice(0, sizes.size() - 1)),
+      sizes.size() == 1 || has_same_rows,
       "expected self to match sorted_sequence of shape {} but for the last size, got shape {}",
       sizes, self.sizes());
   TENON_CHECK(!out_int32 || sizes.back() < INT32_MAX,

@@ -14,7 +14,8 @@ namespace {
 
 using Pair = std::tuple<Tensor, Tensor>;
 
-// Fills the results with the first elements of the order, as many as they hold along `dim`.
+// Sorts along `dim`, and keeps as many of the first elements as the results hold. `values` may be
+// undefined. portable/order.h describes the items that are sorted.
 void sort_into(const Tensor& self, int64_t dim, bool descending, const Tensor& values,
                const Tensor& indices) {
   const auto [outer, length, inner] = around_dim(self, dim);
@@ -48,8 +49,9 @@ Pair finish(const Tensor& values, const Tensor& indices, int64_t dim, bool keepd
   return {shaped(values), shaped(indices)};
 }
 
-// The lower middle element. NaN sorts last, so the first of them follows the numbers.
-Pair middle(const Tensor& self, int64_t dim, bool keepdim, bool skip_nan) {
+// Returns the lower median and its index. Unless `skip_nan` is set, a row with a NaN gives its
+// first NaN, which sorts directly after the numbers.
+Pair median_along(const Tensor& self, int64_t dim, bool keepdim, bool skip_nan) {
   const int64_t length = length_of(self, dim);
   TENON_CHECK(length > 0, "expected elements along dim {} of self, got shape {}", dim,
               self.sizes());
@@ -60,9 +62,9 @@ Pair middle(const Tensor& self, int64_t dim, bool keepdim, bool skip_nan) {
   return finish(values.gather(dim, rank), indices.gather(dim, rank), dim, keepdim);
 }
 
-Tensor middle_of_all(const Tensor& self, bool skip_nan) {
+Tensor median_of_all(const Tensor& self, bool skip_nan) {
   if (self.numel() == 0) return self.new_full({}, self.is_floating_point() ? NAN : 0);
-  return std::get<0>(middle(self.reshape(-1), 0, /*keepdim=*/false, skip_nan));
+  return std::get<0>(median_along(self.reshape(-1), 0, /*keepdim=*/false, skip_nan));
 }
 
 }  // namespace
@@ -128,12 +130,12 @@ Pair kthvalue(const Tensor& self, int64_t k, int64_t dim, bool keepdim) {
 }
 
 Pair median(const Tensor& self, int64_t dim, bool keepdim) {
-  return middle(self, dim, keepdim, /*skip_nan=*/false);
+  return median_along(self, dim, keepdim, /*skip_nan=*/false);
 }
 Pair nanmedian(const Tensor& self, int64_t dim, bool keepdim) {
-  return middle(self, dim, keepdim, /*skip_nan=*/true);
+  return median_along(self, dim, keepdim, /*skip_nan=*/true);
 }
-Tensor median(const Tensor& self) { return middle_of_all(self, /*skip_nan=*/false); }
-Tensor nanmedian(const Tensor& self) { return middle_of_all(self, /*skip_nan=*/true); }
+Tensor median(const Tensor& self) { return median_of_all(self, /*skip_nan=*/false); }
+Tensor nanmedian(const Tensor& self) { return median_of_all(self, /*skip_nan=*/true); }
 
 }  // namespace tenon::native

@@ -10,8 +10,9 @@ namespace {
 
 using Triple = std::tuple<Tensor, Tensor, Tensor>;
 
-// The runs of equal slices along `dim`, after sorting them if asked to. Results that were not asked
-// for are empty.
+// Finds the runs of equal slices along `dim`, after sorting the slices if `sorts` is set. Returns
+// one slice of each run, the run of each slice, and the lengths. Results that were not asked for
+// are empty.
 Triple group(const Tensor& self, int64_t dim, bool sorts, bool return_inverse, bool return_counts) {
   const int64_t count = self.size(dim);
   const TensorOptions indices = self.options().dtype(kLong);
@@ -23,7 +24,7 @@ Triple group(const Tensor& self, int64_t dim, bool sorts, bool return_inverse, b
   Tensor rows = slices.reshape({count, -1});
   Tensor order = tenon::arange(count, indices);
   if (sorts) {
-    // Stable sorts by each column, the last first, order the rows.
+    // A stable sort by each column, from the last to the first, orders the rows lexicographically.
     for (int64_t column = rows.size(1); column-- > 0;)
       order = order.take(rows.select(1, column).take(order).argsort());
     rows = rows.index_select(0, order);

@@ -124,11 +124,11 @@ Tensor slice(const Tensor& self, int64_t dim, std::optional<int64_t> start,
              std::optional<int64_t> end, int64_t step) {
   TENON_CHECK(step > 0, "expected a positive step, got {}", step);
   const int64_t size = self.size(dim);
-  const auto place = [&](int64_t index) {
+  const auto clamped = [&](int64_t index) {
     return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size);
   };
-  const int64_t first = place(start.value_or(0));
-  const int64_t span = place(end.value_or(size)) - first;
+  const int64_t first = clamped(start.value_or(0));
+  const int64_t span = clamped(end.value_or(size)) - first;
   dim = wrap_dim(dim, self.dim());
   Shape sizes(self.sizes());
   Shape strides(self.strides());
@@ -244,9 +244,10 @@ std::vector<Tensor> meshgrid(TensorList tensors, std::string_view indexing) {
     TENON_CHECK(tensor.dim() <= 1 && tensor.scalar_type() == tensors[0].scalar_type(),
                 "expected {} tensors of at most 1 dimension, got {} of shape {}",
                 tensors[0].dtype(), tensor.dtype(), tensor.sizes());
-    const size_t place = axes.size();
+    const size_t position = axes.size();
+    const bool is_swapped = indexing == "xy" && tensors.size() > 1 && position < 2;
     Shape shape(tensors.size(), 1);
-    shape[indexing == "xy" && tensors.size() > 1 && place < 2 ? 1 - place : place] = tensor.numel();
+    shape[is_swapped ? 1 - position : position] = tensor.numel();
     axes.push_back(tensor.view(shape));
   }
   return native::broadcast_tensors(axes);

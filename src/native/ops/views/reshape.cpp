@@ -4,7 +4,7 @@
 namespace tenon::native {
 namespace {
 
-// `shape` with its -1, if any, worked out.
+// Returns `shape` with any -1 replaced by the size that gives `numel` elements.
 Shape inferred(IntArrayRef shape, int64_t numel, const char* name) {
   Shape sizes(shape);
   int64_t* unknown = std::find(sizes.begin(), sizes.end(), -1);
@@ -19,8 +19,8 @@ Shape inferred(IntArrayRef shape, int64_t numel, const char* name) {
   return sizes;
 }
 
-// The old dimensions fall into runs that are even in memory. A view exists if no new dimension
-// straddles two runs.
+// Returns the strides of a view with these sizes, if there is one. The old dimensions fall into
+// runs whose elements are evenly spaced in memory, and no new dimension may straddle two runs.
 std::optional<Shape> view_strides(const TensorImpl& old, const Shape& sizes) {
   if (old.numel == 0 && old.sizes == sizes) return old.strides;
   if (old.numel == 0 || old.sizes.empty()) return dense_strides(sizes);
@@ -42,6 +42,7 @@ std::optional<Shape> view_strides(const TensorImpl& old, const Shape& sizes) {
   return strides;
 }
 
+// Returns `sizes` with those from `first` to `last`, inclusive, replaced.
 Shape spliced(IntArrayRef sizes, int64_t first, int64_t last, IntArrayRef replacement) {
   Shape shape(sizes.slice(0, first));
   shape.append(replacement);

@@ -6,7 +6,8 @@
 namespace tenon::native {
 namespace {
 
-// Each piece takes memory, however few bytes an expanded or empty tensor has.
+// Each piece is a tensor handle that takes memory, even if the tensor is expanded or empty, so the
+// number of pieces is limited.
 int64_t checked_pieces(int64_t count) {
   TENON_CHECK(count <= 1 << 24, "expected at most 2^24 pieces, got {}", count);
   return count;

@@ -5,6 +5,7 @@
 namespace tenon::native {
 namespace {
 
+// Writes `src` to `part`, which is a view of `copy`, and returns `copy`.
 Tensor replaced(const Tensor& copy, const Tensor& part, const Tensor& src) {
   TENON_CHECK(src.sizes() == part.sizes(), "expected src of shape {}, got {}", part.sizes(),
               src.sizes());
@@ -19,12 +20,12 @@ bool repeats_elements(const Tensor& self) {
   return false;
 }
 
-// The number of elements from the start of the storage to the end of the view.
+// Returns the number of elements from the start of the storage to the end of the view.
 int64_t extent_of(const Tensor& view) {
   return storage_bytes(view.sizes(), view.strides(), view.storage_offset(), 1);
 }
 
-// With the strides of self, unless it repeats elements.
+// Returns a copy with the strides of self, or a dense one if self repeats elements.
 Tensor strided_copy(const Tensor& self) {
   if (repeats_elements(self)) return self.clone();
   return self.new_empty_strided(self.sizes(), self.strides()).copy_(self);
