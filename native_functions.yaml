@@ -1,4 +1,597 @@
 # Tenon's operators, in ATen's schema syntax. docs/adding-an-operator.md describes the keys.
+#
+# Each section is named after the folder of src/native/ops that implements its entries. A gradient
+# stands directly after its forward operator.
+
+# ==================================================================================================
+# views
+# Unless an entry says otherwise, its result shares the elements of self.
+# ==================================================================================================
+
+# Reshaping
+- func: as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a)
+  doc: A view with these sizes, strides and offset into the storage, which must hold it.
+  variants: [function, method]
+  tags: [reads_strides, selects]
+- func: alias(Tensor(a) self) -> Tensor(a)
+  doc: A new handle with the same sizes and strides.
+  variants: [function, method]
+  tags: [selects]
+- func: detach(Tensor(a) self) -> Tensor(a)
+  alias_of: alias
+- func: lift_fresh(Tensor(a) self) -> Tensor(a)
+  doc: A view of all of self.
+  native: alias
+  tags: [selects]
+- func: view(Tensor(a) self, SymInt[] size) -> Tensor(a)
+  doc: The elements in another shape, with at most one size of -1. Throws if that needs a copy.
+  variants: [method]
+  tags: [selects]
+- func: view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)
+  doc: The same bytes as another dtype; the last size scales to match.
+  variants: [method]
+  tags: [reads_strides]
+- func: _unsafe_view(Tensor self, SymInt[] size) -> Tensor
+  alias_of: view
+  variants: [function, out]
+  tags: [view, selects]
+- func: reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)
+  doc: A view if there is one, else a copy.
+  variants: [function, method]
+  tags: [selects]
+- func: view_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  doc: view(other.sizes()).
+  variants: [method]
+  flags: [mixed_devices]
+  tags: [selects]
+  shape_only: [other]
+- func: reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  doc: reshape(other.sizes()).
+  variants: [method]
+  flags: [mixed_devices]
+  tags: [selects]
+  shape_only: [other]
+- func: flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
+  doc: Reshapes the dimensions from start_dim to end_dim into one.
+  variants: [function, method]
+  tags: [selects]
+- func: unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)
+  doc: Splits dim into these sizes.
+  variants: [function, method]
+  tags: [selects]
+- func: ravel(Tensor(a) self) -> Tensor(a)
+  doc: The elements as a contiguous vector.
+  variants: [function, method]
+  tags: [selects]
+
+# Broadcasting
+- func: expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)
+  doc: Repeats dimensions of size 1 with a stride of 0. A size of -1 stays.
+  variants: [method]
+  tags: [selects]
+- func: expand_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  doc: expand(other.sizes()).
+  variants: [method]
+  flags: [mixed_devices]
+  tags: [selects]
+  shape_only: [other]
+- func: broadcast_to(Tensor(a) self, SymInt[] size) -> Tensor(a)
+  doc: Another name for `expand`.
+  variants: [function, method]
+  tags: [selects]
+- func: broadcast_tensors(Tensor[] tensors) -> Tensor[]
+  doc: Views of the tensors in their common shape.
+  flags: [mixed_devices]
+  tags: [view, selects]
+- func: meshgrid(Tensor[] tensors) -> Tensor[]
+  doc: Views that repeat each vector over the grid of all. "xy" swaps the first two dimensions.
+  tags: [view, selects]
+- func: meshgrid.indexing(Tensor[] tensors, *, str indexing) -> Tensor[]
+  like: meshgrid
+
+# Reordering, adding and dropping dimensions
+- func: permute(Tensor(a) self, int[] dims) -> Tensor(a)
+  doc: Reorders the dimensions.
+  variants: [function, method]
+  tags: [selects]
+- func: movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
+  doc: A view with dimensions moved, and the others in their order.
+  variants: [function, method]
+  tags: [selects]
+- func: movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)
+  like: movedim.intlist
+- func: moveaxis.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
+  alias_of: movedim.intlist
+- func: moveaxis.int(Tensor(a) self, int source, int destination) -> Tensor(a)
+  alias_of: movedim.int
+- func: transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
+  doc: Swaps two dimensions.
+  variants: [function, method]
+  tags: [selects]
+- func: swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
+  alias_of: transpose.int
+- func: swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)
+  alias_of: transpose.int
+- func: t(Tensor(a) self) -> Tensor(a)
+  doc: Swaps the two dimensions of a matrix; lower ranks stay.
+  variants: [function, method]
+  tags: [selects]
+- func: mT(Tensor(a) self) -> Tensor(a)
+  doc: A view with the last two dimensions swapped.
+  variants: [method]
+  tags: [selects]
+- func: mH(Tensor(a) self) -> Tensor(a)
+  doc: Another name for `mT`, as every dtype is real.
+  variants: [method]
+  native: mT
+  tags: [selects]
+- func: adjoint(Tensor(a) self) -> Tensor(a)
+  like: mH
+  variants: [function, method]
+- func: numpy_T(Tensor(a) self) -> Tensor(a)
+  doc: A view with the dimensions reversed, which is `self.T` in Python.
+  variants: [method]
+  tags: [selects]
+- func: squeeze(Tensor(a) self) -> Tensor(a)
+  doc: 'Drops dimensions of size 1: all, or those named.'
+  variants: [function, method]
+  tags: [selects]
+- func: squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)
+  like: squeeze
+- func: squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)
+  like: squeeze
+- func: unsqueeze(Tensor(a) self, int dim) -> Tensor(a)
+  doc: Inserts a dimension of size 1.
+  variants: [function, method]
+  tags: [selects]
+- func: atleast_1d(Tensor self) -> Tensor
+  doc: A scalar as [1]; any other tensor as it is.
+  tags: [view, selects]
+- func: atleast_1d.Sequence(Tensor[] tensors) -> Tensor[]
+  doc: atleast_1d of each.
+  tags: [view, selects]
+- func: atleast_2d(Tensor self) -> Tensor
+  doc: A scalar or a vector as [1, N]; any other tensor as it is.
+  tags: [view, selects]
+- func: atleast_2d.Sequence(Tensor[] tensors) -> Tensor[]
+  doc: atleast_2d of each.
+  tags: [view, selects]
+- func: atleast_3d(Tensor self) -> Tensor
+  doc: The result of atleast_2d, a matrix becoming [M, N, 1].
+  tags: [view, selects]
+- func: atleast_3d.Sequence(Tensor[] tensors) -> Tensor[]
+  doc: atleast_3d of each.
+  tags: [view, selects]
+
+# Slicing
+- func: select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)
+  doc: Fixes dim at one index, and drops it.
+  variants: [function, method]
+  tags: [selects]
+- func: slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor(a)
+  doc: The indices start, start + step... short of end along dim, clamped as in Python.
+  variants: [function, method]
+  tags: [selects]
+- func: narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)
+  doc: length indices from start along dim.
+  variants: [function, method]
+  tags: [selects]
+- func: narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)
+  doc: narrow from a start that is a 0-d tensor.
+  variants: [function, method]
+  tags: [data_dependent, selects]
+- func: diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)
+  doc: A view of a diagonal, as the last dimension.
+  variants: [function, method]
+  tags: [selects]
+- func: unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)
+  doc: A view of the windows along a dimension, each as a new last dimension.
+  variants: [method]
+  tags: [selects]
+
+# Splitting
+- func: split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]
+  doc: Pieces of split_size along dim; the last may be shorter.
+  variants: [function, method]
+  tags: [selects]
+- func: split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]
+  doc: Views of these sizes along dim.
+  variants: [function, method]
+  tags: [selects]
+- func: split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]
+  doc: Pieces of these sizes along dim.
+  variants: [function, method]
+  tags: [selects]
+- func: chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]
+  doc: At most so many views along dim, of one size but for the last.
+  variants: [function, method]
+  tags: [selects]
+- func: tensor_split.sections(Tensor(a -> *) self, SymInt sections, int dim=0) -> Tensor(a)[]
+  doc: >
+    Views along dim: so many of near-equal size, or cut at these indices.
+  variants: [function, method]
+  tags: [selects]
+- func: tensor_split.indices(Tensor(a -> *) self, SymInt[] indices, int dim=0) -> Tensor(a)[]
+  like: tensor_split.sections
+- func: tensor_split.tensor_indices_or_sections(Tensor(a -> *) self, Tensor tensor_indices_or_sections, int dim=0) -> Tensor(a)[]
+  like: tensor_split.sections
+  flags: [mixed_devices]
+  tags: [data_dependent, selects]
+- func: unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]
+  doc: A view for each index of dim.
+  variants: [function, method]
+  tags: [selects]
+
+# Changing a tensor's sizes and strides in place
+- func: as_strided_(Tensor(a!) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a!)
+  doc: Makes self the view that `as_strided` gives.
+  variants: [function, method]
+  tags: [reads_strides, selects]
+- func: squeeze_(Tensor(a!) self) -> Tensor(a!)
+  doc: Makes self the view that `squeeze` gives.
+  variants: [method]
+  tags: [selects]
+- func: squeeze_.dim(Tensor(a!) self, int dim) -> Tensor(a!)
+  like: squeeze_
+- func: squeeze_.dims(Tensor(a!) self, int[] dim) -> Tensor(a!)
+  like: squeeze_
+- func: unsqueeze_(Tensor(a!) self, int dim) -> Tensor(a!)
+  doc: Makes self the view that `unsqueeze` gives.
+  variants: [method]
+  tags: [selects]
+- func: transpose_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)
+  doc: Makes self the view that `transpose` gives.
+  variants: [method]
+  tags: [selects]
+- func: swapdims_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)
+  alias_of: transpose_
+- func: swapaxes_(Tensor(a!) self, int axis0, int axis1) -> Tensor(a!)
+  alias_of: transpose_
+- func: t_(Tensor(a!) self) -> Tensor(a!)
+  doc: Makes self the view that `t` gives.
+  variants: [method]
+  tags: [selects]
+- func: detach_(Tensor(a!) self) -> Tensor(a!)
+  doc: >
+    Does nothing: Tenon has no autograd.
+  variants: [function, method]
+  tags: [selects]
+- func: resize_(Tensor(a!) self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor(a!)
+  doc: Gives self these sizes, keeping the bytes that fit. Borrowed memory cannot grow.
+  variants: [method]
+  tags: [reads_strides]
+  autogen: [resize, resize.out]
+- func: resize_as_(Tensor(a!) self, Tensor the_template, *, MemoryFormat? memory_format=None) -> Tensor(a!)
+  doc: resize_ to the sizes of the_template. The format Preserve takes its order of dimensions too.
+  variants: [function, method]
+  flags: [mixed_devices]
+  tags: [reads_strides]
+  shape_only: [the_template]
+  autogen: [resize_as, resize_as.out]
+
+# Copies with one part replaced
+- func: select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor
+  doc: A copy of self whose `select` holds src.
+  variants: [function, method, out]
+  tags: [fresh, selects]
+- func: slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor
+  doc: A copy of self whose `slice` holds src.
+  variants: [function, method, out]
+  tags: [fresh, selects]
+- func: diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor
+  doc: A copy of self whose `diagonal` holds src.
+  variants: [function, method, out]
+  tags: [fresh, selects]
+- func: as_strided_scatter(Tensor self, Tensor src, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor
+  doc: A copy of self, with the same strides and storage offset, whose `as_strided` holds src.
+  variants: [function, method, out]
+  tags: [reads_strides, selects]
+
+# Sizes and strides as operators
+- func: sym_size.int(Tensor self, int dim) -> SymInt
+  doc: The size of dim.
+  shape_only: [self]
+- func: sym_stride.int(Tensor self, int dim) -> SymInt
+  doc: The stride of dim.
+  tags: [reads_strides]
+  shape_only: [self]
+- func: sym_numel(Tensor self) -> SymInt
+  doc: The number of elements.
+  shape_only: [self]
+- func: sym_storage_offset(Tensor self) -> SymInt
+  doc: The storage offset.
+  tags: [reads_strides]
+  shape_only: [self]
+- func: sym_is_contiguous(Tensor self, MemoryFormat memory_format=contiguous_format) -> SymBool
+  doc: Whether self is dense in a format.
+  tags: [reads_strides]
+  shape_only: [self]
+
+# ==================================================================================================
+# creation
+# Unless the options say otherwise, a result is float32 on the CPU, or has the dtype and the device
+# of self.
+# ==================================================================================================
+
+# Uninitialised and constant tensors
+- func: empty.memory_format(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: An uninitialised tensor.
+  variants: [function, out]
+  out_name: out
+  tags: [fresh]
+- func: empty_strided(SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: An uninitialised tensor with these strides.
+  variants: [function, out]
+  tags: [fresh]
+- func: empty_permuted(SymInt[] size, int[] physical_layout, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: An uninitialised tensor whose dimensions lie in memory in this order, the slowest first.
+  variants: [function, out]
+  tags: [fresh]
+- func: zeros(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A tensor of zeros.
+  variants: [function, out]
+  tags: [fresh]
+- func: ones(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A tensor of ones.
+  variants: [function, out]
+  tags: [fresh]
+- func: full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A tensor of one value, whose kind decides the default dtype.
+  variants: [function, out]
+  tags: [fresh]
+- func: scalar_tensor(Scalar s, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: A 0-d tensor.
+  variants: [function, out]
+  tags: [fresh]
+- func: empty_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: An uninitialised tensor with the sizes and the order of dimensions of self.
+  variants: [function, out]
+  tags: [fresh]
+  shape_only: [self]
+- func: new_empty(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: An uninitialised tensor with the options of self.
+  variants: [method, out]
+  tags: [fresh]
+  shape_only: [self]
+- func: zeros_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Zeros with the sizes and the order of dimensions of self.
+  variants: [function, out]
+  tags: [fresh]
+  shape_only: [self]
+- func: new_zeros(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Zeros with the options of self.
+  variants: [method, out]
+  tags: [fresh]
+  shape_only: [self]
+- func: ones_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Ones with the sizes and the order of dimensions of self.
+  variants: [function, out]
+  tags: [fresh]
+  shape_only: [self]
+- func: new_ones(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Ones with the options of self.
+  variants: [method, out]
+  tags: [fresh]
+  shape_only: [self]
+- func: full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: One value with the sizes and the order of dimensions of self.
+  variants: [function, out]
+  tags: [fresh]
+  shape_only: [self]
+- func: new_full(Tensor self, SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: One value with the options of self.
+  variants: [method, out]
+  tags: [fresh]
+  shape_only: [self]
+- func: new_empty_strided(Tensor self, SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: An uninitialised tensor with these strides and the options of self.
+  variants: [method, out]
+  tags: [fresh]
+  shape_only: [self]
+- func: eye(SymInt n, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Ones on the diagonal, zeros elsewhere.
+  variants: [function, out]
+  tags: [fresh]
+- func: eye.m(SymInt n, SymInt m, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: eye
+
+# Ranges and indices
+- func: arange(Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: start, start + step... short of end. Integers give int64.
+  variants: [function, out]
+  tags: [fresh]
+- func: arange.start(Scalar start, Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: arange
+  variants: [function]
+- func: arange.start_step(Scalar start, Scalar end, Scalar step=1, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: arange
+  out_name: start_out
+  no_default: [step]
+- func: linspace(Scalar start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: steps evenly spaced values from start to end.
+  variants: [function, out]
+  tags: [fresh]
+- func: linspace.Tensor_Tensor(Tensor start, Tensor end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: linspace with ends that are 0-d tensors. Waits for a GPU that holds one.
+  variants: [function, out]
+  flags: [mixed_devices]
+  tags: [fresh, data_dependent]
+- func: linspace.Tensor_Scalar(Tensor start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: linspace.Tensor_Tensor
+- func: linspace.Scalar_Tensor(Scalar start, Tensor end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: linspace.Tensor_Tensor
+- func: logspace(Scalar start, Scalar end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: base to the power of linspace(start, end, steps).
+  variants: [function, out]
+  tags: [fresh]
+- func: logspace.Tensor_Tensor(Tensor start, Tensor end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: logspace with ends that are 0-d tensors. Waits for a GPU that holds one.
+  variants: [function, out]
+  flags: [mixed_devices]
+  tags: [fresh, data_dependent]
+- func: logspace.Tensor_Scalar(Tensor start, Scalar end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: logspace.Tensor_Tensor
+- func: logspace.Scalar_Tensor(Scalar start, Tensor end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: logspace.Tensor_Tensor
+- func: tril_indices(int row, int col, int offset=0, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: The rows and the columns of the elements that `tril` keeps, as [2, count].
+  variants: [function, out]
+  tags: [fresh]
+- func: triu_indices(int row, int col, int offset=0, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: The rows and the columns of the elements that `triu` keeps, as [2, count].
+  variants: [function, out]
+  tags: [fresh]
+
+# Uniform, normal and integer random numbers
+- func: uniform_(Tensor(a!) self, float from=0, float to=1, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self uniformly from [from, to).
+  variants: [method]
+  dtypes: floating
+  tags: [random]
+  autogen: [uniform, uniform.out]
+- func: normal_(Tensor(a!) self, float mean=0, float std=1, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self from a normal distribution.
+  variants: [method]
+  dtypes: floating
+  tags: [random]
+  autogen: [normal_functional]
+- func: random_.from(Tensor(a!) self, int from, int? to, *, Generator? generator=None) -> Tensor(a!)
+  doc: >
+    Fills self with integers from [from, to). Without to, up to the largest that the dtype holds
+    exactly.
+  variants: [method]
+  tags: [random]
+  autogen: [random.from, random.from_out]
+- func: random_.to(Tensor(a!) self, int to, *, Generator? generator=None) -> Tensor(a!)
+  like: random_.from
+  autogen: [random.to, random.to_out]
+- func: random_(Tensor(a!) self, *, Generator? generator=None) -> Tensor(a!)
+  like: random_.from
+  autogen: [random, random.out]
+- func: rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Uniform in [0, 1).
+  variants: [function, out]
+  tags: [fresh, random]
+- func: rand.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: rand
+- func: randn(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Standard normal.
+  variants: [function, out]
+  tags: [fresh, random]
+- func: randn.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: randn
+- func: rand_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Uniform in [0, 1), like self.
+  variants: [function, out]
+  tags: [fresh, random]
+  shape_only: [self]
+- func: rand_like.generator(Tensor self, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  like: rand_like
+- func: randn_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Standard normal, like self.
+  variants: [function, out]
+  tags: [fresh, random]
+  shape_only: [self]
+- func: randn_like.generator(Tensor self, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  like: randn_like
+- func: randint(SymInt high, SymInt[] size, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Integers from [low, high); int64 by default.
+  variants: [function, out]
+  tags: [fresh, random]
+- func: randint.generator(SymInt high, SymInt[] size, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: randint
+- func: randint.low(SymInt low, SymInt high, SymInt[] size, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: randint
+- func: randint.low_generator(SymInt low, SymInt high, SymInt[] size, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: randint
+- func: randint_like(Tensor self, SymInt high, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Integers from [low, high), like self.
+  variants: [function, out]
+  tags: [fresh, random]
+  shape_only: [self]
+- func: randint_like.generator(Tensor self, SymInt high, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  like: randint_like
+- func: randint_like.low_dtype(Tensor self, SymInt low, SymInt high, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  like: randint_like
+- func: randint_like.low_generator_dtype(Tensor self, SymInt low, SymInt high, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  like: randint_like
+- func: randint_like.Tensor(Tensor self, Tensor high, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Integers in [0, high), like self. high is 0-d and on the CPU.
+  variants: [function, out]
+  out_name: Tensor_out
+  tags: [fresh, random, data_dependent]
+  shape_only: [self]
+- func: randint_like.Tensor_generator(Tensor self, Tensor high, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  like: randint_like.Tensor
+
+# Other distributions
+- func: bernoulli(Tensor self, *, Generator? generator=None) -> Tensor
+  doc: 1 with probability p, or that in self; else 0.
+  variants: [function, method, out]
+  tags: [fresh, random]
+- func: bernoulli.p(Tensor self, float p, *, Generator? generator=None) -> Tensor
+  like: bernoulli
+  variants: [function, method]
+- func: bernoulli.Tensor(Tensor self, Tensor p, *, Generator? generator=None) -> Tensor
+  like: bernoulli
+  variants: [function, out]
+  out_name: Tensor_out
+- func: bernoulli_.Tensor(Tensor(a!) self, Tensor p, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self with 1 with probability p, else 0.
+  variants: [method]
+  tags: [random]
+- func: bernoulli_.float(Tensor(a!) self, float p=0.5, *, Generator? generator=None) -> Tensor(a!)
+  like: bernoulli_.Tensor
+- func: exponential_(Tensor(a!) self, float lambd=1, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self from the exponential distribution of rate lambd.
+  variants: [method]
+  dtypes: floating
+  tags: [random]
+  autogen: [exponential, exponential.out]
+- func: cauchy_(Tensor(a!) self, float median=0, float sigma=1, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self from the Cauchy distribution of this median and scale.
+  variants: [method]
+  dtypes: floating
+  tags: [random]
+  autogen: [cauchy, cauchy.out]
+- func: log_normal_(Tensor(a!) self, float mean=1, float std=2, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self with values whose logarithms are normal, with this mean and deviation.
+  variants: [method]
+  dtypes: floating
+  tags: [random]
+  autogen: [log_normal, log_normal.out]
+- func: geometric_(Tensor(a!) self, float p, *, Generator? generator=None) -> Tensor(a!)
+  doc: Fills self with the number of trials up to the first success, whose probability is p.
+  variants: [method]
+  dtypes: numeric
+  tags: [random]
+  autogen: [geometric, geometric.out]
+- func: normal.Tensor_float(Tensor mean, float std=1, *, Generator? generator=None) -> Tensor
+  doc: Normal values of this mean and deviation.
+  variants: [function, out]
+  tags: [fresh, random]
+- func: normal.float_Tensor(float mean, Tensor std, *, Generator? generator=None) -> Tensor
+  like: normal.Tensor_float
+- func: normal.Tensor_Tensor(Tensor mean, Tensor std, *, Generator? generator=None) -> Tensor
+  like: normal.Tensor_float
+- func: normal.float_float(float mean, float std, SymInt[] size, *, Generator? generator=None, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: normal.Tensor_float
+- func: randperm(SymInt n, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: 0 to n - 1 in a random order.
+  variants: [function, out]
+  tags: [fresh, random]
+- func: randperm.generator(SymInt n, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: randperm
+- func: multinomial(Tensor self, SymInt num_samples, bool replacement=False, *, Generator? generator=None) -> Tensor
+  doc: Categories drawn by the weights in each row.
+  variants: [function, method, out]
+  dtypes: floating
+  tags: [fresh, random]
+
+# ==================================================================================================
+# elementwise
+# Most entries are formulas, which need no C++.
+# ==================================================================================================
 
 # Arithmetic
 - func: add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
@@ -374,8 +967,21 @@
   variants: [function, method, inplace, out]
   dtypes: integer
   formula: where(self == 0 || other == 0, 0, abs(quotient(self, maximum(greatest_common_divisor(self, other), 1)) * other))
+- func: positive(Tensor(a) self) -> Tensor(a)
+  doc: +self, which is self.
+  variants: [function, method]
+  dtypes: numeric
+  tags: [selects]
+- func: nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor
+  doc: Replaces NaN with 0 and infinities with the largest finite values, or with those given.
+  variants: [function, method, inplace, out]
+  tags: [fresh]
+- func: diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor
+  doc: The n-th difference of neighbours along dim.
+  variants: [function, method, out]
+  tags: [fresh]
 
-# Transcendental functions. Integers give float32.
+# Transcendental functions, which give float32 for integers
 - func: reciprocal(Tensor self) -> Tensor
   doc: 1 / self.
   variants: [function, method, inplace, out]
@@ -472,6 +1078,13 @@
   result: floating
   formula: tanh(self)
   tags: [bounded]
+- func: tanh_backward(Tensor grad_output, Tensor output) -> Tensor
+  doc: The gradient of tanh, from its output.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: grad_output * (1 - output * output)
 - func: asinh(Tensor self) -> Tensor
   doc: The inverse hyperbolic sine.
   variants: [function, method, inplace, out]
@@ -539,6 +1152,13 @@
   result: floating
   formula: sigmoid(self)
   tags: [bounded]
+- func: sigmoid_backward(Tensor grad_output, Tensor output) -> Tensor
+  doc: The gradient of sigmoid, from its output.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: grad_output * (1 - output) * output
 - func: special_expit(Tensor self) -> Tensor
   alias_of: sigmoid
   variants: [function, out]
@@ -616,6 +1236,17 @@
     - when: eps.value_or(-1) >= 0
       formula: log_odds(where(self < eps, eps, minimum(self, 1 - eps)))
     - formula: log_odds(self)
+- func: logit_backward(Tensor grad_output, Tensor self, float? eps=None) -> Tensor
+  doc: The gradient of logit.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  cases:
+    - when: eps >= 0
+      formula: where(self < eps || self > 1 - eps, 0, grad_output / (self * (1 - self)))
+    - formula: where(self < 0 || self > 1, log(-1), grad_output / (self * (1 - self)))
+  tags: [discontinuous]
 - func: xlogy.Tensor(Tensor self, Tensor other) -> Tensor
   doc: self * log(other), and 0 where self is.
   variants: [function, method, inplace, out]
@@ -641,7 +1272,7 @@
 - func: special_xlog1py.other_scalar(Tensor self, Scalar other) -> Tensor
   like: special_xlog1py
 
-# Comparisons and logic
+# Comparisons
 - func: eq.Tensor(Tensor self, Tensor other) -> Tensor
   doc: self == other. A number is first cast to the tensor's dtype, so for uint8 300 is 44.
   variants: [function, method, inplace, out]
@@ -763,10 +1394,12 @@
   doc: Whether the shapes and all elements are equal. Waits for a GPU.
   variants: [function, method]
   tags: [data_dependent]
-- func: nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor
-  doc: Replaces NaN with 0 and infinities with the largest finite values, or with those given.
-  variants: [function, method, inplace, out]
-  tags: [fresh]
+- func: is_nonzero(Tensor self) -> bool
+  doc: Whether the only element is not 0. Waits for a GPU.
+  variants: [function, method]
+  tags: [data_dependent]
+
+# Logic, bits and selection
 - func: logical_not(Tensor self) -> Tensor
   doc: Where self is zero.
   variants: [function, method, inplace, out]
@@ -931,6 +1564,14 @@
   formula: clamp(self, min_val, max_val)
   tags: [selects]
   check: check_bounds
+- func: hardtanh_backward(Tensor grad_output, Tensor self, Scalar min_val, Scalar max_val) -> Tensor
+  doc: The gradient of hardtanh.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: where(self <= min_val || self >= max_val, 0, grad_output)
+  tags: [discontinuous]
 - func: threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor
   doc: self where it exceeds threshold, else value.
   variants: [function, inplace, out]
@@ -938,6 +1579,14 @@
   formula: where(self <= threshold, value, self)
   tags: [discontinuous]
   check: check_bounds
+- func: threshold_backward(Tensor grad_output, Tensor self, Scalar threshold) -> Tensor
+  doc: The gradient of threshold, and with a threshold of 0 that of relu.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: numeric
+  formula: where(self <= threshold, 0, grad_output)
+  tags: [discontinuous]
 - func: gelu(Tensor self, *, str approximate='none') -> Tensor
   doc: self times the normal distribution function of self, exact ("none") or approximate ("tanh").
   variants: [function, inplace, out]
@@ -949,42 +1598,99 @@
     - when: approximate == "tanh"
       formula: 0.5 * self * (1 + tanh(0.7978845608028654 * (self + 0.044715 * self * self * self)))
   tags: [bounded]
+- func: gelu_backward(Tensor grad_output, Tensor self, *, str approximate='none') -> Tensor
+  doc: The gradient of gelu.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  expected: approximate to be "none" or "tanh"
+  cases:
+    - when: approximate == "none"
+      formula: grad_output * gelu_slope(self)
+    - when: approximate == "tanh"
+      formula: grad_output * gelu_tanh_slope(self)
 - func: leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor
   doc: self above zero, else self * negative_slope.
   variants: [function, inplace, out]
   dtypes: floating
   formula: where(self > 0, self, self * negative_slope)
   tags: [bounded]
+- func: leaky_relu_backward(Tensor grad_output, Tensor self, Scalar negative_slope, bool self_is_result) -> Tensor
+  doc: The gradient of leaky_relu.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  check: check_leaky_relu_backward
+  formula: where(self > 0, grad_output, grad_output * negative_slope)
+  tags: [discontinuous]
 - func: silu(Tensor self) -> Tensor
   doc: self * sigmoid(self).
   variants: [function, inplace, out]
   dtypes: floating
   formula: self / (1 + exp(-self))
   tags: [bounded]
+- func: silu_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of silu.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: grad_output * sigmoid(self) * (1 + self * (1 - sigmoid(self)))
 - func: mish(Tensor self) -> Tensor
   doc: self * tanh(softplus(self)).
   variants: [function, inplace, out]
   dtypes: floating
   formula: self * tanh(softplus(self))
   tags: [bounded]
+- func: mish_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of mish.
+  dtypes: floating
+  formula: grad_output * mish_slope(self)
 - func: hardsigmoid(Tensor self) -> Tensor
   doc: relu6(self + 3) / 6.
   variants: [function, inplace, out]
   dtypes: floating
   formula: clamp(self + 3, 0, 6) / 6
   tags: [bounded]
+- func: hardsigmoid_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of hardsigmoid.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: where(self > -3 && self < 3, grad_output / 6, 0)
+  tags: [discontinuous]
 - func: hardswish(Tensor self) -> Tensor
   doc: self * hardsigmoid(self).
   variants: [function, inplace, out]
   dtypes: floating
   formula: self * clamp(self + 3, 0, 6) / 6
   tags: [bounded]
+- func: hardswish_backward(Tensor grad_output, Tensor self) -> Tensor
+  doc: The gradient of hardswish.
+  dtypes: floating
+  formula: where(self <= -3, 0, where(self < 3, grad_output * (self / 3 + 0.5), grad_output))
+  tags: [discontinuous]
 - func: elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor
   doc: scale * self above zero, else scale * alpha * expm1(self * input_scale).
   variants: [function, inplace, out]
   dtypes: floating
   formula: scale * where(self > 0, self, alpha * expm1(self * input_scale))
   tags: [bounded]
+- func: elu_backward(Tensor grad_output, Scalar alpha, Scalar scale, Scalar input_scale, bool is_result, Tensor self_or_result) -> Tensor
+  doc: The gradient of elu, selu and celu, from the input or from the result.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  check: check_elu_backward
+  cases:
+    - when: is_result
+      formula: grad_output * where(self_or_result <= 0, input_scale * (self_or_result + alpha * scale), scale)
+    - formula: grad_output * scale * where(self_or_result <= 0, input_scale * alpha * exp(self_or_result * input_scale), 1)
+  tags: [discontinuous]
 - func: selu(Tensor self) -> Tensor
   doc: elu with the constants that make it self-normalising.
   variants: [function, inplace]
@@ -1004,17 +1710,47 @@
   dtypes: floating
   formula: where(self * beta > threshold, self, log1p(exp(self * beta)) / beta)
   tags: [bounded]
+- func: softplus_backward(Tensor grad_output, Tensor self, Scalar beta, Scalar threshold) -> Tensor
+  doc: The gradient of softplus.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: where(self * beta > threshold, grad_output, grad_output * sigmoid(self * beta))
+  tags: [discontinuous]
 - func: log_sigmoid(Tensor self) -> Tensor
   doc: log(sigmoid(self)), without overflow.
   variants: [function, out]
   dtypes: floating
   formula: -softplus(-self)
   tags: [well_conditioned]
+- func: log_sigmoid_forward(Tensor self) -> (Tensor output, Tensor buffer)
+  doc: log_sigmoid, and an empty buffer.
+  variants: [function, out]
+  out_name: output
+  flags: [unnamed_out]
+  dtypes: floating
+  tags: [fresh]
+- func: log_sigmoid_backward(Tensor grad_output, Tensor self, Tensor buffer) -> Tensor
+  doc: The gradient of log_sigmoid. It does not read the buffer.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  tags: [fresh]
 - func: hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor
   doc: 0 within [-lambd, lambd], else self.
   variants: [function, method, out]
   dtypes: floating
   formula: where(abs(self) <= lambd, 0, self)
+  tags: [discontinuous]
+- func: hardshrink_backward(Tensor grad_out, Tensor self, Scalar lambd) -> Tensor
+  doc: The gradient of hardshrink.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: where(abs(self) <= lambd, 0, grad_out)
   tags: [discontinuous]
 - func: softshrink(Tensor self, Scalar lambd=0.5) -> Tensor
   doc: self moved towards zero by lambd, and no further.
@@ -1022,225 +1758,161 @@
   dtypes: floating
   formula: where(abs(self) <= lambd, 0, self - copysign(lambd, self))
   check: check_softshrink
+- func: softshrink_backward(Tensor grad_output, Tensor self, Scalar lambd) -> Tensor
+  doc: The gradient of softshrink.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  formula: where(abs(self) <= lambd, 0, grad_output)
+  tags: [discontinuous]
 - func: prelu(Tensor self, Tensor weight) -> Tensor
   doc: leaky_relu with one slope, or one for each channel.
   variants: [function, method]
   dtypes: floating
   tags: [fresh, bounded]
+- func: _prelu_kernel(Tensor self, Tensor weight) -> Tensor
+  doc: prelu with a weight that broadcasts to self.
+  dtypes: floating
+  formula: where(self > 0, self, self * weight)
+  tags: [bounded]
+- func: _prelu_kernel_backward(Tensor grad_output, Tensor self, Tensor weight) -> (Tensor, Tensor)
+  doc: The gradients of _prelu_kernel, both of the shape of self.
+  dtypes: floating
+  native: prelu_backward
+  tags: [fresh]
 - func: glu(Tensor self, int dim=-1) -> Tensor
   doc: Halves dim into a and b, and gives a * sigmoid(b).
   variants: [function, out]
   dtypes: floating
   tags: [fresh, well_conditioned]
-
-# Factories. Unless the options say otherwise they make float32 on the CPU, or what self is.
-- func: empty.memory_format(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: An uninitialised tensor.
+- func: glu_backward(Tensor grad_output, Tensor self, int dim) -> Tensor
+  doc: The gradient of glu.
   variants: [function, out]
-  out_name: out
-  tags: [fresh]
-- func: empty_strided(SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: An uninitialised tensor with these strides.
-  variants: [function, out]
-  tags: [fresh]
-- func: empty_permuted(SymInt[] size, int[] physical_layout, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: An uninitialised tensor whose dimensions lie in memory in this order, the slowest first.
-  variants: [function, out]
-  tags: [fresh]
-- func: zeros(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: A tensor of zeros.
-  variants: [function, out]
-  tags: [fresh]
-- func: ones(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: A tensor of ones.
-  variants: [function, out]
-  tags: [fresh]
-- func: full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: A tensor of one value, whose kind decides the default dtype.
-  variants: [function, out]
-  tags: [fresh]
-- func: scalar_tensor(Scalar s, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: A 0-d tensor.
-  variants: [function, out]
-  tags: [fresh]
-- func: empty_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: An uninitialised tensor with the sizes and the order of dimensions of self.
-  variants: [function, out]
-  tags: [fresh]
-  shape_only: [self]
-- func: new_empty(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: An uninitialised tensor with the options of self.
-  variants: [method, out]
-  tags: [fresh]
-  shape_only: [self]
-- func: zeros_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: Zeros with the sizes and the order of dimensions of self.
-  variants: [function, out]
-  tags: [fresh]
-  shape_only: [self]
-- func: new_zeros(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: Zeros with the options of self.
-  variants: [method, out]
-  tags: [fresh]
-  shape_only: [self]
-- func: ones_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: Ones with the sizes and the order of dimensions of self.
-  variants: [function, out]
-  tags: [fresh]
-  shape_only: [self]
-- func: new_ones(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: Ones with the options of self.
-  variants: [method, out]
-  tags: [fresh]
-  shape_only: [self]
-- func: full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: One value with the sizes and the order of dimensions of self.
-  variants: [function, out]
-  tags: [fresh]
-  shape_only: [self]
-- func: new_full(Tensor self, SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: One value with the options of self.
-  variants: [method, out]
-  tags: [fresh]
-  shape_only: [self]
-- func: new_empty_strided(Tensor self, SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: An uninitialised tensor with these strides and the options of self.
-  variants: [method, out]
-  tags: [fresh]
-  shape_only: [self]
-- func: arange(Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: start, start + step... short of end. Integers give int64.
-  variants: [function, out]
-  tags: [fresh]
-- func: arange.start(Scalar start, Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: arange
-  variants: [function]
-- func: arange.start_step(Scalar start, Scalar end, Scalar step=1, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: arange
-  out_name: start_out
-  no_default: [step]
-- func: linspace(Scalar start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: steps evenly spaced values from start to end.
-  variants: [function, out]
-  tags: [fresh]
-- func: linspace.Tensor_Tensor(Tensor start, Tensor end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: linspace with ends that are 0-d tensors. Waits for a GPU that holds one.
-  variants: [function, out]
-  flags: [mixed_devices]
-  tags: [fresh, data_dependent]
-- func: linspace.Tensor_Scalar(Tensor start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: linspace.Tensor_Tensor
-- func: linspace.Scalar_Tensor(Scalar start, Tensor end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: linspace.Tensor_Tensor
-- func: logspace(Scalar start, Scalar end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: base to the power of linspace(start, end, steps).
-  variants: [function, out]
-  tags: [fresh]
-- func: logspace.Tensor_Tensor(Tensor start, Tensor end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: logspace with ends that are 0-d tensors. Waits for a GPU that holds one.
-  variants: [function, out]
-  flags: [mixed_devices]
-  tags: [fresh, data_dependent]
-- func: logspace.Tensor_Scalar(Tensor start, Scalar end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: logspace.Tensor_Tensor
-- func: logspace.Scalar_Tensor(Scalar start, Tensor end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: logspace.Tensor_Tensor
-- func: tril_indices(int row, int col, int offset=0, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: The rows and the columns of the elements that `tril` keeps, as [2, count].
-  variants: [function, out]
-  tags: [fresh]
-- func: triu_indices(int row, int col, int offset=0, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: The rows and the columns of the elements that `triu` keeps, as [2, count].
-  variants: [function, out]
-  tags: [fresh]
-- func: eye(SymInt n, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: Ones on the diagonal, zeros elsewhere.
-  variants: [function, out]
-  tags: [fresh]
-- func: eye.m(SymInt n, SymInt m, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: eye
-
-# Random numbers
-- func: uniform_(Tensor(a!) self, float from=0, float to=1, *, Generator? generator=None) -> Tensor(a!)
-  doc: Fills self uniformly from [from, to).
-  variants: [method]
+  out_name: grad_input
+  out_args: [grad_input]
   dtypes: floating
-  tags: [random]
-  autogen: [uniform, uniform.out]
-- func: normal_(Tensor(a!) self, float mean=0, float std=1, *, Generator? generator=None) -> Tensor(a!)
-  doc: Fills self from a normal distribution.
-  variants: [method]
+  tags: [fresh]
+- func: rrelu(Tensor self, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, Generator? generator=None) -> Tensor
+  doc: leaky_relu whose slopes are drawn from [lower, upper) in training, and else are the middle.
+  variants: [function, inplace]
   dtypes: floating
-  tags: [random]
-  autogen: [normal_functional]
-- func: random_.from(Tensor(a!) self, int from, int? to, *, Generator? generator=None) -> Tensor(a!)
+  tags: [fresh, random, bounded]
+- func: rrelu_with_noise(Tensor self, Tensor(b!) noise, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, Generator? generator=None) -> Tensor
+  doc: rrelu, which in training writes each element's slope to noise.
+  variants: [function, inplace, out]
+  dtypes: floating
+  tags: [fresh, random, bounded]
+  autogen: [rrelu_with_noise_functional]
+- func: rrelu_with_noise_backward(Tensor grad_output, Tensor self, Tensor noise, Scalar lower, Scalar upper, bool training, bool self_is_result) -> Tensor
+  doc: The gradient of rrelu_with_noise.
+  variants: [function, out]
+  dtypes: floating
+  tags: [fresh]
+
+# Dropout
+- func: dropout(Tensor input, float p, bool train) -> Tensor
   doc: >
-    Fills self with integers from [from, to). Without to, up to the largest that the dtype holds
-    exactly.
-  variants: [method]
-  tags: [random]
-  autogen: [random.from, random.from_out]
-- func: random_.to(Tensor(a!) self, int to, *, Generator? generator=None) -> Tensor(a!)
-  like: random_.from
-  autogen: [random.to, random.to_out]
-- func: random_(Tensor(a!) self, *, Generator? generator=None) -> Tensor(a!)
-  like: random_.from
-  autogen: [random, random.out]
-- func: rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: Uniform in [0, 1).
+    In training, zeroes each element with probability p and scales the others up. Else it is input
+    itself.
+  tags: [view, random, well_conditioned]
+- func: dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
+  doc: dropout in place.
+  tags: [random, well_conditioned]
+- func: feature_dropout(Tensor input, float p, bool train) -> Tensor
+  doc: dropout of whole channels.
+  tags: [view, random, well_conditioned]
+- func: feature_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
+  doc: feature_dropout in place.
+  tags: [random, well_conditioned]
+- func: alpha_dropout(Tensor input, float p, bool train) -> Tensor
+  doc: The dropout for SELU, which keeps a mean of 0 and a variance of 1.
+  tags: [view, random, well_conditioned]
+- func: alpha_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
+  doc: alpha_dropout in place.
+  tags: [random, well_conditioned]
+- func: feature_alpha_dropout(Tensor input, float p, bool train) -> Tensor
+  doc: alpha_dropout of whole channels.
+  tags: [view, random, well_conditioned]
+- func: feature_alpha_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
+  doc: feature_alpha_dropout in place.
+  tags: [random, well_conditioned]
+- func: native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)
+  doc: dropout, and the mask of what was kept.
   variants: [function, out]
-  tags: [fresh, random]
-- func: rand.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: rand
-- func: randn(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: Standard normal.
-  variants: [function, out]
-  tags: [fresh, random]
-- func: randn.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: randn
-- func: rand_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: Uniform in [0, 1), like self.
-  variants: [function, out]
-  tags: [fresh, random]
-  shape_only: [self]
-- func: rand_like.generator(Tensor self, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  like: rand_like
-- func: randn_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: Standard normal, like self.
-  variants: [function, out]
-  tags: [fresh, random]
-  shape_only: [self]
-- func: randn_like.generator(Tensor self, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  like: randn_like
-- func: randint(SymInt high, SymInt[] size, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: Integers from [low, high); int64 by default.
-  variants: [function, out]
-  tags: [fresh, random]
-- func: randint.generator(SymInt high, SymInt[] size, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: randint
-- func: randint.low(SymInt low, SymInt high, SymInt[] size, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: randint
-- func: randint.low_generator(SymInt low, SymInt high, SymInt[] size, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: randint
-- func: randint_like(Tensor self, SymInt high, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: Integers from [low, high), like self.
-  variants: [function, out]
-  tags: [fresh, random]
-  shape_only: [self]
-- func: randint_like.generator(Tensor self, SymInt high, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  like: randint_like
-- func: randint_like.low_dtype(Tensor self, SymInt low, SymInt high, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  like: randint_like
-- func: randint_like.low_generator_dtype(Tensor self, SymInt low, SymInt high, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  like: randint_like
-- func: randint_like.Tensor(Tensor self, Tensor high, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: Integers in [0, high), like self. high is 0-d and on the CPU.
-  variants: [function, out]
-  out_name: Tensor_out
-  tags: [fresh, random, data_dependent]
-  shape_only: [self]
-- func: randint_like.Tensor_generator(Tensor self, Tensor high, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  like: randint_like.Tensor
+  out_args: [out0, out1]
+  dtypes: floating
+  tags: [fresh, random, well_conditioned]
+- func: native_dropout_backward(Tensor grad_output, Tensor mask, float scale) -> Tensor
+  doc: grad_output * mask * scale.
+  operands: [grad_output]
+  result: floating
+  formula: grad_output * mask * scale
+
+# Type promotion, which dispatch/promotion.cpp implements
+- func: result_type.Tensor(Tensor tensor, Tensor other) -> ScalarType
+  doc: The dtype of arithmetic on the two.
+  flags: [mixed_devices]
+- func: result_type.Scalar(Tensor tensor, Scalar other) -> ScalarType
+  like: result_type.Tensor
+- func: result_type.Scalar_Tensor(Scalar scalar, Tensor tensor) -> ScalarType
+  like: result_type.Tensor
+- func: result_type.Scalar_Scalar(Scalar scalar1, Scalar scalar2) -> ScalarType
+  doc: The dtype of an operation on two numbers.
+- func: promote_types(ScalarType type1, ScalarType type2) -> ScalarType
+  doc: The dtype of arithmetic on tensors of the two dtypes.
+
+# Assertions
+- func: _assert_scalar(Scalar self, str assert_msg) -> ()
+  doc: Throws assert_msg if self is 0.
+  native: assert_scalar
+  tags: [side_effects]
+- func: _assert_async(Tensor self) -> ()
+  doc: 'Throws if the one element of self is 0: on a GPU, at the next wait for it.'
+  native: assert_async
+  tags: [side_effects]
+- func: _assert_async.msg(Tensor self, str assert_msg) -> ()
+  doc: The same, and on the CPU with this message.
+  native: assert_async
+  tags: [side_effects]
+- func: _assert_tensor_metadata(Tensor a, SymInt[]? size=None, SymInt[]? stride=None, ScalarType? dtype=None, *, Device? device=None, Layout? layout=None) -> ()
+  doc: Throws unless a has the properties that are given.
+  native: assert_tensor_metadata
+  tags: [reads_strides, side_effects]
+- func: sym_constrain_range(Scalar size, *, int? min=None, int? max=None) -> ()
+  doc: Throws unless size is within [min, max].
+  tags: [side_effects]
+- func: sym_constrain_range_for_size(Scalar size, *, int? min=None, int? max=None) -> ()
+  doc: sym_constrain_range, where min is 0 by default and max must exceed 2.
+  tags: [side_effects]
+- func: _make_dep_token(*, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: A 0-d tensor that a functional graph passes from one assertion to the next, to order them.
+  native: make_dep_token
+  tags: [fresh]
+- func: _functional_assert_scalar(Scalar self, str assert_msg, Tensor dep_token) -> Tensor
+  doc: The assertion of the same name without `_functional`. It returns a copy of dep_token.
+  native: functional_assert
+  flags: [mixed_devices]
+  tags: [fresh, side_effects]
+- func: _functional_assert_async.msg(Tensor self, str assert_msg, Tensor dep_token) -> Tensor
+  like: _functional_assert_scalar
+- func: _functional_sym_constrain_range(Scalar size, int? min, int? max, Tensor dep_token) -> Tensor
+  like: _functional_assert_scalar
+  native: functional_constrain_range
+- func: _functional_sym_constrain_range_for_size(Scalar size, int? min, int? max, Tensor dep_token) -> Tensor
+  like: _functional_assert_scalar
+  native: functional_constrain_range_for_size
+
+# Formulas that only Tenon's own code uses
+- func: saturate(Tensor self, float threshold, float limit) -> Tensor
+  doc: Replaces each finite element whose magnitude reaches threshold by limit, with the same sign.
+  flags: [internal]
+  dtypes: floating
+  formula: where(abs(self) >= threshold && !is_inf(self), copysign(limit, self), self)
+
+# ==================================================================================================
+# layout
+# ==================================================================================================
 
 # Copies and casts
 - func: copy_(Tensor(a!) self, Tensor src, bool non_blocking=False) -> Tensor(a!)
@@ -1316,37 +1988,12 @@
   doc: The only element. Waits for a GPU.
   variants: [method]
   tags: [data_dependent]
-- func: is_nonzero(Tensor self) -> bool
-  doc: Whether the only element is not 0. Waits for a GPU.
-  variants: [function, method]
-  tags: [data_dependent]
 - func: _local_scalar_dense(Tensor self) -> Scalar
   doc: The only element. Waits for a GPU.
   native: item
   tags: [data_dependent]
-- func: resize_(Tensor(a!) self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor(a!)
-  doc: Gives self these sizes, keeping the bytes that fit. Borrowed memory cannot grow.
-  variants: [method]
-  tags: [reads_strides]
-  autogen: [resize, resize.out]
-- func: resize_as_(Tensor(a!) self, Tensor the_template, *, MemoryFormat? memory_format=None) -> Tensor(a!)
-  doc: resize_ to the sizes of the_template. The format Preserve takes its order of dimensions too.
-  variants: [function, method]
-  flags: [mixed_devices]
-  tags: [reads_strides]
-  shape_only: [the_template]
-  autogen: [resize_as, resize_as.out]
-- func: result_type.Tensor(Tensor tensor, Tensor other) -> ScalarType
-  doc: The dtype of arithmetic on the two.
-  flags: [mixed_devices]
-- func: result_type.Scalar(Tensor tensor, Scalar other) -> ScalarType
-  like: result_type.Tensor
-- func: result_type.Scalar_Tensor(Scalar scalar, Tensor tensor) -> ScalarType
-  like: result_type.Tensor
-- func: result_type.Scalar_Scalar(Scalar scalar1, Scalar scalar2) -> ScalarType
-  doc: The dtype of an operation on two numbers.
-- func: promote_types(ScalarType type1, ScalarType type2) -> ScalarType
-  doc: The dtype of arithmetic on tensors of the two dtypes.
+
+# Concatenating and stacking
 - func: cat(Tensor[] tensors, int dim=0) -> Tensor
   doc: Joins tensors along dim, promoting their dtypes. 1-d empty tensors are skipped.
   variants: [function, out]
@@ -1379,808 +2026,7 @@
   variants: [function, out]
   tags: [fresh, selects]
 
-# Views, which share the elements of self
-- func: as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a)
-  doc: A view with these sizes, strides and offset into the storage, which must hold it.
-  variants: [function, method]
-  tags: [reads_strides, selects]
-- func: alias(Tensor(a) self) -> Tensor(a)
-  doc: A new handle with the same sizes and strides.
-  variants: [function, method]
-  tags: [selects]
-- func: detach(Tensor(a) self) -> Tensor(a)
-  alias_of: alias
-- func: positive(Tensor(a) self) -> Tensor(a)
-  doc: +self, which is self.
-  variants: [function, method]
-  dtypes: numeric
-  tags: [selects]
-- func: lift_fresh(Tensor(a) self) -> Tensor(a)
-  doc: A view of all of self.
-  native: alias
-  tags: [selects]
-- func: view(Tensor(a) self, SymInt[] size) -> Tensor(a)
-  doc: The elements in another shape, with at most one size of -1. Throws if that needs a copy.
-  variants: [method]
-  tags: [selects]
-- func: view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)
-  doc: The same bytes as another dtype; the last size scales to match.
-  variants: [method]
-  tags: [reads_strides]
-- func: _unsafe_view(Tensor self, SymInt[] size) -> Tensor
-  alias_of: view
-  variants: [function, out]
-  tags: [view, selects]
-- func: reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)
-  doc: A view if there is one, else a copy.
-  variants: [function, method]
-  tags: [selects]
-- func: view_as(Tensor(a) self, Tensor other) -> Tensor(a)
-  doc: view(other.sizes()).
-  variants: [method]
-  flags: [mixed_devices]
-  tags: [selects]
-  shape_only: [other]
-- func: reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)
-  doc: reshape(other.sizes()).
-  variants: [method]
-  flags: [mixed_devices]
-  tags: [selects]
-  shape_only: [other]
-- func: expand_as(Tensor(a) self, Tensor other) -> Tensor(a)
-  doc: expand(other.sizes()).
-  variants: [method]
-  flags: [mixed_devices]
-  tags: [selects]
-  shape_only: [other]
-- func: flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
-  doc: Reshapes the dimensions from start_dim to end_dim into one.
-  variants: [function, method]
-  tags: [selects]
-- func: sum_to_size(Tensor self, SymInt[] size) -> Tensor
-  doc: Sums over the dimensions along which size broadcasts to self, which may be none.
-  variants: [method]
-  tags: [view, well_conditioned]
-- func: unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)
-  doc: Splits dim into these sizes.
-  variants: [function, method]
-  tags: [selects]
-- func: ravel(Tensor(a) self) -> Tensor(a)
-  doc: The elements as a contiguous vector.
-  variants: [function, method]
-  tags: [selects]
-- func: expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)
-  doc: Repeats dimensions of size 1 with a stride of 0. A size of -1 stays.
-  variants: [method]
-  tags: [selects]
-- func: broadcast_to(Tensor(a) self, SymInt[] size) -> Tensor(a)
-  doc: Another name for `expand`.
-  variants: [function, method]
-  tags: [selects]
-- func: broadcast_tensors(Tensor[] tensors) -> Tensor[]
-  doc: Views of the tensors in their common shape.
-  flags: [mixed_devices]
-  tags: [view, selects]
-- func: meshgrid(Tensor[] tensors) -> Tensor[]
-  doc: Views that repeat each vector over the grid of all. "xy" swaps the first two dimensions.
-  tags: [view, selects]
-- func: meshgrid.indexing(Tensor[] tensors, *, str indexing) -> Tensor[]
-  like: meshgrid
-- func: permute(Tensor(a) self, int[] dims) -> Tensor(a)
-  doc: Reorders the dimensions.
-  variants: [function, method]
-  tags: [selects]
-- func: movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
-  doc: A view with dimensions moved, and the others in their order.
-  variants: [function, method]
-  tags: [selects]
-- func: movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)
-  like: movedim.intlist
-- func: moveaxis.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
-  alias_of: movedim.intlist
-- func: moveaxis.int(Tensor(a) self, int source, int destination) -> Tensor(a)
-  alias_of: movedim.int
-- func: transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
-  doc: Swaps two dimensions.
-  variants: [function, method]
-  tags: [selects]
-- func: swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
-  alias_of: transpose.int
-- func: swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)
-  alias_of: transpose.int
-- func: t(Tensor(a) self) -> Tensor(a)
-  doc: Swaps the two dimensions of a matrix; lower ranks stay.
-  variants: [function, method]
-  tags: [selects]
-- func: mT(Tensor(a) self) -> Tensor(a)
-  doc: A view with the last two dimensions swapped.
-  variants: [method]
-  tags: [selects]
-- func: mH(Tensor(a) self) -> Tensor(a)
-  doc: Another name for `mT`, as every dtype is real.
-  variants: [method]
-  native: mT
-  tags: [selects]
-- func: adjoint(Tensor(a) self) -> Tensor(a)
-  like: mH
-  variants: [function, method]
-- func: numpy_T(Tensor(a) self) -> Tensor(a)
-  doc: A view with the dimensions reversed, which is `self.T` in Python.
-  variants: [method]
-  tags: [selects]
-- func: squeeze(Tensor(a) self) -> Tensor(a)
-  doc: 'Drops dimensions of size 1: all, or those named.'
-  variants: [function, method]
-  tags: [selects]
-- func: squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)
-  like: squeeze
-- func: squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)
-  like: squeeze
-- func: unsqueeze(Tensor(a) self, int dim) -> Tensor(a)
-  doc: Inserts a dimension of size 1.
-  variants: [function, method]
-  tags: [selects]
-- func: atleast_1d(Tensor self) -> Tensor
-  doc: A scalar as [1]; any other tensor as it is.
-  tags: [view, selects]
-- func: atleast_1d.Sequence(Tensor[] tensors) -> Tensor[]
-  doc: atleast_1d of each.
-  tags: [view, selects]
-- func: atleast_2d(Tensor self) -> Tensor
-  doc: A scalar or a vector as [1, N]; any other tensor as it is.
-  tags: [view, selects]
-- func: atleast_2d.Sequence(Tensor[] tensors) -> Tensor[]
-  doc: atleast_2d of each.
-  tags: [view, selects]
-- func: atleast_3d(Tensor self) -> Tensor
-  doc: The result of atleast_2d, a matrix becoming [M, N, 1].
-  tags: [view, selects]
-- func: atleast_3d.Sequence(Tensor[] tensors) -> Tensor[]
-  doc: atleast_3d of each.
-  tags: [view, selects]
-- func: select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)
-  doc: Fixes dim at one index, and drops it.
-  variants: [function, method]
-  tags: [selects]
-- func: slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor(a)
-  doc: The indices start, start + step... short of end along dim, clamped as in Python.
-  variants: [function, method]
-  tags: [selects]
-- func: narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)
-  doc: length indices from start along dim.
-  variants: [function, method]
-  tags: [selects]
-- func: narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)
-  doc: narrow from a start that is a 0-d tensor.
-  variants: [function, method]
-  tags: [data_dependent, selects]
-- func: unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)
-  doc: A view of the windows along a dimension, each as a new last dimension.
-  variants: [method]
-  tags: [selects]
-- func: split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]
-  doc: Pieces of split_size along dim; the last may be shorter.
-  variants: [function, method]
-  tags: [selects]
-- func: split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]
-  doc: Views of these sizes along dim.
-  variants: [function, method]
-  tags: [selects]
-- func: split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]
-  doc: Pieces of these sizes along dim.
-  variants: [function, method]
-  tags: [selects]
-- func: chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]
-  doc: At most so many views along dim, of one size but for the last.
-  variants: [function, method]
-  tags: [selects]
-- func: tensor_split.sections(Tensor(a -> *) self, SymInt sections, int dim=0) -> Tensor(a)[]
-  doc: >
-    Views along dim: so many of near-equal size, or cut at these indices.
-  variants: [function, method]
-  tags: [selects]
-- func: tensor_split.indices(Tensor(a -> *) self, SymInt[] indices, int dim=0) -> Tensor(a)[]
-  like: tensor_split.sections
-- func: tensor_split.tensor_indices_or_sections(Tensor(a -> *) self, Tensor tensor_indices_or_sections, int dim=0) -> Tensor(a)[]
-  like: tensor_split.sections
-  flags: [mixed_devices]
-  tags: [data_dependent, selects]
-- func: unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]
-  doc: A view for each index of dim.
-  variants: [function, method]
-  tags: [selects]
-
-# Reductions. No dim, or an empty list, means every dimension. Sums of 16-bit floats accumulate in float32 or wider.
-- func: sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: The sum. Integers and bool give int64.
-  variants: [function, method, out]
-  out_name: IntList_out
-  dispatch: {All: sum_kernel}
-  tags: [well_conditioned]
-- func: sum(Tensor self, *, ScalarType? dtype=None) -> Tensor
-  doc: The sum of all elements.
-  variants: [function, method, out]
-  tags: [fresh, well_conditioned]
-- func: mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: The mean; NaN of no elements.
-  variants: [function, method, out]
-  out_name: out
-  dispatch: {All: mean_kernel}
-  tags: [bounded]
-- func: mean(Tensor self, *, ScalarType? dtype=None) -> Tensor
-  doc: The mean of all elements.
-  variants: [function, method, out]
-  out_name: dtype_out
-  tags: [fresh, bounded]
-- func: amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
-  doc: The maximum; NaN if any element is.
-  variants: [function, method, out]
-  dispatch: {All: amax_kernel}
-  native: extremes
-  tags: [selects]
-- func: amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
-  doc: The minimum; NaN if any element is.
-  variants: [function, method, out]
-  dispatch: {All: amin_kernel}
-  native: extremes
-  tags: [selects]
-- func: argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
-  doc: >
-    The index of the first maximum, a NaN being the largest. Without dim, into the flattened tensor.
-  variants: [function, method, out]
-  dispatch: {All: argmax_kernel}
-  dtypes: numeric
-  native: arg_extreme
-- func: argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
-  doc: The index of the first minimum, a NaN being the smallest.
-  variants: [function, method, out]
-  dispatch: {All: argmin_kernel}
-  dtypes: numeric
-  native: arg_extreme
-- func: max.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
-  doc: The maximum along dim, and its first index.
-  variants: [function, method, out]
-  out_name: dim_max
-  out_args: [max, max_values]
-  dispatch: {All: max_kernel}
-  native: extreme_with_index
-  tags: [selects]
-- func: min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
-  doc: The minimum along dim, and its first index.
-  variants: [function, method, out]
-  out_name: dim_min
-  out_args: [min, min_indices]
-  dispatch: {All: min_kernel}
-  native: extreme_with_index
-  tags: [selects]
-- func: max(Tensor self) -> Tensor
-  doc: The largest element.
-  variants: [function, method, out]
-  out_name: unary_out
-  tags: [fresh, selects]
-- func: min(Tensor self) -> Tensor
-  doc: The smallest element.
-  variants: [function, method, out]
-  out_name: unary_out
-  tags: [fresh, selects]
-
-# Softmax
-- func: _softmax(Tensor self, int dim, bool half_to_float) -> Tensor
-  doc: exp(self) over its sum along dim. half_to_float gives float32 from a 16-bit float.
-  variants: [function, out]
-  dispatch: {All: softmax_kernel}
-  dtypes: floating
-  native: row_softmax
-  tags: [bounded]
-- func: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
-  doc: The logarithm of _softmax, computed without it.
-  variants: [function, out]
-  dispatch: {All: log_softmax_kernel}
-  dtypes: floating
-  native: row_softmax
-  tags: [well_conditioned]
-- func: softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
-  doc: exp(self) over its sum along dim, after a cast to dtype. A row of -inf gives NaN.
-  variants: [function, method, out]
-  tags: [fresh, bounded]
-- func: log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
-  doc: The logarithm of softmax, computed without it.
-  variants: [function, method, out]
-  tags: [fresh, well_conditioned]
-- func: _safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
-  doc: softmax, but zeros for a row that is all -inf.
-  native: safe_softmax
-  tags: [fresh, bounded]
-
-# Matrix products, on BLAS and cuBLASLt. Integers have a plain kernel.
-- func: mm(Tensor self, Tensor mat2) -> Tensor
-  doc: The product of [m, k] and [k, n].
-  variants: [function, method, out]
-  dispatch: {All: mm_kernel}
-  dtypes: numeric
-  tags: [contraction]
-- func: mm.dtype(Tensor self, Tensor mat2, ScalarType out_dtype) -> Tensor
-  doc: mm with a result of out_dtype, which may be float32 for 16-bit floats.
-  variants: [function, out]
-  dtypes: floating
-  dispatch: {All: mm_kernel}
-  tags: [contraction]
-- func: bmm(Tensor self, Tensor mat2) -> Tensor
-  doc: The products of [b, m, k] and [b, k, n].
-  variants: [function, method, out]
-  dispatch: {All: mm_kernel}
-  dtypes: numeric
-  tags: [contraction]
-- func: bmm.dtype(Tensor self, Tensor mat2, ScalarType out_dtype) -> Tensor
-  doc: bmm with a result of out_dtype, which may be float32 for 16-bit floats.
-  variants: [function, out]
-  dtypes: floating
-  dispatch: {All: mm_kernel}
-  tags: [contraction]
-- func: addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
-  doc: beta * self + alpha * mm(mat1, mat2). With a beta of 0, self is not read.
-  variants: [function, method, inplace, out]
-  dispatch: {All: addmm_kernel}
-  dtypes: numeric
-  tags: [contraction]
-- func: addmm.dtype(Tensor self, Tensor mat1, Tensor mat2, ScalarType out_dtype, *, Scalar beta=1, Scalar alpha=1) -> Tensor
-  doc: addmm with a result of out_dtype, which may be float32 for 16-bit floats.
-  variants: [function, out]
-  dtypes: floating
-  dispatch: {All: addmm_kernel}
-  tags: [contraction]
-- func: baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
-  doc: beta * self + alpha * bmm(batch1, batch2).
-  variants: [function, method, inplace, out]
-  dispatch: {All: addmm_kernel}
-  dtypes: numeric
-  tags: [contraction]
-- func: baddbmm.dtype(Tensor self, Tensor batch1, Tensor batch2, ScalarType out_dtype, *, Scalar beta=1, Scalar alpha=1) -> Tensor
-  doc: baddbmm with a result of out_dtype, which may be float32 for 16-bit floats.
-  variants: [function, out]
-  dtypes: floating
-  dispatch: {All: addmm_kernel}
-  tags: [contraction]
-- func: _addmm_activation(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1, bool use_gelu=False) -> Tensor
-  doc: addmm, then relu or gelu. As in ATen, gelu is the tanh form on CUDA and exact on the CPU.
-  variants: [function, method, out]
-  dispatch: {All: addmm_activation_kernel}
-  native: addmm_activation
-  dtypes: numeric
-  tags: [contraction]
-- func: matmul(Tensor self, Tensor other) -> Tensor
-  doc: The product of vectors, matrices or broadcast batches of them, as in NumPy.
-  variants: [function, method, out]
-  dtypes: numeric
-  tags: [fresh, contraction]
-- func: linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
-  doc: input times the transpose of weight, plus bias.
-  variants: [function, out]
-  dtypes: numeric
-  tags: [fresh, contraction]
-
-# Convolution. The result is channels-last if the input or the weight is.
-- func: convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor
-  doc: >
-    A convolution of [N, C, ...] in 1 to 3 dimensions. weight is [K, C / groups, ...], or if
-    transposed [C, K / groups, ...]. Uses cuDNN where it can.
-  variants: [function, out]
-  dispatch: {All: convolution_kernel}
-  dtypes: [floating, int64]
-  tags: [contraction]
-- func: convolution_backward(Tensor grad_output, Tensor input, Tensor weight, SymInt[]? bias_sizes, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
-  doc: >
-    The gradients of convolution for the input, the weight and the bias. Those that output_mask
-    leaves out are undefined.
-  variants: [function, out]
-  out_args: [out0, out1, out2]
-  dispatch: {All: convolution_backward_kernel}
-  dtypes: floating
-  tags: [contraction]
-- func: conv1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] dilation=1, SymInt groups=1) -> Tensor
-  doc: convolution in 1 dimension, with or without a batch.
-  dtypes: [floating, int64]
-  tags: [fresh, contraction]
-- func: conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, str padding="valid", SymInt[1] dilation=1, SymInt groups=1) -> Tensor
-  doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
-  no_default: [bias, padding, stride]
-  dtypes: [floating, int64]
-  tags: [fresh, contraction]
-- func: conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] dilation=1, SymInt groups=1) -> Tensor
-  doc: convolution in 2 dimensions, with or without a batch.
-  dtypes: [floating, int64]
-  tags: [fresh, contraction]
-- func: conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, str padding="valid", SymInt[2] dilation=1, SymInt groups=1) -> Tensor
-  doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
-  no_default: [bias, padding, stride]
-  dtypes: [floating, int64]
-  tags: [fresh, contraction]
-- func: conv3d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] dilation=1, SymInt groups=1) -> Tensor
-  doc: convolution in 3 dimensions, with or without a batch.
-  dtypes: [floating, int64]
-  tags: [fresh, contraction]
-- func: conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, str padding="valid", SymInt[3] dilation=1, SymInt groups=1) -> Tensor
-  doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
-  no_default: [bias, padding, stride]
-  dtypes: [floating, int64]
-  tags: [fresh, contraction]
-- func: conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] output_padding=0, SymInt groups=1, SymInt[1] dilation=1) -> Tensor
-  doc: A transposed convolution, with or without a batch.
-  dtypes: [floating, int64]
-  tags: [fresh, contraction]
-- func: conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] output_padding=0, SymInt groups=1, SymInt[2] dilation=1) -> Tensor
-  doc: A transposed convolution, with or without a batch.
-  dtypes: [floating, int64]
-  tags: [fresh, contraction]
-- func: conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] output_padding=0, SymInt groups=1, SymInt[3] dilation=1) -> Tensor
-  doc: A transposed convolution, with or without a batch.
-  dtypes: [floating, int64]
-  tags: [fresh, contraction]
-
-# Normalisation. Parameters and running statistics have the dtype of the input, or float32 beside a 16-bit float.
-- func: native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
-  doc: >
-    Normalises each channel of [N, C, ...]. Training uses the batch's statistics, updates the
-    running ones in place, and also returns the mean and 1 / sqrt(variance + eps).
-  variants: [function, out]
-  out_args: [out, save_mean, save_invstd]
-  dispatch: {All: native_batch_norm_kernel}
-  dtypes: floating
-  tags: [updates_running_stats, bounded]
-- func: native_batch_norm_backward(Tensor grad_out, Tensor input, Tensor? weight, Tensor? running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_invstd, bool train, float eps, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
-  doc: The gradients of native_batch_norm for the input, the weight and the bias.
-  variants: [function, out]
-  out_args: [out0, out1, out2]
-  dispatch: {All: native_batch_norm_backward_kernel}
-  dtypes: floating
-- func: batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps, bool cudnn_enabled) -> Tensor
-  doc: The first result of native_batch_norm. Always native, whatever cudnn_enabled says.
-  dtypes: floating
-  tags: [fresh, updates_running_stats, bounded]
-- func: _native_batch_norm_legit_no_training(Tensor input, Tensor? weight, Tensor? bias, Tensor running_mean, Tensor running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor)
-  doc: native_batch_norm for evaluation.
-  variants: [function, out]
-  out_args: [out0, out1, out2]
-  dtypes: floating
-  native: batch_norm_no_training
-  tags: [fresh, bounded]
-- func: _native_batch_norm_legit(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!) running_mean, Tensor(b!) running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
-  doc: native_batch_norm, with the schema saying what it writes.
-  variants: [function, out]
-  out_args: [out, save_mean, save_invstd]
-  out_alias: d
-  dtypes: floating
-  native: batch_norm_legit
-  tags: [fresh, bounded]
-  autogen: [_native_batch_norm_legit_functional]
-- func: _native_batch_norm_legit.no_stats(Tensor input, Tensor? weight, Tensor? bias, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
-  like: _native_batch_norm_legit
-  variants: [function, out]
-  out_args: [out, save_mean, save_invstd]
-
-# Pooling of [N, C, ...] or [C, ...]. Indices count within one channel.
-- func: max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> Tensor
-  doc: The maximum of each window; NaN if any element is.
-  dispatch: {All: max_pool1d_kernel}
-  dtypes: numeric
-  tags: [selects]
-- func: max_pool1d_with_indices(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
-  doc: The maximum of each window, and its index.
-  dispatch: {All: max_pool1d_with_indices_kernel}
-  dtypes: numeric
-  tags: [selects]
-- func: avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, bool ceil_mode=False, bool count_include_pad=True) -> Tensor
-  doc: >
-    The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
-    never does.
-  variants: [function, out]
-  dispatch: {All: avg_pool1d_kernel}
-  dtypes: [int64, floating]
-  tags: [bounded]
-- func: adaptive_avg_pool1d(Tensor self, int[1] output_size) -> Tensor
-  doc: The means of windows that give this output size.
-  variants: [function, out]
-  dispatch: {All: adaptive_avg_pool1d_kernel}
-  dtypes: floating
-  tags: [bounded]
-- func: adaptive_max_pool1d(Tensor self, int[1] output_size) -> (Tensor, Tensor)
-  doc: The maxima of windows that give this output size, and their indices.
-  dispatch: {All: adaptive_max_pool1d_kernel}
-  dtypes: floating
-  tags: [selects]
-- func: max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor
-  doc: The maximum of each window; NaN if any element is.
-  dispatch: {All: max_pool2d_kernel}
-  dtypes: numeric
-  tags: [selects]
-- func: max_pool2d_with_indices(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
-  doc: The maximum of each window, and its index.
-  variants: [function, out]
-  out_args: [out, indices]
-  dispatch: {All: max_pool2d_with_indices_kernel}
-  dtypes: numeric
-  tags: [selects]
-- func: avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
-  doc: >
-    The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
-    never does.
-  variants: [function, out]
-  dispatch: {All: avg_pool2d_kernel}
-  dtypes: [int64, floating]
-  tags: [bounded]
-- func: adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
-  doc: The means of windows that give this output size.
-  variants: [function, out]
-  dispatch: {All: adaptive_avg_pool2d_kernel}
-  dtypes: floating
-  tags: [bounded]
-- func: adaptive_max_pool2d(Tensor self, int[2] output_size) -> (Tensor, Tensor)
-  doc: The maxima of windows that give this output size, and their indices.
-  variants: [function, out]
-  out_args: [out, indices]
-  dispatch: {All: adaptive_max_pool2d_kernel}
-  dtypes: floating
-  tags: [selects]
-- func: max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> Tensor
-  doc: The maximum of each window; NaN if any element is.
-  dispatch: {All: max_pool3d_kernel}
-  dtypes: numeric
-  tags: [selects]
-- func: max_pool3d_with_indices(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
-  doc: The maximum of each window, and its index.
-  variants: [function, out]
-  out_args: [out, indices]
-  dispatch: {All: max_pool3d_with_indices_kernel}
-  dtypes: numeric
-  tags: [selects]
-- func: avg_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
-  doc: >
-    The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
-    never does.
-  variants: [function, out]
-  dispatch: {All: avg_pool3d_kernel}
-  dtypes: [int64, floating]
-  tags: [bounded]
-- func: adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
-  doc: The means of windows that give this output size.
-  variants: [function, out]
-  dispatch: {All: adaptive_avg_pool3d_kernel}
-  dtypes: floating
-  tags: [bounded]
-- func: adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor, Tensor)
-  doc: The maxima of windows that give this output size, and their indices.
-  variants: [function, out]
-  out_args: [out, indices]
-  dispatch: {All: adaptive_max_pool3d_kernel}
-  dtypes: floating
-  tags: [selects]
-- func: _adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
-  alias_of: adaptive_avg_pool2d
-- func: _adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
-  alias_of: adaptive_avg_pool3d
-
-# Spatial transformers. Coordinates are computed in float32 or wider.
-- func: affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor
-  doc: >
-    The grid [N, H, W, 2] or [N, D, H, W, 3] that theta, [N, 2, 3] or [N, 3, 4], maps an image of
-    this size to.
-  variants: [function, out]
-  dispatch: {All: affine_grid_generator_kernel}
-  dtypes: floating
-- func: affine_grid_generator_backward(Tensor grad, SymInt[] size, bool align_corners) -> Tensor
-  doc: The gradient of affine_grid_generator for theta.
-  dtypes: floating
-  tags: [fresh]
-- func: grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
-  doc: >
-    Samples input at the grid's points. interpolation_mode is 0 (bilinear), 1 (nearest) or 2
-    (bicubic, in 2 dimensions); padding_mode is 0 (zeros), 1 (border) or 2 (reflection). A NaN
-    coordinate is a point outside the image.
-  dtypes: floating
-  tags: [fresh, bounded]
-- func: grid_sampler_2d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
-  doc: grid_sampler in 2 dimensions.
-  variants: [function, out]
-  dispatch: {All: grid_sampler_kernel}
-  dtypes: floating
-  tags: [bounded]
-- func: grid_sampler_2d_backward(Tensor grad_output, Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, bool[2] output_mask) -> (Tensor, Tensor)
-  doc: The gradients for the input and the grid. On CUDA the first is not deterministic.
-  variants: [function, out]
-  out_args: [out0, out1]
-  dispatch: {All: grid_sampler_backward_kernel}
-  dtypes: floating
-- func: grid_sampler_3d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
-  doc: grid_sampler in 3 dimensions.
-  variants: [function, out]
-  dispatch: {All: grid_sampler_kernel}
-  dtypes: floating
-  tags: [bounded]
-- func: grid_sampler_3d_backward(Tensor grad_output, Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, bool[2] output_mask) -> (Tensor, Tensor)
-  doc: The gradients for the input and the grid. On CUDA the first is not deterministic.
-  variants: [function, out]
-  out_args: [out0, out1]
-  dispatch: {All: grid_sampler_backward_kernel}
-  dtypes: floating
-
-# cuDNN. These need CUDA tensors and a build with cuDNN. Where cuDNN has no engine, the native kernel runs.
-- func: cudnn_convolution(Tensor self, Tensor weight, SymInt[] padding, SymInt[] stride, SymInt[] dilation, SymInt groups, bool benchmark, bool deterministic, bool allow_tf32) -> Tensor
-  doc: A convolution without bias, with its own choice of timed selection, determinism and TF32.
-  variants: [function, out]
-  dtypes: floating
-  dispatch: {cuDNN: cudnn_convolution_kernel}
-  tags: [contraction]
-- func: cudnn_convolution_transpose(Tensor self, Tensor weight, SymInt[] padding, SymInt[] output_padding, SymInt[] stride, SymInt[] dilation, SymInt groups, bool benchmark, bool deterministic, bool allow_tf32) -> Tensor
-  doc: The same, transposed.
-  variants: [function, out]
-  dtypes: floating
-  dispatch: {cuDNN: cudnn_convolution_transpose_kernel}
-  tags: [contraction]
-- func: cudnn_convolution_relu(Tensor self, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, SymInt groups) -> Tensor
-  doc: relu(convolution + bias) as one kernel. cuDNN's relu turns NaN into 0.
-  variants: [function, out]
-  dtypes: floating
-  dispatch: {cuDNN: cudnn_convolution_relu_kernel}
-  tags: [contraction]
-- func: cudnn_convolution_add_relu(Tensor self, Tensor weight, Tensor z, Scalar? alpha, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, SymInt groups) -> Tensor
-  doc: relu(convolution + alpha * z + bias) as one kernel. cuDNN's relu turns NaN into 0.
-  variants: [function, out]
-  dtypes: floating
-  dispatch: {cuDNN: cudnn_convolution_add_relu_kernel}
-  tags: [contraction]
-- func: cudnn_batch_norm(Tensor input, Tensor weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float exponential_average_factor, float epsilon) -> (Tensor, Tensor, Tensor, Tensor)
-  doc: >
-    native_batch_norm, and an empty reserve. Parameters are float32, or float64 with a float64
-    input.
-  variants: [function, out]
-  out_args: [out0, out1, out2, out3]
-  dtypes: floating
-  dispatch: {cuDNN: cudnn_batch_norm_kernel}
-  tags: [updates_running_stats, bounded]
-- func: cudnn_batch_norm_backward(Tensor input, Tensor grad_output, Tensor weight, Tensor? running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_var, float epsilon, Tensor reserveSpace) -> (Tensor, Tensor, Tensor)
-  doc: The gradients of cudnn_batch_norm in training. save_var is its third result.
-  variants: [function, out]
-  out_args: [out0, out1, out2]
-  dtypes: floating
-  dispatch: {cuDNN: cudnn_batch_norm_backward_kernel}
-- func: cudnn_affine_grid_generator(Tensor theta, int N, int C, int H, int W) -> Tensor grid
-  doc: affine_grid_generator in 2 dimensions with the corners aligned.
-  flags: [unnamed_out]
-  variants: [function, out]
-  out_args: [out]
-  dtypes: floating
-  dispatch: {cuDNN: cudnn_affine_grid_generator_kernel}
-- func: cudnn_affine_grid_generator_backward(Tensor grad, int N, int C, int H, int W) -> Tensor grad_theta
-  doc: Its gradient for theta.
-  flags: [unnamed_out]
-  variants: [function, out]
-  out_args: [out]
-  dtypes: floating
-  dispatch: {cuDNN: cudnn_affine_grid_generator_backward_kernel}
-- func: cudnn_grid_sampler(Tensor self, Tensor grid) -> Tensor output
-  doc: 'grid_sampler in 2 dimensions: bilinear, zeros, the corners aligned.'
-  flags: [unnamed_out]
-  variants: [function, out]
-  out_args: [out]
-  dtypes: floating
-  dispatch: {cuDNN: cudnn_grid_sampler_kernel}
-- func: cudnn_grid_sampler_backward(Tensor self, Tensor grid, Tensor grad_output) -> (Tensor grad_self, Tensor grad_grid)
-  doc: Its gradients for the input and the grid. Not deterministic.
-  flags: [unnamed_out]
-  variants: [function, out]
-  out_args: [out0, out1]
-  dtypes: floating
-  dispatch: {cuDNN: cudnn_grid_sampler_backward_kernel}
-
-# Views in place, copies with a part replaced, and sizes
-- func: as_strided_(Tensor(a!) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a!)
-  doc: Makes self the view that `as_strided` gives.
-  variants: [function, method]
-  tags: [reads_strides, selects]
-- func: squeeze_(Tensor(a!) self) -> Tensor(a!)
-  doc: Makes self the view that `squeeze` gives.
-  variants: [method]
-  tags: [selects]
-- func: squeeze_.dim(Tensor(a!) self, int dim) -> Tensor(a!)
-  like: squeeze_
-- func: squeeze_.dims(Tensor(a!) self, int[] dim) -> Tensor(a!)
-  like: squeeze_
-- func: unsqueeze_(Tensor(a!) self, int dim) -> Tensor(a!)
-  doc: Makes self the view that `unsqueeze` gives.
-  variants: [method]
-  tags: [selects]
-- func: transpose_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)
-  doc: Makes self the view that `transpose` gives.
-  variants: [method]
-  tags: [selects]
-- func: swapdims_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)
-  alias_of: transpose_
-- func: swapaxes_(Tensor(a!) self, int axis0, int axis1) -> Tensor(a!)
-  alias_of: transpose_
-- func: t_(Tensor(a!) self) -> Tensor(a!)
-  doc: Makes self the view that `t` gives.
-  variants: [method]
-  tags: [selects]
-- func: detach_(Tensor(a!) self) -> Tensor(a!)
-  doc: >
-    Does nothing: Tenon has no autograd.
-  variants: [function, method]
-  tags: [selects]
-- func: select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor
-  doc: A copy of self whose `select` holds src.
-  variants: [function, method, out]
-  tags: [fresh, selects]
-- func: slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor
-  doc: A copy of self whose `slice` holds src.
-  variants: [function, method, out]
-  tags: [fresh, selects]
-- func: diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor
-  doc: A copy of self whose `diagonal` holds src.
-  variants: [function, method, out]
-  tags: [fresh, selects]
-- func: as_strided_scatter(Tensor self, Tensor src, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor
-  doc: A copy of self, with the same strides and storage offset, whose `as_strided` holds src.
-  variants: [function, method, out]
-  tags: [reads_strides, selects]
-- func: sym_size.int(Tensor self, int dim) -> SymInt
-  doc: The size of dim.
-  shape_only: [self]
-- func: sym_stride.int(Tensor self, int dim) -> SymInt
-  doc: The stride of dim.
-  tags: [reads_strides]
-  shape_only: [self]
-- func: sym_numel(Tensor self) -> SymInt
-  doc: The number of elements.
-  shape_only: [self]
-- func: sym_storage_offset(Tensor self) -> SymInt
-  doc: The storage offset.
-  tags: [reads_strides]
-  shape_only: [self]
-- func: sym_is_contiguous(Tensor self, MemoryFormat memory_format=contiguous_format) -> SymBool
-  doc: Whether self is dense in a format.
-  tags: [reads_strides]
-  shape_only: [self]
-- func: _assert_scalar(Scalar self, str assert_msg) -> ()
-  doc: Throws assert_msg if self is 0.
-  native: assert_scalar
-  tags: [side_effects]
-- func: _assert_async(Tensor self) -> ()
-  doc: 'Throws if the one element of self is 0: on a GPU, at the next wait for it.'
-  native: assert_async
-  tags: [side_effects]
-- func: _assert_async.msg(Tensor self, str assert_msg) -> ()
-  doc: The same, and on the CPU with this message.
-  native: assert_async
-  tags: [side_effects]
-- func: _assert_tensor_metadata(Tensor a, SymInt[]? size=None, SymInt[]? stride=None, ScalarType? dtype=None, *, Device? device=None, Layout? layout=None) -> ()
-  doc: Throws unless a has the properties that are given.
-  native: assert_tensor_metadata
-  tags: [reads_strides, side_effects]
-- func: sym_constrain_range(Scalar size, *, int? min=None, int? max=None) -> ()
-  doc: Throws unless size is within [min, max].
-  tags: [side_effects]
-- func: sym_constrain_range_for_size(Scalar size, *, int? min=None, int? max=None) -> ()
-  doc: sym_constrain_range, where min is 0 by default and max must exceed 2.
-  tags: [side_effects]
-- func: _make_dep_token(*, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: A 0-d tensor that a functional graph passes from one assertion to the next, to order them.
-  native: make_dep_token
-  tags: [fresh]
-- func: _functional_assert_scalar(Scalar self, str assert_msg, Tensor dep_token) -> Tensor
-  doc: The assertion of the same name without `_functional`. It returns a copy of dep_token.
-  native: functional_assert
-  flags: [mixed_devices]
-  tags: [fresh, side_effects]
-- func: _functional_assert_async.msg(Tensor self, str assert_msg, Tensor dep_token) -> Tensor
-  like: _functional_assert_scalar
-- func: _functional_sym_constrain_range(Scalar size, int? min, int? max, Tensor dep_token) -> Tensor
-  like: _functional_assert_scalar
-  native: functional_constrain_range
-- func: _functional_sym_constrain_range_for_size(Scalar size, int? min, int? max, Tensor dep_token) -> Tensor
-  like: _functional_assert_scalar
-  native: functional_constrain_range_for_size
-
-# Rearranging and padding
+# Reordering and repeating
 - func: flip(Tensor self, int[] dims) -> Tensor
   doc: Reverses dims.
   variants: [function, method, out]
@@ -2246,10 +2092,8 @@
   doc: Adds such columns up into an image.
   variants: [function, out]
   tags: [fresh, well_conditioned]
-- func: diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)
-  doc: A view of a diagonal, as the last dimension.
-  variants: [function, method]
-  tags: [selects]
+
+# Diagonals and triangles
 - func: diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor
   doc: Matrices with the last dimension of self on a diagonal.
   variants: [function, method, out]
@@ -2286,10 +2130,8 @@
   flags: [updates_self]
   dispatch: {All: triu_kernel}
   tags: [selects]
-- func: diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor
-  doc: The n-th difference of neighbours along dim.
-  variants: [function, method, out]
-  tags: [fresh]
+
+# Padding
 - func: pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor
   doc: >
     Pads the last dimensions, the last first: "constant", "reflect", "replicate" or "circular".
@@ -2303,33 +2145,80 @@
   variants: [function, out]
   dispatch: {All: reflection_pad1d_kernel}
   tags: [selects]
+- func: reflection_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
+  doc: The gradient of reflection_pad1d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  tags: [fresh]
 - func: reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor
   doc: Pads with the mirror image, the edge not repeated.
   variants: [function, out]
   dispatch: {All: reflection_pad2d_kernel}
   tags: [selects]
+- func: reflection_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
+  doc: The gradient of reflection_pad2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  tags: [fresh]
 - func: reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor
   doc: Pads with the mirror image, the edge not repeated.
   variants: [function, out]
   dispatch: {All: reflection_pad3d_kernel}
   tags: [selects]
+- func: reflection_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
+  doc: The gradient of reflection_pad3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  tags: [fresh]
 - func: replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor
   doc: Pads with the edge.
   variants: [function, out]
   dispatch: {All: replication_pad1d_kernel}
   tags: [selects]
+- func: replication_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
+  doc: The gradient of replication_pad1d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  tags: [fresh]
 - func: replication_pad2d(Tensor self, SymInt[4] padding) -> Tensor
   doc: Pads with the edge.
   variants: [function, out]
   dispatch: {All: replication_pad2d_kernel}
   tags: [selects]
+- func: replication_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
+  doc: The gradient of replication_pad2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  tags: [fresh]
 - func: replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor
   doc: Pads with the edge.
   variants: [function, out]
   dispatch: {All: replication_pad3d_kernel}
   tags: [selects]
+- func: replication_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
+  doc: The gradient of replication_pad3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  tags: [fresh]
 
-# Indexing. An index out of range throws: on a GPU, at the next wait for it.
+# ==================================================================================================
+# indexing
+# An index out of range throws. On a GPU, the next wait for it does.
+# ==================================================================================================
+
+# Reading at indices
 - func: gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
   doc: The elements that index names along dim.
   variants: [function, method, out]
@@ -2349,6 +2238,8 @@
   doc: gather with broadcasting.
   variants: [function, method, out]
   tags: [fresh, selects]
+
+# Advanced indexing
 - func: index.Tensor(Tensor self, Tensor?[] indices) -> Tensor
   doc: NumPy's indexing by tensors. With a mask it waits for a GPU.
   variants: [function, method, out]
@@ -2367,6 +2258,8 @@
   variants: [function, method]
   flags: [mixed_devices]
   tags: [data_dependent, well_conditioned]
+
+# Writing at indices
 - func: scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
   doc: Writes src or value where index says along dim. On a GPU any of equal indices may win.
   variants: [function, method, inplace, out]
@@ -2429,6 +2322,8 @@
   doc: A last dimension with 1 at each element. Without num_classes it waits for a GPU.
   dtypes: [int64]
   tags: [fresh, data_dependent]
+
+# Masks
 - func: nonzero(Tensor self) -> Tensor
   doc: The indices of the elements that are not 0, one in each row. Waits for a GPU.
   variants: [function, method, out]
@@ -2451,20 +2346,26 @@
   doc: Fills the places under the mask with the elements of source, in order.
   variants: [function, method, inplace, out]
   tags: [fresh, selects]
+
+# Embeddings
 - func: embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
   doc: The rows of weight that indices name.
   variants: [function, out]
   dispatch: {All: embedding_kernel}
   tags: [selects]
-- func: embedding_renorm_(Tensor(a!) self, Tensor indices, float max_norm, float norm_type) -> Tensor(a!)
-  doc: Scales the named rows down to max_norm.
-  dtypes: floating
-  autogen: [embedding_renorm, embedding_renorm.out]
 - func: embedding_dense_backward(Tensor grad_output, Tensor indices, SymInt num_weights, SymInt padding_idx, bool scale_grad_by_freq) -> Tensor
   doc: The gradient of embedding's weight.
   variants: [function, out]
   dtypes: floating
   tags: [fresh]
+- func: embedding_backward(Tensor grad, Tensor indices, SymInt num_weights, SymInt padding_idx, bool scale_grad_by_freq, bool sparse) -> Tensor
+  doc: embedding_dense_backward. Sparse gradients are refused.
+  dtypes: floating
+  tags: [fresh]
+- func: embedding_renorm_(Tensor(a!) self, Tensor indices, float max_norm, float norm_type) -> Tensor(a!)
+  doc: Scales the named rows down to max_norm.
+  dtypes: floating
+  autogen: [embedding_renorm, embedding_renorm.out]
 - func: embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False) -> (Tensor, Tensor, Tensor, Tensor)
   doc: >
     The sum (mode 0), mean (1) or maximum (2) of the rows in each bag; then the bag of each index,
@@ -2480,14 +2381,52 @@
   dtypes: floating
   native: embedding_bag_with_padding
   tags: [fresh, well_conditioned]
+- func: _embedding_bag_backward(Tensor grad, Tensor indices, Tensor offsets, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, SymInt num_weights, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor
+  doc: The gradient of embedding_bag for its weight. Sparse gradients are refused.
+  dtypes: floating
+  native: embedding_bag_backward
+  tags: [fresh]
+- func: _embedding_bag_dense_backward(Tensor grad, Tensor indices, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, SymInt num_weights, bool scale_grad_by_freq, int mode, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor
+  doc: The same, without the offsets.
+  dtypes: floating
+  native: embedding_bag_dense_backward
+  tags: [fresh]
+- func: _embedding_bag_per_sample_weights_backward(Tensor grad, Tensor weight, Tensor indices, Tensor offsets, Tensor offset2bag, int mode, int padding_idx=-1) -> Tensor
+  doc: The gradient of embedding_bag for per_sample_weights.
+  dtypes: floating
+  native: embedding_bag_per_sample_weights_backward
+  tags: [fresh]
 - func: _embedding_bag_forward_only(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)
   alias_of: _embedding_bag
 
-# Statistics and scans
-- func: aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)
-  doc: amin and amax.
+# ==================================================================================================
+# reduction
+# No dim, or an empty list, means every dimension. Sums of 16-bit floats accumulate in float32 or
+# wider.
+# ==================================================================================================
+
+# Sums, means and products
+- func: sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The sum. Integers and bool give int64.
   variants: [function, method, out]
-  tags: [fresh, selects]
+  out_name: IntList_out
+  dispatch: {All: sum_kernel}
+  tags: [well_conditioned]
+- func: sum(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  doc: The sum of all elements.
+  variants: [function, method, out]
+  tags: [fresh, well_conditioned]
+- func: mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The mean; NaN of no elements.
+  variants: [function, method, out]
+  out_name: out
+  dispatch: {All: mean_kernel}
+  tags: [bounded]
+- func: mean(Tensor self, *, ScalarType? dtype=None) -> Tensor
+  doc: The mean of all elements.
+  variants: [function, method, out]
+  out_name: dtype_out
+  tags: [fresh, bounded]
 - func: prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   doc: The product. Integers and bool give int64.
   variants: [function, method, out]
@@ -2497,6 +2436,81 @@
   doc: The product. Integers and bool give int64.
   variants: [function, method, out]
   tags: [fresh]
+- func: sum_to_size(Tensor self, SymInt[] size) -> Tensor
+  doc: Sums over the dimensions along which size broadcasts to self, which may be none.
+  variants: [method]
+  tags: [view, well_conditioned]
+- func: logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
+  doc: log(sum(exp(self))), without overflow.
+  variants: [function, method, out]
+  tags: [fresh]
+- func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: sum, with NaN as 0.
+  variants: [function, method, out]
+  tags: [fresh]
+- func: nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The mean of what is not NaN.
+  variants: [function, method, out]
+  tags: [fresh]
+
+# Extrema
+- func: amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+  doc: The maximum; NaN if any element is.
+  variants: [function, method, out]
+  dispatch: {All: amax_kernel}
+  native: extremes
+  tags: [selects]
+- func: amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+  doc: The minimum; NaN if any element is.
+  variants: [function, method, out]
+  dispatch: {All: amin_kernel}
+  native: extremes
+  tags: [selects]
+- func: argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+  doc: >
+    The index of the first maximum, a NaN being the largest. Without dim, into the flattened tensor.
+  variants: [function, method, out]
+  dispatch: {All: argmax_kernel}
+  dtypes: numeric
+  native: arg_extreme
+- func: argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+  doc: The index of the first minimum, a NaN being the smallest.
+  variants: [function, method, out]
+  dispatch: {All: argmin_kernel}
+  dtypes: numeric
+  native: arg_extreme
+- func: max.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  doc: The maximum along dim, and its first index.
+  variants: [function, method, out]
+  out_name: dim_max
+  out_args: [max, max_values]
+  dispatch: {All: max_kernel}
+  native: extreme_with_index
+  tags: [selects]
+- func: min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  doc: The minimum along dim, and its first index.
+  variants: [function, method, out]
+  out_name: dim_min
+  out_args: [min, min_indices]
+  dispatch: {All: min_kernel}
+  native: extreme_with_index
+  tags: [selects]
+- func: max(Tensor self) -> Tensor
+  doc: The largest element.
+  variants: [function, method, out]
+  out_name: unary_out
+  tags: [fresh, selects]
+- func: min(Tensor self) -> Tensor
+  doc: The smallest element.
+  variants: [function, method, out]
+  out_name: unary_out
+  tags: [fresh, selects]
+- func: aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)
+  doc: amin and amax.
+  variants: [function, method, out]
+  tags: [fresh, selects]
+
+# Counts of nonzero elements. In `any` and `all`, an empty list reduces no dimension.
 - func: count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor
   doc: How many elements are not 0.
   variants: [function, method, out]
@@ -2533,6 +2547,8 @@
   native: truth
   dispatch: {All: all_kernel}
   tags: []
+
+# Variances
 - func: var(Tensor self, bool unbiased=True) -> Tensor
   doc: The variance, over count - correction, which is 1 by default.
   variants: [function, method]
@@ -2597,47 +2613,8 @@
   native: spread_and_mean
   dispatch: {All: std_mean_kernel}
   tags: []
-- func: linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: The norm of order ord, which may be 0, negative or infinite.
-  variants: [function, out]
-  dtypes: floating
-  dispatch: {All: linalg_vector_norm_kernel}
-- func: norm.ScalarOpt_dtype(Tensor self, Scalar? p, *, ScalarType dtype) -> Tensor
-  doc: The vector norm of order p.
-  variants: [function, method, out]
-  dtypes: floating
-  tags: [fresh]
-- func: norm.Scalar(Tensor self, Scalar p=2) -> Tensor
-  like: norm.ScalarOpt_dtype
-- func: norm.ScalarOpt_dim_dtype(Tensor self, Scalar? p, int[1] dim, bool keepdim, *, ScalarType dtype) -> Tensor
-  like: norm.ScalarOpt_dtype
-  out_name: dtype_out
-- func: norm.ScalarOpt_dim(Tensor self, Scalar? p, int[1] dim, bool keepdim=False) -> Tensor
-  like: norm.ScalarOpt_dtype
-  out_name: out
-- func: linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: The norm of vectors, or over two dimensions that of matrices. For those, ord is ±1, infinite or "fro".
-  variants: [function, out]
-  dtypes: floating
-  tags: [fresh]
-- func: linalg_norm.ord_str(Tensor self, str ord, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  like: linalg_norm
-- func: dist(Tensor self, Tensor other, Scalar p=2) -> Tensor
-  doc: The norm of self - other.
-  variants: [function, method, out]
-  tags: [fresh]
-- func: logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
-  doc: log(sum(exp(self))), without overflow.
-  variants: [function, method, out]
-  tags: [fresh]
-- func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: sum, with NaN as 0.
-  variants: [function, method, out]
-  tags: [fresh]
-- func: nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: The mean of what is not NaN.
-  variants: [function, method, out]
-  tags: [fresh]
+
+# Scans
 - func: cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
   doc: The running sum. Integers and bool give int64.
   variants: [function, method, inplace, out]
@@ -2666,7 +2643,24 @@
   dispatch: {All: cummin_kernel}
   tags: [selects]
 
-# Order. NaN is the largest value, and every sort is stable.
+# Histograms
+- func: histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor
+  doc: The counts in equal bins from min to max, or if those are equal, over the range of self.
+  variants: [function, method, out]
+  dtypes: numeric
+  tags: [fresh]
+- func: bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor
+  doc: The count, or the summed weights, of each value. Waits for a GPU.
+  variants: [function, method, out]
+  dtypes: integer
+  tags: [fresh, data_dependent]
+
+# ==================================================================================================
+# sorting
+# NaN is the largest value, and every sort is stable.
+# ==================================================================================================
+
+# Sorting, and selecting by rank
 - func: sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
   doc: The sorted values along dim, and where they were.
   variants: [function, method, out]
@@ -2712,6 +2706,8 @@
 - func: nanmedian.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
   like: nanmedian
   out_name: dim_values
+
+# Searching
 - func: searchsorted.Scalar(Tensor sorted_sequence, Scalar self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
   doc: Where in the sorted rows the values would go.
   variants: [function, out]
@@ -2736,6 +2732,8 @@
   like: isin.Tensor_Tensor
 - func: isin.Scalar_Tensor(Scalar element, Tensor test_elements, *, bool assume_unique=False, bool invert=False) -> Tensor
   like: isin.Tensor_Tensor
+
+# Distinct elements
 - func: _unique2(Tensor self, bool sorted=True, bool return_inverse=False, bool return_counts=False) -> (Tensor, Tensor, Tensor)
   doc: The sorted distinct elements, where each element went, and their counts. Waits for a GPU.
   variants: [function, out]
@@ -2763,16 +2761,84 @@
   variants: [function, out]
   out_args: [out0, out1, out2]
   tags: [fresh, data_dependent]
-- func: histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor
-  doc: The counts in equal bins from min to max, or if those are equal, over the range of self.
+
+# ==================================================================================================
+# linalg
+# ==================================================================================================
+
+# Matrix products. Floats use a vendor's GEMM, and integers a portable kernel.
+- func: mm(Tensor self, Tensor mat2) -> Tensor
+  doc: The product of [m, k] and [k, n].
+  variants: [function, method, out]
+  dispatch: {All: mm_kernel}
+  dtypes: numeric
+  tags: [contraction]
+- func: mm.dtype(Tensor self, Tensor mat2, ScalarType out_dtype) -> Tensor
+  doc: mm with a result of out_dtype, which may be float32 for 16-bit floats.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {All: mm_kernel}
+  tags: [contraction]
+- func: bmm(Tensor self, Tensor mat2) -> Tensor
+  doc: The products of [b, m, k] and [b, k, n].
+  variants: [function, method, out]
+  dispatch: {All: mm_kernel}
+  dtypes: numeric
+  tags: [contraction]
+- func: bmm.dtype(Tensor self, Tensor mat2, ScalarType out_dtype) -> Tensor
+  doc: bmm with a result of out_dtype, which may be float32 for 16-bit floats.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {All: mm_kernel}
+  tags: [contraction]
+- func: addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  doc: beta * self + alpha * mm(mat1, mat2). With a beta of 0, self is not read.
+  variants: [function, method, inplace, out]
+  dispatch: {All: addmm_kernel}
+  dtypes: numeric
+  tags: [contraction]
+- func: addmm.dtype(Tensor self, Tensor mat1, Tensor mat2, ScalarType out_dtype, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  doc: addmm with a result of out_dtype, which may be float32 for 16-bit floats.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {All: addmm_kernel}
+  tags: [contraction]
+- func: baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  doc: beta * self + alpha * bmm(batch1, batch2).
+  variants: [function, method, inplace, out]
+  dispatch: {All: addmm_kernel}
+  dtypes: numeric
+  tags: [contraction]
+- func: baddbmm.dtype(Tensor self, Tensor batch1, Tensor batch2, ScalarType out_dtype, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  doc: baddbmm with a result of out_dtype, which may be float32 for 16-bit floats.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {All: addmm_kernel}
+  tags: [contraction]
+- func: _addmm_activation(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1, bool use_gelu=False) -> Tensor
+  doc: addmm, then relu or gelu. As in ATen, gelu is the tanh form on CUDA and exact on the CPU.
+  variants: [function, method, out]
+  dispatch: {All: addmm_activation_kernel}
+  native: addmm_activation
+  dtypes: numeric
+  tags: [contraction]
+- func: matmul(Tensor self, Tensor other) -> Tensor
+  doc: The product of vectors, matrices or broadcast batches of them, as in NumPy.
   variants: [function, method, out]
   dtypes: numeric
-  tags: [fresh]
-- func: bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor
-  doc: The count, or the summed weights, of each value. Waits for a GPU.
-  variants: [function, method, out]
-  dtypes: integer
-  tags: [fresh, data_dependent]
+  tags: [fresh, contraction]
+- func: linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
+  doc: input times the transpose of weight, plus bias.
+  variants: [function, out]
+  dtypes: numeric
+  tags: [fresh, contraction]
+- func: _grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None) -> Tensor
+  doc: >
+    A product for each group, as in a mixture of experts. A 3-d operand has a matrix for each, and a
+    2-d one is cut at the ends in offs. Reading those waits for a GPU.
+  dtypes: floating
+  native: grouped_mm
+  tags: [fresh, synchronizes, contraction]
 
 # Products of vectors and tensors
 - func: dot(Tensor self, Tensor tensor) -> Tensor
@@ -2833,74 +2899,42 @@
   dtypes: numeric
   native: trilinear
   tags: [fresh, contraction]
-- func: _grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None) -> Tensor
-  doc: >
-    A product for each group, as in a mixture of experts. A 3-d operand has a matrix for each, and a
-    2-d one is cut at the ends in offs. Reading those waits for a GPU.
-  dtypes: floating
-  native: grouped_mm
-  tags: [fresh, synchronizes, contraction]
 - func: einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor
   doc: Einstein summation. Operands are contracted from the left, or in the pairs that path lists.
   tags: [contraction]
 
-# Norms of layers, groups and vectors
-- func: _weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor
-  doc: g * v over the norm of v in all dimensions but dim, or with a dim of -1 in all.
+# Norms
+- func: linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The norm of order ord, which may be 0, negative or infinite.
+  variants: [function, out]
   dtypes: floating
-  native: weight_norm
+  dispatch: {All: linalg_vector_norm_kernel}
+- func: norm.ScalarOpt_dtype(Tensor self, Scalar? p, *, ScalarType dtype) -> Tensor
+  doc: The vector norm of order p.
+  variants: [function, method, out]
+  dtypes: floating
   tags: [fresh]
-- func: layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor
-  doc: Normalises over the last dimensions.
-  dtypes: floating
-  dispatch: {All: layer_norm_kernel}
-  tags: [bounded]
-- func: native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)
-  doc: layer_norm, with the mean and 1 / sqrt(variance + eps).
+- func: norm.Scalar(Tensor self, Scalar p=2) -> Tensor
+  like: norm.ScalarOpt_dtype
+- func: norm.ScalarOpt_dim_dtype(Tensor self, Scalar? p, int[1] dim, bool keepdim, *, ScalarType dtype) -> Tensor
+  like: norm.ScalarOpt_dtype
+  out_name: dtype_out
+- func: norm.ScalarOpt_dim(Tensor self, Scalar? p, int[1] dim, bool keepdim=False) -> Tensor
+  like: norm.ScalarOpt_dtype
+  out_name: out
+- func: linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The norm of vectors, or over two dimensions that of matrices. For those, ord is ±1, infinite or "fro".
   variants: [function, out]
-  out_args: [out0, out1, out2]
   dtypes: floating
-  dispatch: {All: native_layer_norm_kernel}
-  tags: [bounded]
-- func: native_layer_norm_backward(Tensor grad_out, Tensor input, SymInt[] normalized_shape, Tensor mean, Tensor rstd, Tensor? weight, Tensor? bias, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
-  doc: The gradients of layer_norm for the input, the weight and the bias.
-  variants: [function, out]
-  out_args: [out0, out1, out2]
-  dtypes: floating
-  dispatch: {All: native_layer_norm_backward_kernel}
-- func: rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor
-  doc: Divides by the root mean square over the last dimensions.
-  dtypes: floating
-  dispatch: {All: rms_norm_kernel}
-  tags: [bounded]
-- func: group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enabled=True) -> Tensor
-  doc: Normalises each group of channels of each sample.
-  dtypes: floating
-  dispatch: {All: group_norm_kernel}
-  tags: [bounded]
-- func: native_group_norm(Tensor input, Tensor? weight, Tensor? bias, SymInt N, SymInt C, SymInt HxW, int group, float eps) -> (Tensor, Tensor, Tensor)
-  doc: group_norm, with the mean and 1 / sqrt(variance + eps).
-  variants: [function, out]
-  out_args: [out0, out1, out2]
-  dtypes: floating
-  dispatch: {All: native_group_norm_kernel}
-  tags: [bounded]
-- func: native_group_norm_backward(Tensor grad_out, Tensor input, Tensor mean, Tensor rstd, Tensor? weight, SymInt N, SymInt C, SymInt HxW, int group, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
-  doc: The gradients of group_norm for the input, the weight and the bias.
-  variants: [function, out]
-  out_args: [out0, out1, out2]
-  dtypes: floating
-  dispatch: {All: native_group_norm_backward_kernel}
-- func: instance_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool use_input_stats, float momentum, float eps, bool cudnn_enabled) -> Tensor
-  doc: Normalises each channel of each sample, and updates the running statistics.
-  dtypes: floating
-  dispatch: {All: instance_norm_kernel}
-  tags: [updates_running_stats, bounded]
-- func: normalize(Tensor self, float p=2.0, int dim=1, float eps=1e-12) -> Tensor
-  doc: >
-    self / max(norm, eps) along dim, as torch.nn.functional.normalize. ATen has no such operator.
-  dtypes: floating
-  tags: [fresh, bounded]
+  tags: [fresh]
+- func: linalg_norm.ord_str(Tensor self, str ord, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  like: linalg_norm
+
+# Distances
+- func: dist(Tensor self, Tensor other, Scalar p=2) -> Tensor
+  doc: The norm of self - other.
+  variants: [function, method, out]
+  tags: [fresh]
 - func: cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor
   doc: The cosine of the angle between vectors along dim.
   tags: [fresh]
@@ -2926,18 +2960,141 @@
   dtypes: floating
   variants: [function, out]
 
-# Fractional pooling, unpooling and the gradients of pooling
-- func: fractional_max_pool2d(Tensor self, int[2] kernel_size, int[2] output_size, Tensor random_samples) -> (Tensor, Tensor)
-  doc: Max pooling with windows that random_samples, in [0, 1), spread.
+# ==================================================================================================
+# convolution
+# The result is channels-last if the input or the weight is.
+# ==================================================================================================
+
+# Convolutions on any device
+- func: convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor
+  doc: >
+    A convolution of [N, C, ...] in 1 to 3 dimensions. weight is [K, C / groups, ...], or if
+    transposed [C, K / groups, ...]. Uses cuDNN where it can.
   variants: [function, out]
-  out_name: output
-  out_args: [output, indices]
+  dispatch: {All: convolution_kernel}
+  dtypes: [floating, int64]
+  tags: [contraction]
+- func: convolution_backward(Tensor grad_output, Tensor input, Tensor weight, SymInt[]? bias_sizes, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
+  doc: >
+    The gradients of convolution for the input, the weight and the bias. Those that output_mask
+    leaves out are undefined.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dispatch: {All: convolution_backward_kernel}
   dtypes: floating
-  dispatch: {All: fractional_max_pool2d_kernel}
-- func: max_unpool2d(Tensor self, Tensor indices, SymInt[2] output_size) -> Tensor
-  doc: Zeros, with self at the indices of a max pooling.
+  tags: [contraction]
+- func: conv1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] dilation=1, SymInt groups=1) -> Tensor
+  doc: convolution in 1 dimension, with or without a batch.
+  dtypes: [floating, int64]
+  tags: [fresh, contraction]
+- func: conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, str padding="valid", SymInt[1] dilation=1, SymInt groups=1) -> Tensor
+  doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
+  no_default: [bias, padding, stride]
+  dtypes: [floating, int64]
+  tags: [fresh, contraction]
+- func: conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] dilation=1, SymInt groups=1) -> Tensor
+  doc: convolution in 2 dimensions, with or without a batch.
+  dtypes: [floating, int64]
+  tags: [fresh, contraction]
+- func: conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, str padding="valid", SymInt[2] dilation=1, SymInt groups=1) -> Tensor
+  doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
+  no_default: [bias, padding, stride]
+  dtypes: [floating, int64]
+  tags: [fresh, contraction]
+- func: conv3d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] dilation=1, SymInt groups=1) -> Tensor
+  doc: convolution in 3 dimensions, with or without a batch.
+  dtypes: [floating, int64]
+  tags: [fresh, contraction]
+- func: conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, str padding="valid", SymInt[3] dilation=1, SymInt groups=1) -> Tensor
+  doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
+  no_default: [bias, padding, stride]
+  dtypes: [floating, int64]
+  tags: [fresh, contraction]
+- func: conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] output_padding=0, SymInt groups=1, SymInt[1] dilation=1) -> Tensor
+  doc: A transposed convolution, with or without a batch.
+  dtypes: [floating, int64]
+  tags: [fresh, contraction]
+- func: conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] output_padding=0, SymInt groups=1, SymInt[2] dilation=1) -> Tensor
+  doc: A transposed convolution, with or without a batch.
+  dtypes: [floating, int64]
+  tags: [fresh, contraction]
+- func: conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] output_padding=0, SymInt groups=1, SymInt[3] dilation=1) -> Tensor
+  doc: A transposed convolution, with or without a batch.
+  dtypes: [floating, int64]
+  tags: [fresh, contraction]
+
+# The cuDNN forms, which need CUDA tensors and a build with cuDNN
+- func: cudnn_convolution(Tensor self, Tensor weight, SymInt[] padding, SymInt[] stride, SymInt[] dilation, SymInt groups, bool benchmark, bool deterministic, bool allow_tf32) -> Tensor
+  doc: A convolution without bias, with its own choice of timed selection, determinism and TF32.
   variants: [function, out]
-  dispatch: {All: max_unpool2d_kernel}
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_convolution_kernel}
+  tags: [contraction]
+- func: cudnn_convolution_transpose(Tensor self, Tensor weight, SymInt[] padding, SymInt[] output_padding, SymInt[] stride, SymInt[] dilation, SymInt groups, bool benchmark, bool deterministic, bool allow_tf32) -> Tensor
+  doc: The same, transposed.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_convolution_transpose_kernel}
+  tags: [contraction]
+- func: cudnn_convolution_relu(Tensor self, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, SymInt groups) -> Tensor
+  doc: relu(convolution + bias) as one kernel. cuDNN's relu turns NaN into 0.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_convolution_relu_kernel}
+  tags: [contraction]
+- func: cudnn_convolution_add_relu(Tensor self, Tensor weight, Tensor z, Scalar? alpha, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, SymInt groups) -> Tensor
+  doc: relu(convolution + alpha * z + bias) as one kernel. cuDNN's relu turns NaN into 0.
+  variants: [function, out]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_convolution_add_relu_kernel}
+  tags: [contraction]
+
+# ==================================================================================================
+# image
+# ==================================================================================================
+
+# Pooling of [N, C, ...] or [C, ...]. Indices count within one channel.
+- func: max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> Tensor
+  doc: The maximum of each window; NaN if any element is.
+  dispatch: {All: max_pool1d_kernel}
+  dtypes: numeric
+  tags: [selects]
+- func: max_pool1d_with_indices(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
+  doc: The maximum of each window, and its index.
+  dispatch: {All: max_pool1d_with_indices_kernel}
+  dtypes: numeric
+  tags: [selects]
+- func: avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, bool ceil_mode=False, bool count_include_pad=True) -> Tensor
+  doc: >
+    The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
+    never does.
+  variants: [function, out]
+  dispatch: {All: avg_pool1d_kernel}
+  dtypes: [int64, floating]
+  tags: [bounded]
+- func: adaptive_avg_pool1d(Tensor self, int[1] output_size) -> Tensor
+  doc: The means of windows that give this output size.
+  variants: [function, out]
+  dispatch: {All: adaptive_avg_pool1d_kernel}
+  dtypes: floating
+  tags: [bounded]
+- func: adaptive_max_pool1d(Tensor self, int[1] output_size) -> (Tensor, Tensor)
+  doc: The maxima of windows that give this output size, and their indices.
+  dispatch: {All: adaptive_max_pool1d_kernel}
+  dtypes: floating
+  tags: [selects]
+- func: max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor
+  doc: The maximum of each window; NaN if any element is.
+  dispatch: {All: max_pool2d_kernel}
+  dtypes: numeric
+  tags: [selects]
+- func: max_pool2d_with_indices(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
+  doc: The maximum of each window, and its index.
+  variants: [function, out]
+  out_args: [out, indices]
+  dispatch: {All: max_pool2d_with_indices_kernel}
+  dtypes: numeric
+  tags: [selects]
 - func: max_pool2d_with_indices_backward(Tensor grad_output, Tensor self, int[2] kernel_size, int[2] stride, int[2] padding, int[2] dilation, bool ceil_mode, Tensor indices) -> Tensor
   doc: The gradient of max_pool2d.
   variants: [function, out]
@@ -2945,6 +3102,14 @@
   out_args: [grad_input]
   dtypes: floating
   dispatch: {All: max_pool2d_with_indices_backward_kernel}
+- func: avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
+  doc: >
+    The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
+    never does.
+  variants: [function, out]
+  dispatch: {All: avg_pool2d_kernel}
+  dtypes: [int64, floating]
+  tags: [bounded]
 - func: avg_pool2d_backward(Tensor grad_output, Tensor self, int[2] kernel_size, int[2] stride, int[2] padding, bool ceil_mode, bool count_include_pad, int? divisor_override) -> Tensor
   doc: The gradient of avg_pool2d.
   variants: [function, out]
@@ -2952,23 +3117,46 @@
   out_args: [grad_input]
   dtypes: floating
   dispatch: {All: avg_pool2d_backward_kernel}
+- func: adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
+  doc: The means of windows that give this output size.
+  variants: [function, out]
+  dispatch: {All: adaptive_avg_pool2d_kernel}
+  dtypes: floating
+  tags: [bounded]
+- func: _adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
+  alias_of: adaptive_avg_pool2d
 - func: _adaptive_avg_pool2d_backward(Tensor grad_output, Tensor self) -> Tensor
   doc: The gradient of adaptive_avg_pool2d.
   variants: [function, out]
   dtypes: floating
   native: adaptive_avg_pool2d_backward
   dispatch: {All: adaptive_avg_pool2d_backward_kernel}
-- func: fractional_max_pool3d(Tensor self, int[3] kernel_size, int[3] output_size, Tensor random_samples) -> (Tensor, Tensor)
-  doc: Max pooling with windows that random_samples, in [0, 1), spread.
+- func: adaptive_max_pool2d(Tensor self, int[2] output_size) -> (Tensor, Tensor)
+  doc: The maxima of windows that give this output size, and their indices.
   variants: [function, out]
-  out_name: output
-  out_args: [output, indices]
+  out_args: [out, indices]
+  dispatch: {All: adaptive_max_pool2d_kernel}
   dtypes: floating
-  dispatch: {All: fractional_max_pool3d_kernel}
-- func: max_unpool3d(Tensor self, Tensor indices, SymInt[3] output_size, int[3] stride, int[3] padding) -> Tensor
-  doc: Zeros, with self at the indices of a max pooling.
+  tags: [selects]
+- func: adaptive_max_pool2d_backward(Tensor grad_output, Tensor self, Tensor indices) -> Tensor
+  doc: The gradient of adaptive_max_pool2d.
   variants: [function, out]
-  dispatch: {All: max_unpool3d_kernel}
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: adaptive_max_pool2d_backward_kernel}
+- func: max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> Tensor
+  doc: The maximum of each window; NaN if any element is.
+  dispatch: {All: max_pool3d_kernel}
+  dtypes: numeric
+  tags: [selects]
+- func: max_pool3d_with_indices(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
+  doc: The maximum of each window, and its index.
+  variants: [function, out]
+  out_args: [out, indices]
+  dispatch: {All: max_pool3d_with_indices_kernel}
+  dtypes: numeric
+  tags: [selects]
 - func: max_pool3d_with_indices_backward(Tensor grad_output, Tensor self, int[3] kernel_size, int[3] stride, int[3] padding, int[3] dilation, bool ceil_mode, Tensor indices) -> Tensor
   doc: The gradient of max_pool3d.
   variants: [function, out]
@@ -2976,6 +3164,14 @@
   out_args: [grad_input]
   dtypes: floating
   dispatch: {All: max_pool3d_with_indices_backward_kernel}
+- func: avg_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
+  doc: >
+    The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
+    never does.
+  variants: [function, out]
+  dispatch: {All: avg_pool3d_kernel}
+  dtypes: [int64, floating]
+  tags: [bounded]
 - func: avg_pool3d_backward(Tensor grad_output, Tensor self, int[3] kernel_size, int[3] stride, int[3] padding, bool ceil_mode, bool count_include_pad, int? divisor_override) -> Tensor
   doc: The gradient of avg_pool3d.
   variants: [function, out]
@@ -2983,14 +3179,72 @@
   out_args: [grad_input]
   dtypes: floating
   dispatch: {All: avg_pool3d_backward_kernel}
+- func: adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
+  doc: The means of windows that give this output size.
+  variants: [function, out]
+  dispatch: {All: adaptive_avg_pool3d_kernel}
+  dtypes: floating
+  tags: [bounded]
+- func: _adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
+  alias_of: adaptive_avg_pool3d
 - func: _adaptive_avg_pool3d_backward(Tensor grad_output, Tensor self) -> Tensor
   doc: The gradient of adaptive_avg_pool3d.
   variants: [function, out]
   dtypes: floating
   native: adaptive_avg_pool3d_backward
   dispatch: {All: adaptive_avg_pool3d_backward_kernel}
+- func: adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor, Tensor)
+  doc: The maxima of windows that give this output size, and their indices.
+  variants: [function, out]
+  out_args: [out, indices]
+  dispatch: {All: adaptive_max_pool3d_kernel}
+  dtypes: floating
+  tags: [selects]
+- func: adaptive_max_pool3d_backward(Tensor grad_output, Tensor self, Tensor indices) -> Tensor
+  doc: The gradient of adaptive_max_pool3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: adaptive_max_pool3d_backward_kernel}
+- func: fractional_max_pool2d(Tensor self, int[2] kernel_size, int[2] output_size, Tensor random_samples) -> (Tensor, Tensor)
+  doc: Max pooling with windows that random_samples, in [0, 1), spread.
+  variants: [function, out]
+  out_name: output
+  out_args: [output, indices]
+  dtypes: floating
+  dispatch: {All: fractional_max_pool2d_kernel}
+- func: fractional_max_pool2d_backward(Tensor grad_output, Tensor self, int[2] kernel_size, int[2] output_size, Tensor indices) -> Tensor
+  doc: The gradient of fractional_max_pool2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: fractional_max_pool2d_backward_kernel}
+- func: fractional_max_pool3d(Tensor self, int[3] kernel_size, int[3] output_size, Tensor random_samples) -> (Tensor, Tensor)
+  doc: Max pooling with windows that random_samples, in [0, 1), spread.
+  variants: [function, out]
+  out_name: output
+  out_args: [output, indices]
+  dtypes: floating
+  dispatch: {All: fractional_max_pool3d_kernel}
+- func: fractional_max_pool3d_backward(Tensor grad_output, Tensor self, int[3] kernel_size, int[3] output_size, Tensor indices) -> Tensor
+  doc: The gradient of fractional_max_pool3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: fractional_max_pool3d_backward_kernel}
+- func: max_unpool2d(Tensor self, Tensor indices, SymInt[2] output_size) -> Tensor
+  doc: Zeros, with self at the indices of a max pooling.
+  variants: [function, out]
+  dispatch: {All: max_unpool2d_kernel}
+- func: max_unpool3d(Tensor self, Tensor indices, SymInt[3] output_size, int[3] stride, int[3] padding) -> Tensor
+  doc: Zeros, with self at the indices of a max pooling.
+  variants: [function, out]
+  dispatch: {All: max_unpool3d_kernel}
 
-# Resizing. A scale that is given places the pixels, rather than the ratio of the sizes.
+# Resizing. A scale that is given takes precedence over the ratio of the sizes.
 - func: upsample_nearest1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor
   doc: The pixel at floor(position * scale).
   variants: [function, out]
@@ -2999,6 +3253,13 @@
 - func: upsample_nearest1d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
   doc: The pixel at floor(position * scale).
   tags: [fresh, selects]
+- func: upsample_nearest1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, float? scales=None) -> Tensor
+  doc: The gradient of upsample_nearest1d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_nearest1d_backward_kernel}
 - func: upsample_nearest2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: The pixel at floor(position * scale).
   variants: [function, out]
@@ -3008,6 +3269,13 @@
   doc: The pixel at floor(position * scale).
   variants: [function, out]
   tags: [fresh, selects]
+- func: upsample_nearest2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of upsample_nearest2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_nearest2d_backward_kernel}
 - func: upsample_nearest3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: The pixel at floor(position * scale).
   variants: [function, out]
@@ -3016,6 +3284,13 @@
 - func: upsample_nearest3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
   doc: The pixel at floor(position * scale).
   tags: [fresh, selects]
+- func: upsample_nearest3d_backward(Tensor grad_output, SymInt[3] output_size, SymInt[5] input_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of upsample_nearest3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_nearest3d_backward_kernel}
 - func: _upsample_nearest_exact1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor
   doc: The pixel whose centre is nearest.
   variants: [function, out]
@@ -3026,6 +3301,14 @@
   doc: The pixel whose centre is nearest.
   native: upsample_nearest_exact1d
   tags: [fresh, selects]
+- func: _upsample_nearest_exact1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, float? scales=None) -> Tensor
+  doc: The gradient of _upsample_nearest_exact1d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: upsample_nearest_exact1d_backward
+  dispatch: {All: upsample_nearest_exact1d_backward_kernel}
 - func: _upsample_nearest_exact2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: The pixel whose centre is nearest.
   variants: [function, out]
@@ -3036,6 +3319,14 @@
   doc: The pixel whose centre is nearest.
   native: upsample_nearest_exact2d
   tags: [fresh, selects]
+- func: _upsample_nearest_exact2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of _upsample_nearest_exact2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: upsample_nearest_exact2d_backward
+  dispatch: {All: upsample_nearest_exact2d_backward_kernel}
 - func: _upsample_nearest_exact3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: The pixel whose centre is nearest.
   variants: [function, out]
@@ -3046,6 +3337,14 @@
   doc: The pixel whose centre is nearest.
   native: upsample_nearest_exact3d
   tags: [fresh, selects]
+- func: _upsample_nearest_exact3d_backward(Tensor grad_output, SymInt[3] output_size, SymInt[5] input_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of _upsample_nearest_exact3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: upsample_nearest_exact3d_backward
+  dispatch: {All: upsample_nearest_exact3d_backward_kernel}
 - func: upsample_linear1d(Tensor self, SymInt[1] output_size, bool align_corners, float? scales=None) -> Tensor
   doc: Linear interpolation.
   variants: [function, out]
@@ -3055,6 +3354,13 @@
 - func: upsample_linear1d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
   doc: Linear interpolation.
   tags: [fresh, bounded]
+- func: upsample_linear1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, bool align_corners, float? scales=None) -> Tensor
+  doc: The gradient of upsample_linear1d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_linear1d_backward_kernel}
 - func: upsample_bilinear2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: Bilinear interpolation.
   variants: [function, out]
@@ -3065,6 +3371,13 @@
   doc: Bilinear interpolation.
   variants: [function, out]
   tags: [fresh, bounded]
+- func: upsample_bilinear2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of upsample_bilinear2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_bilinear2d_backward_kernel}
 - func: upsample_trilinear3d(Tensor self, SymInt[3] output_size, bool align_corners, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: Trilinear interpolation.
   variants: [function, out]
@@ -3074,6 +3387,13 @@
 - func: upsample_trilinear3d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
   doc: Trilinear interpolation.
   tags: [fresh, bounded]
+- func: upsample_trilinear3d_backward(Tensor grad_output, SymInt[3] output_size, SymInt[5] input_size, bool align_corners, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of upsample_trilinear3d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_trilinear3d_backward_kernel}
 - func: upsample_bicubic2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: Bicubic interpolation.
   variants: [function, out]
@@ -3083,6 +3403,13 @@
 - func: upsample_bicubic2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
   doc: Bicubic interpolation.
   tags: [fresh, bounded]
+- func: upsample_bicubic2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of upsample_bicubic2d.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  dispatch: {All: upsample_bicubic2d_backward_kernel}
 - func: _upsample_bilinear2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: Antialiased bilinear resampling.
   variants: [function, out]
@@ -3094,6 +3421,14 @@
   doc: Antialiased bilinear resampling.
   native: upsample_bilinear2d_aa
   tags: [fresh, bounded]
+- func: _upsample_bilinear2d_aa_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of _upsample_bilinear2d_aa.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: upsample_bilinear2d_aa_backward
+  dispatch: {All: upsample_bilinear2d_aa_backward_kernel}
 - func: _upsample_bicubic2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: Antialiased bicubic resampling.
   variants: [function, out]
@@ -3105,6 +3440,14 @@
   doc: Antialiased bicubic resampling.
   native: upsample_bicubic2d_aa
   tags: [fresh, bounded]
+- func: _upsample_bicubic2d_aa_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of _upsample_bicubic2d_aa.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: upsample_bicubic2d_aa_backward
+  dispatch: {All: upsample_bicubic2d_aa_backward_kernel}
 - func: _upsample_lanczos2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: Antialiased Lanczos-3 resampling.
   variants: [function, out]
@@ -3116,340 +3459,102 @@
   doc: Antialiased Lanczos-3 resampling.
   native: upsample_lanczos2d_aa
   tags: [fresh, bounded]
+- func: _upsample_lanczos2d_aa_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+  doc: The gradient of _upsample_lanczos2d_aa.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: upsample_lanczos2d_aa_backward
+  dispatch: {All: upsample_lanczos2d_aa_backward_kernel}
 
-# Losses. A reduction is 0 for none, 1 for the mean and 2 for the sum.
-- func: mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
-  doc: The squared error.
-  variants: [function, out]
-  tags: [fresh]
-- func: l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
-  doc: The absolute error.
-  tags: [fresh]
-- func: smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor
-  doc: The absolute error, squared below beta.
-  variants: [function, out]
-  tags: [fresh]
-- func: huber_loss(Tensor self, Tensor target, int reduction=Mean, float delta=1.0) -> Tensor
-  doc: smooth_l1_loss times delta.
-  variants: [function, out]
-  tags: [fresh]
-- func: kl_div(Tensor self, Tensor target, int reduction=Mean, *, bool log_target=False) -> Tensor
-  doc: The Kullback-Leibler divergence, with self as log-probabilities.
-  dtypes: floating
-  tags: [fresh]
-- func: binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> Tensor
-  doc: The cross entropy of probabilities.
-  variants: [function, out]
-  dtypes: floating
-  tags: [fresh]
-- func: binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, int reduction=Mean) -> Tensor
-  doc: binary_cross_entropy of sigmoid(self), without overflow.
-  variants: [function, out]
-  dtypes: floating
-  tags: [fresh]
-- func: nll_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
-  doc: Minus the log-probability of the target class.
-  variants: [function, out]
-  dtypes: floating
-  tags: [fresh]
-- func: nll_loss2d(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
-  doc: Another name for `nll_loss`, which takes any rank.
-  variants: [function, out]
-  native: nll_loss
-  dtypes: floating
-  tags: [fresh]
-- func: nll_loss_nd(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
-  doc: Another name for `nll_loss`, which takes any rank.
-  native: nll_loss
-  dtypes: floating
-  tags: [fresh]
-- func: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
-  doc: nll_loss, and the sum of the weights.
-  flags: [unnamed_out]
-  native: nll_loss_forward
-  variants: [function, out]
-  out_name: output
-  dtypes: floating
-  tags: [fresh]
-- func: nll_loss2d_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
-  doc: nll_loss, and the sum of the weights.
-  flags: [unnamed_out]
-  native: nll_loss_forward
-  variants: [function, out]
-  out_name: output
-  dtypes: floating
-  tags: [fresh]
-- func: cross_entropy_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100, float label_smoothing=0.0) -> Tensor
-  doc: nll_loss of log_softmax. The target holds classes or probabilities.
-  dtypes: floating
-  tags: [fresh]
-
-# Sampling and dropout
-- func: bernoulli(Tensor self, *, Generator? generator=None) -> Tensor
-  doc: 1 with probability p, or that in self; else 0.
-  variants: [function, method, out]
-  tags: [fresh, random]
-- func: bernoulli.p(Tensor self, float p, *, Generator? generator=None) -> Tensor
-  like: bernoulli
-  variants: [function, method]
-- func: bernoulli.Tensor(Tensor self, Tensor p, *, Generator? generator=None) -> Tensor
-  like: bernoulli
-  variants: [function, out]
-  out_name: Tensor_out
-- func: bernoulli_.Tensor(Tensor(a!) self, Tensor p, *, Generator? generator=None) -> Tensor(a!)
-  doc: Fills self with 1 with probability p, else 0.
-  variants: [method]
-  tags: [random]
-- func: bernoulli_.float(Tensor(a!) self, float p=0.5, *, Generator? generator=None) -> Tensor(a!)
-  like: bernoulli_.Tensor
-- func: exponential_(Tensor(a!) self, float lambd=1, *, Generator? generator=None) -> Tensor(a!)
-  doc: Fills self from the exponential distribution of rate lambd.
-  variants: [method]
-  dtypes: floating
-  tags: [random]
-  autogen: [exponential, exponential.out]
-- func: cauchy_(Tensor(a!) self, float median=0, float sigma=1, *, Generator? generator=None) -> Tensor(a!)
-  doc: Fills self from the Cauchy distribution of this median and scale.
-  variants: [method]
-  dtypes: floating
-  tags: [random]
-  autogen: [cauchy, cauchy.out]
-- func: log_normal_(Tensor(a!) self, float mean=1, float std=2, *, Generator? generator=None) -> Tensor(a!)
-  doc: Fills self with values whose logarithms are normal, with this mean and deviation.
-  variants: [method]
-  dtypes: floating
-  tags: [random]
-  autogen: [log_normal, log_normal.out]
-- func: geometric_(Tensor(a!) self, float p, *, Generator? generator=None) -> Tensor(a!)
-  doc: Fills self with the number of trials up to the first success, whose probability is p.
-  variants: [method]
-  dtypes: numeric
-  tags: [random]
-  autogen: [geometric, geometric.out]
-- func: normal.Tensor_float(Tensor mean, float std=1, *, Generator? generator=None) -> Tensor
-  doc: Normal values of this mean and deviation.
-  variants: [function, out]
-  tags: [fresh, random]
-- func: normal.float_Tensor(float mean, Tensor std, *, Generator? generator=None) -> Tensor
-  like: normal.Tensor_float
-- func: normal.Tensor_Tensor(Tensor mean, Tensor std, *, Generator? generator=None) -> Tensor
-  like: normal.Tensor_float
-- func: normal.float_float(float mean, float std, SymInt[] size, *, Generator? generator=None, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: normal.Tensor_float
-- func: randperm(SymInt n, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: 0 to n - 1 in a random order.
-  variants: [function, out]
-  tags: [fresh, random]
-- func: randperm.generator(SymInt n, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  like: randperm
-- func: multinomial(Tensor self, SymInt num_samples, bool replacement=False, *, Generator? generator=None) -> Tensor
-  doc: Categories drawn by the weights in each row.
-  variants: [function, method, out]
-  dtypes: floating
-  tags: [fresh, random]
-- func: dropout(Tensor input, float p, bool train) -> Tensor
+# Spatial transformers. Coordinates are computed in float32 or wider.
+- func: affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor
   doc: >
-    In training, zeroes each element with probability p and scales the others up. Else it is input
-    itself.
-  tags: [view, random, well_conditioned]
-- func: dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
-  doc: dropout in place.
-  tags: [random, well_conditioned]
-- func: feature_dropout(Tensor input, float p, bool train) -> Tensor
-  doc: dropout of whole channels.
-  tags: [view, random, well_conditioned]
-- func: feature_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
-  doc: feature_dropout in place.
-  tags: [random, well_conditioned]
-- func: alpha_dropout(Tensor input, float p, bool train) -> Tensor
-  doc: The dropout for SELU, which keeps a mean of 0 and a variance of 1.
-  tags: [view, random, well_conditioned]
-- func: alpha_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
-  doc: alpha_dropout in place.
-  tags: [random, well_conditioned]
-- func: feature_alpha_dropout(Tensor input, float p, bool train) -> Tensor
-  doc: alpha_dropout of whole channels.
-  tags: [view, random, well_conditioned]
-- func: feature_alpha_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
-  doc: feature_alpha_dropout in place.
-  tags: [random, well_conditioned]
-- func: native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)
-  doc: dropout, and the mask of what was kept.
+    The grid [N, H, W, 2] or [N, D, H, W, 3] that theta, [N, 2, 3] or [N, 3, 4], maps an image of
+    this size to.
+  variants: [function, out]
+  dispatch: {All: affine_grid_generator_kernel}
+  dtypes: floating
+- func: affine_grid_generator_backward(Tensor grad, SymInt[] size, bool align_corners) -> Tensor
+  doc: The gradient of affine_grid_generator for theta.
+  dtypes: floating
+  tags: [fresh]
+- func: grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+  doc: >
+    Samples input at the grid's points. interpolation_mode is 0 (bilinear), 1 (nearest) or 2
+    (bicubic, in 2 dimensions); padding_mode is 0 (zeros), 1 (border) or 2 (reflection). A NaN
+    coordinate is a point outside the image.
+  dtypes: floating
+  tags: [fresh, bounded]
+- func: grid_sampler_2d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+  doc: grid_sampler in 2 dimensions.
+  variants: [function, out]
+  dispatch: {All: grid_sampler_kernel}
+  dtypes: floating
+  tags: [bounded]
+- func: grid_sampler_2d_backward(Tensor grad_output, Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, bool[2] output_mask) -> (Tensor, Tensor)
+  doc: The gradients for the input and the grid. On CUDA the first is not deterministic.
+  variants: [function, out]
+  out_args: [out0, out1]
+  dispatch: {All: grid_sampler_backward_kernel}
+  dtypes: floating
+- func: grid_sampler_3d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+  doc: grid_sampler in 3 dimensions.
+  variants: [function, out]
+  dispatch: {All: grid_sampler_kernel}
+  dtypes: floating
+  tags: [bounded]
+- func: grid_sampler_3d_backward(Tensor grad_output, Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, bool[2] output_mask) -> (Tensor, Tensor)
+  doc: The gradients for the input and the grid. On CUDA the first is not deterministic.
+  variants: [function, out]
+  out_args: [out0, out1]
+  dispatch: {All: grid_sampler_backward_kernel}
+  dtypes: floating
+
+# The cuDNN forms, which need CUDA tensors and a build with cuDNN
+- func: cudnn_affine_grid_generator(Tensor theta, int N, int C, int H, int W) -> Tensor grid
+  doc: affine_grid_generator in 2 dimensions with the corners aligned.
+  flags: [unnamed_out]
+  variants: [function, out]
+  out_args: [out]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_affine_grid_generator_kernel}
+- func: cudnn_affine_grid_generator_backward(Tensor grad, int N, int C, int H, int W) -> Tensor grad_theta
+  doc: Its gradient for theta.
+  flags: [unnamed_out]
+  variants: [function, out]
+  out_args: [out]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_affine_grid_generator_backward_kernel}
+- func: cudnn_grid_sampler(Tensor self, Tensor grid) -> Tensor output
+  doc: 'grid_sampler in 2 dimensions: bilinear, zeros, the corners aligned.'
+  flags: [unnamed_out]
+  variants: [function, out]
+  out_args: [out]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_grid_sampler_kernel}
+- func: cudnn_grid_sampler_backward(Tensor self, Tensor grid, Tensor grad_output) -> (Tensor grad_self, Tensor grad_grid)
+  doc: Its gradients for the input and the grid. Not deterministic.
+  flags: [unnamed_out]
   variants: [function, out]
   out_args: [out0, out1]
   dtypes: floating
-  tags: [fresh, random, well_conditioned]
-- func: rrelu(Tensor self, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, Generator? generator=None) -> Tensor
-  doc: leaky_relu whose slopes are drawn from [lower, upper) in training, and else are the middle.
-  variants: [function, inplace]
-  dtypes: floating
-  tags: [fresh, random, bounded]
-- func: rrelu_with_noise(Tensor self, Tensor(b!) noise, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, Generator? generator=None) -> Tensor
-  doc: rrelu, which in training writes each element's slope to noise.
-  variants: [function, inplace, out]
-  dtypes: floating
-  tags: [fresh, random, bounded]
-  autogen: [rrelu_with_noise_functional]
+  dispatch: {cuDNN: cudnn_grid_sampler_backward_kernel}
 
-# Gradients of activations, softmax and norms
-- func: threshold_backward(Tensor grad_output, Tensor self, Scalar threshold) -> Tensor
-  doc: The gradient of threshold, and with a threshold of 0 that of relu.
+# ==================================================================================================
+# normalization
+# Parameters and running statistics have the input's dtype, or float32 if that is a 16-bit float.
+# ==================================================================================================
+
+# Softmax
+- func: _softmax(Tensor self, int dim, bool half_to_float) -> Tensor
+  doc: exp(self) over its sum along dim. half_to_float gives float32 from a 16-bit float.
   variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: numeric
-  formula: where(self <= threshold, 0, grad_output)
-  tags: [discontinuous]
-- func: hardtanh_backward(Tensor grad_output, Tensor self, Scalar min_val, Scalar max_val) -> Tensor
-  doc: The gradient of hardtanh.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
+  dispatch: {All: softmax_kernel}
   dtypes: floating
-  formula: where(self <= min_val || self >= max_val, 0, grad_output)
-  tags: [discontinuous]
-- func: sigmoid_backward(Tensor grad_output, Tensor output) -> Tensor
-  doc: The gradient of sigmoid, from its output.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  formula: grad_output * (1 - output) * output
-- func: tanh_backward(Tensor grad_output, Tensor output) -> Tensor
-  doc: The gradient of tanh, from its output.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  formula: grad_output * (1 - output * output)
-- func: gelu_backward(Tensor grad_output, Tensor self, *, str approximate='none') -> Tensor
-  doc: The gradient of gelu.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  expected: approximate to be "none" or "tanh"
-  cases:
-    - when: approximate == "none"
-      formula: grad_output * gelu_slope(self)
-    - when: approximate == "tanh"
-      formula: grad_output * gelu_tanh_slope(self)
-- func: leaky_relu_backward(Tensor grad_output, Tensor self, Scalar negative_slope, bool self_is_result) -> Tensor
-  doc: The gradient of leaky_relu.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  check: check_leaky_relu_backward
-  formula: where(self > 0, grad_output, grad_output * negative_slope)
-  tags: [discontinuous]
-- func: rrelu_with_noise_backward(Tensor grad_output, Tensor self, Tensor noise, Scalar lower, Scalar upper, bool training, bool self_is_result) -> Tensor
-  doc: The gradient of rrelu_with_noise.
-  variants: [function, out]
-  dtypes: floating
-  tags: [fresh]
-- func: silu_backward(Tensor grad_output, Tensor self) -> Tensor
-  doc: The gradient of silu.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  formula: grad_output * sigmoid(self) * (1 + self * (1 - sigmoid(self)))
-- func: mish_backward(Tensor grad_output, Tensor self) -> Tensor
-  doc: The gradient of mish.
-  dtypes: floating
-  formula: grad_output * mish_slope(self)
-- func: hardsigmoid_backward(Tensor grad_output, Tensor self) -> Tensor
-  doc: The gradient of hardsigmoid.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  formula: where(self > -3 && self < 3, grad_output / 6, 0)
-  tags: [discontinuous]
-- func: hardswish_backward(Tensor grad_output, Tensor self) -> Tensor
-  doc: The gradient of hardswish.
-  dtypes: floating
-  formula: where(self <= -3, 0, where(self < 3, grad_output * (self / 3 + 0.5), grad_output))
-  tags: [discontinuous]
-- func: elu_backward(Tensor grad_output, Scalar alpha, Scalar scale, Scalar input_scale, bool is_result, Tensor self_or_result) -> Tensor
-  doc: The gradient of elu, selu and celu, from the input or from the result.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  check: check_elu_backward
-  cases:
-    - when: is_result
-      formula: grad_output * where(self_or_result <= 0, input_scale * (self_or_result + alpha * scale), scale)
-    - formula: grad_output * scale * where(self_or_result <= 0, input_scale * alpha * exp(self_or_result * input_scale), 1)
-  tags: [discontinuous]
-- func: softplus_backward(Tensor grad_output, Tensor self, Scalar beta, Scalar threshold) -> Tensor
-  doc: The gradient of softplus.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  formula: where(self * beta > threshold, grad_output, grad_output * sigmoid(self * beta))
-  tags: [discontinuous]
-- func: hardshrink_backward(Tensor grad_out, Tensor self, Scalar lambd) -> Tensor
-  doc: The gradient of hardshrink.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  formula: where(abs(self) <= lambd, 0, grad_out)
-  tags: [discontinuous]
-- func: softshrink_backward(Tensor grad_output, Tensor self, Scalar lambd) -> Tensor
-  doc: The gradient of softshrink.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  formula: where(abs(self) <= lambd, 0, grad_output)
-  tags: [discontinuous]
-- func: logit_backward(Tensor grad_output, Tensor self, float? eps=None) -> Tensor
-  doc: The gradient of logit.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  cases:
-    - when: eps >= 0
-      formula: where(self < eps || self > 1 - eps, 0, grad_output / (self * (1 - self)))
-    - formula: where(self < 0 || self > 1, log(-1), grad_output / (self * (1 - self)))
-  tags: [discontinuous]
-- func: log_sigmoid_forward(Tensor self) -> (Tensor output, Tensor buffer)
-  doc: log_sigmoid, and an empty buffer.
-  variants: [function, out]
-  out_name: output
-  flags: [unnamed_out]
-  dtypes: floating
-  tags: [fresh]
-- func: log_sigmoid_backward(Tensor grad_output, Tensor self, Tensor buffer) -> Tensor
-  doc: The gradient of log_sigmoid. It does not read the buffer.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  tags: [fresh]
-- func: glu_backward(Tensor grad_output, Tensor self, int dim) -> Tensor
-  doc: The gradient of glu.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  tags: [fresh]
-- func: _prelu_kernel(Tensor self, Tensor weight) -> Tensor
-  doc: prelu with a weight that broadcasts to self.
-  dtypes: floating
-  formula: where(self > 0, self, self * weight)
+  native: row_softmax
   tags: [bounded]
-- func: _prelu_kernel_backward(Tensor grad_output, Tensor self, Tensor weight) -> (Tensor, Tensor)
-  doc: The gradients of _prelu_kernel, both of the shape of self.
-  dtypes: floating
-  native: prelu_backward
-  tags: [fresh]
 - func: _softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
   doc: The gradient of softmax, from its output.
   variants: [function, out]
@@ -3457,12 +3562,97 @@
   dtypes: floating
   native: softmax_backward
   tags: [fresh]
+- func: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
+  doc: The logarithm of _softmax, computed without it.
+  variants: [function, out]
+  dispatch: {All: log_softmax_kernel}
+  dtypes: floating
+  native: row_softmax
+  tags: [well_conditioned]
 - func: _log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> Tensor
   doc: The gradient of log_softmax, from its output.
   variants: [function, out]
   dtypes: floating
   native: log_softmax_backward
   tags: [fresh]
+- func: softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  doc: exp(self) over its sum along dim, after a cast to dtype. A row of -inf gives NaN.
+  variants: [function, method, out]
+  tags: [fresh, bounded]
+- func: log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  doc: The logarithm of softmax, computed without it.
+  variants: [function, method, out]
+  tags: [fresh, well_conditioned]
+- func: _safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  doc: softmax, but zeros for a row that is all -inf.
+  native: safe_softmax
+  tags: [fresh, bounded]
+
+# Batch norm
+- func: native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+  doc: >
+    Normalises each channel of [N, C, ...]. Training uses the batch's statistics, updates the
+    running ones in place, and also returns the mean and 1 / sqrt(variance + eps).
+  variants: [function, out]
+  out_args: [out, save_mean, save_invstd]
+  dispatch: {All: native_batch_norm_kernel}
+  dtypes: floating
+  tags: [updates_running_stats, bounded]
+- func: native_batch_norm_backward(Tensor grad_out, Tensor input, Tensor? weight, Tensor? running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_invstd, bool train, float eps, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
+  doc: The gradients of native_batch_norm for the input, the weight and the bias.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dispatch: {All: native_batch_norm_backward_kernel}
+  dtypes: floating
+- func: batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps, bool cudnn_enabled) -> Tensor
+  doc: The first result of native_batch_norm. Always native, whatever cudnn_enabled says.
+  dtypes: floating
+  tags: [fresh, updates_running_stats, bounded]
+- func: _native_batch_norm_legit_no_training(Tensor input, Tensor? weight, Tensor? bias, Tensor running_mean, Tensor running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+  doc: native_batch_norm for evaluation.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dtypes: floating
+  native: batch_norm_no_training
+  tags: [fresh, bounded]
+- func: _native_batch_norm_legit(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!) running_mean, Tensor(b!) running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+  doc: native_batch_norm, with the schema saying what it writes.
+  variants: [function, out]
+  out_args: [out, save_mean, save_invstd]
+  out_alias: d
+  dtypes: floating
+  native: batch_norm_legit
+  tags: [fresh, bounded]
+  autogen: [_native_batch_norm_legit_functional]
+- func: _native_batch_norm_legit.no_stats(Tensor input, Tensor? weight, Tensor? bias, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+  like: _native_batch_norm_legit
+  variants: [function, out]
+  out_args: [out, save_mean, save_invstd]
+
+# Layer, RMS, group and instance norm
+- func: layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor
+  doc: Normalises over the last dimensions.
+  dtypes: floating
+  dispatch: {All: layer_norm_kernel}
+  tags: [bounded]
+- func: native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)
+  doc: layer_norm, with the mean and 1 / sqrt(variance + eps).
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dtypes: floating
+  dispatch: {All: native_layer_norm_kernel}
+  tags: [bounded]
+- func: native_layer_norm_backward(Tensor grad_out, Tensor input, SymInt[] normalized_shape, Tensor mean, Tensor rstd, Tensor? weight, Tensor? bias, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
+  doc: The gradients of layer_norm for the input, the weight and the bias.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dtypes: floating
+  dispatch: {All: native_layer_norm_backward_kernel}
+- func: rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor
+  doc: Divides by the root mean square over the last dimensions.
+  dtypes: floating
+  dispatch: {All: rms_norm_kernel}
+  tags: [bounded]
 - func: _fused_rms_norm(Tensor input, int[] normalized_shape, Tensor? weight, float? eps) -> (Tensor, Tensor)
   doc: rms_norm, and the inverse root mean square of each row.
   dtypes: floating
@@ -3474,285 +3664,64 @@
   dtypes: floating
   native: rms_norm_backward
   dispatch: {All: rms_norm_backward_kernel}
-- func: native_dropout_backward(Tensor grad_output, Tensor mask, float scale) -> Tensor
-  doc: grad_output * mask * scale.
-  operands: [grad_output]
-  result: floating
-  formula: grad_output * mask * scale
+- func: group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enabled=True) -> Tensor
+  doc: Normalises each group of channels of each sample.
+  dtypes: floating
+  dispatch: {All: group_norm_kernel}
+  tags: [bounded]
+- func: native_group_norm(Tensor input, Tensor? weight, Tensor? bias, SymInt N, SymInt C, SymInt HxW, int group, float eps) -> (Tensor, Tensor, Tensor)
+  doc: group_norm, with the mean and 1 / sqrt(variance + eps).
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dtypes: floating
+  dispatch: {All: native_group_norm_kernel}
+  tags: [bounded]
+- func: native_group_norm_backward(Tensor grad_out, Tensor input, Tensor mean, Tensor rstd, Tensor? weight, SymInt N, SymInt C, SymInt HxW, int group, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
+  doc: The gradients of group_norm for the input, the weight and the bias.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dtypes: floating
+  dispatch: {All: native_group_norm_backward_kernel}
+- func: instance_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool use_input_stats, float momentum, float eps, bool cudnn_enabled) -> Tensor
+  doc: Normalises each channel of each sample, and updates the running statistics.
+  dtypes: floating
+  dispatch: {All: instance_norm_kernel}
+  tags: [updates_running_stats, bounded]
 
-# Gradients of pooling, resizing, padding and embedding
-- func: adaptive_max_pool2d_backward(Tensor grad_output, Tensor self, Tensor indices) -> Tensor
-  doc: The gradient of adaptive_max_pool2d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  dispatch: {All: adaptive_max_pool2d_backward_kernel}
-- func: fractional_max_pool2d_backward(Tensor grad_output, Tensor self, int[2] kernel_size, int[2] output_size, Tensor indices) -> Tensor
-  doc: The gradient of fractional_max_pool2d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  dispatch: {All: fractional_max_pool2d_backward_kernel}
-- func: adaptive_max_pool3d_backward(Tensor grad_output, Tensor self, Tensor indices) -> Tensor
-  doc: The gradient of adaptive_max_pool3d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  dispatch: {All: adaptive_max_pool3d_backward_kernel}
-- func: fractional_max_pool3d_backward(Tensor grad_output, Tensor self, int[3] kernel_size, int[3] output_size, Tensor indices) -> Tensor
-  doc: The gradient of fractional_max_pool3d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  dispatch: {All: fractional_max_pool3d_backward_kernel}
-- func: upsample_nearest1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, float? scales=None) -> Tensor
-  doc: The gradient of upsample_nearest1d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  dispatch: {All: upsample_nearest1d_backward_kernel}
-- func: upsample_nearest2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The gradient of upsample_nearest2d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  dispatch: {All: upsample_nearest2d_backward_kernel}
-- func: upsample_nearest3d_backward(Tensor grad_output, SymInt[3] output_size, SymInt[5] input_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The gradient of upsample_nearest3d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  dispatch: {All: upsample_nearest3d_backward_kernel}
-- func: _upsample_nearest_exact1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, float? scales=None) -> Tensor
-  doc: The gradient of _upsample_nearest_exact1d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  native: upsample_nearest_exact1d_backward
-  dispatch: {All: upsample_nearest_exact1d_backward_kernel}
-- func: _upsample_nearest_exact2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The gradient of _upsample_nearest_exact2d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  native: upsample_nearest_exact2d_backward
-  dispatch: {All: upsample_nearest_exact2d_backward_kernel}
-- func: _upsample_nearest_exact3d_backward(Tensor grad_output, SymInt[3] output_size, SymInt[5] input_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The gradient of _upsample_nearest_exact3d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  native: upsample_nearest_exact3d_backward
-  dispatch: {All: upsample_nearest_exact3d_backward_kernel}
-- func: upsample_linear1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, bool align_corners, float? scales=None) -> Tensor
-  doc: The gradient of upsample_linear1d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  dispatch: {All: upsample_linear1d_backward_kernel}
-- func: upsample_bilinear2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The gradient of upsample_bilinear2d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  dispatch: {All: upsample_bilinear2d_backward_kernel}
-- func: upsample_trilinear3d_backward(Tensor grad_output, SymInt[3] output_size, SymInt[5] input_size, bool align_corners, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The gradient of upsample_trilinear3d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  dispatch: {All: upsample_trilinear3d_backward_kernel}
-- func: upsample_bicubic2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The gradient of upsample_bicubic2d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  dispatch: {All: upsample_bicubic2d_backward_kernel}
-- func: _upsample_bilinear2d_aa_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The gradient of _upsample_bilinear2d_aa.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  native: upsample_bilinear2d_aa_backward
-  dispatch: {All: upsample_bilinear2d_aa_backward_kernel}
-- func: _upsample_bicubic2d_aa_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The gradient of _upsample_bicubic2d_aa.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  native: upsample_bicubic2d_aa_backward
-  dispatch: {All: upsample_bicubic2d_aa_backward_kernel}
-- func: _upsample_lanczos2d_aa_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The gradient of _upsample_lanczos2d_aa.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  native: upsample_lanczos2d_aa_backward
-  dispatch: {All: upsample_lanczos2d_aa_backward_kernel}
-- func: reflection_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
-  doc: The gradient of reflection_pad1d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  tags: [fresh]
-- func: reflection_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
-  doc: The gradient of reflection_pad2d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  tags: [fresh]
-- func: reflection_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
-  doc: The gradient of reflection_pad3d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  tags: [fresh]
-- func: replication_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
-  doc: The gradient of replication_pad1d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  tags: [fresh]
-- func: replication_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
-  doc: The gradient of replication_pad2d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  tags: [fresh]
-- func: replication_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
-  doc: The gradient of replication_pad3d.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  tags: [fresh]
-- func: embedding_backward(Tensor grad, Tensor indices, SymInt num_weights, SymInt padding_idx, bool scale_grad_by_freq, bool sparse) -> Tensor
-  doc: embedding_dense_backward. Sparse gradients are refused.
-  dtypes: floating
-  tags: [fresh]
-- func: _embedding_bag_backward(Tensor grad, Tensor indices, Tensor offsets, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, SymInt num_weights, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor
-  doc: The gradient of embedding_bag for its weight. Sparse gradients are refused.
-  dtypes: floating
-  native: embedding_bag_backward
-  tags: [fresh]
-- func: _embedding_bag_dense_backward(Tensor grad, Tensor indices, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, SymInt num_weights, bool scale_grad_by_freq, int mode, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor
-  doc: The same, without the offsets.
-  dtypes: floating
-  native: embedding_bag_dense_backward
-  tags: [fresh]
-- func: _embedding_bag_per_sample_weights_backward(Tensor grad, Tensor weight, Tensor indices, Tensor offsets, Tensor offset2bag, int mode, int padding_idx=-1) -> Tensor
-  doc: The gradient of embedding_bag for per_sample_weights.
-  dtypes: floating
-  native: embedding_bag_per_sample_weights_backward
-  tags: [fresh]
-
-# Gradients of losses
-- func: mse_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction) -> Tensor
-  doc: The gradient of mse_loss for self.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  tags: [fresh]
-- func: smooth_l1_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction, float beta) -> Tensor
-  doc: The gradient of smooth_l1_loss for self.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  tags: [fresh]
-- func: binary_cross_entropy_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> Tensor
-  doc: The gradient of binary_cross_entropy for self.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  tags: [fresh]
-- func: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
-  doc: The gradient of nll_loss for self.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  tags: [fresh]
-- func: nll_loss2d_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
-  doc: The gradient of nll_loss2d for self.
-  variants: [function, out]
-  out_name: grad_input
-  out_args: [grad_input]
-  dtypes: floating
-  native: nll_loss_backward
-  tags: [fresh]
-- func: huber_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction, float delta) -> Tensor
-  doc: The gradient of huber_loss for self.
-  variants: [function, out]
-  out_args: [grad_input]
-  dtypes: floating
-  tags: [fresh]
-
-# Connectionist temporal classification. Lengths in tensors are read on the host.
-- func: ctc_loss.IntList(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor
+# Dividing vectors by their norms
+- func: normalize(Tensor self, float p=2.0, int dim=1, float eps=1e-12) -> Tensor
   doc: >
-    The CTC loss of log_probs [T, N, C] or [T, C]. targets is [N, S], or all of them end to end.
+    self / max(norm, eps) along dim, as torch.nn.functional.normalize. ATen has no such operator.
   dtypes: floating
-  flags: [mixed_devices]
-  tags: [fresh, synchronizes]
-- func: ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor
-  like: ctc_loss.IntList
-  tags: [fresh, data_dependent]
-- func: _ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, bool zero_infinity=False) -> (Tensor, Tensor)
-  doc: Each sample's CTC loss, and the forward variables that the gradient needs.
+  tags: [fresh, bounded]
+- func: _weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor
+  doc: g * v over the norm of v in all dimensions but dim, or with a dim of -1 in all.
   dtypes: floating
-  flags: [mixed_devices]
-  native: ctc_forward
-  tags: [fresh, synchronizes]
-- func: _ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, bool zero_infinity=False) -> (Tensor, Tensor)
-  like: _ctc_loss
-  tags: [fresh, data_dependent]
-- func: _ctc_loss_backward(Tensor grad, Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False) -> Tensor
-  doc: The gradient of _ctc_loss. As in ATen, it is the one for the input of a log_softmax.
-  dtypes: floating
-  flags: [mixed_devices]
-  native: ctc_backward
-  tags: [fresh, synchronizes]
-- func: _ctc_loss_backward.Tensor(Tensor grad, Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False) -> Tensor
-  like: _ctc_loss_backward
-  tags: [fresh, data_dependent]
-- func: _cudnn_ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)
-  doc: >
-    Each sample's CTC loss and its gradient, through cuDNN. Needs CUDA tensors and a build with
-    cuDNN.
-  dtypes: floating
-  flags: [mixed_devices]
-  native: cudnn_ctc_loss
-  tags: [fresh, synchronizes]
-- func: _cudnn_ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)
-  like: _cudnn_ctc_loss
-  tags: [fresh, data_dependent]
+  native: weight_norm
+  tags: [fresh]
 
-# Attention. A row whose keys are all masked gives zeros, and is_causal aligns at the top left.
+# The cuDNN forms, which need CUDA tensors and a build with cuDNN
+- func: cudnn_batch_norm(Tensor input, Tensor weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float exponential_average_factor, float epsilon) -> (Tensor, Tensor, Tensor, Tensor)
+  doc: >
+    native_batch_norm, and an empty reserve. Parameters are float32, or float64 with a float64
+    input.
+  variants: [function, out]
+  out_args: [out0, out1, out2, out3]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_batch_norm_kernel}
+  tags: [updates_running_stats, bounded]
+- func: cudnn_batch_norm_backward(Tensor input, Tensor grad_output, Tensor weight, Tensor? running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_var, float epsilon, Tensor reserveSpace) -> (Tensor, Tensor, Tensor)
+  doc: The gradients of cudnn_batch_norm in training. save_var is its third result.
+  variants: [function, out]
+  out_args: [out0, out1, out2]
+  dtypes: floating
+  dispatch: {cuDNN: cudnn_batch_norm_backward_kernel}
+
+# ==================================================================================================
+# attention
+# A row whose keys are all masked gives zeros, and is_causal aligns at the top left.
+# ==================================================================================================
+
 - func: scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor
   doc: >
     softmax(query * key^T * scale + attn_mask) * value, for [..., heads, length, size]. In a bool
@@ -3804,7 +3773,12 @@
   may_be_undefined: [attn_bias, cum_seq_q, cum_seq_k]
   tags: [fresh, contraction]
 
-# Recurrent layers. params holds w_ih, w_hh, then any b_ih, b_hh and w_hr, for each layer and direction.
+# ==================================================================================================
+# recurrent
+# params holds w_ih, w_hh, then any b_ih, b_hh and w_hr, for each layer and direction.
+# ==================================================================================================
+
+# Layers and cells
 - func: lstm.input(Tensor input, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor, Tensor)
   doc: Long short-term memory layers. Returns the output, and the last hidden and cell states.
   dtypes: floating
@@ -3857,21 +3831,25 @@
   doc: One step of rnn_relu.
   dtypes: floating
   tags: [fresh, contraction]
+
+# Packed sequences
 - func: _pack_padded_sequence(Tensor input, Tensor lengths, bool batch_first) -> (Tensor, Tensor)
   doc: Packs sequences, longest first, step by step. Returns the data and batch_sizes.
   flags: [mixed_devices]
   native: pack_padded_sequence
-  tags: [data_dependent]
-- func: _pad_packed_sequence(Tensor data, Tensor batch_sizes, bool batch_first, Scalar padding_value, int total_length) -> (Tensor, Tensor)
-  doc: The inverse of _pack_padded_sequence. Returns the padded sequences and their lengths.
-  flags: [mixed_devices]
-  native: pad_packed_sequence
   tags: [data_dependent]
 - func: _pack_padded_sequence_backward(Tensor grad, SymInt[] input_size, Tensor batch_sizes, bool batch_first) -> Tensor
   doc: The gradient of _pack_padded_sequence.
   flags: [mixed_devices]
   native: pack_padded_sequence_backward
   tags: [data_dependent]
+- func: _pad_packed_sequence(Tensor data, Tensor batch_sizes, bool batch_first, Scalar padding_value, int total_length) -> (Tensor, Tensor)
+  doc: The inverse of _pack_padded_sequence. Returns the padded sequences and their lengths.
+  flags: [mixed_devices]
+  native: pad_packed_sequence
+  tags: [data_dependent]
+
+# The cuDNN forms, which need CUDA tensors and a build with cuDNN
 - func: _cudnn_rnn_flatten_weight(Tensor[] weight_arr, int weight_stride0, SymInt input_size, int mode, SymInt hidden_size, SymInt proj_size, int num_layers, bool batch_first, bool bidirectional) -> Tensor
   doc: >
     Moves the weights into one buffer in cuDNN's layout, so that no later call copies them. They
@@ -3898,9 +3876,156 @@
   may_be_undefined: [weight_buf]
   tags: [side_effects, contraction]
 
-# Formulas that only Tenon's own code uses
-- func: saturate(Tensor self, float threshold, float limit) -> Tensor
-  doc: Replaces each finite element whose magnitude reaches threshold by limit, with the same sign.
-  flags: [internal]
+# ==================================================================================================
+# loss
+# A reduction is 0 for none, 1 for the mean and 2 for the sum.
+# ==================================================================================================
+
+# Regression and classification
+- func: mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+  doc: The squared error.
+  variants: [function, out]
+  tags: [fresh]
+- func: mse_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction) -> Tensor
+  doc: The gradient of mse_loss for self.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
   dtypes: floating
-  formula: where(abs(self) >= threshold && !is_inf(self), copysign(limit, self), self)
+  tags: [fresh]
+- func: l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+  doc: The absolute error.
+  tags: [fresh]
+- func: smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor
+  doc: The absolute error, squared below beta.
+  variants: [function, out]
+  tags: [fresh]
+- func: smooth_l1_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction, float beta) -> Tensor
+  doc: The gradient of smooth_l1_loss for self.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  tags: [fresh]
+- func: huber_loss(Tensor self, Tensor target, int reduction=Mean, float delta=1.0) -> Tensor
+  doc: smooth_l1_loss times delta.
+  variants: [function, out]
+  tags: [fresh]
+- func: huber_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction, float delta) -> Tensor
+  doc: The gradient of huber_loss for self.
+  variants: [function, out]
+  out_args: [grad_input]
+  dtypes: floating
+  tags: [fresh]
+- func: kl_div(Tensor self, Tensor target, int reduction=Mean, *, bool log_target=False) -> Tensor
+  doc: The Kullback-Leibler divergence, with self as log-probabilities.
+  dtypes: floating
+  tags: [fresh]
+- func: binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> Tensor
+  doc: The cross entropy of probabilities.
+  variants: [function, out]
+  dtypes: floating
+  tags: [fresh]
+- func: binary_cross_entropy_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> Tensor
+  doc: The gradient of binary_cross_entropy for self.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  tags: [fresh]
+- func: binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, int reduction=Mean) -> Tensor
+  doc: binary_cross_entropy of sigmoid(self), without overflow.
+  variants: [function, out]
+  dtypes: floating
+  tags: [fresh]
+- func: nll_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
+  doc: Minus the log-probability of the target class.
+  variants: [function, out]
+  dtypes: floating
+  tags: [fresh]
+- func: nll_loss2d(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
+  doc: Another name for `nll_loss`, which takes any rank.
+  variants: [function, out]
+  native: nll_loss
+  dtypes: floating
+  tags: [fresh]
+- func: nll_loss_nd(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
+  doc: Another name for `nll_loss`, which takes any rank.
+  native: nll_loss
+  dtypes: floating
+  tags: [fresh]
+- func: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
+  doc: nll_loss, and the sum of the weights.
+  flags: [unnamed_out]
+  native: nll_loss_forward
+  variants: [function, out]
+  out_name: output
+  dtypes: floating
+  tags: [fresh]
+- func: nll_loss_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
+  doc: The gradient of nll_loss for self.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  tags: [fresh]
+- func: nll_loss2d_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
+  doc: nll_loss, and the sum of the weights.
+  flags: [unnamed_out]
+  native: nll_loss_forward
+  variants: [function, out]
+  out_name: output
+  dtypes: floating
+  tags: [fresh]
+- func: nll_loss2d_backward(Tensor grad_output, Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index, Tensor total_weight) -> Tensor
+  doc: The gradient of nll_loss2d for self.
+  variants: [function, out]
+  out_name: grad_input
+  out_args: [grad_input]
+  dtypes: floating
+  native: nll_loss_backward
+  tags: [fresh]
+- func: cross_entropy_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100, float label_smoothing=0.0) -> Tensor
+  doc: nll_loss of log_softmax. The target holds classes or probabilities.
+  dtypes: floating
+  tags: [fresh]
+
+# Connectionist temporal classification. Lengths in tensors are read on the host.
+- func: ctc_loss.IntList(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor
+  doc: >
+    The CTC loss of log_probs [T, N, C] or [T, C]. targets is [N, S], or all of them end to end.
+  dtypes: floating
+  flags: [mixed_devices]
+  tags: [fresh, synchronizes]
+- func: ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor
+  like: ctc_loss.IntList
+  tags: [fresh, data_dependent]
+- func: _ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, bool zero_infinity=False) -> (Tensor, Tensor)
+  doc: Each sample's CTC loss, and the forward variables that the gradient needs.
+  dtypes: floating
+  flags: [mixed_devices]
+  native: ctc_forward
+  tags: [fresh, synchronizes]
+- func: _ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank=0, bool zero_infinity=False) -> (Tensor, Tensor)
+  like: _ctc_loss
+  tags: [fresh, data_dependent]
+- func: _ctc_loss_backward(Tensor grad, Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False) -> Tensor
+  doc: The gradient of _ctc_loss. As in ATen, it is the one for the input of a log_softmax.
+  dtypes: floating
+  flags: [mixed_devices]
+  native: ctc_backward
+  tags: [fresh, synchronizes]
+- func: _ctc_loss_backward.Tensor(Tensor grad, Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False) -> Tensor
+  like: _ctc_loss_backward
+  tags: [fresh, data_dependent]
+- func: _cudnn_ctc_loss(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)
+  doc: >
+    Each sample's CTC loss and its gradient, through cuDNN. Needs CUDA tensors and a build with
+    cuDNN.
+  dtypes: floating
+  flags: [mixed_devices]
+  native: cudnn_ctc_loss
+  tags: [fresh, synchronizes]
+- func: _cudnn_ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)
+  like: _cudnn_ctc_loss
+  tags: [fresh, data_dependent]
