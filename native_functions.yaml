@@ -10,11 +10,11 @@
 
 # Reshaping
 - func: as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a)
-  doc: A view with these sizes, strides and offset into the storage, which must hold it.
+  doc: A view with these sizes, strides and storage offset. It must lie within self's storage.
   variants: [function, method]
   tags: [reads_strides, selects]
 - func: alias(Tensor(a) self) -> Tensor(a)
-  doc: A new handle with the same sizes and strides.
+  doc: A new tensor that shares self's elements, with the same sizes and strides.
   variants: [function, method]
   tags: [selects]
 - func: detach(Tensor(a) self) -> Tensor(a)
@@ -24,11 +24,15 @@
   native: alias
   tags: [selects]
 - func: view(Tensor(a) self, SymInt[] size) -> Tensor(a)
-  doc: The elements in another shape, with at most one size of -1. Throws if that needs a copy.
+  doc: >
+    A view of the elements in another shape, where one size may be -1. Throws if the strides do not
+    allow it.
   variants: [method]
   tags: [selects]
 - func: view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)
-  doc: The same bytes as another dtype; the last size scales to match.
+  doc: >
+    A view of the same bytes as another dtype. If the element size differs, the last size scales to
+    match.
   variants: [method]
   tags: [reads_strides]
 - func: _unsafe_view(Tensor self, SymInt[] size) -> Tensor
@@ -36,17 +40,19 @@
   variants: [function, out]
   tags: [view, selects]
 - func: reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)
-  doc: A view if there is one, else a copy.
+  doc: >
+    The elements in another shape. The result is a view if the strides allow it, and otherwise a
+    copy.
   variants: [function, method]
   tags: [selects]
 - func: view_as(Tensor(a) self, Tensor other) -> Tensor(a)
-  doc: view(other.sizes()).
+  doc: A view of self in the shape of other.
   variants: [method]
   flags: [mixed_devices]
   tags: [selects]
   shape_only: [other]
 - func: reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)
-  doc: reshape(other.sizes()).
+  doc: Reshapes self to the shape of other.
   variants: [method]
   flags: [mixed_devices]
   tags: [selects]
@@ -66,11 +72,13 @@
 
 # Broadcasting
 - func: expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)
-  doc: Repeats dimensions of size 1 with a stride of 0. A size of -1 stays.
+  doc: >
+    A view that broadcasts self to these sizes, with a stride of 0 in each repeated dimension. A
+    size of -1 keeps self's.
   variants: [method]
   tags: [selects]
 - func: expand_as(Tensor(a) self, Tensor other) -> Tensor(a)
-  doc: expand(other.sizes()).
+  doc: Expands self to the shape of other.
   variants: [method]
   flags: [mixed_devices]
   tags: [selects]
@@ -80,11 +88,13 @@
   variants: [function, method]
   tags: [selects]
 - func: broadcast_tensors(Tensor[] tensors) -> Tensor[]
-  doc: Views of the tensors in their common shape.
+  doc: Views of the tensors, broadcast to their common shape.
   flags: [mixed_devices]
   tags: [view, selects]
 - func: meshgrid(Tensor[] tensors) -> Tensor[]
-  doc: Views that repeat each vector over the grid of all. "xy" swaps the first two dimensions.
+  doc: >
+    Views that broadcast the i-th vector along dimension i of a common grid. An indexing of "xy"
+    swaps the first two dimensions.
   tags: [view, selects]
 - func: meshgrid.indexing(Tensor[] tensors, *, str indexing) -> Tensor[]
   like: meshgrid
@@ -95,7 +105,9 @@
   variants: [function, method]
   tags: [selects]
 - func: movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
-  doc: A view with dimensions moved, and the others in their order.
+  doc: >
+    A view that moves the source dimensions to the destinations. The other dimensions keep their
+    order.
   variants: [function, method]
   tags: [selects]
 - func: movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)
@@ -113,7 +125,7 @@
 - func: swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)
   alias_of: transpose.int
 - func: t(Tensor(a) self) -> Tensor(a)
-  doc: Swaps the two dimensions of a matrix; lower ranks stay.
+  doc: Transposes a matrix. A vector or a scalar is unchanged.
   variants: [function, method]
   tags: [selects]
 - func: mT(Tensor(a) self) -> Tensor(a)
@@ -133,7 +145,7 @@
   variants: [method]
   tags: [selects]
 - func: squeeze(Tensor(a) self) -> Tensor(a)
-  doc: 'Drops dimensions of size 1: all, or those named.'
+  doc: Drops the dimensions of size 1. If dim is given, only those among it are dropped.
   variants: [function, method]
   tags: [selects]
 - func: squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)
@@ -145,70 +157,74 @@
   variants: [function, method]
   tags: [selects]
 - func: atleast_1d(Tensor self) -> Tensor
-  doc: A scalar as [1]; any other tensor as it is.
+  doc: Views a scalar as shape [1], and returns any other tensor as it is.
   tags: [view, selects]
 - func: atleast_1d.Sequence(Tensor[] tensors) -> Tensor[]
-  doc: atleast_1d of each.
+  doc: Applies atleast_1d to each tensor.
   tags: [view, selects]
 - func: atleast_2d(Tensor self) -> Tensor
-  doc: A scalar or a vector as [1, N]; any other tensor as it is.
+  doc: Views a scalar or a vector as shape [1, N], and returns any other tensor as it is.
   tags: [view, selects]
 - func: atleast_2d.Sequence(Tensor[] tensors) -> Tensor[]
-  doc: atleast_2d of each.
+  doc: Applies atleast_2d to each tensor.
   tags: [view, selects]
 - func: atleast_3d(Tensor self) -> Tensor
-  doc: The result of atleast_2d, a matrix becoming [M, N, 1].
+  doc: Applies atleast_2d, and then views a matrix as shape [M, N, 1].
   tags: [view, selects]
 - func: atleast_3d.Sequence(Tensor[] tensors) -> Tensor[]
-  doc: atleast_3d of each.
+  doc: Applies atleast_3d to each tensor.
   tags: [view, selects]
 
 # Slicing
 - func: select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)
-  doc: Fixes dim at one index, and drops it.
+  doc: A view of the slice at this index along dim, without that dimension.
   variants: [function, method]
   tags: [selects]
 - func: slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor(a)
-  doc: The indices start, start + step... short of end along dim, clamped as in Python.
+  doc: >
+    A view of every step-th index from start up to, but not including, end along dim. The bounds are
+    clamped as in Python.
   variants: [function, method]
   tags: [selects]
 - func: narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)
-  doc: length indices from start along dim.
+  doc: A view of length consecutive indices along dim, beginning at start.
   variants: [function, method]
   tags: [selects]
 - func: narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)
-  doc: narrow from a start that is a 0-d tensor.
+  doc: Works like narrow, but reads start from a 0-d tensor.
   variants: [function, method]
   tags: [data_dependent, selects]
 - func: diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)
-  doc: A view of a diagonal, as the last dimension.
+  doc: >
+    A view of the diagonal of dim1 and dim2, which becomes the last dimension. A positive offset is
+    above the main diagonal.
   variants: [function, method]
   tags: [selects]
 - func: unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)
-  doc: A view of the windows along a dimension, each as a new last dimension.
+  doc: >
+    A view of the sliding windows along a dimension. A new last dimension runs within each window.
   variants: [method]
   tags: [selects]
 
 # Splitting
 - func: split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]
-  doc: Pieces of split_size along dim; the last may be shorter.
+  doc: Splits self into views of split_size along dim. The last may be shorter.
   variants: [function, method]
   tags: [selects]
 - func: split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]
-  doc: Views of these sizes along dim.
+  doc: Splits self into views of these sizes along dim.
   variants: [function, method]
   tags: [selects]
 - func: split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]
-  doc: Pieces of these sizes along dim.
+  doc: Splits self into views of these sizes along dim.
   variants: [function, method]
   tags: [selects]
 - func: chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]
-  doc: At most so many views along dim, of one size but for the last.
+  doc: Splits self along dim into at most this many views of equal size. The last may be shorter.
   variants: [function, method]
   tags: [selects]
 - func: tensor_split.sections(Tensor(a -> *) self, SymInt sections, int dim=0) -> Tensor(a)[]
-  doc: >
-    Views along dim: so many of near-equal size, or cut at these indices.
+  doc: Splits self along dim into a number of views of nearly equal size, or at a list of indices.
   variants: [function, method]
   tags: [selects]
 - func: tensor_split.indices(Tensor(a -> *) self, SymInt[] indices, int dim=0) -> Tensor(a)[]
@@ -257,12 +273,16 @@
   variants: [function, method]
   tags: [selects]
 - func: resize_(Tensor(a!) self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor(a!)
-  doc: Gives self these sizes, keeping the bytes that fit. Borrowed memory cannot grow.
+  doc: >
+    Gives self these sizes, and keeps the bytes of its storage that fit. A tensor over borrowed
+    memory cannot grow.
   variants: [method]
   tags: [reads_strides]
   autogen: [resize, resize.out]
 - func: resize_as_(Tensor(a!) self, Tensor the_template, *, MemoryFormat? memory_format=None) -> Tensor(a!)
-  doc: resize_ to the sizes of the_template. The format Preserve takes its order of dimensions too.
+  doc: >
+    Resizes self to the sizes of the_template. With the format Preserve, self also takes its memory
+    format.
   variants: [function, method]
   flags: [mixed_devices]
   tags: [reads_strides]
@@ -271,19 +291,21 @@
 
 # Copies with one part replaced
 - func: select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor
-  doc: A copy of self whose `select` holds src.
+  doc: A copy of self in which src replaces the part that `select` would view.
   variants: [function, method, out]
   tags: [fresh, selects]
 - func: slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor
-  doc: A copy of self whose `slice` holds src.
+  doc: A copy of self in which src replaces the part that `slice` would view.
   variants: [function, method, out]
   tags: [fresh, selects]
 - func: diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor
-  doc: A copy of self whose `diagonal` holds src.
+  doc: A copy of self in which src replaces the part that `diagonal` would view.
   variants: [function, method, out]
   tags: [fresh, selects]
 - func: as_strided_scatter(Tensor self, Tensor src, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor
-  doc: A copy of self, with the same strides and storage offset, whose `as_strided` holds src.
+  doc: >
+    A copy of self, with the same strides and storage offset, in which src replaces the part that
+    `as_strided` would view.
   variants: [function, method, out]
   tags: [reads_strides, selects]
 
@@ -303,7 +325,7 @@
   tags: [reads_strides]
   shape_only: [self]
 - func: sym_is_contiguous(Tensor self, MemoryFormat memory_format=contiguous_format) -> SymBool
-  doc: Whether self is dense in a format.
+  doc: Whether self is contiguous in this memory format.
   tags: [reads_strides]
   shape_only: [self]
 
@@ -324,7 +346,9 @@
   variants: [function, out]
   tags: [fresh]
 - func: empty_permuted(SymInt[] size, int[] physical_layout, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: An uninitialised tensor whose dimensions lie in memory in this order, the slowest first.
+  doc: >
+    An uninitialised tensor whose dimensions lie in memory in the order of physical_layout, the
+    outermost first.
   variants: [function, out]
   tags: [fresh]
 - func: zeros(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -336,60 +360,62 @@
   variants: [function, out]
   tags: [fresh]
 - func: full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: A tensor of one value, whose kind decides the default dtype.
+  doc: >
+    A tensor filled with fill_value. The default dtype is bool, int64 or float32, following that
+    value.
   variants: [function, out]
   tags: [fresh]
 - func: scalar_tensor(Scalar s, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: A 0-d tensor.
+  doc: A 0-d tensor that holds s.
   variants: [function, out]
   tags: [fresh]
 - func: empty_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: An uninitialised tensor with the sizes and the order of dimensions of self.
+  doc: An uninitialised tensor with the sizes and the memory layout of self.
   variants: [function, out]
   tags: [fresh]
   shape_only: [self]
 - func: new_empty(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: An uninitialised tensor with the options of self.
+  doc: An uninitialised tensor with the dtype and the device of self.
   variants: [method, out]
   tags: [fresh]
   shape_only: [self]
 - func: zeros_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: Zeros with the sizes and the order of dimensions of self.
+  doc: A tensor of zeros with the sizes and the memory layout of self.
   variants: [function, out]
   tags: [fresh]
   shape_only: [self]
 - func: new_zeros(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: Zeros with the options of self.
+  doc: A tensor of zeros with the dtype and the device of self.
   variants: [method, out]
   tags: [fresh]
   shape_only: [self]
 - func: ones_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: Ones with the sizes and the order of dimensions of self.
+  doc: A tensor of ones with the sizes and the memory layout of self.
   variants: [function, out]
   tags: [fresh]
   shape_only: [self]
 - func: new_ones(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: Ones with the options of self.
+  doc: A tensor of ones with the dtype and the device of self.
   variants: [method, out]
   tags: [fresh]
   shape_only: [self]
 - func: full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: One value with the sizes and the order of dimensions of self.
+  doc: A tensor filled with fill_value, with the sizes and the memory layout of self.
   variants: [function, out]
   tags: [fresh]
   shape_only: [self]
 - func: new_full(Tensor self, SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: One value with the options of self.
+  doc: A tensor filled with fill_value, with the dtype and the device of self.
   variants: [method, out]
   tags: [fresh]
   shape_only: [self]
 - func: new_empty_strided(Tensor self, SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: An uninitialised tensor with these strides and the options of self.
+  doc: An uninitialised tensor with these strides, and with the dtype and the device of self.
   variants: [method, out]
   tags: [fresh]
   shape_only: [self]
 - func: eye(SymInt n, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: Ones on the diagonal, zeros elsewhere.
+  doc: A matrix with ones on its diagonal and zeros elsewhere.
   variants: [function, out]
   tags: [fresh]
 - func: eye.m(SymInt n, SymInt m, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -397,7 +423,9 @@
 
 # Ranges and indices
 - func: arange(Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: start, start + step... short of end. Integers give int64.
+  doc: >
+    The values start, start + step... up to, but not including, end. The default dtype is int64 if
+    all three are integers.
   variants: [function, out]
   tags: [fresh]
 - func: arange.start(Scalar start, Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -408,11 +436,11 @@
   out_name: start_out
   no_default: [step]
 - func: linspace(Scalar start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: steps evenly spaced values from start to end.
+  doc: A vector of steps evenly spaced values from start to end, both included.
   variants: [function, out]
   tags: [fresh]
 - func: linspace.Tensor_Tensor(Tensor start, Tensor end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: linspace with ends that are 0-d tensors. Waits for a GPU that holds one.
+  doc: Works like linspace, but start or end is a 0-d tensor. Waits for a GPU that holds one.
   variants: [function, out]
   flags: [mixed_devices]
   tags: [fresh, data_dependent]
@@ -425,7 +453,7 @@
   variants: [function, out]
   tags: [fresh]
 - func: logspace.Tensor_Tensor(Tensor start, Tensor end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: logspace with ends that are 0-d tensors. Waits for a GPU that holds one.
+  doc: Works like logspace, but start or end is a 0-d tensor. Waits for a GPU that holds one.
   variants: [function, out]
   flags: [mixed_devices]
   tags: [fresh, data_dependent]
@@ -457,8 +485,8 @@
   autogen: [normal_functional]
 - func: random_.from(Tensor(a!) self, int from, int? to, *, Generator? generator=None) -> Tensor(a!)
   doc: >
-    Fills self with integers from [from, to). Without to, up to the largest that the dtype holds
-    exactly.
+    Fills self with uniform random integers in [from, to). Without to, the range includes the last
+    integer up to which the dtype holds all of them.
   variants: [method]
   tags: [random]
   autogen: [random.from, random.from_out]
@@ -469,33 +497,35 @@
   like: random_.from
   autogen: [random, random.out]
 - func: rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: Uniform in [0, 1).
+  doc: Random numbers that are uniform in [0, 1).
   variants: [function, out]
   tags: [fresh, random]
 - func: rand.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: rand
 - func: randn(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: Standard normal.
+  doc: Random numbers from the standard normal distribution.
   variants: [function, out]
   tags: [fresh, random]
 - func: randn.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: randn
 - func: rand_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: Uniform in [0, 1), like self.
+  doc: Random numbers that are uniform in [0, 1), in a tensor like self.
   variants: [function, out]
   tags: [fresh, random]
   shape_only: [self]
 - func: rand_like.generator(Tensor self, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   like: rand_like
 - func: randn_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: Standard normal, like self.
+  doc: Random numbers from the standard normal distribution, in a tensor like self.
   variants: [function, out]
   tags: [fresh, random]
   shape_only: [self]
 - func: randn_like.generator(Tensor self, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   like: randn_like
 - func: randint(SymInt high, SymInt[] size, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: Integers from [low, high); int64 by default.
+  doc: >
+    Uniform random integers in [low, high), where low is 0 unless it is given. The default dtype is
+    int64.
   variants: [function, out]
   tags: [fresh, random]
 - func: randint.generator(SymInt high, SymInt[] size, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -505,7 +535,7 @@
 - func: randint.low_generator(SymInt low, SymInt high, SymInt[] size, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: randint
 - func: randint_like(Tensor self, SymInt high, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: Integers from [low, high), like self.
+  doc: Uniform random integers in [low, high), in a tensor like self. low is 0 unless it is given.
   variants: [function, out]
   tags: [fresh, random]
   shape_only: [self]
@@ -516,7 +546,7 @@
 - func: randint_like.low_generator_dtype(Tensor self, SymInt low, SymInt high, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   like: randint_like
 - func: randint_like.Tensor(Tensor self, Tensor high, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-  doc: Integers in [0, high), like self. high is 0-d and on the CPU.
+  doc: Uniform random integers in [0, high), in a tensor like self. high is a 0-d tensor on the CPU.
   variants: [function, out]
   out_name: Tensor_out
   tags: [fresh, random, data_dependent]
@@ -526,7 +556,8 @@
 
 # Other distributions
 - func: bernoulli(Tensor self, *, Generator? generator=None) -> Tensor
-  doc: 1 with probability p, or that in self; else 0.
+  doc: >
+    Each element is 1 with probability p, and otherwise 0. Without p, self holds the probabilities.
   variants: [function, method, out]
   tags: [fresh, random]
 - func: bernoulli.p(Tensor self, float p, *, Generator? generator=None) -> Tensor
@@ -537,7 +568,7 @@
   variants: [function, out]
   out_name: Tensor_out
 - func: bernoulli_.Tensor(Tensor(a!) self, Tensor p, *, Generator? generator=None) -> Tensor(a!)
-  doc: Fills self with 1 with probability p, else 0.
+  doc: Sets each element of self to 1 with probability p, and otherwise to 0.
   variants: [method]
   tags: [random]
 - func: bernoulli_.float(Tensor(a!) self, float p=0.5, *, Generator? generator=None) -> Tensor(a!)
@@ -555,7 +586,7 @@
   tags: [random]
   autogen: [cauchy, cauchy.out]
 - func: log_normal_(Tensor(a!) self, float mean=1, float std=2, *, Generator? generator=None) -> Tensor(a!)
-  doc: Fills self with values whose logarithms are normal, with this mean and deviation.
+  doc: Fills self with values whose logarithms are normal, with this mean and standard deviation.
   variants: [method]
   dtypes: floating
   tags: [random]
@@ -567,7 +598,7 @@
   tags: [random]
   autogen: [geometric, geometric.out]
 - func: normal.Tensor_float(Tensor mean, float std=1, *, Generator? generator=None) -> Tensor
-  doc: Normal values of this mean and deviation.
+  doc: Random numbers from the normal distribution with this mean and standard deviation.
   variants: [function, out]
   tags: [fresh, random]
 - func: normal.float_Tensor(float mean, Tensor std, *, Generator? generator=None) -> Tensor
@@ -577,13 +608,15 @@
 - func: normal.float_float(float mean, float std, SymInt[] size, *, Generator? generator=None, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: normal.Tensor_float
 - func: randperm(SymInt n, *, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
-  doc: 0 to n - 1 in a random order.
+  doc: A random permutation of the integers from 0 to n - 1.
   variants: [function, out]
   tags: [fresh, random]
 - func: randperm.generator(SymInt n, *, Generator? generator, ScalarType? dtype=long, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: randperm
 - func: multinomial(Tensor self, SymInt num_samples, bool replacement=False, *, Generator? generator=None) -> Tensor
-  doc: Categories drawn by the weights in each row.
+  doc: >
+    Draws num_samples indices from each row of self, with probabilities in proportion to its
+    elements.
   variants: [function, method, out]
   dtypes: floating
   tags: [fresh, random]
@@ -760,7 +793,7 @@
       formula: 1 / self
     - formula: {floating: 'pow(self, exponent)', integral: 'integer_power(self, exponent)'}
 - func: float_power.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor
-  doc: pow in float64.
+  doc: self to the power of exponent, computed and returned in float64.
   variants: [function, method, inplace, out]
   inplace_name: Tensor
   tags: [fresh]
@@ -792,12 +825,12 @@
 - func: lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor
   like: lerp.Tensor
 - func: maximum(Tensor self, Tensor other) -> Tensor
-  doc: The larger of two; NaN if either is.
+  doc: The larger of self and other. The result is NaN if either is NaN.
   variants: [function, method, out]
   formula: maximum(self, other)
   tags: [selects]
 - func: minimum(Tensor self, Tensor other) -> Tensor
-  doc: The smaller of two; NaN if either is.
+  doc: The smaller of self and other. The result is NaN if either is NaN.
   variants: [function, method, out]
   formula: minimum(self, other)
   tags: [selects]
@@ -808,12 +841,12 @@
   alias_of: minimum
   out_name: out
 - func: fmax(Tensor self, Tensor other) -> Tensor
-  doc: The larger of two, ignoring a NaN.
+  doc: The larger of self and other. If one is NaN, the result is the other.
   variants: [function, method, out]
   formula: where(self > other || other != other, self, other)
   tags: [selects]
 - func: fmin(Tensor self, Tensor other) -> Tensor
-  doc: The smaller of two, ignoring a NaN.
+  doc: The smaller of self and other. If one is NaN, the result is the other.
   variants: [function, method, out]
   formula: where(self < other || other != other, self, other)
   tags: [selects]
@@ -855,7 +888,7 @@
   alias_of: clamp.Tensor
   out_name: Tensor_out
 - func: clamp_min(Tensor self, Scalar min) -> Tensor
-  doc: self, but at least min.
+  doc: Raises the elements below min to min.
   variants: [function, method, inplace, out]
   operands: [self, min]
   formula: maximum(self, min)
@@ -865,7 +898,7 @@
   like: clamp_min
   out_name: Tensor_out
 - func: clamp_max(Tensor self, Scalar max) -> Tensor
-  doc: self, but at most max.
+  doc: Lowers the elements above max to max.
   variants: [function, method, inplace, out]
   operands: [self, max]
   formula: minimum(self, max)
@@ -891,7 +924,7 @@
 - func: absolute(Tensor self) -> Tensor
   alias_of: abs
 - func: sign(Tensor self) -> Tensor
-  doc: -1, 0 or 1; 0 for NaN.
+  doc: The sign of each element, as -1, 0 or 1. NaN gives 0.
   variants: [function, method, inplace, out]
   formula: where(self > 0, 1, where(self < 0, -1, 0))
   tags: [discontinuous]
@@ -928,7 +961,7 @@
 - func: fix(Tensor self) -> Tensor
   alias_of: trunc
 - func: round.decimals(Tensor self, *, int decimals) -> Tensor
-  doc: Rounds to so many decimals, ties to even.
+  doc: Rounds to this number of decimal places, with ties to even.
   variants: [function, method, inplace, out]
   dtypes: floating
   cases:
@@ -953,7 +986,9 @@
   like: copysign.Tensor
   tags: [selects]
 - func: heaviside(Tensor self, Tensor values) -> Tensor
-  doc: 0 below zero, values at zero, 1 above.
+  doc: >
+    The step function, which is 0 where self is negative, values where it is zero, and 1 where it is
+    positive.
   variants: [function, method, inplace, out]
   formula: where(self == 0, values, where(self > 0, 1, 0))
   tags: [discontinuous]
@@ -968,16 +1003,20 @@
   dtypes: integer
   formula: where(self == 0 || other == 0, 0, abs(quotient(self, maximum(greatest_common_divisor(self, other), 1)) * other))
 - func: positive(Tensor(a) self) -> Tensor(a)
-  doc: +self, which is self.
+  doc: Unary plus, which returns self.
   variants: [function, method]
   dtypes: numeric
   tags: [selects]
 - func: nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor
-  doc: Replaces NaN with 0 and infinities with the largest finite values, or with those given.
+  doc: >
+    Replaces NaN, +inf and -inf by the given values. The defaults are 0 and the dtype's largest and
+    lowest finite values.
   variants: [function, method, inplace, out]
   tags: [fresh]
 - func: diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor
-  doc: The n-th difference of neighbours along dim.
+  doc: >
+    The differences between neighbours along dim, taken n times. prepend and append are joined to
+    self first.
   variants: [function, method, out]
   tags: [fresh]
 
@@ -1205,12 +1244,12 @@
   result: floating
   formula: scaled_bessel(self, 1)
 - func: special_ndtr(Tensor self) -> Tensor
-  doc: The standard normal distribution function.
+  doc: The cumulative distribution function of the standard normal distribution.
   variants: [function, out]
   result: floating
   formula: 0.5 * erfc(self * -0.7071067811865476)
 - func: special_entr(Tensor self) -> Tensor
-  doc: -self * log(self); 0 at zero, and -inf below.
+  doc: -self * log(self). The result is 0 where self is zero, and -inf where it is negative.
   variants: [function, out]
   result: floating
   formula: where(self == 0, 0, where(self < 0, -T(infinity()), -self * log(self)))
@@ -1248,7 +1287,7 @@
     - formula: where(self < 0 || self > 1, log(-1), grad_output / (self * (1 - self)))
   tags: [discontinuous]
 - func: xlogy.Tensor(Tensor self, Tensor other) -> Tensor
-  doc: self * log(other), and 0 where self is.
+  doc: self * log(other). The result is 0 where self is 0, unless other is NaN.
   variants: [function, method, inplace, out]
   out_name: OutTensor
   operands: [self, other]
@@ -1262,7 +1301,7 @@
   like: xlogy.Tensor
   out_name: OutScalar_Other
 - func: special_xlog1py(Tensor self, Tensor other) -> Tensor
-  doc: self * log1p(other), and 0 where self is.
+  doc: self * log1p(other). The result is 0 where self is 0, unless other is NaN.
   variants: [function, out]
   operands: [self, other]
   result: floating
@@ -1274,7 +1313,9 @@
 
 # Comparisons
 - func: eq.Tensor(Tensor self, Tensor other) -> Tensor
-  doc: self == other. A number is first cast to the tensor's dtype, so for uint8 300 is 44.
+  doc: >
+    self == other. A number is first cast to the tensor's dtype, so 300 equals a uint8 element of
+    44.
   variants: [function, method, inplace, out]
   out_name: Tensor_out
   operands: [self, other]
@@ -1353,32 +1394,32 @@
 - func: greater_equal.Scalar(Tensor self, Scalar other) -> Tensor
   alias_of: ge.Scalar
 - func: isnan(Tensor self) -> Tensor
-  doc: Where self is NaN.
+  doc: Whether each element is NaN.
   variants: [function, method, out]
   result: bool
   formula: self != self
 - func: isinf(Tensor self) -> Tensor
-  doc: Where self is infinite.
+  doc: Whether each element is infinite.
   variants: [function, method, out]
   result: bool
   formula: {floating: is_inf(self), integral: '0'}
 - func: isfinite(Tensor self) -> Tensor
-  doc: Where self is neither NaN nor infinite.
+  doc: Whether each element is neither NaN nor infinite.
   variants: [function, method]
   result: bool
   formula: {floating: abs(self) < T(infinity()), integral: '1'}
 - func: isposinf(Tensor self) -> Tensor
-  doc: Where self is +inf.
+  doc: Whether each element is +inf.
   variants: [function, method, out]
   result: bool
   formula: {floating: is_inf(self) && self > 0, integral: '0'}
 - func: isneginf(Tensor self) -> Tensor
-  doc: Where self is -inf.
+  doc: Whether each element is -inf.
   variants: [function, method, out]
   result: bool
   formula: {floating: is_inf(self) && self < 0, integral: '0'}
 - func: signbit(Tensor self) -> Tensor
-  doc: Where the sign bit is set.
+  doc: Whether each element's sign bit is set.
   variants: [function, method, out]
   result: bool
   formula: {floating: sign_bit(self), integral: self < 0}
@@ -1387,7 +1428,7 @@
   variants: [function, method]
   tags: [fresh]
 - func: allclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) -> bool
-  doc: Whether all are close. Waits for a GPU.
+  doc: Whether isclose holds for every element. Waits for a GPU.
   variants: [function, method]
   tags: [data_dependent]
 - func: equal(Tensor self, Tensor other) -> bool
@@ -1395,33 +1436,33 @@
   variants: [function, method]
   tags: [data_dependent]
 - func: is_nonzero(Tensor self) -> bool
-  doc: Whether the only element is not 0. Waits for a GPU.
+  doc: Whether the single element of self is not 0. Waits for a GPU.
   variants: [function, method]
   tags: [data_dependent]
 
 # Logic, bits and selection
 - func: logical_not(Tensor self) -> Tensor
-  doc: Where self is zero.
+  doc: Whether each element is zero.
   variants: [function, method, inplace, out]
   result: bool
   formula: self == 0
 - func: logical_and(Tensor self, Tensor other) -> Tensor
-  doc: Where neither is zero.
+  doc: Whether self and other are both nonzero, for each element.
   variants: [function, method, inplace, out]
   result: bool
   formula: self != 0 && other != 0
 - func: logical_or(Tensor self, Tensor other) -> Tensor
-  doc: Where either is not zero.
+  doc: Whether self or other is nonzero, for each element.
   variants: [function, method, inplace, out]
   result: bool
   formula: self != 0 || other != 0
 - func: logical_xor(Tensor self, Tensor other) -> Tensor
-  doc: Where exactly one is zero.
+  doc: Whether exactly one of self and other is nonzero, for each element.
   variants: [function, method, inplace, out]
   result: bool
   formula: (self != 0) != (other != 0)
 - func: bitwise_not(Tensor self) -> Tensor
-  doc: Flips every bit; for bool, logical not.
+  doc: Flips every bit. For bool it is the logical not.
   variants: [function, method, inplace, out]
   dtypes: [bool, integer]
   cases:
@@ -1517,7 +1558,7 @@
 - func: __rshift__.Scalar(Tensor self, Scalar other) -> Tensor
   alias_of: bitwise_right_shift.Tensor_Scalar
 - func: where.self(Tensor condition, Tensor self, Tensor other) -> Tensor
-  doc: self where the bool condition holds, else other.
+  doc: Takes self where the bool condition is true, and other elsewhere.
   variants: [function, method, out]
   operands: [self, other]
   check: check_condition
@@ -1534,7 +1575,7 @@
   like: where.self
   variants: [function]
 - func: masked_fill.Scalar(Tensor self, Tensor mask, Scalar value) -> Tensor
-  doc: value where the bool mask holds, else self.
+  doc: Takes value where the bool mask is true, and self elsewhere.
   variants: [function, method, inplace, out]
   operands: [self]
   check: check_mask
@@ -1573,7 +1614,7 @@
   formula: where(self <= min_val || self >= max_val, 0, grad_output)
   tags: [discontinuous]
 - func: threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor
-  doc: self where it exceeds threshold, else value.
+  doc: Keeps the elements that exceed threshold, and replaces the others by value.
   variants: [function, inplace, out]
   dtypes: numeric
   formula: where(self <= threshold, value, self)
@@ -1588,7 +1629,9 @@
   formula: where(self <= threshold, 0, grad_output)
   tags: [discontinuous]
 - func: gelu(Tensor self, *, str approximate='none') -> Tensor
-  doc: self times the normal distribution function of self, exact ("none") or approximate ("tanh").
+  doc: >
+    self times the standard normal cumulative distribution function of self. approximate is "none"
+    for the exact form, or "tanh".
   variants: [function, inplace, out]
   dtypes: floating
   expected: approximate to be "none" or "tanh"
@@ -1611,7 +1654,7 @@
     - when: approximate == "tanh"
       formula: grad_output * gelu_tanh_slope(self)
 - func: leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor
-  doc: self above zero, else self * negative_slope.
+  doc: Keeps the positive elements, and multiplies the others by negative_slope.
   variants: [function, inplace, out]
   dtypes: floating
   formula: where(self > 0, self, self * negative_slope)
@@ -1674,7 +1717,7 @@
   formula: where(self <= -3, 0, where(self < 3, grad_output * (self / 3 + 0.5), grad_output))
   tags: [discontinuous]
 - func: elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor
-  doc: scale * self above zero, else scale * alpha * expm1(self * input_scale).
+  doc: scale * self where self is positive, and scale * alpha * expm1(self * input_scale) elsewhere.
   variants: [function, inplace, out]
   dtypes: floating
   formula: scale * where(self > 0, self, alpha * expm1(self * input_scale))
@@ -1698,7 +1741,7 @@
   formula: 1.0507009873554805 * where(self > 0, self, 1.6732632423543772 * expm1(self))
   tags: [bounded]
 - func: celu(Tensor self, Scalar alpha=1.0) -> Tensor
-  doc: self above zero, else alpha * expm1(self / alpha).
+  doc: self where it is positive, and alpha * expm1(self / alpha) elsewhere.
   variants: [function, inplace, out]
   dtypes: floating
   formula: where(self > 0, self, alpha * expm1(self / alpha))
@@ -1725,7 +1768,7 @@
   formula: -softplus(-self)
   tags: [well_conditioned]
 - func: log_sigmoid_forward(Tensor self) -> (Tensor output, Tensor buffer)
-  doc: log_sigmoid, and an empty buffer.
+  doc: Returns log_sigmoid of self, and an empty buffer that Tenon's gradient does not need.
   variants: [function, out]
   out_name: output
   flags: [unnamed_out]
@@ -1739,7 +1782,7 @@
   dtypes: floating
   tags: [fresh]
 - func: hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor
-  doc: 0 within [-lambd, lambd], else self.
+  doc: Zeroes the elements within [-lambd, lambd], and keeps the others.
   variants: [function, method, out]
   dtypes: floating
   formula: where(abs(self) <= lambd, 0, self)
@@ -1753,7 +1796,7 @@
   formula: where(abs(self) <= lambd, 0, grad_out)
   tags: [discontinuous]
 - func: softshrink(Tensor self, Scalar lambd=0.5) -> Tensor
-  doc: self moved towards zero by lambd, and no further.
+  doc: Moves each element towards zero by lambd, and stops at zero.
   variants: [function, out]
   dtypes: floating
   formula: where(abs(self) <= lambd, 0, self - copysign(lambd, self))
@@ -1767,7 +1810,7 @@
   formula: where(abs(self) <= lambd, 0, grad_output)
   tags: [discontinuous]
 - func: prelu(Tensor self, Tensor weight) -> Tensor
-  doc: leaky_relu with one slope, or one for each channel.
+  doc: leaky_relu whose negative slope is weight, which holds one value, or one for each channel.
   variants: [function, method]
   dtypes: floating
   tags: [fresh, bounded]
@@ -1782,7 +1825,7 @@
   native: prelu_backward
   tags: [fresh]
 - func: glu(Tensor self, int dim=-1) -> Tensor
-  doc: Halves dim into a and b, and gives a * sigmoid(b).
+  doc: The gated linear unit. It splits dim into halves a and b, and returns a * sigmoid(b).
   variants: [function, out]
   dtypes: floating
   tags: [fresh, well_conditioned]
@@ -1794,12 +1837,14 @@
   dtypes: floating
   tags: [fresh]
 - func: rrelu(Tensor self, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, Generator? generator=None) -> Tensor
-  doc: leaky_relu whose slopes are drawn from [lower, upper) in training, and else are the middle.
+  doc: >
+    leaky_relu with a random slope from [lower, upper) for each element in training. Otherwise the
+    slope is the middle of that range.
   variants: [function, inplace]
   dtypes: floating
   tags: [fresh, random, bounded]
 - func: rrelu_with_noise(Tensor self, Tensor(b!) noise, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, Generator? generator=None) -> Tensor
-  doc: rrelu, which in training writes each element's slope to noise.
+  doc: Works like rrelu, but in training it also writes each element's slope to noise.
   variants: [function, inplace, out]
   dtypes: floating
   tags: [fresh, random, bounded]
@@ -1813,14 +1858,14 @@
 # Dropout
 - func: dropout(Tensor input, float p, bool train) -> Tensor
   doc: >
-    In training, zeroes each element with probability p and scales the others up. Else it is input
-    itself.
+    In training, zeroes each element with probability p, and divides the others by 1 - p. Otherwise
+    it returns input itself.
   tags: [view, random, well_conditioned]
 - func: dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
   doc: dropout in place.
   tags: [random, well_conditioned]
 - func: feature_dropout(Tensor input, float p, bool train) -> Tensor
-  doc: dropout of whole channels.
+  doc: Works like dropout, but drops whole channels of [N, C, ...].
   tags: [view, random, well_conditioned]
 - func: feature_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
   doc: feature_dropout in place.
@@ -1832,35 +1877,35 @@
   doc: alpha_dropout in place.
   tags: [random, well_conditioned]
 - func: feature_alpha_dropout(Tensor input, float p, bool train) -> Tensor
-  doc: alpha_dropout of whole channels.
+  doc: Works like alpha_dropout, but drops whole channels of [N, C, ...].
   tags: [view, random, well_conditioned]
 - func: feature_alpha_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
   doc: feature_alpha_dropout in place.
   tags: [random, well_conditioned]
 - func: native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)
-  doc: dropout, and the mask of what was kept.
+  doc: Returns the result of dropout, and a bool mask of the elements that were kept.
   variants: [function, out]
   out_args: [out0, out1]
   dtypes: floating
   tags: [fresh, random, well_conditioned]
 - func: native_dropout_backward(Tensor grad_output, Tensor mask, float scale) -> Tensor
-  doc: grad_output * mask * scale.
+  doc: The gradient of native_dropout, which is grad_output * mask * scale.
   operands: [grad_output]
   result: floating
   formula: grad_output * mask * scale
 
 # Type promotion, which dispatch/promotion.cpp implements
 - func: result_type.Tensor(Tensor tensor, Tensor other) -> ScalarType
-  doc: The dtype of arithmetic on the two.
+  doc: The dtype that type promotion gives an arithmetic operator on these two operands.
   flags: [mixed_devices]
 - func: result_type.Scalar(Tensor tensor, Scalar other) -> ScalarType
   like: result_type.Tensor
 - func: result_type.Scalar_Tensor(Scalar scalar, Tensor tensor) -> ScalarType
   like: result_type.Tensor
 - func: result_type.Scalar_Scalar(Scalar scalar1, Scalar scalar2) -> ScalarType
-  doc: The dtype of an operation on two numbers.
+  doc: The dtype that type promotion gives an arithmetic operator on two numbers.
 - func: promote_types(ScalarType type1, ScalarType type2) -> ScalarType
-  doc: The dtype of arithmetic on tensors of the two dtypes.
+  doc: The dtype that type promotion gives tensors of these two dtypes.
 
 # Assertions
 - func: _assert_scalar(Scalar self, str assert_msg) -> ()
@@ -1868,22 +1913,22 @@
   native: assert_scalar
   tags: [side_effects]
 - func: _assert_async(Tensor self) -> ()
-  doc: 'Throws if the one element of self is 0: on a GPU, at the next wait for it.'
+  doc: Throws if the single element of self is 0. On a GPU, the next wait for it throws.
   native: assert_async
   tags: [side_effects]
 - func: _assert_async.msg(Tensor self, str assert_msg) -> ()
-  doc: The same, and on the CPU with this message.
+  doc: Works like _assert_async, but on the CPU the error has this message.
   native: assert_async
   tags: [side_effects]
 - func: _assert_tensor_metadata(Tensor a, SymInt[]? size=None, SymInt[]? stride=None, ScalarType? dtype=None, *, Device? device=None, Layout? layout=None) -> ()
-  doc: Throws unless a has the properties that are given.
+  doc: Throws unless the tensor a has each of the sizes, strides, dtype and device that is given.
   native: assert_tensor_metadata
   tags: [reads_strides, side_effects]
 - func: sym_constrain_range(Scalar size, *, int? min=None, int? max=None) -> ()
   doc: Throws unless size is within [min, max].
   tags: [side_effects]
 - func: sym_constrain_range_for_size(Scalar size, *, int? min=None, int? max=None) -> ()
-  doc: sym_constrain_range, where min is 0 by default and max must exceed 2.
+  doc: Works like sym_constrain_range, but min is 0 by default, and any max must exceed 2.
   tags: [side_effects]
 - func: _make_dep_token(*, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
   doc: A 0-d tensor that a functional graph passes from one assertion to the next, to order them.
@@ -1916,24 +1961,26 @@
 
 # Copies and casts
 - func: copy_(Tensor(a!) self, Tensor src, bool non_blocking=False) -> Tensor(a!)
-  doc: Copies src, broadcast and cast, from any device. Throws if the two overlap in part.
+  doc: >
+    Copies src into self from any device, with broadcasting and a cast. Throws if the two partly
+    overlap.
   variants: [method]
   flags: [mixed_devices]
   tags: [selects]
 - func: copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor
-  doc: src, broadcast and cast, in a new tensor like self.
+  doc: Copies src into a new tensor like self, with broadcasting and a cast.
   variants: [function, out]
   flags: [mixed_devices]
   tags: [fresh, selects]
 - func: fill_.Scalar(Tensor(a!) self, Scalar value) -> Tensor(a!)
-  doc: Sets every element. Throws if the dtype cannot hold the value.
+  doc: Sets every element to value. Throws if the dtype cannot hold it.
   variants: [function, method]
   flags: [mixed_devices]
   tags: [selects]
 - func: fill_.Tensor(Tensor(a!) self, Tensor value) -> Tensor(a!)
   like: fill_.Scalar
 - func: fill.Scalar(Tensor self, Scalar value) -> Tensor
-  doc: One value in a new tensor like self.
+  doc: A new tensor like self, filled with value.
   variants: [function, out]
   flags: [mixed_devices]
   tags: [fresh, selects]
@@ -1946,7 +1993,7 @@
   tags: [selects]
   autogen: [zero, zero.out]
 - func: clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor
-  doc: A copy, by default with the same order of dimensions.
+  doc: A copy of self, by default with the same memory layout.
   variants: [function, method, out]
   tags: [fresh, selects]
 - func: lift_fresh_copy(Tensor self) -> Tensor
@@ -1954,7 +2001,7 @@
   variants: [function, out]
   tags: [fresh, selects]
 - func: contiguous(Tensor(a) self, *, MemoryFormat memory_format=contiguous_format) -> Tensor(a)
-  doc: self if it is dense in that format, else a copy that is.
+  doc: Returns self if it is contiguous in this memory format, and otherwise a copy that is.
   variants: [method]
   tags: [selects]
 - func: _to_copy(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor
@@ -1963,7 +2010,9 @@
   native: to_copy
   tags: [fresh, selects]
 - func: to.dtype_layout(Tensor(a) self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
-  doc: self if nothing would change and copy is false, else a converted copy.
+  doc: >
+    Converts self to another dtype, device or memory format. If nothing would change and copy is
+    false, it returns self.
   variants: [method]
   flags: [mixed_devices]
   tags: [selects]
@@ -1975,27 +2024,29 @@
   like: to.dtype_layout
   shape_only: [other]
 - func: type_as(Tensor self, Tensor other) -> Tensor
-  doc: self with the dtype and the device of other.
+  doc: Converts self to the dtype and the device of other.
   variants: [method]
   flags: [mixed_devices]
   tags: [view, selects]
   shape_only: [other]
 - func: pin_memory(Tensor(a) self, Device? device=None) -> Tensor(a)
-  doc: self in page-locked host memory, which a GPU copies without blocking.
+  doc: >
+    A copy of self in page-locked host memory, which a GPU can read without blocking the host. Needs
+    CUDA.
   variants: [method]
   tags: [selects]
 - func: item(Tensor self) -> Scalar
-  doc: The only element. Waits for a GPU.
+  doc: The value of a tensor that has one element. Waits for a GPU.
   variants: [method]
   tags: [data_dependent]
 - func: _local_scalar_dense(Tensor self) -> Scalar
-  doc: The only element. Waits for a GPU.
+  doc: The value of a tensor that has one element. Waits for a GPU.
   native: item
   tags: [data_dependent]
 
 # Concatenating and stacking
 - func: cat(Tensor[] tensors, int dim=0) -> Tensor
-  doc: Joins tensors along dim, promoting their dtypes. 1-d empty tensors are skipped.
+  doc: Joins tensors along dim, and promotes their dtypes. A tensor of shape [0] is skipped.
   variants: [function, out]
   dispatch: {All: cat_kernel}
   flags: [casts_out]
@@ -2010,25 +2061,25 @@
   flags: [casts_out]
   tags: [fresh, selects]
 - func: vstack(Tensor[] tensors) -> Tensor
-  doc: cat along dim 0, with vectors as rows.
+  doc: Joins tensors along dim 0, treating each vector as a row.
   variants: [function, out]
   tags: [fresh, selects]
 - func: dstack(Tensor[] tensors) -> Tensor
-  doc: cat along dim 2, after `atleast_3d`.
+  doc: Joins tensors along dim 2, after applying atleast_3d to each.
   variants: [function, out]
   tags: [fresh, selects]
 - func: column_stack(Tensor[] tensors) -> Tensor
-  doc: cat along dim 1, with vectors as columns.
+  doc: Joins tensors along dim 1, treating each vector as a column.
   variants: [function, out]
   tags: [fresh, selects]
 - func: hstack(Tensor[] tensors) -> Tensor
-  doc: cat along dim 1, or along dim 0 for vectors.
+  doc: Joins tensors along dim 1, or along dim 0 if they are vectors.
   variants: [function, out]
   tags: [fresh, selects]
 
 # Reordering and repeating
 - func: flip(Tensor self, int[] dims) -> Tensor
-  doc: Reverses dims.
+  doc: Reverses the order of the elements along each of dims.
   variants: [function, method, out]
   dispatch: {All: flip_kernel}
   tags: [selects]
@@ -2041,7 +2092,7 @@
   variants: [function, method]
   tags: [fresh, selects]
 - func: rot90(Tensor self, int k=1, int[] dims=[0,1]) -> Tensor
-  doc: Turns k right angles from the first of dims towards the second.
+  doc: Rotates self by k right angles, from the first of dims towards the second.
   variants: [function, method, out]
   tags: [fresh, selects]
 - func: roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor
@@ -2053,27 +2104,29 @@
   variants: [method, out]
   tags: [fresh, selects]
 - func: tile(Tensor self, SymInt[] dims) -> Tensor
-  doc: repeat, with 1 for leading dimensions that dims leaves out.
+  doc: Works like repeat, but dims may leave out leading dimensions, which are then not repeated.
   variants: [function, method]
   tags: [fresh, selects]
 - func: repeat_interleave.Tensor(Tensor repeats, *, SymInt? output_size=None) -> Tensor
-  doc: >
-    Repeats each element or slice. With a tensor of repeats and no output_size, it waits for a GPU.
+  doc: A vector that holds each index i repeats[i] times. Without output_size, it waits for a GPU.
   variants: [function, out]
   out_name: Tensor_out
   flags: [mixed_devices]
   tags: [fresh, data_dependent]
 - func: repeat_interleave.self_Tensor(Tensor self, Tensor repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor
   like: repeat_interleave.Tensor
+  doc: >
+    Repeats the i-th slice along dim repeats[i] times, or without dim the i-th element. Without
+    output_size, it waits for a GPU.
   variants: [function, method]
   tags: [fresh, data_dependent, selects]
 - func: repeat_interleave.self_int(Tensor self, SymInt repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor
   like: repeat_interleave.Tensor
+  doc: Repeats each slice along dim this many times in a row, or without dim each element.
   variants: [function, method]
   tags: [fresh, selects]
 - func: pixel_shuffle(Tensor self, int upscale_factor) -> Tensor
-  doc: >
-    [..., C * f * f, H, W] to [..., C, H * f, W * f].
+  doc: Rearranges [..., C * f * f, H, W] to [..., C, H * f, W * f], where f is upscale_factor.
   variants: [function, out]
   tags: [fresh, selects]
 - func: pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor
@@ -2081,25 +2134,25 @@
   variants: [function, out]
   tags: [fresh, selects]
 - func: channel_shuffle(Tensor self, SymInt groups) -> Tensor
-  doc: Interleaves the channels of the groups.
+  doc: Divides the channels of [N, C, ...] into groups, and interleaves the groups.
   variants: [function, out]
   tags: [fresh, selects]
 - func: im2col(Tensor self, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor
-  doc: The sliding patches of [N, C, H, W] as the columns of [N, C * taps, patches].
+  doc: Copies the sliding patches of [N, C, H, W] into the columns of [N, C * kernel area, patches].
   variants: [function, out]
   tags: [fresh, selects]
 - func: col2im(Tensor self, SymInt[2] output_size, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor
-  doc: Adds such columns up into an image.
+  doc: Sums columns that are laid out as im2col's result back into an image of output_size.
   variants: [function, out]
   tags: [fresh, well_conditioned]
 
 # Diagonals and triangles
 - func: diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor
-  doc: Matrices with the last dimension of self on a diagonal.
+  doc: Matrices of zeros that have the last dimension of self on a diagonal.
   variants: [function, method, out]
   tags: [fresh, selects]
 - func: diag(Tensor self, int diagonal=0) -> Tensor
-  doc: A vector's diagonal matrix, or a matrix's diagonal.
+  doc: Puts a vector on the diagonal of a new matrix, or copies the diagonal out of a matrix.
   variants: [function, method, out]
   tags: [fresh, selects]
 - func: diagflat(Tensor self, int offset=0) -> Tensor
@@ -2117,14 +2170,14 @@
   variants: [function, method, out]
   tags: [fresh]
 - func: tril(Tensor self, SymInt diagonal=0) -> Tensor
-  doc: Zeroes what is above a diagonal.
+  doc: Keeps the lower triangle of each matrix up to this diagonal, and zeroes the rest.
   variants: [function, method, inplace, out]
   native: triangle
   flags: [updates_self]
   dispatch: {All: tril_kernel}
   tags: [selects]
 - func: triu(Tensor self, SymInt diagonal=0) -> Tensor
-  doc: Zeroes what is below a diagonal.
+  doc: Keeps the upper triangle of each matrix from this diagonal on, and zeroes the rest.
   variants: [function, method, inplace, out]
   native: triangle
   flags: [updates_self]
@@ -2134,14 +2187,17 @@
 # Padding
 - func: pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor
   doc: >
-    Pads the last dimensions, the last first: "constant", "reflect", "replicate" or "circular".
+    Pads the last dimensions. pad holds the amounts before and after each, starting with the last
+    dimension. mode is "constant", "reflect", "replicate" or "circular".
   tags: [fresh, selects]
 - func: constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor
-  doc: Pads the last dimensions with a value, the last first. Negative padding crops.
+  doc: >
+    Pads the last dimensions with value. pad holds the amounts before and after each, starting with
+    the last dimension. A negative amount crops.
   variants: [function, out]
   tags: [fresh, selects]
 - func: reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor
-  doc: Pads with the mirror image, the edge not repeated.
+  doc: Pads by mirroring self at each edge, without repeating the edge element.
   variants: [function, out]
   dispatch: {All: reflection_pad1d_kernel}
   tags: [selects]
@@ -2153,7 +2209,7 @@
   dtypes: floating
   tags: [fresh]
 - func: reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor
-  doc: Pads with the mirror image, the edge not repeated.
+  doc: Pads by mirroring self at each edge, without repeating the edge element.
   variants: [function, out]
   dispatch: {All: reflection_pad2d_kernel}
   tags: [selects]
@@ -2165,7 +2221,7 @@
   dtypes: floating
   tags: [fresh]
 - func: reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor
-  doc: Pads with the mirror image, the edge not repeated.
+  doc: Pads by mirroring self at each edge, without repeating the edge element.
   variants: [function, out]
   dispatch: {All: reflection_pad3d_kernel}
   tags: [selects]
@@ -2177,7 +2233,7 @@
   dtypes: floating
   tags: [fresh]
 - func: replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor
-  doc: Pads with the edge.
+  doc: Pads by repeating the element at each edge.
   variants: [function, out]
   dispatch: {All: replication_pad1d_kernel}
   tags: [selects]
@@ -2189,7 +2245,7 @@
   dtypes: floating
   tags: [fresh]
 - func: replication_pad2d(Tensor self, SymInt[4] padding) -> Tensor
-  doc: Pads with the edge.
+  doc: Pads by repeating the element at each edge.
   variants: [function, out]
   dispatch: {All: replication_pad2d_kernel}
   tags: [selects]
@@ -2201,7 +2257,7 @@
   dtypes: floating
   tags: [fresh]
 - func: replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor
-  doc: Pads with the edge.
+  doc: Pads by repeating the element at each edge.
   variants: [function, out]
   dispatch: {All: replication_pad3d_kernel}
   tags: [selects]
@@ -2220,36 +2276,41 @@
 
 # Reading at indices
 - func: gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
-  doc: The elements that index names along dim.
+  doc: >
+    Replaces each element's coordinate along dim by the value of index there, and reads self. The
+    result has the shape of index.
   variants: [function, method, out]
   dispatch: {All: gather_kernel}
   tags: [selects]
 - func: index_select(Tensor self, int dim, Tensor index) -> Tensor
-  doc: The slices that index names along dim.
+  doc: Copies the slices of self along dim at the positions in index.
   variants: [function, method, out]
   dispatch: {All: index_select_kernel}
   tags: [selects]
 - func: take(Tensor self, Tensor index) -> Tensor
-  doc: The elements that index names in the flattened self.
+  doc: Reads the flattened self at the positions in index. The result has the shape of index.
   variants: [function, method, out]
   dispatch: {All: take_kernel}
   tags: [selects]
 - func: take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor
-  doc: gather with broadcasting.
+  doc: >
+    Works like gather, but self and indices broadcast in the other dimensions. Without dim, it reads
+    the flattened self.
   variants: [function, method, out]
   tags: [fresh, selects]
 
 # Advanced indexing
 - func: index.Tensor(Tensor self, Tensor?[] indices) -> Tensor
-  doc: NumPy's indexing by tensors. With a mask it waits for a GPU.
+  doc: Advanced indexing by integer tensors and masks, as in NumPy. With a mask, it waits for a GPU.
   variants: [function, method, out]
   out_name: Tensor_out
   flags: [mixed_devices]
   tags: [fresh, data_dependent, selects]
 - func: index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor
   doc: >
-    Writes, or adds, values at what `index` would read. On a GPU any of equal indices may win, and
-    a mask beside other indices waits for it.
+    A copy of self with values written, or with accumulate added, at the elements that `index` would
+    read. If a GPU writes to one element twice, either value may remain. A mask that comes with
+    other indices waits for a GPU.
   variants: [function, method, out]
   flags: [mixed_devices]
   tags: [fresh, data_dependent, well_conditioned]
@@ -2261,7 +2322,9 @@
 
 # Writing at indices
 - func: scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
-  doc: Writes src or value where index says along dim. On a GPU any of equal indices may win.
+  doc: >
+    Writes src or value into self, with each element's coordinate along dim replaced by the value of
+    index there. If a GPU writes to one element twice, either value may remain.
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: scatter_kernel}
@@ -2270,42 +2333,52 @@
   like: scatter.src
 - func: scatter.reduce(Tensor self, int dim, Tensor index, Tensor src, *, str reduce) -> Tensor
   like: scatter.src
+  doc: >
+    Works like scatter, but combines the new values with self by reduce, which is "add" or
+    "multiply".
   tags: []
 - func: scatter.value_reduce(Tensor self, int dim, Tensor index, Scalar value, *, str reduce) -> Tensor
   like: scatter.src
+  doc: >
+    Works like scatter, but combines the new values with self by reduce, which is "add" or
+    "multiply".
   tags: []
 - func: scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
-  doc: Adds src where index says along dim.
+  doc: Works like scatter, but adds src to self.
   variants: [function, method, inplace, out]
   native: scatter
   flags: [updates_self]
   dispatch: {All: scatter_add_kernel}
   tags: [well_conditioned]
 - func: scatter_reduce.two(Tensor self, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) -> Tensor
-  doc: Combines src by "sum", "prod", "mean", "amax" or "amin" where index says along dim.
+  doc: >
+    Works like scatter, but combines src with self by "sum", "prod", "mean", "amax" or "amin".
+    Unless include_self is true, an element that receives values loses its old one.
   variants: [function, method, inplace, out]
   native: scatter
   flags: [updates_self]
   dispatch: {All: scatter_reduce_kernel}
 - func: index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor
-  doc: Writes the slices of source to those that index names.
+  doc: Writes the slices of source along dim to the positions in index.
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: index_copy_kernel}
   tags: [selects]
 - func: index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor
-  doc: Adds alpha times the slices of source to those that index names.
+  doc: Adds alpha times the slices of source along dim to the positions in index.
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: index_add_kernel}
   tags: [well_conditioned]
 - func: index_reduce(Tensor self, int dim, Tensor index, Tensor source, str reduce, *, bool include_self=True) -> Tensor
-  doc: Combines the slices of source with those that index names, as `scatter_reduce` does.
+  doc: >
+    Combines the slices of source along dim with those at the positions in index, as scatter_reduce
+    does.
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: index_reduce_kernel}
 - func: index_fill.int_Scalar(Tensor self, int dim, Tensor index, Scalar value) -> Tensor
-  doc: Sets the slices that index names.
+  doc: Fills the slices along dim at the positions in index with value.
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: index_fill_kernel}
@@ -2313,69 +2386,73 @@
 - func: index_fill.int_Tensor(Tensor self, int dim, Tensor index, Tensor value) -> Tensor
   like: index_fill.int_Scalar
 - func: put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor
-  doc: Writes, or adds, source where index says in the flattened self.
+  doc: Writes source, or with accumulate adds it, to the flattened self at the positions in index.
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: put_kernel}
   tags: [well_conditioned]
 - func: one_hot(Tensor self, int num_classes=-1) -> Tensor
-  doc: A last dimension with 1 at each element. Without num_classes it waits for a GPU.
+  doc: >
+    Encodes each class index as a new last dimension that is 1 at that index and 0 elsewhere.
+    Without num_classes, it waits for a GPU.
   dtypes: [int64]
   tags: [fresh, data_dependent]
 
 # Masks
 - func: nonzero(Tensor self) -> Tensor
-  doc: The indices of the elements that are not 0, one in each row. Waits for a GPU.
+  doc: A matrix with a row of coordinates for each element that is not 0. Waits for a GPU.
   variants: [function, method, out]
   tags: [fresh, data_dependent]
 - func: argwhere(Tensor self) -> Tensor
   alias_of: nonzero
   variants: [function, method]
 - func: where(Tensor condition) -> Tensor[]
-  doc: The columns of `nonzero`.
+  doc: >
+    The coordinates of the elements that are not 0, as one vector for each dimension. Waits for a
+    GPU.
   tags: [data_dependent]
 - func: nonzero_numpy(Tensor self) -> Tensor[]
   alias_of: where
-  doc: Another name for `where` of one tensor.
+  doc: Another name for the overload of `where` that takes only a condition.
   variants: [function, method]
 - func: masked_select(Tensor self, Tensor mask) -> Tensor
-  doc: The elements under the mask, as a vector. Waits for a GPU.
+  doc: A vector of the elements where the mask is true. Waits for a GPU.
   variants: [function, method, out]
   tags: [fresh, data_dependent, selects]
 - func: masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor
-  doc: Fills the places under the mask with the elements of source, in order.
+  doc: Replaces the elements where the mask is true by those of source, in order.
   variants: [function, method, inplace, out]
   tags: [fresh, selects]
 
 # Embeddings
 - func: embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
-  doc: The rows of weight that indices name.
+  doc: Looks up a row of weight for each of indices.
   variants: [function, out]
   dispatch: {All: embedding_kernel}
   tags: [selects]
 - func: embedding_dense_backward(Tensor grad_output, Tensor indices, SymInt num_weights, SymInt padding_idx, bool scale_grad_by_freq) -> Tensor
-  doc: The gradient of embedding's weight.
+  doc: The gradient of embedding for its weight.
   variants: [function, out]
   dtypes: floating
   tags: [fresh]
 - func: embedding_backward(Tensor grad, Tensor indices, SymInt num_weights, SymInt padding_idx, bool scale_grad_by_freq, bool sparse) -> Tensor
-  doc: embedding_dense_backward. Sparse gradients are refused.
+  doc: The gradient of embedding for its weight. Throws if sparse is true.
   dtypes: floating
   tags: [fresh]
 - func: embedding_renorm_(Tensor(a!) self, Tensor indices, float max_norm, float norm_type) -> Tensor(a!)
-  doc: Scales the named rows down to max_norm.
+  doc: Scales each row that indices refer to, so that its norm is at most max_norm.
   dtypes: floating
   autogen: [embedding_renorm, embedding_renorm.out]
 - func: embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False) -> (Tensor, Tensor, Tensor, Tensor)
   doc: >
-    The sum (mode 0), mean (1) or maximum (2) of the rows in each bag; then the bag of each index,
-    the size of each bag, and the rows of the maxima.
+    Reduces the rows of each bag of indices by their sum (mode 0), mean (1) or maximum (2). It also
+    returns the bag of each index, the size of each bag, and the indices of the maxima.
   dtypes: floating
   tags: [fresh, well_conditioned]
 - func: embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)
   like: embedding_bag
 - func: _embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)
-  doc: embedding_bag with a padding_idx that is -1 for none.
+  doc: Works like embedding_bag, but a padding_idx of -1 means that there is no padding.
   variants: [function, out]
   out_args: [out0, out1, out2, out3]
   dtypes: floating
@@ -2387,7 +2464,7 @@
   native: embedding_bag_backward
   tags: [fresh]
 - func: _embedding_bag_dense_backward(Tensor grad, Tensor indices, Tensor offset2bag, Tensor bag_size, Tensor maximum_indices, SymInt num_weights, bool scale_grad_by_freq, int mode, Tensor? per_sample_weights, int padding_idx=-1) -> Tensor
-  doc: The same, without the offsets.
+  doc: Works like _embedding_bag_backward, but takes no offsets, and so needs offset2bag.
   dtypes: floating
   native: embedding_bag_dense_backward
   tags: [fresh]
@@ -2407,7 +2484,7 @@
 
 # Sums, means and products
 - func: sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: The sum. Integers and bool give int64.
+  doc: The sum over dim. Integers and bool give int64.
   variants: [function, method, out]
   out_name: IntList_out
   dispatch: {All: sum_kernel}
@@ -2417,7 +2494,7 @@
   variants: [function, method, out]
   tags: [fresh, well_conditioned]
 - func: mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: The mean; NaN of no elements.
+  doc: The mean over dim. The mean of no elements is NaN.
   variants: [function, method, out]
   out_name: out
   dispatch: {All: mean_kernel}
@@ -2428,16 +2505,18 @@
   out_name: dtype_out
   tags: [fresh, bounded]
 - func: prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: The product. Integers and bool give int64.
+  doc: The product over dim. Integers and bool give int64.
   variants: [function, method, out]
   out_name: int_out
   dispatch: {All: prod_kernel}
 - func: prod(Tensor self, *, ScalarType? dtype=None) -> Tensor
-  doc: The product. Integers and bool give int64.
+  doc: The product of all elements. Integers and bool give int64.
   variants: [function, method, out]
   tags: [fresh]
 - func: sum_to_size(Tensor self, SymInt[] size) -> Tensor
-  doc: Sums over the dimensions along which size broadcasts to self, which may be none.
+  doc: >
+    Sums self down to a size that broadcasts to its shape. If there is nothing to sum, it may return
+    self.
   variants: [method]
   tags: [view, well_conditioned]
 - func: logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
@@ -2445,36 +2524,39 @@
   variants: [function, method, out]
   tags: [fresh]
 - func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: sum, with NaN as 0.
+  doc: The sum over dim, with NaN counted as 0.
   variants: [function, method, out]
   tags: [fresh]
 - func: nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: The mean of what is not NaN.
+  doc: The mean over dim of the elements that are not NaN.
   variants: [function, method, out]
   tags: [fresh]
 
 # Extrema
 - func: amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
-  doc: The maximum; NaN if any element is.
+  doc: The maximum over dim, which is NaN if any element is NaN.
   variants: [function, method, out]
   dispatch: {All: amax_kernel}
   native: extremes
   tags: [selects]
 - func: amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
-  doc: The minimum; NaN if any element is.
+  doc: The minimum over dim, which is NaN if any element is NaN.
   variants: [function, method, out]
   dispatch: {All: amin_kernel}
   native: extremes
   tags: [selects]
 - func: argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
   doc: >
-    The index of the first maximum, a NaN being the largest. Without dim, into the flattened tensor.
+    The index of the first maximum along dim, where NaN counts as the largest value. Without dim, it
+    is an index into the flattened self.
   variants: [function, method, out]
   dispatch: {All: argmax_kernel}
   dtypes: numeric
   native: arg_extreme
 - func: argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
-  doc: The index of the first minimum, a NaN being the smallest.
+  doc: >
+    The index of the first minimum along dim, where NaN counts as the smallest value. Without dim,
+    it is an index into the flattened self.
   variants: [function, method, out]
   dispatch: {All: argmin_kernel}
   dtypes: numeric
@@ -2506,7 +2588,7 @@
   out_name: unary_out
   tags: [fresh, selects]
 - func: aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)
-  doc: amin and amax.
+  doc: Returns the results of amin and amax.
   variants: [function, method, out]
   tags: [fresh, selects]
 
@@ -2550,7 +2632,9 @@
 
 # Variances
 - func: var(Tensor self, bool unbiased=True) -> Tensor
-  doc: The variance, over count - correction, which is 1 by default.
+  doc: >
+    The variance. Its divisor is the count minus the correction, which is 1 by default, and 0 if
+    unbiased is false.
   variants: [function, method]
   no_default: [unbiased]
   dtypes: floating
@@ -2567,7 +2651,7 @@
   dispatch: {All: var_kernel}
   tags: []
 - func: var_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)
-  doc: var and the mean.
+  doc: Returns the results of var and mean.
   no_default: [unbiased]
   dtypes: floating
   tags: [fresh]
@@ -2582,7 +2666,7 @@
   dispatch: {All: var_mean_kernel}
   tags: []
 - func: std(Tensor self, bool unbiased=True) -> Tensor
-  doc: The standard deviation, over count - correction, which is 1 by default.
+  doc: The standard deviation, which is the square root of var.
   variants: [function, method]
   no_default: [unbiased]
   dtypes: floating
@@ -2599,7 +2683,7 @@
   dispatch: {All: std_kernel}
   tags: []
 - func: std_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)
-  doc: std and the mean.
+  doc: Returns the results of std and mean.
   no_default: [unbiased]
   dtypes: floating
   tags: [fresh]
@@ -2631,13 +2715,13 @@
   dtypes: floating
   dispatch: {All: logcumsumexp_kernel}
 - func: cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)
-  doc: The running maximum, and its last index.
+  doc: The running maximum along dim, and the last index at which it occurred.
   variants: [function, method, out]
   native: running_extreme
   dispatch: {All: cummax_kernel}
   tags: [selects]
 - func: cummin(Tensor self, int dim) -> (Tensor values, Tensor indices)
-  doc: The running minimum, and its last index.
+  doc: The running minimum along dim, and the last index at which it occurred.
   variants: [function, method, out]
   native: running_extreme
   dispatch: {All: cummin_kernel}
@@ -2645,12 +2729,16 @@
 
 # Histograms
 - func: histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor
-  doc: The counts in equal bins from min to max, or if those are equal, over the range of self.
+  doc: >
+    Counts the elements in bins of equal width from min to max. If those are equal, the bins cover
+    the range of self.
   variants: [function, method, out]
   dtypes: numeric
   tags: [fresh]
 - func: bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor
-  doc: The count, or the summed weights, of each value. Waits for a GPU.
+  doc: >
+    Counts how often each integer from 0 occurs in self, or sums the weights of its occurrences.
+    Waits for a GPU.
   variants: [function, method, out]
   dtypes: integer
   tags: [fresh, data_dependent]
@@ -2662,7 +2750,7 @@
 
 # Sorting, and selecting by rank
 - func: sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
-  doc: The sorted values along dim, and where they were.
+  doc: The values sorted along dim, and their indices in self. The sort is always stable.
   variants: [function, method, out]
   out_name: values
   dispatch: {All: sort_kernel}
@@ -2682,25 +2770,27 @@
   variants: [function, method, out]
   tags: [fresh, selects]
 - func: topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor values, Tensor indices)
-  doc: The k largest or smallest along dim, in order.
+  doc: The k largest or smallest values along dim, in sorted order, and their indices.
   variants: [function, method, out]
   out_name: values
   dispatch: {All: topk_kernel}
   tags: [selects]
 - func: kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
-  doc: The k-th smallest along dim, counted from 1.
+  doc: The k-th smallest value along dim, counted from 1, and its index.
   variants: [function, method, out]
   out_name: values
   tags: [fresh, selects]
 - func: median(Tensor self) -> Tensor
-  doc: The lower middle element, or NaN if there is one.
+  doc: >
+    The median, which for an even count is the lower of the two middle elements. It is NaN if any
+    element is NaN.
   variants: [function, method, out]
   tags: [fresh, selects]
 - func: median.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
   like: median
   out_name: dim_values
 - func: nanmedian(Tensor self) -> Tensor
-  doc: The lower middle element of those that are not NaN.
+  doc: Works like median, but ignores NaN.
   variants: [function, method, out]
   tags: [fresh, selects]
 - func: nanmedian.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
@@ -2709,7 +2799,9 @@
 
 # Searching
 - func: searchsorted.Scalar(Tensor sorted_sequence, Scalar self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
-  doc: Where in the sorted rows the values would go.
+  doc: >
+    The index at which each value of self would be inserted to keep its row of sorted_sequence
+    sorted.
   variants: [function, out]
   tags: [fresh]
 - func: searchsorted.Tensor(Tensor sorted_sequence, Tensor self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
@@ -2718,7 +2810,7 @@
   dispatch: {All: searchsorted_kernel}
   tags: []
 - func: bucketize.Tensor(Tensor self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
-  doc: searchsorted in 1-d boundaries.
+  doc: The index of the bucket that each value of self falls into, between sorted 1-d boundaries.
   variants: [function, out]
   out_name: Tensor_out
   tags: [fresh]
@@ -2735,29 +2827,31 @@
 
 # Distinct elements
 - func: _unique2(Tensor self, bool sorted=True, bool return_inverse=False, bool return_counts=False) -> (Tensor, Tensor, Tensor)
-  doc: The sorted distinct elements, where each element went, and their counts. Waits for a GPU.
+  doc: >
+    Returns the sorted distinct elements, the index of each element among them, and their counts.
+    Waits for a GPU.
   variants: [function, out]
   out_args: [out0, out1, out2]
   native: unique2
   tags: [fresh, data_dependent]
 - func: _unique(Tensor self, bool sorted=True, bool return_inverse=False) -> (Tensor, Tensor)
-  doc: _unique2 without the counts.
+  doc: Works like _unique2, but returns no counts.
   variants: [function, out]
   out_args: [out0, out1]
   native: unique
   tags: [fresh, data_dependent]
 - func: unique_dim(Tensor self, int dim, bool sorted=True, bool return_inverse=False, bool return_counts=False) -> (Tensor, Tensor, Tensor)
-  doc: _unique2 of the slices along dim.
+  doc: Works like _unique2, but compares whole slices along dim.
   variants: [function, out]
   out_args: [out0, out1, out2]
   tags: [fresh, data_dependent]
 - func: unique_consecutive(Tensor self, bool return_inverse=False, bool return_counts=False, int? dim=None) -> (Tensor, Tensor, Tensor)
-  doc: _unique2 of runs of equal neighbours, without sorting.
+  doc: Works like _unique2, but does not sort, and merges only equal neighbours.
   variants: [function, out]
   out_args: [out0, out1, out2]
   tags: [fresh, data_dependent]
 - func: unique_dim_consecutive(Tensor self, int dim, bool return_inverse=False, bool return_counts=False) -> (Tensor, Tensor, Tensor)
-  doc: unique_consecutive of the slices along dim.
+  doc: Works like unique_consecutive, but compares whole slices along dim.
   variants: [function, out]
   out_args: [out0, out1, out2]
   tags: [fresh, data_dependent]
@@ -2768,7 +2862,7 @@
 
 # Matrix products. Floats use a vendor's GEMM, and integers a portable kernel.
 - func: mm(Tensor self, Tensor mat2) -> Tensor
-  doc: The product of [m, k] and [k, n].
+  doc: The matrix product of [m, k] and [k, n].
   variants: [function, method, out]
   dispatch: {All: mm_kernel}
   dtypes: numeric
@@ -2780,7 +2874,7 @@
   dispatch: {All: mm_kernel}
   tags: [contraction]
 - func: bmm(Tensor self, Tensor mat2) -> Tensor
-  doc: The products of [b, m, k] and [b, k, n].
+  doc: The batched matrix product of [b, m, k] and [b, k, n].
   variants: [function, method, out]
   dispatch: {All: mm_kernel}
   dtypes: numeric
@@ -2816,7 +2910,9 @@
   dispatch: {All: addmm_kernel}
   tags: [contraction]
 - func: _addmm_activation(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1, bool use_gelu=False) -> Tensor
-  doc: addmm, then relu or gelu. As in ATen, gelu is the tanh form on CUDA and exact on the CPU.
+  doc: >
+    addmm followed by relu, or with use_gelu by gelu. As in ATen, gelu is the tanh form on CUDA and
+    exact on the CPU.
   variants: [function, method, out]
   dispatch: {All: addmm_activation_kernel}
   native: addmm_activation
@@ -2834,8 +2930,8 @@
   tags: [fresh, contraction]
 - func: _grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None) -> Tensor
   doc: >
-    A product for each group, as in a mixture of experts. A 3-d operand has a matrix for each, and a
-    2-d one is cut at the ends in offs. Reading those waits for a GPU.
+    A matrix product for each group, as in a mixture of experts. A 3-d operand has a matrix for each
+    group. A 2-d operand is cut into groups that end at offs, and reading those waits for a GPU.
   dtypes: floating
   native: grouped_mm
   tags: [fresh, synchronizes, contraction]
@@ -2852,7 +2948,7 @@
   dtypes: numeric
   tags: [fresh, contraction]
 - func: linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor
-  doc: The cross products of the vectors of three along dim.
+  doc: The cross products of the vectors along dim, whose size must be 3.
   variants: [function, out]
   dtypes: numeric
   tags: [fresh]
@@ -2881,16 +2977,18 @@
   variants: [function, method, out]
   tags: [fresh, well_conditioned]
 - func: inner(Tensor self, Tensor other) -> Tensor
-  doc: Sums the products over the last dimensions.
+  doc: The inner products of self and other along their last dimensions.
   variants: [function, method, out]
   tags: [fresh, contraction]
 - func: tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor
-  doc: Sums the products over pairs of dimensions.
+  doc: Contracts dims_self of self with dims_other of other.
   variants: [function, out]
   dtypes: numeric
   tags: [fresh, contraction]
 - func: bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor
-  doc: input1 * weight[o] * input2 + bias[o] for each output o, over the last dimensions.
+  doc: >
+    The bilinear form input1 * weight[o] * input2 + bias[o] for each output o, over the inputs' last
+    dimensions.
   dtypes: numeric
   tags: [fresh, contraction]
 - func: _trilinear(Tensor i1, Tensor i2, Tensor i3, int[] expand1, int[] expand2, int[] expand3, int[] sumdim, int unroll_dim=1) -> Tensor
@@ -2905,7 +3003,7 @@
 
 # Norms
 - func: linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: The norm of order ord, which may be 0, negative or infinite.
+  doc: The vector norm of order ord, which may be 0, negative or infinite.
   variants: [function, out]
   dtypes: floating
   dispatch: {All: linalg_vector_norm_kernel}
@@ -2923,7 +3021,9 @@
   like: norm.ScalarOpt_dtype
   out_name: out
 - func: linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: The norm of vectors, or over two dimensions that of matrices. For those, ord is ±1, infinite or "fro".
+  doc: >
+    A vector norm, or over two dimensions a matrix norm. The ord of a matrix norm is 1, -1, inf,
+    -inf or "fro".
   variants: [function, out]
   dtypes: floating
   tags: [fresh]
@@ -2932,17 +3032,19 @@
 
 # Distances
 - func: dist(Tensor self, Tensor other, Scalar p=2) -> Tensor
-  doc: The norm of self - other.
+  doc: The p-norm of self - other.
   variants: [function, method, out]
   tags: [fresh]
 - func: cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor
   doc: The cosine of the angle between vectors along dim.
   tags: [fresh]
 - func: pairwise_distance(Tensor x1, Tensor x2, float p=2, float eps=1e-06, bool keepdim=False) -> Tensor
-  doc: The norm of x1 - x2 + eps along the last dimension.
+  doc: The p-norm of x1 - x2 + eps along the last dimension.
   tags: [fresh]
 - func: cdist(Tensor x1, Tensor x2, float p=2, int? compute_mode=None) -> Tensor
-  doc: The distance between each row of x1 and each of x2, always summed directly.
+  doc: >
+    The p-norm distance between each row of x1 and each row of x2. It never uses a matrix product,
+    whatever compute_mode says.
   dtypes: floating
   dispatch: {All: cdist_kernel}
 - func: _cdist_forward(Tensor x1, Tensor x2, float p, int? compute_mode) -> Tensor
@@ -2952,7 +3054,7 @@
   dtypes: floating
   dispatch: {All: cdist_kernel}
 - func: pdist(Tensor self, float p=2) -> Tensor
-  doc: The distance of each pair of rows.
+  doc: The p-norm distance between each pair of rows, as the flattened upper triangle of cdist.
   dtypes: floating
   tags: [fresh]
 - func: _pdist_forward(Tensor self, float p=2) -> Tensor
@@ -2968,8 +3070,8 @@
 # Convolutions on any device
 - func: convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor
   doc: >
-    A convolution of [N, C, ...] in 1 to 3 dimensions. weight is [K, C / groups, ...], or if
-    transposed [C, K / groups, ...]. Uses cuDNN where it can.
+    A convolution of [N, C, ...] in 1 to 3 dimensions. weight is [K, C / groups, ...], or [C, K /
+    groups, ...] if transposed is true. Uses cuDNN or oneDNN where it can.
   variants: [function, out]
   dispatch: {All: convolution_kernel}
   dtypes: [floating, int64]
@@ -2984,66 +3086,74 @@
   dtypes: floating
   tags: [contraction]
 - func: conv1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] dilation=1, SymInt groups=1) -> Tensor
-  doc: convolution in 1 dimension, with or without a batch.
+  doc: A 1-d convolution of an input with or without a batch dimension.
   dtypes: [floating, int64]
   tags: [fresh, contraction]
 - func: conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, str padding="valid", SymInt[1] dilation=1, SymInt groups=1) -> Tensor
-  doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
+  doc: Works like conv1d, but padding is "valid" or "same". The second needs a stride of 1.
   no_default: [bias, padding, stride]
   dtypes: [floating, int64]
   tags: [fresh, contraction]
 - func: conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] dilation=1, SymInt groups=1) -> Tensor
-  doc: convolution in 2 dimensions, with or without a batch.
+  doc: A 2-d convolution of an input with or without a batch dimension.
   dtypes: [floating, int64]
   tags: [fresh, contraction]
 - func: conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, str padding="valid", SymInt[2] dilation=1, SymInt groups=1) -> Tensor
-  doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
+  doc: Works like conv2d, but padding is "valid" or "same". The second needs a stride of 1.
   no_default: [bias, padding, stride]
   dtypes: [floating, int64]
   tags: [fresh, contraction]
 - func: conv3d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] dilation=1, SymInt groups=1) -> Tensor
-  doc: convolution in 3 dimensions, with or without a batch.
+  doc: A 3-d convolution of an input with or without a batch dimension.
   dtypes: [floating, int64]
   tags: [fresh, contraction]
 - func: conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, str padding="valid", SymInt[3] dilation=1, SymInt groups=1) -> Tensor
-  doc: The same with "valid" or "same" padding; "same" needs a stride of 1.
+  doc: Works like conv3d, but padding is "valid" or "same". The second needs a stride of 1.
   no_default: [bias, padding, stride]
   dtypes: [floating, int64]
   tags: [fresh, contraction]
 - func: conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] output_padding=0, SymInt groups=1, SymInt[1] dilation=1) -> Tensor
-  doc: A transposed convolution, with or without a batch.
+  doc: A transposed 1-d convolution of an input with or without a batch dimension.
   dtypes: [floating, int64]
   tags: [fresh, contraction]
 - func: conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] output_padding=0, SymInt groups=1, SymInt[2] dilation=1) -> Tensor
-  doc: A transposed convolution, with or without a batch.
+  doc: A transposed 2-d convolution of an input with or without a batch dimension.
   dtypes: [floating, int64]
   tags: [fresh, contraction]
 - func: conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] output_padding=0, SymInt groups=1, SymInt[3] dilation=1) -> Tensor
-  doc: A transposed convolution, with or without a batch.
+  doc: A transposed 3-d convolution of an input with or without a batch dimension.
   dtypes: [floating, int64]
   tags: [fresh, contraction]
 
 # The cuDNN forms, which need CUDA tensors and a build with cuDNN
 - func: cudnn_convolution(Tensor self, Tensor weight, SymInt[] padding, SymInt[] stride, SymInt[] dilation, SymInt groups, bool benchmark, bool deterministic, bool allow_tf32) -> Tensor
-  doc: A convolution without bias, with its own choice of timed selection, determinism and TF32.
+  doc: >
+    A convolution without a bias. Its three flags take the place of the global cuDNN settings. Needs
+    CUDA tensors and a build with cuDNN.
   variants: [function, out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_convolution_kernel}
   tags: [contraction]
 - func: cudnn_convolution_transpose(Tensor self, Tensor weight, SymInt[] padding, SymInt[] output_padding, SymInt[] stride, SymInt[] dilation, SymInt groups, bool benchmark, bool deterministic, bool allow_tf32) -> Tensor
-  doc: The same, transposed.
+  doc: >
+    A transposed convolution without a bias. Its three flags take the place of the global cuDNN
+    settings. Needs CUDA tensors and a build with cuDNN.
   variants: [function, out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_convolution_transpose_kernel}
   tags: [contraction]
 - func: cudnn_convolution_relu(Tensor self, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, SymInt groups) -> Tensor
-  doc: relu(convolution + bias) as one kernel. cuDNN's relu turns NaN into 0.
+  doc: >
+    relu(convolution + bias), fused where cuDNN has an engine for that. Needs CUDA tensors and a
+    build with cuDNN.
   variants: [function, out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_convolution_relu_kernel}
   tags: [contraction]
 - func: cudnn_convolution_add_relu(Tensor self, Tensor weight, Tensor z, Scalar? alpha, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, SymInt groups) -> Tensor
-  doc: relu(convolution + alpha * z + bias) as one kernel. cuDNN's relu turns NaN into 0.
+  doc: >
+    relu(convolution + alpha * z + bias), fused where cuDNN has an engine for that. Needs CUDA
+    tensors and a build with cuDNN.
   variants: [function, out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_convolution_add_relu_kernel}
@@ -3055,41 +3165,41 @@
 
 # Pooling of [N, C, ...] or [C, ...]. Indices count within one channel.
 - func: max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> Tensor
-  doc: The maximum of each window; NaN if any element is.
+  doc: The maximum of each window, which is NaN if any element is NaN.
   dispatch: {All: max_pool1d_kernel}
   dtypes: numeric
   tags: [selects]
 - func: max_pool1d_with_indices(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
-  doc: The maximum of each window, and its index.
+  doc: The maximum of each window, and its index among the pixels of its channel.
   dispatch: {All: max_pool1d_with_indices_kernel}
   dtypes: numeric
   tags: [selects]
 - func: avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, bool ceil_mode=False, bool count_include_pad=True) -> Tensor
   doc: >
-    The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
-    never does.
+    The mean of each window. If count_include_pad is true, the divisor counts the padding, but never
+    the part of a window that ceil_mode lets reach beyond it.
   variants: [function, out]
   dispatch: {All: avg_pool1d_kernel}
   dtypes: [int64, floating]
   tags: [bounded]
 - func: adaptive_avg_pool1d(Tensor self, int[1] output_size) -> Tensor
-  doc: The means of windows that give this output size.
+  doc: Average pooling whose windows are chosen to give this output size.
   variants: [function, out]
   dispatch: {All: adaptive_avg_pool1d_kernel}
   dtypes: floating
   tags: [bounded]
 - func: adaptive_max_pool1d(Tensor self, int[1] output_size) -> (Tensor, Tensor)
-  doc: The maxima of windows that give this output size, and their indices.
+  doc: Max pooling whose windows are chosen to give this output size. It also returns the indices.
   dispatch: {All: adaptive_max_pool1d_kernel}
   dtypes: floating
   tags: [selects]
 - func: max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor
-  doc: The maximum of each window; NaN if any element is.
+  doc: The maximum of each window, which is NaN if any element is NaN.
   dispatch: {All: max_pool2d_kernel}
   dtypes: numeric
   tags: [selects]
 - func: max_pool2d_with_indices(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
-  doc: The maximum of each window, and its index.
+  doc: The maximum of each window, and its index among the pixels of its channel.
   variants: [function, out]
   out_args: [out, indices]
   dispatch: {All: max_pool2d_with_indices_kernel}
@@ -3104,8 +3214,8 @@
   dispatch: {All: max_pool2d_with_indices_backward_kernel}
 - func: avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
   doc: >
-    The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
-    never does.
+    The mean of each window. If count_include_pad is true, the divisor counts the padding, but never
+    the part of a window that ceil_mode lets reach beyond it.
   variants: [function, out]
   dispatch: {All: avg_pool2d_kernel}
   dtypes: [int64, floating]
@@ -3118,7 +3228,7 @@
   dtypes: floating
   dispatch: {All: avg_pool2d_backward_kernel}
 - func: adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
-  doc: The means of windows that give this output size.
+  doc: Average pooling whose windows are chosen to give this output size.
   variants: [function, out]
   dispatch: {All: adaptive_avg_pool2d_kernel}
   dtypes: floating
@@ -3132,7 +3242,7 @@
   native: adaptive_avg_pool2d_backward
   dispatch: {All: adaptive_avg_pool2d_backward_kernel}
 - func: adaptive_max_pool2d(Tensor self, int[2] output_size) -> (Tensor, Tensor)
-  doc: The maxima of windows that give this output size, and their indices.
+  doc: Max pooling whose windows are chosen to give this output size. It also returns the indices.
   variants: [function, out]
   out_args: [out, indices]
   dispatch: {All: adaptive_max_pool2d_kernel}
@@ -3146,12 +3256,12 @@
   dtypes: floating
   dispatch: {All: adaptive_max_pool2d_backward_kernel}
 - func: max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> Tensor
-  doc: The maximum of each window; NaN if any element is.
+  doc: The maximum of each window, which is NaN if any element is NaN.
   dispatch: {All: max_pool3d_kernel}
   dtypes: numeric
   tags: [selects]
 - func: max_pool3d_with_indices(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
-  doc: The maximum of each window, and its index.
+  doc: The maximum of each window, and its index among the pixels of its channel.
   variants: [function, out]
   out_args: [out, indices]
   dispatch: {All: max_pool3d_with_indices_kernel}
@@ -3166,8 +3276,8 @@
   dispatch: {All: max_pool3d_with_indices_backward_kernel}
 - func: avg_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
   doc: >
-    The mean of each window. Padding counts if count_include_pad, but what ceil_mode adds beyond it
-    never does.
+    The mean of each window. If count_include_pad is true, the divisor counts the padding, but never
+    the part of a window that ceil_mode lets reach beyond it.
   variants: [function, out]
   dispatch: {All: avg_pool3d_kernel}
   dtypes: [int64, floating]
@@ -3180,7 +3290,7 @@
   dtypes: floating
   dispatch: {All: avg_pool3d_backward_kernel}
 - func: adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
-  doc: The means of windows that give this output size.
+  doc: Average pooling whose windows are chosen to give this output size.
   variants: [function, out]
   dispatch: {All: adaptive_avg_pool3d_kernel}
   dtypes: floating
@@ -3194,7 +3304,7 @@
   native: adaptive_avg_pool3d_backward
   dispatch: {All: adaptive_avg_pool3d_backward_kernel}
 - func: adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor, Tensor)
-  doc: The maxima of windows that give this output size, and their indices.
+  doc: Max pooling whose windows are chosen to give this output size. It also returns the indices.
   variants: [function, out]
   out_args: [out, indices]
   dispatch: {All: adaptive_max_pool3d_kernel}
@@ -3208,7 +3318,9 @@
   dtypes: floating
   dispatch: {All: adaptive_max_pool3d_backward_kernel}
 - func: fractional_max_pool2d(Tensor self, int[2] kernel_size, int[2] output_size, Tensor random_samples) -> (Tensor, Tensor)
-  doc: Max pooling with windows that random_samples, in [0, 1), spread.
+  doc: >
+    Max pooling whose windows start at pseudo-random positions, which random_samples in [0, 1)
+    decide. It also returns the indices.
   variants: [function, out]
   out_name: output
   out_args: [output, indices]
@@ -3222,7 +3334,9 @@
   dtypes: floating
   dispatch: {All: fractional_max_pool2d_backward_kernel}
 - func: fractional_max_pool3d(Tensor self, int[3] kernel_size, int[3] output_size, Tensor random_samples) -> (Tensor, Tensor)
-  doc: Max pooling with windows that random_samples, in [0, 1), spread.
+  doc: >
+    Max pooling whose windows start at pseudo-random positions, which random_samples in [0, 1)
+    decide. It also returns the indices.
   variants: [function, out]
   out_name: output
   out_args: [output, indices]
@@ -3236,22 +3350,24 @@
   dtypes: floating
   dispatch: {All: fractional_max_pool3d_backward_kernel}
 - func: max_unpool2d(Tensor self, Tensor indices, SymInt[2] output_size) -> Tensor
-  doc: Zeros, with self at the indices of a max pooling.
+  doc: Writes self into an image of zeros, at the indices that a max pooling returned.
   variants: [function, out]
   dispatch: {All: max_unpool2d_kernel}
 - func: max_unpool3d(Tensor self, Tensor indices, SymInt[3] output_size, int[3] stride, int[3] padding) -> Tensor
-  doc: Zeros, with self at the indices of a max pooling.
+  doc: Writes self into an image of zeros, at the indices that a max pooling returned.
   variants: [function, out]
   dispatch: {All: max_unpool3d_kernel}
 
 # Resizing. A scale that is given takes precedence over the ratio of the sizes.
 - func: upsample_nearest1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor
-  doc: The pixel at floor(position * scale).
+  doc: >
+    Nearest-neighbour resizing. Each output pixel copies the input pixel at floor(position / scale).
   variants: [function, out]
   dispatch: {All: upsample_nearest1d_kernel}
   tags: [selects]
 - func: upsample_nearest1d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
-  doc: The pixel at floor(position * scale).
+  doc: >
+    Nearest-neighbour resizing. Each output pixel copies the input pixel at floor(position / scale).
   tags: [fresh, selects]
 - func: upsample_nearest1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, float? scales=None) -> Tensor
   doc: The gradient of upsample_nearest1d.
@@ -3261,12 +3377,14 @@
   dtypes: floating
   dispatch: {All: upsample_nearest1d_backward_kernel}
 - func: upsample_nearest2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The pixel at floor(position * scale).
+  doc: >
+    Nearest-neighbour resizing. Each output pixel copies the input pixel at floor(position / scale).
   variants: [function, out]
   dispatch: {All: upsample_nearest2d_kernel}
   tags: [selects]
 - func: upsample_nearest2d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
-  doc: The pixel at floor(position * scale).
+  doc: >
+    Nearest-neighbour resizing. Each output pixel copies the input pixel at floor(position / scale).
   variants: [function, out]
   tags: [fresh, selects]
 - func: upsample_nearest2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, float? scales_h=None, float? scales_w=None) -> Tensor
@@ -3277,12 +3395,14 @@
   dtypes: floating
   dispatch: {All: upsample_nearest2d_backward_kernel}
 - func: upsample_nearest3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The pixel at floor(position * scale).
+  doc: >
+    Nearest-neighbour resizing. Each output pixel copies the input pixel at floor(position / scale).
   variants: [function, out]
   dispatch: {All: upsample_nearest3d_kernel}
   tags: [selects]
 - func: upsample_nearest3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
-  doc: The pixel at floor(position * scale).
+  doc: >
+    Nearest-neighbour resizing. Each output pixel copies the input pixel at floor(position / scale).
   tags: [fresh, selects]
 - func: upsample_nearest3d_backward(Tensor grad_output, SymInt[3] output_size, SymInt[5] input_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: The gradient of upsample_nearest3d.
@@ -3292,13 +3412,13 @@
   dtypes: floating
   dispatch: {All: upsample_nearest3d_backward_kernel}
 - func: _upsample_nearest_exact1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor
-  doc: The pixel whose centre is nearest.
+  doc: Nearest-neighbour resizing. Each output pixel copies the input pixel whose centre is nearest.
   variants: [function, out]
   native: upsample_nearest_exact1d
   dispatch: {All: upsample_nearest_exact1d_kernel}
   tags: [selects]
 - func: _upsample_nearest_exact1d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
-  doc: The pixel whose centre is nearest.
+  doc: Nearest-neighbour resizing. Each output pixel copies the input pixel whose centre is nearest.
   native: upsample_nearest_exact1d
   tags: [fresh, selects]
 - func: _upsample_nearest_exact1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, float? scales=None) -> Tensor
@@ -3310,13 +3430,13 @@
   native: upsample_nearest_exact1d_backward
   dispatch: {All: upsample_nearest_exact1d_backward_kernel}
 - func: _upsample_nearest_exact2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The pixel whose centre is nearest.
+  doc: Nearest-neighbour resizing. Each output pixel copies the input pixel whose centre is nearest.
   variants: [function, out]
   native: upsample_nearest_exact2d
   dispatch: {All: upsample_nearest_exact2d_kernel}
   tags: [selects]
 - func: _upsample_nearest_exact2d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
-  doc: The pixel whose centre is nearest.
+  doc: Nearest-neighbour resizing. Each output pixel copies the input pixel whose centre is nearest.
   native: upsample_nearest_exact2d
   tags: [fresh, selects]
 - func: _upsample_nearest_exact2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, float? scales_h=None, float? scales_w=None) -> Tensor
@@ -3328,13 +3448,13 @@
   native: upsample_nearest_exact2d_backward
   dispatch: {All: upsample_nearest_exact2d_backward_kernel}
 - func: _upsample_nearest_exact3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: The pixel whose centre is nearest.
+  doc: Nearest-neighbour resizing. Each output pixel copies the input pixel whose centre is nearest.
   variants: [function, out]
   native: upsample_nearest_exact3d
   dispatch: {All: upsample_nearest_exact3d_kernel}
   tags: [selects]
 - func: _upsample_nearest_exact3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
-  doc: The pixel whose centre is nearest.
+  doc: Nearest-neighbour resizing. Each output pixel copies the input pixel whose centre is nearest.
   native: upsample_nearest_exact3d
   tags: [fresh, selects]
 - func: _upsample_nearest_exact3d_backward(Tensor grad_output, SymInt[3] output_size, SymInt[5] input_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
@@ -3346,13 +3466,13 @@
   native: upsample_nearest_exact3d_backward
   dispatch: {All: upsample_nearest_exact3d_backward_kernel}
 - func: upsample_linear1d(Tensor self, SymInt[1] output_size, bool align_corners, float? scales=None) -> Tensor
-  doc: Linear interpolation.
+  doc: Resizes [N, C, W] by linear interpolation.
   variants: [function, out]
   dtypes: floating
   dispatch: {All: upsample_linear1d_kernel}
   tags: [bounded]
 - func: upsample_linear1d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
-  doc: Linear interpolation.
+  doc: Resizes [N, C, W] by linear interpolation.
   tags: [fresh, bounded]
 - func: upsample_linear1d_backward(Tensor grad_output, SymInt[1] output_size, SymInt[3] input_size, bool align_corners, float? scales=None) -> Tensor
   doc: The gradient of upsample_linear1d.
@@ -3362,13 +3482,13 @@
   dtypes: floating
   dispatch: {All: upsample_linear1d_backward_kernel}
 - func: upsample_bilinear2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: Bilinear interpolation.
+  doc: Resizes [N, C, H, W] by bilinear interpolation.
   variants: [function, out]
   dtypes: [floating, uint8]
   dispatch: {All: upsample_bilinear2d_kernel}
   tags: [bounded]
 - func: upsample_bilinear2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
-  doc: Bilinear interpolation.
+  doc: Resizes [N, C, H, W] by bilinear interpolation.
   variants: [function, out]
   tags: [fresh, bounded]
 - func: upsample_bilinear2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
@@ -3379,13 +3499,13 @@
   dtypes: floating
   dispatch: {All: upsample_bilinear2d_backward_kernel}
 - func: upsample_trilinear3d(Tensor self, SymInt[3] output_size, bool align_corners, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: Trilinear interpolation.
+  doc: Resizes [N, C, D, H, W] by trilinear interpolation.
   variants: [function, out]
   dtypes: floating
   dispatch: {All: upsample_trilinear3d_kernel}
   tags: [bounded]
 - func: upsample_trilinear3d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
-  doc: Trilinear interpolation.
+  doc: Resizes [N, C, D, H, W] by trilinear interpolation.
   tags: [fresh, bounded]
 - func: upsample_trilinear3d_backward(Tensor grad_output, SymInt[3] output_size, SymInt[5] input_size, bool align_corners, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: The gradient of upsample_trilinear3d.
@@ -3395,13 +3515,13 @@
   dtypes: floating
   dispatch: {All: upsample_trilinear3d_backward_kernel}
 - func: upsample_bicubic2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
-  doc: Bicubic interpolation.
+  doc: Resizes [N, C, H, W] by bicubic interpolation.
   variants: [function, out]
   dtypes: [floating, uint8]
   dispatch: {All: upsample_bicubic2d_kernel}
   tags: [bounded]
 - func: upsample_bicubic2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
-  doc: Bicubic interpolation.
+  doc: Resizes [N, C, H, W] by bicubic interpolation.
   tags: [fresh, bounded]
 - func: upsample_bicubic2d_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
   doc: The gradient of upsample_bicubic2d.
@@ -3471,8 +3591,8 @@
 # Spatial transformers. Coordinates are computed in float32 or wider.
 - func: affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor
   doc: >
-    The grid [N, H, W, 2] or [N, D, H, W, 3] that theta, [N, 2, 3] or [N, 3, 4], maps an image of
-    this size to.
+    The sampling grid of an affine transform, for an output image of this size. A theta of [N, 2, 3]
+    gives [N, H, W, 2], and one of [N, 3, 4] gives [N, D, H, W, 3].
   variants: [function, out]
   dispatch: {All: affine_grid_generator_kernel}
   dtypes: floating
@@ -3494,7 +3614,9 @@
   dtypes: floating
   tags: [bounded]
 - func: grid_sampler_2d_backward(Tensor grad_output, Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, bool[2] output_mask) -> (Tensor, Tensor)
-  doc: The gradients for the input and the grid. On CUDA the first is not deterministic.
+  doc: >
+    The gradients of grid_sampler_2d for the input and the grid. On CUDA the first is not
+    deterministic.
   variants: [function, out]
   out_args: [out0, out1]
   dispatch: {All: grid_sampler_backward_kernel}
@@ -3506,7 +3628,9 @@
   dtypes: floating
   tags: [bounded]
 - func: grid_sampler_3d_backward(Tensor grad_output, Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, bool[2] output_mask) -> (Tensor, Tensor)
-  doc: The gradients for the input and the grid. On CUDA the first is not deterministic.
+  doc: >
+    The gradients of grid_sampler_3d for the input and the grid. On CUDA the first is not
+    deterministic.
   variants: [function, out]
   out_args: [out0, out1]
   dispatch: {All: grid_sampler_backward_kernel}
@@ -3514,28 +3638,36 @@
 
 # The cuDNN forms, which need CUDA tensors and a build with cuDNN
 - func: cudnn_affine_grid_generator(Tensor theta, int N, int C, int H, int W) -> Tensor grid
-  doc: affine_grid_generator in 2 dimensions with the corners aligned.
+  doc: >
+    affine_grid_generator in 2 dimensions, with align_corners set. Needs CUDA tensors and a build
+    with cuDNN.
   flags: [unnamed_out]
   variants: [function, out]
   out_args: [out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_affine_grid_generator_kernel}
 - func: cudnn_affine_grid_generator_backward(Tensor grad, int N, int C, int H, int W) -> Tensor grad_theta
-  doc: Its gradient for theta.
+  doc: >
+    The gradient of cudnn_affine_grid_generator for theta. Needs CUDA tensors and a build with
+    cuDNN.
   flags: [unnamed_out]
   variants: [function, out]
   out_args: [out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_affine_grid_generator_backward_kernel}
 - func: cudnn_grid_sampler(Tensor self, Tensor grid) -> Tensor output
-  doc: 'grid_sampler in 2 dimensions: bilinear, zeros, the corners aligned.'
+  doc: >
+    Bilinear grid_sampler in 2 dimensions, with zero padding and align_corners set. Needs CUDA
+    tensors and a build with cuDNN.
   flags: [unnamed_out]
   variants: [function, out]
   out_args: [out]
   dtypes: floating
   dispatch: {cuDNN: cudnn_grid_sampler_kernel}
 - func: cudnn_grid_sampler_backward(Tensor self, Tensor grid, Tensor grad_output) -> (Tensor grad_self, Tensor grad_grid)
-  doc: Its gradients for the input and the grid. Not deterministic.
+  doc: >
+    The gradients of cudnn_grid_sampler for the input and the grid. It is not deterministic. Needs
+    CUDA tensors and a build with cuDNN.
   flags: [unnamed_out]
   variants: [function, out]
   out_args: [out0, out1]
@@ -3549,7 +3681,7 @@
 
 # Softmax
 - func: _softmax(Tensor self, int dim, bool half_to_float) -> Tensor
-  doc: exp(self) over its sum along dim. half_to_float gives float32 from a 16-bit float.
+  doc: exp(self) divided by its sum along dim. With half_to_float, a 16-bit float gives float32.
   variants: [function, out]
   dispatch: {All: softmax_kernel}
   dtypes: floating
@@ -3563,7 +3695,7 @@
   native: softmax_backward
   tags: [fresh]
 - func: _log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
-  doc: The logarithm of _softmax, computed without it.
+  doc: The logarithm of _softmax, computed directly so that small probabilities do not underflow.
   variants: [function, out]
   dispatch: {All: log_softmax_kernel}
   dtypes: floating
@@ -3576,15 +3708,15 @@
   native: log_softmax_backward
   tags: [fresh]
 - func: softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
-  doc: exp(self) over its sum along dim, after a cast to dtype. A row of -inf gives NaN.
+  doc: exp(self) divided by its sum along dim, after a cast to dtype. A row of -inf gives NaN.
   variants: [function, method, out]
   tags: [fresh, bounded]
 - func: log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
-  doc: The logarithm of softmax, computed without it.
+  doc: The logarithm of softmax, computed directly so that small probabilities do not underflow.
   variants: [function, method, out]
   tags: [fresh, well_conditioned]
 - func: _safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
-  doc: softmax, but zeros for a row that is all -inf.
+  doc: Works like softmax, but a row that is all -inf gives zeros.
   native: safe_softmax
   tags: [fresh, bounded]
 
@@ -3605,18 +3737,18 @@
   dispatch: {All: native_batch_norm_backward_kernel}
   dtypes: floating
 - func: batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps, bool cudnn_enabled) -> Tensor
-  doc: The first result of native_batch_norm. Always native, whatever cudnn_enabled says.
+  doc: The first result of native_batch_norm. It never uses cuDNN, whatever cudnn_enabled says.
   dtypes: floating
   tags: [fresh, updates_running_stats, bounded]
 - func: _native_batch_norm_legit_no_training(Tensor input, Tensor? weight, Tensor? bias, Tensor running_mean, Tensor running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor)
-  doc: native_batch_norm for evaluation.
+  doc: native_batch_norm with training set to false.
   variants: [function, out]
   out_args: [out0, out1, out2]
   dtypes: floating
   native: batch_norm_no_training
   tags: [fresh, bounded]
 - func: _native_batch_norm_legit(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!) running_mean, Tensor(b!) running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
-  doc: native_batch_norm, with the schema saying what it writes.
+  doc: Works like native_batch_norm, but its schema declares that it writes the running statistics.
   variants: [function, out]
   out_args: [out, save_mean, save_invstd]
   out_alias: d
@@ -3626,17 +3758,20 @@
   autogen: [_native_batch_norm_legit_functional]
 - func: _native_batch_norm_legit.no_stats(Tensor input, Tensor? weight, Tensor? bias, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
   like: _native_batch_norm_legit
+  doc: native_batch_norm without running statistics.
   variants: [function, out]
   out_args: [out, save_mean, save_invstd]
 
 # Layer, RMS, group and instance norm
 - func: layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor
-  doc: Normalises over the last dimensions.
+  doc: >
+    Normalises input to a mean of 0 and a variance of 1 over its last dimensions, and then applies
+    weight and bias.
   dtypes: floating
   dispatch: {All: layer_norm_kernel}
   tags: [bounded]
 - func: native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)
-  doc: layer_norm, with the mean and 1 / sqrt(variance + eps).
+  doc: Returns the result of layer_norm, and each row's mean and 1 / sqrt(variance + eps).
   variants: [function, out]
   out_args: [out0, out1, out2]
   dtypes: floating
@@ -3649,12 +3784,13 @@
   dtypes: floating
   dispatch: {All: native_layer_norm_backward_kernel}
 - func: rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor
-  doc: Divides by the root mean square over the last dimensions.
+  doc: >
+    Divides input by its root mean square over the last dimensions, and then multiplies by weight.
   dtypes: floating
   dispatch: {All: rms_norm_kernel}
   tags: [bounded]
 - func: _fused_rms_norm(Tensor input, int[] normalized_shape, Tensor? weight, float? eps) -> (Tensor, Tensor)
-  doc: rms_norm, and the inverse root mean square of each row.
+  doc: Returns the result of rms_norm, and each row's inverse root mean square.
   dtypes: floating
   native: fused_rms_norm
   dispatch: {All: fused_rms_norm_kernel}
@@ -3670,7 +3806,7 @@
   dispatch: {All: group_norm_kernel}
   tags: [bounded]
 - func: native_group_norm(Tensor input, Tensor? weight, Tensor? bias, SymInt N, SymInt C, SymInt HxW, int group, float eps) -> (Tensor, Tensor, Tensor)
-  doc: group_norm, with the mean and 1 / sqrt(variance + eps).
+  doc: Returns the result of group_norm, and each group's mean and 1 / sqrt(variance + eps).
   variants: [function, out]
   out_args: [out0, out1, out2]
   dtypes: floating
@@ -3683,7 +3819,9 @@
   dtypes: floating
   dispatch: {All: native_group_norm_backward_kernel}
 - func: instance_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool use_input_stats, float momentum, float eps, bool cudnn_enabled) -> Tensor
-  doc: Normalises each channel of each sample, and updates the running statistics.
+  doc: >
+    Normalises each channel of each sample, and updates any running statistics. If use_input_stats
+    is false, it uses the running statistics instead.
   dtypes: floating
   dispatch: {All: instance_norm_kernel}
   tags: [updates_running_stats, bounded]
@@ -3695,7 +3833,9 @@
   dtypes: floating
   tags: [fresh, bounded]
 - func: _weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor
-  doc: g * v over the norm of v in all dimensions but dim, or with a dim of -1 in all.
+  doc: >
+    g * v / norm(v), where the norm covers every dimension except dim. A dim of -1 means the norm of
+    all of v.
   dtypes: floating
   native: weight_norm
   tags: [fresh]
@@ -3703,15 +3843,17 @@
 # The cuDNN forms, which need CUDA tensors and a build with cuDNN
 - func: cudnn_batch_norm(Tensor input, Tensor weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float exponential_average_factor, float epsilon) -> (Tensor, Tensor, Tensor, Tensor)
   doc: >
-    native_batch_norm, and an empty reserve. Parameters are float32, or float64 with a float64
-    input.
+    Returns the results of native_batch_norm, and an empty reserve buffer. The parameters are
+    float32, or float64 for a float64 input. Needs CUDA tensors and a build with cuDNN.
   variants: [function, out]
   out_args: [out0, out1, out2, out3]
   dtypes: floating
   dispatch: {cuDNN: cudnn_batch_norm_kernel}
   tags: [updates_running_stats, bounded]
 - func: cudnn_batch_norm_backward(Tensor input, Tensor grad_output, Tensor weight, Tensor? running_mean, Tensor? running_var, Tensor? save_mean, Tensor? save_var, float epsilon, Tensor reserveSpace) -> (Tensor, Tensor, Tensor)
-  doc: The gradients of cudnn_batch_norm in training. save_var is its third result.
+  doc: >
+    The gradients of cudnn_batch_norm in training. save_var is that operator's third result, 1 /
+    sqrt(variance + eps). Needs CUDA tensors and a build with cuDNN.
   variants: [function, out]
   out_args: [out0, out1, out2]
   dtypes: floating
@@ -3730,7 +3872,8 @@
   tags: [fresh, random, contraction]
 - func: _scaled_dot_product_flash_attention_for_cpu(Tensor query, Tensor key, Tensor value, float dropout_p=0.0, bool is_causal=False, *, Tensor? attn_mask=None, float? scale=None) -> (Tensor output, Tensor logsumexp)
   doc: >
-    Attention of [B, H, S, D] on any device, and the logarithm of each row's sum of exponentials.
+    Attention for tensors [B, H, L, D], on any device despite its name. It also returns the
+    logsumexp of each row of scores.
   dtypes: floating
   native: attention_for_cpu
   tags: [fresh, contraction]
@@ -3740,7 +3883,9 @@
   native: attention_for_cpu_backward
   tags: [fresh, contraction]
 - func: _scaled_dot_product_flash_attention(Tensor query, Tensor key, Tensor value, float dropout_p=0.0, bool is_causal=False, bool return_debug_mask=False, *, float? scale=None) -> (Tensor output, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, Tensor rng_state, Tensor unused, Tensor debug_attn_mask)
-  doc: Attention of [B, H, S, D] on any device, with what its gradient needs.
+  doc: >
+    Attention for tensors [B, H, L, D] on any device. It also returns the logsumexp and the random
+    state that its gradient needs.
   dtypes: floating
   native: flash_attention
   tags: [fresh, random, contraction]
@@ -3751,7 +3896,9 @@
   may_be_undefined: [cum_seq_q, cum_seq_k]
   tags: [fresh, contraction]
 - func: _scaled_dot_product_efficient_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_bias, bool compute_log_sumexp, float dropout_p=0.0, bool is_causal=False, *, float? scale=None) -> (Tensor output, Tensor log_sumexp, Tensor philox_seed, Tensor philox_offset)
-  doc: The same with a bias. log_sumexp has its rows rounded up to a multiple of 32.
+  doc: >
+    Attention with an optional bias, for tensors [B, H, L, D] on any device. The last size of
+    log_sumexp is L rounded up to a multiple of 32.
   dtypes: floating
   native: efficient_attention
   tags: [fresh, random, contraction]
@@ -3762,12 +3909,15 @@
   may_be_undefined: [attn_bias]
   tags: [fresh, contraction]
 - func: _scaled_dot_product_cudnn_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_bias, bool compute_log_sumexp, float dropout_p=0.0, bool is_causal=False, bool return_debug_mask=False, *, float? scale=None) -> (Tensor output, Tensor logsumexp, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, Tensor philox_seed, Tensor philox_offset, Tensor debug_attn_mask)
-  doc: The same through cuDNN. Needs CUDA tensors and a build with cuDNN.
+  doc: >
+    Attention with an optional bias, for tensors [B, H, L, D], through cuDNN. Needs CUDA tensors and
+    a build with cuDNN.
   dtypes: floating
   native: cudnn_attention
   tags: [fresh, random, contraction]
 - func: _scaled_dot_product_cudnn_attention_backward(Tensor grad_out, Tensor query, Tensor key, Tensor value, Tensor out, Tensor logsumexp, Tensor philox_seed, Tensor philox_offset, Tensor attn_bias, Tensor cum_seq_q, Tensor cum_seq_k, SymInt max_q, SymInt max_k, float dropout_p, bool is_causal, *, float? scale=None) -> (Tensor, Tensor, Tensor)
-  doc: The gradients of _scaled_dot_product_cudnn_attention.
+  doc: >
+    The gradients of _scaled_dot_product_cudnn_attention. Needs CUDA tensors and a build with cuDNN.
   dtypes: floating
   native: cudnn_attention_backward
   may_be_undefined: [attn_bias, cum_seq_q, cum_seq_k]
@@ -3834,7 +3984,9 @@
 
 # Packed sequences
 - func: _pack_padded_sequence(Tensor input, Tensor lengths, bool batch_first) -> (Tensor, Tensor)
-  doc: Packs sequences, longest first, step by step. Returns the data and batch_sizes.
+  doc: >
+    Packs padded sequences, which must be sorted from the longest to the shortest, one time step
+    after another. Returns the data and batch_sizes.
   flags: [mixed_devices]
   native: pack_padded_sequence
   tags: [data_dependent]
@@ -3853,24 +4005,28 @@
 - func: _cudnn_rnn_flatten_weight(Tensor[] weight_arr, int weight_stride0, SymInt input_size, int mode, SymInt hidden_size, SymInt proj_size, int num_layers, bool batch_first, bool bidirectional) -> Tensor
   doc: >
     Moves the weights into one buffer in cuDNN's layout, so that no later call copies them. They
-    become views of the result. A mode is 0 (relu), 1 (tanh), 2 (LSTM) or 3 (GRU).
+    become views of the result. mode is 0 (relu), 1 (tanh), 2 (LSTM) or 3 (GRU). Needs CUDA tensors
+    and a build with cuDNN.
   native: cudnn_rnn_flatten_weight
   tags: [view, side_effects]
 - func: _cudnn_init_dropout_state(float dropout, bool train, int dropout_seed, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=False) -> Tensor
-  doc: The random state that _cudnn_rnn needs for dropout. The options are uint8 on a CUDA device.
+  doc: >
+    The random state that _cudnn_rnn needs for dropout. The dtype must be uint8 and the device CUDA,
+    in a build with cuDNN.
   native: cudnn_init_dropout_state
   tags: [fresh]
 - func: _cudnn_rnn(Tensor input, Tensor[] weight, int weight_stride0, Tensor? weight_buf, Tensor hx, Tensor? cx, int mode, SymInt hidden_size, SymInt proj_size, int num_layers, bool batch_first, float dropout, bool train, bool bidirectional, SymInt[] batch_sizes, Tensor? dropout_state) -> (Tensor, Tensor, Tensor, Tensor, Tensor)
   doc: >
-    Recurrent layers through cuDNN. Returns the output, both last states, the reserve that the
-    gradient needs, and the packed weights.
+    Recurrent layers through cuDNN. Returns the output, the last hidden and cell states, the reserve
+    buffer that the gradient needs, and the packed weights. Needs CUDA tensors and a build with
+    cuDNN.
   dtypes: floating
   native: cudnn_rnn
   tags: [random, contraction]
 - func: _cudnn_rnn_backward(Tensor input, Tensor[] weight, int weight_stride0, Tensor weight_buf, Tensor hx, Tensor? cx, Tensor output, Tensor? grad_output, Tensor? grad_hy, Tensor? grad_cy, int mode, SymInt hidden_size, SymInt proj_size, int num_layers, bool batch_first, float dropout, bool train, bool bidirectional, SymInt[] batch_sizes, Tensor? dropout_state, Tensor reserve, bool[4] output_mask) -> (Tensor, Tensor, Tensor, Tensor[])
   doc: >
-    The gradients of _cudnn_rnn for the input, both states and the weights. It changes the
-    reserve.
+    The gradients of _cudnn_rnn for the input, both states and the weights. It overwrites the
+    reserve buffer. Needs CUDA tensors and a build with cuDNN.
   dtypes: floating
   native: cudnn_rnn_backward
   may_be_undefined: [weight_buf]
@@ -3883,7 +4039,8 @@
 
 # Regression and classification
 - func: mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
-  doc: The squared error.
+  doc: >
+    The squared error. As in every loss, reduction is 0 for none, 1 for the mean, or 2 for the sum.
   variants: [function, out]
   tags: [fresh]
 - func: mse_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction) -> Tensor
@@ -3897,7 +4054,7 @@
   doc: The absolute error.
   tags: [fresh]
 - func: smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor
-  doc: The absolute error, squared below beta.
+  doc: The absolute error e minus beta / 2, or e * e / (2 * beta) where e is below beta.
   variants: [function, out]
   tags: [fresh]
 - func: smooth_l1_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction, float beta) -> Tensor
@@ -3908,7 +4065,7 @@
   dtypes: floating
   tags: [fresh]
 - func: huber_loss(Tensor self, Tensor target, int reduction=Mean, float delta=1.0) -> Tensor
-  doc: smooth_l1_loss times delta.
+  doc: delta times smooth_l1_loss with a beta of delta.
   variants: [function, out]
   tags: [fresh]
 - func: huber_loss_backward(Tensor grad_output, Tensor self, Tensor target, int reduction, float delta) -> Tensor
@@ -3922,7 +4079,7 @@
   dtypes: floating
   tags: [fresh]
 - func: binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> Tensor
-  doc: The cross entropy of probabilities.
+  doc: The cross entropy between the probabilities in self and those in target.
   variants: [function, out]
   dtypes: floating
   tags: [fresh]
@@ -3939,7 +4096,7 @@
   dtypes: floating
   tags: [fresh]
 - func: nll_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100) -> Tensor
-  doc: Minus the log-probability of the target class.
+  doc: The negative log-likelihood of the target classes, with self as log-probabilities.
   variants: [function, out]
   dtypes: floating
   tags: [fresh]
@@ -3955,7 +4112,7 @@
   dtypes: floating
   tags: [fresh]
 - func: nll_loss_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
-  doc: nll_loss, and the sum of the weights.
+  doc: Returns the result of nll_loss, and the sum of the weights of the targets.
   flags: [unnamed_out]
   native: nll_loss_forward
   variants: [function, out]
@@ -3970,7 +4127,7 @@
   dtypes: floating
   tags: [fresh]
 - func: nll_loss2d_forward(Tensor self, Tensor target, Tensor? weight, int reduction, SymInt ignore_index) -> (Tensor output, Tensor total_weight)
-  doc: nll_loss, and the sum of the weights.
+  doc: Returns the result of nll_loss, and the sum of the weights of the targets.
   flags: [unnamed_out]
   native: nll_loss_forward
   variants: [function, out]
@@ -3986,14 +4143,15 @@
   native: nll_loss_backward
   tags: [fresh]
 - func: cross_entropy_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, SymInt ignore_index=-100, float label_smoothing=0.0) -> Tensor
-  doc: nll_loss of log_softmax. The target holds classes or probabilities.
+  doc: nll_loss of the log_softmax of self. The target holds class indices or probabilities.
   dtypes: floating
   tags: [fresh]
 
 # Connectionist temporal classification. Lengths in tensors are read on the host.
 - func: ctc_loss.IntList(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor
   doc: >
-    The CTC loss of log_probs [T, N, C] or [T, C]. targets is [N, S], or all of them end to end.
+    The CTC loss of log_probs, which is [T, N, C] or [T, C]. targets is a padded [N, S], or a vector
+    of all the targets concatenated.
   dtypes: floating
   flags: [mixed_devices]
   tags: [fresh, synchronizes]
@@ -4010,7 +4168,9 @@
   like: _ctc_loss
   tags: [fresh, data_dependent]
 - func: _ctc_loss_backward(Tensor grad, Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, Tensor neg_log_likelihood, Tensor log_alpha, int blank, bool zero_infinity=False) -> Tensor
-  doc: The gradient of _ctc_loss. As in ATen, it is the one for the input of a log_softmax.
+  doc: >
+    The gradient of _ctc_loss. As in ATen, it is taken for the input of the log_softmax that gave
+    log_probs.
   dtypes: floating
   flags: [mixed_devices]
   native: ctc_backward

@@ -137,10 +137,10 @@ def functional_entry(source: Entry, full_name: str, out_name: str | None) -> Ent
     tags = source.tags | {"fresh"}
     if schema.returns_arguments:
         results: tuple[Result, ...] = (Result(Type("Tensor")),)
-        doc = f"`{schema.name}` on a copy of {written[0]}."
+        doc = f"Applies `{schema.name}` to a copy of {written[0]}, and returns the copy."
     else:
         results = (*schema.results, *(Result(Type("Tensor"), f"{name}_out") for name in written))
-        doc = f"`{schema.name}` on a copy of {' and '.join(written)}, which it also returns."
+        doc = f"Runs `{schema.name}` on a copy of {' and '.join(written)}, which it also returns."
         tags -= set(ROUNDING_TAGS)  # They do not speak of these further results.
     name, _, overload = full_name.partition(".")
     return replace(
