@@ -1,4 +1,4 @@
-"""The generator's command line."""
+"""Runs the generator from the command line."""
 
 import argparse
 import sys

@@ -1,25 +1,37 @@
-"""The public functions and methods, and the table behind tenon::call."""
+"""Prepares the public functions and methods, and the table behind tenon::call."""
 
 import re
 import textwrap
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from . import cpp, entries, formulas
 from .model import Form, Kind, Overload
-from .schema import Argument
+from .schema import Argument, Schema
 
 
 @dataclass(frozen=True)
 class Public:
+    """Holds the C++ of one public function or method, which only calls its entry point."""
+
     comment: tuple[str, ...]
     declaration: str
     definition: str
     call: str
 
 
+class BoxedArgument(NamedTuple):
+    """Describes an argument to tenon::call."""
+
+    name: str
+    keyword_only: bool
+    written: bool
+    default: str  # This C++ converts to a Value. It is empty for a required argument.
+
+
 @dataclass(frozen=True)
 class Row:
-    """One overload in the table."""
+    """Holds one overload's row of the operator table."""
 
     name: str
     schema: str
@@ -28,15 +40,15 @@ class Row:
     canonical: str
     functional: str
     tags: tuple[str, ...]
-    shape_only: int  # One bit for each argument.
-    formula_chooser: tuple[str, ...]  # The body of Operator::formula, for a pointwise operator.
-    # Name, keyword only, written, and the default as a Value.
-    arguments: tuple[tuple[str, bool, bool, str], ...]
+    shape_only: int  # This mask has one bit for each argument.
+    formula_chooser: tuple[str, ...]  # These lines are the body of Operator::formula.
+    arguments: tuple[BoxedArgument, ...]
     function: str
     unboxer: str
 
 
 def comment(overload: Overload) -> tuple[str, ...]:
+    """Returns the lines of the doc comment, which only the plain form has."""
     return tuple(textwrap.wrap(overload.entry.doc, 94)) if overload.form is Form.PLAIN else ()
 
 
@@ -47,10 +59,10 @@ def _public(overload: Overload, method: bool) -> Public:
     result, name = cpp.result_type(schema), cpp.public_name(overload)
     owner, suffix = ("Tensor::", " const") if method else ("", "")
     return Public(
-        comment(overload),
-        f"{result} {name}({cpp.declared(listed, overload.entry.no_default)}){suffix}",
-        f"{result} {owner}{name}({', '.join(map(str, listed))}){suffix}",
-        f"ops::{cpp.unique_name(schema)}({', '.join(words)})",
+        comment=comment(overload),
+        declaration=f"{result} {name}({cpp.declared(listed, overload.entry.no_default)}){suffix}",
+        definition=f"{result} {owner}{name}({', '.join(map(str, listed))}){suffix}",
+        call=f"ops::{cpp.unique_name(schema)}({', '.join(words)})",
     )
 
 
@@ -62,23 +74,29 @@ def methods(overloads: list[Overload]) -> list[Public]:
     return [_public(overload, method=True) for overload in overloads if overload.method]
 
 
-def boxed_default(argument: Argument) -> str:
+def _boxed_default(argument: Argument) -> str:
     text = cpp.default_value(argument)
     if text is None:
         return ""
     return f"std::vector<int64_t>{text}" if text.startswith("{") else text
 
 
-def _unboxer(overload: Overload) -> str:
-    """Calls an entry point of this signature on boxed arguments. Equal signatures share one."""
-    listed = cpp.parameters(overload.schema)
-    pointer = f"{cpp.result_type(overload.schema)} (*)({', '.join(p.type for p in listed)})"
-    words = [f"arguments.get<{cpp.stored_type(p)}>({p.position})" for p in listed]
-    call = f"reinterpret_cast<{pointer}>(function)({', '.join(words)})"
-    return f"box({call})" if overload.schema.results else f"({call}, std::vector<Value>())"
+def boxed_arguments(schema: Schema) -> tuple[BoxedArgument, ...]:
+    return tuple(
+        BoxedArgument(a.name, a.keyword_only, a.type.written, _boxed_default(a))
+        for a in schema.arguments
+    )
+
+
+def _unboxer(schema: Schema) -> str:
+    """Returns the C++ that calls an entry point on boxed arguments. Equal signatures share it."""
+    values = ", ".join(map(cpp.unboxed, cpp.parameters(schema)))
+    call = f"reinterpret_cast<{cpp.function_pointer_type(schema)}>(function)({values})"
+    return f"box({call})" if schema.results else f"({call}, std::vector<Value>())"
 
 
 def _formula_chooser(overload: Overload) -> tuple[str, ...]:
+    """Returns the C++ that picks a pointwise operator's formula from its boxed arguments."""
     entry = overload.entry
     if entry.kind is not Kind.POINTWISE or overload.form is not Form.PLAIN:
         return ()
@@ -86,40 +104,36 @@ def _formula_chooser(overload: Overload) -> tuple[str, ...]:
     lines = []
     for p in cpp.parameters(entry.schema):
         if re.search(rf"\b{p.name}\b", conditions):
-            value = f"arguments.get<{cpp.stored_type(p)}>({p.position})"
             absent = ".value_or(Tensor())" if entries.is_optional_tensor(p) else ""
-            lines.append(f"const auto {p.name} = {value}{absent};")
+            lines.append(f"const auto {p.name} = {cpp.unboxed(p)}{absent};")
     for case in entry.cases:
         result = f"return &formulas::{formulas.formula_name(entry, case)};"
         lines.append(f"if ({case.when}) {result}" if case.when else result)
-    return (*lines, "return nullptr;") if entry.cases[-1].when else tuple(lines)
+    if entry.cases[-1].when:
+        lines.append("return nullptr;")
+    return tuple(lines)
+
+
+def _row(overload: Overload) -> Row:
+    entry, schema = overload.entry, overload.schema
+    functional = entry.schema if overload.form is Form.INPLACE else schema
+    shape_only = [i for i, a in enumerate(schema.arguments) if a.name in entry.shape_only]
+    return Row(
+        name=schema.full_name,
+        schema=str(schema),
+        doc=entry.doc,
+        enumerator=cpp.enumerator(schema),
+        canonical=cpp.enumerator(overload.canonical.schema),
+        functional=cpp.enumerator(functional),
+        tags=tuple("k" + tag.title().replace("_", "") for tag in overload.tags),
+        shape_only=sum(1 << position for position in shape_only),
+        formula_chooser=_formula_chooser(overload),
+        arguments=boxed_arguments(schema),
+        function=f"ops::{cpp.unique_name(schema)}",
+        unboxer=_unboxer(schema),
+    )
 
 
 def rows(overloads: list[Overload]) -> list[Row]:
-    found = [
-        Row(
-            overload.schema.full_name,
-            str(overload.schema),
-            overload.entry.doc,
-            cpp.enumerator(overload.schema),
-            cpp.enumerator(overload.canonical.schema),
-            cpp.enumerator(
-                overload.entry.schema if overload.form is Form.INPLACE else overload.schema
-            ),
-            tuple("k" + tag.title().replace("_", "") for tag in overload.tags),
-            sum(
-                1 << position
-                for position, argument in enumerate(overload.schema.arguments)
-                if argument.name in overload.entry.shape_only
-            ),
-            _formula_chooser(overload),
-            tuple(
-                (a.name, a.keyword_only, a.type.written, boxed_default(a))
-                for a in overload.schema.arguments
-            ),
-            f"ops::{cpp.unique_name(overload.schema)}",
-            _unboxer(overload),
-        )
-        for overload in overloads
-    ]
-    return sorted(found, key=lambda row: row.name)
+    """Returns the rows of the operator table, sorted by name."""
+    return sorted(map(_row, overloads), key=lambda row: row.name)

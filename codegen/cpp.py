@@ -1,4 +1,4 @@
-"""How schemas are spelt in C++."""
+"""Spells the types, defaults and names of schemas in C++."""
 
 import re
 from dataclasses import dataclass
@@ -34,12 +34,12 @@ DTYPE_CONSTANTS = {
 
 @dataclass(frozen=True)
 class Parameter:
-    """One C++ parameter: an argument of the schema, or the four that make a TensorOptions."""
+    """Is a C++ parameter. It stands for one argument, or for the four that make a TensorOptions."""
 
     name: str
     type: str
     default: str | None
-    position: int  # Of its first argument in the schema.
+    position: int  # This is the index of its first argument in the schema.
     argument: Argument | None
 
     def __str__(self) -> str:
@@ -47,7 +47,7 @@ class Parameter:
 
 
 def value_type(kind: Type) -> str:
-    """The type without `const&`."""
+    """Returns the C++ type without `const&`."""
     text = _VALUE_TYPES[kind.base]
     if kind.is_list:
         if kind.base == "bool" and kind.length:
@@ -56,9 +56,8 @@ def value_type(kind: Type) -> str:
             raise EntryError(f"lists of {kind.base} are not supported")
         item = f"std::optional<{text}>" if kind.optional_items else text
         text = f"OptionalArrayRef<{item}>" if kind.optional else f"ArrayRef<{item}>"
-        return text.replace("ArrayRef<int64_t>", "IntArrayRef").replace(
-            "ArrayRef<Tensor>", "TensorList"
-        )
+        text = text.replace("ArrayRef<int64_t>", "IntArrayRef")
+        return text.replace("ArrayRef<Tensor>", "TensorList")
     return f"std::optional<{text}>" if kind.optional else text
 
 
@@ -69,6 +68,11 @@ def parameter_type(kind: Type) -> str:
 
 def stored_type(parameter: Parameter) -> str:
     return parameter.type.removeprefix("const ").removesuffix("&")
+
+
+def unboxed(parameter: Parameter) -> str:
+    """Returns the C++ that reads this parameter from the boxed `arguments`."""
+    return f"arguments.get<{stored_type(parameter)}>({parameter.position})"
 
 
 def default_value(argument: Argument) -> str | None:
@@ -90,7 +94,7 @@ def default_value(argument: Argument) -> str | None:
 
 
 def parameters(schema: Schema) -> list[Parameter]:
-    """In the schema's order."""
+    """Returns the C++ parameters in the schema's order."""
     gathered = OPTION_NAMES if has_options(schema) else ()
     found = []
     for position, argument in enumerate(schema.arguments):
@@ -105,14 +109,14 @@ def parameters(schema: Schema) -> list[Parameter]:
 
 
 def public_parameters(overload: Overload) -> list[Parameter]:
-    """In ATen's order, which has the out tensors first."""
+    """Returns the C++ parameters in ATen's order, which has the out tensors first."""
     found = parameters(overload.schema)
     split = len(found) - len(overload.outs)
     return found[split:] + found[:split]
 
 
 def declared(listed: list[Parameter], no_default: frozenset[str]) -> str:
-    """A parameter list, with the defaults that C++ allows: those that trail."""
+    """Returns a parameter list with its trailing defaults, which are the only ones C++ allows."""
     words: list[str] = []
     trailing = True
     for parameter in reversed(listed):
@@ -133,17 +137,28 @@ def result_type(schema: Schema) -> str:
     return types[0] if types else "void"
 
 
+def function_pointer_type(schema: Schema) -> str:
+    types = ", ".join(parameter.type for parameter in parameters(schema))
+    return f"{result_type(schema)} (*)({types})"
+
+
+def returned(values: list[str]) -> str:
+    """Returns the operand of a `return` statement, which is one value or a braced tuple."""
+    listed = ", ".join(values)
+    return listed if len(values) == 1 else f"{{{listed}}}"
+
+
 def public_name(overload: Overload) -> str:
     return overload.schema.name + ("_out" if overload.form is Form.OUT else "")
 
 
 def unique_name(schema: Schema) -> str:
-    """An identifier that no other overload has."""
+    """Returns an identifier that no other overload has."""
     return f"{schema.name}_{schema.overload or 'default'}"
 
 
 def enumerator(schema: Schema) -> str:
-    """The overload's name in the enum `Op`."""
+    """Returns the overload's name in the enum `Op`."""
     return schema.full_name.replace(".", "_")
 
 

@@ -1,4 +1,4 @@
-"""What describes the operators to tools and people: Declarations.yaml, stubs and the reference."""
+"""Describes the operators in Declarations.yaml, the Python stubs and the reference."""
 
 import keyword
 from collections import defaultdict
@@ -11,14 +11,16 @@ from .model import DTYPE_GROUPS, DTYPES, Entry, Kind, Overload
 from .schema import Argument, Schema, Type
 
 _PYTHON_TYPES = {
-    **{"Tensor": "tenon.Tensor", "Scalar": "Number", "Generator": "tenon.Generator"},
-    **{
-        "ScalarType": "tenon.dtype",
-        "Layout": "tenon.layout",
-        "MemoryFormat": "tenon.memory_format",
-    },
+    "Tensor": "tenon.Tensor",
+    "Scalar": "Number",
+    "Generator": "tenon.Generator",
+    "ScalarType": "tenon.dtype",
+    "Layout": "tenon.layout",
+    "MemoryFormat": "tenon.memory_format",
     # Overloads have names such as `int`, which hide the built-in types inside their class.
-    **{"SymInt": "builtins.int", "SymBool": "builtins.bool", "Device": "builtins.str"},
+    "SymInt": "builtins.int",
+    "SymBool": "builtins.bool",
+    "Device": "builtins.str",
     **{name: f"builtins.{name}" for name in ("int", "float", "bool", "str")},
 }
 
@@ -30,6 +32,7 @@ def dtypes_of(entry: Entry) -> tuple[str, ...]:
 
 
 def dtypes_in_words(entry: Entry) -> str:
+    """Lists the entry's dtypes, with the name of a group wherever it has the whole group."""
     left = list(dtypes_of(entry))
     words = []
     for group, members in DTYPE_GROUPS.items():
@@ -39,8 +42,16 @@ def dtypes_in_words(entry: Entry) -> str:
     return ", ".join(words + left)
 
 
+def _declared_argument(parameter: cpp.Parameter) -> dict[str, str]:
+    fields = {"name": parameter.name, "type": parameter.type}
+    if parameter.default is not None:
+        fields["default"] = parameter.default
+    return fields
+
+
 def _declaration(overload: Overload) -> dict[str, Any]:
     schema = overload.schema
+    owners = {"namespace": overload.function, "Tensor": overload.method}
     return {
         "name": cpp.public_name(overload),
         "operator_name": schema.name,
@@ -50,12 +61,9 @@ def _declaration(overload: Overload) -> dict[str, Any]:
         "kind": overload.entry.kind.value,
         "form": overload.form.value,
         "tags": list(overload.tags),
-        "method_of": ["namespace"] * overload.function + ["Tensor"] * overload.method,
+        "method_of": [owner for owner, has_it in owners.items() if has_it],
         "dtypes": list(dtypes_of(overload.entry)),
-        "arguments": [
-            {"name": p.name, "type": p.type} | ({} if p.default is None else {"default": p.default})
-            for p in cpp.public_parameters(overload)
-        ],
+        "arguments": [_declared_argument(p) for p in cpp.public_parameters(overload)],
         "returns": cpp.result_type(schema),
     }
 
@@ -64,34 +72,50 @@ def declarations(overloads: list[Overload]) -> str:
     return yaml.safe_dump([_declaration(overload) for overload in overloads], sort_keys=False)
 
 
-def _python_type(kind: Type, result: bool) -> str:
+def _parameter_type(kind: Type) -> str:
     text = _PYTHON_TYPES[kind.base]
     if kind.is_list:
         item = f"{text} | None" if kind.optional_items else text
-        listed = f"list[{item}]" if result else f"Sequence[{item}]"
-        text = f"{text} | {listed}" if text == "builtins.int" and not result else listed
-    elif kind.base == "Tensor" and not result and not kind.written:
+        # A single integer may stand for a list of integers.
+        text = f"{text} | Sequence[{item}]" if text == "builtins.int" else f"Sequence[{item}]"
+    elif kind.base == "Tensor" and not kind.written:
         text += " | Number"
     return f"{text} | None" if kind.optional else text
 
 
+def _result_type(kind: Type) -> str:
+    text = _PYTHON_TYPES[kind.base]
+    item = f"{text} | None" if kind.optional_items else text
+    return f"list[{item}]" if kind.is_list else text
+
+
 def _python_parameter(argument: Argument) -> str:
-    name = argument.name + "_" * keyword.iskeyword(argument.name)
+    name = f"{argument.name}_" if keyword.iskeyword(argument.name) else argument.name
     default = "" if argument.default is None else " = ..."
-    return f"{name}: {_python_type(argument.type, result=False)}{default}"
+    return f"{name}: {_parameter_type(argument.type)}{default}"
+
+
+def _python_result(schema: Schema) -> str:
+    types = [_result_type(result.type) for result in schema.results]
+    if len(types) > 1:
+        return f"tuple[{', '.join(types)}]"
+    return types[0] if types else "None"
 
 
 def _python_method(schema: Schema) -> str:
     words = [_python_parameter(a) for a in schema.arguments if not a.keyword_only]
     if keywords := [_python_parameter(a) for a in schema.arguments if a.keyword_only]:
         words += ["*", *keywords]
-    results = [_python_type(result.type, result=True) for result in schema.results]
-    result = f"tuple[{', '.join(results)}]" if len(results) > 1 else "".join(results) or "None"
-    return f"def {schema.overload or 'default'}({', '.join(words)}) -> {result}: ..."
+    return (
+        f"def {schema.overload or 'default'}({', '.join(words)}) -> {_python_result(schema)}: ..."
+    )
 
 
 def python_stubs(overloads: list[Overload]) -> dict[str, list[str]]:
-    """The methods of each operator's class. One named after a keyword needs getattr."""
+    """Returns the methods of each operator's class.
+
+    An overload whose name is a Python keyword gets no method, since only getattr can reach it.
+    """
     methods = defaultdict(list)
     for overload in overloads:
         if not keyword.iskeyword(overload.schema.overload):

@@ -1,10 +1,9 @@
-"""The C++ between a public function and the hand-written code behind it."""
+"""Writes the C++ between a public function and the hand-written code behind it."""
 
 from dataclasses import dataclass
 
 from . import cpp, formulas
 from .model import DTYPES, Entry, Form, Kind, Overload, has_options
-from .schema import Argument
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ def is_optional_tensor(parameter: cpp.Parameter) -> bool:
 
 
 def _native_parameters(entry: Entry) -> list[str]:
-    """Hand-written code sees an absent tensor as an undefined one."""
+    """Returns the parameters of hand-written code, which sees an absent tensor as undefined."""
     return [
         f"const Tensor& {p.name}" if is_optional_tensor(p) else str(p)
         for p in cpp.parameters(entry.schema)
@@ -27,10 +26,6 @@ def _native_parameters(entry: Entry) -> list[str]:
 
 def _native_arguments(entry: Entry) -> list[str]:
     return [p.name for p in cpp.parameters(entry.schema)]
-
-
-def _tensors(entry: Entry) -> list[Argument]:
-    return [argument for argument in entry.schema.arguments if argument.type.base == "Tensor"]
 
 
 def _composite_result(entry: Entry) -> str:
@@ -44,7 +39,7 @@ def _kernel_signature(entry: Entry, name: str) -> str:
 
 
 def native_declarations(entry: Entry) -> list[str]:
-    """The functions that somebody has to write for this entry."""
+    """Returns the functions that somebody has to write for this entry."""
     listed = ", ".join(_native_parameters(entry))
     if entry.functional_of:
         return []
@@ -59,17 +54,20 @@ def native_declarations(entry: Entry) -> list[str]:
 
 
 def cuda_kernels(entry: Entry) -> list[str]:
-    """The kernels that a build without CUDA needs stubs for."""
+    """Returns the kernels that a build without CUDA needs stubs for."""
     return [_kernel_signature(entry, name) for key, name in entry.dispatch if key == "CUDA"]
 
 
+def _device_rule(entry: Entry) -> str:
+    if "mixed_devices" in entry.flags:
+        return "kAny"
+    return "kSameOrHostScalar" if entry.kind is Kind.COMPOSITE else "kSame"
+
+
 def _checks(entry: Entry) -> list[str]:
-    """Lines that check the tensors, and leave their device in `devices`."""
-    tensors = _tensors(entry)
-    mode = "kAny" if "mixed_devices" in entry.flags else "kSame"
-    if mode == "kSame" and entry.kind is Kind.COMPOSITE:
-        mode = "kSameOrHostScalar"
-    lines = [f"DeviceCheck devices(DeviceCheck::{mode});"] if tensors else []
+    """Returns the lines that check the tensors, and leave their device in `devices`."""
+    tensors = entry.schema.tensors
+    lines = [f"DeviceCheck devices(DeviceCheck::{_device_rule(entry)});"] if tensors else []
     for tensor in tensors:
         optional = tensor.type.optional or tensor.name in entry.may_be_undefined
         add = "add_optional" if optional else "add"
@@ -81,10 +79,12 @@ def _checks(entry: Entry) -> list[str]:
 
 
 def _functional_body(source: Entry) -> list[str]:
-    copies = {a.name: f"{a.name}_out" for a in source.schema.arguments if a.type.written}
+    """Returns the lines that call `source` on copies of what it writes, and return the copies."""
+    copies = {argument.name: f"{argument.name}_out" for argument in source.schema.written}
     lines = [f"Tensor {copy} = {name}.clone();" for name, copy in copies.items()]
     arguments = ", ".join(copies.get(name, name) for name in _native_arguments(source))
-    call, listed = f"native::{source.native}({arguments})", ", ".join(copies.values())
+    call = f"native::{source.native}({arguments})"
+    listed = ", ".join(copies.values())
     if source.schema.returns_arguments:
         return [*lines, f"{call};", f"return {listed};"]
     results = call if len(source.schema.results) > 1 else f"std::tuple({call})"
@@ -98,6 +98,19 @@ def _composite_body(entry: Entry) -> list[str]:
     return [*_checks(entry), f"return {call};"]
 
 
+def _no_case_failure(entry: Entry) -> str:
+    """Returns the line that throws when no case applies. It quotes each string argument."""
+    message = "expected " + entry.expected.replace('"', r"\"")
+    values = ""
+    for argument in entry.schema.arguments:
+        if argument.type.base == "str":
+            message += r", got \"{}\""
+            values += f", {argument.name}"
+            if argument.type.optional:
+                values += '.value_or("")'
+    return f'fail("{message}"{values});'
+
+
 def _pointwise_body(entry: Entry) -> list[str]:
     lines = [f"{entry.check}({', '.join(_native_arguments(entry))});"] if entry.check else []
     operands = ", ".join(
@@ -109,29 +122,22 @@ def _pointwise_body(entry: Entry) -> list[str]:
         call = f"return run_pointwise({formula}, {{{operands}}}, given);"
         lines.append(f"if ({case.when}) {call}" if case.when else call)
     if entry.cases[-1].when:
-        strings = [a for a in entry.schema.arguments if a.type.base == "str"]
-        values = "".join(
-            f", {a.name}" + ('.value_or("")' if a.type.optional else "") for a in strings
-        )
-        got = "".join(', got \\"{}\\"' for _ in strings)
-        expected = entry.expected.replace('"', '\\"')
-        lines.append(f'fail("expected {expected}{got}"{values});')
+        lines.append(_no_case_failure(entry))
     return lines
 
 
 def _kernel_body(entry: Entry) -> list[str]:
-    kernels = dict(entry.dispatch)
     count = len(entry.schema.results)
     arguments = _native_arguments(entry)
-    tensors = [tensor.name for tensor in _tensors(entry)]
+    tensors = [tensor.name for tensor in entry.schema.tensors]
     if "updates_self" in entry.flags:
         tensors[0] = f"Inputs::updated({tensors[0]})"
 
-    def call(key: str) -> str:
-        return f"{kernels[key]}({', '.join(arguments + [f'outputs[{i}]' for i in range(count)])});"
+    outputs = [f"outputs[{index}]" for index in range(count)]
+    calls = {key: f"{name}({', '.join(arguments + outputs)});" for key, name in entry.dispatch}
 
     lines = _checks(entry)
-    if "cuDNN" in kernels:
+    if "cuDNN" in calls:
         lines.append("check_cudnn_device(devices);")
     lines += [
         f"Outputs<{count}> outputs({{{entry.native}_meta({', '.join(arguments)})}}, "
@@ -139,16 +145,17 @@ def _kernel_body(entry: Entry) -> list[str]:
         "if (outputs.has_work()) {",
         "  const cuda::DeviceGuard guard(devices.device());",
     ]
-    if "CPU" in kernels:
-        on_cuda = call("CUDA") if "CUDA" in kernels else 'fail("there is no CUDA kernel");'
-        lines += [f"  if (devices.device().is_cpu()) {call('CPU')}", f"  else {on_cuda}"]
+    if "CPU" in calls:
+        on_cuda = calls.get("CUDA", 'fail("there is no CUDA kernel");')
+        lines += [f"  if (devices.device().is_cpu()) {calls['CPU']}", f"  else {on_cuda}"]
     else:
-        lines.append(f"  {call(next(iter(kernels)))}")
+        [only_call] = calls.values()
+        lines.append(f"  {only_call}")
     return [*lines, "}", "return outputs.finish();"]
 
 
 def runner(entry: Entry) -> Function:
-    """The function that an entry's plain, in-place and out forms share."""
+    """Returns the function that an entry's plain, in-place and out forms share."""
     listed = _native_parameters(entry)
     name = f"run_{cpp.unique_name(entry.schema)}"
     if entry.kind is Kind.COMPOSITE:
@@ -160,6 +167,7 @@ def runner(entry: Entry) -> Function:
 
 
 def _runner_arguments(overload: Overload) -> list[str]:
+    """Returns what a form passes to its runner. An out form takes its options from `out`."""
     words = []
     for parameter in cpp.parameters(overload.entry.schema):
         word = parameter.name
@@ -174,17 +182,17 @@ def _runner_arguments(overload: Overload) -> list[str]:
 
 
 def _destinations(overload: Overload) -> list[str]:
+    """Returns a C++ Destination for each tensor that an in-place or out form fills."""
     entry = overload.entry
     mode = "kInPlace" if overload.form is Form.INPLACE else "kOut"
-    casts = "casts_out" in entry.flags or (
-        entry.kind is Kind.POINTWISE and "exact_out" not in entry.flags
-    )
+    casts_by_default = entry.kind is Kind.POINTWISE and "exact_out" not in entry.flags
+    casts = "true" if casts_by_default or "casts_out" in entry.flags else "false"
     targets = overload.outs or overload.schema.arguments[:1]
-    return [f'{{{a.name}, "{a.name}", Destination::{mode}, {str(casts).lower()}}}' for a in targets]
+    return [f'{{{a.name}, "{a.name}", Destination::{mode}, {casts}}}' for a in targets]
 
 
 def entry_point(overload: Overload) -> Function:
-    """The body of `ops::name`, which the template wraps to add the operator's name to errors."""
+    """Returns `ops::name`, whose body the template wraps to add the operator's name to errors."""
     entry, schema = overload.entry, overload.schema
     arguments = _runner_arguments(overload)
     lines = []
@@ -198,8 +206,8 @@ def entry_point(overload: Overload) -> Function:
     if schema.returns_arguments:
         returned = [result.type for result in schema.results]
         written = [a.name for a in schema.arguments if a.type in returned]
-        results = ", ".join(f"const_cast<Tensor&>({name})" for name in written)
-        lines += [f"{call};", f"return {results if len(written) == 1 else f'{{{results}}}'};"]
+        results = [f"const_cast<Tensor&>({name})" for name in written]
+        lines += [f"{call};", f"return {cpp.returned(results)};"]
     else:
         lines.append(f"return {call};")
     listed = ", ".join(map(str, cpp.parameters(schema)))

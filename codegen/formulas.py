@@ -1,4 +1,4 @@
-"""The formulas of pointwise operators, ready for the templates."""
+"""Prepares the formulas of pointwise operators for the templates."""
 
 import re
 from dataclasses import dataclass
@@ -7,13 +7,15 @@ from . import cpp
 from .model import Case, Entry
 from .schema import Argument
 
+# A name that is not called is a variable, which must be one of the arguments.
+VARIABLE = re.compile(r"\b[a-z_]\w*\b(?!\()")
 _NUMBER = re.compile(r"(?<![\w.])\d+(\.\d*)?(e-?\d+)?")
 _RESULT_RULES = {"common": "kCommon", "floating": "kFloating", "bool": "kBool"}
 
 
 @dataclass(frozen=True)
 class Body:
-    """What is compiled for the CPU. Formulas with the same text share one."""
+    """Holds the code that is compiled for the CPU. Formulas with the same text share one body."""
 
     arity: int
     floating: str
@@ -25,13 +27,13 @@ class Formula:
     name: str
     body: Body
     names: tuple[str, ...]
-    promoted: int  # One bit for each operand that takes part in type promotion.
+    promoted: int  # This mask has a bit for each operand that takes part in type promotion.
     dtypes: str
     result: str
 
 
 def inputs(entry: Entry) -> list[Argument]:
-    """The arguments that reach a formula: all but the strings, which only choose a case."""
+    """Returns the arguments that reach a formula. Strings do not, as they only choose a case."""
     return [argument for argument in entry.schema.arguments if argument.type.base != "str"]
 
 
@@ -41,9 +43,9 @@ def formula_name(entry: Entry, case: Case) -> str:
 
 
 def _spelt(text: str, names: tuple[str, ...]) -> str:
-    """The formula over operands x0, x1... of type T, and with constants of that type."""
+    """Rewrites a formula over the operands x0, x1... of type T, with constants of that type."""
     text = _NUMBER.sub(r"T(\g<0>)", " ".join(text.split()))
-    return re.sub(r"\b[a-z_]\w*\b(?!\()", lambda match: f"x{names.index(match[0])}", text)
+    return VARIABLE.sub(lambda match: f"x{names.index(match[0])}", text)
 
 
 def formulas(entries: list[Entry]) -> list[Formula]:
@@ -53,6 +55,13 @@ def formulas(entries: list[Entry]) -> list[Formula]:
         promoted = sum(1 << i for i, name in enumerate(names) if name in entry.operands)
         for case in entry.cases:
             body = Body(len(names), _spelt(case.floating, names), _spelt(case.integral, names))
-            dtypes, rule = cpp.dtype_set(case.dtypes), _RESULT_RULES[case.result]
-            found.append(Formula(formula_name(entry, case), body, names, promoted, dtypes, rule))
+            formula = Formula(
+                name=formula_name(entry, case),
+                body=body,
+                names=names,
+                promoted=promoted,
+                dtypes=cpp.dtype_set(case.dtypes),
+                result=_RESULT_RULES[case.result],
+            )
+            found.append(formula)
     return found

@@ -1,10 +1,12 @@
-"""Every file that native_functions.yaml yields."""
+"""Renders every file that native_functions.yaml yields."""
 
 from . import api, documents, entries, formulas
 from .model import Entry, overloads
 from .output import render
 
-SHARDS = 4  # Of the entry points, so that they compile side by side. CMake knows the number too.
+# The entry points are spread over this many files, which compile in parallel.
+# cmake/Generate.cmake lists the same number of files.
+SHARDS = 4
 
 
 def _unique(items: list[str]) -> list[str]:
@@ -12,13 +14,15 @@ def _unique(items: list[str]) -> list[str]:
 
 
 def reference(listed: list[Entry]) -> str:
+    """Returns the text of docs/operators.md."""
     public = [entry for entry in listed if overloads(entry)]
+    public.sort(key=lambda entry: entry.schema.name.strip("_"))
     rows = [(entry, documents.dtypes_in_words(entry), overloads(entry)) for entry in public]
-    return render("operators.md", rows=sorted(rows, key=lambda row: row[0].schema.name.strip("_")))
+    return render("operators.md", rows=rows)
 
 
 def generated_files(listed: list[Entry]) -> dict[str, str]:
-    """The text of each file, by its path under the output folder."""
+    """Returns the text of each file, by its path under the output folder."""
     every = [overload for entry in listed for overload in overloads(entry)]
     every_formula = formulas.formulas(listed)
     bodies = list(dict.fromkeys(formula.body for formula in every_formula))
@@ -44,7 +48,7 @@ def generated_files(listed: list[Entry]) -> dict[str, str]:
             rows=rows,
             entry_points=[entries.entry_point(overload) for overload in every],
             unboxers=_unique([row.unboxer for row in rows]),
-            defaults=_unique([a[3] for row in rows for a in row.arguments if a[3]]),
+            defaults=_unique([a.default for row in rows for a in row.arguments if a.default]),
         ),
         "Declarations.yaml": documents.declarations(every),
         "ops.pyi": render("ops.pyi", operators=documents.python_stubs(every)),

@@ -1,4 +1,4 @@
-"""What an entry of native_functions.yaml means, and the overloads that it yields."""
+"""Models an entry of native_functions.yaml, and derives the overloads that it yields."""
 
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -26,9 +26,9 @@ OPTION_NAMES = ("dtype", "layout", "device", "pin_memory")
 
 
 class Kind(Enum):
-    COMPOSITE = "composite"  # A plain function over other operators, or a view.
-    KERNEL = "kernel"  # A meta function, allocation, and a kernel for each device.
-    POINTWISE = "pointwise"  # A formula.
+    COMPOSITE = "composite"  # It is a plain function over other operators, or a view.
+    KERNEL = "kernel"  # It has a meta function, and kernels that fill the allocated results.
+    POINTWISE = "pointwise"  # It is a formula.
 
 
 class Form(Enum):
@@ -39,7 +39,7 @@ class Form(Enum):
 
 @dataclass(frozen=True)
 class Case:
-    """One formula of a pointwise operator, and the C++ condition under which it applies."""
+    """Holds one formula of a pointwise operator, and the C++ condition under which it applies."""
 
     when: str
     floating: str
@@ -50,33 +50,37 @@ class Case:
 
 @dataclass(frozen=True)
 class Entry:
+    """Holds a validated entry. docs/adding-an-operator.md describes the keys behind its fields."""
+
     line: int
     schema: Schema
     doc: str
     kind: Kind
     variants: frozenset[str]
     dtypes: tuple[str, ...]
-    native: str  # A composite's function, or the stem of a kernel operator's meta function.
+    native: str  # This names a composite's function, or is the stem of a meta function's name.
     dispatch: tuple[tuple[str, str], ...]
     cases: tuple[Case, ...]
-    expected: str  # What to say when no case applies.
-    operands: tuple[str, ...]  # The arguments that take part in type promotion.
+    expected: str  # The error says this when no case applies.
+    operands: tuple[str, ...]  # These arguments take part in type promotion.
     check: str
     flags: frozenset[str]
     out_name: str
     out_args: tuple[str, ...]
-    out_alias: str  # The letter that annotates the first out tensor.
+    out_alias: str  # This letter annotates the first out tensor.
     inplace_name: str
     no_default: frozenset[str]
     may_be_undefined: frozenset[str]
     tags: frozenset[str]
-    shape_only: frozenset[str]  # The tensors whose elements the operator does not read.
+    shape_only: frozenset[str]  # The operator does not read these tensors' elements.
     alias_of: "Entry | None"
-    functional_of: "Entry | None" = None  # The operator that this one runs on copies.
+    functional_of: "Entry | None" = None  # This entry runs that one on copies.
 
 
 @dataclass(frozen=True)
 class Overload:
+    """Is one form of an entry. `function` and `method` say how C++ can call it."""
+
     entry: Entry
     form: Form
     schema: Schema
@@ -90,7 +94,7 @@ class Overload:
 
     @property
     def tags(self) -> tuple[str, ...]:
-        """The entry's tags, and those that follow from its kind and its schema."""
+        """Returns the entry's tags, and those that follow from its kind and its schema."""
         found = set(self.entry.tags)
         if self.entry.kind is not Kind.COMPOSITE:
             found.add("fresh")
@@ -102,7 +106,7 @@ class Overload:
 
     @property
     def canonical(self) -> "Overload":
-        """The overload that this one is another name for, or else itself."""
+        """Returns the overload that this one is another name for, or else this one."""
         target = self.entry.alias_of
         forms = overloads(target) if target else []
         return next((other for other in forms if other.form is self.form), self)
@@ -115,25 +119,24 @@ def has_options(schema: Schema) -> bool:
 
 
 def overloads(entry: Entry) -> list[Overload]:
+    """Returns the plain form, and then any in-place and out forms."""
     if "internal" in entry.flags:
         return []
     variants = entry.variants
-    found = [
-        Overload(entry, Form.PLAIN, entry.schema, "function" in variants, "method" in variants)
-    ]
+    function, method = "function" in variants, "method" in variants
+    found = [Overload(entry, Form.PLAIN, entry.schema, function, method)]
     if "inplace" in variants:
-        function, method = "function" in variants, "method" in variants
         found.append(Overload(entry, Form.INPLACE, _inplace_schema(entry), function, method))
     if "out" in variants:
-        found.append(Overload(entry, Form.OUT, _out_schema(entry), True, False))
+        found.append(Overload(entry, Form.OUT, _out_schema(entry), function=True, method=False))
     return found
 
 
 def functional_entry(source: Entry, full_name: str, out_name: str | None) -> Entry:
-    """The form of `source` that writes to copies of its arguments, and returns them too."""
+    """Returns the form of `source` that writes to copies of its arguments, and returns them."""
     schema = source.schema
     arguments = tuple(replace(a, type=replace(a.type, alias="")) for a in schema.arguments)
-    written = [a.name for a in schema.arguments if a.type.written]
+    written = [argument.name for argument in schema.written]
     tags = source.tags | {"fresh"}
     if schema.returns_arguments:
         results: tuple[Result, ...] = (Result(Type("Tensor")),)
@@ -141,7 +144,7 @@ def functional_entry(source: Entry, full_name: str, out_name: str | None) -> Ent
     else:
         results = (*schema.results, *(Result(Type("Tensor"), f"{name}_out") for name in written))
         doc = f"Runs `{schema.name}` on a copy of {' and '.join(written)}, which it also returns."
-        tags -= set(ROUNDING_TAGS)  # They do not speak of these further results.
+        tags -= set(ROUNDING_TAGS)  # These tags do not describe the extra results.
     name, _, overload = full_name.partition(".")
     return replace(
         source,
@@ -158,6 +161,7 @@ def functional_entry(source: Entry, full_name: str, out_name: str | None) -> Ent
 def _inplace_schema(entry: Entry) -> Schema:
     schema = entry.schema
     written = Type("Tensor", "a!")
+    # Python's special names have their own in-place spelling: __and__ becomes __iand__.
     name = f"__i{schema.name[2:]}" if schema.name.startswith("__") else f"{schema.name}_"
     arguments = (replace(schema.arguments[0], type=written), *schema.arguments[1:])
     return Schema(name, entry.inplace_name, arguments, (Result(written),))
@@ -167,10 +171,10 @@ def _out_schema(entry: Entry) -> Schema:
     schema = entry.schema
     dropped = OPTION_NAMES if has_options(schema) else ()
     kept = tuple(argument for argument in schema.arguments if argument.name not in dropped)
-    types = [
-        Type("Tensor", f"{chr(ord(entry.out_alias) + i)}!") for i in range(len(schema.results))
-    ]
-    outs = (Argument(n, t, None, True) for n, t in zip(entry.out_args, types, strict=True))
-    names = ("" if "unnamed_out" in entry.flags else result.name for result in schema.results)
-    results = (Result(t, name) for name, t in zip(names, types, strict=True))
+    outs, results = [], []
+    for index, (name, result) in enumerate(zip(entry.out_args, schema.results, strict=True)):
+        letter = chr(ord(entry.out_alias) + index)
+        written = Type("Tensor", f"{letter}!")
+        outs.append(Argument(name, written, keyword_only=True))
+        results.append(Result(written, "" if "unnamed_out" in entry.flags else result.name))
     return Schema(schema.name, entry.out_name, (*kept, *outs), tuple(results))

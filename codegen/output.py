@@ -1,4 +1,4 @@
-"""Rendering templates, and writing only what changed."""
+"""Renders templates, and writes only the files that have changed."""
 
 import functools
 import json
@@ -23,7 +23,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def write_if_changed(path: Path, text: str) -> None:
-    """An untouched file keeps its time, so the build leaves its dependents alone."""
+    """Leaves a file that already has this text alone, so that its dependents are not rebuilt."""
     if path.exists() and path.read_text(encoding="utf-8") == text:
         return
     path.parent.mkdir(parents=True, exist_ok=True)

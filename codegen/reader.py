@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from . import cpp
+from .formulas import VARIABLE
 from .model import (
     DTYPE_GROUPS,
     DTYPES,
@@ -21,22 +22,20 @@ from .model import (
 )
 from .schema import EntryError, Schema, parse_schema
 
+_TEXT_KEYS = "func like alias_of doc native expected check result out_name out_alias inplace_name"
+_LIST_KEYS = (
+    "variants cases operands flags out_args no_default may_be_undefined tags shape_only autogen"
+)
+# This maps each key to the types that its value may have.
 _KEYS: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(
-        ("func", "like", "alias_of", "doc", "native", "expected", "check", "result"), str
-    ),
-    **dict.fromkeys(("out_name", "out_alias", "inplace_name"), str),
-    **dict.fromkeys(("variants", "cases", "operands", "flags", "out_args", "no_default"), list),
-    **dict.fromkeys(("may_be_undefined", "tags", "shape_only", "autogen"), list),
+    **dict.fromkeys(_TEXT_KEYS.split(), str),
+    **dict.fromkeys(_LIST_KEYS.split(), list),
     "dtypes": (str, list),
     "formula": (str, dict),
     "dispatch": dict,
 }
 _CASE_KEYS = {"when": str, **{key: _KEYS[key] for key in ("formula", "result", "dtypes")}}
-_NOT_INHERITED = (
-    *("func", "like", "alias_of", "autogen"),
-    *("out_name", "out_alias", "inplace_name", "no_default"),
-)
+_NOT_INHERITED = "func like alias_of autogen out_name out_alias inplace_name no_default".split()
 _VARIANTS = ("function", "method", "inplace", "out")
 _RESULTS = ("common", "floating", "bool")
 _FLAGS = ("mixed_devices", "updates_self", "casts_out", "exact_out", "unnamed_out", "internal")
@@ -45,7 +44,7 @@ _DISPATCH_KEYS = ({"All"}, {"CPU"}, {"CPU", "CUDA"}, {"cuDNN"})
 
 
 class FileError(Exception):
-    """A problem, with the file and the line that it is on."""
+    """Reports a problem, with the file and the line that it is on."""
 
 
 class _Mapping(dict[str, Any]):
@@ -122,14 +121,16 @@ def _check_choice(what: str, value: Any, choices: tuple[str, ...]) -> None:
 def _with_inherited(
     item: Any, entries: dict[str, Entry], fields_of: dict[str, dict[str, Any]]
 ) -> dict[str, Any]:
+    """Returns the item's keys, together with those that `like` or `alias_of` lets it inherit."""
     _check_keys(item, _KEYS)
     key = "alias_of" if "alias_of" in item else "like"
     if key not in item:
         return dict(item)
     if item[key] not in fields_of:
         raise EntryError(f"'{key}' must name an earlier entry, got '{item[key]}'")
-    own = {"formula", "cases"} if item.keys() & {"formula", "cases"} else set()
-    dropped = own.union(_NOT_INHERITED)
+    dropped = set(_NOT_INHERITED)
+    if "formula" in item or "cases" in item:  # Either one replaces both.
+        dropped |= {"formula", "cases"}
     inherited = {k: v for k, v in fields_of[item[key]].items() if k not in dropped}
     if key == "alias_of":
         target = entries[item[key]]
@@ -138,6 +139,7 @@ def _with_inherited(
 
 
 def _names(fields: dict[str, Any], key: str, choices: tuple[str, ...]) -> tuple[str, ...]:
+    """Returns the list under `key`, after checking that each name is one of the choices."""
     for value in fields.get(key, ()):
         _check_choice(f"name in '{key}'", value, choices)
     return tuple(fields.get(key, ()))
@@ -149,6 +151,12 @@ def _dtypes(value: str | list[str]) -> tuple[str, ...]:
         _check_choice("dtype", name, (*DTYPE_GROUPS, *DTYPES))
         chosen.update(DTYPE_GROUPS.get(name, (name,)))
     return tuple(name for name in DTYPES if name in chosen)
+
+
+def _required_formula(formula: dict[str, str], key: str) -> str:
+    if key not in formula:
+        raise EntryError(f"the dtypes need a formula for '{key}' too")
+    return formula[key]
 
 
 def _make_case(own: Any, fields: dict[str, Any]) -> Case:
@@ -164,15 +172,16 @@ def _make_case(own: Any, fields: dict[str, Any]) -> Case:
     _check_choice("result", result, _RESULTS)
     dtypes = _dtypes(merged.get("dtypes", "all"))
     floats = set(DTYPE_GROUPS["floating"])
-    needed = {
-        "floating": result == "floating" or bool(floats.intersection(dtypes)),
-        "integral": result != "floating" and not floats.issuperset(dtypes),
-    }
-    for key, wanted in needed.items():
-        if wanted and key not in formula:
-            raise EntryError(f"the dtypes need a formula for '{key}' too")
-    floating, integral = (formula[key] if wanted else "" for key, wanted in needed.items())
-    return Case(own.get("when", ""), floating, integral, result, dtypes)
+    # With a floating result, integers are converted first, and so use the floating formula too.
+    needs_floating = result == "floating" or not floats.isdisjoint(dtypes)
+    needs_integral = result != "floating" and not floats.issuperset(dtypes)
+    return Case(
+        when=own.get("when", ""),
+        floating=_required_formula(formula, "floating") if needs_floating else "",
+        integral=_required_formula(formula, "integral") if needs_integral else "",
+        result=result,
+        dtypes=dtypes,
+    )
 
 
 def _kind(fields: dict[str, Any]) -> Kind:
@@ -198,7 +207,7 @@ def _make_entry(line: int, fields: dict[str, Any], earlier: dict[str, Entry]) ->
     schema = parse_schema(fields["func"])
     kind = _kind(fields)
     argument_names = tuple(argument.name for argument in schema.arguments)
-    tensors = tuple(a.name for a in schema.arguments if a.type.base == "Tensor")
+    tensors = tuple(argument.name for argument in schema.tensors)
     cases = fields.get("cases", [{}]) if kind is Kind.POINTWISE else []
     entry = Entry(
         line=line,
@@ -224,16 +233,18 @@ def _make_entry(line: int, fields: dict[str, Any], earlier: dict[str, Entry]) ->
         shape_only=frozenset(_names(fields, "shape_only", tensors)),
         alias_of=earlier.get(fields.get("alias_of", "")),
     )
-    _check_entry(entry)
+    _check_forms(entry)
+    _check_names(entry)
+    _check_cases(entry)
     _check_facts(entry)
     return entry
 
 
 def _generated(entry: Entry, names: list[Any] | None) -> list[Entry]:
-    """The functional form that `autogen` asks for, if any."""
+    """Returns the functional form that `autogen` asks for, if any."""
     if names is None:
         return []
-    written = [a.type for a in entry.schema.arguments if a.type.written]
+    written = [argument.type for argument in entry.schema.written]
     if entry.kind is not Kind.COMPOSITE or not entry.schema.results:
         raise EntryError("'autogen' needs a composite that has results")
     if not written or any(kind.is_list or kind.optional for kind in written):
@@ -241,17 +252,21 @@ def _generated(entry: Entry, names: list[Any] | None) -> list[Entry]:
     if entry.schema.returns_arguments and len(written) > 1:
         raise EntryError("'autogen' needs an in-place operator that writes only one argument")
     listed = ", ".join(map(str, names))
+    # This matches "name" or "name.overload", and then optionally ", name.out_overload".
     match = re.fullmatch(r"((\w+)(?:\.\w+)?)(?:, \2\.(\w+))?", listed)
     if not match:
         raise EntryError(
             f"'autogen' takes a functional form's name, then its out form's if any; got [{listed}]"
         )
-    if match[3] and not entry.schema.returns_arguments:
+    full_name, _, out_name = match.groups()
+    if out_name and not entry.schema.returns_arguments:
         raise EntryError("only the functional form of an in-place operator can have an out form")
-    return [functional_entry(entry, match[1], match[3])]
+    return [functional_entry(entry, full_name, out_name)]
 
 
 def _check_facts(entry: Entry) -> None:
+    """Checks `alias_of`, the tags and the flag `internal`."""
+
     def parameter_types(schema: Schema) -> list[str]:
         return [parameter.type for parameter in cpp.parameters(schema)]
 
@@ -264,36 +279,42 @@ def _check_facts(entry: Entry) -> None:
             raise EntryError(f"an entry has at most one of the tags {', '.join(group)}")
 
 
-def _check_entry(entry: Entry) -> None:
+def _check_forms(entry: Entry) -> None:
+    """Checks that the schema allows the entry's kind and its variants."""
     schema = entry.schema
     results = [str(result.type) for result in schema.results]
-    new_tensors = bool(results) and all(result == "Tensor" for result in results)
-    if (
-        entry.kind is not Kind.COMPOSITE or entry.variants & {"inplace", "out"}
-    ) and not new_tensors:
+    returns_new_tensors = bool(results) and all(result == "Tensor" for result in results)
+    needs_new_tensors = entry.kind is not Kind.COMPOSITE or entry.variants & {"inplace", "out"}
+    if needs_new_tensors and not returns_new_tensors:
         raise EntryError(
             "a kernel, a formula, or an out or in-place form needs new tensors as results"
         )
-    if "method" in entry.variants and not any(
-        a.name == "self" and a.type.base == "Tensor" for a in schema.arguments
-    ):
+    has_self = any(argument.name == "self" for argument in schema.tensors)
+    if "method" in entry.variants and not has_self:
         raise EntryError("a method needs an argument 'Tensor self'")
-    if "inplace" in entry.variants and (
-        len(results) > 1 or str(schema.arguments[0].type) != "Tensor"
-    ):
+    starts_with_tensor = bool(schema.arguments) and str(schema.arguments[0].type) == "Tensor"
+    if "inplace" in entry.variants and (len(results) > 1 or not starts_with_tensor):
         raise EntryError("an in-place form needs a tensor first and one result")
     if "out" in entry.variants and len(set(entry.out_args)) != len(results):
         raise EntryError("'out_args' needs a distinct name for each result")
-    for name in (entry.native, entry.check or "none", *(kernel for _, kernel in entry.dispatch)):
+
+
+def _check_names(entry: Entry) -> None:
+    """Checks the names that go into the generated C++ and the derived schemas."""
+    checks = [entry.check] if entry.check else []
+    kernels = [kernel for _, kernel in entry.dispatch]
+    for name in (entry.native, *checks, *kernels):
         if not re.fullmatch(r"[A-Za-z_]\w*", str(name)):
             raise EntryError(f"expected the name of a C++ function, got '{name}'")
     if not re.fullmatch("[a-t]", entry.out_alias):
         raise EntryError(f"'out_alias' must be a letter, got '{entry.out_alias}'")
+
+
+def _check_cases(entry: Entry) -> None:
     if entry.cases and entry.cases[-1].when and not entry.expected:
         raise EntryError("'expected' must say what is wrong when no case applies")
+    known = {argument.name for argument in entry.schema.arguments}
     for case in entry.cases:
-        known = {argument.name for argument in schema.arguments}
-        # A name that is not called must be an argument.
-        for name in re.findall(r"\b[a-z_]\w*\b(?!\()", f"{case.floating} {case.integral}"):
+        for name in VARIABLE.findall(f"{case.floating} {case.integral}"):
             if name not in known:
                 raise EntryError(f"the formula uses '{name}', which is not an argument")

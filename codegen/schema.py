@@ -1,4 +1,4 @@
-"""ATen's schema syntax: parsing one, and printing it back."""
+"""Parses ATen's schema syntax, and prints a parsed schema back."""
 
 import re
 from dataclasses import dataclass
@@ -26,12 +26,12 @@ _ARGUMENT = re.compile(r"(.+?) (\w+)(?:=(.+))?")
 
 
 class EntryError(Exception):
-    """What is wrong with an entry. The reader adds the file and the line."""
+    """Says what is wrong with an entry. The reader adds the file and the line."""
 
 
 @dataclass(frozen=True)
 class Type:
-    """`Tensor(a!)`, `int[2]?` or `Tensor?[]`."""
+    """Describes a type such as `Tensor(a!)`, `int[2]?` or `Tensor?[]`."""
 
     base: str
     alias: str = ""
@@ -87,6 +87,16 @@ class Schema:
         """Whether the results are the tensors that the operator writes, as in an in-place form."""
         return any(result.type.written for result in self.results)
 
+    @property
+    def tensors(self) -> list[Argument]:
+        """Returns the arguments that are tensors or lists of tensors."""
+        return [argument for argument in self.arguments if argument.type.base == "Tensor"]
+
+    @property
+    def written(self) -> list[Argument]:
+        """Returns the arguments that the operator writes."""
+        return [argument for argument in self.arguments if argument.type.written]
+
     def __str__(self) -> str:
         words = [str(a) for a in self.arguments if not a.keyword_only]
         if keywords := [str(a) for a in self.arguments if a.keyword_only]:
@@ -126,8 +136,15 @@ def _parse_type(text: str) -> Type:
         raise EntryError(f"only a Tensor can have an alias annotation, got '{text}'")
     if length is None:
         return Type(base, alias or "", optional=bool(first_mark))
-    size = int(length) if length else None
-    return Type(base, alias or "", bool(second_mark), True, size, bool(first_mark))
+    # In a list, a question mark before the brackets belongs to the items.
+    return Type(
+        base,
+        alias or "",
+        optional=bool(second_mark),
+        is_list=True,
+        length=int(length) if length else None,
+        optional_items=bool(first_mark),
+    )
 
 
 def _parse_arguments(text: str) -> tuple[Argument, ...]:
@@ -140,9 +157,10 @@ def _parse_arguments(text: str) -> tuple[Argument, ...]:
         match = _ARGUMENT.fullmatch(word)
         if not match:
             raise EntryError(f"expected an argument as 'type name=default', got '{word}'")
-        if any(earlier.name == match[2] for earlier in arguments):
-            raise EntryError(f"two arguments are named '{match[2]}'")
-        arguments.append(Argument(match[2], _parse_type(match[1]), match[3], keyword_only))
+        type_text, name, default = match.groups()
+        if any(earlier.name == name for earlier in arguments):
+            raise EntryError(f"two arguments are named '{name}'")
+        arguments.append(Argument(name, _parse_type(type_text), default, keyword_only))
     return tuple(arguments)
 
 
