@@ -22,7 +22,8 @@ from workloads import WORKLOADS, Inputs
 SUITES = {"standard": [], "awkward": ["--awkward"], "float32": ["--dtype", "float32"]}
 LEAST_SECONDS = 0.05
 REST_SECONDS = 0.1
-# Of the difference's norm over the result's. float32 convolutions run in TF32.
+# These limit the norm of the difference divided by the norm of the result. Convolutions in float32
+# run in TF32.
 TOLERANCES = {torch.bfloat16: 1e-2, torch.float32: 2e-3}
 
 
@@ -39,7 +40,7 @@ def time_tenon(program: Path, device: str, suite: str, names: Sequence[str]) -> 
 
 
 def microseconds(function: Callable[..., Any], sets: Sequence[Inputs]) -> float:
-    """Measured as tenon-bench does."""
+    """Returns the median time of one call, measured in the same way as tenon-bench does."""
     on_gpu = sets[0][0].is_cuda
     calls = [*sets, *sets] if on_gpu else sets
 
@@ -79,7 +80,7 @@ def tensors_of(result: Any) -> list[Any]:
 
 
 def check(row: Row, inputs: Inputs, eager: Callable[..., Any]) -> None:
-    """That the results agree, and that tenon-bench moved as many bytes as this workload does."""
+    """Checks that the results agree, and that tenon-bench moved as many bytes as this workload."""
     ours = WORKLOADS[row.name].call(tenon.ops, *map(tenon.from_dlpack, inputs))
     expected = tensors_of(eager(*inputs))
     for mine, theirs in zip(tensors_of(ours), expected, strict=True):
@@ -105,7 +106,7 @@ def time_pytorch(row: Row, device: str, compiled: bool) -> None:
 
 
 def take_turns(program: Path, row: Row, device: str, turns: int) -> None:
-    """Keeps each side's best, for a machine whose speed wanders."""
+    """Times both sides again and keeps each one's best, for a machine whose speed varies."""
     for _ in range(turns - 1):
         (again,) = time_tenon(program, device, row.suite, [row.name])
         time_pytorch(again, device, compiled=False)

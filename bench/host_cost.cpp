@@ -1,5 +1,5 @@
-// What a call on small tensors costs the host. It compiles against Tenon, and with -DLIBTORCH
-// against libtorch.
+// Measures the host's time for a call on small tensors. It compiles against Tenon, and with
+// -DLIBTORCH against libtorch.
 #ifdef LIBTORCH
 #include <ATen/ATen.h>
 #include <c10/core/InferenceMode.h>
@@ -21,7 +21,7 @@ double microseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
 }
 
-// Prints the first call's microseconds, and the best of some rounds of calls.
+// Prints the microseconds of the first call, and of one call in the fastest of five rounds.
 void report(const char* name, const auto& call) {
   constexpr int kCalls = 5000;
   Clock::time_point start = Clock::now();
@@ -29,7 +29,7 @@ void report(const char* name, const auto& call) {
   const double first = microseconds_since(start);
   double best = first;
   for (int round = 0; round < 5; ++round) {
-    (void)call().cpu();  // Empties the queue.
+    (void)call().cpu();  // This waits until the GPU is idle.
     start = Clock::now();
     for (int i = 0; i < kCalls; ++i) call();
     best = std::min(best, microseconds_since(start) / kCalls);

@@ -22,7 +22,7 @@ def build_against_libtorch(program: Path, device: str) -> None:
 
 
 def measure(program: Path, device: str, cache: Path) -> dict[str, tuple[float, float]]:
-    """The microseconds of each operator's first call, and of its later ones."""
+    """Returns the microseconds of each operator's first call, and of its later ones."""
     environment = os.environ | {"TENON_KERNEL_CACHE": str(cache)}
     output = subprocess.check_output([program, device], env=environment, text=True)
     lines = map(str.split, output.splitlines())

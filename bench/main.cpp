@@ -29,7 +29,7 @@ struct Case {
 
 struct Measurement {
   double seconds;
-  double bytes;  // Each input read once, and each output written once.
+  double bytes;  // This counts one read of each input and one write of each output.
   double operations;
 };
 
@@ -45,7 +45,7 @@ double median_of_rounds(double least_seconds, const auto& round) {
 
 Measurement measure(const Case& one, double least_seconds) {
   const Workload& workload = *one.workload;
-  std::array<Tensors, 4> sets;  // Taken in turn, so that no cache holds them.
+  std::array<Tensors, 4> sets;  // The calls take these in turn, so that no cache holds them.
   for (Tensors& set : sets) set = workload.make_inputs(one.sizes, one.options);
   Measurement result{};
   for (const Tensors& tensors : {sets[0], workload.run(sets[0])}) {
@@ -80,7 +80,8 @@ Measurement measure(const Case& one, double least_seconds) {
   return result;
 }
 
-// The time that the device's copy bandwidth and matrix rate allow.
+// Returns the roofline time, which is the least that the device's copy bandwidth and GEMM rate
+// allow.
 double floor_seconds(const Measurement& work, TensorOptions options) {
   static const Workload copy{"copy",
                              {8192, 8192},

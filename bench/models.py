@@ -31,7 +31,7 @@ def make_input(name: str, batch: int, device: str, dtype: Any) -> Any:
 
 
 def microseconds(calls: list[Call], on_gpu: bool) -> list[float]:
-    """For each, the median of rounds of calls made back to back. The sides take turns."""
+    """Returns each call's median time over rounds of repeated calls. The calls take turns."""
     count = 10 if on_gpu else 2
 
     def one_round(call: Call) -> float:
@@ -47,7 +47,7 @@ def microseconds(calls: list[Call], on_gpu: bool) -> list[float]:
 
 
 def in_pytorch(model: Any, x: Any) -> Call:
-    """On a GPU, in a CUDA graph."""
+    """Returns a function that runs the model. On a GPU it replays a CUDA graph."""
     for _ in range(3):
         model(x)
     if not x.is_cuda:
@@ -72,7 +72,7 @@ def in_tenon(model: Any, x: Any) -> Call:
 
 
 def print_memory(names: list[str]) -> None:
-    """The most that each side's pool took from the GPU, weights included."""
+    """Prints the most memory that each side's pool took from the GPU, weights included."""
     print("| Model | Batch | Tenon, MB | Eager |")
     print("| --- |" + " ---: |" * 3)
     for name in names:
@@ -88,7 +88,7 @@ def print_memory(names: list[str]) -> None:
             call = in_tenon(model, x)
             for _ in range(3):
                 call()
-            ours = tenon.cuda_memory_reserved()  # Only emptying lowers it.
+            ours = tenon.cuda_memory_reserved()  # This is the peak, since the pool has not shrunk.
             del call
             print(f"| {name} | {batch} | {ours / 1e6:.0f} | {theirs / 1e6:.0f} |")
 

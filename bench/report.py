@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 @dataclass
 class Row:
-    """One workload at one size. Times are in microseconds, and 0 if they were not taken."""
+    """Holds one workload's times at one size, in microseconds. A time of 0 was not measured."""
 
     suite: str
     name: str

@@ -9,7 +9,7 @@ import tenon
 import torch
 from tenon import ops
 
-# Each returns the tensors to compare.
+# A piece of work returns the tensors that the two sides must agree on.
 Work = Callable[[], Sequence[Any]]
 ROUNDS = 21
 CALLS = 5

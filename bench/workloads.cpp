@@ -33,7 +33,7 @@ Tensors and_gradient(Tensors inputs) {
   return inputs;
 }
 
-// A multiplication and an addition for each weight that an input element meets.
+// Counts a multiplication and an addition for each weight that an input element meets.
 double convolution_operations(In x) {
   return 2. * static_cast<double>(x[1].numel()) / static_cast<double>(x[0].size(1));
 }
@@ -114,7 +114,7 @@ std::vector<Workload> matrix_workloads() {
 }
 
 std::vector<Workload> image_workloads() {
-  constexpr bool kLast = true;  // Channels-last.
+  constexpr bool kLast = true;  // This asks for channels-last inputs.
   return {
       {"to_channels_last",
        {64, 256, 56, 56},

@@ -14,11 +14,11 @@ Inputs = Sequence[Tensor]
 
 @dataclass(frozen=True)
 class Workload:
-    inputs: Callable[[Tensor], Inputs]  # All of them, from the first.
-    call: Callable[..., Any]  # Takes torch.ops.aten or tenon.ops, then the inputs.
+    inputs: Callable[[Tensor], Inputs]  # This makes all the inputs, given the first.
+    call: Callable[..., Any]  # It takes torch.ops.aten or tenon.ops, and then the inputs.
     channels_last: bool = False
-    unfused: Callable[..., Any] | None = None  # For torch.compile, and for the CPU.
-    eager: Callable[..., Any] | None = None  # Where ATen has no such operator.
+    unfused: Callable[..., Any] | None = None  # torch.compile and the CPU run this instead.
+    eager: Callable[..., Any] | None = None  # PyTorch runs this where ATen has no such operator.
 
     def make_inputs(self, sizes: Sequence[int], device: str, dtype: torch.dtype) -> Inputs:
         layout = torch.channels_last if self.channels_last else torch.contiguous_format

@@ -1,4 +1,4 @@
-# Builds on its own, against an installed Tenon: see README.md.
+# This example builds on its own, against an installed Tenon. README.md has the commands.
 cmake_minimum_required(VERSION 3.22)
 project(classify LANGUAGES CXX)
 

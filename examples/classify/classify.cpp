@@ -28,7 +28,7 @@ void print_best(const Tensor& logits, const std::string& labels_path) {
   }
 }
 
-// The median of some rounds of calls, by the wall clock, so that the host's cost counts.
+// Returns the median of several rounds of calls. It uses the wall clock, so the host's cost counts.
 double seconds_per_call(const ResNet18& network, const Tensor& images) {
   const int calls = images.is_cuda() ? 50 : 1;
   std::vector<double> rounds;

@@ -27,7 +27,7 @@ def load_photograph(path: Path) -> torch.Tensor:
 
 
 class ResNet18:
-    """Plain functional calls, which cost Python less than modules do."""
+    """Runs the network as plain functional calls, which cost Python less than modules do."""
 
     def __init__(self, path: Path, device: str, dtype: torch.dtype) -> None:
         weights = {name: value.to(device, dtype) for name, value in load_file(path).items()}
@@ -72,7 +72,7 @@ def run(command: Sequence[str | Path]) -> str:
 
 
 def logit_difference(program: Path, weights: Path, photograph: Path, device: str) -> float:
-    """The largest, in float32, from PyTorch on the CPU."""
+    """Returns the largest difference of the program's float32 logits from PyTorch's on the CPU."""
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder, "logits.safetensors")
         run([program, weights, photograph, "--device", device, "--logits", saved])
@@ -81,7 +81,7 @@ def logit_difference(program: Path, weights: Path, photograph: Path, device: str
 
 
 def microseconds_per_call(network: ResNet18, images: torch.Tensor) -> float:
-    """Measured as classify.cpp does."""
+    """Returns the time of one call, measured in the same way as classify.cpp does."""
     calls = 50 if images.is_cuda else 1
     rounds = []
     for _ in range(11):

@@ -11,11 +11,11 @@ class ResNet18 {
  public:
   ResNet18(const std::string& path, tenon::Device device, tenon::ScalarType dtype);
 
-  /// From images [N, 3, H, W] to logits [N, classes].
+  /// Returns the logits [N, classes] of images [N, 3, H, W].
   tenon::Tensor operator()(const tenon::Tensor& images) const;
 
  private:
-  /// A convolution and its batch norm.
+  /// A layer is a convolution and its batch norm.
   struct Layer {
     tenon::Tensor kernel, weight, bias, mean, variance;
     int64_t stride = 1;
@@ -25,7 +25,7 @@ class ResNet18 {
 
   struct Block {
     Layer first, second;
-    Layer shortcut;  ///< Has no kernel where the block keeps its input's shape.
+    Layer shortcut;  ///< Its kernel is undefined if the block keeps its input's shape.
   };
 
   Layer stem_;

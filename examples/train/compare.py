@@ -42,7 +42,7 @@ def autograd_losses(start: dict[str, torch.Tensor], steps: int) -> list[float]:
 
 
 def both_losses(program: Path, device: str, dtype: str, steps: int) -> list[tuple[float, float]]:
-    """Tenon's and PyTorch's, for each step."""
+    """Returns Tenon's loss and PyTorch's for each step."""
     with tempfile.TemporaryDirectory() as folder:
         start = Path(folder, "start.safetensors")
         options = {

@@ -7,10 +7,12 @@ namespace {
 constexpr int64_t kChannels = 8;
 constexpr int64_t kFeatures = kChannels * (kSide / 2) * (kSide / 2);
 constexpr double kEps = 1e-5;
-constexpr double kDamping = 0.02;  // Of the transform, which else leaves the image in one step.
+// This scales the predicted transform, which would otherwise move out of the image in one step.
+constexpr double kDamping = 0.02;
 constexpr int64_t kBilinear = 0, kZeros = 0, kMean = 1, kNoIgnoredClass = -100;
 
-// Convolution, batch norm, ReLU, max pooling and a linear layer. It keeps what the gradients need.
+// A tower is a convolution, batch norm, ReLU, max pooling and a linear layer. It keeps the tensors
+// that the gradients need.
 class Tower {
  public:
   Tower(const Tensors& parameters, std::string name, Tensor images)

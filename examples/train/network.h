@@ -11,9 +11,10 @@ using Tensors = std::map<std::string, tenon::Tensor>;
 inline constexpr int64_t kSide = 16;
 inline constexpr int64_t kClasses = 4;
 
-/// Random parameters, with a transform that starts near the identity.
+/// Returns random parameters, with a transform that starts near the identity.
 Tensors initial_parameters(tenon::TensorOptions options);
 
-/// The mean cross-entropy of images [N, 1, kSide, kSide]. Fills a gradient for each parameter.
+/// Returns the mean cross-entropy for images [N, 1, kSide, kSide], and fills a gradient for each
+/// parameter.
 tenon::Tensor loss_and_gradients(const Tensors& parameters, const tenon::Tensor& images,
                                  const tenon::Tensor& labels, Tensors& gradients);

@@ -12,7 +12,7 @@ using tenon::Tensor;
 constexpr int64_t kBatch = 64;
 constexpr int64_t kBatches = 16;
 
-// A flat bar, an upright bar, a cross and a ring, each at a random place and under noise.
+// Draws flat bars, upright bars, crosses and rings, each at a random position and with noise.
 Tensors make_data(tenon::TensorOptions options) {
   const int64_t count = kBatch * kBatches;
   const Tensor labels = tenon::randint(kClasses, count, options.dtype(tenon::kLong));

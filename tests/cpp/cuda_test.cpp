@@ -32,8 +32,8 @@ TEST_F(Cuda, AGuardSetsTheStreamForAScope) {
 TEST_F(Cuda, MemoryIsNotReusedWhileAnotherStreamReadsIt) {
   for (const int64_t size : {1 << 10, 1 << 23}) {
     const cuda::Stream other;
-    full(size, 7., kCUDA)
-        .clone();  // Compiles the kernels, which would otherwise outlast the delay.
+    // This compiles the kernels now, which would otherwise take longer than the delay.
+    full(size, 7., kCUDA).clone();
     Tensor source = ones(size, kCUDA);
     other.wait(cuda::Stream::current());
     Tensor copy;
@@ -50,8 +50,8 @@ TEST_F(Cuda, MemoryIsNotReusedWhileAnotherStreamReadsIt) {
 }
 
 TEST_F(Cuda, MemoryIsNotReusedWhileAnUnknownStreamReadsIt) {
-  for (const int64_t size :
-       {1 << 10, 1 << 10, 1 << 26}) {  // The last is past the allocator's limit.
+  // The last size is past the allocator's limit.
+  for (const int64_t size : {1 << 10, 1 << 10, 1 << 26}) {
     const cuda::Stream other;
     Tensor source = ones(size, kCUDA);
     cuda::record_on_any_stream(source);

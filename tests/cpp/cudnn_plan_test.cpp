@@ -1,4 +1,4 @@
-// Has cuDNN plan the graphs for an H100 that is only described, which needs no GPU.
+// These tests have cuDNN plan the graphs for a description of an H100, which needs no GPU.
 #include <dlfcn.h>
 #include <gmock/gmock.h>
 #include <tenon/functions.h>
@@ -22,7 +22,7 @@ constexpr char kH100[] = R"({"deviceVer":900,"multiProcessorCount":132,"warpSize
 
 const ConvOperands kPlain{{16, 16, 16, 0, 0}};
 
-// x, w, y, stride, padding, dilation and groups.
+// Each row lists the sizes of x, w and y, and then the stride, padding, dilation and groups.
 const ConvGeometry kGeometries[] = {
     {{8, 3, 224, 224}, {64, 3, 7, 7}, {8, 64, 112, 112}, {2, 2}, {3, 3}, {1, 1}, 1},
     {{8, 64, 56, 56}, {64, 64, 3, 3}, {8, 64, 56, 56}, {1, 1}, {2, 2}, {2, 2}, 1},
@@ -96,7 +96,7 @@ TEST_P(Plans, DoNotExistForSizesThatDisagree) {
 
 TEST(AttentionGraphs, AreRecognised) {
   if (!has_described_devices()) GTEST_SKIP() << "cuDNN describes devices from 9.11 on";
-  // cuDNN lists the engines that compile only if a driver loads, for which the toolkit's stub does.
+  // cuDNN lists its runtime-compiled engines only if a driver loads. The toolkit's stub is enough.
   if (dlopen("libcuda.so.1", RTLD_LAZY) == nullptr &&
       dlopen(TENON_DRIVER_STUB, RTLD_LAZY) == nullptr)
     GTEST_SKIP() << "there is neither a driver nor its stub";
@@ -163,7 +163,7 @@ TEST(Releases, PersistentRnnKernelsStayOffTheGpusThatAtenExcludes) {
   EXPECT_TRUE(has_persistent_rnn(90, 132));   // H100
   EXPECT_FALSE(has_persistent_rnn(75, 40));   // T4
   EXPECT_FALSE(has_persistent_rnn(80, 56));   // A30
-  EXPECT_FALSE(has_persistent_rnn(86, 128));  // Any sm_86, however large
+  EXPECT_FALSE(has_persistent_rnn(86, 128));  // No sm_86 GPU has them, however large it is.
   EXPECT_FALSE(has_persistent_rnn(89, 58));   // L4
 }
 

@@ -21,7 +21,7 @@ class Cache : public testing::Test {
 
   fs::path entry() const { return fs::directory_iterator(folder)->path(); }
 
-  // Whether `work` returns true in each of so many processes at once.
+  // Whether `work` returns true in each of `count` processes that run at once.
   static bool in_processes(int count, const std::function<bool()>& work) {
     for (int i = 0; i < count; ++i) {
       if (fork() == 0) [&]() noexcept { _exit(work() ? 0 : 1); }();
@@ -90,7 +90,7 @@ TEST_F(Cache, AReadOnlyFolderIsStillRead) {
   fs::permissions(folder, fs::perms::owner_write, fs::perm_options::remove);
   EXPECT_TRUE(in_processes(1, [&] {
     if (chdir(folder.c_str()) != 0 || setuid(user) != 0) return false;
-    const DiskCache cache(".");  // The way there may be closed to that user.
+    const DiskCache cache(".");  // That user may not be allowed into the folder's parents.
     cache.store("new", "value");
     return !cache.load("new") && cache.load("key") == "value";
   }));

@@ -13,11 +13,11 @@ TEST_P(Endurance, MemoryLevelsOff) {
   set_host_cache_limit(64 << 20);  // The default takes far longer to fill.
   std::mt19937 chance(0);
   const auto size = [&](int64_t most) { return 1 + static_cast<int64_t>(chance() % most); };
-  std::vector<Tensor> kept(64);  // Lives of many lengths, which fragment a heap.
-  // Ten calls a step. The vendors' plans are slow to make, but are made often enough to fill their
-  // caches.
+  std::vector<Tensor> kept(64);  // The tensors live for different times, which fragments a heap.
+  // Each step makes ten calls. The vendors' plans are slow to make, so few steps need one, but
+  // enough do to fill their caches.
   const auto run = [&](int steps) {
-    size_t resident = 0;  // On average, as it varies with the tensors that are alive.
+    size_t resident = 0;  // This is an average, since it varies with the tensors that are alive.
     for (int step = 0; step < steps; ++step) {
       if (step % 100 == 0) resident += resident_bytes() / (steps / 100);
       const Tensor x = ones({size(300), size(step % 50 == 0 ? 9000 : 300)}, here());

@@ -1,4 +1,4 @@
-// What the tests run under.
+// Facts about the emulator or the sanitizer that the tests may run under.
 #pragma once
 
 #include <fstream>
@@ -27,7 +27,7 @@ inline constexpr bool kSanitized = true;
 inline constexpr bool kSanitized = false;
 #endif
 
-/// A figure of /proc/self/status, such as "VmSize".
+/// Returns a figure of /proc/self/status, such as "VmSize", in bytes.
 inline size_t process_bytes(const std::string& name) {
   std::ifstream status("/proc/self/status");
   std::string word;

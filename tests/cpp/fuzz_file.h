@@ -7,7 +7,7 @@
 #include <fstream>
 #include <string>
 
-/// The file that each input is written to.
+/// Returns the path of the file that each input is written to.
 inline const std::string& fuzz_path() {
   static const std::string path =
       std::filesystem::temp_directory_path() / ("tenon-fuzz-" + std::to_string(getpid()));

@@ -1,5 +1,6 @@
-// Any bytes load and are planned, or give a tenon::Error. Checksums would hide the graph from the
-// fuzzer, so an input that starts with a brace is the graph, a NUL, and the weights' description.
+// Any bytes must either load and be planned, or throw tenon::Error. The archive's checksums would
+// hide the graph from the fuzzer. An input that starts with a brace is therefore read as the
+// graph's JSON, a NUL, and the weights' description.
 #include <random>
 
 #include "fuzz_file.h"
@@ -29,7 +30,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
 
 namespace {
 
-// The string, number or bracketed value that starts at or after a place.
+// Returns the start and the length of the first string, number or bracketed value from `place` on.
 std::pair<size_t, size_t> span_from(const std::string& text, size_t place, char opening) {
   const size_t start = opening == '0' ? text.find_first_of("0123456789", place)
                                       : text.find(std::string(":") + opening, place);
@@ -48,7 +49,7 @@ std::pair<size_t, size_t> span_from(const std::string& text, size_t place, char 
 
 extern "C" size_t LLVMFuzzerMutate(char* bytes, size_t size, size_t room);
 
-// Most changes of bytes end in the JSON parser, so most changes to a graph swap whole values.
+// The JSON parser rejects most changes of single bytes, so this mostly swaps whole JSON values.
 extern "C" size_t LLVMFuzzerCustomMutator(char* bytes, size_t size, size_t room, unsigned seed) {
   constexpr const char* kNumbers[] = {"0",  "1",  "2",  "3",  "5",          "8",
                                       "13", "-1", "-2", "65", "4294967296", "9223372036854775807"};

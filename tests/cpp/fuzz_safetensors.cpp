@@ -1,4 +1,4 @@
-// Any bytes load, and then survive a round trip, or give a tenon::Error.
+// Any bytes must either load and then survive a round trip, or throw tenon::Error.
 #include <tenon/tenon.h>
 
 #include "fuzz_file.h"

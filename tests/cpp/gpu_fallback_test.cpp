@@ -11,7 +11,7 @@
 
 namespace {
 
-// The products for which cuBLASLt is to find no algorithm.
+// This says for which GEMMs cuBLASLt is made to find no algorithm.
 enum class Refused { kNothing, kEpilogues, kSixteenBits, kEverything };
 thread_local Refused refused = Refused::kNothing;
 thread_local int refusals = 0;
@@ -45,7 +45,8 @@ extern "C" cublasStatus_t __wrap_cublasLtMatmulAlgoGetHeuristic(
                                                  results, found);
   }
   *found = 0;
-  return ++refusals % 2 == 0 ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;  // Both occur.
+  // The real heuristic reports a refusal in both of these ways.
+  return ++refusals % 2 == 0 ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
 namespace tenon::test {
@@ -67,7 +68,7 @@ class Fallbacks : public testing::Test {
     }).join();
   }
 
-  // Sums of products of these are exact in every floating dtype.
+  // Returns integers so small that sums of their products are exact in every floating dtype.
   static Tensor small_integers(IntArrayRef sizes) { return randint(-2, 3, sizes).to(kDouble); }
 
   static void expect_right_products(ScalarType dtype) {
@@ -105,7 +106,7 @@ TEST_F(Fallbacks, AProductWithNoAlgorithmAtAllIsNamed) {
   });
 }
 
-// Runs operators, a graph and the allocator, and exits with whether all was right.
+// Runs operators, a graph and the allocator. The exit status says whether all results were right.
 void exit_with_result_on_an_older_system() {
   auto& described = const_cast<cuda::DeviceProperties&>(cuda::properties());
   described.has_memory_pools = false;

@@ -13,7 +13,7 @@ class GpuFaults : public testing::Test {
   void SetUp() override { SKIP_WITHOUT_GPU(); }
 };
 
-// A captured lookup in a table of four elements.
+// Holds a CUDA graph that looks an index up in a table of four elements.
 class Lookup {
  public:
   Lookup() {

@@ -1,5 +1,5 @@
-// Past 2^31 elements. Each input repeats a small block, so each part of a result must be the
-// block's.
+// Tensors of more than 2^31 elements. Each input repeats a small block, so each part of a result
+// must equal the result for that block.
 #include "support.h"
 
 namespace tenon::test {
@@ -22,7 +22,8 @@ class Large : public OnEachDevice {
         .contiguous(block.suggest_memory_format());
   }
 
-  // `work` treats the slices of `dim` alike. It is given the input, and how often that repeats.
+  // `work` must treat all slices along `dim` alike. It receives the input, and the number of blocks
+  // in that input.
   static void check(const Tensor& block, int64_t dim,
                     const std::function<Tensor(const Tensor&, int64_t)>& work) {
     const int64_t times = kPast / block.numel() + 1;

@@ -22,7 +22,7 @@ std::string out_of_memory(const std::function<void()>& work) {
 }
 
 void exhaust_the_host() {
-  ones(1 << 20).sum();  // Starts the threads, whose stacks count too.
+  ones(1 << 20).sum();  // This starts the threads, whose stacks count against the limit too.
   const rlim_t limit = process_bytes("VmSize") + 600 * kMegabyte;
   const rlimit limits{limit, limit};
   setrlimit(RLIMIT_AS, &limits);
@@ -58,7 +58,7 @@ TEST(Memory, DISABLED_AFullGpuGivesBackItsCacheAndRecovers) {
     });
   EXPECT_THAT(message, testing::ContainsRegex(
                            "could not allocate 4194304 bytes; tensors hold [0-9]+ bytes"));
-  held.clear();  // The pool keeps it all, while the vendors' libraries have yet to start.
+  held.clear();  // The pool keeps all that memory, and the vendors' libraries have yet to allocate.
   const Tensor x = ones({1, 8, 8, 8}, kCUDA);
   for (const auto& work : std::initializer_list<std::function<Tensor()>>{
            [&] {

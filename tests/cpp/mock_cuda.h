@@ -10,26 +10,27 @@
 
 namespace tenon::test::mock {
 
-/// The devices. All are H100s but for what their names say.
+/// These are the devices. Each is an H100, except for what its name says.
 enum Gpu : int8_t { kFirst, kSecond, kThird, kNoPoolsOrPeers, kPascal, kCount };
 
 inline constexpr int kDriverVersion = 13000;
 inline constexpr int kSharedBytesPerBlock = 227 << 10;
 
 struct Machine {
-  size_t static_shared_bytes = 0;  ///< Of every kernel.
+  size_t static_shared_bytes = 0;  ///< Every kernel reports this much.
   bool external_stream_is_capturing = false;
 
-  std::set<int> contexts;  ///< The devices on which a context has been created.
-  std::set<std::pair<int, int>> peer_access, pool_access;  ///< The device that may reach another.
+  std::set<int> contexts;  ///< A context has been created on these devices.
+  /// Each pair is a device, and another whose memory it may access.
+  std::set<std::pair<int, int>> peer_access, pool_access;
   int device_waits = 0, stream_waits = 0, dependent_launches = 0, plain_launches = 0;
   std::set<void*> allocations;
-  std::vector<void*> recorded_streams;  ///< Those on which an event has been recorded.
+  std::vector<void*> recorded_streams;  ///< An event has been recorded on these streams.
 };
 
 Machine& machine();
 
-/// A cudaStream_t, as another library would create it.
+/// Returns a cudaStream_t, as another library would create it.
 void* new_stream(int device);
 
 }  // namespace tenon::test::mock

@@ -9,7 +9,7 @@
 namespace tenon::test {
 namespace {
 
-// A size of -1 is the batch.
+// A size of -1 stands for the dynamic batch size.
 std::string metadata(IntArrayRef sizes) {
   std::vector<std::string> dims(sizes.size()), strides(sizes.size());
   int64_t stride = 1;

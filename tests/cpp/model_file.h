@@ -8,15 +8,16 @@
 
 namespace tenon::test {
 
-/// By their names under the archive's root.
+/// Writes an archive. `entries` maps each file's name under the archive's root to its contents.
 void write_archive(const std::string& path, const std::map<std::string, std::string>& entries);
 
-/// A convolution, a ReLU, a mean, a linear layer and a layer norm, for [any, 4, 8, 8].
+/// This model is a convolution, a ReLU, a mean, a linear layer and a layer norm. Its input is
+/// [batch, 4, 8, 8].
 class SmallModel {
  public:
   SmallModel();
   Program load(const ProgramOptions& options) const;
-  /// Operator by operator, on the CPU.
+  /// Computes the expected result on the CPU, one operator at a time.
   Tensor operator()(const Tensor& x) const;
 
  private:

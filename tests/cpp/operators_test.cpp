@@ -97,7 +97,7 @@ TEST_P(Operators, ASeedGivesTheSameNumbersOnEveryDevice) {
   EXPECT_FALSE(rand(1001, here()).cpu().equal(expected));
 }
 
-// The first known answer of the Random123 library: a zero key and counter give the words
+// This is the first known answer of the Random123 library. A zero key and counter give the words
 // 6627e8d5 e169c58d bc57ac4c 9b00dbd8, whose upper 24 bits make a float.
 TEST_P(Operators, TheGeneratorIsPhilox) {
   const Tensor drawn = rand(4, Generator(0), here());

@@ -59,7 +59,8 @@ RandomArguments::RandomArguments(std::string_view schema, uint64_t seed, Device 
 
 int64_t RandomArguments::integer(const std::string& name) {
   if (below(16) == 0) {
-    // Without a limit on memory, such sizes would be computed.
+    // Only the CPU's memory limit refuses these sizes. Elsewhere the call would really compute
+    // them.
     if (device_.is_cpu() && !kEmulated && below(3) == 0)
       return one_of<int64_t>({INT32_MAX, (1LL << 32) + 1, -(1LL << 31)});
     return one_of<int64_t>(
@@ -177,7 +178,8 @@ void RandomArguments::repair(const std::string& error) {
   if (!followed) wrong = argument(parameters_[which]);
 }
 
-// One argument, or else one size or dtype wherever it stands, and every layout and filling.
+// Varies a call that succeeded. It either redraws one argument, or changes one size and perhaps the
+// floating dtype in all the tensors, and redraws their layouts.
 void RandomArguments::vary() {
   arguments_ = successes_[below(successes_.size())];
   repairs_left_ = 2;
@@ -214,7 +216,7 @@ void RandomArguments::advance(const std::string& error) {
 
 Tensor RandomArguments::make(const Recipe& recipe) const {
   std::vector<int64_t> sizes = recipe.sizes, order(sizes.size()), strides(sizes.size());
-  std::iota(order.rbegin(), order.rend(), 0);  // From the fastest.
+  std::iota(order.rbegin(), order.rend(), 0);  // The fastest dimension comes first.
   if (recipe.layout == kReversed) std::ranges::reverse(order);
   if (recipe.layout == kChannelsLast && order.size() > 2)
     std::rotate(order.begin(), order.end() - 2, order.end() - 1);

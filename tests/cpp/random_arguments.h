@@ -12,9 +12,10 @@ class RandomArguments {
  public:
   RandomArguments(std::string_view schema, uint64_t seed, Device device);
 
-  /// Moves on to the next call. `error` is the last one's, or empty if it gave a result.
+  /// Moves on to the next call. `error` is the last call's message, or empty if that call
+  /// succeeded.
   void advance(const std::string& error);
-  /// Fresh tensors each time, with the same elements.
+  /// Returns the arguments. Each call makes new tensors with the same elements.
   Keywords make() const;
   std::string describe() const;
 
@@ -54,7 +55,7 @@ class RandomArguments {
   std::mt19937_64 chance_;
   Device device_;
   std::vector<Parameter> parameters_;
-  Recipe theme_;  ///< What most of a call's tensors are like.
+  Recipe theme_;  ///< Most of a call's tensors follow this recipe.
   std::vector<Argument> arguments_;
   std::vector<std::vector<Argument>> successes_;
   int repairs_left_ = 0;

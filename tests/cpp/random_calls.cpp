@@ -17,7 +17,7 @@ namespace tenon::test {
 namespace {
 
 constexpr int kMostJobs = 64;
-constexpr unsigned kPatience = 120;  // Seconds for one call.
+constexpr unsigned kPatience = 120;  // One call may take this many seconds.
 
 struct Options {
   int64_t calls = 50'000;
@@ -39,7 +39,7 @@ void touch(const Value& value) {
     (tensor->scalar_type() == kBool ? tensor->view(kByte) : *tensor).clone();
 }
 
-// Empty after a result.
+// Makes the call, and returns its error message, which is empty if it succeeded.
 std::string attempt(std::string_view name, const Keywords& arguments, Device device) {
   std::string message;
   try {
@@ -61,7 +61,7 @@ std::string attempt(std::string_view name, const Keywords& arguments, Device dev
 [[noreturn]] void work(const Options& options, const std::vector<OperatorInfo>& chosen,
                        Shared& shared, int job) {
   const Device device(options.device);
-  // So that a size of 2^31 is refused at once.
+  // A limit on memory makes a size of 2^31 fail at once.
   const rlim_t limit = process_bytes("VmData") + (rlim_t{3} << 29);
   const rlimit memory{limit, limit};
   if (device.is_cpu()) setrlimit(RLIMIT_DATA, &memory);
@@ -112,7 +112,7 @@ int run(const Options& options) {
   std::cout << shared.calls << " calls gave " << shared.results << " results, from "
             << shared.operators_with_results << " of " << chosen.size() << " overloads, and "
             << failures << " failures\n";
-  // Errors alone would show nothing about the kernels.
+  // Most operators must give some result, since errors alone would not exercise the kernels.
   return failures == 0 && 2 * shared.operators_with_results > chosen.size() ? 0 : 1;
 }
 

@@ -1,4 +1,4 @@
-// Files written by hand. tests/python exchanges files with the reference library.
+// Reading files that the tests spell out. tests/python exchanges files with the reference library.
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -10,7 +10,7 @@
 namespace tenon::test {
 namespace {
 
-const std::string kTwoFloats("\0\0\xc0\x3f\0\0\0\xc0", 8);  // 1.5 and -2.
+const std::string kTwoFloats("\0\0\xc0\x3f\0\0\0\xc0", 8);  // These are 1.5 and -2.
 
 class Safetensors : public OnEachDevice {
  protected:

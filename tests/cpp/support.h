@@ -27,7 +27,8 @@ inline Values values_of(const Tensor& tensor) {
   return {dense.data_ptr<double>(), dense.data_ptr<double>() + dense.numel()};
 }
 
-/// Whether each element's error is at most `tolerance` times the mean of its size and the largest.
+/// Whether each element's error is at most `tolerance` times the mean of two magnitudes, which are
+/// its own and the largest element's.
 inline bool is_near(const Tensor& actual, const Tensor& expected, double tolerance) {
   const Tensor exact = expected.to(kCPU, kDouble);
   const double largest = exact.abs().max().item<double>();
@@ -55,7 +56,7 @@ class OnEachDevice : public testing::TestWithParam<DeviceType> {
 
   static TensorOptions here(ScalarType dtype = kFloat) { return device(GetParam()).dtype(dtype); }
 
-  /// 0, 1, 2... in this shape.
+  /// Returns 0, 1, 2... in this shape.
   static Tensor counting(IntArrayRef sizes) {
     const Tensor result = empty(sizes, here());
     return result.copy_(arange(result.numel(), here()).view(sizes));

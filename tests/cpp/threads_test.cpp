@@ -24,7 +24,7 @@ class Concurrent : public OnEachDevice {
 
   static bool on_gpu() { return GetParam() == kCUDA; }
 
-  // Each on a stream of its own.
+  // Runs `work` in several threads at once. On a GPU, each thread has a stream of its own.
   static void in_threads(const std::function<void(int)>& work) {
     if (on_gpu()) cuda::synchronize();
     std::vector<std::jthread> threads;
@@ -102,7 +102,8 @@ TEST_P(Concurrent, ThreadsThatComeAndGoLeaveNothing) {
   const size_t resident = resident_bytes(), reserved = on_gpu() ? cuda::memory_reserved() : 0;
   rounds(40);
   EXPECT_LE(count("/proc/self/fd"), files);
-  EXPECT_LE(count("/proc/self/task"), threads + kThreads * get_num_threads());  // Pools end lazily.
+  // The threads of a pool may take a while to end.
+  EXPECT_LE(count("/proc/self/task"), threads + kThreads * get_num_threads());
   if (!kSanitized && !kEmulated) {
     EXPECT_LT(resident_bytes(), resident + (32 << 20));
   }

@@ -1,4 +1,4 @@
-// What needs a second GPU.
+// Tests that need a second GPU.
 #include <dlfcn.h>
 
 #include "model_file.h"

@@ -21,7 +21,7 @@ def run(*command, **variables):
 
 
 def failure(*command, **variables):
-    """The message of a command that must fail, on one line."""
+    """Runs a command that must fail, and returns its message as one line."""
     done = attempt(*command, **variables)
     assert done.returncode > 0, done.stdout + done.stderr
     return " ".join((done.stderr or done.stdout).split())

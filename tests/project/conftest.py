@@ -11,7 +11,7 @@ VARIANTS = os.environ.get("TENON_VARIANTS", "cpu").split()
 
 @pytest.fixture(scope="session")
 def prefixes(tmp_path_factory):
-    """Where each variant is installed."""
+    """Installs each variant, and returns their prefixes."""
     found = {variant: tmp_path_factory.mktemp(variant) for variant in VARIANTS}
     for variant, prefix in found.items():
         run("cmake", "--install", ROOT / "build" / variant, "--prefix", prefix)
@@ -32,7 +32,7 @@ def prefix(prefixes, variant):
 
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request, prefix, monkeypatch):
-    """Each device of each variant, which programs then load."""
+    """Returns each device for each variant, and makes programs load that variant's library."""
     if (
         request.param == "cuda"
         and not json.loads(run(prefix / "bin/tenon", "info", "--json"))["gpus"]

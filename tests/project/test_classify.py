@@ -8,7 +8,7 @@ from commands import failure, run
 from example_programs import build_example, load_comparison
 from huggingface_hub import hf_hub_download
 
-# Both are CC0: the coffee by Rachel Michetti, the cat by Stefan van der Walt.
+# Both photographs are CC0. The coffee is by Rachel Michetti, and the cat by Stefan van der Walt.
 PHOTOGRAPHS = {"coffee.png": "espresso", "chelsea.png": "cat"}
 FOLDER = Path(skimage.data.data_dir)
 

@@ -1,4 +1,7 @@
-"""A file past a limit is refused at once, in little memory. Below, costs are in proportion."""
+"""A file that exceeds a limit must be refused at once, in little memory.
+
+Below the limits, time and memory must grow only in proportion to the file.
+"""
 
 import json
 import os
@@ -13,7 +16,7 @@ COMMAND = ROOT / "build/cpu/bin/tenon"
 
 
 def measure_once(arguments, cap):
-    """The message, the processor's seconds, and the peak bytes."""
+    """Runs the command, and returns its message, its CPU seconds and its peak bytes."""
     limit = cap and (lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)))
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
     command = ["/usr/bin/time", "-f", "%U %S %M", COMMAND, *arguments]
@@ -26,7 +29,7 @@ def measure_once(arguments, cap):
 
 
 def measure(*arguments, cap=None):
-    """The fastest of three, as other work on the machine can double a time."""
+    """Returns the fastest of three runs, as other work on the machine can double a time."""
     return min((measure_once(arguments, cap) for _ in range(3)), key=lambda result: result[1])
 
 
@@ -72,7 +75,7 @@ def graph(nodes, inputs=(), spec=None, sizes=(4,)):
 
 
 def chain(length):
-    """Each step is a region of its own, and is read again much later."""
+    """Builds a graph in which each step is a region of its own, and is read again much later."""
     nodes = []
     for i in range(length):
         nodes.append(node("mul.Tensor", f"a{i}", self=named(f"v{i}"), other=named(f"v{i // 2}")))

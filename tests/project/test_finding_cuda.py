@@ -49,7 +49,7 @@ def configure(folder, body, languages, options):
 
 @pytest.fixture
 def search(tmp_path, monkeypatch):
-    """The command, on a machine whose root folder is `tmp_path`."""
+    """Returns a maker of CMake commands that search a machine whose root folder is `tmp_path`."""
     for name in ("CUDNN_ROOT", "CONDA_PREFIX", "CMAKE_PREFIX_PATH"):
         monkeypatch.delenv(name, raising=False)
     machine = {

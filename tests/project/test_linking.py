@@ -31,7 +31,7 @@ def moved(prefix, tmp_path):
 
 
 def test_the_exported_symbols_are_the_listed_ones(prefixes):
-    """After adding to the API, run scripts/list-symbols. A line may never go."""
+    """After adding to the API, run scripts/list-symbols. No line may ever be removed."""
     listed = (ROOT / "cmake/exported-symbols.txt").read_text()
     assert run(ROOT / "scripts/list-symbols", library_in(prefixes["cpu"]).parent) == listed
     assert "[libtenon.so.0]" in run("readelf", "-d", library_in(prefixes["cpu"]))
@@ -85,7 +85,7 @@ int main() {
 
 
 def test_beside_libtorch(prefixes, source, tmp_path):
-    """Each has a oneDNN. The two export some of the same names, and the first loaded wins."""
+    """Both libraries bring a oneDNN. The two export some equal names, and the first loaded wins."""
     source.write_text(BESIDE_LIBTORCH)
     prefix, app = prefixes["cpu"], tmp_path / "app"
     roots = [(prefix, library_in(prefix).parent), (TORCH, TORCH / "lib")]

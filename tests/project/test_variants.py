@@ -57,7 +57,7 @@ def test_each_needs_only_its_own_back_ends(prefix, variant):
     needed = " ".join(re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", library_in(prefix))))
     assert bool(re.search("cuda|cublas|nvrtc", needed)) == (variant != "cpu")
     assert ("cudnn" in needed) == (variant == "cudnn")
-    assert "libcuda.so" not in needed  # Or it could not start without a driver.
+    assert "libcuda.so" not in needed  # Otherwise it could not start without a driver.
 
 
 def test_the_library_is_small(prefix, tmp_path):

@@ -11,7 +11,7 @@ from bridge import FLOATS
 from entries import ROOT
 from runner import LAYOUTS, Runner
 
-# Now, because importing OpInfo locks these flags.
+# This must come first, because importing OpInfo locks these flags.
 torch.backends.cudnn.allow_tf32 = False
 
 # Highway numbers its targets by bits, the best first.
@@ -53,7 +53,7 @@ def pytest_configure(config):
     tenon.global_context().onednn_enabled = not config.getoption("--no-onednn")
 
 
-@pytest.hookimpl(tryfirst=True)  # Before -m selects.
+@pytest.hookimpl(tryfirst=True)  # This must run before -m selects tests by marker.
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("cudnn"):
@@ -90,13 +90,13 @@ def pytest_terminal_summary(terminalreporter, config):
 
 @pytest.fixture(scope="session")
 def seed(pytestconfig):
-    """An integer that changes with each commit."""
+    """Returns an integer that changes with each commit."""
     return pytestconfig.option.seed
 
 
 @pytest.fixture
 def chance(request, seed):
-    """The generator that picks this test's slice of OpInfo, or None with --all."""
+    """Returns the generator that picks this test's slice of OpInfo, or None with --all."""
     return None if request.config.option.all else random.Random(f"{seed} {request.node.name}")
 
 

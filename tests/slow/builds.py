@@ -6,7 +6,7 @@ from commands import ROOT, run
 
 
 def build(name, *options, preset="cpu", targets=("all",)):
-    """Any warning fails it."""
+    """Configures and builds a folder under build/. Any warning fails the test."""
     folder = ROOT / "build" / name
     run(
         "cmake", "--preset", preset, "-B", folder, f"-DPython_EXECUTABLE={sys.executable}", *options

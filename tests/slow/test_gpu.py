@@ -1,4 +1,4 @@
-"""What takes a whole GPU, or NVIDIA's sanitizer."""
+"""Tests that need a whole GPU, or NVIDIA's sanitizer."""
 
 import json
 
@@ -26,7 +26,7 @@ def test_under_compute_sanitizer(programs, tool):
     if tool == "racecheck":
         sanitizer += ["--kernel-name", "kns=tenon"]  # The vendors' products would take hours.
         left_out += ":*OneProgram*"  # It loses track of graphs that threads record at once.
-    # Apart, as after all the others racecheck takes minutes over its thousands of waits.
+    # One test runs apart, since after all the others racecheck takes minutes over its many waits.
     for chosen in (f"-{left_out}:*SharedWeights*", "*SharedWeights*/cuda"):
         run(*sanitizer, programs / "tenon-tests", f"--gtest_filter={chosen}")
 

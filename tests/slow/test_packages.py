@@ -115,18 +115,20 @@ add_subdirectory(plugin)
     assert_no_warnings(output)
     [command] = [line for line in output.splitlines() if line.endswith("classify/resnet.cpp")]
     assert not {"-Wextra", "-fopenmp", "-O3"} & set(command.split()) and "cuda" not in command
-    assert "-O3" in output  # Though the dependent chose no build type.
+    assert "-O3" in output  # Tenon is optimised though the dependent chose no build type.
     assert_classifies(folder / "classify/classify")
     assert "1.7081" in run(folder / "plugin/direct")
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_pip(source, tmp_path, monkeypatch):
-    monkeypatch.setenv("CXX", "c++")  # As in the other builds, so that ccache serves this one.
+    # The other builds use this name, so ccache serves this one too.
+    monkeypatch.setenv("CXX", "c++")
     monkeypatch.delenv("PYTHONPATH")
     wanted = f"git+{URL}"
     if source == "wheel":
-        run(sys.executable, "-I", "-m", "build", "--outdir", tmp_path, ROOT)  # By way of an sdist.
+        # This builds an sdist, and then the wheel from that.
+        run(sys.executable, "-I", "-m", "build", "--outdir", tmp_path, ROOT)
         wanted = next(tmp_path.glob("*.whl"))
     programs = tmp_path / "venv/bin"
     run(sys.executable, "-m", "venv", programs.parent)

@@ -1,4 +1,4 @@
-"""Another processor, and the oldest toolkit."""
+"""Builds for another processor, and with the oldest supported CUDA toolkit."""
 
 import shutil
 

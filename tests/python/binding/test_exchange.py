@@ -33,7 +33,7 @@ def unversioned(array):
 
 
 def versioned_header(capsule):
-    """The words of the major and minor version, the context, the deleter and the flags."""
+    """Returns the capsule's first four words: its version, context, deleter and flags."""
     pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )
@@ -122,7 +122,10 @@ def test_read_only_arrays_are_read_and_stay_read_only(array):
 
 
 def simple_arguments(schema, dtype, targets):
-    """Plain values for a schema's required arguments. `targets` gets the arrays that it writes."""
+    """Returns plain values for a schema's required arguments.
+
+    `targets(array)` makes the tensor for each argument that the operator writes.
+    """
     simple = {"Scalar": 2, "int": 1, "SymInt": 1, "float": 0.5, "bool": True}
     arguments = {}
     for kind, name in re.findall(r"([^ ,*]+) (\w+)(?:,|$)", schema[schema.index("(") + 1 :]):

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.gpu
 
 SIZE = 1 << 20
 ROUNDS = range(1, 6)
-CYCLES = 200_000_000  # About 0.1 s.
+CYCLES = 200_000_000  # This takes about 0.1 s.
 
 
 class PyTorch:
@@ -63,7 +63,7 @@ def library(request):
 
 
 def delay_tenon():
-    """Tenon works on the default stream."""
+    """Makes the default stream, which Tenon works on, slow."""
     with torch.cuda.stream(torch.cuda.default_stream()):
         torch.cuda._sleep(CYCLES)
 
@@ -78,7 +78,7 @@ def double(tmp_path):
 
 
 def is_all(array, value):
-    """Another library's array is read on that library's current stream."""
+    """Whether every element is `value`. Another library reads its array on its current stream."""
     return bool(
         ((numpy.asarray(array) if isinstance(array, tenon.Tensor) else array) == value).all()
     )

@@ -28,7 +28,7 @@ def test_entry(name, device, chance):
         if dtype == dtypes[0]:
             run_samples(entry, copy.deepcopy(spread(samples)), first)  # A call may write to them.
         samples = sliced(samples, SLICE_SAMPLES, chance)
-        # What the as_strided family reads depends on the storage.
+        # These are left out, because what the as_strided family reads depends on the storage.
         if not name.startswith("as_strided"):
             run_samples(entry, [sample.noncontiguous() for sample in samples], plain)
         run_samples(entry, samples, probing if dtype == dtypes[0] else plain)

@@ -31,7 +31,7 @@ class Caller:
         self.device = device
 
     def __call__(self, name, *args, **kwargs):
-        """Returns PyTorch's results."""
+        """Checks one call, and returns PyTorch's results."""
         if self.device != "cpu":
             self.alone(name, *args, **kwargs)
             return torch_operator(name)(*args, **kwargs)
@@ -42,7 +42,7 @@ class Caller:
         return results
 
     def alone(self, name, *args, **kwargs):
-        """Returns Tenon's results, or zeros for those on the meta device."""
+        """Checks one call without PyTorch. Returns its results, with zeros for meta tensors."""
         given = by_name(name, args, kwargs)
         if self.device != "cpu":  # A trial leaves Tenon's own tensors where they are.
             given |= {key: Copier()(given[key]) for key in ON_THE_HOST.intersection(given)}

@@ -14,7 +14,8 @@ from bridge import torch_operator
 
 SCHEMAS = {name: torch._C.parse_schema(f"aten::{text}") for name, text in tenon.schemas().items()}
 NOT_IN_ATEN = {"normalize"}  # PyTorch has it as torch.nn.functional.normalize.
-# Arguments for named and quantised tensors, storages and other things that Tenon does not have.
+# This matches arguments for named and quantised tensors, storages and other things that Tenon does
+# not have.
 OTHER_KINDS = re.compile(r"Dimname|Storage|Stream|ConstQuantizerPtr|q_descale")
 
 

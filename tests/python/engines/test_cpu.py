@@ -36,8 +36,8 @@ SIGNED = torch.cat([-WIDE, WIDE, torch.linspace(-30, 30, 200001)])
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_error_bounds(name, x, bound):
-    """In units of 2^-23 of the result. docs/architecture.md states them."""
-    x = x.sort().values  # So that whole vectors are in each function's fast range.
+    """The bounds, which docs/architecture.md states, are in units of 2^-23 of the result."""
+    x = x.sort().values  # Sorting puts whole vectors into each function's fast range.
     exact = getattr(torch, name)(x.double())
     assert ((plain(name, x) - exact).abs() <= bound * 2**-23 * exact.abs()).all()
 
@@ -127,7 +127,7 @@ def test_pooling_and_reductions_by_vectors():
     [("linear", ([16, 576], [1536, 576])), ("conv2d", ([1, 64, 56, 56], [64, 64, 1, 1]))],
 )
 def test_onednn_does_not_stall_on_bfloat16(name, shapes):
-    """Its own casts make these ten to a hundred times slower on a CPU that lacks bfloat16."""
+    """On a CPU without bfloat16, oneDNN's own casts would make these 10 to 100 times slower."""
     context, threads = tenon.global_context(), tenon.get_num_threads()
     arguments = plain.copy([torch.randn(shape).bfloat16() for shape in shapes])
     enabled, seconds = context.onednn_enabled, {}

@@ -1,4 +1,4 @@
-"""With the switch on, an operator gives the same bits on every run, or says why it cannot."""
+"""In deterministic mode, an operator gives the same bits on every run, or says why it cannot."""
 
 import tenon
 import torch
@@ -7,7 +7,7 @@ from tenon import ops
 
 
 def calls(device):
-    """Many elements meet at each place, so that any freedom of order shows."""
+    """Gives calls that combine many elements into each result, so that a change of order shows."""
 
     def ours(tensor):
         return ops._to_copy.default(tenon.from_dlpack(tensor), device=device)

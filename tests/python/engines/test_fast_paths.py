@@ -1,4 +1,4 @@
-"""Sizes on either side of the kernels' choices: ragged packs, streamed rows, tiles and padding."""
+"""Sizes on either side of the thresholds at which kernels choose their fast paths."""
 
 from math import inf, nan
 

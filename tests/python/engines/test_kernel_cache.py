@@ -1,4 +1,4 @@
-"""Sizes are arguments, so new ones seldom compile."""
+"""Kernels take their sizes as arguments, so a new size seldom compiles a new kernel."""
 
 import os
 import subprocess

@@ -12,7 +12,8 @@ SDPA = "scaled_dot_product_attention"
 EFFICIENT = "_scaled_dot_product_efficient_attention"
 CUDNN = "_scaled_dot_product_cudnn_attention"
 HALVES = [torch.float16, torch.bfloat16]
-# Batch, heads, heads of the keys, queries, keys, and the sizes of a key and of a value.
+# Each lists the batch, the heads, the key heads, the queries, the keys, and the sizes of a key and
+# of a value.
 SHAPES = [
     (2, 4, 4, 70, 70, 64, 64),
     (1, 6, 2, 33, 200, 40, 24),
@@ -28,7 +29,7 @@ class Problem:
     def __init__(self, shape, dtype, masking="none"):
         batch, heads, shared, queries, keys, size, value_size = shape
 
-        def draw(*sizes):  # With the heads interleaved, as a projection leaves them.
+        def draw(*sizes):  # The heads are interleaved, as a projection leaves them.
             return torch.randn(batch, sizes[1], sizes[0], sizes[2]).to(dtype).transpose(1, 2)
 
         self.inputs = (
@@ -48,7 +49,7 @@ class Problem:
             self.mask = torch.randn(1, heads, queries, keys).to(dtype)
 
     def exact(self, scale=None, factors=1):
-        """The output, then the gradients for the inputs and for an additive mask."""
+        """Returns the output, and then the gradients for the inputs and for an additive mask."""
         wide = [tensor.double().requires_grad_() for tensor in self.inputs]
         query, key, value = (t.repeat_interleave(wide[0].size(1) // t.size(1), 1) for t in wide)
         scores = query @ key.mT * (scale or query.size(3) ** -0.5)
@@ -79,7 +80,7 @@ class Problem:
 def check(actual, expected):
     assert len(actual) >= 4
     for ours, theirs in zip(actual, expected, strict=False):
-        # With one visible key the scores' gradient is 0: two terms as large as the values' cancel.
+        # With one visible key, the scores' gradient is 0, because two large terms cancel.
         cancelled = not theirs.any()
         assert_close(ours, theirs, terms=largest_magnitude([expected[3]]) if cancelled else 0)
 
@@ -136,7 +137,7 @@ def test_the_other_forms(device):
 
 
 def check_dropout(run, form, dtype):
-    """With the identity for values, the output shows which weights were dropped."""
+    """The values are the identity matrix, so the output shows which weights were dropped."""
     problem = Problem((2, 2, 2, 160, 128, 128, 128), dtype)
     query, key, value = problem.inputs
     problem.inputs = query * 0, key, torch.eye(128, dtype=dtype).expand_as(value).contiguous()

@@ -5,7 +5,7 @@ import tenon
 import torch
 from bridge import widened
 
-# The input's shape, the weight's, and the stride, padding, dilation and groups.
+# Each case lists the input's shape, the weight's, and the stride, padding, dilation and groups.
 CASES = {
     "stem": ([2, 3, 33, 31], [16, 3, 7, 7], 2, 3, 1, 1),
     "3x3": ([2, 32, 14, 15], [24, 32, 3, 3], 1, 1, 1, 1),

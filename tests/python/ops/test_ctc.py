@@ -23,7 +23,8 @@ def exact(log_probs, targets, frames, lengths, zero_infinity):
     return losses.detach(), torch.autograd.grad(losses.sum(), wide)[0]
 
 
-# The frames and the labels of each sample. The last sample's labels are all the same.
+# Each case lists the samples' input lengths and target lengths. The last sample's labels are all
+# the same.
 CASES = {
     "even": ([12, 12, 12], [4, 5, 3]),
     "ragged": ([9, 12, 1, 7], [3, 0, 1, 4]),

@@ -10,7 +10,7 @@ from entries import OVERLOADS
 from opinfo import ENTRIES, dtypes_of, sliced, sliced_dtypes, spread
 from shadow import EvidenceShadow, Shadow
 
-# An entry, and the backward operator that its gradient must reach.
+# This maps an OpInfo entry to the backward operator that its gradient must call.
 REACHES = {
     **{name: f"{name}_backward" for name in ("sigmoid", "tanh", "logit", "native_layer_norm")},
     "softmax": "_softmax_backward_data",
@@ -98,7 +98,7 @@ def test_entry(name, device, chance):
 
 
 def autograd(function, inputs, gradient):
-    """PyTorch's gradients, in float64."""
+    """Returns PyTorch's gradients, computed in float64."""
     wide = [tensor.double().requires_grad_() for tensor in inputs]
     return torch.autograd.grad(function(*wide), wide, gradient.double())
 
@@ -147,7 +147,7 @@ def test_rms_norm(run, dtype):
     ],
 )
 def test_resizing_gradients_are_the_transposes(run, name, aligned, size):
-    """<f(x), g> is <x, f'(g)>, for every x and g."""
+    """The gradient f' of a linear f is its adjoint, so <f(x), g> equals <x, f'(g)>."""
     x, gradient = torch.randn(2, 3, 23, 11).double(), torch.randn(2, 3, *size).double()
     forward = run(name, x, size, aligned) * gradient
     backward = run(f"{name}_backward", gradient, size, x.shape, aligned) * x

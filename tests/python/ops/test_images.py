@@ -9,7 +9,8 @@ aten = torch.ops.aten
 
 def sampling(dtype, rank):
     x = torch.randn(2, 8, *[5, 6, 7][-rank:]).to(dtype)
-    # Off the pixels' centres and edges, where a float32 coordinate may fall on either side.
+    # The points avoid the pixels' centres and edges, where a float32 coordinate may fall on either
+    # side.
     grid = torch.randint(-20, 20, [2, *[3, 9, 4][-rank:], rank]).mul(2).add(1).div(32).to(dtype)
     return x, grid, torch.randn(2, 8, *grid.shape[1:-1]).to(dtype)
 

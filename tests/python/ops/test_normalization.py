@@ -11,7 +11,7 @@ EPS = 1e-5
 
 
 def batch(shape, dtype):
-    """An input, a gradient, and a weight, a bias, a mean and a variance in the compute dtype."""
+    """Returns an input and a gradient, and four parameters and statistics in the compute dtype."""
     x, grad = (torch.randn(2, *shape) + 0.5).to(dtype)
     return (
         x,

@@ -16,7 +16,7 @@ def run(device):
 
 
 def assert_follows(samples, distribution):
-    """At fixed quantiles. Rounding to bfloat16 moves one by up to 0.002."""
+    """Compares at fixed quantiles. Rounding to bfloat16 moves a quantile by up to 0.002."""
     shares = torch.linspace(0.05, 0.95, 19, dtype=torch.float64)
     below = (samples.double().flatten()[:, None] <= distribution.icdf(shares)).double().mean(0)
     assert (below - shares).abs().max() < 0.008

@@ -69,7 +69,7 @@ class Network:
         return [to_torch(result) for result in results]
 
     def cudnn(self, run, gradients, dropout=0.0, state=None):
-        """The results, then the gradients for the input, the states and the weights."""
+        """Returns the results, and then the gradients for the input, the states and the weights."""
         input, (hx, *cx), weights = run.copy([self.input, self.states, self.weights])
         cx, per_unit = cx[0] if cx else None, len(weights) // hx.shape[0]
         sizes = [] if self.batch_sizes is None else self.batch_sizes.tolist()

@@ -10,11 +10,11 @@ _CONSTANTS = DTYPES | {getattr(torch, name): getattr(tenon, name) for name in _F
 
 
 class Foreign(Exception):
-    """An argument of a kind that Tenon does not have: complex, sparse and so on."""
+    """Marks an argument of a kind that Tenon does not have, such as a complex or sparse tensor."""
 
 
 def operator(name):
-    """The function for "add.Tensor" or "relu"."""
+    """Returns Tenon's function for a name such as "add.Tensor" or "relu"."""
     stem, _, overload = name.partition(".")
     return getattr(getattr(tenon.ops, stem), overload or "default")
 
@@ -68,7 +68,7 @@ class Copier:
 
 
 def to_torch(tensor):
-    """On the CPU. It needs no GPU support in PyTorch."""
+    """Returns the tensor on the CPU, so that PyTorch needs no GPU support."""
     return torch.from_dlpack(tenon.ops.to.dtype_layout(tensor, device="cpu"))
 
 
@@ -81,7 +81,7 @@ def leaves(value):
 
 
 def widened(value):
-    """On the CPU, with floats in float64."""
+    """Returns the value with its tensors on the CPU, and its floating tensors in float64."""
     if isinstance(value, list | tuple):
         return [widened(item) for item in value]
     if isinstance(value, dict):
@@ -94,12 +94,12 @@ def widened(value):
 
 
 def computed_in(dtype):
-    """The dtype of the arithmetic on a floating dtype, and of the statistics that a GPU saves."""
+    """Returns the compute dtype of a floating dtype, which a GPU's saved statistics have too."""
     return torch.promote_types(dtype, torch.float32)
 
 
 def described(value):
-    """For messages."""
+    """Returns a short text about the value, for a failure's message."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(described, value))}]"
     if isinstance(value, dict):

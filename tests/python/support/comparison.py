@@ -3,8 +3,8 @@
 import torch
 from bridge import DTYPES
 
-# Two units in the last place for the 16-bit floats, which compute in float32 and round once. The
-# wider ones leave room for sums taken in another order.
+# The 16-bit floats compute in float32 and round once, so they get two units in the last place. The
+# wider ones leave room for sums that are taken in another order.
 TOLERANCES = {
     torch.float16: 2e-3,
     torch.bfloat16: 1.6e-2,
@@ -59,7 +59,7 @@ def assert_close(actual, expected, **options):
 
 
 def significant_strides(shape, strides):
-    """The stride of a size-1 dimension, and those of an empty tensor, mean nothing."""
+    """Returns the strides that matter, leaving out size-1 dimensions and empty tensors."""
     return [
         stride for size, stride in zip(shape, strides, strict=True) if size > 1 and 0 not in shape
     ]

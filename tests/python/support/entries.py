@@ -14,7 +14,7 @@ OVERLOADS = {
 }
 PLAIN = {name: overload for name, overload in OVERLOADS.items() if overload.form is Form.PLAIN}
 
-# The aliases and the functional form of each entry, which take the same arguments.
+# This maps each entry to its aliases and its functional form, which take the same arguments.
 RELATIVES = defaultdict(list)
 for name, overload in PLAIN.items():
     if origin := overload.entry.alias_of or overload.entry.functional_of:

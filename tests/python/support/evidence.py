@@ -1,5 +1,6 @@
-"""What the conformance tests must show in every run: each overload, and each tag that says "may".
+"""Counts what the conformance tests must show in every run.
 
+They must call each overload, and show the behaviour of each tag that says what an operator may do.
 Only calls that no seed selects count, so a gap fails whatever the seed.
 """
 
@@ -27,7 +28,8 @@ def shown(name, tag):
 def wanted(name):
     """Returns the evidence that the entry of this overload needs."""
     entry = OVERLOADS[name].entry
-    tags = set() if needs_cudnn(name) else entry.tags & POSSIBILITIES  # Those run on meta tensors.
+    # The cuDNN operators run only on meta tensors here, which cannot show their tags.
+    tags = set() if needs_cudnn(name) else entry.tags & POSSIBILITIES
     forms = {reached(overload.schema.full_name) for overload in overloads(entry)}
     return forms | {shown(name, tag) for tag in tags}
 

@@ -36,7 +36,7 @@ def in_tenon(program, inputs):
 
 
 def error_of(actual, expected):
-    """Of the difference's norm over the result's."""
+    """Returns the norm of the difference divided by the norm of the expected result."""
     expected = torch.as_tensor(expected).double()
     assert actual.shape == expected.shape
     return float((actual.double() - expected).norm() / expected.norm().clamp(min=1e-30))
@@ -56,7 +56,7 @@ def varied(inputs, call):
 
 
 def assert_agrees(program, module, inputs, calls=3):
-    """On a GPU the second call captures a graph, and the third only replays it."""
+    """Compares several calls. On a GPU the second captures a graph, and the third replays it."""
     for call in range(calls):
         actual = in_tenon(program, varied(inputs, call))
         for ours, theirs in zip(actual, in_pytorch(module, varied(inputs, call)), strict=True):
@@ -69,14 +69,14 @@ def load(path, device="cpu", **options):
 
 
 def regions(program, *inputs):
-    """The operators of each region, without those that only make views."""
+    """Returns the operators of each region, without those that only make views."""
     views = {"reshape", "permute", "transpose.int", "narrow"}
     found = [" ".join(region.operators) for region in program.profile(*inputs)]
     return [names for names in found if names not in views]
 
 
 class Function(torch.nn.Module):
-    """`body(self, *inputs)` as a module with these layers, parameters and buffers."""
+    """Wraps `body(self, *inputs)` as a module with these layers, parameters and buffers."""
 
     def __init__(self, body, **parts):
         super().__init__()

@@ -19,7 +19,7 @@ MAY_REFUSE_STRIDES = {"view", "view_as", "_unsafe_view"}
 
 
 def check_cheap_facts(trial):
-    """Runs on every call, on either device."""
+    """Makes the checks that are cheap enough for every call, on either device."""
     return check_memory(trial) | check_meta(trial)
 
 

@@ -9,7 +9,7 @@ from bridge import leaves
 
 
 class Call:
-    """An ATen call, with its arguments as attributes."""
+    """Holds an ATen call, whose arguments can be looked up by name."""
 
     def __init__(self, name, schema, args, kwargs):
         self.name = name
@@ -31,7 +31,7 @@ class Call:
         return self.tensors[0].dtype if self.tensors else self["dtype"]
 
     def picked(self, indices):
-        """The elements of self that the indices along dim name."""
+        """Returns the elements of self at these indices along dim."""
         source = self["self"].cpu()
         if source.dim() == 0:
             return source.expand(indices.shape)
@@ -41,7 +41,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Difference:
-    operators: str  # A pattern for the whole of "name.overload".
+    operators: str  # This pattern must match the whole of "name.overload".
     aspect: str
     reason: str
     when: object = lambda call: True

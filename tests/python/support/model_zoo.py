@@ -14,7 +14,7 @@ from torch.nn import functional
 @dataclass
 class Model:
     build: Callable
-    inputs: Callable  # Of a batch size, and of a length if that can change.
+    inputs: Callable  # It takes a batch size, and a length if that can change.
     any_length: bool = False
 
 
@@ -129,7 +129,7 @@ MODELS = {
 
 @torch.no_grad()
 def build(name):
-    """With weights and statistics under which every layer shows in the result."""
+    """Builds a model with weights and statistics under which every layer affects the result."""
     model = MODELS[name]
     module = model.build()
     for parameter in module.parameters():

@@ -27,7 +27,7 @@ def sliced(items, count, chance):
 
 
 def sliced_dtypes(dtypes, count, chance):
-    """The first dtype is in every slice."""
+    """Returns a random slice of the dtypes that always includes the first."""
     return [dtypes[0], *sliced(dtypes[1:], count - 1, chance)]
 
 

@@ -9,7 +9,7 @@ from trial import Trial, tensors_in
 
 from codegen.model import Kind
 
-# These tensors scale or steer an operator. The tags speak of the others, its operands.
+# These tensors scale or steer an operator. The tags describe only the others, its operands.
 PARAMETERS = {"weight", "bias", "running_mean", "running_var", "grid", "noise"}
 STEP = 2.0**-30
 
@@ -62,7 +62,7 @@ def numbers_of(trial):
 
 
 def floating_results(trial, given):
-    """Returns them as one vector, or None if the operator refuses these arguments."""
+    """Returns the floating results as one vector, or None if the operator refuses the arguments."""
     other = Trial.attempt(trial.name, given)
     results = floats_in(other.outcome[: len(other.results)]) if other else []
     return torch.cat([result.double().flatten() for result in results]) if results else None
@@ -75,7 +75,7 @@ def probe_selects(trial):
     sources.append(torch.tensor([0, *numbers_of(trial)], dtype=torch.float64))
     for result in floats_in(trial.outcome):
         known = torch.cat([source.to(result.dtype).double().abs().flatten() for source in sources])
-        # NaN is no element of an empty tensor, but it is the median of one.
+        # The median of an empty tensor is NaN, although that is not among its elements.
         selected = torch.isin(result.double().abs(), known) | result.isnan()
         assert selected.all(), f"it is tagged selects, but it computes {result[~selected][0]}"
 

@@ -12,7 +12,7 @@ LAYOUTS = ["contiguous", "channels_last", "sliced"]
 
 
 def laid_out(value, layout):
-    """Tensors with the same values. A sliced one is strided, and starts one element in."""
+    """Returns the same values in this layout. A sliced tensor is strided, with an offset of 1."""
     if isinstance(value, list | tuple):
         return [laid_out(item, layout) for item in value]
     if not isinstance(value, torch.Tensor) or layout == "contiguous":

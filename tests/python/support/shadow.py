@@ -19,11 +19,11 @@ from trial import Trial, by_name
 
 
 class Missing(BaseException):
-    """Tenon lacks the operator. Not an Exception, so that no test of errors takes it for one."""
+    """Says that Tenon lacks the operator. It is no Exception, so no test of errors catches it."""
 
 
 class Mismatch(BaseException):
-    """The outcomes differ. Not an Exception, for the same reason."""
+    """Says that the outcomes differ. It is no Exception, so no test of errors catches it."""
 
 
 def name_of(function):
@@ -52,7 +52,7 @@ def examine(trial, compare, probes):
 
 
 class Comparison:
-    """One call. Tenon gets copies of the arguments, taken before PyTorch can change them."""
+    """Compares one call. Tenon gets copies of the arguments, taken before PyTorch changes them."""
 
     def __init__(self, function, args, kwargs, probes):
         self.function, self.args, self.kwargs, self.probes = function, args, kwargs, probes

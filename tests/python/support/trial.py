@@ -60,7 +60,7 @@ class Trial:
 
     @property
     def written(self):
-        """The names of the arguments that the operator declares that it may change."""
+        """Returns the names of the arguments that the operator declares that it may change."""
         names = [a.name for a in self.overload.schema.arguments if a.type.written]
         if "updates_running_stats" in self.overload.tags:
             names += ["running_mean", "running_var"]
@@ -74,7 +74,7 @@ class Trial:
 
     @functools.cached_property
     def outcome(self):
-        """The results and then the written arguments, with PyTorch's tensors for Tenon's."""
+        """Returns the results and then the written arguments, converted to PyTorch's tensors."""
         values = self.results
         if not self.overload.schema.returns_arguments:
             values = values + leaves([self.arguments[name] for name in self.written])
