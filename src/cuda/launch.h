@@ -11,6 +11,7 @@ namespace tenon::cuda {
 /// A template argument of a kernel: a dtype, a number, or the name of a type in its source.
 class TemplateArgument {
  public:
+  TemplateArgument() = default;
   TemplateArgument(ScalarType dtype) : kind_(kDtype), value_(static_cast<int64_t>(dtype)) {}
   TemplateArgument(int64_t number) : kind_(kNumber), value_(number) {}
   TemplateArgument(int number) : kind_(kNumber), value_(number) {}

@@ -1,4 +1,5 @@
 // Compiles every kernel and every formula with NVRTC, which needs no GPU.
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <map>
@@ -6,6 +7,7 @@
 
 #include "cuda/compiler.h"
 #include "native/cuda/pointwise.h"
+#include "native/engines/each.h"
 #include "native/formulas.h"
 #include "native/portable/attention.h"
 #include "native/portable/ctc.h"
@@ -47,25 +49,51 @@ struct Instance {
 };
 using Instances = std::map<std::string, std::vector<Instance>>;
 
+template <class Kernel>
+void add_variant(Instances& instances, typename Kernel::Variant variant) {
+  instances[Kernel::kName].push_back(
+      {fmt::format("each<{}, {{0}}, {}>", Kernel::kName, fmt::join(fields_of(variant), ", ")),
+       Kernel::kDtypes});
+}
+
+template <class Kernel>
+void add_kernel(Instances& instances) {
+  if constexpr (HasVariants<Kernel>) {
+    for (const auto variant : Kernel::kVariants) add_variant<Kernel>(instances, variant);
+  } else {
+    instances[Kernel::kName] = {{fmt::format("each<{}, {{0}}>", Kernel::kName), Kernel::kDtypes}};
+  }
+}
+
 template <class... Kernels>
 void add_portable(Instances& instances) {
-  const auto add = [&]<int... kVariants>(const char* name, DtypeSet dtypes,
-                                         std::integer_sequence<int, kVariants...>) {
-    instances[name] = {{fmt::format("each<{}, {{0}}, {}>", name, kVariants), dtypes}...};
-  };
-  (add(Kernels::kName, Kernels::kDtypes, typename Kernels::Variants()), ...);
+  (add_kernel<Kernels>(instances), ...);
 }
 
 Instances instances() {
   Instances found;
   using namespace kernel;
   add_portable<AddOffsets, AffineGrid, Antialias, AveragePool, AveragePoolBackward,
-               BatchNormGradientFactors, NormFactors, SmallMaxPool, TiledDepthwise, Compact,
-               CtcLattice, CtcOccupancy, Depthwise, Distance, DropWeights, EnlargeBilinear,
-               FoldColumns, FractionalMaxPool, Gather, GridSample, GridSampleBackward,
-               IndexedMaxPool, IntegerProduct, Interpolate, MakeItems, MaxPool, Random, Range,
-               ReadItems, Remap, Require, ResampleBackward, Scan, Scatter, ScatterReduce, Search,
-               Unfold>(found);
+               BatchNormGradientFactors, NormFactors, Compact, CtcLattice, CtcOccupancy, Depthwise,
+               Distance, DropWeights, EnlargeBilinear, FoldColumns, FractionalMaxPool, Gather,
+               GridSample, GridSampleBackward, IndexedMaxPool, IntegerProduct, Interpolate,
+               MakeItems, MaxPool, Random, Range, ReadItems, Remap, Require, ResampleBackward, Scan,
+               Scatter, ScatterReduce, Search, Unfold>(found);
+  // These two run only on a GPU, and have too many variants to list.
+  add_variant<SmallMaxPool>(found, {.width = 1, .window_rows = 2, .window_columns = 2});
+  add_variant<SmallMaxPool>(found, {.width = 8, .window_rows = 3, .window_columns = 3});
+  add_variant<TiledDepthwise>(found, {.window_rows = 3,
+                                      .window_columns = 3,
+                                      .row_stride = 1,
+                                      .column_stride = 1,
+                                      .tile_rows = 4,
+                                      .tile_columns = 4});
+  add_variant<TiledDepthwise>(found, {.window_rows = 5,
+                                      .window_columns = 5,
+                                      .row_stride = 2,
+                                      .column_stride = 2,
+                                      .tile_rows = 8,
+                                      .tile_columns = 1});
   const DtypeSet floats = dtype_set(kBFloat16, kFloat, kDouble);
   for (const std::string reducer :
        {"Sum", "Product", "Max", "Min", "CountNonzero", "ArgMax", "ArgMin", "Moments", "Deviation",

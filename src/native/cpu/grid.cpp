@@ -16,7 +16,8 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::native::HWY_NAMESPACE {
 
 using V = Vec<float>;
-using Point = kernel::Sampler::Point<float, 22>;
+constexpr kernel::Sampler::Variant kBilinear{.dims = 2, .taps = 2};
+using Point = kernel::Sampler::Point<float, kBilinear>;
 constexpr int kCorners = Point::kCorners;
 
 // Up to kBlock points of one image, counted along its rows.

@@ -15,7 +15,8 @@ inline constexpr int kLeastBlocks = 0;
 template <class Kernel>
 requires(Kernel::kBlocks > 0) inline constexpr int kLeastBlocks<Kernel> = Kernel::kBlocks;
 
-template <class Kernel, class T, int kVariant>
+/// kFields are the fields of the kernel's variant, in order. A kernel without variants has none.
+template <class Kernel, class T, int... kFields>
 __global__ void __launch_bounds__(256, kLeastBlocks<Kernel>)
     each(const __grid_constant__ Kernel kernel,
          const __grid_constant__ Space<Kernel::kRank> space) {
@@ -26,7 +27,12 @@ __global__ void __launch_bounds__(256, kLeastBlocks<Kernel>)
   TENON_UNROLL
   for (int dim = Kernel::kRank - 1; dim > 0; --dim) at[dim] = space.sizes[dim].split(rest);
   at[0] = rest;
-  kernel.template run<T, kVariant>(at);
+  if constexpr (sizeof...(kFields) == 0) {
+    kernel.template run<T>(at);
+  } else {
+    constexpr typename Kernel::Variant kVariant{kFields...};
+    kernel.template run<T, kVariant>(at);
+  }
 }
 
 }  // namespace tenon::kernel

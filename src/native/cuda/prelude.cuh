@@ -3,7 +3,7 @@
 
 #define TENON_INLINE __forceinline__
 #define TENON_UNROLL _Pragma("unroll")
-#define TENON_PORTABLE_KERNEL(name, rank, ...) static constexpr int kRank = rank
+#define TENON_PORTABLE_KERNEL(name, rank, dtypes) static constexpr int kRank = rank
 
 namespace tenon::kernel {
 

@@ -51,12 +51,15 @@ void Each::for_each_run(IntArrayRef sizes, EachOptions options,
                });
 }
 
-void Each::launch(const char* name, const void* parameters, IntArrayRef sizes, int variant) const {
+void Each::launch(const char* name, const void* parameters, IntArrayRef sizes,
+                  ArrayRef<int> variant) const {
   const int64_t count = product(sizes);
   const bool wide = kernel::needs_wide_index(std::max(reach_, count));
   SmallVector<kernel::Divider, 8> space{kernel::Divider::by(count)};  // As kernel::Space.
   for (const int64_t size : sizes) space.push_back(kernel::Divider::by(size));
-  cuda::launch(cuda::find_kernel("each", {name, dtype_, variant}, wide, name),
+  SmallVector<cuda::TemplateArgument, 8> arguments{name, dtype_};
+  for (const int field : variant) arguments.push_back(field);
+  cuda::launch(cuda::find_kernel("each", arguments, wide, name),
                {ceil_div(count, kThreads), kThreads}, {parameters, space.data()});
 }
 

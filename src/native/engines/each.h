@@ -1,8 +1,13 @@
 // Running a portable kernel, on either device, once for each index of a space.
 //
 // A portable kernel is a struct in portable/ whose fields are its parameters, with a member
-// `template <class T, int kVariant> void run(const index_t* at) const`. The host compiler builds it
-// for the CPU, and NVRTC builds the same text for a GPU.
+// `template <class T> void run(const index_t* at) const`. The host compiler builds it for the CPU,
+// and NVRTC builds the same text for a GPU.
+//
+// A kernel may also be specialised at compile time. It then has a type `Variant`, which is a struct
+// of ints or an enum based on int, and `run` takes a variant as its second template argument. The
+// array `kVariants` lists those that are compiled for the CPU. NVRTC compiles any variant on
+// demand.
 #pragma once
 
 #include "core/parallel.h"
@@ -11,11 +16,21 @@
 
 namespace tenon::native {
 
-/// Lanes in the vector variant of a kernel that works along channels.
-inline constexpr int kChannelWidth = 8;
+using kernel::kChannelWidth;
+
+template <class Kernel>
+concept HasVariants = requires {
+  typename Kernel::Variant;
+};
+
+/// Returns a variant's fields in order, which is how NVRTC and the kernel cache receive it.
+template <class Variant>
+constexpr auto fields_of(Variant variant) {
+  static_assert(alignof(Variant) == alignof(int));
+  return std::bit_cast<std::array<int, sizeof(Variant) / sizeof(int)>>(variant);
+}
 
 struct EachOptions {
-  int variant = 1;
   int64_t cost = 8;     ///< Simple operations for one index, to decide on threads.
   int serial_dims = 0;  ///< Last dimensions that stay in order on one CPU thread.
 };
@@ -53,39 +68,61 @@ class Each {
   kernel::Image image(const Tensor& tensor, int64_t spatial);
 
   template <class Kernel>
-  void run(const Kernel& work, const std::array<int64_t, Kernel::kRank>& sizes,
-           EachOptions options = {}) const {
-    if (product(sizes) == 0 || device_.is_meta()) return;
-    if (device_.is_cuda()) return launch(Kernel::kName, &work, sizes, options.variant);
-    visit_dtype<Kernel::kDtypes>(dtype_, [&]<class T>(T) {
-      [&]<int... kVariants>(std::integer_sequence<int, kVariants...>) {
-        const bool found = ((options.variant == kVariants &&
-                             (run_on_cpu<T, kVariants>(work, sizes, options), true)) ||
-                            ...);
-        TENON_ASSERT(found);
-      }
-      (typename Kernel::Variants());
-    });
+  using Sizes = std::array<int64_t, Kernel::kRank>;
+
+  /// Runs a kernel that has no variants.
+  template <class Kernel>
+  requires(!HasVariants<Kernel>) void run(const Kernel& work, const Sizes<Kernel>& sizes,
+                                          EachOptions options = {}) const {
+    if (is_idle(sizes)) return;
+    if (device_.is_cuda()) return launch(Kernel::kName, &work, sizes, {});
+    visit_dtype<Kernel::kDtypes>(dtype_, [&]<class T>(T) { run_on_cpu<T>(work, sizes, options); });
   }
 
-  /// For variants that are too many to compile ahead of time.
+  /// Runs one of a kernel's kVariants.
   template <class Kernel>
-  void run_on_gpu(const Kernel& work, const std::array<int64_t, Kernel::kRank>& sizes,
-                  int variant) const {
-    launch(Kernel::kName, &work, sizes, variant);
+  void run(const Kernel& work, const Sizes<Kernel>& sizes, typename Kernel::Variant variant,
+           EachOptions options = {}) const {
+    if (is_idle(sizes)) return;
+    if (device_.is_cuda()) return run_on_gpu(work, sizes, variant);
+    visit_dtype<Kernel::kDtypes>(
+        dtype_, [&]<class T>(T) { select_on_cpu<T, 0>(work, sizes, variant, options); });
+  }
+
+  /// Runs any variant of a kernel that is not compiled for the CPU. No size may be 0.
+  template <class Kernel>
+  void run_on_gpu(const Kernel& work, const Sizes<Kernel>& sizes,
+                  typename Kernel::Variant variant) const {
+    launch(Kernel::kName, &work, sizes, fields_of(variant));
   }
 
  private:
   static constexpr int kThreads = 256;  // Of a block on a GPU.
 
-  template <class T, int kVariant, class Kernel>
+  bool is_idle(IntArrayRef sizes) const { return product(sizes) == 0 || device_.is_meta(); }
+
+  /// Finds `variant` among the kernel's kVariants from kIndex on, and runs it.
+  template <class T, size_t kIndex, class Kernel>
+  static void select_on_cpu(const Kernel& work, IntArrayRef sizes, typename Kernel::Variant variant,
+                            EachOptions options) {
+    constexpr auto kCandidate = Kernel::kVariants[kIndex];
+    const bool found = fields_of(variant) == fields_of(kCandidate);
+    if constexpr (kIndex + 1 < std::size(Kernel::kVariants)) {
+      if (!found) return select_on_cpu<T, kIndex + 1>(work, sizes, variant, options);
+    }
+    TENON_ASSERT(found);
+    run_on_cpu<T, kCandidate>(work, sizes, options);
+  }
+
+  /// kVariant is empty for a kernel without variants.
+  template <class T, auto... kVariant, class Kernel>
   static void run_on_cpu(const Kernel& work, IntArrayRef sizes, EachOptions options) {
     for_each_run(sizes, options, [&](const int64_t* first, int64_t count) {
       const Kernel local = work;  // The compiler then knows that no store changes a parameter.
       int64_t at[Kernel::kRank];
       std::copy_n(first, Kernel::kRank, at);
       for (int64_t i = 0; i < count; ++i, ++at[Kernel::kRank - 1])
-        local.template run<T, kVariant>(at);
+        local.template run<T, kVariant...>(at);
     });
   }
 
@@ -94,7 +131,8 @@ class Each {
                            FunctionRef<void(const int64_t*, int64_t)> work);
   static void describe(const Tensor& tensor, int64_t rank, int64_t pad_at, int64_t* sizes,
                        int64_t* strides);
-  void launch(const char* name, const void* parameters, IntArrayRef sizes, int variant) const;
+  void launch(const char* name, const void* parameters, IntArrayRef sizes,
+              ArrayRef<int> variant) const;
 
   Device device_;
   ScalarType dtype_;

@@ -78,10 +78,9 @@ void move_elements(const Indexing& indexing, int serial_dims) {
   Kernel work{describe(each, indexing)};
   const int64_t bytes = regroup(work, indexing.dense.element_size());
   each.set_dtype(bits_dtype(bytes));
-  each.run(work, space_of(work),
-           {.variant = bytes == 16 ? 2 : 1,
-            .cost = 8 + 2 * std::min(work.chunk, work.sizes[0].divisor),
-            .serial_dims = serial_dims});
+  each.run(
+      work, space_of(work), {.width = bytes == 16 ? 2 : 1},
+      {.cost = 8 + 2 * std::min(work.chunk, work.sizes[0].divisor), .serial_dims = serial_dims});
 }
 
 bool is_idle(const Indexing& indexing) {
@@ -133,7 +132,7 @@ void scatter_indexed(const Indexing& indexing, Combine combine) {
   }
   Each each(indexing.dense);
   const kernel::ScatterReduce work{describe(each, indexing)};
-  each.run(work, space_of(work), {.variant = combine, .serial_dims = 2});
+  each.run(work, space_of(work), combine, {.serial_dims = 2});
 }
 
 void add_offsets(const char* name, const Tensor& index, int64_t size, int64_t stride,

@@ -12,12 +12,11 @@
 #define TENON_INLINE inline __attribute__((always_inline))
 #define TENON_UNROLL
 
-/// Declares, inside its struct, a kernel's rank, the CPU's dtypes, and the variants that it has.
-#define TENON_PORTABLE_KERNEL(name, rank, dtypes, ...) \
-  static constexpr const char* kName = #name;          \
-  static constexpr int kRank = rank;                   \
-  static constexpr DtypeSet kDtypes = dtypes;          \
-  using Variants = std::integer_sequence<int, __VA_ARGS__>
+/// Declares, inside a kernel's struct, the rank of its index space and the dtypes that the CPU has.
+#define TENON_PORTABLE_KERNEL(name, rank, dtypes) \
+  static constexpr const char* kName = #name;     \
+  static constexpr int kRank = rank;              \
+  static constexpr DtypeSet kDtypes = dtypes
 
 namespace tenon::kernel {
 

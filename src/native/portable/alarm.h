@@ -23,11 +23,11 @@ struct Alarm {
 
 /// Raises the alarm if a flag is false.
 struct Require {
-  TENON_PORTABLE_KERNEL(Require, 1, dtype_set(kBool), 1);
+  TENON_PORTABLE_KERNEL(Require, 1, dtype_set(kBool));
   const void* flags;
   Alarm alarm;
 
-  template <class T, int kVariant>
+  template <class T>
   TENON_INLINE void run(const index_t* at) const {
     if (!static_cast<const T*>(flags)[at[0]]) alarm.raise(0, 0);
   }

@@ -7,14 +7,14 @@ namespace tenon::kernel {
 
 /// Over [batch, head, query, key / 4] of a tile.
 struct DropWeights {
-  TENON_PORTABLE_KERNEL(DropWeights, 4, dtype_set(kFloat, kDouble), 1);
+  TENON_PORTABLE_KERNEL(DropWeights, 4, dtype_set(kFloat, kDouble));
   View<4> tile;
   int64_t first_row;  ///< Among all the rows of the problem.
   int64_t rows_per_batch, rows_per_head, counters_per_row;
   const void *seed, *offset;
   double chance;
 
-  template <class T, int kVariant>
+  template <class T>
   TENON_INLINE void run(const index_t* at) const {
     const int64_t row = first_row + at[0] * rows_per_batch + at[1] * rows_per_head + at[2];
     const Pack<uint32_t, 4> words =

@@ -126,6 +126,14 @@ TENON_INLINE Pack<A, kWidth> filled(A value) {
   return values;
 }
 
+/// The variant of a kernel whose one choice is how many elements it loads and stores at once.
+struct VectorWidth {
+  int width;
+};
+
+/// A kernel that is vectorised along the channels takes this many at once.
+inline constexpr int kChannelWidth = 8;
+
 /// A strided tensor of any dtype. An undefined one has a null `data`.
 template <int kRank>
 struct View {

@@ -30,16 +30,20 @@ TENON_INLINE T log_sum(T a, T b, T c) {
   return log(exp(a - base) + exp(b - base) + exp(c - base)) + base;
 }
 
-/// The logarithm of the chance of the frames up to each state, or in variant 1 of those after it.
+/// The logarithm of the chance of the frames up to each state, or going backward of those after it.
 /// Over [sample, Each::team()].
 struct CtcLattice : CtcProblem {
-  TENON_PORTABLE_KERNEL(CtcLattice, 2, dtype_set(kFloat, kDouble), 0, 1);
+  TENON_PORTABLE_KERNEL(CtcLattice, 2, dtype_set(kFloat, kDouble));
+  enum Variant : int { kAlpha, kBeta };
+  static constexpr Variant kVariants[] = {kAlpha, kBeta};
+
   View<3> lattice;  ///< [N, T, 2S + 1].
   View<1> losses;   ///< Filled going forward.
   int64_t team;
 
-  template <class T, int kBackward>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
+    constexpr bool kBackward = kVariant == kBeta;
     const index_t sample = at[0];
     const index_t count = states(sample);
     const index_t length = frames(sample);
@@ -77,11 +81,11 @@ struct CtcLattice : CtcProblem {
 
 /// Subtracts from each label's gradient the chance that a frame has it. Over [frame, sample].
 struct CtcOccupancy : CtcProblem {
-  TENON_PORTABLE_KERNEL(CtcOccupancy, 2, dtype_set(kFloat, kDouble), 1);
+  TENON_PORTABLE_KERNEL(CtcOccupancy, 2, dtype_set(kFloat, kDouble));
   View<3> alpha, beta, gradient;
   View<1> losses;
 
-  template <class T, int kVariant>
+  template <class T>
   TENON_INLINE void run(const index_t* at) const {
     const index_t frame = at[0];
     const index_t sample = at[1];

@@ -7,16 +7,19 @@ namespace tenon::kernel {
 
 /// Over the output's sites. The weight is seen as an image [1, K, window...].
 struct Depthwise {
-  TENON_PORTABLE_KERNEL(Depthwise, 5, kFloatingDtypes | dtype_set(kLong), 1, 8);
+  TENON_PORTABLE_KERNEL(Depthwise, 5, kFloatingDtypes | dtype_set(kLong));
+  using Variant = VectorWidth;
+  static constexpr Variant kVariants[] = {{1}, {kChannelWidth}};
 
   Image input, weight, bias, out;
   Window window;
   Divider multiplier;  ///< Output channels in a group.
   bool channels_last;
 
-  template <class T, int kWidth>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
+    constexpr int kWidth = kVariant.width;
     const Site site = site_of<kWidth>(at, channels_last);
     index_t group = site.c;
     multiplier.split(group);
@@ -41,26 +44,30 @@ struct Depthwise {
 };
 
 /// In 2-d, without dilation, and with one output channel in a group. A site is a tile of one
-/// channel, so that each pixel and weight is read once for many outputs. The variant's digits are
-/// the window's height and width, the strides likewise, and the tile's height and width.
+/// channel, so that each pixel and weight is read once for many outputs.
 struct TiledDepthwise {
-  TENON_PORTABLE_KERNEL(TiledDepthwise, 5, dtype_set(kHalf, kBFloat16, kFloat), 331144, 552281);
+  TENON_PORTABLE_KERNEL(TiledDepthwise, 5, dtype_set(kHalf, kBFloat16, kFloat));
+  struct Variant {
+    int window_rows, window_columns;
+    int row_stride, column_stride;
+    int tile_rows, tile_columns;
+  };
   static constexpr int kBlocks = 2;
 
   Depthwise problem;
 
-  template <class T, int kVariant>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
-    constexpr int kRows = kVariant / 100000, kColumns = kVariant / 10000 % 10;
-    constexpr int kDown = kVariant / 1000 % 10, kAcross = kVariant / 100 % 10;
-    constexpr int kHeight = kVariant / 10 % 10, kWidth = kVariant % 10;
-    constexpr int kSpan = (kWidth - 1) * kAcross + kColumns;
+    constexpr int kRows = kVariant.window_rows, kColumns = kVariant.window_columns;
+    constexpr int kRowStride = kVariant.row_stride, kColumnStride = kVariant.column_stride;
+    constexpr int kTileRows = kVariant.tile_rows, kTileColumns = kVariant.tile_columns;
+    constexpr int kSpan = (kTileColumns - 1) * kColumnStride + kColumns;
     const Image& input = problem.input;
     const Image& out = problem.out;
     const Site site = site_of(at, problem.channels_last);
-    const index_t top = site.position[1] * kHeight, left = site.position[2] * kWidth;
-    const index_t first_row = top * kDown - problem.window.padding[1];
-    const index_t first_column = left * kAcross - problem.window.padding[2];
+    const index_t top = site.position[1] * kTileRows, left = site.position[2] * kTileColumns;
+    const index_t first_row = top * kRowStride - problem.window.padding[1];
+    const index_t first_column = left * kColumnStride - problem.window.padding[2];
 
     float weights[kRows * kColumns];
     const T* tap = problem.weight.at<T>(0, site.c);
@@ -68,10 +75,10 @@ struct TiledDepthwise {
     for (int i = 0; i < kRows * kColumns; ++i, tap = settled(tap + out.size(1)))
       weights[i] = widen(*tap);
     const float bias = problem.bias.data != nullptr ? widen(*problem.bias.at<T>(0, site.c)) : 0;
-    auto sums = filled<kHeight * kWidth>(bias);
+    auto sums = filled<kTileRows * kTileColumns>(bias);
     const T* start = input.at<T>(site.n, site.c, 0, first_row, first_column);
     TENON_UNROLL
-    for (int row = 0; row < (kHeight - 1) * kDown + kRows; ++row, start += input.stride(3)) {
+    for (int row = 0; row < (kTileRows - 1) * kRowStride + kRows; ++row, start += input.stride(3)) {
       const index_t width = within(first_row + row, input.size(3)) ? input.size(4) : 0;
       const T* pixel = start;
       float line[kSpan];
@@ -79,23 +86,23 @@ struct TiledDepthwise {
       for (int i = 0; i < kSpan; ++i, pixel = settled(pixel + input.stride(4)))
         line[i] = widen(within(first_column + i, width) ? *pixel : T{});
       TENON_UNROLL
-      for (int y = 0; y < kHeight; ++y) {
-        if (row < y * kDown || row >= y * kDown + kRows) continue;
+      for (int y = 0; y < kTileRows; ++y) {
+        if (row < y * kRowStride || row >= y * kRowStride + kRows) continue;
         TENON_UNROLL
-        for (int i = 0; i < kColumns * kWidth; ++i) {
-          const int x = i % kWidth, column = i / kWidth;
-          sums.at[y * kWidth + x] +=
-              line[x * kAcross + column] * weights[(row - y * kDown) * kColumns + column];
+        for (int i = 0; i < kColumns * kTileColumns; ++i) {
+          const int x = i % kTileColumns, column = i / kTileColumns;
+          sums.at[y * kTileColumns + x] += line[x * kColumnStride + column] *
+                                           weights[(row - y * kRowStride) * kColumns + column];
         }
       }
     }
     TENON_UNROLL
-    for (int y = 0; y < kHeight; ++y) {
+    for (int y = 0; y < kTileRows; ++y) {
       const index_t columns = top + y < out.size(3) ? out.size(4) - left : 0;
       T* result = out.at<T>(site.n, site.c, 0, top + y, left);
       TENON_UNROLL
-      for (int x = 0; x < kWidth; ++x, result = settled(result + out.stride(4))) {
-        if (x < columns) *result = cast<T>(sums.at[y * kWidth + x]);
+      for (int x = 0; x < kTileColumns; ++x, result = settled(result + out.stride(4))) {
+        if (x < columns) *result = cast<T>(sums.at[y * kTileColumns + x]);
       }
     }
   }

@@ -7,11 +7,11 @@ namespace tenon::kernel {
 
 /// Over [batch, rows of a, rows of b].
 struct Distance {
-  TENON_PORTABLE_KERNEL(Distance, 3, kFloatingDtypes, 1);
+  TENON_PORTABLE_KERNEL(Distance, 3, kFloatingDtypes);
   View<3> a, b, out;
   double order;
 
-  template <class T, int kVariant>
+  template <class T>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
     Norm<A> norm;

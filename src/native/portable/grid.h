@@ -5,9 +5,17 @@
 
 namespace tenon::kernel {
 
-/// The variant is 10 * spatial dimensions + rows of theta. An index along H stands for kRun points.
+/// An index along H stands for kRun points.
 struct AffineGrid {
-  TENON_PORTABLE_KERNEL(AffineGrid, 4, kFloatingDtypes, 22, 23, 33, 34);
+  TENON_PORTABLE_KERNEL(AffineGrid, 4, kFloatingDtypes);
+  struct Variant {
+    int dims;
+    int theta_rows;  ///< This is `dims`, or one more for homogeneous coordinates.
+  };
+  static constexpr Variant kVariants[] = {{.dims = 2, .theta_rows = 2},
+                                          {.dims = 2, .theta_rows = 3},
+                                          {.dims = 3, .theta_rows = 3},
+                                          {.dims = 3, .theta_rows = 4}};
   static constexpr int kRun = 8;
 
   View<3> theta;
@@ -15,10 +23,10 @@ struct AffineGrid {
   double steps[3];  ///< Half the distance between neighbours along D, H and W.
   bool aligned;     ///< Whether pairs of its elements are.
 
-  template <class T, int kVariant>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
-    constexpr int kDims = kVariant / 10, kRows = kVariant % 10;
+    constexpr int kDims = kVariant.dims, kRows = kVariant.theta_rows;
     const auto coordinate = [&](int dim, index_t position) {
       return static_cast<A>(2 * position + 1 - grid.size(1 + dim)) * static_cast<A>(steps[dim]);
     };
@@ -53,8 +61,17 @@ struct Taps {
   A slope[kTaps];
 };
 
-/// A sampler's variant is 10 * dimensions + taps along each: 1 nearest, 2 linear, 4 cubic.
 struct Sampler {
+  struct Variant {
+    int dims;
+    int taps;  ///< Along each dimension, nearest has 1 tap, linear has 2 and cubic has 4.
+  };
+  static constexpr Variant kVariants[] = {{.dims = 2, .taps = 1},
+                                          {.dims = 2, .taps = 2},
+                                          {.dims = 2, .taps = 4},
+                                          {.dims = 3, .taps = 1},
+                                          {.dims = 3, .taps = 2}};
+
   Image input, out;  // `out` is the gradient of the output when going backward.
   View<5> grid;
   int padding;
@@ -110,11 +127,11 @@ struct Sampler {
   }
 
   /// The taps along x, y and z of one point.
-  template <class T, int kVariant>
+  template <class T, Variant kVariant>
   struct Point {
     using A = Acc<T>;
-    static constexpr int kDims = kVariant / 10;
-    static constexpr int kTaps = kVariant % 10;
+    static constexpr int kDims = kVariant.dims;
+    static constexpr int kTaps = kVariant.taps;
     static constexpr int kCorners = kTaps * kTaps * (kDims == 3 ? kTaps : 1);
     /// Channels whose loads are in flight together.
     static constexpr int kBatch = kCorners <= 4 && !kOnHost ? 2 : 1;
@@ -157,9 +174,9 @@ struct Sampler {
 };
 
 struct GridSample : Sampler {
-  TENON_PORTABLE_KERNEL(GridSample, 4, kFloatingDtypes, 21, 22, 24, 31, 32);
+  TENON_PORTABLE_KERNEL(GridSample, 4, kFloatingDtypes);
 
-  template <class T, int kVariant>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
     constexpr int kCorners = Point<T, kVariant>::kCorners;
@@ -187,12 +204,12 @@ struct GridSample : Sampler {
 };
 
 struct GridSampleBackward : Sampler {
-  TENON_PORTABLE_KERNEL(GridSampleBackward, 4, kFloatingDtypes, 21, 22, 24, 31, 32);
+  TENON_PORTABLE_KERNEL(GridSampleBackward, 4, kFloatingDtypes);
 
   Image grad_input;  ///< Zeroed, in the compute dtype; or undefined.
   View<5> grad_grid;
 
-  template <class T, int kVariant>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
     using PointType = Point<T, kVariant>;

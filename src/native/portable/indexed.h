@@ -27,12 +27,12 @@ struct Indices {
 
 /// Adds one more dimension's offsets to those of others. An offset that is -1 stays so.
 struct AddOffsets {
-  TENON_PORTABLE_KERNEL(AddOffsets, 1, dtype_set(kLong), 1);
+  TENON_PORTABLE_KERNEL(AddOffsets, 1, dtype_set(kLong));
   Indices indices;
   void* sums;
   bool first;
 
-  template <class T, int kVariant>
+  template <class T>
   TENON_INLINE void run(const index_t* at) const {
     T& sum = static_cast<T*>(sums)[at[0]];
     const T before = first ? 0 : sum;
@@ -81,13 +81,15 @@ struct Indexed {
   }
 };
 
-/// For this and Scatter, the variant is the number of T in an element.
+/// For this kernel and for Scatter, an element is a vector of T.
 struct Gather : Indexed {
-  TENON_PORTABLE_KERNEL(Gather, 2, kBitsDtypes, 1, 2);
+  TENON_PORTABLE_KERNEL(Gather, 2, kBitsDtypes);
+  using Variant = VectorWidth;
+  static constexpr Variant kVariants[] = {{1}, {2}};
 
-  template <class T, int kWidth>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
-    using Element = Pack<T, kWidth>;
+    using Element = Pack<T, kVariant.width>;
     walk<Element>(at, [](Element* out, const Element* entry) {
       *out = entry != nullptr ? *entry : Element{};
     });
@@ -95,23 +97,27 @@ struct Gather : Indexed {
 };
 
 struct Scatter : Indexed {
-  TENON_PORTABLE_KERNEL(Scatter, 2, kBitsDtypes, 1, 2);
+  TENON_PORTABLE_KERNEL(Scatter, 2, kBitsDtypes);
+  using Variant = VectorWidth;
+  static constexpr Variant kVariants[] = {{1}, {2}};
 
-  template <class T, int kWidth>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
-    using Element = Pack<T, kWidth>;
+    using Element = Pack<T, kVariant.width>;
     walk<Element>(at, [](const Element* source, Element* entry) {
       if (entry != nullptr) *entry = *source;
     });
   }
 };
 
-enum Combine { kAssign, kAdd, kMultiply, kMaximum, kMinimum };
+enum Combine : int { kAssign, kAdd, kMultiply, kMaximum, kMinimum };
 
 struct ScatterReduce : Indexed {
-  TENON_PORTABLE_KERNEL(ScatterReduce, 2, dtype_set(kFloat, kDouble, kLong), 1, 2, 3, 4);
+  TENON_PORTABLE_KERNEL(ScatterReduce, 2, dtype_set(kFloat, kDouble, kLong));
+  using Variant = Combine;
+  static constexpr Variant kVariants[] = {kAdd, kMultiply, kMaximum, kMinimum};
 
-  template <class T, int kCombine>
+  template <class T, Combine kCombine>
   TENON_INLINE void run(const index_t* at) const {
     walk<T>(at, [](const T* source, T* entry) {
       if (entry == nullptr) return;
@@ -133,12 +139,12 @@ struct ScatterReduce : Indexed {
 
 /// Writes where each true flag is. `ends` counts the true ones up to and including each.
 struct Compact {
-  TENON_PORTABLE_KERNEL(Compact, 1, dtype_set(kBool), 1);
+  TENON_PORTABLE_KERNEL(Compact, 1, dtype_set(kBool));
   const void* flags;
   const void* ends;
   void* places;
 
-  template <class T, int kVariant>
+  template <class T>
   TENON_INLINE void run(const index_t* at) const {
     if (!static_cast<const T*>(flags)[at[0]]) return;
     static_cast<int64_t*>(places)[static_cast<const int64_t*>(ends)[at[0]] - 1] = at[0];

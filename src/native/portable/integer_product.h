@@ -6,12 +6,12 @@
 namespace tenon::kernel {
 
 struct IntegerProduct {
-  TENON_PORTABLE_KERNEL(IntegerProduct, 3, kIntegerDtypes, 1);
+  TENON_PORTABLE_KERNEL(IntegerProduct, 3, kIntegerDtypes);
 
   View<3> a, b, out;
   int64_t alpha, beta;
 
-  template <class T, int kVariant>
+  template <class T>
   TENON_INLINE void run(const index_t* at) const {
     Acc<T> sum = 0;
     for (index_t k = 0; k < a.size(2); ++k) {

@@ -5,10 +5,11 @@
 
 namespace tenon::kernel {
 
-/// Over [sample, channel]. T is the parameters' dtype. The statistics have it too in variant 1, and
-/// else its compute dtype.
+/// Over [sample, channel]. T is the parameters' dtype.
 struct NormFactors {
-  TENON_PORTABLE_KERNEL(NormFactors, 2, kFloatingDtypes, 0, 1);
+  TENON_PORTABLE_KERNEL(NormFactors, 2, kFloatingDtypes);
+  enum Variant : int { kStatisticsInComputeDtype, kStatisticsInParameterDtype };
+  static constexpr Variant kVariants[] = {kStatisticsInComputeDtype, kStatisticsInParameterDtype};
 
   /// [samples, groups, parts], where the parts of a group have equally many elements.
   View<3> mean, variance;
@@ -21,10 +22,10 @@ struct NormFactors {
   double eps, momentum, correction;
   bool centered;
 
-  template <class T, int kGiven>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
-    using Statistic = typename Choose<kGiven, T, A>::Type;
+    using Statistic = typename Choose<kVariant == kStatisticsInParameterDtype, T, A>::Type;
     const index_t sample = at[0], channel = at[1];
     index_t group = channel;
     const bool leads = group_size.split(group) == 0;
@@ -71,7 +72,7 @@ struct NormFactors {
 /// which is g * scale + (x - mean) * slope + shift. Unless `centered`, the shift includes the mean.
 /// T is the dtype of the weight and its gradient, and the rest are in its compute dtype.
 struct BatchNormGradientFactors {
-  TENON_PORTABLE_KERNEL(BatchNormGradientFactors, 1, kFloatingDtypes, 1);
+  TENON_PORTABLE_KERNEL(BatchNormGradientFactors, 1, kFloatingDtypes);
 
   View<2> sums;  ///< Of g * (x - mean), and of g.
   View<1> mean, invstd;
@@ -80,7 +81,7 @@ struct BatchNormGradientFactors {
   double count;
   bool centered;
 
-  template <class T, int kVariant>
+  template <class T>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
     const index_t c = at[0];

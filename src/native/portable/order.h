@@ -10,15 +10,23 @@ namespace tenon::kernel {
 template <int kWords>
 using Item = Pack<int64_t, kWords>;
 
+/// The variant of the kernels that write and read items.
+struct ItemSize {
+  int words;
+};
+
 template <int kWords>
 TENON_INLINE bool precedes(const Item<kWords>& a, const Item<kWords>& b) {
   return a.at[0] < b.at[0] ||
          (kWords == 2 && a.at[0] == b.at[0] && a.at[kWords - 1] < b.at[kWords - 1]);
 }
 
-/// Over [outer, inner, length], from an input [outer, length, inner]. The variant is the words.
+/// Over [outer, inner, length], from an input [outer, length, inner].
 struct MakeItems {
-  TENON_PORTABLE_KERNEL(MakeItems, 3, kAllDtypes, 1, 2);
+  TENON_PORTABLE_KERNEL(MakeItems, 3, kAllDtypes);
+  using Variant = ItemSize;
+  static constexpr Variant kVariants[] = {{1}, {2}};
+
   View<3> input, items;
   bool descending;
 
@@ -34,8 +42,9 @@ struct MakeItems {
     }
   }
 
-  template <class T, int kWords>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
+    constexpr int kWords = kVariant.words;
     const int64_t key = key_of(widen(*input.at<T>(at[0], at[2], at[1]))) ^ (descending ? -1 : 0);
     int64_t* item = items.at<int64_t>(at[0], at[1], at[2] * kWords);
     item[kWords - 1] = at[2];
@@ -45,11 +54,15 @@ struct MakeItems {
 
 /// Over the results' [outer, count, inner]. `values` may be undefined.
 struct ReadItems {
-  TENON_PORTABLE_KERNEL(ReadItems, 3, kBitsDtypes, 1, 2);
+  TENON_PORTABLE_KERNEL(ReadItems, 3, kBitsDtypes);
+  using Variant = ItemSize;
+  static constexpr Variant kVariants[] = {{1}, {2}};
+
   View<3> input, items, values, indices;
 
-  template <class T, int kWords>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
+    constexpr int kWords = kVariant.words;
     const int64_t word = *items.at<int64_t>(at[0], at[2], at[1] * kWords + kWords - 1);
     const int64_t place = kWords == 2 ? word : word & 0xffffffff;
     *indices.at<int64_t>(at[0], at[1], at[2]) = place;
@@ -58,15 +71,18 @@ struct ReadItems {
   }
 };
 
-/// Over the needles' [rows, count]. The variant is the bytes of a result.
+/// Over the needles' [rows, count].
 struct Search {
-  TENON_PORTABLE_KERNEL(Search, 2, kAllDtypes, 4, 8);
+  TENON_PORTABLE_KERNEL(Search, 2, kAllDtypes);
+  enum Variant : int { kInt32Results, kInt64Results };
+  static constexpr Variant kVariants[] = {kInt32Results, kInt64Results};
+
   View<2> sorted, needles, out;
   bool right;
 
-  template <class T, int kBytes>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
-    using Result = typename Choose<kBytes == 4, int32_t, int64_t>::Type;
+    using Result = typename Choose<kVariant == kInt32Results, int32_t, int64_t>::Type;
     const Acc<T> needle = widen(*needles.at<T>(at[0], at[1]));
     index_t low = 0;
     for (index_t high = sorted.size(1); low < high;) {

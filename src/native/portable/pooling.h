@@ -79,8 +79,12 @@ struct Pool {
 
 template <bool kIndexed>
 struct MaxPoolOf : Pool {
-  template <class T, int kWidth>
+  using Variant = VectorWidth;
+  static constexpr Variant kVariants[] = {{1}, {kChannelWidth}};
+
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
+    constexpr int kWidth = kVariant.width;
     const Site site = site_of<kWidth>(at, channels_last);
     const Span spans[] = {span(0, site.position[0]), span(1, site.position[1]),
                           span(2, site.position[2])};
@@ -89,17 +93,21 @@ struct MaxPoolOf : Pool {
 };
 
 struct MaxPool : MaxPoolOf<false> {
-  TENON_PORTABLE_KERNEL(MaxPool, 5, kNumericDtypes, 1, 8);
+  TENON_PORTABLE_KERNEL(MaxPool, 5, kNumericDtypes);
 };
 
-/// For a small 2-d window without dilation, whose loads can then all be in flight at once. The
-/// variant is 100 * channels in a site + 10 * its height + its width.
+/// For a small 2-d window without dilation, whose loads can then all be in flight at once.
 struct SmallMaxPool : Pool {
-  TENON_PORTABLE_KERNEL(SmallMaxPool, 5, kFloatingDtypes, 122, 833);
+  TENON_PORTABLE_KERNEL(SmallMaxPool, 5, kFloatingDtypes);
+  struct Variant {
+    int width;  ///< A thread takes this many channels.
+    int window_rows, window_columns;
+  };
 
-  template <class T, int kVariant>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
-    constexpr int kWidth = kVariant / 100, kRows = kVariant / 10 % 10, kColumns = kVariant % 10;
+    constexpr int kWidth = kVariant.width;
+    constexpr int kRows = kVariant.window_rows, kColumns = kVariant.window_columns;
     const Site site = site_of<kWidth>(at, channels_last);
     const T* image = input.at<T>(site.n, site.c);
     // A tap outside the image reads the nearest pixel, which is in the window too.
@@ -120,15 +128,18 @@ struct SmallMaxPool : Pool {
 };
 
 struct IndexedMaxPool : MaxPoolOf<true> {
-  TENON_PORTABLE_KERNEL(IndexedMaxPool, 5, kNumericDtypes, 1, 8);
+  TENON_PORTABLE_KERNEL(IndexedMaxPool, 5, kNumericDtypes);
 };
 
 struct AveragePool : Pool {
-  TENON_PORTABLE_KERNEL(AveragePool, 5, kFloatingDtypes | dtype_set(kLong), 1, 8);
+  TENON_PORTABLE_KERNEL(AveragePool, 5, kFloatingDtypes | dtype_set(kLong));
+  using Variant = VectorWidth;
+  static constexpr Variant kVariants[] = {{1}, {kChannelWidth}};
 
-  template <class T, int kWidth>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
+    constexpr int kWidth = kVariant.width;
     const Site site = site_of<kWidth>(at, channels_last);
     auto sums = filled<kWidth>(A(0));
     const Span spans[] = {span(0, site.position[0]), span(1, site.position[1]),
@@ -145,7 +156,7 @@ struct AveragePool : Pool {
 
 /// Over the input's sites: `input` receives the gradient of which `out` holds the output's.
 struct AveragePoolBackward : Pool {
-  TENON_PORTABLE_KERNEL(AveragePoolBackward, 5, kFloatingDtypes, 1);
+  TENON_PORTABLE_KERNEL(AveragePoolBackward, 5, kFloatingDtypes);
 
   /// The windows that cover a position: the first, and one past the last.
   TENON_INLINE Pack<index_t, 2> covering(int dim, int64_t position) const {
@@ -161,7 +172,7 @@ struct AveragePoolBackward : Pool {
     return {{static_cast<index_t>(first), static_cast<index_t>(end)}};
   }
 
-  template <class T, int kVariant>
+  template <class T>
   TENON_INLINE void run(const index_t* at) const {
     const Site site = site_of(at, channels_last);
     const Pack<index_t, 2> windows[] = {covering(0, site.position[0]),
@@ -183,12 +194,18 @@ struct AveragePoolBackward : Pool {
 
 /// Max pooling with windows that a random number for each channel spreads unevenly (Graham, 2014).
 struct FractionalMaxPool : Pool {
-  TENON_PORTABLE_KERNEL(FractionalMaxPool, 5, kFloatingDtypes, 2, 3);
+  TENON_PORTABLE_KERNEL(FractionalMaxPool, 5, kFloatingDtypes);
+  struct Variant {
+    int dims;
+  };
+  static constexpr Variant kVariants[] = {{2}, {3}};
+
   View<3> samples;  ///< [N, C, dimensions]: W and H in 2 dimensions, D, H and W in 3.
 
-  template <class T, int kDims>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
+    constexpr int kDims = kVariant.dims;
     const Site site = site_of(at, channels_last);
     Span spans[3] = {{0, 1, 1, 1}};
     for (int dim = 3 - kDims; dim < 3; ++dim) {

@@ -7,10 +7,12 @@
 
 namespace tenon::kernel {
 
-enum Distribution { kUniform, kNormal, kInteger };
+enum Distribution : int { kUniform, kNormal, kInteger };
 
 struct Random {
-  TENON_PORTABLE_KERNEL(Random, 1, kAllDtypes, 0, 1, 2);
+  TENON_PORTABLE_KERNEL(Random, 1, kAllDtypes);
+  using Variant = Distribution;
+  static constexpr Variant kVariants[] = {kUniform, kNormal, kInteger};
 
   void* out;
   int64_t count;
@@ -21,11 +23,11 @@ struct Random {
   uint64_t integers;  ///< How many there are to choose from; 0 for 2^64.
 
   /// Integers take 64 bits each, which makes the bias of the remainder negligible.
-  static constexpr int per_counter(size_t itemsize, int distribution) {
+  static constexpr int per_counter(size_t itemsize, Distribution distribution) {
     return itemsize == 8 || distribution == kInteger ? 2 : 4;
   }
 
-  template <class T, int kDistribution>
+  template <class T, Distribution kDistribution>
   TENON_INLINE void run(const index_t* at) const {
     constexpr int kCount = per_counter(sizeof(T), kDistribution);
     const Pack<uint32_t, 4> words = replayed != nullptr

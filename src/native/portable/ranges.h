@@ -6,7 +6,7 @@
 namespace tenon::kernel {
 
 struct Range {
-  TENON_PORTABLE_KERNEL(Range, 1, kNumericDtypes, 1);
+  TENON_PORTABLE_KERNEL(Range, 1, kNumericDtypes);
 
   void* out = nullptr;
   double start = 0, step = 0, end = 0;
@@ -17,7 +17,7 @@ struct Range {
   bool exact = false;  ///< Whether to count in integers instead.
   int64_t integer_start = 0, integer_step = 0;
 
-  template <class T, int kVariant>
+  template <class T>
   TENON_INLINE void run(const index_t* at) const {
     const int64_t index = at[0];
     const double value = index < from_end ? start + step * static_cast<double>(index)

@@ -55,7 +55,10 @@ struct Lowpass {
 
 /// Each output pixel is one input pixel.
 struct Remap {
-  TENON_PORTABLE_KERNEL(Remap, 5, kBitsDtypes, 1, 8);
+  TENON_PORTABLE_KERNEL(Remap, 5, kBitsDtypes);
+  using Variant = VectorWidth;
+  static constexpr Variant kVariants[] = {{1}, {kChannelWidth}};
+
   Image input, out;
   bool channels_last;
   int mode;
@@ -71,8 +74,9 @@ struct Remap {
     return place < 0 ? place + last + 1 : place > last ? place - last - 1 : place;
   }
 
-  template <class T, int kWidth>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
+    constexpr int kWidth = kVariant.width;
     const Site site = site_of<kWidth>(at, channels_last);
     const index_t* p = site.position;
     store(site.in<T>(out), load<kWidth>(input.at<T>(site.n, site.c, source(0, p[0]),
@@ -80,20 +84,31 @@ struct Remap {
   }
 };
 
-/// Linear or cubic. The variant is 100 * channels in a site + 10 * dimensions + taps along each.
+/// Linear or cubic.
 struct Interpolate {
-  TENON_PORTABLE_KERNEL(Interpolate, 5, kFloatingDtypes, 112, 122, 124, 132, 822, 824, 832);
+  TENON_PORTABLE_KERNEL(Interpolate, 5, kFloatingDtypes);
+  struct Variant {
+    int width;  ///< A thread takes this many dense channels.
+    int dims;
+    int taps;  ///< Along each dimension, a linear filter has 2 taps and a cubic one has 4.
+  };
+  static constexpr Variant kVariants[] = {{.width = 1, .dims = 1, .taps = 2},
+                                          {.width = 1, .dims = 2, .taps = 2},
+                                          {.width = 1, .dims = 2, .taps = 4},
+                                          {.width = 1, .dims = 3, .taps = 2},
+                                          {.width = kChannelWidth, .dims = 2, .taps = 2},
+                                          {.width = kChannelWidth, .dims = 2, .taps = 4},
+                                          {.width = kChannelWidth, .dims = 3, .taps = 2}};
+
   Image input, out;
   bool channels_last, align_corners;
   double scales[3];
   int planes = 1;  ///< Channels of a site of width 1, which share its taps.
 
-  template <class T, int kVariant>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
-    constexpr int kWidth = kVariant / 100;
-    constexpr int kDims = kVariant / 10 % 10;
-    constexpr int kTaps = kVariant % 10;
+    constexpr int kWidth = kVariant.width, kDims = kVariant.dims, kTaps = kVariant.taps;
     const Site site = site_of<kWidth>(at, channels_last);
     index_t offsets[3][kTaps] = {};
     A weights[3][kTaps] = {{1}, {1}, {1}};
@@ -140,14 +155,20 @@ struct Interpolate {
 /// rows and as many columns as the variant says. A line of the input serves all the rows that read
 /// it.
 struct EnlargeBilinear {
-  TENON_PORTABLE_KERNEL(EnlargeBilinear, 4, dtype_set(kHalf, kBFloat16, kFloat), 1, 2);
+  TENON_PORTABLE_KERNEL(EnlargeBilinear, 4, dtype_set(kHalf, kBFloat16, kFloat));
+  struct Variant {
+    int columns;
+  };
+  static constexpr Variant kVariants[] = {{1}, {2}};
   static constexpr int kPlanes = 4, kRun = 16;
+
   Image input, out;
   bool align_corners;
   float scales[2];
 
-  template <class T, int kColumns>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
+    constexpr int kColumns = kVariant.columns;
     using Line = Pack<Pack<float, kColumns>, kPlanes>;
     index_t columns[kColumns][2];
     float across[kColumns][2];
@@ -197,21 +218,26 @@ struct EnlargeBilinear {
 
 /// Resamples along one dimension through a Lowpass, whose radius is the variant.
 struct Antialias {
-  TENON_PORTABLE_KERNEL(Antialias, 5, dtype_set(kFloat, kDouble), 1, 2, 3);
+  TENON_PORTABLE_KERNEL(Antialias, 5, dtype_set(kFloat, kDouble));
+  struct Variant {
+    int radius;
+  };
+  static constexpr Variant kVariants[] = {{1}, {2}, {3}};
+
   Image input, out;
   bool channels_last;
   bool along_width;  ///< Or along the height.
   double scale;
 
-  template <class T, int kRadius>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     const Site site = site_of(at, channels_last);
     const T* line = input.at<T>(site.n, site.c, 0, along_width ? site.position[1] : 0,
                                 along_width ? 0 : site.position[2]);
     const index_t step = along_width ? input.stride(4) : input.stride(3);
-    const Lowpass<kRadius, T> filter(along_width ? site.position[2] : site.position[1],
-                                     along_width ? input.size(4) : input.size(3),
-                                     static_cast<T>(scale));
+    const Lowpass<kVariant.radius, T> filter(along_width ? site.position[2] : site.position[1],
+                                             along_width ? input.size(4) : input.size(3),
+                                             static_cast<T>(scale));
     T sum = 0;
     T total = 0;
     for (index_t i = filter.first; i < filter.end; ++i) {
@@ -235,7 +261,12 @@ enum Resampling {
 /// The gradient of a resampling along one dimension, which is the variant. Each of the input's
 /// sites collects from the pixels that read it, so the result is the same on every run.
 struct ResampleBackward {
-  TENON_PORTABLE_KERNEL(ResampleBackward, 5, dtype_set(kFloat, kDouble), 0, 1, 2);
+  TENON_PORTABLE_KERNEL(ResampleBackward, 5, dtype_set(kFloat, kDouble));
+  struct Variant {
+    int dim;  ///< The dimension is 0 for D, 1 for H and 2 for W.
+  };
+  static constexpr Variant kVariants[] = {{0}, {1}, {2}};
+
   Image grad_input, grad_output;
   bool channels_last, align_corners;
   int resampling;
@@ -274,8 +305,9 @@ struct ResampleBackward {
     }
   }
 
-  template <class T, int kDim>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
+    constexpr int kDim = kVariant.dim;
     Site site = site_of(at, channels_last);
     T* result = site.in<T>(grad_input);
     const index_t place = site.position[kDim];

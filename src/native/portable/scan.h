@@ -5,12 +5,15 @@
 
 namespace tenon::kernel {
 
-enum ScanKind { kScanSum, kScanProduct, kScanLogSumExp, kScanMax, kScanMin };
+enum ScanKind : int { kScanSum, kScanProduct, kScanLogSumExp, kScanMax, kScanMin };
 
 /// Over [outer, chunks, inner]. All tensors are contiguous. Without `out`, it leaves each chunk's
 /// total in `carries`; with it, a chunk starts from the carry of the one before.
 struct Scan {
-  TENON_PORTABLE_KERNEL(Scan, 3, kAllDtypes, 0, 1, 2, 3, 4);
+  TENON_PORTABLE_KERNEL(Scan, 3, kAllDtypes);
+  using Variant = ScanKind;
+  static constexpr Variant kVariants[] = {kScanSum, kScanProduct, kScanLogSumExp, kScanMax,
+                                          kScanMin};
 
   /// Values, and for an extreme where each came from. An input without places counts from 0.
   struct Series {
@@ -21,7 +24,7 @@ struct Scan {
   Series carries;  ///< [outer, chunks, inner], in the compute dtype.
   int64_t length, inner, chunk, chunks;
 
-  template <int kKind, class A>
+  template <ScanKind kKind, class A>
   struct State {
     A value = kKind == kScanSum       ? 0
               : kKind == kScanProduct ? 1
@@ -44,7 +47,7 @@ struct Scan {
     }
   };
 
-  template <class T, int kKind>
+  template <class T, ScanKind kKind>
   TENON_INLINE void run(const index_t* at) const {
     constexpr bool kPlaces = kKind >= kScanMax;
     // The CPU runs down a whole row, which needs the wider sum.

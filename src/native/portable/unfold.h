@@ -24,12 +24,16 @@ struct Columns {
 /// Over [rows, groups, window D, window H, window W, channels / kWidth]. A width of 0 is a
 /// whole group, which suits a CPU.
 struct Unfold {
-  TENON_PORTABLE_KERNEL(Unfold, 6, kBitsDtypes, 0, 1, 8);
+  TENON_PORTABLE_KERNEL(Unfold, 6, kBitsDtypes);
+  using Variant = VectorWidth;
+  static constexpr int kWholeGroup = 0;
+  static constexpr Variant kVariants[] = {{kWholeGroup}, {1}, {kChannelWidth}};
 
   Columns columns;
 
-  template <class T, int kWidth>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
+    constexpr int kWidth = kVariant.width;
     const Window& window = columns.window;
     Site site{static_cast<index_t>(columns.first_row) + at[0],
               at[1] * static_cast<index_t>(columns.channels) + at[5] * kWidth,
@@ -42,7 +46,7 @@ struct Unfold {
     }
     const index_t tap = (at[2] * window.size[1] + at[3]) * window.size[2] + at[4];
     T* target = columns.at<T>(at[0], at[1], tap, at[5] * kWidth);
-    if constexpr (kWidth == 0) {
+    if constexpr (kWidth == kWholeGroup) {
       const auto bytes = columns.channels * sizeof(T);
       inside ? memcpy(target, site.in<T>(columns.image), bytes) : memset(target, 0, bytes);
     } else {
@@ -54,7 +58,9 @@ struct Unfold {
 /// Adds the columns to the image. Each pixel gathers its own terms, so the order is fixed.
 /// Over [pixels from first_pixel, groups, channels / kWidth].
 struct FoldColumns {
-  TENON_PORTABLE_KERNEL(FoldColumns, 3, dtype_set(kFloat, kDouble, kLong), 1, 8);
+  TENON_PORTABLE_KERNEL(FoldColumns, 3, dtype_set(kFloat, kDouble, kLong));
+  using Variant = VectorWidth;
+  static constexpr Variant kVariants[] = {{1}, {kChannelWidth}};
 
   Columns columns;
   int64_t first_pixel;
@@ -67,8 +73,9 @@ struct FoldColumns {
     return result < columns.positions[dim].size() ? result : -1;
   }
 
-  template <class T, int kWidth>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
+    constexpr int kWidth = kVariant.width;
     Site site{static_cast<index_t>(first_pixel) + at[0],
               at[1] * static_cast<index_t>(columns.channels) + at[2] * kWidth,
               {}};

@@ -31,6 +31,20 @@ Tensor staging_for(const Tensor& tensor, ScalarType dtype) {
   return allocate({tensor.sizes(), dtype, strides}, tensor.device());
 }
 
+kernel::TiledDepthwise::Variant tiled_variant(const ConvGeometry& g) {
+  const auto with_tile = [&](int rows, int columns) -> kernel::TiledDepthwise::Variant {
+    return {.window_rows = static_cast<int>(g.w[2]),
+            .window_columns = static_cast<int>(g.w[3]),
+            .row_stride = static_cast<int>(g.stride[0]),
+            .column_stride = static_cast<int>(g.stride[1]),
+            .tile_rows = rows,
+            .tile_columns = columns};
+  };
+  // For coalesced loads, adjacent threads take adjacent channels, or else adjacent columns.
+  if (!g.channels_last) return with_tile(8, 1);
+  return product(g.stride) > 1 ? with_tile(2, 4) : with_tile(4, 7);
+}
+
 void run_depthwise(const ConvGeometry& g, const ConvTensors& t) {
   const auto spatial = static_cast<int64_t>(g.stride.size());
   const Tensor by_tap = t.w.transpose(0, 1);
@@ -44,20 +58,18 @@ void run_depthwise(const ConvGeometry& g, const ConvTensors& t) {
                                kernel::Divider::by(g.y[1] / g.groups),
                                g.channels_last};
   if (t.y.is_cuda() && suits_tiled_depthwise(g)) {
-    // Neighbouring threads read neighbouring channels, or else neighbouring columns.
-    const int tile = !g.channels_last ? 81 : g.stride[0] * g.stride[1] > 1 ? 24 : 47;
+    const kernel::TiledDepthwise::Variant variant = tiled_variant(g);
     kernel::Image tiles = work.out;
-    tiles.sizes[3] = ceil_div(tiles.sizes[3], tile / 10);
-    tiles.sizes[4] = ceil_div(tiles.sizes[4], tile % 10);
-    const int64_t shape = 1000 * g.w[2] + 100 * g.w[3] + 10 * g.stride[0] + g.stride[1];
+    tiles.sizes[3] = ceil_div(tiles.sizes[3], variant.tile_rows);
+    tiles.sizes[4] = ceil_div(tiles.sizes[4], variant.tile_columns);
     each.cover(16 * (t.x.stride(2) + t.x.stride(3)) + t.x.numel());
     return each.run_on_gpu(kernel::TiledDepthwise{work}, site_space(tiles, g.channels_last),
-                           static_cast<int>(100 * shape + tile));
+                           variant);
   }
   const int width =
       g.y[1] == g.groups ? channel_width({work.input, work.weight, work.bias, work.out}) : 1;
-  each.run(work, site_space(work.out, g.channels_last || width > 1, width),
-           {.variant = width, .cost = int64_t{4} * work.window.taps()});
+  each.run(work, site_space(work.out, g.channels_last || width > 1, width), {.width = width},
+           {.cost = int64_t{4} * work.window.taps()});
 }
 
 class Unfolded {
@@ -170,11 +182,11 @@ class Unfolded {
     const Tensor columns = allocate({{count, g_.groups * line_}, dtype_}, device_);
     Each each(device_, bits_dtype(dtype_));
     const kernel::Unfold work{describe(each, x, columns, first)};
-    const int width = device_.is_cpu() ? 0 : width_for(work.columns);
+    const int width = device_.is_cpu() ? kernel::Unfold::kWholeGroup : width_for(work.columns);
     each.run(work,
              {count, g_.groups, window_.size[0], window_.size[1], window_.size[2],
               width > 0 ? g_.w[1] / width : 1},
-             {.variant = width, .cost = 16 + g_.w[1]});
+             {.width = width}, {.cost = 16 + g_.w[1]});
     return grouped(columns, 0, count, line_);
   }
 
@@ -196,8 +208,8 @@ class Unfolded {
     }
     const int64_t end = slab_start(first + columns.size(0) - 1, g_.w[2] - 1, 1);
     const int width = width_for(work.columns);
-    each.run(work, {end - work.first_pixel, g_.groups, g_.w[1] / width},
-             {.variant = width, .cost = int64_t{8} * window_.taps()});
+    each.run(work, {end - work.first_pixel, g_.groups, g_.w[1] / width}, {.width = width},
+             {.cost = int64_t{8} * window_.taps()});
   }
 
   const ConvGeometry& g_;

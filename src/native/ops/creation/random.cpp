@@ -32,7 +32,7 @@ void draw(const Tensor& self, kernel::Distribution distribution, kernel::Random 
   }
   random.out = each.address(dense);
   random.count = self.numel();
-  each.run(random, {counters}, {.variant = distribution, .cost = 64});
+  each.run(random, {counters}, distribution, {.cost = 64});
   self.copy_(dense);
 }
 

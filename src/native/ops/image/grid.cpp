@@ -72,11 +72,12 @@ bool suits_vectors(const Tensor& input, const Tensor& out, int64_t interpolation
          input.size(2) * input.size(3) <= INT32_MAX;
 }
 
-EachOptions sampler_options(const Tensor& input, int64_t interpolation_mode) {
+kernel::Sampler::Variant sampler_variant(const Tensor& input, int64_t interpolation_mode) {
   constexpr int kTaps[] = {2, 1, 4};
-  return {.variant = 10 * static_cast<int>(input.dim() - 2) + kTaps[interpolation_mode],
-          .cost = 32 + 16 * input.size(1)};
+  return {.dims = static_cast<int>(input.dim() - 2), .taps = kTaps[interpolation_mode]};
 }
+
+EachOptions sampler_options(const Tensor& input) { return {.cost = 32 + 16 * input.size(1)}; }
 
 }  // namespace
 
@@ -100,8 +101,10 @@ void affine_grid_generator_kernel(const Tensor& theta, IntArrayRef size, bool al
   }
   std::array<int64_t, 4> space = points_of(work.grid);
   space[2] = ceil_div(space[2], kernel::AffineGrid::kRun);
-  each.run(work, space,
-           {.variant = static_cast<int>(10 * (size.size() - 2) + theta.size(1)), .cost = 64});
+  each.run(
+      work, space,
+      {.dims = static_cast<int>(size.size() - 2), .theta_rows = static_cast<int>(theta.size(1))},
+      {.cost = 64});
 }
 
 // The grid is (x, y, 1) times theta, and the identity's grid is those points themselves.
@@ -136,7 +139,8 @@ void grid_sampler_kernel(const Tensor& input, const Tensor& grid, int64_t interp
   Each each(out);
   const kernel::GridSample work{describe(each, input, out, grid, padding_mode, align_corners)};
   if (suits_vectors(input, out, interpolation_mode)) return sample_grid_cpu(work);
-  each.run(work, points_of(work.grid), sampler_options(input, interpolation_mode));
+  each.run(work, points_of(work.grid), sampler_variant(input, interpolation_mode),
+           sampler_options(input));
 }
 
 Tensor grid_sampler(const Tensor& input, const Tensor& grid, int64_t interpolation_mode,
@@ -179,9 +183,9 @@ void grid_sampler_backward_kernel(const Tensor& grad_output, const Tensor& input
       describe(each, input, grad_output, grid, padding_mode, align_corners), each.view<5>(sums, 2),
       each.view<5>(grad_grid, 1)};
   if (suits_vectors(input, grad_output, interpolation_mode)) return sample_grid_backward_cpu(work);
-  EachOptions options = sampler_options(input, interpolation_mode);
+  EachOptions options = sampler_options(input);
   options.serial_dims = 3;  // The points of one image add to the same pixels.
-  each.run(work, points_of(work.grid), options);
+  each.run(work, points_of(work.grid), sampler_variant(input, interpolation_mode), options);
   if (grad_input.defined()) grad_input.copy_(sums);
 }
 

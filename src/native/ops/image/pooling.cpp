@@ -91,8 +91,8 @@ void Pooling::run(const Tensor& out, const Tensor& indices) const {
   static_cast<kernel::Pool&>(work) = describe(each, self_, out, indices);
   const int width = channel_width({work.input, work.out, work.indices});
   const int64_t taps = std::max<int64_t>(work.window.taps(), self_.numel() / out.numel());
-  each.run(work, site_space(work.out, work.channels_last, width),
-           {.variant = width, .cost = 4 * taps});
+  each.run(work, site_space(work.out, work.channels_last, width), {.width = width},
+           {.cost = 4 * taps});
 }
 
 void Pooling::max_into(const Tensor& out, const Tensor& indices) const {
@@ -107,8 +107,9 @@ void Pooling::max_into(const Tensor& out, const Tensor& indices) const {
   const kernel::SmallMaxPool work{describe(each, self_, out, {})};
   const int width =
       std::min<int>(channel_width({work.input, work.out}), 16 / static_cast<int>(out.itemsize()));
-  each.run_on_gpu(work, site_space(work.out, work.channels_last, width),
-                  100 * width + 10 * window.size[1] + window.size[2]);
+  each.run_on_gpu(
+      work, site_space(work.out, work.channels_last, width),
+      {.width = width, .window_rows = window.size[1], .window_columns = window.size[2]});
 }
 
 bool Pooling::try_vectors(const Tensor& out, bool averages) const {
@@ -160,8 +161,8 @@ void fractional_max_into(const Tensor& self, int64_t spatial, IntArrayRef kernel
       each.view<3>(random_samples)};
   const Shape sizes = per_dimension(kernel_size, spatial, "kernel_size", 1);
   std::copy(sizes.begin(), sizes.end(), std::end(work.window.size) - spatial);
-  each.run(work, site_space(work.out, work.channels_last),
-           {.variant = static_cast<int>(spatial), .cost = 4 * product(sizes)});
+  each.run(work, site_space(work.out, work.channels_last), {.dims = static_cast<int>(spatial)},
+           {.cost = 4 * product(sizes)});
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ void nearest(const Tensor& self, kernel::Remapping mode, const Scales& scales, c
     work.scales[dim] = static_cast<float>(
         step(work.input.sizes[2 + dim], work.out.sizes[2 + dim], false, scales[dim]));
   const int width = channel_width({work.input, work.out});
-  each.run(work, site_space(work.out, work.channels_last, width), {.variant = width});
+  each.run(work, site_space(work.out, work.channels_last, width), {.width = width});
 }
 
 void enlarge_bilinear(const Each& each, const kernel::Interpolate& problem) {
@@ -80,7 +80,8 @@ void enlarge_bilinear(const Each& each, const kernel::Interpolate& problem) {
              problem.out,
              problem.align_corners,
              {static_cast<float>(problem.scales[1]), static_cast<float>(problem.scales[2])}},
-      {n, ceil_div(c, Kernel::kPlanes), ceil_div(h, Kernel::kRun), w / columns}, columns);
+      {n, ceil_div(c, Kernel::kPlanes), ceil_div(h, Kernel::kRun), w / columns},
+      {.columns = columns});
 }
 
 void interpolate_floats(const Tensor& self, Filter filter, bool align_corners, const Scales& scales,
@@ -107,9 +108,8 @@ void interpolate_floats(const Tensor& self, Filter filter, bool align_corners, c
     work.planes = self.is_cuda() && out.numel() > 1 << 22 ? 32 : 4;
     space[1] = ceil_div(space[1], work.planes);
   }
-  each.run(work, space,
-           {.variant = 100 * width + 10 * spatial + 2 * static_cast<int>(filter),
-            .cost = int64_t{64} * work.planes});
+  each.run(work, space, {.width = width, .dims = spatial, .taps = 2 * static_cast<int>(filter)},
+           {.cost = int64_t{64} * work.planes});
 }
 
 // The width and then the height of a 2-d image, each by `resample(from, to, dim)` in floating
@@ -145,8 +145,8 @@ void antialias(const Tensor& self, Filter filter, bool align_corners, const Scal
     kernel::Antialias work{each.view<5>(from, 2), each.view<5>(to, 2), false, dim == 3,
                            step(from.size(dim), to.size(dim), align_corners, scales[dim - 1])};
     work.channels_last = is_channels_last(work.out);
-    each.run(work, site_space(work.out, work.channels_last),
-             {.variant = static_cast<int>(filter), .cost = 128});
+    each.run(work, site_space(work.out, work.channels_last), {.radius = static_cast<int>(filter)},
+             {.cost = 128});
   });
 }
 
@@ -176,7 +176,7 @@ void resample_backward(const Tensor& grad_output, int resampling, bool align_cor
                                   resampling,
                                   step(out.size(dim), grad.size(dim), align_corners, scales[axis])};
     work.channels_last = is_channels_last(work.grad_input);
-    each.run(work, site_space(work.grad_input, work.channels_last), {.variant = axis, .cost = 128});
+    each.run(work, site_space(work.grad_input, work.channels_last), {.dim = axis}, {.cost = 128});
     grad = next;
   }
   out.copy_(grad);

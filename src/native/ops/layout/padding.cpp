@@ -47,7 +47,7 @@ void pad_into(const Tensor& self, IntArrayRef padding, kernel::Remapping mode, c
     each.cover(2 * (std::abs(padding[2 * i]) + self.size(-1 - i) + out.size(-1 - i)));
   }
   const int width = channel_width({work.input, work.out});
-  each.run(work, site_space(work.out, work.channels_last, width), {.variant = width});
+  each.run(work, site_space(work.out, work.channels_last, width), {.width = width});
 }
 
 // Padding a line of positions tells where each element came from, one dimension at a time.

@@ -129,7 +129,8 @@ class Ctc {
     const kernel::CtcLattice work{describe(each), each.view<3>(result), each.view<1>(losses),
                                   each.team()};
     each.run(work, {result.size(0), each.team()},
-             {.variant = losses.defined() ? 0 : 1, .cost = 64 * result.size(1) * result.size(2)});
+             losses.defined() ? kernel::CtcLattice::kAlpha : kernel::CtcLattice::kBeta,
+             {.cost = 64 * result.size(1) * result.size(2)});
     return result;
   }
 

@@ -48,7 +48,9 @@ void normalize_channels(const Tensor& input, const ChannelNorm& norm, const Tens
       norm.correction,
       centered};
   each.run(work, {samples, channels},
-           {.variant = norm.mean.scalar_type() == compute ? 0 : 1, .cost = 32});
+           norm.mean.scalar_type() == compute ? kernel::NormFactors::kStatisticsInComputeDtype
+                                              : kernel::NormFactors::kStatisticsInParameterDtype,
+           {.cost = 32});
   if (mean.defined()) {
     norm.save_mean.copy_(mean);
     norm.save_rstd.copy_(rstd);

@@ -33,11 +33,11 @@ void scan(kernel::ScanKind kind, const Series& input, const Series& out,
     carries.values = input.values.new_empty(space, compute_dtype(input.values.scalar_type()));
     if (out.places.defined()) carries.places = out.places.new_empty(space);
     work.carries = describe(carries);
-    each.run(work, space, {.variant = kind});
+    each.run(work, space, kind);
     scan(kind, carries, carries, space);
   }
   work.out = describe(out);
-  each.run(work, space, {.variant = kind, .cost = 2 * chunk});
+  each.run(work, space, kind, {.cost = 2 * chunk});
 }
 
 void scan(kernel::ScanKind kind, const Tensor& self, int64_t dim, const Series& out) {

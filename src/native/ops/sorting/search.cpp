@@ -51,9 +51,11 @@ void searchsorted_kernel(const Tensor& sorted_sequence, const Tensor& self, bool
                             .reshape({rows, length});
   const Tensor needles = self.to(dtype).reshape({rows, -1});
   Each each(needles);
+  const auto variant =
+      out.scalar_type() == kInt ? kernel::Search::kInt32Results : kernel::Search::kInt64Results;
   each.run(kernel::Search{each.view<2>(sorted), each.view<2>(needles),
                           each.view<2>(out.view(needles.sizes())), right || side == "right"},
-           {rows, needles.size(1)}, {.variant = static_cast<int>(out.itemsize()), .cost = 64});
+           {rows, needles.size(1)}, variant, {.cost = 64});
 }
 
 Tensor searchsorted(const Tensor& sorted_sequence, const Scalar& self, bool out_int32, bool right,

@@ -25,7 +25,7 @@ void sort_into(const Tensor& self, int64_t dim, bool descending, const Tensor& v
   Each each(self);
   const Shape by_row{outer, inner, length * words};
   each.run(kernel::MakeItems{each.view<3>(input), each.view<3>(items.view(by_row)), descending},
-           {outer, inner, length}, {.variant = words});
+           {outer, inner, length}, {.words = words});
   const Tensor sorted = (self.is_cpu() ? sort_items_cpu : sort_items_cuda)(items, kept[1]);
 
   const Tensor dense_values = contiguous_target(values);
@@ -34,7 +34,7 @@ void sort_into(const Tensor& self, int64_t dim, bool descending, const Tensor& v
   each.run(kernel::ReadItems{each.view<3>(input), each.view<3>(sorted.view(by_row)),
                              each.view<3>(values.defined() ? dense_values.view(kept) : values),
                              each.view<3>(dense_indices.view(kept))},
-           kept, {.variant = words});
+           kept, {.words = words});
   if (values.defined()) values.copy_(dense_values);
   indices.copy_(dense_indices);
 }
