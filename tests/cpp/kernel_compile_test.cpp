@@ -6,7 +6,7 @@
 #include <set>
 
 #include "cuda/compiler.h"
-#include "native/cuda/pointwise.h"
+#include "native/cuda/expression_source.h"
 #include "native/engines/each.h"
 #include "native/formulas.h"
 #include "native/portable/attention.h"

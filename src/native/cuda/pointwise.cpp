@@ -1,8 +1,7 @@
 // Choosing, writing and launching the kernel for an expression.
-#include "native/cuda/pointwise.h"
-
 #include <bit>
 
+#include "native/cuda/expression_source.h"
 #include "native/cuda/transpose.h"
 #include "native/engines/backends.h"
 #include "native/engines/each.h"

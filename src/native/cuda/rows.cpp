@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "cuda/runtime.h"
-#include "native/cuda/pointwise.h"
+#include "native/cuda/expression_source.h"
 #include "native/engines/backends.h"
 
 namespace tenon::native {

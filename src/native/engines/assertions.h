@@ -3,7 +3,7 @@
 
 #include <tenon/tensor.h>
 
-#include "native/portable/alarm.h"
+#include "native/portable/fault_reporter.h"
 
 namespace tenon::native {
 

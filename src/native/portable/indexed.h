@@ -1,7 +1,7 @@
 // Moving elements between a dense tensor and a table, at places that an index tensor chooses.
 #pragma once
 
-#include "native/portable/alarm.h"
+#include "native/portable/fault_reporter.h"
 
 namespace tenon::kernel {
 
