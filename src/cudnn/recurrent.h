@@ -1,4 +1,5 @@
-// Recurrent layers through cuDNN's v8 calls. See the try_cudnn_* functions of native/backends.h.
+// Recurrent layers through cuDNN's v8 calls. See the try_cudnn_* functions of
+// engines/cudnn_wrappers.h.
 #pragma once
 
 #include "core/problems/recurrent.h"

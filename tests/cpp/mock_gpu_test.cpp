@@ -28,8 +28,10 @@ class MockGpus : public testing::Test {
   }
 
   // Does what a kernel does when it finds bad data.
-  static void raise(const kernel::Alarm& alarm) { alarm.raise(9, 4); }
-  static kernel::Alarm new_alarm() { return native::alarm_on(kGpu, "take", "{} is not below {}"); }
+  static void raise(const kernel::FaultReporter& reporter) { reporter.report(9, 4); }
+  static kernel::FaultReporter new_reporter() {
+    return native::fault_reporter(kGpu, "take", "{} is not below {}");
+  }
   static constexpr char kReport[] = "an earlier take failed on the GPU: 9 is not below 4";
 
   static void replay_on(const cuda::Stream& stream, cuda::Graph& graph) {
@@ -154,20 +156,20 @@ TEST_F(MockGpus, BorrowedHostMemoryIsCopiedBeforeItsOwnerGetsItBack) {
 TEST_F(MockGpus, AReplayReportsToTheStreamThatItRunsOn) {
   const cuda::Stream first(kGpu.index()), second(kGpu.index());
   cuda::Graph graph;
-  kernel::Alarm alarm{};
+  kernel::FaultReporter reporter{};
   {
     const cuda::StreamGuard guard(first);
-    graph.capture([&] { alarm = new_alarm(); });
+    graph.capture([&] { reporter = new_reporter(); });
   }
   replay_on(first, graph);
-  raise(alarm);
+  raise(reporter);
   machine().recorded_streams.clear();
   replay_on(second, graph);
   EXPECT_THAT(machine().recorded_streams, testing::ElementsAre(first.native()));
   EXPECT_NO_THROW(second.synchronize());
   EXPECT_ERROR(first.synchronize(), kReport);
 
-  raise(alarm);
+  raise(reporter);
   graph.reset();
   EXPECT_NO_THROW(first.synchronize());
   EXPECT_ERROR(second.synchronize(), kReport);
@@ -179,22 +181,22 @@ TEST_F(MockGpus, AReportWaitsForItsThreadOrForAReaderOfItsResult) {
     return std::async(std::launch::async, [&] { return error_of(work); }).get();
   };
   const auto wait = [] { cuda::synchronize(kGpu.index()); };
-  raise(new_alarm());
+  raise(new_reporter());
   EXPECT_EQ(in_another_thread(wait), "(no error)");
   EXPECT_EQ(in_another_thread([] { empty(1, kGpu).cpu(); }), "(no error)");
   EXPECT_ERROR(wait(), kReport);
 
   const Tensor result = empty(1, kGpu);
-  raise(new_alarm());
+  raise(new_reporter());
   EXPECT_THAT(in_another_thread([&] { result.cpu(); }), HasSubstr(kReport));
   EXPECT_NO_THROW(wait());
 }
 
 TEST_F(MockGpus, AThreadThatEndsLeavesItsReportToTheNextWait) {
-  std::thread([] { raise(new_alarm()); }).join();
+  std::thread([] { raise(new_reporter()); }).join();
   EXPECT_ERROR(cuda::synchronize(kGpu.index()), kReport);
   const size_t records = machine().allocations.size();
-  std::thread(new_alarm).join();
+  std::thread(new_reporter).join();
   EXPECT_EQ(machine().allocations.size(), records);
 }
 

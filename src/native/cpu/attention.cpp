@@ -1,7 +1,7 @@
 // float32 attention with a running softmax. Each lane of a few vectors is one query, so the keys
 // and the values are read where they lie, and the softmax never works across lanes.
 #include "core/parallel.h"
-#include "native/engines/backends.h"
+#include "native/engines/flash_attention.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "native/cpu/attention.cpp"

@@ -1,6 +1,6 @@
 #include "native/cpu/convert.h"
 
-#include "native/engines/backends.h"
+#include "native/engines/versions.h"
 #include "native/portable/base.h"
 
 #undef HWY_TARGET_INCLUDE

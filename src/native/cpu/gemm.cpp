@@ -1,9 +1,12 @@
 // float32 and float64 matrix products through BLAS. The caller applies any bias and activation.
 #include <cblas.h>
 
+#include <algorithm>
+
 #include "core/backend.h"
+#include "core/check.h"
 #include "core/parallel.h"
-#include "native/engines/backends.h"
+#include "native/engines/blas.h"
 
 namespace tenon::native {
 namespace {

@@ -3,8 +3,9 @@
 #include "native/portable/grid.h"
 
 #include "core/parallel.h"
+#include "core/shape.h"
 #include "native/cpu/convert.h"
-#include "native/engines/backends.h"
+#include "native/engines/cpu_images.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "native/cpu/grid.cpp"

@@ -2,8 +2,9 @@
 #include <utility>
 
 #include "core/parallel.h"
+#include "core/shape.h"
 #include "native/cpu/convert.h"
-#include "native/engines/backends.h"
+#include "native/engines/cpu_images.h"
 #include "native/portable/pooling.h"
 #include "native/portable/resample.h"
 

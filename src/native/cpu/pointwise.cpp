@@ -2,7 +2,7 @@
 #include "core/parallel.h"
 #include "native/cpu/convert.h"
 #include "native/cpu/formula_code.h"
-#include "native/engines/backends.h"
+#include "native/engines/expression.h"
 
 namespace tenon::native {
 namespace {
@@ -240,9 +240,9 @@ void copy(const Loop& loop, const char* source, ScalarType source_dtype, const T
 
 void evaluate_small_cpu(const Formula& formula, ScalarType dtype, const void* const* addresses,
                         const double* numbers, void* out, int64_t count) {
-  static_assert(kMostSmall <= kBlock);
+  static_assert(kMaxSmallCount <= kBlock);
   visit_dtype<dtype_set(kFloat, kDouble)>(dtype, [&]<class T>(T) {
-    alignas(64) T blocks[kMaxArity + 1][kMostSmall];
+    alignas(64) T blocks[kMaxArity + 1][kMaxSmallCount];
     const void* operands[kMaxArity];
     const bool whole = count % kMaxLanes == 0;
     for (int i = 0; i < formula.arity; ++i) {

@@ -4,7 +4,7 @@
 #include "native/cpu/convert.h"
 #include "native/cpu/float_reducers.h"
 #include "native/cpu/reducer_code.h"
-#include "native/engines/backends.h"
+#include "native/engines/reduction.h"
 
 namespace tenon::native {
 namespace {

@@ -1,7 +1,8 @@
 // Softmax and the norms: each row is widened into a buffer, changed there, and narrowed.
+#include "native/engines/rows.h"
+
 #include "core/parallel.h"
 #include "native/cpu/convert.h"
-#include "native/engines/backends.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "native/cpu/rows.cpp"

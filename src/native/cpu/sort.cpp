@@ -1,8 +1,9 @@
 // Sorting rows of items, each on one thread.
+#include "native/engines/sort.h"
+
 #include <algorithm>
 
 #include "core/parallel.h"
-#include "native/engines/backends.h"
 #include "native/portable/order.h"
 
 namespace tenon::native {

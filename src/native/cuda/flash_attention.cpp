@@ -2,8 +2,8 @@
 #include "native/cuda/flash_attention.h"
 
 #include "cuda/launch.h"
-#include "native/engines/backends.h"
 #include "native/engines/each.h"
+#include "native/engines/flash_attention.h"
 
 namespace tenon::native {
 

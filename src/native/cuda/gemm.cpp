@@ -1,7 +1,7 @@
 // Matrix products on a GPU.
 #include "core/backend.h"
 #include "cuda/blas.h"
-#include "native/engines/backends.h"
+#include "native/engines/blas.h"
 
 namespace tenon::native {
 

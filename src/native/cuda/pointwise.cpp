@@ -3,8 +3,8 @@
 
 #include "native/cuda/expression_source.h"
 #include "native/cuda/transpose.h"
-#include "native/engines/backends.h"
 #include "native/engines/each.h"
+#include "native/engines/expression.h"
 
 namespace tenon::native {
 namespace {

@@ -166,7 +166,7 @@ TENON_INLINE void add_shared(int64_t* address, int64_t value) {
 TENON_INLINE void synchronize_team() { __syncthreads(); }
 
 /// Earlier writes reach the host before later ones.
-TENON_INLINE void order_host_writes() { __threadfence_system(); }
+TENON_INLINE void system_fence() { __threadfence_system(); }
 
 TENON_INLINE int32_t bits_of(float value) { return __float_as_int(value); }
 TENON_INLINE int64_t bits_of(double value) { return __double_as_longlong(value); }

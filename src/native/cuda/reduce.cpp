@@ -3,7 +3,6 @@
 
 #include "cuda/launch.h"
 #include "cuda/runtime.h"
-#include "native/engines/backends.h"
 #include "native/engines/reduction.h"
 #include "native/portable/reducers.h"
 

@@ -6,7 +6,8 @@
 
 #include "cuda/runtime.h"
 #include "native/cuda/expression_source.h"
-#include "native/engines/backends.h"
+#include "native/engines/expression.h"
+#include "native/engines/rows.h"
 
 namespace tenon::native {
 namespace {

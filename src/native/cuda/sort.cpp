@@ -5,7 +5,7 @@
 
 #include "cuda/launch.h"
 #include "cuda/runtime.h"
-#include "native/engines/backends.h"
+#include "native/engines/sort.h"
 
 namespace tenon::native {
 

@@ -1,6 +1,7 @@
 // Attention through cuDNN.
 #include "Config.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
+#include "native/engines/expression.h"
 
 #if !TENON_CUDNN_ENABLED()
 

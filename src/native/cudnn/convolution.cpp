@@ -1,6 +1,7 @@
 // Convolution through cuDNN, and which cuDNN that is.
 #include "Config.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
+#include "native/engines/versions.h"
 
 #if !TENON_CUDNN_ENABLED()
 

@@ -1,6 +1,6 @@
 // The CTC loss through cuDNN.
 #include "Config.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
 
 #if !TENON_CUDNN_ENABLED()
 

@@ -1,6 +1,6 @@
 // Affine grids and the grid sampler through cuDNN.
 #include "Config.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
 
 #if !TENON_CUDNN_ENABLED()
 

@@ -4,7 +4,7 @@
 
 #include "Config.h"
 #include "cuda/runtime.h"
-#include "native/engines/backends.h"
+#include "native/engines/versions.h"
 
 namespace tenon {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/overlap.h"
 #include "native/dispatch/promotion.h"
-#include "native/engines/backends.h"
+#include "native/engines/expression.h"
 
 namespace tenon::native {
 namespace {
@@ -90,7 +90,7 @@ Tensor try_small(const Formula& formula, ArrayRef<Operand> operands) {
     addresses[i] = fields.data();
   }
   // With a size of 1, ATen's strides depend on more than the shape.
-  if (model == nullptr || model->numel == 0 || model->numel > kMostSmall ||
+  if (model == nullptr || model->numel == 0 || model->numel > kMaxSmallCount ||
       formula.result == ResultRule::kBool ||
       !contains(formula.dtypes & dtype_set(kFloat, kDouble), model->dtype) ||
       std::ranges::count(model->sizes, 1) > 0)

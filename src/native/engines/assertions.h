@@ -1,4 +1,4 @@
-// Checks of a tensor's elements, which on a GPU do not wait for it.
+// Checks of a tensor's elements that do not make the host wait for a GPU.
 #pragma once
 
 #include <tenon/tensor.h>
@@ -7,12 +7,12 @@
 
 namespace tenon::native {
 
-/// For a kernel on the current stream of `device`. `name`, the operator's, and `format` are
-/// literals.
-kernel::Alarm alarm_on(Device device, const char* name, const char* format);
+/// Returns the reporter for a kernel that runs on the current stream of `device`. The operator's
+/// `name` and the message's `format` must be literals.
+kernel::FaultReporter fault_reporter(Device device, const char* name, const char* format);
 
-/// Throws `message`, a literal, unless all of the bool tensor `holds` is true: on the CPU at once,
-/// and on a GPU at the next wait for it.
+/// Throws `message`, a literal, unless every element of the bool tensor `holds` is true. The CPU
+/// throws at once, and a GPU throws when the host next waits for it.
 void require(const Tensor& holds, const char* name, const char* message);
 
 }  // namespace tenon::native

@@ -1,5 +1,10 @@
 // The engines' CUDA entry points, in a build without CUDA.
-#include "native/engines/backends.h"
+#include "native/engines/blas.h"
+#include "native/engines/expression.h"
+#include "native/engines/flash_attention.h"
+#include "native/engines/reduction.h"
+#include "native/engines/rows.h"
+#include "native/engines/sort.h"
 
 namespace tenon::native {
 

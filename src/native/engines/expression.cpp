@@ -1,7 +1,6 @@
 #include "native/engines/expression.h"
 
 #include "cuda/runtime.h"
-#include "native/engines/backends.h"
 #include "native/formulas.h"
 
 namespace tenon::native {

@@ -78,4 +78,15 @@ Term exp(Term value);
 Term tanh(Term value);
 Term sigmoid(Term value);
 
+// The back ends, between which Term::write_to() chooses.
+void evaluate_cpu(const Expression& expression, const Loop& loop, const Tensor& out);
+void evaluate_cuda(const Expression& expression, const Loop& loop, const Tensor& out);
+
+inline constexpr int64_t kMaxSmallCount = 512;
+
+/// Applies one formula to at most kMaxSmallCount elements of float32 or float64. Operand i is the
+/// dense array at `addresses[i]`, or `numbers[i]` if that address is null.
+void evaluate_small_cpu(const Formula& formula, ScalarType dtype, const void* const* addresses,
+                        const double* numbers, void* out, int64_t count);
+
 }  // namespace tenon::native

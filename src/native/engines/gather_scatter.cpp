@@ -22,7 +22,7 @@ kernel::Indices describe(Each& each, const char* name, const Tensor& index, int6
                          int64_t stride, bool wraps) {
   check_index_range(index, size, wraps);
   return {each.address(index),         size,  stride,
-          index.scalar_type() == kInt, wraps, alarm_on(index.device(), name, kOutOfRange)};
+          index.scalar_type() == kInt, wraps, fault_reporter(index.device(), name, kOutOfRange)};
 }
 
 Indexed describe(Each& each, const Indexing& in) {

@@ -3,8 +3,10 @@
 #include <tenon/functions.h>
 
 #include "native/dispatch/tensor_spec.h"
-#include "native/engines/backends.h"
+#include "native/engines/blas.h"
 #include "native/engines/each.h"
+#include "native/engines/expression.h"
+#include "native/engines/onednn_wrappers.h"
 #include "native/portable/integer_product.h"
 
 namespace tenon::native {

@@ -90,7 +90,7 @@ TENON_INLINE void update_shared(T* address, Update update) {
   *address = update(*address);
 }
 
-TENON_INLINE void order_host_writes() {}
+TENON_INLINE void system_fence() {}
 TENON_INLINE void synchronize_team() {}
 
 TENON_INLINE int32_t bits_of(float value) { return std::bit_cast<int32_t>(value); }

@@ -1,7 +1,6 @@
 #include "native/engines/reduction.h"
 
 #include "cuda/runtime.h"
-#include "native/engines/backends.h"
 #include "native/portable/reducers.h"
 
 namespace tenon::native {

@@ -3,6 +3,10 @@
 
 #include "native/dispatch/tensor_spec.h"
 
+namespace tenon::kernel {
+struct Reduction;
+}
+
 namespace tenon::native {
 
 /// The structs of portable/reducers.h, which says what their two results are. Those from kMoments
@@ -32,6 +36,10 @@ struct ReduceOptions {
 /// have one element for each kept position.
 void reduce(Reducer reducer, const Tensor& input, uint64_t mask, const Tensor& first,
             const Tensor& second = {}, const ReduceOptions& options = {});
+
+// The back ends, between which reduce() chooses.
+void reduce_cpu(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction);
+void reduce_cuda(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction);
 
 /// The mask of `dims`. No list, or an empty one, means every dimension.
 uint64_t reduction_mask(OptionalIntArrayRef dims, int64_t rank);

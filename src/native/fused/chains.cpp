@@ -1,7 +1,8 @@
 // Fused chains of pointwise operators, alone or on the way into a norm.
 #include "native/dispatch/boxing.h"
 #include "native/dispatch/pointwise.h"
-#include "native/engines/backends.h"
+#include "native/engines/expression.h"
+#include "native/engines/rows.h"
 #include "native/formulas.h"
 #include "native/fused/kernel.h"
 #include "native/ops/normalization/normalization.h"

@@ -4,8 +4,8 @@
 
 #include "core/problems/packed_weight.h"
 #include "cuda/runtime.h"
-#include "native/engines/backends.h"
 #include "native/engines/gemm_routing.h"
+#include "native/engines/onednn_wrappers.h"
 #include "native/fused/kernel.h"
 #include "native/ops/convolution/convolution.h"
 

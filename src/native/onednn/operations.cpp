@@ -1,6 +1,7 @@
 // Convolutions and matrix products through oneDNN, and which oneDNN that is.
 #include "Config.h"
-#include "native/engines/backends.h"
+#include "native/engines/onednn_wrappers.h"
+#include "native/engines/versions.h"
 
 #if !TENON_ONEDNN_ENABLED()
 

@@ -5,31 +5,36 @@
 
 namespace tenon::kernel {
 
-struct Alarm {
-  int64_t* const* slot;  ///< Null on the CPU, where the data is checked before the kernel runs.
-  int64_t format, name;  ///< The host's addresses of two literals.
+struct FaultReporter {
+  /// These are the words of a cuda::FaultRecord.
+  enum Word { kFormat, kName, kFirst, kSecond };
 
-  void raise(int64_t first, int64_t second) const {
+  int64_t* const* slot;  ///< This is null on the CPU, which checks the data before a kernel runs.
+  int64_t format, name;  ///< These are the host's addresses of two literals.
+
+  /// Keeps an earlier report. The format is written last, because it tells the host that the record
+  /// is complete.
+  void report(int64_t first, int64_t second) const {
     if (slot == nullptr) return;
     volatile int64_t* record = *slot;
-    if (record[0] != 0) return;
-    record[1] = name;
-    record[2] = first;
-    record[3] = second;
-    order_host_writes();
-    record[0] = format;
+    if (record[kFormat] != 0) return;
+    record[kName] = name;
+    record[kFirst] = first;
+    record[kSecond] = second;
+    system_fence();
+    record[kFormat] = format;
   }
 };
 
-/// Raises the alarm if a flag is false.
+/// Reports a fault if any flag is false.
 struct Require {
   TENON_PORTABLE_KERNEL(Require, 1, dtype_set(kBool));
   const void* flags;
-  Alarm alarm;
+  FaultReporter faults;
 
   template <class T>
   TENON_INLINE void run(const index_t* at) const {
-    if (!static_cast<const T*>(flags)[at[0]]) alarm.raise(0, 0);
+    if (!static_cast<const T*>(flags)[at[0]]) faults.report(0, 0);
   }
 };
 

@@ -11,7 +11,7 @@ struct Indices {
   int64_t size, stride;  ///< Of the dimension.
   bool narrow;           ///< int32, not int64.
   bool wraps;            ///< Whether negative ones count from the end.
-  Alarm alarm;
+  FaultReporter faults;
 
   /// The offset in the table that the index at `place` names, or -1 after raising the alarm.
   TENON_INLINE index_t offset(index_t place) const {
@@ -20,7 +20,7 @@ struct Indices {
     const int64_t index = wraps && given < 0 ? given + size : given;
     if (index >= 0 && index < size)
       return static_cast<index_t>(index) * static_cast<index_t>(stride);
-    alarm.raise(size, given);
+    faults.report(size, given);
     return -1;
   }
 };

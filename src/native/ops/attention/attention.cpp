@@ -10,7 +10,8 @@
 #include "cuda/runtime.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
+#include "native/engines/flash_attention.h"
 
 namespace tenon::native {
 namespace {

@@ -4,9 +4,10 @@
 
 #include "core/parallel.h"
 #include "native/dispatch/tensor_spec.h"
-#include "native/engines/backends.h"
 #include "native/engines/each.h"
+#include "native/engines/expression.h"
 #include "native/engines/gemm_routing.h"
+#include "native/engines/rows.h"
 #include "native/ops/attention/attention.h"
 #include "native/portable/attention.h"
 

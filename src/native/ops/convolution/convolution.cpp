@@ -7,7 +7,9 @@
 #include "core/backend.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
+#include "native/engines/expression.h"
+#include "native/engines/onednn_wrappers.h"
 #include "native/engines/reduction.h"
 
 namespace tenon::native {

@@ -3,7 +3,7 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
 #include "native/ops/convolution/convolution.h"
 
 namespace tenon::native {

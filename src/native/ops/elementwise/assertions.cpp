@@ -1,27 +1,21 @@
+// The assertions and size constraints that exported graphs contain, with their functional forms.
 #include "native/engines/assertions.h"
 
 #include "native/declarations.h"
-#include "native/engines/each.h"
 
 namespace tenon::native {
+namespace {
 
 using Bound = std::optional<int64_t>;
 
-kernel::Alarm alarm_on(Device device, const char* name, const char* format) {
-  return {device.is_cuda() ? cuda::fault_slot(device.index()) : nullptr,
-          reinterpret_cast<intptr_t>(format), reinterpret_cast<intptr_t>(name)};
+// A meta tensor stands for one on any device, and a device without an index for any of its type.
+bool is_on(const Tensor& tensor, Device device) {
+  if (tensor.is_meta()) return true;
+  if (tensor.is_cuda() && device.has_index()) return tensor.device() == device;
+  return tensor.device().type() == device.type();
 }
 
-void require(const Tensor& holds, const char* name, const char* message) {
-  if (holds.is_cpu()) {
-    TENON_CHECK(holds.all().item<bool>(), "{}", message);
-    return;
-  }
-  const Tensor flags = holds.contiguous();
-  Each each(flags);
-  each.run(kernel::Require{each.address(flags), alarm_on(flags.device(), name, message)},
-           {flags.numel()});
-}
+}  // namespace
 
 void assert_scalar(const Scalar& self, std::string_view assert_msg) {
   TENON_CHECK(self.toBool(), "{}", assert_msg.empty() ? "the assertion is false" : assert_msg);
@@ -43,10 +37,7 @@ void assert_tensor_metadata(const Tensor& a, OptionalIntArrayRef size, OptionalI
               a.strides());
   TENON_CHECK(!dtype || a.scalar_type() == *dtype, "expected a of dtype {}, got {}", *dtype,
               a.dtype());
-  TENON_CHECK(!device || a.is_meta() ||
-                  (a.device().type() == device->type() &&
-                   (!a.is_cuda() || !device->has_index() || a.device() == *device)),
-              "expected a on {}, got it on {}", *device, a.device());
+  TENON_CHECK(!device || is_on(a, *device), "expected a on {}, got it on {}", *device, a.device());
 }
 
 void sym_constrain_range(const Scalar& size, Bound min, Bound max) {

@@ -5,7 +5,7 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/backends.h"
+#include "native/engines/cpu_images.h"
 #include "native/engines/each.h"
 
 namespace tenon::native {

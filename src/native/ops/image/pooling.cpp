@@ -2,7 +2,7 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/backends.h"
+#include "native/engines/cpu_images.h"
 #include "native/engines/reduction.h"
 #include "native/ops/convolution/convolution.h"
 

@@ -7,9 +7,9 @@
 #include "cuda/runtime.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/backends.h"
 #include "native/engines/each.h"
 #include "native/engines/expression.h"
+#include "native/engines/rows.h"
 #include "native/formulas.h"
 #include "native/portable/distance.h"
 

@@ -9,7 +9,7 @@
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/engines/assertions.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
 #include "native/engines/each.h"
 #include "native/ops/loss/losses.h"
 

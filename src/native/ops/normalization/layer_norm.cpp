@@ -6,7 +6,7 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/backends.h"
+#include "native/engines/rows.h"
 #include "native/ops/normalization/normalization.h"
 
 namespace tenon::native {

@@ -5,7 +5,8 @@
 #include "cuda/runtime.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/backends.h"
+#include "native/engines/expression.h"
+#include "native/engines/rows.h"
 
 namespace tenon::native {
 namespace {

@@ -5,7 +5,7 @@
 #include "cuda/runtime.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
 #include "native/ops/recurrent/recurrent.h"
 
 namespace tenon::native {

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "native/declarations.h"
-#include "native/engines/backends.h"
 #include "native/engines/each.h"
+#include "native/engines/sort.h"
 #include "native/portable/order.h"
 
 namespace tenon::native {

@@ -1,0 +1,24 @@
+#include "native/engines/assertions.h"
+
+#include "native/engines/each.h"
+
+namespace tenon::native {
+
+kernel::FaultReporter fault_reporter(Device device, const char* name, const char* format) {
+  return {.slot = device.is_cuda() ? cuda::fault_slot(device.index()) : nullptr,
+          .format = reinterpret_cast<intptr_t>(format),
+          .name = reinterpret_cast<intptr_t>(name)};
+}
+
+void require(const Tensor& holds, const char* name, const char* message) {
+  if (holds.is_cpu()) {
+    TENON_CHECK(holds.all().item<bool>(), "{}", message);
+    return;
+  }
+  const Tensor flags = holds.contiguous();
+  Each each(flags);
+  each.run(kernel::Require{each.address(flags), fault_reporter(flags.device(), name, message)},
+           {flags.numel()});
+}
+
+}  // namespace tenon::native
