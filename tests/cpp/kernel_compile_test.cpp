@@ -99,10 +99,11 @@ Instances instances() {
        {"Sum", "Product", "Max", "Min", "CountNonzero", "ArgMax", "ArgMin", "Moments", "Deviation",
         "TwoNorm", "Norm", "CenteredDot"}) {
     const bool integers = found["reduce_partials"].size() < 7;
+    found["reduce"].push_back({"reduce<" + reducer + ", {0}, 2, ReduceLayout::kRows>",
+                               integers ? dtype_set(kBool, kHalf, kLong) : floats});
+    found["reduce"].push_back({"reduce<" + reducer + ", {0}, 2, ReduceLayout::kColumns>", floats});
     found["reduce"].push_back(
-        {"reduce<" + reducer + ", {0}, 2, 0>", integers ? dtype_set(kBool, kHalf, kLong) : floats});
-    found["reduce"].push_back({"reduce<" + reducer + ", {0}, 2, 1>", floats});
-    found["reduce"].push_back({"reduce<" + reducer + ", {0}, 4, 2>", dtype_set(kFloat)});
+        {"reduce<" + reducer + ", {0}, 4, ReduceLayout::kRaggedRows>", dtype_set(kFloat)});
     found["reduce_partials"].push_back({"reduce_partials<" + reducer + ", {0}>",
                                         dtype_set(kFloat, kDouble, integers ? kLong : kFloat)});
   }
@@ -150,7 +151,7 @@ TEST_P(Kernel, Compiles) {
   }
 }
 
-// In parts that can run side by side.
+// The formulas are divided into parts, so that ctest can compile them in parallel.
 constexpr int kParts = 4;
 class Formulas : public testing::TestWithParam<int> {};
 INSTANTIATE_TEST_SUITE_P(, Formulas, testing::Range(0, kParts));
@@ -160,19 +161,23 @@ TEST_P(Formulas, Compile) {
   for (const Formula* formula : formulas::all()) {
     if (formula->body % kParts != GetParam() || !bodies.insert(formula->body).second) continue;
     const DtypeSet floats = *formula->floating != 0 ? dtype_set(kBFloat16, kDouble) : 0;
-    compile_all(
-        floats | (*formula->integral != 0 ? dtype_set(kByte, kLong) : 0),
-        [&](ScalarType dtype, bool wide) {
-          Expression expression(dtype, formula->result == ResultRule::kBool ? kBool : dtype);
-          PointwiseShape shape{wide ? 2 : 1, 1, 1, wide, {{expression.result(), Access::kDense}}};
-          SmallVector<Term, kMaxArity> terms;
-          for (int i = 0; i < formula->arity; ++i) {
-            terms.push_back(expression.input(Scalar(1)));
-            shape.operands.push_back({dtype, static_cast<Access>((i + formula->body) % 6)});
-          }
-          expression.apply(*formula, terms);
-          return pointwise_source(expression, shape);
-        });
+    compile_all(floats | (*formula->integral != 0 ? dtype_set(kByte, kLong) : 0),
+                [&](ScalarType dtype, bool wide) {
+                  Expression expression(dtype,
+                                        formula->result == ResultRule::kBool ? kBool : dtype);
+                  PointwiseShape shape{.rank = wide ? 2 : 1,
+                                       .width = 1,
+                                       .unroll = 1,
+                                       .wide_index = wide,
+                                       .operands = {{expression.result(), Access::kDense}}};
+                  SmallVector<Term, kMaxArity> terms;
+                  for (int i = 0; i < formula->arity; ++i) {
+                    terms.push_back(expression.input(Scalar(1)));
+                    shape.operands.push_back({dtype, static_cast<Access>((i + formula->body) % 6)});
+                  }
+                  expression.apply(*formula, terms);
+                  return pointwise_source(expression, shape);
+                });
   }
 }
 
@@ -181,11 +186,11 @@ TEST(ComputedRows, Compile) {
     Expression sum(dtype);
     sum.input(Scalar(1)) + sum.input(Scalar(1));
     const PointwiseShape shape{
-        2,
-        2,
-        1,
-        wide,
-        {{dtype, Access::kDense}, {dtype, Access::kDense}, {dtype, Access::kRepeated}}};
+        .rank = 2,
+        .width = 2,
+        .unroll = 1,
+        .wide_index = wide,
+        .operands = {{dtype, Access::kDense}, {dtype, Access::kDense}, {dtype, Access::kRepeated}}};
     return expression_source("map_computed_rows",
                              wide ? "LayerNorm, float, 3, true, " : "RmsNorm, float, 1, false, ",
                              "", sum, shape);

@@ -1,27 +1,29 @@
-// Runs a portable kernel with one thread for each index. See native/each.h.
+// Runs a portable kernel with one thread for each index. See engines/each.h.
 #include "native/portable/base.h"
 
 namespace tenon::kernel {
 
+/// Each::launch() passes the index space as an array of dividers.
 template <int kRank>
 struct Space {
   Divider count;
   Divider sizes[kRank];
 };
 
-/// A kernel's kBlocks caps its registers, so that a multiprocessor has room for so many blocks.
+/// A kernel may declare kMinBlocks, the second argument of __launch_bounds__. The compiler then
+/// limits its registers, so that a multiprocessor can hold that many blocks.
 template <class Kernel>
-inline constexpr int kLeastBlocks = 0;
+inline constexpr int kMinBlocksOf = 0;
 template <class Kernel>
-requires(Kernel::kBlocks > 0) inline constexpr int kLeastBlocks<Kernel> = Kernel::kBlocks;
+requires(Kernel::kMinBlocks > 0) inline constexpr int kMinBlocksOf<Kernel> = Kernel::kMinBlocks;
 
 /// kFields are the fields of the kernel's variant, in order. A kernel without variants has none.
 template <class Kernel, class T, int... kFields>
-__global__ void __launch_bounds__(256, kLeastBlocks<Kernel>)
+__global__ void __launch_bounds__(kEachThreads, kMinBlocksOf<Kernel>)
     each(const __grid_constant__ Kernel kernel,
          const __grid_constant__ Space<Kernel::kRank> space) {
   await_earlier_kernels();
-  index_t rest = static_cast<index_t>(blockIdx.x) * 256 + threadIdx.x;
+  index_t rest = static_cast<index_t>(blockIdx.x) * kEachThreads + threadIdx.x;
   if (rest >= space.count.size()) return;
   index_t at[Kernel::kRank];
   TENON_UNROLL

@@ -1,17 +1,17 @@
-// The source of the kernel that evaluates an expression.
+// Turns an expression into the source, the cache key and the parameters of a CUDA kernel.
 #pragma once
 
 #include "core/lru_cache.h"
 #include "cuda/launch.h"
+#include "native/cuda/pointwise.h"
 #include "native/engines/expression.h"
 #include "native/engines/loop.h"
 
 namespace tenon::native {
 
-/// As in pointwise.cu.
-enum class Access { kDense, kRepeated, kStrided, kNumber, kFlat, kScattered };
+using kernel::Access;
 
-/// All that the kernel depends on besides the expression's formulas and dtypes.
+/// Holds everything that a kernel is specialised on, besides the expression's formulas and dtypes.
 struct PointwiseShape {
   struct Operand {
     ScalarType dtype;
@@ -19,25 +19,26 @@ struct PointwiseShape {
   };
 
   int rank;
-  int width;
-  int unroll;
+  int width;   ///< A vector has this many elements.
+  int unroll;  ///< A thread takes this many vectors.
   bool wide_index;
-  SmallVector<Operand, Expression::kMaxInputs + 1> operands;  ///< The output, then the inputs.
+  SmallVector<Operand, Expression::kMaxInputs + 1> operands;  ///< The output comes first.
 };
 
-/// An expression over a loop, as a kernel takes it.
+/// Describes an expression over a loop in the form that a kernel takes.
 struct PointwiseLaunch {
-  /// The width is the widest that keeps each pack within the fastest dimension.
+  /// Chooses the largest width for which no vector straddles the end of the fastest dimension.
   PointwiseLaunch(const Expression& expression, const Loop& loop, const Tensor& out);
 
   PointwiseShape shape;
-  CacheKey words;  ///< Laid out as kernel::Loop.
+  CacheKey words;  ///< These are the kernel's parameter, laid out as a kernel::Loop.
 };
 
+/// The key's first word is 0, which stands for the kernel `pointwise`. Other kernels replace it.
 CacheKey key_of(const Expression& expression, const PointwiseShape& shape);
 
-/// The source of a kernel whose template arguments are `before`, the expression, the rank and the
-/// width, `after`, and the operands.
+/// Returns the source of a kernel whose template arguments are `before`, the expression, the rank,
+/// the width, `after`, and the operands.
 cuda::KernelSource expression_source(const char* kernel, const std::string& before,
                                      const std::string& after, const Expression& expression,
                                      const PointwiseShape& shape);

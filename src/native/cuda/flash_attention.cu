@@ -1,21 +1,24 @@
-// Attention on tensor cores, with the running softmax of Dao et al. (2022): a
-// block keeps its queries' outputs in registers while the keys and values stream through shared
-// memory.
+// FlashAttention (Dao et al., 2022) on tensor cores. A block keeps its queries' outputs in
+// registers, while tiles of keys and values stream through shared memory under an online softmax.
+//
+// Scores and outputs are arrays of parts, each the accumulator fragment of one 16x8 MMA. A lane has
+// two elements in the upper half of a part, and two in the lower half.
 #include "native/cuda/flash_attention.h"
 #include "native/cuda/warp_products.cuh"
 
 namespace tenon::kernel {
 
-/// Starts copying `rows` by `columns` elements into a tile, and zeros into the rest of it.
+/// Starts an asynchronous copy of `rows` by `columns` elements into a tile, and zero-fills the
+/// rest.
 template <int kRows, int kSize, int kPitch, class T>
 TENON_INLINE void fetch_tile(T* tile, const T* source, index_t stride, index_t rows, int columns) {
-  constexpr int kPack = 16 / sizeof(T), kPerRow = kSize / kPack;
+  constexpr int kPack = kVectorBytes / sizeof(T), kPerRow = kSize / kPack;
   TENON_UNROLL
-  for (int first = 0; first < kRows * kPerRow; first += 128) {
+  for (int first = 0; first < kRows * kPerRow; first += kFlashThreads) {
     const int row = (first + threadIdx.x) / kPerRow;
     const int column = (first + threadIdx.x) % kPerRow * kPack;
     const bool inside = row < rows && column < columns;
-    if (kRows * kPerRow % 128 != 0 && row >= kRows) break;
+    if (kRows * kPerRow % kFlashThreads != 0 && row >= kRows) break;
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
                      static_cast<uint32_t>(__cvta_generic_to_shared(tile + row * kPitch + column))),
                  "l"(inside ? source + row * stride + column : source), "r"(inside ? 16 : 0)
@@ -28,24 +31,26 @@ TENON_INLINE void await_tiles() {
   __syncthreads();
 }
 
-/// One query's softmax so far, as one of the four lanes that share it sees it.
-struct RunningSoftmax {
-  float top = -infinity();
+/// Holds the online softmax of one query. The four lanes that share the query agree on the maximum,
+/// and each has a part of the sum.
+struct OnlineSoftmax {
+  float row_max = -infinity();
   float sum = 0;
 
-  /// Turns this row's scores, at `half` of each 16x8 part, into weights relative to the new top,
-  /// and rescales what was summed before. `factor` makes a difference of scores a power of two.
+  /// Turns this query's scores, in `half` of each part, into weights relative to the new maximum,
+  /// and rescales the earlier sums to match. `factor` converts a score to a base-2 exponent, and
+  /// kFused applies it in one FMA.
   template <bool kFused, int kParts, int kOutParts>
-  TENON_INLINE void take(float (&scores)[kParts][4], float (&out)[kOutParts][4], int half,
-                         float factor) {
-    const float before = top;
+  TENON_INLINE void update(float (&scores)[kParts][4], float (&out)[kOutParts][4], int half,
+                           float factor) {
+    const float before = row_max;
     TENON_UNROLL
-    for (auto& part : scores) top = fmaxf(top, fmaxf(part[2 * half], part[2 * half + 1]));
-    top = fmaxf(top, __shfl_xor_sync(~0U, top, 1));
-    top = fmaxf(top, __shfl_xor_sync(~0U, top, 2));
-    const float base = top == -infinity() ? 0 : top;
-    const float shrink = power_of_two((before - base) * factor);
-    sum *= shrink;
+    for (auto& part : scores) row_max = fmaxf(row_max, fmaxf(part[2 * half], part[2 * half + 1]));
+    row_max = fmaxf(row_max, __shfl_xor_sync(~0U, row_max, 1));
+    row_max = fmaxf(row_max, __shfl_xor_sync(~0U, row_max, 2));
+    const float base = row_max == -infinity() ? 0 : row_max;
+    const float rescale = power_of_two((before - base) * factor);
+    sum *= rescale;
     TENON_UNROLL
     for (int i = 2 * half; i < 2 * half + 2; ++i) {
       TENON_UNROLL
@@ -56,12 +61,12 @@ struct RunningSoftmax {
         sum += part[i];
       }
       TENON_UNROLL
-      for (auto& part : out) part[i] *= shrink;
+      for (auto& part : out) part[i] *= rescale;
     }
   }
 };
 
-/// scores += a warp's queries times the keys.
+/// Adds the product of a warp's queries and the transposed keys to `scores`.
 template <int kSize, int kPitch, int kBands, int kParts, class T>
 TENON_INLINE void multiply_keys(float (&scores)[kBands][kParts][4], const T* queries,
                                 const T* keys) {
@@ -86,6 +91,7 @@ TENON_INLINE void multiply_keys(float (&scores)[kBands][kParts][4], const T* que
   }
 }
 
+/// Does the same in float32, with 3xTF32.
 template <int kSize, int kPitch, int kParts>
 TENON_INLINE void multiply_keys(float (&scores)[1][kParts][4], const float* queries,
                                 const float* keys) {
@@ -93,7 +99,8 @@ TENON_INLINE void multiply_keys(float (&scores)[1][kParts][4], const float* quer
   float corrections[kParts][4] = {};
 #pragma unroll 4
   for (int inner = 0; inner < kSize; inner += 8) {
-    const Split<4> a(load_matrices<false>(queries + lane % 16 * kPitch + inner + lane / 16 * 4));
+    const SplitTf32<4> a(
+        load_matrices<false>(queries + lane % 16 * kPitch + inner + lane / 16 * 4));
     TENON_UNROLL
     for (int part = 0; part < kParts; part += 2) {
       const auto b = load_matrices<false>(keys + (8 * part + lane % 8 + lane / 16 * 8) * kPitch +
@@ -101,7 +108,7 @@ TENON_INLINE void multiply_keys(float (&scores)[1][kParts][4], const float* quer
       TENON_UNROLL
       for (int i = 0; i < 2; ++i) {
         multiply_add(scores[0][part + i], corrections[part + i], a,
-                     Split<2>({{b.at[2 * i], b.at[2 * i + 1]}}));
+                     SplitTf32<2>({{b.at[2 * i], b.at[2 * i + 1]}}));
       }
     }
   }
@@ -109,7 +116,7 @@ TENON_INLINE void multiply_keys(float (&scores)[1][kParts][4], const float* quer
   for (int i = 0; i < 4 * kParts; ++i) scores[0][i / 4][i % 4] += corrections[i / 4][i % 4];
 }
 
-/// out += a warp's weights times the values.
+/// Adds the product of a warp's weights and the values to `out`.
 template <int kPitch, int kBands, int kOutParts, int kParts, class T>
 TENON_INLINE void multiply_values(float (&out)[kBands][kOutParts][4],
                                   const float (&weights)[kBands][kParts][4], const T* values) {
@@ -135,17 +142,18 @@ TENON_INLINE void multiply_values(float (&out)[kBands][kOutParts][4],
   }
 }
 
-// The keys are summed in the order that lets each lane keep the weights it has.
+/// Does the same in float32, with 3xTF32. The keys are permuted so that a lane's accumulator
+/// fragment of weights serves as its A fragment, without shuffles.
 template <int kPitch, int kOutParts, int kParts>
 TENON_INLINE void multiply_values(float (&out)[1][kOutParts][4],
                                   const float (&weights)[1][kParts][4], const float* values) {
   const int lane = threadIdx.x % 32;
   const auto* own = reinterpret_cast<const uint32_t*>(values) + lane % 4 * 2 * kPitch + lane / 4;
-  Split<4> a[kParts];
+  SplitTf32<4> a[kParts];
   TENON_UNROLL
   for (int i = 0; i < kParts; ++i) {
-    const auto bits = [&](int place) { return __float_as_uint(weights[0][i][place]); };
-    a[i] = Split<4>({{bits(0), bits(2), bits(1), bits(3)}});
+    const auto bits = [&](int index) { return __float_as_uint(weights[0][i][index]); };
+    a[i] = SplitTf32<4>({{bits(0), bits(2), bits(1), bits(3)}});
   }
   TENON_UNROLL
   for (int part = 0; part < kOutParts; ++part) {
@@ -153,16 +161,16 @@ TENON_INLINE void multiply_values(float (&out)[1][kOutParts][4],
     TENON_UNROLL
     for (int i = 0; i < kParts; ++i) {
       const uint32_t* b = own + 8 * i * kPitch + 8 * part;
-      multiply_add(sums, corrections, a[i], Split<2>({{b[0], b[kPitch]}}));
+      multiply_add(sums, corrections, a[i], SplitTf32<2>({{b[0], b[kPitch]}}));
     }
     TENON_UNROLL
     for (int i = 0; i < 4; ++i) out[0][part][i] += sums[i] + corrections[i];
   }
 }
 
-/// Mask is void without one.
+/// Mask is the mask's element type, or void if there is no mask.
 template <class T, class Mask, int kSize, int kBands>
-__global__ void __launch_bounds__(128)
+__global__ void __launch_bounds__(kFlashThreads)
     flash_attention(const __grid_constant__ FlashProblem problem) {
   await_earlier_kernels();
   constexpr FlashLayout kLayout{kSize, kBands, sizeof(T)};
@@ -173,16 +181,17 @@ __global__ void __launch_bounds__(128)
   T* const keys = queries + kQueries * kPitch;
   T* const values = keys + kKeys * kPitch;
 
-  // A head's last queries see the most keys, so they start first.
+  // Under a causal mask a head's last queries have the most work, so their blocks are scheduled
+  // first.
   const index_t length = problem.query.size(2);
   const index_t tiles = (length + kQueries - 1) / kQueries;
   const index_t first_query = (tiles - 1 - blockIdx.x % tiles) * kQueries;
   const index_t head = blockIdx.x / tiles % problem.query.size(1);
   const index_t batch = blockIdx.x / tiles / problem.query.size(1);
   const index_t key_head = head / (problem.query.size(1) / problem.key.size(1));
-  const index_t seen = problem.causal
-                           ? least(problem.key.size(2), least(first_query + kQueries, length))
-                           : problem.key.size(2);
+  const index_t key_count = problem.causal
+                                ? least(problem.key.size(2), least(first_query + kQueries, length))
+                                : problem.key.size(2);
   const int lane = threadIdx.x % 32;
   const int warp_row = threadIdx.x / 32 * 16 * kBands;
   const auto query_at = [&](int band, int half) {
@@ -190,38 +199,42 @@ __global__ void __launch_bounds__(128)
   };
   const auto fetch_keys = [&](T* tile, const View<4>& source, index_t first) {
     fetch_tile<kKeys, kSize, kPitch>(tile, source.at<T>(batch, key_head, first), source.stride(2),
-                                     seen - first, source.size(3));
+                                     key_count - first, source.size(3));
   };
 
   fetch_tile<kQueries, kSize, kPitch>(queries, problem.query.at<T>(batch, head, first_query),
                                       problem.query.stride(2), length - first_query,
                                       problem.query.size(3));
   fetch_keys(keys, problem.key, 0);
-  const float unit = kMasked ? 1 : problem.scale;  // Without a mask the scores stay unscaled.
+  // Without a mask, the scale is applied only in the exponent.
+  const float pending_scale = kMasked ? 1 : problem.scale;
   float out[kBands][kSize / 8][4] = {};
-  RunningSoftmax rows[kBands][2];
-  for (index_t first_key = 0; first_key < seen; first_key += kKeys) {
+  OnlineSoftmax rows[kBands][2];
+  for (index_t first_key = 0; first_key < key_count; first_key += kKeys) {
     await_tiles();
     fetch_keys(values, problem.value, first_key);
     float scores[kBands][kKeys / 8][4] = {};
     multiply_keys<kSize, kPitch>(scores, queries + warp_row * kPitch, keys);
     await_tiles();
-    if (first_key + kKeys < seen) fetch_keys(keys, problem.key, first_key + kKeys);
+    if (first_key + kKeys < key_count) fetch_keys(keys, problem.key, first_key + kKeys);
 
+    // Only a tile on the causal diagonal, or past the last key, has scores to hide.
     const bool at_edge =
-        first_key + kKeys > (problem.causal ? least(seen, first_query + warp_row + 1) : seen);
+        first_key + kKeys >
+        (problem.causal ? least(key_count, first_query + warp_row + 1) : key_count);
     TENON_UNROLL
     for (int row = 0; row < 2 * kBands; ++row) {
       const int band = row / 2, half = row % 2;
       const index_t query = least(query_at(band, half), length - 1);
-      const index_t end = problem.causal ? least(seen, query + 1) : seen;
+      const index_t end = problem.causal ? least(key_count, query + 1) : key_count;
       if (kMasked || at_edge) {
         TENON_UNROLL
         for (int i = 0; i < kKeys / 4; ++i) {
           const index_t key = first_key + i / 2 * 8 + lane % 4 * 2 + i % 2;
           float& score = scores[band][i / 2][2 * half + i % 2];
           if constexpr (kMasked) {
-            const Mask given = *problem.mask.at<Mask>(batch, head, query, least(key, seen - 1));
+            const Mask given =
+                *problem.mask.at<Mask>(batch, head, query, least(key, key_count - 1));
             if constexpr (kSame<Mask, bool>) {
               score = given ? score * problem.scale : -infinity();
             } else {
@@ -231,14 +244,15 @@ __global__ void __launch_bounds__(128)
           if (key >= end) score = -infinity();
         }
       }
-      rows[band][half].template take<!kMasked>(scores[band], out[band], half,
-                                               unit * 1.4426950408889634F);
+      rows[band][half].template update<!kMasked>(scores[band], out[band], half,
+                                                 pending_scale * 1.4426950408889634F);
     }
 
     multiply_values<kPitch>(out, scores, values);
   }
 
-  // Each warp passes its outputs through the place of its queries, to store whole rows.
+  // In the epilogue, each warp stages its outputs in its queries' shared memory, so that the stores
+  // to global memory coalesce.
   __syncwarp();
   TENON_UNROLL
   for (int row = 0; row < 2 * kBands; ++row) {
@@ -256,11 +270,11 @@ __global__ void __launch_bounds__(128)
     }
     if (problem.logsumexp != nullptr && lane % 4 == 0 && query < length) {
       static_cast<float*>(problem.logsumexp)[blockIdx.x / tiles * length + query] =
-          sum == 0 ? 0 : rows[band][half].top * unit + log(sum);
+          sum == 0 ? 0 : rows[band][half].row_max * pending_scale + log(sum);
     }
   }
   __syncwarp();
-  constexpr int kPack = 16 / sizeof(T), kPerRow = kSize / kPack;
+  constexpr int kPack = kVectorBytes / sizeof(T), kPerRow = kSize / kPack;
   for (int i = lane; i < 16 * kBands * kPerRow; i += 32) {
     const int row = warp_row + i / kPerRow;
     const int column = i % kPerRow * kPack;

@@ -1,27 +1,30 @@
-// The parameters of flash_attention.cu.
+// What flash_attention.cu shares with the host.
 #pragma once
 
 #include "native/portable/base.h"
 
 namespace tenon::kernel {
 
-/// See tenon::Attention. The tensors but the mask have aligned rows.
+inline constexpr int kFlashThreads = 128;
+
+/// tenon::Attention describes these fields. Every tensor but the mask has 16-byte aligned rows.
 struct FlashProblem {
   View<4> query, key, value, out, mask;
   void* logsumexp;
-  float scale;  ///< Positive.
+  float scale;  ///< The scale must be positive.
   bool causal;
 };
 
-/// How a block of four warps holds its tiles in shared memory.
+/// Describes the tiles of queries, keys and values that a block keeps in shared memory.
 struct FlashLayout {
-  int size;   ///< Of a head, rounded up to a multiple of 16.
-  int bands;  ///< Of 16 queries, for each warp.
+  int size;   ///< This is the head size, rounded up to a multiple of 16.
+  int bands;  ///< A warp has this many bands. Each is 16 queries, the height of one MMA.
   int itemsize;
 
-  constexpr int queries() const { return 64 * bands; }
+  constexpr int queries() const { return kFlashThreads / kWarpSize * 16 * bands; }
   constexpr int keys() const { return size > 128 || itemsize == 4 ? 32 : 64; }
-  /// Elements from one row to the next. The padding spreads eight rows over all the banks.
+  /// Returns the elements from one row to the next. The padding spreads the eight rows that
+  /// ldmatrix reads together over all the banks, which avoids bank conflicts.
   constexpr int pitch() const { return size + 16 / itemsize; }
   constexpr int bytes() const { return itemsize * pitch() * (queries() + 2 * keys()); }
 };

@@ -3,9 +3,8 @@
 
 namespace tenon::kernel {
 
-inline constexpr int kPointwiseThreads = 128;
-
-/// Above rank 1, kWidth divides the fastest size unless the output is flat.
+/// A thread issues the loads of kUnroll vectors before it computes any. Above rank 1, kWidth
+/// divides the fastest size, unless the output's access is Access::kFlat.
 template <class Expression, int kRank, int kWidth, int kUnroll, class Out, class... Inputs>
 __global__ void __launch_bounds__(kPointwiseThreads)
     pointwise(const __grid_constant__ Loop<1 + sizeof...(Inputs), kRank> loop) {
@@ -21,7 +20,7 @@ __global__ void __launch_bounds__(kPointwiseThreads)
     for (int i = 0; i < kUnroll; ++i) steps[i].write(steps[i].target);
     return;
   }
-  // The last block takes its elements singly, a few at a time so that their loads overlap.
+  // The partial last block uses scalar loads, with a few in flight at a time.
   constexpr int kBatch = kWidth * kUnroll < 4 ? kWidth * kUnroll : 4;
 #pragma unroll 1
   for (index_t first = start + threadIdx.x; first < count; first += kBatch * kPointwiseThreads) {

@@ -1,4 +1,5 @@
-// What kernels stand on under NVRTC, which is given no header. host_prelude.h is its twin.
+// The types and primitives that kernels use under NVRTC, which is given no system header.
+// engines/host_prelude.h defines the same names for the host compiler.
 #pragma once
 
 #define TENON_INLINE __forceinline__
@@ -30,7 +31,9 @@ struct BFloat16 {
   unsigned short x;
 };
 
-/// Every kernel starts with this. From sm_90 on, a kernel is set up while the one before it ends.
+/// Every kernel must call this first. On sm_90 and later, kernels use programmatic dependent
+/// launch: each starts while the previous one finishes, and waits for it here before touching
+/// memory.
 TENON_INLINE void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -38,15 +41,16 @@ TENON_INLINE void await_earlier_kernels() {
 #endif
 }
 
-/// The hardware's, good to 2 units in the last place. Results below 2^-126 are 0.
+/// Returns the hardware's approximation of 2^exponent, within 2 ulp. Subnormal results flush to 0.
 TENON_INLINE float power_of_two(float exponent) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
   return exponent;
 }
 
-/// The same address in global memory, kept in registers, so that adding an index is one step.
+/// Returns the same global address, but hides from the compiler how it was computed. The address
+/// then stays in registers, and is not derived again from its indices for each access.
 template <class T>
-TENON_INLINE T* settled(T* address) {
+TENON_INLINE T* optimization_barrier(T* address) {
   asm("" : "+l"(address));
   __builtin_assume(__isGlobal(address));
   return address;
@@ -94,6 +98,7 @@ TENON_INLINE T from_float(float value) {
   return pair[0];
 }
 
+// These store in `a` the maximum of two packed pairs, and propagate NaN.
 TENON_INLINE void keep_larger_pair(Half* a, const Half* b) {
   asm("max.NaN.f16x2 %0, %0, %1;"
       : "+r"(*reinterpret_cast<uint32_t*>(a))
@@ -105,6 +110,7 @@ TENON_INLINE void keep_larger_pair(BFloat16* a, const BFloat16* b) {
       : "r"(*reinterpret_cast<const uint32_t*>(b)));
 }
 
+/// A pack is a vector of elements, aligned so that loads and stores of it are vectorised.
 template <class T, int kWidth>
 struct alignas(sizeof(T) * kWidth < 16 ? sizeof(T) * kWidth : 16) Pack {
   T at[kWidth];
@@ -120,7 +126,7 @@ TENON_INLINE void store(T* address, const Pack<T, kWidth>& pack) {
   *reinterpret_cast<Pack<T, kWidth>*>(address) = pack;
 }
 
-/// The larger of each pair of floats, or NaN if either is.
+/// Returns the elementwise maximum of two packs of floats, and propagates NaN.
 template <class T, int kWidth>
 TENON_INLINE Pack<T, kWidth> larger_of(Pack<T, kWidth> a, const Pack<T, kWidth>& b) {
   TENON_UNROLL
@@ -137,42 +143,43 @@ TENON_INLINE Pack<T, kWidth> larger_of(Pack<T, kWidth> a, const Pack<T, kWidth>&
   return a;
 }
 
-/// The threads of a warp that run the same steps from here on, and may hand values along.
-class Neighbours {
+/// Shuffles values between adjacent lanes of a warp. Every lane that is active at its construction
+/// must make the same calls.
+class ActiveLanes {
  public:
-  TENON_INLINE bool has_next() const { return (present_ >> 1 >> lane() & 1) != 0; }
-  TENON_INLINE bool has_previous() const { return (present_ << 1 >> lane() & 1) != 0; }
+  TENON_INLINE bool has_next() const { return (mask_ >> 1 >> lane() & 1) != 0; }
+  TENON_INLINE bool has_previous() const { return (mask_ << 1 >> lane() & 1) != 0; }
   template <class T>
-  TENON_INLINE T of_next(T value) const {
-    return __shfl_down_sync(present_, value, 1);
+  TENON_INLINE T from_next(T value) const {
+    return __shfl_down_sync(mask_, value, 1);
   }
   template <class T>
-  TENON_INLINE T of_previous(T value) const {
-    return __shfl_up_sync(present_, value, 1);
+  TENON_INLINE T from_previous(T value) const {
+    return __shfl_up_sync(mask_, value, 1);
   }
 
  private:
   static TENON_INLINE int lane() { return threadIdx.x % 32; }
-  uint32_t present_ = __activemask();
+  uint32_t mask_ = __activemask();
 };
 
-TENON_INLINE void add_shared(float* address, float value) { atomicAdd(address, value); }
-TENON_INLINE void add_shared(double* address, double value) { atomicAdd(address, value); }
-TENON_INLINE void add_shared(int64_t* address, int64_t value) {
+TENON_INLINE void device_atomic_add(float* address, float value) { atomicAdd(address, value); }
+TENON_INLINE void device_atomic_add(double* address, double value) { atomicAdd(address, value); }
+TENON_INLINE void device_atomic_add(int64_t* address, int64_t value) {
   atomicAdd(reinterpret_cast<uint64_t*>(address), static_cast<uint64_t>(value));
 }
 
-/// See Each::team().
+/// Waits for the other threads of the team, which is the block. See Each::team().
 TENON_INLINE void synchronize_team() { __syncthreads(); }
 
-/// Earlier writes reach the host before later ones.
+/// Makes this thread's earlier writes visible to the host before its later ones.
 TENON_INLINE void system_fence() { __threadfence_system(); }
 
 TENON_INLINE int32_t bits_of(float value) { return __float_as_int(value); }
 TENON_INLINE int64_t bits_of(double value) { return __double_as_longlong(value); }
 
 template <class Word, class T, class Update>
-TENON_INLINE void update_word(T* address, Update update) {
+TENON_INLINE void compare_and_swap_loop(T* address, Update update) {
   auto* word = reinterpret_cast<Word*>(address);
   for (Word seen = *word;;) {
     T value;
@@ -187,11 +194,11 @@ TENON_INLINE void update_word(T* address, Update update) {
 }
 
 template <class T, class Update>
-TENON_INLINE void update_shared(T* address, Update update) {
+TENON_INLINE void device_atomic_update(T* address, Update update) {
   if constexpr (sizeof(T) == 4) {
-    update_word<uint32_t>(address, update);
+    compare_and_swap_loop<uint32_t>(address, update);
   } else {
-    update_word<uint64_t>(address, update);
+    compare_and_swap_loop<uint64_t>(address, update);
   }
 }
 

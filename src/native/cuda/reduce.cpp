@@ -1,36 +1,103 @@
-// Shaping the launch of a reduction. reduce.cu describes the blocks.
+// Chooses the launch configuration of a reduction. reduce.cu describes the kernels.
+#include "native/cuda/reduce.h"
+
 #include <bit>
 
 #include "cuda/launch.h"
 #include "cuda/runtime.h"
 #include "native/engines/reduction.h"
-#include "native/portable/reducers.h"
 
 namespace tenon::native {
 namespace {
 
-constexpr int kThreads = 256;  // kReduceThreads in the kernel.
-constexpr int64_t kLargestState = 24;
-constexpr int64_t kStepsPerThread = 4;  // One round of the kernel's unrolled loop.
+using kernel::kReduceThreads, kernel::kReduceUnroll, kernel::kVectorBytes, kernel::ReduceLayout;
+
+// These are the structs of portable/reducers.h, in the order of Reducer.
 constexpr const char* kReducerNames[] = {"Sum",          "Product", "Max",    "Min",
                                          "CountNonzero", "ArgMax",  "ArgMin", "Moments",
                                          "Deviation",    "TwoNorm", "Norm",   "CenteredDot"};
+// These are in the order of ReduceLayout.
+constexpr const char* kLayoutNames[] = {"ReduceLayout::kRows", "ReduceLayout::kColumns",
+                                        "ReduceLayout::kRaggedRows"};
 
+// Returns the power of two that gives each item a thread, or `most` if that is smaller.
 int threads_for(int64_t items, int most) {
   return static_cast<int>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(items, 1, most)));
 }
 
-int width_of(const kernel::Reduction& r, bool by_columns, ScalarType dtype) {
-  const auto size = static_cast<int64_t>(elementSize(dtype));
+int full_width(ScalarType dtype) {
+  return static_cast<int>(std::min<size_t>(kVectorBytes / elementSize(dtype), 8));
+}
+
+// Returns the widest vector that the sizes, the strides and the addresses all keep aligned.
+int aligned_width(const kernel::Reduction& r, ScalarType dtype) {
+  const bool by_columns = r.by_columns();
   if ((by_columns ? r.kept_strides[0] : r.reduced_strides[0]) != 1) return 1;
-  int64_t multiple = std::min<int64_t>(16 / size, 8) | r.kept_strides[1] | r.reduced_strides[1];
+  int64_t multiple = full_width(dtype) | r.kept_strides[1] | r.reduced_strides[1];
   multiple |= by_columns ? r.kept[0].divisor | r.reduced_strides[0]
                          : r.reduced[0].divisor | r.kept_strides[0];
-  multiple |= (alignment_of(r.input, 16) | alignment_of(r.partner, 16)) / size;
+  multiple |= (alignment_of(r.input, kVectorBytes) | alignment_of(r.partner, kVectorBytes)) /
+              static_cast<int64_t>(elementSize(dtype));
   return static_cast<int>(multiple & -multiple);
 }
 
-int64_t reach_of(const kernel::Reduction& r) {
+struct Variant {
+  ReduceLayout layout;
+  int width;
+};
+
+// A long, dense row uses full vectors even if it is misaligned, with scalar loads at its ends.
+Variant choose_variant(const kernel::Reduction& r, ScalarType dtype) {
+  const int width = aligned_width(r, dtype), full = full_width(dtype);
+  if (r.by_columns()) return {ReduceLayout::kColumns, width};
+  const bool is_one_dense_row = r.reduced_strides[0] == 1 && r.reduced[1].divisor == 1;
+  if (width < full && is_one_dense_row && r.partner == nullptr && r.length() >= 16 * full)
+    return {ReduceLayout::kRaggedRows, full};
+  return {ReduceLayout::kRows, width};
+}
+
+// A step is one vector load, and the lanes are the threads of a block that share an output. The
+// grid's blocks_y is the number of parts into which each output's elements are split.
+cuda::Grid choose_grid(const kernel::Reduction& r, ScalarType dtype, Variant variant) {
+  const bool by_columns = variant.layout == ReduceLayout::kColumns;
+  const int64_t outputs = r.output_count() / (by_columns ? variant.width : 1);
+  const int64_t steps = r.length() / (by_columns ? 1 : variant.width);
+  const int64_t multiprocessors = cuda::properties().multiprocessors;
+  const bool is_large = outputs * steps > multiprocessors * 32 * kReduceThreads * kReduceUnroll;
+  int lanes =
+      threads_for(ceil_div(steps, is_large ? 2 * kReduceUnroll : kReduceUnroll), kReduceThreads);
+  // Loads coalesce only if enough threads lie side by side along memory.
+  if (by_columns) {
+    const int side_by_side = threads_for(outputs, variant.width == full_width(dtype) ? 16 : 64);
+    lanes = std::min(lanes, kReduceThreads / side_by_side);
+  } else {
+    lanes = std::max(lanes, threads_for(steps, 8));
+  }
+  const int per_block = kReduceThreads / lanes;
+  const int64_t blocks = ceil_div(outputs, per_block);
+
+  // A split costs a second launch, so only a long reduction that leaves the GPU partly idle gets
+  // one.
+  const int64_t blocks_to_fill_gpu = multiprocessors * (variant.width == 1 ? 8 : 4);
+  const int64_t rounds = steps / (lanes * kReduceUnroll);
+  const int64_t parts =
+      rounds < 8 ? 1 : std::clamp<int64_t>(blocks_to_fill_gpu / blocks, 1, rounds / 2);
+  return {.blocks = blocks,
+          .threads = by_columns ? per_block : lanes,
+          .blocks_y = static_cast<int>(parts),
+          .threads_y = by_columns ? lanes : per_block};
+}
+
+// The y threads of a block share an output, and a block has at least one warp.
+cuda::Grid grid_for_partials(int64_t outputs, int parts) {
+  const int per_block = threads_for(outputs, 4);
+  return {.blocks = ceil_div(outputs, per_block),
+          .threads = per_block,
+          .threads_y = std::max(threads_for(parts, kReduceThreads / per_block),
+                                kernel::kWarpSize / per_block)};
+}
+
+int64_t largest_index(const kernel::Reduction& r) {
   int64_t last = 0;
   for (int i = 0; i < 2; ++i) {
     last += (r.kept[i].divisor - 1) * r.kept_strides[i] +
@@ -42,48 +109,20 @@ int64_t reach_of(const kernel::Reduction& r) {
 }  // namespace
 
 void reduce_cuda(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction) {
-  const bool by_columns = reduction.by_columns();
-  const auto full = static_cast<int>(std::min<size_t>(16 / elementSize(dtype), 8));
-  int width = width_of(reduction, by_columns, dtype);
-  const bool ragged = !by_columns && width < full && reduction.partner == nullptr &&
-                      reduction.reduced_strides[0] == 1 && reduction.reduced[1].divisor == 1 &&
-                      reduction.length() >= 16 * full;
-  if (ragged) width = full;
-  const int64_t outputs = reduction.output_count() / (by_columns ? width : 1);
-  const int64_t steps = reduction.length() / (by_columns ? 1 : width);
-  const int64_t multiprocessors = cuda::properties().multiprocessors;
-  const bool plenty = outputs * steps > 32 * kThreads * kStepsPerThread * multiprocessors;
-  const int wanted_lanes =
-      threads_for(ceil_div(steps, plenty ? 2 * kStepsPerThread : kStepsPerThread), kThreads);
-  // By columns, enough threads side by side keep the loads coalesced.
-  const int lanes =
-      by_columns ? std::min(wanted_lanes, kThreads / threads_for(outputs, width == full ? 16 : 64))
-                 : std::max(wanted_lanes, threads_for(steps, 8));
-  const int per_block = kThreads / lanes;
-  const int64_t blocks = ceil_div(outputs, per_block);
-  // Splitting costs a second launch, which only long reductions repay.
-  const int64_t room = multiprocessors * 4 * (width == 1 ? 2 : 1) / blocks;
-  const int64_t rounds = steps / (lanes * kStepsPerThread);
-  const int parts = rounds < 8 ? 1 : static_cast<int>(std::clamp<int64_t>(room, 1, rounds / 2));
-
+  const Variant variant = choose_variant(reduction, dtype);
+  const cuda::Grid grid = choose_grid(reduction, dtype, variant);
+  const int parts = grid.blocks_y;
   const char* name = kReducerNames[static_cast<int>(reducer)];
-  const bool wide = kernel::needs_wide_index(reach_of(reduction));
-  const cuda::Scratch scratch(parts == 1 ? 0 : parts * reduction.output_count() * kLargestState);
+  const char* layout = kLayoutNames[static_cast<int>(variant.layout)];
+  const bool wide = kernel::needs_wide_index(largest_index(reduction));
+  const cuda::Scratch scratch(
+      parts == 1 ? 0 : parts * reduction.output_count() * kernel::kMaxReducerBytes);
   const void* partials = scratch.data();
-  cuda::launch(cuda::find_kernel("reduce",
-                                 {name, dtype, width,
-                                  ragged       ? 2
-                                  : by_columns ? 1
-                                               : 0},
-                                 wide),
-               {blocks, by_columns ? per_block : lanes, parts, by_columns ? lanes : per_block},
+  cuda::launch(cuda::find_kernel("reduce", {name, dtype, variant.width, layout}, wide), grid,
                {&reduction, &partials});
   if (parts == 1) return;
-  const int across = threads_for(reduction.output_count(), 4);
   cuda::launch(cuda::find_kernel("reduce_partials", {name, compute_dtype(dtype)}, wide),
-               {ceil_div(reduction.output_count(), across), across, 1,
-                std::max(threads_for(parts, kThreads / across), 32 / across)},
-               {&reduction, &partials, &parts});
+               grid_for_partials(reduction.output_count(), parts), {&reduction, &partials, &parts});
 }
 
 }  // namespace tenon::native

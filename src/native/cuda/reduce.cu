@@ -1,24 +1,24 @@
 // The reduction engine's kernels.
 //
-// A block is blockDim.x by blockDim.y threads, with x along memory. By rows, the x threads share
-// an output; by columns, the y threads share kWidth of them. When the outputs alone cannot fill the
-// GPU, gridDim.y blocks share each too, and reduce_partials merges what they leave. Every order is
-// fixed, so the results are the same on every run.
-#include "native/portable/reducers.h"
+// Threads along x read adjacent memory. In a reduction by rows, the x threads of a block share one
+// output. In a reduction by columns, the y threads share kWidth outputs. The threads that share an
+// output are its lanes. If the outputs alone cannot fill the GPU, gridDim.y blocks share each one,
+// and reduce_partials merges their partial results. No atomics are used, so every run gives the
+// same result.
+#include "native/cuda/reduce.h"
 
 namespace tenon::kernel {
 
-inline constexpr int kReduceThreads = 256;
-
 template <class State>
-TENON_INLINE State of_later_thread(State state, int distance) {
+TENON_INLINE State shuffle_down(State state, int distance) {
   auto* words = reinterpret_cast<uint32_t*>(&state);
   TENON_UNROLL
   for (int i = 0; i < sizeof(State) / 4; ++i) words[i] = __shfl_down_sync(~0U, words[i], distance);
   return state;
 }
 
-/// Leaves in the first of `lanes` threads, `spacing` apart, the merge of their states.
+/// Merges the states of `lanes` threads, which are `spacing` apart, into the first of them. It is a
+/// tree reduction, through shared memory between warps and through shuffles within one.
 template <class State, int kCount>
 TENON_INLINE void merge_lanes(State (&states)[kCount], int lane, int lanes, int spacing) {
   __shared__ State shared[kCount][kReduceThreads];
@@ -35,25 +35,25 @@ TENON_INLINE void merge_lanes(State (&states)[kCount], int lane, int lanes, int 
     }
     TENON_UNROLL
     for (int i = 0; i < kCount; ++i) {
-      const State other = distance < 32 ? of_later_thread(states[i], distance)
+      const State other = distance < 32 ? shuffle_down(states[i], distance)
                                         : shared[i][lane < half ? self + distance : 0];
       if (lane < half) states[i].merge(other);
     }
   }
 }
 
-/// What one thread adds its elements to. Most reducers serve as they are.
+/// A thread adds its own elements to an accumulator. For most reducers, that is just their state.
 template <class State>
-struct Gatherer : State {
+struct Accumulator : State {
   template <class A>
-  TENON_INLINE void begin(A seed, A /*some element*/) {
+  TENON_INLINE void begin(A seed, A /*sample*/) {
     this->start(seed);
   }
   TENON_INLINE State finish() const { return *this; }
 };
 
-/// Sums of differences from an element are as safe as Welford's update over a thread's share, and
-/// need no division for each element.
+/// Computes moments by the shifted-data algorithm, with one of the elements as the shift. Over one
+/// thread's share it is as stable as Welford's update, and it needs no division for each element.
 template <class A, class State>
 struct ShiftedSums {
   A shift, sum, squares, count;
@@ -75,9 +75,9 @@ struct ShiftedSums {
   }
 };
 template <class A>
-struct Gatherer<Moments<A>> : ShiftedSums<A, Moments<A>> {};
+struct Accumulator<Moments<A>> : ShiftedSums<A, Moments<A>> {};
 template <class A>
-struct Gatherer<Deviation<A>> : ShiftedSums<A, Deviation<A>> {};
+struct Accumulator<Deviation<A>> : ShiftedSums<A, Deviation<A>> {};
 
 template <class A>
 TENON_INLINE A seed_of(const Reduction& reduction, index_t output) {
@@ -91,23 +91,20 @@ __noinline__ void finish(const Reduction& reduction, State state, index_t output
   reduction.finish(state, output);
 }
 
-enum Walk {
-  kByRows,
-  kByColumns,
-  kByRaggedRows,  ///< Dense rows that start and end between aligned packs.
-};
-
-/// Unless rows are ragged, kWidth divides the fastest size, which is dense, and every other stride.
-template <template <class> class Reducer, class T, int kWidth, int kWalk>
+/// If kWidth is above 1, the fastest dimension is dense. Unless the rows are ragged, kWidth also
+/// divides its size and every other stride.
+template <template <class> class Reducer, class T, int kWidth, ReduceLayout kLayout>
 __global__ void __launch_bounds__(kReduceThreads)
     reduce(const __grid_constant__ Reduction reduction, Reducer<Acc<T>>* partials) {
   await_earlier_kernels();
   using A = Acc<T>;
   using State = Reducer<A>;
-  constexpr bool kColumns = kWalk == kByColumns;
+  static_assert(sizeof(State) <= kMaxReducerBytes);
+  constexpr bool kColumns = kLayout == ReduceLayout::kColumns;
+  constexpr bool kRagged = kLayout == ReduceLayout::kRaggedRows;
   constexpr int kOutputs = kColumns ? kWidth : 1;
   constexpr int kSpan = kColumns ? 1 : kWidth;
-  constexpr int kUnroll = kWidth * sizeof(T) < 8 ? 8 : 4;
+  constexpr int kUnroll = kWidth * sizeof(T) < 8 ? 2 * kReduceUnroll : kReduceUnroll;
   const int lane = kColumns ? threadIdx.y : threadIdx.x;
   const int lanes = kColumns ? blockDim.y : blockDim.x;
   const index_t block = blockIdx.x;
@@ -117,53 +114,53 @@ __global__ void __launch_bounds__(kReduceThreads)
   const index_t length = active ? reduction.length() : 0;
   const T* input = static_cast<const T*>(reduction.input) + reduction.input_offset(output);
   const T* partner = static_cast<const T*>(reduction.partner) + reduction.input_offset(output);
-  const index_t head = kWalk == kByRaggedRows && active
-                           ? -(reinterpret_cast<uint64_t>(input) / sizeof(T)) % kWidth
-                           : 0;
-  const index_t end = length - (kWalk == kByRaggedRows ? (length - head) % kWidth : 0);
-  const index_t jump = lanes * gridDim.y * kSpan;
+  // The aligned vectors cover the elements from `head` to `end`.
+  const index_t head =
+      kRagged && active ? -(reinterpret_cast<uint64_t>(input) / sizeof(T)) % kWidth : 0;
+  const index_t end = length - (kRagged ? (length - head) % kWidth : 0);
+  const index_t grid_stride = lanes * gridDim.y * kSpan;
   const index_t first = head + (blockIdx.y * lanes + lane) * kSpan;
-  // A norm reads its input again from the start, which is then still in the cache.
+  // The statistics of a norm are read backwards, so that its next pass starts on cached data.
   const auto offset_at = [&](index_t step) {
     constexpr bool kBackwards = kSame<State, Moments<A>> || kHasPartner<State>;
     return reduction.step_offset(kBackwards ? head + end - kSpan - step : step);
   };
-  const auto add_single = [&](auto& gatherer, index_t place, index_t limit) {
-    if (kWalk == kByRaggedRows && blockIdx.y == 0 && place < limit)
-      gatherer.add(widen(input[place]), 0, place);
+  const auto add_single = [&](auto& accumulator, index_t index, index_t limit) {
+    if (kRagged && blockIdx.y == 0 && index < limit) accumulator.add(widen(input[index]), 0, index);
   };
 
-  Gatherer<State> gatherers[kOutputs];
-  const auto some = length > 0 ? load_as<A, kOutputs>(input + offset_at(first < end ? first : head))
-                               : filled<kOutputs>(A(0));
+  Accumulator<State> accumulators[kOutputs];
+  const auto sample = length > 0
+                          ? load_as<A, kOutputs>(input + offset_at(first < end ? first : head))
+                          : filled<kOutputs>(A(0));
   TENON_UNROLL
   for (int i = 0; i < kOutputs; ++i)
-    gatherers[i].begin(active ? seed_of<A>(reduction, output + i) : 0, some.at[i]);
-  add_single(gatherers[0], lane, head);
-  for (index_t step = first; step < end; step += kUnroll * jump) {
+    accumulators[i].begin(active ? seed_of<A>(reduction, output + i) : 0, sample.at[i]);
+  add_single(accumulators[0], lane, head);
+  for (index_t step = first; step < end; step += kUnroll * grid_stride) {
     Pack<T, kWidth> xs[kUnroll];
     Pack<T, kWidth> ys[kUnroll];
     TENON_UNROLL
     for (int u = 0; u < kUnroll; ++u) {
-      if (step + u * jump >= end) break;
-      const index_t offset = offset_at(step + u * jump);
+      if (step + u * grid_stride >= end) break;
+      const index_t offset = offset_at(step + u * grid_stride);
       xs[u] = load<kWidth>(input + offset);
       ys[u] = kHasPartner<State> ? load<kWidth>(partner + offset) : xs[u];
     }
     TENON_UNROLL
     for (int u = 0; u < kUnroll; ++u) {
-      if (step + u * jump >= end) break;
+      if (step + u * grid_stride >= end) break;
       TENON_UNROLL
       for (int i = 0; i < kWidth; ++i)
-        gatherers[i % kOutputs].add(widen(xs[u].at[i]), widen(ys[u].at[i]),
-                                    step + u * jump + i % kSpan);
+        accumulators[i % kOutputs].add(widen(xs[u].at[i]), widen(ys[u].at[i]),
+                                       step + u * grid_stride + i % kSpan);
     }
   }
-  add_single(gatherers[0], end + lane, length);
+  add_single(accumulators[0], end + lane, length);
 
   State results[kOutputs];
   TENON_UNROLL
-  for (int i = 0; i < kOutputs; ++i) results[i] = gatherers[i].finish();
+  for (int i = 0; i < kOutputs; ++i) results[i] = accumulators[i].finish();
   merge_lanes(results, lane, lanes, kColumns ? blockDim.x : 1);
   if (!active || lane != 0) return;
   TENON_UNROLL
@@ -176,6 +173,7 @@ __global__ void __launch_bounds__(kReduceThreads)
   }
 }
 
+/// Merges the `parts` partial results of each output. The y threads of a block share an output.
 template <template <class> class Reducer, class A>
 __global__ void __launch_bounds__(kReduceThreads)
     reduce_partials(const __grid_constant__ Reduction reduction, const Reducer<A>* partials,

@@ -3,10 +3,10 @@
 
 namespace tenon::kernel {
 
-/// Parameter is the type of the weight and the bias, or without them that of the output.
+/// Parameter is the type of the weight and the bias, or of the output if there are none.
 template <class Operation, class In, class Out, class Parameter, int kWidth, int kHeld,
           bool kRagged>
-__global__ void __launch_bounds__(kHeld > 4 ? 512 : 1024)
+__global__ void __launch_bounds__(kHeld > kUsualHeld ? kMaxHoldingThreads : kStreamingThreads)
     map_rows(const __grid_constant__ RowProblem problem) {
   await_earlier_kernels();
   const index_t index = static_cast<index_t>(blockIdx.x) * blockDim.y + threadIdx.y;

@@ -6,15 +6,17 @@
 
 namespace tenon::kernel {
 
-/// The fold of `value` over a row's threads. A row wider than a warp has the block to itself.
+/// Reduces `value` over a row's threads, and returns the result to all of them. Each warp does a
+/// butterfly reduction with shuffles. A row that spans warps has the block to itself, and combines
+/// their results through shared memory.
 template <class A, class Join>
-TENON_INLINE A join_threads(A value, A identity, Join join) {
+TENON_INLINE A all_reduce(A value, A identity, Join join) {
   for (int distance = least<int>(blockDim.x, 32) / 2; distance > 0; distance /= 2) {
     value = join(value, __shfl_xor_sync(~0U, value, distance));
   }
   if (blockDim.x <= 32) return value;
   __shared__ A of_warps[32];
-  __syncthreads();  // The previous fold has been read.
+  __syncthreads();  // Every thread must have read the previous reduction's results.
   if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = value;
   __syncthreads();
   value = threadIdx.x % 32 < blockDim.x / 32 ? of_warps[threadIdx.x % 32] : identity;
@@ -25,23 +27,24 @@ TENON_INLINE A join_threads(A value, A identity, Join join) {
 }
 
 template <class A>
-TENON_INLINE A sum_threads(A value) {
-  return join_threads(value, A(0), [](A a, A b) { return a + b; });
+TENON_INLINE A all_reduce_sum(A value) {
+  return all_reduce(value, A(0), [](A a, A b) { return a + b; });
 }
 template <class A>
-TENON_INLINE A max_threads(A value) {
-  return join_threads(value, lowest<A>(), [](A a, A b) { return fmax(a, b); });
+TENON_INLINE A all_reduce_max(A value) {
+  return all_reduce(value, lowest<A>(), [](A a, A b) { return fmax(a, b); });
 }
 
-/// One thread's share of a row: kHeld packs in registers, or with none, read at each pass. A ragged
-/// row starts and ends between aligned packs, and the first threads take those elements singly.
+/// Holds one thread's share of a row, which is kHeld vectors in registers. If kHeld is 0, the row
+/// is streamed from global memory in each pass. A ragged row may start and end between aligned
+/// vectors, and the first threads each take one of the elements outside them.
 template <class In, class Out, int kWidth, int kHeld, bool kRagged>
 class Row {
  public:
   using A = Acc<In>;
   static constexpr bool kStreams = kHeld == 0;
 
-  /// `fetch(the row's address, its offset, column)` gives a pack to hold.
+  /// `fetch(row_address, row_offset, column)` returns the vector that starts at a column.
   template <class Fetch>
   TENON_INLINE Row(const RowProblem& problem, index_t row, Fetch fetch)
       : length_(row < problem.rows ? problem.length : 0),
@@ -57,22 +60,22 @@ class Row {
     if (has_single()) held_single_ = load<1>(input_ + single_);
   }
 
-  TENON_INLINE bool leads() const { return threadIdx.x == 0 && length_ > 0; }
+  TENON_INLINE bool is_first_thread() const { return threadIdx.x == 0 && length_ > 0; }
 
-  /// Stores the held packs where the input would be.
-  TENON_INLINE void keep() const {
+  /// Writes the held vectors to the input tensor, for a prologue whose value is needed later.
+  TENON_INLINE void store_input() const {
     TENON_UNROLL
     for (int i = 0; i < kHeld; ++i) {
       if (column(i) < end_) store(const_cast<In*>(input_) + column(i), held_[i]);
     }
   }
 
-  /// Calls `visitor(column, values)` for packs of either width.
+  /// Calls `visitor(column, values)` for each vector, and for a single element as a vector of 1.
   template <bool kBackwards = false, class Visit>
   TENON_INLINE void visit(Visit visitor) const {
     if (has_single()) visitor(single_, widened(held_single_));
     if constexpr (kStreams) {
-      constexpr int kBatch = 4;  // Loads in flight.
+      constexpr int kBatch = 4;  // This many loads are in flight together.
       const index_t rounds = (end_ / kWidth + kBatch * blockDim.x - 1) / (kBatch * blockDim.x);
       for (index_t round = 0; round < rounds; ++round) {
         const index_t first = kBatch * (kBackwards ? rounds - 1 - round : round);
@@ -101,11 +104,11 @@ class Row {
       TENON_UNROLL
       for (const A x : values.at) total += map(x);
     });
-    return sum_threads(total);
+    return all_reduce_sum(total);
   }
 
-  /// `change(column, values)` turns the input's values into the output's. It starts with what was
-  /// read last, which is the likeliest to be in a cache.
+  /// `change(column, values)` turns the input's values into the output's. A streamed row is visited
+  /// backwards, because its end is the likeliest part to be in the L2 cache.
   template <class Change>
   TENON_INLINE void write(Change change) const {
     visit<true>([&](index_t first, auto values) {
@@ -114,10 +117,12 @@ class Row {
     });
   }
 
-  /// A column's parameters, which are aligned as the first row is.
+  /// Loads the weights or biases for a vector of columns, or `absent` if there are none. A ragged
+  /// row's vectors are not aligned with them, so it uses scalar loads.
   template <class Parameter, int kCount>
-  static TENON_INLINE Pack<A, kCount> beside(const Pack<A, kCount>&, const void* parameters,
-                                             index_t first, A absent) {
+  static TENON_INLINE Pack<A, kCount> load_parameters(const Pack<A, kCount>&,
+                                                      const void* parameters, index_t first,
+                                                      A absent) {
     if (parameters == nullptr) return filled<kCount>(absent);
     const auto* start = static_cast<const Parameter*>(parameters) + first;
     if (!kRagged) return load_as<A, kCount>(start);
@@ -143,7 +148,8 @@ class Row {
   index_t length_;
   const In* input_;
   Out* out_;
-  index_t head_, end_, single_;  // The packs lie from head_ to end_.
+  index_t head_, end_;  // The aligned vectors cover the columns from head_ to end_.
+  index_t single_;      // This thread takes this column outside the vectors, if the row has it.
   Pack<In, kWidth> held_[kHeld > 0 ? kHeld : 1];
   Pack<In, 1> held_single_;
 };
@@ -153,39 +159,40 @@ struct SoftmaxOf {
   template <class Parameter, class RowType>
   static TENON_INLINE void apply(const RowType& row, const RowProblem& problem, index_t index) {
     using A = typename RowType::A;
-    // The hardware's exponential is good to 2^-21 here, far below a 16-bit output's rounding.
+    // The hardware's approximate exponential is good to 2^-21 here, far below a 16-bit output's
+    // rounding.
     const auto exponential = [](A x) -> A {
       if constexpr (kIsHalf<Parameter>) return power_of_two(x * 1.4426950408889634F);
       return exp(x);
     };
-    // A row that streams is summed as it comes, relative to the largest value so far.
-    A own_top = lowest<A>();
+    // A streamed row uses the online softmax, which rescales the sum whenever the maximum grows.
+    A thread_max = lowest<A>();
     A total = 0;
     row.visit([&](index_t, const auto& values) {
-      const A before = own_top;
+      const A before = thread_max;
       TENON_UNROLL
-      for (const A x : values.at) own_top = fmax(own_top, x);
+      for (const A x : values.at) thread_max = fmax(thread_max, x);
       if constexpr (RowType::kStreams) {
-        const A base = own_top == lowest<A>() ? 0 : own_top;
+        const A base = thread_max == lowest<A>() ? 0 : thread_max;
         total *= exponential(before - base);
         TENON_UNROLL
         for (const A x : values.at) total += exponential(x - base);
       }
     });
-    A top = max_threads(own_top);
-    if (kSafe && top == lowest<A>()) top = 0;
+    A row_max = all_reduce_max(thread_max);
+    if (kSafe && row_max == lowest<A>()) row_max = 0;
     if constexpr (RowType::kStreams) {
-      total = sum_threads(total * exponential(own_top - top));
+      total = all_reduce_sum(total * exponential(thread_max - row_max));
     } else {
-      total = row.sum([&](A x) { return exponential(x - top); });
+      total = row.sum([&](A x) { return exponential(x - row_max); });
     }
     if (kSafe && total == 0) total = 1;
-    if (kSafe && row.leads() && problem.mean != nullptr)
-      static_cast<A*>(problem.mean)[index] = top + log(total);
+    if (kSafe && row.is_first_thread() && problem.mean != nullptr)
+      static_cast<A*>(problem.mean)[index] = row_max + log(total);
     const A factor = kLog ? log(total) : 1 / total;
     row.write([&](index_t, auto& values) {
       TENON_UNROLL
-      for (A& x : values.at) x = kLog ? (x - top) - factor : exponential(x - top) * factor;
+      for (A& x : values.at) x = kLog ? (x - row_max) - factor : exponential(x - row_max) * factor;
     });
   }
 };
@@ -202,12 +209,15 @@ struct NormOf {
     const A mean = kCentered ? row.sum([](A x) { return x; }) / length : 0;
     const A variance = row.sum([&](A x) { return (x - mean) * (x - mean); }) / length;
     const A rstd = rsqrt(variance + static_cast<A>(problem.eps));
-    if (row.leads() && problem.mean != nullptr) static_cast<A*>(problem.mean)[index] = mean;
-    if (row.leads() && problem.rstd != nullptr) static_cast<A*>(problem.rstd)[index] = rstd;
+    if (row.is_first_thread() && problem.mean != nullptr)
+      static_cast<A*>(problem.mean)[index] = mean;
+    if (row.is_first_thread() && problem.rstd != nullptr)
+      static_cast<A*>(problem.rstd)[index] = rstd;
     row.write([&](index_t first, auto& values) {
-      const auto weight = RowType::template beside<Parameter>(values, problem.weight, first, 1);
-      const auto bias =
-          RowType::template beside<Parameter>(values, kCentered ? problem.bias : nullptr, first, 0);
+      const auto weight =
+          RowType::template load_parameters<Parameter>(values, problem.weight, first, 1);
+      const auto bias = RowType::template load_parameters<Parameter>(
+          values, kCentered ? problem.bias : nullptr, first, 0);
       TENON_UNROLL
       for (int i = 0; i < sizeof(values) / sizeof(A); ++i)
         values.at[i] = (values.at[i] - mean) * rstd * weight.at[i] + bias.at[i];

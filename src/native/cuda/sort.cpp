@@ -1,4 +1,4 @@
-// Launching the passes of a sort.
+// Launches the passes of the merge sort in sort.cu.
 #include "native/cuda/sort.h"
 
 #include <bit>
@@ -17,13 +17,13 @@ Tensor sort_items_cuda(const Tensor& items, int64_t count) {
   const bool wide = kernel::needs_wide_index(2 * items.numel());
   const auto tile =
       static_cast<int64_t>(std::bit_ceil<uint64_t>(std::min<int64_t>(length, kernel::kSortTile)));
-  kernel::SortProblem problem{cuda::address(items),
-                              nullptr,
-                              rows,
-                              length,
-                              tile,
-                              count,
-                              Divider::by(ceil_div(length, tile))};
+  kernel::SortProblem problem{.source = cuda::address(items),
+                              .target = nullptr,
+                              .rows = rows,
+                              .length = length,
+                              .run = tile,
+                              .keep = count,
+                              .per_row = Divider::by(ceil_div(length, tile))};
   cuda::launch(
       cuda::find_kernel("sort_tiles", {words}, wide),
       {ceil_div(rows * problem.per_row.divisor, kernel::kSortTile / tile), kernel::kSortThreads},

@@ -1,4 +1,5 @@
-// Sorts rows of items: tiles by a bitonic network in shared memory, then runs by merging in pairs.
+// A merge sort of rows of items. A bitonic network sorts tiles in shared memory, and then each pass
+// merges pairs of sorted runs.
 #include "native/cuda/sort.h"
 
 namespace tenon::kernel {
@@ -26,7 +27,7 @@ __global__ void __launch_bounds__(kSortThreads)
     for (int gap = size / 2; gap > 0; gap /= 2) {
       __syncthreads();
       for (int pair = threadIdx.x; pair < kSortTile / 2; pair += kSortThreads) {
-        // A stage's first step compares mirror images, so that every step sorts upwards.
+        // A stage's first step compares mirror images, so that every comparison is ascending.
         const int low = 2 * pair - (pair & (gap - 1));
         const int high = gap == size / 2 ? low ^ (size - 1) : low + gap;
         const Item<kWords> a = tile[low];
@@ -44,7 +45,8 @@ __global__ void __launch_bounds__(kSortThreads)
   }
 }
 
-/// A thread bisects for where its kMergeStep results start in the two runs, then merges them.
+/// Uses the merge path method: a binary search finds where a thread's kMergeStep results start in
+/// the two runs, and the thread then merges them serially.
 template <int kWords>
 __global__ void __launch_bounds__(kSortThreads)
     merge_runs(const __grid_constant__ SortProblem problem) {

@@ -1,4 +1,4 @@
-// The parameters of sort.cu.
+// What sort.cu shares with the host.
 #pragma once
 
 #include "native/portable/order.h"
@@ -13,9 +13,9 @@ struct SortProblem {
   void* source;
   void* target;
   int64_t rows, length;
-  int64_t run;      ///< A power of two: the length of the runs to sort, or to merge.
-  int64_t keep;     ///< How many of each run's items are wanted.
-  Divider per_row;  ///< Runs to sort, or threads that merge.
+  int64_t run;      ///< The runs to sort or to merge have this length, which is a power of two.
+  int64_t keep;     ///< Only this many of each run's smallest items are needed.
+  Divider per_row;  ///< A row has this many runs in sort_tiles, or threads in merge_runs.
 };
 
 }  // namespace tenon::kernel

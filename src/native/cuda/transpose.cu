@@ -3,10 +3,10 @@
 
 namespace tenon::kernel {
 
-/// A block's square, and how much of the matrix lies beyond its corner.
+/// Locates a block's tile. `rows` and `columns` count from its corner to the end of the matrix.
 template <class In, class Out>
-struct Square {
-  TENON_INLINE Square(const Transpose& t, int side)
+struct Tile {
+  TENON_INLINE Tile(const Transpose& t, int side)
       : input_pitch(t.input_pitch), out_pitch(t.out_pitch) {
     index_t rest = blockIdx.x;
     const index_t column = t.column_tiles.split(rest) * side;
@@ -28,56 +28,59 @@ struct Square {
   Out* out;
 };
 
-/// kWidth divides both sizes and every stride. Each thread turns kWidth packs in its registers.
+/// Each thread transposes kWidth vectors in its registers, so no shared memory is needed. kWidth
+/// must divide both sizes and every stride.
 template <class In, class Out, int kWidth, int kAlong>
 __global__ void __launch_bounds__(kTransposeThreads)
     transpose_packs(const __grid_constant__ Transpose t) {
   await_earlier_kernels();
-  const Square<In, Out> square(t, 16 * kWidth);
-  // A warp is kAlong threads along the input's lines, and the rest along the output's.
+  const Tile<In, Out> tile(t, kTileVectors * kWidth);
+  // A warp spans kAlong threads along the input's dense dimension, and 32 / kAlong along the
+  // output's.
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const int row = (warp / (kAlong / 2) * kAlong + lane % kAlong) * kWidth;
   const int column = (warp % (kAlong / 2) * (32 / kAlong) + lane / kAlong) * kWidth;
-  if (row >= square.rows || column >= square.columns) return;
+  if (row >= tile.rows || column >= tile.columns) return;
   Pack<In, kWidth> packs[kWidth];
   TENON_UNROLL
   for (int i = 0; i < kWidth; ++i)
-    packs[i] = load<kWidth>(square.input + ((column + i) * square.input_pitch + row));
+    packs[i] = load<kWidth>(tile.input + ((column + i) * tile.input_pitch + row));
   TENON_UNROLL
   for (int i = 0; i < kWidth; ++i) {
-    Pack<In, kWidth> turned;
+    Pack<In, kWidth> transposed;
     TENON_UNROLL
-    for (int j = 0; j < kWidth; ++j) turned.at[j] = packs[j].at[i];
-    store_as(square.out + ((row + i) * square.out_pitch + column), turned);
+    for (int j = 0; j < kWidth; ++j) transposed.at[j] = packs[j].at[i];
+    store_as(tile.out + ((row + i) * tile.out_pitch + column), transposed);
   }
 }
 
-/// Any sizes and alignment, through shared memory.
+/// Takes any sizes and alignment, by staging a tile in shared memory. Each of its rows is padded by
+/// one bank, so that reading a column causes no bank conflicts.
 template <class In, class Out>
 __global__ void __launch_bounds__(kTransposeThreads)
     transpose(const __grid_constant__ Transpose t) {
   await_earlier_kernels();
   constexpr int kLines = kTransposeThreads / kTile;
-  constexpr int kPadding = sizeof(Out) < 4 ? 4 / sizeof(Out) : 1;  // One bank.
-  __shared__ Out tile[kTile][kTile + kPadding];
-  const Square<In, Out> square(t, kTile);
+  constexpr int kPadding = sizeof(Out) < 4 ? 4 / sizeof(Out) : 1;
+  __shared__ Out staged[kTile][kTile + kPadding];
+  const Tile<In, Out> tile(t, kTile);
   const int along = threadIdx.x % kTile;
   const int line = threadIdx.x / kTile;
   In values[kTile / kLines];
   TENON_UNROLL
   for (int i = 0; i < kTile / kLines; ++i) {
     const int column = line + i * kLines;
-    if (column < square.columns && along < square.rows)
-      values[i] = square.input[column * square.input_pitch + along];
+    if (column < tile.columns && along < tile.rows)
+      values[i] = tile.input[column * tile.input_pitch + along];
   }
   TENON_UNROLL
-  for (int i = 0; i < kTile / kLines; ++i) tile[line + i * kLines][along] = cast<Out>(values[i]);
+  for (int i = 0; i < kTile / kLines; ++i) staged[line + i * kLines][along] = cast<Out>(values[i]);
   __syncthreads();
   TENON_UNROLL
   for (int i = 0; i < kTile / kLines; ++i) {
     const int row = line + i * kLines;
-    if (row < square.rows && along < square.columns)
-      square.out[row * square.out_pitch + along] = tile[along][row];
+    if (row < tile.rows && along < tile.columns)
+      tile.out[row * tile.out_pitch + along] = staged[along][row];
   }
 }
 

@@ -1,15 +1,16 @@
-// The parameters of transpose.cu.
+// What transpose.cu shares with the host.
 #pragma once
 
 #include "native/portable/base.h"
 
 namespace tenon::kernel {
 
-inline constexpr int kTile = 64;
+/// A tile's side is this many elements in `transpose`, and this many vectors in `transpose_packs`.
+inline constexpr int kTile = 64, kTileVectors = 16;
 inline constexpr int kTransposeThreads = 256;
 inline constexpr int kMaxBatchDims = 3;
 
-/// out[batch][row][column] = input[batch][column][row], each side dense in its last index.
+/// Describes out[batch][row][column] = input[batch][column][row]. Both last indices are dense.
 struct Transpose {
   const void* input;
   void* out;

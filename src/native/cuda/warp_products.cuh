@@ -1,11 +1,12 @@
-// A warp's matrix products on tensor cores. They need sm_80.
+// Warp-level matrix multiply-accumulate (MMA) on tensor cores, which needs sm_80.
 #pragma once
 
 #include "native/portable/base.h"
 
 namespace tenon::kernel {
 
-/// Four 8x8 matrices, or 8x4 of float32, of which each lane names one row.
+/// Loads the fragments of four 8x8 matrices of 16-bit elements, or 8x4 of float32, from shared
+/// memory. Each lane supplies the address of one row.
 template <bool kTransposed>
 TENON_INLINE Pack<uint32_t, 4> load_matrices(const void* row) {
   Pack<uint32_t, 4> m;
@@ -22,8 +23,8 @@ TENON_INLINE Pack<uint32_t, 4> load_matrices(const void* row) {
   return m;
 }
 
-/// sums += a * b, for a of 16x16 and b of 16x8. A lane has two neighbouring columns of the sums, in
-/// the rows lane / 4 and lane / 4 + 8.
+/// Adds a * b to `sums`, where a is 16x16 and b is 16x8. A lane's accumulator fragment is two
+/// adjacent columns of the rows lane / 4 and lane / 4 + 8.
 template <class T>
 TENON_INLINE void multiply_add(float (&sums)[4], const Pack<uint32_t, 4>& a, const uint32_t* b) {
 #define TENON_MMA(type)                                                 \
@@ -39,6 +40,7 @@ TENON_INLINE void multiply_add(float (&sums)[4], const Pack<uint32_t, 4>& a, con
   }
 }
 
+/// Rounds two floats to T, and packs them into one register.
 template <class T>
 TENON_INLINE uint32_t packed(float first, float second) {
   uint32_t both;
@@ -50,11 +52,11 @@ TENON_INLINE uint32_t packed(float first, float second) {
   return both;
 }
 
-/// float32 values, each as the sum of two TF32 values, which keeps 22 of its 24 bits.
+/// Holds each float32 value as the sum of two TF32 values, which keeps 22 of its 24 bits.
 template <int kCount>
-struct Split {
-  Split() = default;
-  TENON_INLINE explicit Split(const Pack<uint32_t, kCount>& bits) {
+struct SplitTf32 {
+  SplitTf32() = default;
+  TENON_INLINE explicit SplitTf32(const Pack<uint32_t, kCount>& bits) {
     TENON_UNROLL
     for (int i = 0; i < kCount; ++i) {
       high[i] = (bits.at[i] + 0x1000) & 0xffffe000;
@@ -65,10 +67,11 @@ struct Split {
   uint32_t high[kCount], low[kCount];
 };
 
-/// sums + corrections += a * b, for a of 16x8 and b of 8x8. Tensor cores round sums toward zero, so
-/// the small terms are kept apart, and a long sum should be made of short ones.
-TENON_INLINE void multiply_add(float (&sums)[4], float (&corrections)[4], const Split<4>& a,
-                               const Split<2>& b) {
+/// Multiplies a of 16x8 by b of 8x8 with 3xTF32. The product of the high parts is added to `sums`,
+/// and the two cross terms to `corrections`. Tensor cores round toward zero as they accumulate, so
+/// the small terms are kept apart, and callers should add up a long sum from short ones.
+TENON_INLINE void multiply_add(float (&sums)[4], float (&corrections)[4], const SplitTf32<4>& a,
+                               const SplitTf32<2>& b) {
   const auto add = [](float(&to)[4], const uint32_t* x, const uint32_t* y) {
     asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
         "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"

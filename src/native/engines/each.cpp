@@ -60,7 +60,8 @@ void Each::launch(const char* name, const void* parameters, IntArrayRef sizes,
   SmallVector<cuda::TemplateArgument, 8> arguments{name, dtype_};
   for (const int field : variant) arguments.push_back(field);
   cuda::launch(cuda::find_kernel("each", arguments, wide, name),
-               {ceil_div(count, kThreads), kThreads}, {parameters, space.data()});
+               {ceil_div(count, kernel::kEachThreads), kernel::kEachThreads},
+               {parameters, space.data()});
 }
 
 std::array<int64_t, 5> site_space(const kernel::Image& image, bool channels_last, int width) {

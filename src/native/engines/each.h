@@ -54,7 +54,7 @@ class Each {
 
   /// The size of a last dimension whose indices run together, and can wait for each other with
   /// kernel::synchronize_team().
-  int64_t team() const { return device_.is_cuda() ? kThreads : 1; }
+  int64_t team() const { return device_.is_cuda() ? kernel::kEachThreads : 1; }
 
   /// A tensor of at most kRank dimensions, with dimensions of size 1 inserted at `pad_at`.
   template <int kRank>
@@ -97,8 +97,6 @@ class Each {
   }
 
  private:
-  static constexpr int kThreads = 256;  // Of a block on a GPU.
-
   bool is_idle(IntArrayRef sizes) const { return product(sizes) == 0 || device_.is_meta(); }
 
   /// Finds `variant` among the kernel's kVariants from kIndex on, and runs it.

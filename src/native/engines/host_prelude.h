@@ -1,4 +1,5 @@
-// What portable kernels stand on when the host compiler builds them. cuda/prelude.cuh is its twin.
+// The types and primitives that portable kernels use under the host compiler. cuda/prelude.cuh
+// defines the same names for NVRTC, and describes them.
 #pragma once
 
 #include <bit>
@@ -23,7 +24,7 @@ namespace tenon::kernel {
 using index_t = int64_t;
 inline constexpr bool kOnHost = true;
 
-/// For kernels that only move elements: see bits_dtype().
+/// A kernel that only moves elements needs one dtype of each size. See bits_dtype().
 inline constexpr DtypeSet kBitsDtypes = dtype_set(kByte, kShort, kInt, kLong);
 
 using std::abs, std::floor, std::ceil, std::trunc, std::nearbyint, std::fmod, std::sqrt, std::pow;
@@ -32,7 +33,7 @@ using std::exp, std::log, std::log1p, std::sin, std::cos, std::tan, std::erf, st
 constexpr float infinity() { return std::numeric_limits<float>::infinity(); }
 
 template <class T>
-TENON_INLINE T* settled(T* address) {
+TENON_INLINE T* optimization_barrier(T* address) {
   return address;
 }
 
@@ -71,22 +72,23 @@ TENON_INLINE Pack<T, kWidth> larger_of(Pack<T, kWidth> a, const Pack<T, kWidth>&
   return a;
 }
 
-/// A CPU thread has none.
-struct Neighbours {
+/// A CPU thread is like a warp with one active lane.
+struct ActiveLanes {
   static constexpr bool has_next() { return false; }
   static constexpr bool has_previous() { return false; }
-  static constexpr auto of_next(auto value) { return value; }
-  static constexpr auto of_previous(auto value) { return value; }
+  static constexpr auto from_next(auto value) { return value; }
+  static constexpr auto from_previous(auto value) { return value; }
 };
 
-/// Atomic on a GPU. On the CPU, EachOptions::serial_dims must keep other threads away.
+/// These two are atomic only on a GPU. On the CPU, EachOptions::serial_dims must ensure that no two
+/// threads update the same address.
 template <class T>
-TENON_INLINE void add_shared(T* address, T value) {
+TENON_INLINE void device_atomic_add(T* address, T value) {
   *address += value;
 }
 
 template <class T, class Update>
-TENON_INLINE void update_shared(T* address, Update update) {
+TENON_INLINE void device_atomic_update(T* address, Update update) {
   *address = update(*address);
 }
 

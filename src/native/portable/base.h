@@ -10,6 +10,12 @@
 
 namespace tenon::kernel {
 
+inline constexpr int kWarpSize = 32;
+/// A GPU thread's widest load or store moves this many bytes, and needs this alignment.
+inline constexpr int kVectorBytes = 16;
+/// A portable kernel runs on a GPU in blocks of this many threads.
+inline constexpr int kEachThreads = 256;
+
 template <class A, class B>
 inline constexpr bool kSame = false;
 template <class A>

@@ -52,7 +52,7 @@ struct TiledDepthwise {
     int row_stride, column_stride;
     int tile_rows, tile_columns;
   };
-  static constexpr int kBlocks = 2;
+  static constexpr int kMinBlocks = 2;
 
   Depthwise problem;
 
@@ -72,7 +72,7 @@ struct TiledDepthwise {
     float weights[kRows * kColumns];
     const T* tap = problem.weight.at<T>(0, site.c);
     TENON_UNROLL
-    for (int i = 0; i < kRows * kColumns; ++i, tap = settled(tap + out.size(1)))
+    for (int i = 0; i < kRows * kColumns; ++i, tap = optimization_barrier(tap + out.size(1)))
       weights[i] = widen(*tap);
     const float bias = problem.bias.data != nullptr ? widen(*problem.bias.at<T>(0, site.c)) : 0;
     auto sums = filled<kTileRows * kTileColumns>(bias);
@@ -83,7 +83,7 @@ struct TiledDepthwise {
       const T* pixel = start;
       float line[kSpan];
       TENON_UNROLL
-      for (int i = 0; i < kSpan; ++i, pixel = settled(pixel + input.stride(4)))
+      for (int i = 0; i < kSpan; ++i, pixel = optimization_barrier(pixel + input.stride(4)))
         line[i] = widen(within(first_column + i, width) ? *pixel : T{});
       TENON_UNROLL
       for (int y = 0; y < kTileRows; ++y) {
@@ -101,7 +101,8 @@ struct TiledDepthwise {
       const index_t columns = top + y < out.size(3) ? out.size(4) - left : 0;
       T* result = out.at<T>(site.n, site.c, 0, top + y, left);
       TENON_UNROLL
-      for (int x = 0; x < kTileColumns; ++x, result = settled(result + out.stride(4))) {
+      for (int x = 0; x < kTileColumns;
+           ++x, result = optimization_barrier(result + out.stride(4))) {
         if (x < columns) *result = cast<T>(sums.at[y * kTileColumns + x]);
       }
     }

@@ -187,7 +187,7 @@ struct GridSample : Sampler {
       TENON_UNROLL
       for (int c = 0; c < kBatch; ++c) {
         const T* channel =
-            settled(input.at<T>(at[0], least<index_t>(first + c, input.size(1) - 1)));
+            optimization_barrier(input.at<T>(at[0], least<index_t>(first + c, input.size(1) - 1)));
         TENON_UNROLL
         for (int corner = 0; corner < kCorners; ++corner) {
           const index_t offset = point.offset(corner, input);
@@ -217,7 +217,7 @@ struct GridSampleBackward : Sampler {
     constexpr int kCorners = PointType::kCorners;
     // Atomic additions are the cost. The next thread's corner is often the one that ends a line of
     // ours, and it then adds our share with its own.
-    const Neighbours neighbours;
+    const ActiveLanes lanes;
     constexpr int kTaps = PointType::kTaps;
     index_t targets[kCorners];
     bool takes[kCorners] = {};
@@ -229,10 +229,10 @@ struct GridSampleBackward : Sampler {
     }
     TENON_UNROLL
     for (int corner = 0; corner < (kTaps == 2 ? kCorners : 0); corner += 2) {
-      const index_t before = neighbours.of_previous(targets[corner + 1]);
-      const index_t after = neighbours.of_next(targets[corner]);
-      takes[corner] = neighbours.has_previous() && before == targets[corner];
-      if (neighbours.has_next() && after == targets[corner + 1]) targets[corner + 1] = -1;
+      const index_t before = lanes.from_previous(targets[corner + 1]);
+      const index_t after = lanes.from_next(targets[corner]);
+      takes[corner] = lanes.has_previous() && before == targets[corner];
+      if (lanes.has_next() && after == targets[corner + 1]) targets[corner + 1] = -1;
     }
 
     A dots[kCorners] = {};  // Of the gradient and each corner's pixel, over channels.
@@ -249,10 +249,10 @@ struct GridSampleBackward : Sampler {
       for (int corner = 0; corner < kCorners; ++corner) {
         A share = grad * point.weight(corner);
         if (kTaps == 2 && corner % 2 == 0) {
-          const A handed = neighbours.of_previous(grad * point.weight(corner + 1));
+          const A handed = lanes.from_previous(grad * point.weight(corner + 1));
           if (takes[corner]) share += handed;
         }
-        if (targets[corner] >= 0) add_shared(sums + targets[corner], share);
+        if (targets[corner] >= 0) device_atomic_add(sums + targets[corner], share);
       }
     }
     TENON_UNROLL

@@ -123,9 +123,9 @@ struct ScatterReduce : Indexed {
       if (entry == nullptr) return;
       const T value = *source;
       if constexpr (kCombine == kAdd) {
-        add_shared(entry, value);
+        device_atomic_add(entry, value);
       } else {
-        update_shared(entry, [&](T old) -> T {
+        device_atomic_update(entry, [&](T old) -> T {
           if (kCombine == kMultiply) return old * value;
           if constexpr (static_cast<T>(0.5) != 0) {  // Of 0 and -0, the same wins in either order.
             if (value == 0 && old == 0) return kCombine == kMaximum ? old + value : -(-old - value);

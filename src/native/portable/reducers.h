@@ -9,6 +9,9 @@
 
 namespace tenon::kernel {
 
+/// No reducer's state is larger than this.
+inline constexpr int kMaxReducerBytes = 24;
+
 /// The input as at most two kept and two reduced dimensions, the fastest of each first.
 struct Reduction {
   const void* input;

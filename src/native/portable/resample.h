@@ -183,8 +183,8 @@ struct EnlargeBilinear {
       Line line;
       TENON_UNROLL
       for (int c = 0; c < kPlanes; ++c) {
-        const T* pixels =
-            settled(input.at<T>(at[0], first_plane + least<index_t>(c, planes - 1), 0, row));
+        const T* pixels = optimization_barrier(
+            input.at<T>(at[0], first_plane + least<index_t>(c, planes - 1), 0, row));
         TENON_UNROLL
         for (int x = 0; x < kColumns; ++x) {
           line.at[c].at[x] = widen(pixels[columns[x][0]]) * across[x][0] +
@@ -205,7 +205,7 @@ struct EnlargeBilinear {
       held[1] = rows[1];
       T* result = out.at<T>(at[0], first_plane, 0, y, at[3] * kColumns);
       TENON_UNROLL
-      for (int c = 0; c < kPlanes; ++c, result = settled(result + out.stride(1))) {
+      for (int c = 0; c < kPlanes; ++c, result = optimization_barrier(result + out.stride(1))) {
         Pack<float, kColumns> values;
         TENON_UNROLL
         for (int x = 0; x < kColumns; ++x)
