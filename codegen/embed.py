@@ -11,6 +11,7 @@ _PORTABLE = re.compile(r"^  TENON_PORTABLE_KERNEL\((\w+)", re.MULTILINE)
 
 
 def _flattened(root: Path, name: str, seen: set[str]) -> str:
+    """Returns a file without its comments, and with each header that is not in `seen` inlined."""
     if name in seen:
         return ""
     seen.add(name)
@@ -24,7 +25,7 @@ def _flattened(root: Path, name: str, seen: set[str]) -> str:
 
 
 def embedded_kernels(root: Path) -> str:
-    """`root` is the src folder."""
+    """Returns the C++ table of the kernels' sources. `root` is the src folder."""
     texts: list[str] = []
     kernels: list[tuple[str, int, bool]] = []
     for path in sorted([*root.glob("native/cuda/*.cu"), *root.glob("native/portable/*.h")]):
@@ -34,7 +35,8 @@ def embedded_kernels(root: Path) -> str:
         if not names:
             continue
         seen: set[str] = set()
-        parts = ["native/cuda/each.cu"] * portable + [path.relative_to(root).as_posix()]
+        own_name = path.relative_to(root).as_posix()
+        parts = ["native/cuda/each.cu", own_name] if portable else [own_name]
         kernels += [(name, len(texts), portable) for name in names]
         texts.append("\n".join(_flattened(root, part, seen) for part in parts))
     return render("embedded_kernels.cpp", texts=texts, kernels=kernels)

@@ -1,18 +1,18 @@
-// Dropout of attention's weights, which the backward pass can draw again tile by tile.
+// Dropout of attention's weights, whose mask the backward pass can regenerate one tile at a time.
 #pragma once
 
 #include "native/portable/philox.h"
 
 namespace tenon::kernel {
 
-/// Over [batch, head, query, key / 4] of a tile.
+/// Runs over a tile's [batch, head, query, key / 4], since one Philox counter serves four keys.
 struct DropWeights {
   TENON_PORTABLE_KERNEL(DropWeights, 4, dtype_set(kFloat, kDouble));
   View<4> tile;
-  int64_t first_row;  ///< Among all the rows of the problem.
+  int64_t first_row;  ///< The tile starts at this row of the whole problem.
   int64_t rows_per_batch, rows_per_head, counters_per_row;
   const void *seed, *offset;
-  double chance;
+  double probability;
 
   template <class T>
   TENON_INLINE void run(const index_t* at) const {
@@ -20,8 +20,8 @@ struct DropWeights {
     const Pack<uint32_t, 4> words =
         philox(*static_cast<const uint64_t*>(seed),
                *static_cast<const uint64_t*>(offset) + row * counters_per_row + at[3]);
-    const auto threshold = static_cast<uint64_t>(chance * 0x1p32);
-    const auto factor = static_cast<T>(1 / (1 - chance));
+    const auto threshold = static_cast<uint64_t>(probability * 0x1p32);
+    const auto factor = static_cast<T>(1 / (1 - probability));
     TENON_UNROLL
     for (int i = 0; i < 4; ++i) {
       if (4 * at[3] + i >= tile.size(3)) break;

@@ -1,5 +1,5 @@
-// The vocabulary of kernels. This folder is compiled by the host compiler and by NVRTC, so it uses
-// nothing but what the two preludes define alike.
+// The types and helpers that all kernels share. Both the host compiler and NVRTC compile this
+// folder, so it may use only what both preludes define.
 #pragma once
 
 #ifdef __CUDACC_RTC__
@@ -35,12 +35,12 @@ struct Choose<false, A, B> {
   using Type = B;
 };
 
-/// What arithmetic on T runs in: float, double or int64_t.
+/// The compute type of T, in which its arithmetic runs, is float, double or int64_t.
 template <class T>
 using Acc = typename Choose<kSame<T, double>, double,
                             typename Choose<kIsFloating<T>, float, int64_t>::Type>::Type;
 
-/// ATen's conversions: 16-bit floats go through float, and floats wrap into narrow integers.
+/// Converts as ATen does: 16-bit floats go through float, and floats wrap into narrow integers.
 template <class To, class From>
 TENON_INLINE To cast(From value) {
   if constexpr (kSame<To, From>) {
@@ -54,7 +54,7 @@ TENON_INLINE To cast(From value) {
   } else if constexpr (kIsFloating<From> && kSame<To, uint8_t>) {
     return static_cast<To>(cast<int64_t>(value));
   } else if constexpr (kOnHost && kIsFloating<From> && !kIsFloating<To>) {
-    // C++ leaves a value out of range undefined. This is what x86 makes of it, and so ATen there.
+    // C++ leaves the cast of a value out of range undefined. This gives x86's result, as ATen does.
     using Whole = typename Choose<sizeof(To) == 8, int64_t, int32_t>::Type;
     constexpr From kLimit = sizeof(To) == 8 ? 0x1p63 : 0x1p31;
     return static_cast<To>(
@@ -87,7 +87,8 @@ TENON_INLINE bool is_nan(A value) {
   return value != value;  // NOLINT(misc-redundant-expression)
 }
 
-/// The largest and the smallest value of a compute type.
+/// These return the largest and the smallest value of a compute type, which for floats are
+/// infinite.
 template <class A>
 TENON_INLINE A highest() {
   if constexpr (kIsFloating<A>) {
@@ -101,7 +102,8 @@ TENON_INLINE A lowest() {
   return -highest<A>() - (kIsFloating<A> ? 0 : 1);
 }
 
-/// Reads kWidth elements, from an address aligned to their size or to 16 bytes, as type A.
+/// Loads kWidth elements and casts them to A. The address must be aligned to their total size, or
+/// to kVectorBytes if that is smaller.
 template <class A, int kWidth, class T>
 TENON_INLINE Pack<A, kWidth> load_as(const T* address) {
   const Pack<T, kWidth> stored = load<kWidth>(address);
@@ -132,7 +134,8 @@ TENON_INLINE Pack<A, kWidth> filled(A value) {
   return values;
 }
 
-/// The variant of a kernel whose one choice is how many elements it loads and stores at once.
+/// This is the variant of a kernel whose one choice is how many elements it loads and stores at
+/// once.
 struct VectorWidth {
   int width;
 };
@@ -140,7 +143,7 @@ struct VectorWidth {
 /// A kernel that is vectorised along the channels takes this many at once.
 inline constexpr int kChannelWidth = 8;
 
-/// A strided tensor of any dtype. An undefined one has a null `data`.
+/// Describes a strided tensor of any dtype. For an undefined tensor, `data` is null.
 template <int kRank>
 struct View {
   void* data;
@@ -150,7 +153,7 @@ struct View {
   TENON_INLINE index_t size(int dim) const { return static_cast<index_t>(sizes[dim]); }
   TENON_INLINE index_t stride(int dim) const { return static_cast<index_t>(strides[dim]); }
 
-  /// Dimensions beyond those given are at 0.
+  /// Returns an element's address. Trailing indices that are left out are 0.
   template <class T, class... Indices>
   TENON_INLINE T* at(Indices... indices) const {
     int dim = 0;
@@ -160,10 +163,10 @@ struct View {
   }
 };
 
-/// [N, C, D, H, W]. Lower ranks have D, or D and H, of size 1.
+/// An image is [N, C, D, H, W]. In 2-d, D has size 1, and in 1-d, so does H.
 using Image = View<5>;
 
-/// A place in an image.
+/// A site is the coordinates of one element of an image.
 struct Site {
   index_t n, c;
   index_t position[3];
@@ -174,15 +177,16 @@ struct Site {
   }
 };
 
-/// The site at an index of native::site_space().
+/// Returns the site at an index of native::site_space(). With kWidth above 1, that is the first of
+/// kWidth channels.
 template <int kWidth = 1>
 TENON_INLINE Site site_of(const index_t* at, bool channels_last) {
   if (kWidth > 1 || channels_last) return {at[0], at[4] * kWidth, {at[1], at[2], at[3]}};
   return {at[0], at[1], {at[2], at[3], at[4]}};
 }
 
-/// Division by a size known before the launch. With 32-bit indices it is a multiplication and a
-/// shift (Granlund and Montgomery), which is exact below 2^31.
+/// Divides by a size that is known before the launch. With 32-bit indices, it multiplies by a magic
+/// number and shifts (Granlund and Montgomery, 1994), which is exact below 2^31.
 struct Divider {
   int64_t divisor;
   uint32_t multiplier;

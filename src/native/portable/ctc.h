@@ -7,9 +7,9 @@
 namespace tenon::kernel {
 
 struct CtcProblem {
-  View<3> log_probs;  ///< [T, N, C].
-  View<2> labels;     ///< int64 [N, S], all in range.
-  View<2> lengths;    ///< int64 [2, N]: of the inputs, and of the targets.
+  View<3> log_probs;  ///< This is [T, N, C].
+  View<2> labels;     ///< This is int64 [N, S], and every label is in range.
+  View<2> lengths;    ///< This is int64 [2, N], with the inputs' lengths and then the targets'.
   int64_t blank;
 
   TENON_INLINE index_t frames(index_t sample) const {
@@ -30,15 +30,16 @@ TENON_INLINE T log_sum(T a, T b, T c) {
   return log(exp(a - base) + exp(b - base) + exp(c - base)) + base;
 }
 
-/// The logarithm of the chance of the frames up to each state, or going backward of those after it.
-/// Over [sample, Each::team()].
+/// Computes one half of the forward-backward algorithm in log space. Alpha is the probability of
+/// the frames up to a state, and beta that of the frames after it. It runs over [sample,
+/// Each::team()].
 struct CtcLattice : CtcProblem {
   TENON_PORTABLE_KERNEL(CtcLattice, 2, dtype_set(kFloat, kDouble));
   enum Variant : int { kAlpha, kBeta };
   static constexpr Variant kVariants[] = {kAlpha, kBeta};
 
-  View<3> lattice;  ///< [N, T, 2S + 1].
-  View<1> losses;   ///< Filled going forward.
+  View<3> lattice;  ///< This is [N, T, 2S + 1].
+  View<1> losses;   ///< Only kAlpha fills these.
   int64_t team;
 
   template <class T, Variant kVariant>
@@ -47,7 +48,7 @@ struct CtcLattice : CtcProblem {
     const index_t sample = at[0];
     const index_t count = states(sample);
     const index_t length = frames(sample);
-    constexpr index_t kBack = kBackward ? 1 : -1;  // Towards what is already known.
+    constexpr index_t kBack = kBackward ? 1 : -1;  // This step leads to the frame just computed.
     const auto emitted = [&](index_t frame, index_t state) {
       return *log_probs.at<T>(frame, sample, label(sample, state));
     };
@@ -73,13 +74,15 @@ struct CtcLattice : CtcProblem {
     const auto last = [&](index_t state) {
       return state < 0 ? lowest<T>() : *lattice.at<T>(sample, length - 1, state);
     };
-    *losses.at<T>(sample) = length > 0   ? -log_sum(last(count - 1), last(count - 2), lowest<T>())
-                            : count == 1 ? 0
-                                         : highest<T>();
+    // An input without frames matches only the empty target.
+    const T without_frames = count == 1 ? 0 : highest<T>();
+    *losses.at<T>(sample) =
+        length > 0 ? -log_sum(last(count - 1), last(count - 2), lowest<T>()) : without_frames;
   }
 };
 
-/// Subtracts from each label's gradient the chance that a frame has it. Over [frame, sample].
+/// Subtracts from each label's gradient the posterior probability that a frame emits it. It runs
+/// over [frame, sample].
 struct CtcOccupancy : CtcProblem {
   TENON_PORTABLE_KERNEL(CtcOccupancy, 2, dtype_set(kFloat, kDouble));
   View<3> alpha, beta, gradient;

@@ -5,7 +5,7 @@
 
 namespace tenon::kernel {
 
-/// At a distance from 0 to 2.
+/// Returns the weight at a distance `x` from 0 to 2.
 template <class A>
 TENON_INLINE A cubic_weight(A x, A a) {
   return x <= 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : ((a * x - 5 * a) * x + 8 * a) * x - 4 * a;

@@ -1,11 +1,11 @@
-// Convolutions with one input channel in each group, which are too thin for a matrix product.
+// Direct depthwise convolution. With one input channel in each group, a GEMM would be too thin.
 #pragma once
 
 #include "native/portable/window.h"
 
 namespace tenon::kernel {
 
-/// Over the output's sites. The weight is seen as an image [1, K, window...].
+/// Runs over the output's sites. The weight is seen as an image [1, K, window...].
 struct Depthwise {
   TENON_PORTABLE_KERNEL(Depthwise, 5, kFloatingDtypes | dtype_set(kLong));
   using Variant = VectorWidth;
@@ -13,7 +13,7 @@ struct Depthwise {
 
   Image input, weight, bias, out;
   Window window;
-  Divider multiplier;  ///< Output channels in a group.
+  Divider multiplier;  ///< A group has this many output channels.
   bool channels_last;
 
   template <class T, Variant kVariant>
@@ -43,8 +43,9 @@ struct Depthwise {
   }
 };
 
-/// In 2-d, without dilation, and with one output channel in a group. A site is a tile of one
-/// channel, so that each pixel and weight is read once for many outputs.
+/// Serves 2-d convolutions on a GPU that have no dilation and one output channel in each group. A
+/// thread keeps a tile of one channel's outputs in registers, so that it reads each pixel and each
+/// weight once for many outputs.
 struct TiledDepthwise {
   TENON_PORTABLE_KERNEL(TiledDepthwise, 5, dtype_set(kHalf, kBFloat16, kFloat));
   struct Variant {

@@ -5,7 +5,7 @@
 
 namespace tenon::kernel {
 
-/// Over [batch, rows of a, rows of b].
+/// Runs over [batch, rows of a, rows of b].
 struct Distance {
   TENON_PORTABLE_KERNEL(Distance, 3, kFloatingDtypes);
   View<3> a, b, out;

@@ -1,7 +1,7 @@
 // Functions that formulas share. T is a number on a GPU and a vector on the CPU, so they select
-// with where() rather than branch. Included once by NVRTC, and once for each Highway target.
+// with where() rather than branch. NVRTC includes this file once, and Highway once for each target.
 
-/// NaN if either is.
+/// These two return NaN if either operand is NaN.
 template <class T>
 TENON_INLINE T maximum(T a, T b) {
   return where(a > b || a != a, a, b);
@@ -31,7 +31,7 @@ TENON_INLINE T sigmoid(T value) {
   return T(1) / (T(1) + exp(-value));
 }
 
-/// log(1 + exp(value)), which does not overflow.
+/// Returns log(1 + exp(value)) without overflow.
 template <class T>
 TENON_INLINE T softplus(T value) {
   return maximum(value, T(0)) + log1p(exp(-abs(value)));
@@ -42,8 +42,9 @@ TENON_INLINE T normal_cdf(T value) {
   if constexpr (!kIsSingle<T>) {
     return T(0.5) * (T(1) + erf(value * T(0.7071067811865476)));
   } else {
-    // The tail's logarithm is nearly a parabola. This minimax fit is within 1e-7, as erf's is, at
-    // half the cost, and it falls for ever.
+    // The tail's logarithm is nearly a parabola, and this is a minimax polynomial for it. The
+    // result is within 1e-7, as with erf, at half the cost. The polynomial keeps decreasing, so x
+    // needs no clamp.
     const T x = abs(value);
     const T high = ((T(-1.30590169e-6) * x + T(2.12390487e-5)) * x + T(-1.00971333e-4)) * x +
                    T(-3.39820563e-4);
@@ -85,7 +86,8 @@ TENON_INLINE T with_divisor_sign(T remainder, T divisor) {
   return where(differs, remainder + divisor, remainder);
 }
 
-/// Python's a // b. Flooring a / b itself is wrong where it rounds up to an integer: 1 // 0.1 is 9.
+/// Returns Python's a // b. Flooring a / b would be wrong where the quotient rounds up to an
+/// integer: 1 // 0.1 is 9.
 template <class T>
 TENON_INLINE T floor_divide(T a, T b) {
   const T remainder = fmod(a, b);
@@ -103,7 +105,10 @@ TENON_INLINE T floor_quotient(T a, T b) {
 
 template <class T>
 TENON_INLINE T integer_power(T base, T exponent) {
-  if (exponent < 0) return base == 1 || base == -1 ? (exponent % 2 == 0 ? 1 : base) : 0;
+  if (exponent < 0) {
+    if (base != 1 && base != -1) return 0;
+    return exponent % 2 == 0 ? 1 : base;
+  }
   T result = 1;
   for (; exponent > 0; exponent /= 2, base *= base) {
     if (exponent % 2 == 1) result *= base;
@@ -121,7 +126,7 @@ TENON_INLINE T greatest_common_divisor(T a, T b) {
   return abs(a);
 }
 
-/// Shifts by a count out of range give what shifting one bit at a time would.
+/// A count that is negative or too large shifts out every bit.
 template <class T>
 TENON_INLINE T shift_left(T value, T count) {
   return count < 0 || count >= T(8 * sizeof(T)) ? 0 : value << count;

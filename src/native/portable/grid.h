@@ -1,11 +1,13 @@
-// Affine grids, and sampling an image at a grid's points. All are over [N, D, H, W] of the grid.
+// Affine grids, and sampling an image at a grid's points. The kernels run over the grid's
+// [N, D, H, W].
 #pragma once
 
 #include "native/portable/cubic.h"
 
 namespace tenon::kernel {
 
-/// An index along H stands for kRun points.
+/// Multiplies each point's normalised coordinates by theta. An index along H stands for kRun
+/// points.
 struct AffineGrid {
   TENON_PORTABLE_KERNEL(AffineGrid, 4, kFloatingDtypes);
   struct Variant {
@@ -19,9 +21,9 @@ struct AffineGrid {
   static constexpr int kRun = 8;
 
   View<3> theta;
-  View<5> grid;     ///< Contiguous.
-  double steps[3];  ///< Half the distance between neighbours along D, H and W.
-  bool aligned;     ///< Whether pairs of its elements are.
+  View<5> grid;     ///< The grid is contiguous.
+  double steps[3];  ///< These are half the distance between adjacent points along D, H and W.
+  bool aligned;     ///< The grid is aligned for vectorised stores of pairs.
 
   template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
@@ -53,10 +55,10 @@ struct AffineGrid {
 
 enum GridPadding { kZeros, kBorder, kReflection };
 
-/// The pixels that one coordinate reads, their weights, and how those change with it.
+/// Holds the pixels that one coordinate reads, their weights, and the weights' derivatives.
 template <class A, int kTaps>
 struct Taps {
-  index_t index[kTaps];  // -1 outside the image.
+  index_t index[kTaps];  // An index outside the image is -1.
   A weight[kTaps];
   A slope[kTaps];
 };
@@ -72,7 +74,7 @@ struct Sampler {
                                           {.dims = 3, .taps = 1},
                                           {.dims = 3, .taps = 2}};
 
-  Image input, out;  // `out` is the gradient of the output when going backward.
+  Image input, out;  // `out` is the gradient of the output in the backward pass.
   View<5> grid;
   int padding;
   bool align_corners;
@@ -95,7 +97,8 @@ struct Sampler {
     return position >= last ? last : 0;
   }
 
-  /// The range is checked first: a huge or NaN position has no integer.
+  /// Checks the range before the cast, because a huge or NaN position does not convert to an
+  /// integer.
   template <class A>
   static TENON_INLINE index_t pixel(A position, index_t size) {
     return position >= 0 && position < static_cast<A>(size) ? static_cast<index_t>(position) : -1;
@@ -111,29 +114,33 @@ struct Sampler {
     Taps<A, kTaps> result;
     TENON_UNROLL
     for (int i = 0; i < kTaps; ++i) {
-      if constexpr (kTaps == 4) {  // Here each tap is padded, not the point.
+      if constexpr (kTaps == 4) {  // Bicubic sampling pads each tap rather than the point.
         A unused = 0;
         const A distance = abs(fraction + 1 - A(i));
         result.index[i] = pixel(padded(first - 1 + A(i), size, unused), size);
         result.weight[i] = cubic_weight(distance, A(-0.75));
         result.slope[i] = cubic_slope(distance, A(-0.75)) * (i < 2 ? slope : -slope);
+      } else if constexpr (kTaps == 2) {
+        result.index[i] = pixel(first + A(i), size);
+        result.weight[i] = i == 0 ? 1 - fraction : fraction;
+        result.slope[i] = i == 0 ? -slope : slope;
       } else {
         result.index[i] = pixel(first + A(i), size);
-        result.weight[i] = kTaps == 1 ? 1 : i == 0 ? 1 - fraction : fraction;
-        result.slope[i] = kTaps == 1 ? 0 : i == 0 ? -slope : slope;
+        result.weight[i] = 1;
+        result.slope[i] = 0;
       }
     }
     return result;
   }
 
-  /// The taps along x, y and z of one point.
+  /// Holds one point's taps along x, y and z. A corner is one choice of tap along each axis.
   template <class T, Variant kVariant>
   struct Point {
     using A = Acc<T>;
     static constexpr int kDims = kVariant.dims;
     static constexpr int kTaps = kVariant.taps;
     static constexpr int kCorners = kTaps * kTaps * (kDims == 3 ? kTaps : 1);
-    /// Channels whose loads are in flight together.
+    /// The loads of this many channels are in flight together.
     static constexpr int kBatch = kCorners <= 4 && !kOnHost ? 2 : 1;
 
     TENON_INLINE Point(const Sampler& sampler, const index_t* at) {
@@ -145,10 +152,11 @@ struct Sampler {
     }
 
     static TENON_INLINE int tap(int corner, int axis) {
-      return (axis == 0 ? corner : axis == 1 ? corner / kTaps : corner / (kTaps * kTaps)) % kTaps;
+      if (axis == 0) return corner % kTaps;
+      return (axis == 1 ? corner / kTaps : corner / (kTaps * kTaps)) % kTaps;
     }
 
-    /// Within a channel of `image`, or -1.
+    /// Returns the corner's offset within a channel of `image`, or -1 if it lies outside.
     TENON_INLINE index_t offset(int corner, const Image& image) const {
       index_t result = 0;
       bool inside = true;
@@ -160,7 +168,7 @@ struct Sampler {
       return inside ? result : -1;
     }
 
-    /// The corner's weight, or its derivative along an axis.
+    /// Returns the corner's weight, or its derivative along an axis.
     TENON_INLINE A weight(int corner, int along = -1) const {
       A result = 1;
       TENON_UNROLL
@@ -206,7 +214,7 @@ struct GridSample : Sampler {
 struct GridSampleBackward : Sampler {
   TENON_PORTABLE_KERNEL(GridSampleBackward, 4, kFloatingDtypes);
 
-  Image grad_input;  ///< Zeroed, in the compute dtype; or undefined.
+  Image grad_input;  ///< If this is defined, it starts as zeros in the compute dtype.
   View<5> grad_grid;
 
   template <class T, Variant kVariant>
@@ -215,8 +223,9 @@ struct GridSampleBackward : Sampler {
     using PointType = Point<T, kVariant>;
     const PointType point(*this, at);
     constexpr int kCorners = PointType::kCorners;
-    // Atomic additions are the cost. The next thread's corner is often the one that ends a line of
-    // ours, and it then adds our share with its own.
+    // Atomic additions dominate the cost, so they are aggregated within a warp. A lane's right
+    // corner is often the next lane's left corner, and that lane then adds both shares in one
+    // atomic.
     const ActiveLanes lanes;
     constexpr int kTaps = PointType::kTaps;
     index_t targets[kCorners];
@@ -235,7 +244,8 @@ struct GridSampleBackward : Sampler {
       if (lanes.has_next() && after == targets[corner + 1]) targets[corner + 1] = -1;
     }
 
-    A dots[kCorners] = {};  // Of the gradient and each corner's pixel, over channels.
+    // These are the dot products, over the channels, of the gradient and each corner's pixel.
+    A dots[kCorners] = {};
     for (index_t c = 0; c < input.size(1); ++c) {
       const T* channel = input.at<T>(at[0], c);
       const A grad = widen(*out.at<T>(at[0], c, at[1], at[2], at[3]));

@@ -1,22 +1,23 @@
-// Moving elements between a dense tensor and a table, at places that an index tensor chooses.
+// Gather and scatter: moving elements between a dense tensor and the indexed entries of a table.
 #pragma once
 
 #include "native/portable/fault_reporter.h"
 
 namespace tenon::kernel {
 
-/// Indices into one dimension of a table.
+/// Holds indices into one dimension of a table.
 struct Indices {
   const void* data;
-  int64_t size, stride;  ///< Of the dimension.
-  bool narrow;           ///< int32, not int64.
-  bool wraps;            ///< Whether negative ones count from the end.
+  int64_t size, stride;  ///< These describe the table's dimension.
+  bool is_int32;         ///< Otherwise the indices are int64.
+  bool wraps;            ///< Negative indices count from the end.
   FaultReporter faults;
 
-  /// The offset in the table that the index at `place` names, or -1 after raising the alarm.
-  TENON_INLINE index_t offset(index_t place) const {
-    const int64_t given = narrow ? static_cast<const int32_t*>(data)[place]
-                                 : static_cast<const int64_t*>(data)[place];
+  /// Returns the table offset for the index at `position`. If the index is out of range, it reports
+  /// a fault and returns -1.
+  TENON_INLINE index_t offset(index_t position) const {
+    const int64_t given = is_int32 ? static_cast<const int32_t*>(data)[position]
+                                   : static_cast<const int64_t*>(data)[position];
     const int64_t index = wraps && given < 0 ? given + size : given;
     if (index >= 0 && index < size)
       return static_cast<index_t>(index) * static_cast<index_t>(stride);
@@ -25,7 +26,7 @@ struct Indices {
   }
 };
 
-/// Adds one more dimension's offsets to those of others. An offset that is -1 stays so.
+/// Adds one more indexed dimension's offsets to `sums`. A sum is -1 if any index is out of range.
 struct AddOffsets {
   TENON_PORTABLE_KERNEL(AddOffsets, 1, dtype_set(kLong));
   Indices indices;
@@ -43,7 +44,8 @@ struct AddOffsets {
 
 inline constexpr int kMaxIndexedRank = 16;
 
-/// Over [all dimensions but the first, chunks of the first], which is the fastest.
+/// Holds what the gather and scatter kernels share. Dimension 0 is the fastest, and they run over
+/// [all other dimensions, chunks of dimension 0].
 struct Indexed {
   enum Operand { kDense, kTable, kIndex };
 
@@ -59,7 +61,8 @@ struct Indexed {
     return static_cast<index_t>(strides[dim][operand]);
   }
 
-  /// Calls `visit(element of dense, element of the table or null)`.
+  /// Calls `visit(dense_element, table_entry)`. The entry is null for an index that is out of
+  /// range.
   template <class T, class Visit>
   TENON_INLINE void walk(const index_t* at, Visit visit) const {
     index_t base[3] = {};
@@ -127,7 +130,8 @@ struct ScatterReduce : Indexed {
       } else {
         device_atomic_update(entry, [&](T old) -> T {
           if (kCombine == kMultiply) return old * value;
-          if constexpr (static_cast<T>(0.5) != 0) {  // Of 0 and -0, the same wins in either order.
+          if constexpr (static_cast<T>(0.5) != 0) {
+            // The choice between 0 and -0 must not depend on the order of the updates.
             if (value == 0 && old == 0) return kCombine == kMaximum ? old + value : -(-old - value);
           }
           return is_nan(value) || (kCombine == kMaximum ? value > old : value < old) ? value : old;
@@ -137,17 +141,18 @@ struct ScatterReduce : Indexed {
   }
 };
 
-/// Writes where each true flag is. `ends` counts the true ones up to and including each.
+/// Writes the position of each true flag, which is a stream compaction. `ends` is the inclusive
+/// prefix sum of the flags.
 struct Compact {
   TENON_PORTABLE_KERNEL(Compact, 1, dtype_set(kBool));
   const void* flags;
   const void* ends;
-  void* places;
+  void* positions;
 
   template <class T>
   TENON_INLINE void run(const index_t* at) const {
     if (!static_cast<const T*>(flags)[at[0]]) return;
-    static_cast<int64_t*>(places)[static_cast<const int64_t*>(ends)[at[0]] - 1] = at[0];
+    static_cast<int64_t*>(positions)[static_cast<const int64_t*>(ends)[at[0]] - 1] = at[0];
   }
 };
 

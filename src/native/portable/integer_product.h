@@ -5,6 +5,7 @@
 
 namespace tenon::kernel {
 
+/// Computes out = alpha * a * b + beta * out. It runs over the result's [batch, rows, columns].
 struct IntegerProduct {
   TENON_PORTABLE_KERNEL(IntegerProduct, 3, kIntegerDtypes);
 

@@ -5,19 +5,21 @@
 
 namespace tenon::kernel {
 
-/// Over [sample, channel]. T is the parameters' dtype.
+/// Folds the statistics and the parameters into a scale and a shift, and updates the running
+/// statistics. It runs over [sample, channel], and T is the parameters' dtype.
 struct NormFactors {
   TENON_PORTABLE_KERNEL(NormFactors, 2, kFloatingDtypes);
   enum Variant : int { kStatisticsInComputeDtype, kStatisticsInParameterDtype };
   static constexpr Variant kVariants[] = {kStatisticsInComputeDtype, kStatisticsInParameterDtype};
 
-  /// [samples, groups, parts], where the parts of a group have equally many elements.
+  /// These are [samples, groups, parts], where the parts of a group have equally many elements.
   View<3> mean, variance;
   View<1> weight, bias, running_mean, running_var;  ///< Each is optional.
-  /// [3, samples, channels] in the compute dtype, for (x - center) * scale + shift. Unless
-  /// `centered`, the shift includes the center.
+  /// This is [3, samples, channels] in the compute dtype, and receives the three factors of
+  /// (x - center) * scale + shift. Unless `centered`, the shift is for x * scale + shift.
   View<3> factors;
-  View<2> group_mean, group_rstd;  ///< Optional [samples, groups] in the compute dtype.
+  /// These optional results are [samples, groups] in the compute dtype.
+  View<2> group_mean, group_rstd;
   Divider group_size;
   double eps, momentum, correction;
   bool centered;
@@ -28,7 +30,7 @@ struct NormFactors {
     using Statistic = typename Choose<kVariant == kStatisticsInParameterDtype, T, A>::Type;
     const index_t sample = at[0], channel = at[1];
     index_t group = channel;
-    const bool leads = group_size.split(group) == 0;
+    const bool is_first_in_group = group_size.split(group) == 0;
     const auto part_of = [&](const View<3>& values, index_t part) {
       return widen(*values.at<Statistic>(sample, group, part));
     };
@@ -54,7 +56,7 @@ struct NormFactors {
     *factors.at<A>(0, sample, channel) = center;
     *factors.at<A>(1, sample, channel) = scale;
     *factors.at<A>(2, sample, channel) = parameter(bias, 0) - (centered ? 0 : center * scale);
-    if (leads && group_mean.data != nullptr) {
+    if (is_first_in_group && group_mean.data != nullptr) {
       *group_mean.at<A>(sample, group) = center;
       *group_rstd.at<A>(sample, group) = rstd;
     }
@@ -67,17 +69,17 @@ struct NormFactors {
   }
 };
 
-/// Over the channels. With u = (x - mean) * invstd and means over a channel, training has
+/// Runs over the channels. With u = (x - mean) * invstd and means over a channel, training has
 ///   grad_input = (g - mean(g) - u * mean(g * u)) * invstd * weight,
 /// which is g * scale + (x - mean) * slope + shift. Unless `centered`, the shift includes the mean.
 /// T is the dtype of the weight and its gradient, and the rest are in its compute dtype.
 struct BatchNormGradientFactors {
   TENON_PORTABLE_KERNEL(BatchNormGradientFactors, 1, kFloatingDtypes);
 
-  View<2> sums;  ///< Of g * (x - mean), and of g.
+  View<2> sums;  ///< The rows are the sums of g * (x - mean) and of g.
   View<1> mean, invstd;
   View<1> weight, grad_weight, grad_bias;  ///< Each is optional.
-  View<2> factors;                         ///< Scales, slopes and shifts.
+  View<2> factors;                         ///< The rows receive the scales, slopes and shifts.
   double count;
   bool centered;
 

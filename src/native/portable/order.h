@@ -1,16 +1,17 @@
-// Sorting and searching. What gets sorted is items: an integer key that orders like the element,
-// then the element's place, which makes every sort stable and serves every dtype.
+// Sorting and searching. The sort engine orders items. An item is an integer key, which orders as
+// the element does, followed by the element's index. So every sort is stable, and one sort kernel
+// serves every dtype.
 #pragma once
 
 #include "native/portable/base.h"
 
 namespace tenon::kernel {
 
-/// With one word, the key is its upper half.
+/// An item of two words has the key and then the index. In one word, the key is the upper half.
 template <int kWords>
 using Item = Pack<int64_t, kWords>;
 
-/// The variant of the kernels that write and read items.
+/// This is the variant of the kernels that write and read items.
 struct ItemSize {
   int words;
 };
@@ -21,7 +22,7 @@ TENON_INLINE bool precedes(const Item<kWords>& a, const Item<kWords>& b) {
          (kWords == 2 && a.at[0] == b.at[0] && a.at[kWords - 1] < b.at[kWords - 1]);
 }
 
-/// Over [outer, inner, length], from an input [outer, length, inner].
+/// Encodes an input [outer, length, inner] as items. It runs over [outer, inner, length].
 struct MakeItems {
   TENON_PORTABLE_KERNEL(MakeItems, 3, kAllDtypes);
   using Variant = ItemSize;
@@ -30,13 +31,14 @@ struct MakeItems {
   View<3> input, items;
   bool descending;
 
-  /// The zeros are equal, and NaN is the largest.
+  /// Gives 0 and -0 the same key, and NaN the largest.
   template <class A>
   static TENON_INLINE int64_t key_of(A value) {
     if constexpr (kIsFloating<A>) {
       constexpr int64_t kLargest = sizeof(A) == 4 ? 0x7fffffff : 0x7fffffffffffffff;
       const int64_t bits = bits_of(value);
-      return is_nan(value) ? kLargest : bits < 0 ? -(bits & kLargest) : bits;
+      if (is_nan(value)) return kLargest;
+      return bits < 0 ? -(bits & kLargest) : bits;
     } else {
       return value;
     }
@@ -52,7 +54,8 @@ struct MakeItems {
   }
 };
 
-/// Over the results' [outer, count, inner]. `values` may be undefined.
+/// Decodes sorted items into indices, and into `values` if that is defined. It runs over the
+/// results' [outer, count, inner].
 struct ReadItems {
   TENON_PORTABLE_KERNEL(ReadItems, 3, kBitsDtypes);
   using Variant = ItemSize;
@@ -64,14 +67,15 @@ struct ReadItems {
   TENON_INLINE void run(const index_t* at) const {
     constexpr int kWords = kVariant.words;
     const int64_t word = *items.at<int64_t>(at[0], at[2], at[1] * kWords + kWords - 1);
-    const int64_t place = kWords == 2 ? word : word & 0xffffffff;
-    *indices.at<int64_t>(at[0], at[1], at[2]) = place;
+    const int64_t index = kWords == 2 ? word : word & 0xffffffff;
+    *indices.at<int64_t>(at[0], at[1], at[2]) = index;
     if (values.data != nullptr)
-      *values.at<T>(at[0], at[1], at[2]) = *input.at<T>(at[0], place, at[2]);
+      *values.at<T>(at[0], at[1], at[2]) = *input.at<T>(at[0], index, at[2]);
   }
 };
 
-/// Over the needles' [rows, count].
+/// Finds each needle's lower bound by binary search, or with `right` its upper bound. It runs over
+/// the needles' [rows, count].
 struct Search {
   TENON_PORTABLE_KERNEL(Search, 2, kAllDtypes);
   enum Variant : int { kInt32Results, kInt64Results };

@@ -1,4 +1,4 @@
-// Max and average pooling, over the output's sites unless it says otherwise.
+// Max and average pooling. The forward kernels run over the output's sites.
 #pragma once
 
 #include "native/portable/window.h"
@@ -8,15 +8,15 @@ namespace tenon::kernel {
 struct Pool {
   Image input, out, indices;
   Window window;
-  bool adaptive;  ///< Whether windows divide the input evenly instead.
+  bool adaptive;  ///< The windows divide the input evenly, and `window` is not used.
   bool channels_last;
   bool count_padding;
-  int64_t divisor;  ///< Of an average, if not 0.
+  int64_t divisor;  ///< If this is not 0, an average divides by it rather than by its count.
 
-  /// The taps of a window that fall inside the input.
+  /// Holds the positions of a window's taps that fall inside the input, along one dimension.
   struct Span {
     index_t first, end, step;
-    index_t padded;  ///< Their number with those in the padding, but not those beyond it.
+    index_t padded;  ///< This count of taps includes those in the padding, but not those beyond it.
   };
 
   TENON_INLINE Span span(int dim, index_t position) const {
@@ -46,7 +46,7 @@ struct Pool {
     return (d * input.size(3) + h) * input.size(4) + w;
   }
 
-  /// Calls `visit(values, index)` for each tap.
+  /// Calls `visit(values, index)` for each tap. The index counts within the channel.
   template <class T, int kWidth, class Visit>
   TENON_INLINE void for_each_tap(const Site& site, const Span (&spans)[3], Visit visit) const {
     for (index_t d = spans[0].first; d < spans[0].end; d += spans[0].step) {
@@ -63,17 +63,17 @@ struct Pool {
   template <class T, int kWidth, bool kIndexed>
   TENON_INLINE void store_maximum(const Site& site, const Span (&spans)[3]) const {
     auto best = filled<kWidth>(lowest<Acc<T>>());
-    auto places = filled<kWidth>(flat(spans[0].first, spans[1].first, spans[2].first));
-    for_each_tap<T, kWidth>(site, spans, [&](const auto& values, index_t place) {
+    auto winners = filled<kWidth>(flat(spans[0].first, spans[1].first, spans[2].first));
+    for_each_tap<T, kWidth>(site, spans, [&](const auto& values, index_t index) {
       TENON_UNROLL
       for (int c = 0; c < kWidth; ++c) {
         const bool wins = values.at[c] > best.at[c] || is_nan(values.at[c]);
         best.at[c] = wins ? values.at[c] : best.at[c];
-        if constexpr (kIndexed) places.at[c] = wins ? place : places.at[c];
+        if constexpr (kIndexed) winners.at[c] = wins ? index : winners.at[c];
       }
     });
     store_as(site.in<T>(out), best);
-    if constexpr (kIndexed) store_as(site.in<int64_t>(indices), places);
+    if constexpr (kIndexed) store_as(site.in<int64_t>(indices), winners);
   }
 };
 
@@ -96,7 +96,8 @@ struct MaxPool : MaxPoolOf<false> {
   TENON_PORTABLE_KERNEL(MaxPool, 5, kNumericDtypes);
 };
 
-/// For a small 2-d window without dilation, whose loads can then all be in flight at once.
+/// Unrolls a small 2-d window without dilation, so that all its loads are in flight at once on a
+/// GPU.
 struct SmallMaxPool : Pool {
   TENON_PORTABLE_KERNEL(SmallMaxPool, 5, kFloatingDtypes);
   struct Variant {
@@ -154,19 +155,20 @@ struct AveragePool : Pool {
   }
 };
 
-/// Over the input's sites: `input` receives the gradient of which `out` holds the output's.
+/// Runs over the input's sites. `out` holds the output's gradient, and `input` receives the
+/// input's.
 struct AveragePoolBackward : Pool {
   TENON_PORTABLE_KERNEL(AveragePoolBackward, 5, kFloatingDtypes);
 
-  /// The windows that cover a position: the first, and one past the last.
+  /// Returns the half-open range of the windows that cover a position.
   TENON_INLINE Pack<index_t, 2> covering(int dim, int64_t position) const {
     const int64_t count = out.sizes[2 + dim];
     const int64_t size = input.sizes[2 + dim];
     const int64_t padded = position + window.padding[dim];
-    const int64_t first = adaptive ? position * count / size
-                          : padded < window.size[dim]
-                              ? 0
-                              : (padded - window.size[dim]) / window.stride[dim] + 1;
+    const auto first_sliding = [&]() -> int64_t {
+      return padded < window.size[dim] ? 0 : (padded - window.size[dim]) / window.stride[dim] + 1;
+    };
+    const int64_t first = adaptive ? position * count / size : first_sliding();
     const int64_t end = adaptive ? ((position + 1) * count + size - 1) / size
                                  : least(padded / window.stride[dim] + 1, count);
     return {{static_cast<index_t>(first), static_cast<index_t>(end)}};
@@ -192,7 +194,8 @@ struct AveragePoolBackward : Pool {
   }
 };
 
-/// Max pooling with windows that a random number for each channel spreads unevenly (Graham, 2014).
+/// Takes maxima over windows whose uneven spacing comes from a random sample for each channel
+/// (Graham, 2014).
 struct FractionalMaxPool : Pool {
   TENON_PORTABLE_KERNEL(FractionalMaxPool, 5, kFloatingDtypes);
   struct Variant {
@@ -200,7 +203,9 @@ struct FractionalMaxPool : Pool {
   };
   static constexpr Variant kVariants[] = {{2}, {3}};
 
-  View<3> samples;  ///< [N, C, dimensions]: W and H in 2 dimensions, D, H and W in 3.
+  /// The samples are [N, C, dims]. As in ATen, the last index is (W, H) in 2-d, and (D, H, W) in
+  /// 3-d.
+  View<3> samples;
 
   template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {

@@ -1,5 +1,5 @@
 // Random tensors. One Philox counter gives four elements, or two of a 64-bit dtype, so the result
-// does not depend on who computes it.
+// does not depend on the device or on the number of threads.
 #pragma once
 
 #include "native/portable/philox.h"
@@ -17,10 +17,10 @@ struct Random {
   void* out;
   int64_t count;
   uint64_t seed, offset;
-  const uint64_t* replayed;  ///< In a graph, where each replay puts its seed and offset.
-  double low, high;          ///< Or the mean and the deviation.
+  const uint64_t* replayed;  ///< Each replay of a CUDA graph puts its seed and offset here.
+  double low, high;          ///< For kNormal, these are the mean and the standard deviation.
   int64_t lowest_integer;
-  uint64_t integers;  ///< How many there are to choose from; 0 for 2^64.
+  uint64_t integers;  ///< The range has this many integers, where 0 stands for 2^64.
 
   /// Integers take 64 bits each, which makes the bias of the remainder negligible.
   static constexpr int per_counter(size_t itemsize, Distribution distribution) {
@@ -34,7 +34,7 @@ struct Random {
                                         ? philox(replayed[0], replayed[1] + offset + at[0])
                                         : philox(seed, offset + at[0]);
     const auto wide = [&](int i) { return uint64_t{words.at[2 * i]} << 32 | words.at[2 * i + 1]; };
-    const auto unit = [&](int i) {  // In [0, 1).
+    const auto unit = [&](int i) {  // The result is uniform in [0, 1).
       if constexpr (kCount == 2) {
         return static_cast<double>(wide(i) >> 11) * 0x1p-53;
       } else {
@@ -50,10 +50,10 @@ struct Random {
             static_cast<int64_t>(lowest_integer + (integers == 0 ? wide(i) : wide(i) % integers)));
       } else if constexpr (kIsFloating<T> && kDistribution == kUniform) {
         const T value = cast<T>(A(low) + unit(i) * A(high - low));
-        result = widen(value) < widen(cast<T>(high)) ? value
-                                                     : cast<T>(low);  // Rounding may reach `high`.
-      } else if constexpr (kIsFloating<T>) {  // Box and Muller: two normal values from two uniform
-                                              // ones.
+        // Rounding may reach `high`, which the range excludes.
+        result = widen(value) < widen(cast<T>(high)) ? value : cast<T>(low);
+      } else if constexpr (kIsFloating<T>) {
+        // The Box-Muller transform makes two normal values from two uniform ones.
         const A radius = sqrt(-2 * log(1 - unit(i & ~1)));
         const A angle = A(2 * kPi) * unit(i | 1);
         result = cast<T>(A(low) + A(high) * radius * (i % 2 == 0 ? cos(angle) : sin(angle)));

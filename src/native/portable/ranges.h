@@ -14,7 +14,7 @@ struct Range {
   int64_t last = 0;
   bool exponential = false;
   double base = 0;
-  bool exact = false;  ///< Whether to count in integers instead.
+  bool exact = false;  ///< The values come from the two integer fields instead.
   int64_t integer_start = 0, integer_step = 0;
 
   template <class T>
@@ -22,8 +22,9 @@ struct Range {
     const int64_t index = at[0];
     const double value = index < from_end ? start + step * static_cast<double>(index)
                                           : end - step * static_cast<double>(last - index);
-    static_cast<T*>(out)[index] = exact ? cast<T>(integer_start + integer_step * index)
-                                        : cast<T>(exponential ? power(value) : value);
+    const auto real = [&] { return exponential ? power(value) : value; };
+    static_cast<T*>(out)[index] =
+        exact ? cast<T>(integer_start + integer_step * index) : cast<T>(real());
   }
 
   /// CUDA's pow may fall just short of a whole result, which an integer dtype would then truncate.

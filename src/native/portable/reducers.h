@@ -1,8 +1,10 @@
-// What the reduction engine computes. A reducer is the state of one result:
-//   start(seed)        nothing has been seen; the seed is the output's center, or the parameter
-//   add(x, y, index)   an element, its partner from the second input, and its place, which grows
-//   merge(other)       a state that saw other elements
-//   first(), second()  the results
+// The reducers that the reduction engine runs. A reducer is the running state of one output, and
+// has these members:
+// - start(seed) sets the empty state. The seed is the output's center, or else the parameter.
+// - add(x, y, index) takes an element, its partner from the second input, and its index among the
+//   reduced elements. Indices increase from call to call.
+// - merge(other) takes a state that has seen other elements.
+// - first() and second() return the two results.
 #pragma once
 
 #include "native/portable/base.h"
@@ -12,11 +14,11 @@ namespace tenon::kernel {
 /// No reducer's state is larger than this.
 inline constexpr int kMaxReducerBytes = 24;
 
-/// The input as at most two kept and two reduced dimensions, the fastest of each first.
+/// Describes the input as two kept and two reduced dimensions. The faster of each pair comes first.
 struct Reduction {
   const void* input;
-  const void* partner;  ///< A second input with the same strides, for CenteredDot.
-  const void* centers;  ///< A seed for each output, in the input's compute dtype, or null.
+  const void* partner;  ///< CenteredDot reads this second input, which has the same strides.
+  const void* centers;  ///< If not null, this has each output's seed, in the compute dtype.
   void* outputs[2];     ///< Either may be null.
   int output_dtypes[2];
   Divider kept[2];
@@ -29,7 +31,7 @@ struct Reduction {
   TENON_INLINE index_t output_count() const { return kept[0].size() * kept[1].size(); }
   TENON_INLINE index_t length() const { return reduced[0].size() * reduced[1].size(); }
 
-  /// Whether neighbours in memory go to different outputs.
+  /// Whether adjacent elements in memory go to different outputs.
   bool by_columns() const {
     return kept[0].divisor > 1 && (reduced[0].divisor <= 1 || kept_strides[0] < reduced_strides[0]);
   }
@@ -74,7 +76,8 @@ struct Reduction {
   }
 };
 
-/// A reducer that is one number. Rule has identity(), lift(x) and join(a, b).
+/// Implements a reducer whose state is one number. Rule has identity() and join(a, b), and may have
+/// a lift(x) that maps each element first.
 template <class A, class Rule>
 struct Fold {
   A value;
@@ -87,7 +90,7 @@ struct Fold {
   static TENON_INLINE A lift(A x) { return x; }
 };
 
-/// Divided by the parameter, which makes it a mean.
+/// A floating sum is divided by the parameter, so this computes means too.
 template <class A>
 struct Sum : Fold<A, Sum<A>> {
   static TENON_INLINE A identity() { return 0; }
@@ -115,7 +118,7 @@ struct Min : Fold<A, Min<A>> {
   static TENON_INLINE A join(A a, A b) { return a < b || is_nan(a) ? a : b; }
 };
 
-/// The elements that are not zero, and whether all are such.
+/// The results are the number of nonzero elements, and whether all the elements are nonzero.
 template <class A>
 struct CountNonzero {
   index_t nonzero, zero;
@@ -133,7 +136,8 @@ struct CountNonzero {
   TENON_INLINE bool second() const { return zero == 0; }
 };
 
-/// An extreme and its index. A NaN beats every number, and of equals the first wins.
+/// The results are the maximum or the minimum, and its index. NaN beats every number, and a tie
+/// goes to the first index.
 template <class A, bool kLargest>
 struct Extreme {
   A value;
@@ -143,8 +147,8 @@ struct Extreme {
 
   // If nothing beats the starting value, every element equals it, and index 0 is right.
   TENON_INLINE void start(A) { *this = {kLargest ? lowest<A>() : highest<A>(), 0}; }
-  TENON_INLINE void add(A x, A, index_t place) {
-    if (beats(x, value)) *this = {x, place};
+  TENON_INLINE void add(A x, A, index_t at) {
+    if (beats(x, value)) *this = {x, at};
   }
   TENON_INLINE void merge(const Extreme& other) {
     if (beats(other.value, value) || (!beats(value, other.value) && other.index < index))
@@ -159,8 +163,8 @@ struct ArgMax : Extreme<A, true> {};
 template <class A>
 struct ArgMin : Extreme<A, false> {};
 
-/// The variance, with the parameter as its correction, and the mean. Welford's update and Chan's
-/// merge work on differences, so a large mean costs no precision.
+/// The results are the variance, with the parameter as its correction, and the mean. Welford's
+/// update and Chan's merge work on differences, so a large mean costs no precision.
 template <class A>
 struct Moments {
   A mean, squares, count;
@@ -202,16 +206,18 @@ struct TwoNorm : Fold<A, TwoNorm<A>> {
   TENON_INLINE A first(const Reduction&) const { return sqrt(this->value); }
 };
 
-/// The norm whose order is the parameter: any but 0, infinite ones too.
+/// Computes the p-norm whose order is the parameter. The order may be infinite, but not 0.
 template <class A>
 struct Norm {
   A value, order;
 
   TENON_INLINE bool is_extreme() const { return abs(order) == highest<A>(); }
   TENON_INLINE void join(A other) {
-    value = !is_extreme() ? value + other
-            : order > 0   ? Max<A>::join(value, other)
-                          : Min<A>::join(value, other);
+    if (is_extreme()) {
+      value = order > 0 ? Max<A>::join(value, other) : Min<A>::join(value, other);
+    } else {
+      value += other;
+    }
   }
   TENON_INLINE void start(A seed) { *this = {seed == lowest<A>() ? highest<A>() : 0, seed}; }
   TENON_INLINE void add(A x, A, index_t) {
@@ -225,7 +231,7 @@ struct Norm {
   TENON_INLINE A second() const { return value; }
 };
 
-/// The sums of x * (y - center) and of x, which the gradient of a normalisation needs.
+/// The results are the sums of x * (y - center) and of x, which a norm's gradient needs.
 template <class A>
 struct CenteredDot {
   A dot, sum, center;

@@ -1,4 +1,5 @@
-// Changing an image's size, and padding it from its own pixels. All are over the output's sites.
+// Resizing an image, and padding it from its own pixels. The forward kernels run over the output's
+// sites.
 #pragma once
 
 #include "native/portable/cubic.h"
@@ -13,10 +14,11 @@ TENON_INLINE index_t nearest_source(index_t position, int mode, float scale, ind
   return least(static_cast<index_t>(center * scale), last);
 }
 
-/// The places in a line of `size` that an output pixel interpolates, and their weights.
+/// Finds the input indices that an output position interpolates, along a dimension of `size`, and
+/// their weights. A linear filter has 2 taps, and a cubic one has 4.
 template <int kTaps, class A>
 TENON_INLINE void interpolation_taps(index_t position, index_t size, A scale, bool align_corners,
-                                     index_t* places, A* weights) {
+                                     index_t* indices, A* weights) {
   A center = align_corners ? scale * static_cast<A>(position)
                            : scale * (static_cast<A>(position) + A(0.5)) - A(0.5);
   if (kTaps == 2) center = most<A>(center, 0);
@@ -24,14 +26,17 @@ TENON_INLINE void interpolation_taps(index_t position, index_t size, A scale, bo
   const A fraction = clamped<A>(center - static_cast<A>(first), 0, 1);
   TENON_UNROLL
   for (int i = 0; i < kTaps; ++i) {
-    places[i] = clamped<index_t>(first + i + 1 - kTaps / 2, 0, size - 1);
-    weights[i] = kTaps == 4 ? cubic_weight(abs(fraction + 1 - A(i)), A(-0.75))
-                 : i == 0   ? 1 - fraction
-                            : fraction;
+    indices[i] = clamped<index_t>(first + i + 1 - kTaps / 2, 0, size - 1);
+    if constexpr (kTaps == 4) {
+      weights[i] = cubic_weight(abs(fraction + 1 - A(i)), A(-0.75));
+    } else {
+      weights[i] = i == 0 ? 1 - fraction : fraction;
+    }
   }
 }
 
-/// A filter that widens as the image shrinks. A radius of 1 is linear, 2 cubic and 3 Lanczos.
+/// This antialiasing filter's support widens as the image shrinks. It is linear for a radius of 1,
+/// cubic for 2, and Lanczos for 3.
 template <int kRadius, class A>
 struct Lowpass {
   TENON_INLINE Lowpass(index_t position, index_t size, A scale)
@@ -40,9 +45,9 @@ struct Lowpass {
         first(most<index_t>(static_cast<index_t>(center - kRadius * spread + A(0.5)), 0)),
         end(least(static_cast<index_t>(center + kRadius * spread + A(0.5)), size)) {}
 
-  /// Before the division by the sum of all.
-  TENON_INLINE A weight(index_t place) const {
-    const A distance = abs((static_cast<A>(place) - center + A(0.5)) / spread);
+  /// Returns a weight that is not yet normalised.
+  TENON_INLINE A weight(index_t index) const {
+    const A distance = abs((static_cast<A>(index) - center + A(0.5)) / spread);
     if (distance >= kRadius) return 0;
     if (kRadius < 3) return kRadius == 1 ? 1 - distance : cubic_weight(distance, A(-0.5));
     const A angle = A(kPi) * distance;
@@ -53,7 +58,7 @@ struct Lowpass {
   index_t first, end;
 };
 
-/// Each output pixel is one input pixel.
+/// Copies each output pixel from one input pixel, for nearest-neighbour resizing and for padding.
 struct Remap {
   TENON_PORTABLE_KERNEL(Remap, 5, kBitsDtypes);
   using Variant = VectorWidth;
@@ -62,16 +67,20 @@ struct Remap {
   Image input, out;
   bool channels_last;
   int mode;
-  float scales[3];    ///< In float32 for every dtype, which picks the pixels that ATen does.
-  int64_t before[3];  ///< The padding.
+  float scales[3];    ///< These are float32 for every dtype, to pick the same pixels as ATen.
+  int64_t before[3];  ///< This much padding precedes each dimension.
 
   TENON_INLINE index_t source(int dim, index_t position) const {
     const index_t last = input.size(2 + dim) - 1;
     if (mode <= kNearestExact) return nearest_source(position, mode, scales[dim], last);
-    const index_t place = position - static_cast<index_t>(before[dim]);
-    if (mode == kReplicate) return clamped<index_t>(place, 0, last);
-    if (mode == kReflect) return place < 0 ? -place : place > last ? 2 * last - place : place;
-    return place < 0 ? place + last + 1 : place > last ? place - last - 1 : place;
+    const index_t index = position - static_cast<index_t>(before[dim]);
+    if (mode == kReplicate) return clamped<index_t>(index, 0, last);
+    if (mode == kReflect) {
+      if (index < 0) return -index;
+      return index > last ? 2 * last - index : index;
+    }
+    if (index < 0) return index + last + 1;
+    return index > last ? index - last - 1 : index;
   }
 
   template <class T, Variant kVariant>
@@ -84,7 +93,7 @@ struct Remap {
   }
 };
 
-/// Linear or cubic.
+/// Resizes with a linear or a cubic filter.
 struct Interpolate {
   TENON_PORTABLE_KERNEL(Interpolate, 5, kFloatingDtypes);
   struct Variant {
@@ -103,7 +112,7 @@ struct Interpolate {
   Image input, out;
   bool channels_last, align_corners;
   double scales[3];
-  int planes = 1;  ///< Channels of a site of width 1, which share its taps.
+  int planes = 1;  ///< With a width of 1, a thread reuses its taps for this many channels.
 
   template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
@@ -135,8 +144,8 @@ struct Interpolate {
       return sums;
     };
     if constexpr (kWidth > 1) return store_as(site.in<T>(out), interpolated(site.c));
-    constexpr int kBatch =
-        kOnHost || kTaps > 2 ? 1 : 4;  // Planes whose loads are in flight together.
+    // The loads of this many planes are in flight together.
+    constexpr int kBatch = kOnHost || kTaps > 2 ? 1 : 4;
     const index_t end = least<index_t>((site.c + 1) * planes, input.size(1));
     T* const pixel = out.at<T>(site.n, 0, site.position[0], site.position[1], site.position[2]);
     for (index_t first = site.c * planes; first < end; first += kBatch) {
@@ -151,9 +160,9 @@ struct Interpolate {
   }
 };
 
-/// Bilinear, for an image that grows and whose planes are dense. A site is kPlanes planes, kRun
-/// rows and as many columns as the variant says. A line of the input serves all the rows that read
-/// it.
+/// Upsamples bilinearly an image whose rows are dense. A thread writes a tile of kPlanes channels,
+/// kRun rows and `columns` columns. It interpolates each input row horizontally once, and reuses
+/// that for all the output rows that read it.
 struct EnlargeBilinear {
   TENON_PORTABLE_KERNEL(EnlargeBilinear, 4, dtype_set(kHalf, kBFloat16, kFloat));
   struct Variant {
@@ -216,7 +225,7 @@ struct EnlargeBilinear {
   }
 };
 
-/// Resamples along one dimension through a Lowpass, whose radius is the variant.
+/// Resamples along one dimension through a Lowpass filter.
 struct Antialias {
   TENON_PORTABLE_KERNEL(Antialias, 5, dtype_set(kFloat, kDouble));
   struct Variant {
@@ -226,7 +235,7 @@ struct Antialias {
 
   Image input, out;
   bool channels_last;
-  bool along_width;  ///< Or along the height.
+  bool along_width;  ///< Otherwise the pass runs along the height.
   double scale;
 
   template <class T, Variant kVariant>
@@ -249,7 +258,7 @@ struct Antialias {
   }
 };
 
-/// How a line was resampled. A lowpass adds its radius to kByLowpass.
+/// Names the filter of a forward pass. A Lowpass filter is kByLowpass plus its radius.
 enum Resampling {
   kByNearest = kNearest,
   kByNearestExact = kNearestExact,
@@ -258,8 +267,9 @@ enum Resampling {
   kByLowpass = kByCubic
 };
 
-/// The gradient of a resampling along one dimension, which is the variant. Each of the input's
-/// sites collects from the pixels that read it, so the result is the same on every run.
+/// Computes the gradient of a resampling along one dimension. It runs over the input's sites, and
+/// each gathers from its readers, the output pixels that read it. That needs no atomics, so the
+/// result is deterministic.
 struct ResampleBackward {
   TENON_PORTABLE_KERNEL(ResampleBackward, 5, dtype_set(kFloat, kDouble));
   struct Variant {
@@ -273,35 +283,35 @@ struct ResampleBackward {
   double scale;
 
   template <int kTaps, class A>
-  TENON_INLINE A interpolated(index_t reader, index_t place, index_t size) const {
-    index_t places[kTaps];
+  TENON_INLINE A interpolated(index_t reader, index_t index, index_t size) const {
+    index_t indices[kTaps];
     A weights[kTaps];
-    interpolation_taps<kTaps>(reader, size, static_cast<A>(scale), align_corners, places, weights);
+    interpolation_taps<kTaps>(reader, size, static_cast<A>(scale), align_corners, indices, weights);
     A sum = 0;
     TENON_UNROLL
-    for (int i = 0; i < kTaps; ++i) sum += places[i] == place ? weights[i] : 0;
+    for (int i = 0; i < kTaps; ++i) sum += indices[i] == index ? weights[i] : 0;
     return sum;
   }
 
   template <int kRadius, class A>
-  TENON_INLINE A filtered(index_t reader, index_t place, index_t size) const {
+  TENON_INLINE A filtered(index_t reader, index_t index, index_t size) const {
     const Lowpass<kRadius, A> filter(reader, size, static_cast<A>(scale));
-    if (place < filter.first || place >= filter.end) return 0;
+    if (index < filter.first || index >= filter.end) return 0;
     A total = 0;
     for (index_t i = filter.first; i < filter.end; ++i) total += filter.weight(i);
-    return total != 0 ? filter.weight(place) / total : 0;
+    return total != 0 ? filter.weight(index) / total : 0;
   }
 
   template <class A>
-  TENON_INLINE A weight(index_t reader, index_t place, index_t size) const {
+  TENON_INLINE A weight(index_t reader, index_t index, index_t size) const {
     switch (resampling) {
-      case kByLinear: return interpolated<2, A>(reader, place, size);
-      case kByCubic: return interpolated<4, A>(reader, place, size);
-      case kByLowpass + 1: return filtered<1, A>(reader, place, size);
-      case kByLowpass + 2: return filtered<2, A>(reader, place, size);
-      case kByLowpass + 3: return filtered<3, A>(reader, place, size);
+      case kByLinear: return interpolated<2, A>(reader, index, size);
+      case kByCubic: return interpolated<4, A>(reader, index, size);
+      case kByLowpass + 1: return filtered<1, A>(reader, index, size);
+      case kByLowpass + 2: return filtered<2, A>(reader, index, size);
+      case kByLowpass + 3: return filtered<3, A>(reader, index, size);
       default:
-        return nearest_source(reader, resampling, static_cast<float>(scale), size - 1) == place;
+        return nearest_source(reader, resampling, static_cast<float>(scale), size - 1) == index;
     }
   }
 
@@ -310,21 +320,21 @@ struct ResampleBackward {
     constexpr int kDim = kVariant.dim;
     Site site = site_of(at, channels_last);
     T* result = site.in<T>(grad_input);
-    const index_t place = site.position[kDim];
+    const index_t index = site.position[kDim];
     const index_t size = grad_input.size(2 + kDim);
     const auto readers = static_cast<double>(grad_output.sizes[2 + kDim]);
-    // A bound on the filter's radius, with room for half pixels and for rounding in float32.
-    const auto center = static_cast<double>(place);
+    // `reach` bounds the filter's radius, with room for half pixels and for rounding in float32.
+    const auto center = static_cast<double>(index);
     const double radius = resampling > kByLowpass ? (resampling - kByLowpass) * most(scale, 1.0)
                                                   : most(resampling - 1, 0);
     const double reach = radius + 1 + center * 0x1p-21;
-    const double first = place == 0 || scale == 0 ? 0 : (center - reach) / scale - 1;
-    const double end = place == size - 1 || scale == 0 ? readers : (center + reach) / scale + 2;
+    const double first = index == 0 || scale == 0 ? 0 : (center - reach) / scale - 1;
+    const double end = index == size - 1 || scale == 0 ? readers : (center + reach) / scale + 2;
     T sum = 0;
     for (auto reader = static_cast<index_t>(clamped(first, 0.0, readers));
          reader < static_cast<index_t>(least(end, readers)); ++reader) {
       site.position[kDim] = reader;
-      if (const T share = weight<T>(reader, place, size); share != 0)
+      if (const T share = weight<T>(reader, index, size); share != 0)
         sum += share * *site.in<T>(grad_output);
     }
     *result = sum;

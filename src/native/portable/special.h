@@ -7,19 +7,21 @@ namespace tenon::kernel {
 
 inline constexpr double kPi = 3.141592653589793;
 
-/// The derivative of log(gamma(x)).
+/// Returns the derivative of log(gamma(x)).
 template <class T>
 T digamma(T argument) {
   double x = argument;
   if (x == 0) return static_cast<T>(-1 / x);
   double result = 0;
-  if (x < 0) {  // Reflection. Reducing to a fraction first keeps the tangent exact.
+  if (x < 0) {
+    // This is the reflection formula. The tangent stays accurate because it takes only the
+    // fraction.
     if (x == trunc(x)) return static_cast<T>(infinity() - infinity());
     result = -kPi / tan(kPi * (x - trunc(x)));
     x = 1 - x;
   }
   for (; x < 12; x += 1) result -= 1 / x;  // psi(x) = psi(x + 1) - 1 / x
-  // The asymptotic series, whose coefficients are the Bernoulli numbers B(2k) / 2k.
+  // This is the asymptotic series, whose coefficients are the Bernoulli numbers B(2k) / 2k.
   const double z = 1 / (x * x);
   const double tail =
       z * (1. / 12 -
@@ -27,7 +29,8 @@ T digamma(T argument) {
   return static_cast<T>(result + log(x) - 0.5 / x - tail);
 }
 
-/// Winitzki's estimate, good to 2e-3, then Halley's iteration, which triples the digits each time.
+/// Starts from Winitzki's approximation, which is within 2e-3, and refines it by Halley's method.
+/// Each step triples the correct digits.
 template <class T>
 T inverse_erf(T argument) {
   const double y = abs(static_cast<double>(argument));
@@ -36,18 +39,19 @@ T inverse_erf(T argument) {
   const double middle = 2 / (kPi * 0.147) + logarithm / 2;
   double x = sqrt(most(sqrt(middle * middle - logarithm / 0.147) - middle, 0.));
   for (int step = 0; step < 3; ++step) {
-    const double miss = y < 0.5 ? erf(x) - y : (1 - y) - erfc(x);
-    const double newton = miss * exp(x * x) * (sqrt(kPi) / 2);
+    const double residual = y < 0.5 ? erf(x) - y : (1 - y) - erfc(x);
+    const double newton = residual * exp(x * x) * (sqrt(kPi) / 2);
     x -= newton / (1 + x * newton);
   }
   return static_cast<T>(argument < 0 ? -x : x);
 }
 
-/// exp(-|x|) times the modified Bessel function of the first kind, of order 0 or 1.
+/// Returns exp(-|x|) times the modified Bessel function of the first kind, of order 0 or 1.
 template <class T>
 T scaled_bessel(T argument, T order) {
   const double x = abs(static_cast<double>(argument));
-  const bool series = x < 30;  // Beyond it the asymptotic expansion reaches full precision.
+  // The power series serves below 30. From there on, the asymptotic expansion has full precision.
+  const bool series = x < 30;
   double term = series && order == 1 ? x / 2 : 1;
   double sum = term;
   for (double k = 1; k < 100 && abs(term) > 1e-17 * sum; ++k) {

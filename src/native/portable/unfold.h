@@ -1,5 +1,6 @@
-// Between a channels-last image and its columns: [rows, groups, taps, channels of a group], with a
-// row for each position of the window. The kernels work on a range of rows, to bound the memory.
+// im2col and col2im for a channels-last image. The columns are [rows, groups, taps, channels of a
+// group], with a row for each position of the window. The kernels work on a range of rows, to bound
+// the memory.
 #pragma once
 
 #include "native/portable/window.h"
@@ -10,7 +11,7 @@ struct Columns {
   Image image;
   void* data;
   Window window;
-  Divider positions[3];  ///< Of the window along D, H and W.
+  Divider positions[3];  ///< The window has this many positions along D, H and W.
   int64_t first_row, rows;
   int64_t groups, channels;
 
@@ -21,8 +22,8 @@ struct Columns {
   }
 };
 
-/// Over [rows, groups, window D, window H, window W, channels / kWidth]. A width of 0 is a
-/// whole group, which suits a CPU.
+/// Does im2col. It runs over [rows, groups, window D, window H, window W, channels / width]. The
+/// width kWholeGroup copies all of a group's channels with memcpy, which suits a CPU.
 struct Unfold {
   TENON_PORTABLE_KERNEL(Unfold, 6, kBitsDtypes);
   using Variant = VectorWidth;
@@ -48,15 +49,19 @@ struct Unfold {
     T* target = columns.at<T>(at[0], at[1], tap, at[5] * kWidth);
     if constexpr (kWidth == kWholeGroup) {
       const auto bytes = columns.channels * sizeof(T);
-      inside ? memcpy(target, site.in<T>(columns.image), bytes) : memset(target, 0, bytes);
+      if (inside) {
+        memcpy(target, site.in<T>(columns.image), bytes);
+      } else {
+        memset(target, 0, bytes);
+      }
     } else {
       store(target, inside ? load<kWidth>(site.in<T>(columns.image)) : Pack<T, kWidth>{});
     }
   }
 };
 
-/// Adds the columns to the image. Each pixel gathers its own terms, so the order is fixed.
-/// Over [pixels from first_pixel, groups, channels / kWidth].
+/// Does col2im, which adds the columns to the image. Each pixel gathers its own terms, so the
+/// result is deterministic. It runs over [pixels from first_pixel, groups, channels / width].
 struct FoldColumns {
   TENON_PORTABLE_KERNEL(FoldColumns, 3, dtype_set(kFloat, kDouble, kLong));
   using Variant = VectorWidth;
@@ -66,7 +71,7 @@ struct FoldColumns {
   int64_t first_pixel;
   Divider extents[3], strides[3];
 
-  /// The position of the window whose `tap` falls on `pixel`, or -1.
+  /// Returns the position of the window whose `tap` falls on `pixel`, or -1.
   TENON_INLINE index_t position(int dim, index_t pixel, int tap) const {
     index_t result = pixel - columns.window.source(dim, 0, tap);
     if (result < 0 || strides[dim].split(result) != 0) return -1;
