@@ -1,11 +1,13 @@
 // Compiles every kernel and every formula with NVRTC, which needs no GPU.
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <map>
 #include <set>
 
 #include "cuda/compiler.h"
-#include "native/cuda/pointwise.h"
+#include "native/cuda/expression_source.h"
+#include "native/engines/each.h"
 #include "native/formulas.h"
 #include "native/portable/attention.h"
 #include "native/portable/ctc.h"
@@ -47,34 +49,61 @@ struct Instance {
 };
 using Instances = std::map<std::string, std::vector<Instance>>;
 
+template <class Kernel>
+void add_variant(Instances& instances, typename Kernel::Variant variant) {
+  instances[Kernel::kName].push_back(
+      {fmt::format("each<{}, {{0}}, {}>", Kernel::kName, fmt::join(fields_of(variant), ", ")),
+       Kernel::kDtypes});
+}
+
+template <class Kernel>
+void add_kernel(Instances& instances) {
+  if constexpr (HasVariants<Kernel>) {
+    for (const auto variant : Kernel::kVariants) add_variant<Kernel>(instances, variant);
+  } else {
+    instances[Kernel::kName] = {{fmt::format("each<{}, {{0}}>", Kernel::kName), Kernel::kDtypes}};
+  }
+}
+
 template <class... Kernels>
 void add_portable(Instances& instances) {
-  const auto add = [&]<int... kVariants>(const char* name, DtypeSet dtypes,
-                                         std::integer_sequence<int, kVariants...>) {
-    instances[name] = {{fmt::format("each<{}, {{0}}, {}>", name, kVariants), dtypes}...};
-  };
-  (add(Kernels::kName, Kernels::kDtypes, typename Kernels::Variants()), ...);
+  (add_kernel<Kernels>(instances), ...);
 }
 
 Instances instances() {
   Instances found;
   using namespace kernel;
   add_portable<AddOffsets, AffineGrid, Antialias, AveragePool, AveragePoolBackward,
-               BatchNormGradientFactors, NormFactors, SmallMaxPool, TiledDepthwise, Compact,
-               CtcLattice, CtcOccupancy, Depthwise, Distance, DropWeights, EnlargeBilinear,
-               FoldColumns, FractionalMaxPool, Gather, GridSample, GridSampleBackward,
-               IndexedMaxPool, IntegerProduct, Interpolate, MakeItems, MaxPool, Random, Range,
-               ReadItems, Remap, Require, ResampleBackward, Scan, Scatter, ScatterReduce, Search,
-               Unfold>(found);
+               BatchNormGradientFactors, NormFactors, Compact, CtcLattice, CtcOccupancy, Depthwise,
+               Distance, DropWeights, EnlargeBilinear, FoldColumns, FractionalMaxPool, Gather,
+               GridSample, GridSampleBackward, IndexedMaxPool, IntegerProduct, Interpolate,
+               MakeItems, MaxPool, Random, Range, ReadItems, Remap, Require, ResampleBackward, Scan,
+               Scatter, ScatterReduce, Search, Unfold>(found);
+  // These two run only on a GPU, and have too many variants to list.
+  add_variant<SmallMaxPool>(found, {.width = 1, .window_rows = 2, .window_columns = 2});
+  add_variant<SmallMaxPool>(found, {.width = 8, .window_rows = 3, .window_columns = 3});
+  add_variant<TiledDepthwise>(found, {.window_rows = 3,
+                                      .window_columns = 3,
+                                      .row_stride = 1,
+                                      .column_stride = 1,
+                                      .tile_rows = 4,
+                                      .tile_columns = 4});
+  add_variant<TiledDepthwise>(found, {.window_rows = 5,
+                                      .window_columns = 5,
+                                      .row_stride = 2,
+                                      .column_stride = 2,
+                                      .tile_rows = 8,
+                                      .tile_columns = 1});
   const DtypeSet floats = dtype_set(kBFloat16, kFloat, kDouble);
   for (const std::string reducer :
        {"Sum", "Product", "Max", "Min", "CountNonzero", "ArgMax", "ArgMin", "Moments", "Deviation",
         "TwoNorm", "Norm", "CenteredDot"}) {
     const bool integers = found["reduce_partials"].size() < 7;
+    found["reduce"].push_back({"reduce<" + reducer + ", {0}, 2, ReduceLayout::kRows>",
+                               integers ? dtype_set(kBool, kHalf, kLong) : floats});
+    found["reduce"].push_back({"reduce<" + reducer + ", {0}, 2, ReduceLayout::kColumns>", floats});
     found["reduce"].push_back(
-        {"reduce<" + reducer + ", {0}, 2, 0>", integers ? dtype_set(kBool, kHalf, kLong) : floats});
-    found["reduce"].push_back({"reduce<" + reducer + ", {0}, 2, 1>", floats});
-    found["reduce"].push_back({"reduce<" + reducer + ", {0}, 4, 2>", dtype_set(kFloat)});
+        {"reduce<" + reducer + ", {0}, 4, ReduceLayout::kRaggedRows>", dtype_set(kFloat)});
     found["reduce_partials"].push_back({"reduce_partials<" + reducer + ", {0}>",
                                         dtype_set(kFloat, kDouble, integers ? kLong : kFloat)});
   }
@@ -122,7 +151,7 @@ TEST_P(Kernel, Compiles) {
   }
 }
 
-// In parts that can run side by side.
+// The formulas are divided into parts, so that ctest can compile them in parallel.
 constexpr int kParts = 4;
 class Formulas : public testing::TestWithParam<int> {};
 INSTANTIATE_TEST_SUITE_P(, Formulas, testing::Range(0, kParts));
@@ -132,19 +161,23 @@ TEST_P(Formulas, Compile) {
   for (const Formula* formula : formulas::all()) {
     if (formula->body % kParts != GetParam() || !bodies.insert(formula->body).second) continue;
     const DtypeSet floats = *formula->floating != 0 ? dtype_set(kBFloat16, kDouble) : 0;
-    compile_all(
-        floats | (*formula->integral != 0 ? dtype_set(kByte, kLong) : 0),
-        [&](ScalarType dtype, bool wide) {
-          Expression expression(dtype, formula->result == ResultRule::kBool ? kBool : dtype);
-          PointwiseShape shape{wide ? 2 : 1, 1, 1, wide, {{expression.result(), Access::kDense}}};
-          SmallVector<Term, kMaxArity> terms;
-          for (int i = 0; i < formula->arity; ++i) {
-            terms.push_back(expression.input(Scalar(1)));
-            shape.operands.push_back({dtype, static_cast<Access>((i + formula->body) % 6)});
-          }
-          expression.apply(*formula, terms);
-          return pointwise_source(expression, shape);
-        });
+    compile_all(floats | (*formula->integral != 0 ? dtype_set(kByte, kLong) : 0),
+                [&](ScalarType dtype, bool wide) {
+                  Expression expression(dtype,
+                                        formula->result == ResultRule::kBool ? kBool : dtype);
+                  PointwiseShape shape{.rank = wide ? 2 : 1,
+                                       .width = 1,
+                                       .unroll = 1,
+                                       .wide_index = wide,
+                                       .operands = {{expression.result(), Access::kDense}}};
+                  SmallVector<Term, kMaxArity> terms;
+                  for (int i = 0; i < formula->arity; ++i) {
+                    terms.push_back(expression.input(Scalar(1)));
+                    shape.operands.push_back({dtype, static_cast<Access>((i + formula->body) % 6)});
+                  }
+                  expression.apply(*formula, terms);
+                  return pointwise_source(expression, shape);
+                });
   }
 }
 
@@ -153,11 +186,11 @@ TEST(ComputedRows, Compile) {
     Expression sum(dtype);
     sum.input(Scalar(1)) + sum.input(Scalar(1));
     const PointwiseShape shape{
-        2,
-        2,
-        1,
-        wide,
-        {{dtype, Access::kDense}, {dtype, Access::kDense}, {dtype, Access::kRepeated}}};
+        .rank = 2,
+        .width = 2,
+        .unroll = 1,
+        .wide_index = wide,
+        .operands = {{dtype, Access::kDense}, {dtype, Access::kDense}, {dtype, Access::kRepeated}}};
     return expression_source("map_computed_rows",
                              wide ? "LayerNorm, float, 3, true, " : "RmsNorm, float, 1, false, ",
                              "", sum, shape);

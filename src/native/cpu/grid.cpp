@@ -3,8 +3,9 @@
 #include "native/portable/grid.h"
 
 #include "core/parallel.h"
+#include "core/shape.h"
 #include "native/cpu/convert.h"
-#include "native/engines/backends.h"
+#include "native/engines/cpu_images.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "native/cpu/grid.cpp"
@@ -16,7 +17,8 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::native::HWY_NAMESPACE {
 
 using V = Vec<float>;
-using Point = kernel::Sampler::Point<float, 22>;
+constexpr kernel::Sampler::Variant kBilinear{.dims = 2, .taps = 2};
+using Point = kernel::Sampler::Point<float, kBilinear>;
 constexpr int kCorners = Point::kCorners;
 
 // Up to kBlock points of one image, counted along its rows.

@@ -1,6 +1,7 @@
 // Convolution through cuDNN, and the version of the loaded cuDNN.
 #include "Config.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
+#include "native/engines/versions.h"
 
 #if !TENON_CUDNN_ENABLED()
 

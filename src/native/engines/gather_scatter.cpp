@@ -22,7 +22,7 @@ kernel::Indices describe(Each& each, const char* name, const Tensor& index, int6
                          int64_t stride, bool wraps) {
   check_index_range(index, size, wraps);
   return {each.address(index),         size,  stride,
-          index.scalar_type() == kInt, wraps, alarm_on(index.device(), name, kOutOfRange)};
+          index.scalar_type() == kInt, wraps, fault_reporter(index.device(), name, kOutOfRange)};
 }
 
 Indexed describe(Each& each, const Indexing& in) {
@@ -77,11 +77,10 @@ void move_elements(const Indexing& indexing, int serial_dims) {
   Each each(indexing.dense);
   Kernel work{describe(each, indexing)};
   const int64_t bytes = regroup(work, indexing.dense.element_size());
-  each.set_dtype(bits_dtype(std::min<int64_t>(bytes, 8)));  // Variant 2 moves a pair of int64.
-  each.run(work, space_of(work),
-           {.variant = bytes == 16 ? 2 : 1,
-            .cost = 8 + 2 * std::min(work.chunk, work.sizes[0].divisor),
-            .serial_dims = serial_dims});
+  each.set_dtype(bits_dtype(std::min<int64_t>(bytes, 8)));  // 16 bytes move as a pair of int64.
+  each.run(
+      work, space_of(work), {.width = bytes == 16 ? 2 : 1},
+      {.cost = 8 + 2 * std::min(work.chunk, work.sizes[0].divisor), .serial_dims = serial_dims});
 }
 
 bool is_idle(const Indexing& indexing) {
@@ -133,7 +132,7 @@ void scatter_indexed(const Indexing& indexing, Combine combine) {
   }
   Each each(indexing.dense);
   const kernel::ScatterReduce work{describe(each, indexing)};
-  each.run(work, space_of(work), {.variant = combine, .serial_dims = 2});
+  each.run(work, space_of(work), combine, {.serial_dims = 2});
 }
 
 void add_offsets(const char* name, const Tensor& index, int64_t size, int64_t stride,

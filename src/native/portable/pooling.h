@@ -1,4 +1,4 @@
-// Max and average pooling, over the output's sites unless it says otherwise.
+// Max and average pooling. The forward kernels run over the output's sites.
 #pragma once
 
 #include "native/portable/window.h"
@@ -8,15 +8,15 @@ namespace tenon::kernel {
 struct Pool {
   Image input, out, indices;
   Window window;
-  bool adaptive;  ///< Whether windows divide the input evenly instead.
+  bool adaptive;  ///< The windows divide the input evenly, and `window` is not used.
   bool channels_last;
   bool count_padding;
-  int64_t divisor;  ///< Of an average, if not 0.
+  int64_t divisor;  ///< If this is not 0, an average divides by it rather than by its count.
 
-  /// The taps of a window that fall inside the input.
+  /// Holds the positions of a window's taps that fall inside the input, along one dimension.
   struct Span {
     index_t first, end, step;
-    index_t padded;  ///< Their number with those in the padding, but not those beyond it.
+    index_t padded;  ///< This count of taps includes those in the padding, but not those beyond it.
   };
 
   TENON_INLINE Span span(int dim, index_t position) const {
@@ -46,7 +46,7 @@ struct Pool {
     return (d * input.size(3) + h) * input.size(4) + w;
   }
 
-  /// Calls `visit(values, index)` for each tap.
+  /// Calls `visit(values, index)` for each tap. The index counts within the channel.
   template <class T, int kWidth, class Visit>
   TENON_INLINE void for_each_tap(const Site& site, const Span (&spans)[3], Visit visit) const {
     for (index_t d = spans[0].first; d < spans[0].end; d += spans[0].step) {
@@ -63,24 +63,28 @@ struct Pool {
   template <class T, int kWidth, bool kIndexed>
   TENON_INLINE void store_maximum(const Site& site, const Span (&spans)[3]) const {
     auto best = filled<kWidth>(lowest<Acc<T>>());
-    auto places = filled<kWidth>(flat(spans[0].first, spans[1].first, spans[2].first));
-    for_each_tap<T, kWidth>(site, spans, [&](const auto& values, index_t place) {
+    auto winners = filled<kWidth>(flat(spans[0].first, spans[1].first, spans[2].first));
+    for_each_tap<T, kWidth>(site, spans, [&](const auto& values, index_t index) {
       TENON_UNROLL
       for (int c = 0; c < kWidth; ++c) {
         const bool wins = values.at[c] > best.at[c] || is_nan(values.at[c]);
         best.at[c] = wins ? values.at[c] : best.at[c];
-        if constexpr (kIndexed) places.at[c] = wins ? place : places.at[c];
+        if constexpr (kIndexed) winners.at[c] = wins ? index : winners.at[c];
       }
     });
     store_as(site.in<T>(out), best);
-    if constexpr (kIndexed) store_as(site.in<int64_t>(indices), places);
+    if constexpr (kIndexed) store_as(site.in<int64_t>(indices), winners);
   }
 };
 
 template <bool kIndexed>
 struct MaxPoolOf : Pool {
-  template <class T, int kWidth>
+  using Variant = VectorWidth;
+  static constexpr Variant kVariants[] = {{1}, {kChannelWidth}};
+
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
+    constexpr int kWidth = kVariant.width;
     const Site site = site_of<kWidth>(at, channels_last);
     const Span spans[] = {span(0, site.position[0]), span(1, site.position[1]),
                           span(2, site.position[2])};
@@ -89,17 +93,22 @@ struct MaxPoolOf : Pool {
 };
 
 struct MaxPool : MaxPoolOf<false> {
-  TENON_PORTABLE_KERNEL(MaxPool, 5, kNumericDtypes, 1, 8);
+  TENON_PORTABLE_KERNEL(MaxPool, 5, kNumericDtypes);
 };
 
-/// For a small 2-d window without dilation, whose loads can then all be in flight at once. The
-/// variant is 100 * channels in a site + 10 * its height + its width.
+/// Unrolls a small 2-d window without dilation, so that all its loads are in flight at once on a
+/// GPU.
 struct SmallMaxPool : Pool {
-  TENON_PORTABLE_KERNEL(SmallMaxPool, 5, kFloatingDtypes, 122, 833);
+  TENON_PORTABLE_KERNEL(SmallMaxPool, 5, kFloatingDtypes);
+  struct Variant {
+    int width;  ///< A thread takes this many channels.
+    int window_rows, window_columns;
+  };
 
-  template <class T, int kVariant>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
-    constexpr int kWidth = kVariant / 100, kRows = kVariant / 10 % 10, kColumns = kVariant % 10;
+    constexpr int kWidth = kVariant.width;
+    constexpr int kRows = kVariant.window_rows, kColumns = kVariant.window_columns;
     const Site site = site_of<kWidth>(at, channels_last);
     const T* image = input.at<T>(site.n, site.c);
     // A tap outside the image reads the nearest pixel, which is in the window too.
@@ -120,15 +129,18 @@ struct SmallMaxPool : Pool {
 };
 
 struct IndexedMaxPool : MaxPoolOf<true> {
-  TENON_PORTABLE_KERNEL(IndexedMaxPool, 5, kNumericDtypes, 1, 8);
+  TENON_PORTABLE_KERNEL(IndexedMaxPool, 5, kNumericDtypes);
 };
 
 struct AveragePool : Pool {
-  TENON_PORTABLE_KERNEL(AveragePool, 5, kFloatingDtypes | dtype_set(kLong), 1, 8);
+  TENON_PORTABLE_KERNEL(AveragePool, 5, kFloatingDtypes | dtype_set(kLong));
+  using Variant = VectorWidth;
+  static constexpr Variant kVariants[] = {{1}, {kChannelWidth}};
 
-  template <class T, int kWidth>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
+    constexpr int kWidth = kVariant.width;
     const Site site = site_of<kWidth>(at, channels_last);
     auto sums = filled<kWidth>(A(0));
     const Span spans[] = {span(0, site.position[0]), span(1, site.position[1]),
@@ -143,25 +155,26 @@ struct AveragePool : Pool {
   }
 };
 
-/// Over the input's sites: `input` receives the gradient of which `out` holds the output's.
+/// Runs over the input's sites. `out` holds the output's gradient, and `input` receives the
+/// input's.
 struct AveragePoolBackward : Pool {
-  TENON_PORTABLE_KERNEL(AveragePoolBackward, 5, kFloatingDtypes, 1);
+  TENON_PORTABLE_KERNEL(AveragePoolBackward, 5, kFloatingDtypes);
 
-  /// The windows that cover a position: the first, and one past the last.
+  /// Returns the half-open range of the windows that cover a position.
   TENON_INLINE Pack<index_t, 2> covering(int dim, int64_t position) const {
     const int64_t count = out.sizes[2 + dim];
     const int64_t size = input.sizes[2 + dim];
     const int64_t padded = position + window.padding[dim];
-    const int64_t first = adaptive ? position * count / size
-                          : padded < window.size[dim]
-                              ? 0
-                              : (padded - window.size[dim]) / window.stride[dim] + 1;
+    const auto first_sliding = [&]() -> int64_t {
+      return padded < window.size[dim] ? 0 : (padded - window.size[dim]) / window.stride[dim] + 1;
+    };
+    const int64_t first = adaptive ? position * count / size : first_sliding();
     const int64_t end = adaptive ? ((position + 1) * count + size - 1) / size
                                  : least(padded / window.stride[dim] + 1, count);
     return {{static_cast<index_t>(first), static_cast<index_t>(end)}};
   }
 
-  template <class T, int kVariant>
+  template <class T>
   TENON_INLINE void run(const index_t* at) const {
     const Site site = site_of(at, channels_last);
     const Pack<index_t, 2> windows[] = {covering(0, site.position[0]),
@@ -181,14 +194,23 @@ struct AveragePoolBackward : Pool {
   }
 };
 
-/// Max pooling with windows that a random number for each channel spreads unevenly (Graham, 2014).
+/// Takes maxima over windows whose uneven spacing comes from a random sample for each channel
+/// (Graham, 2014).
 struct FractionalMaxPool : Pool {
-  TENON_PORTABLE_KERNEL(FractionalMaxPool, 5, kFloatingDtypes, 2, 3);
-  View<3> samples;  ///< [N, C, dimensions]: W and H in 2 dimensions, D, H and W in 3.
+  TENON_PORTABLE_KERNEL(FractionalMaxPool, 5, kFloatingDtypes);
+  struct Variant {
+    int dims;
+  };
+  static constexpr Variant kVariants[] = {{2}, {3}};
 
-  template <class T, int kDims>
+  /// The samples are [N, C, dims]. As in ATen, the last index is (W, H) in 2-d, and (D, H, W) in
+  /// 3-d.
+  View<3> samples;
+
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
+    constexpr int kDims = kVariant.dims;
     const Site site = site_of(at, channels_last);
     Span spans[3] = {{0, 1, 1, 1}};
     for (int dim = 3 - kDims; dim < 3; ++dim) {

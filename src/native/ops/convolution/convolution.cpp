@@ -8,7 +8,9 @@
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/dispatch/layer_arguments.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
+#include "native/engines/expression.h"
+#include "native/engines/onednn_wrappers.h"
 #include "native/engines/reduction.h"
 
 namespace tenon::native {

@@ -1,7 +1,7 @@
 // The cudnn_* forms of the affine grid and the grid sampler. The native kernels run where cuDNN
 // declines.
 #include "native/declarations.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
 
 namespace tenon::native {
 namespace {

@@ -60,7 +60,7 @@ void pad_into(const Tensor& self, IntArrayRef padding, kernel::Remapping mode, c
     each.cover(2 * (std::abs(padding[2 * i]) + self.size(-1 - i) + out.size(-1 - i)));
   }
   const int width = channel_width({work.input, work.out});
-  each.run(work, site_space(work.out, work.channels_last, width), {.variant = width});
+  each.run(work, site_space(work.out, work.channels_last, width), {.width = width});
 }
 
 // Returns the gradient of a padding, one dimension at a time. Padding the positions 0, 1, 2...

@@ -9,7 +9,7 @@
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/engines/assertions.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
 #include "native/engines/each.h"
 #include "native/ops/loss/losses.h"
 
@@ -132,7 +132,8 @@ class Ctc {
     const kernel::CtcLattice work{describe(each), each.view<3>(result), each.view<1>(losses),
                                   each.team()};
     each.run(work, {result.size(0), each.team()},
-             {.variant = losses.defined() ? 0 : 1, .cost = 64 * result.size(1) * result.size(2)});
+             losses.defined() ? kernel::CtcLattice::kAlpha : kernel::CtcLattice::kBeta,
+             {.cost = 64 * result.size(1) * result.size(2)});
     return result;
   }
 

@@ -1,7 +1,7 @@
 // cudnn_batch_norm and its gradient. The native kernels run where cuDNN declines.
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/backends.h"
+#include "native/engines/cudnn_wrappers.h"
 
 namespace tenon::native {
 namespace {
