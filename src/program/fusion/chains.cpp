@@ -36,7 +36,8 @@ class Chains {
     for (int index = static_cast<int>(steps_.size()) - 1; index >= 0; --index) {
       if (steps_[index]) {
         FusedChain fused = take_chain(members_of(index, /*mixes_dtypes=*/true));
-        Fuser::replace(fused.parts, fused::pointwise(std::move(fused.chain)), std::move(fused.inputs));
+        Fuser::replace(fused.parts, fused::pointwise(std::move(fused.chain)),
+                       std::move(fused.inputs));
       } else if (fuser_.switches[kNorms]) {
         add_norm(graph_.nodes[index]);
       }
@@ -49,9 +50,9 @@ class Chains {
     if (!fuser_.can_join(node) || (cast == nullptr && !node.is_pointwise())) return std::nullopt;
     const Values arguments =
         resolve(node.arguments, kMeta, [&](VariableId id) { return Value(graph_[id].meta); });
-    const fused::PointwiseStep lowered = cast != nullptr
-                                             ? fused::lower_cast(arguments[0].toTensor(), cast->dtype)
-                                             : fused::lower_pointwise(*node.row(), arguments);
+    const fused::PointwiseStep lowered =
+        cast != nullptr ? fused::lower_cast(arguments[0].toTensor(), cast->dtype)
+                        : fused::lower_pointwise(*node.row(), arguments);
     // Narrow integers would have to wrap between steps.
     if (!isFloatingType(lowered.dtype)) return std::nullopt;
     Step step{lowered.formula, lowered.dtype, {}, true};
@@ -60,7 +61,8 @@ class Chains {
       const auto* tensor = operand.get_if<Tensor>();
       if (tensor == nullptr) continue;
       const ScalarType dtype = tensor->scalar_type();
-      step.loads_exactly &= dtype == kBool || (isFloatingType(dtype) && holds_exactly(step.dtype, dtype));
+      step.loads_exactly &=
+          dtype == kBool || (isFloatingType(dtype) && holds_exactly(step.dtype, dtype));
       for (const VariableId id : variables_in(node.arguments)) {
         if (tensor->is_same(graph_[id].meta)) step.operands.back() = Argument::of(id);
       }
@@ -91,7 +93,8 @@ class Chains {
     const auto takes_it = [&](int reader) {
       return members.contains(reader) && fuser_.may_skip_rounding(node, graph_.nodes[reader]);
     };
-    return (std::ranges::all_of(members, has_its_dtype) || (mixes_dtypes && can_mix(step, members))) &&
+    return (std::ranges::all_of(members, has_its_dtype) ||
+            (mixes_dtypes && can_mix(step, members))) &&
            fuser_.meta(node).numel() == fuser_.meta(graph_.nodes[last]).numel() &&
            std::ranges::all_of(fuser_.uses.readers(node.result()), takes_it);
   }
@@ -131,7 +134,9 @@ class Chains {
       }
       Node& node = graph_.nodes[index];
       fused.parts.push_back(&node);
-      positions[node.result()] = step.formula != nullptr ? Chain::kMaxInputs + fused.chain.steps.size() : lowered.operands[0];
+      positions[node.result()] = step.formula != nullptr
+                                     ? Chain::kMaxInputs + fused.chain.steps.size()
+                                     : lowered.operands[0];
       if (step.formula != nullptr) fused.chain.steps.push_back(lowered);
       steps_[index].reset();
     }

@@ -11,8 +11,7 @@ class Epilogue {
 
   // Adds the next node, if it calls `op` and its result is laid out as its input.
   bool take(
-      Op op,
-      FunctionRef<bool(const Node&)> suits = [](const Node&) { return true; }) {
+      Op op, FunctionRef<bool(const Node&)> suits = [](const Node&) { return true; }) {
     Node* next = fuser_.follower(*parts_.back());
     if (next == nullptr || !next->is(op) || !suits(*next)) return false;
     const Tensor before = fuser_.meta(*parts_.back()), after = fuser_.meta(*next);
@@ -58,7 +57,8 @@ struct Product {
 
 std::optional<Product> product_of(const Node& node) {
   if (node.is(Op::linear)) return Product{node["input"], node["weight"], node["bias"], true};
-  if (node.is(Op::mm) || node.is(Op::matmul)) return Product{node.arguments[0], node.arguments[1], {}};
+  if (node.is(Op::mm) || node.is(Op::matmul))
+    return Product{node.arguments[0], node.arguments[1], {}};
   if (node.is(Op::addmm) && node["beta"].is_number(1) && node["alpha"].is_number(1))
     return Product{node["mat1"], node["mat2"], node["self"]};
   return std::nullopt;

@@ -14,7 +14,8 @@ struct Arithmetic {
   Scalar (*apply)(const Scalar* operands);
 };
 
-/// Looks up Python's name, such as "add", "floordiv", "and_" or "ite". Returns null if it is unknown.
+/// Looks up Python's name, such as "add", "floordiv", "and_" or "ite". Returns null if it is
+/// unknown.
 const Arithmetic* find_arithmetic(std::string_view name);
 /// Looks up a name with its module, such as "_operator.add", "math.ceil" or "torch.sym_max".
 const Arithmetic* find_qualified_arithmetic(std::string_view name);

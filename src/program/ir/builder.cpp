@@ -77,7 +77,8 @@ std::optional<std::vector<Argument>> Builder::bind(const native::Operator& row,
 // `squeeze` drops a dimension only if its size is 1, which a dynamic size may become.
 bool Builder::changes_rank(const Node& node) const {
   const bool all_dims = node.is_any({Op::squeeze, Op::squeeze_});
-  if (!all_dims && !node.is_any({Op::squeeze_dim, Op::squeeze_dims, Op::squeeze__dim, Op::squeeze__dims}))
+  if (!all_dims &&
+      !node.is_any({Op::squeeze_dim, Op::squeeze_dims, Op::squeeze__dim, Op::squeeze__dims}))
     return false;
   if (node.arguments[0].id == kNoVariable) return false;
   const std::vector<bool>& dynamic = graph_[node.arguments[0].id].dynamic;
@@ -93,7 +94,8 @@ bool Builder::changes_rank(const Node& node) const {
 void Builder::add(Node node) {
   if (node.op() != Op::kNone) node.operation = Call{&detail::operator_row(node.row()->canonical)};
   // The whole graph runs on one device, whichever it was written for.
-  if (const auto position = node.position_of("device")) node.arguments[*position] = {Argument::kDevice};
+  if (const auto position = node.position_of("device"))
+    node.arguments[*position] = {Argument::kDevice};
   if (const auto position = node.position_of("pin_memory")) node.arguments[*position] = {};
   const bool rank_varies =
       changes_rank(node) || std::ranges::any_of(variables_in(node.arguments), [&](VariableId id) {

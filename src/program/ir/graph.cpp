@@ -14,20 +14,25 @@ void collect_variables(ArrayRef<Argument> arguments, std::vector<VariableId>& fo
 
 native::TagSet tags_of(const Operation& operation) {
   using native::tag_set;
-  return std::visit(
-      Overloaded{
-          [](const Call& call) { return call.row->tags; },
-          [](const SizeArithmetic&) { return tag_set({Tag::kFresh}); },
-          [](const Cast&) { return tag_set({Tag::kFresh}); },
-          [](const LayOut&) { return tag_set({Tag::kView, Tag::kSelects}); },
-          [](const Rearrange&) { return tag_set({Tag::kView, Tag::kSelects}); },
-          // A branch may hold any operator.
-          [](const Cond&) { return tag_set({Tag::kRandom, Tag::kDataDependent, Tag::kSideEffects}); },
-          [](const Region&) { return tag_set({Tag::kFresh}); },
-          [](const Unsupported&) { return tag_set({}); },
-          [](const Removed&) { return tag_set({}); },
-      },
-      operation);
+  return std::visit(Overloaded{
+                        [](const Call& call) { return call.row->tags; },
+                        [](const SizeArithmetic&) { return tag_set({Tag::kFresh}); },
+                        [](const Cast&) { return tag_set({Tag::kFresh}); },
+                        [](const LayOut&) {
+                          return tag_set({Tag::kView, Tag::kSelects});
+                        },
+                        [](const Rearrange&) {
+                          return tag_set({Tag::kView, Tag::kSelects});
+                        },
+                        // A branch may hold any operator.
+                        [](const Cond&) {
+                          return tag_set({Tag::kRandom, Tag::kDataDependent, Tag::kSideEffects});
+                        },
+                        [](const Region&) { return tag_set({Tag::kFresh}); },
+                        [](const Unsupported&) { return tag_set({}); },
+                        [](const Removed&) { return tag_set({}); },
+                    },
+                    operation);
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ Tensor laid_out(const Tensor& tensor, IntArrayRef order) {
 }
 
 Tensor meta_like(const Tensor& tensor, std::optional<ScalarType> dtype) {
-  return empty({storage_size(tensor)}, TensorOptions(dtype.value_or(tensor.scalar_type())).device(kMeta))
+  return empty({storage_size(tensor)},
+               TensorOptions(dtype.value_or(tensor.scalar_type())).device(kMeta))
       .as_strided(tensor.sizes(), tensor.strides(), tensor.storage_offset());
 }
 

@@ -55,7 +55,8 @@ int64_t elements_copied(const Graph& graph) {
       const Tensor& input = graph[node.arguments[*rows].id].meta;
       if (input.numel() > 0 && !input.reshape({-1, input.size(-1)}).is_alias_of(input))
         count += input.numel();
-    } else if ((rearranges(node) || node.as<Rearrange>() != nullptr) && node.arguments[0].id != kNoVariable &&
+    } else if ((rearranges(node) || node.as<Rearrange>() != nullptr) &&
+               node.arguments[0].id != kNoVariable &&
                !graph[node.result()].meta.is_alias_of(graph[node.arguments[0].id].meta)) {
       count += graph[node.result()].meta.numel();
     }
@@ -70,8 +71,9 @@ class Composer {
   void run() {
     for (Node& node : std::exchange(graph_.nodes, {})) {
       const bool suits = node.results.size() == 1 && node.result() != kNoVariable &&
-                         aliases_.has_value_semantics(node) && !aliases_.has_output(node.result()) &&
-                         meta(node.result()).defined() && meta(node.result()).numel() > 0;
+                         aliases_.has_value_semantics(node) &&
+                         !aliases_.has_output(node.result()) && meta(node.result()).defined() &&
+                         meta(node.result()).numel() > 0;
       if (suits && (defer(node) || defer_product(node))) continue;
       for (const VariableId id : variables_in(node.arguments)) define(id);
       emit(std::move(node));

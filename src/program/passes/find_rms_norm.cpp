@@ -44,8 +44,9 @@ class Finder {
     const int reader = node == nullptr ? Uses::kNone : uses_.only_reader(node->result());
     if (reader == Uses::kNone) return nullptr;
     Node& found = graph_.nodes[reader];
-    return found.is(op) && found.result() != kNoVariable && aliases_.has_value_semantics(found) ? &found
-                                                                                  : nullptr;
+    return found.is(op) && found.result() != kNoVariable && aliases_.has_value_semantics(found)
+               ? &found
+               : nullptr;
   }
 
   static const Argument& other_factor(const Node& product, const Node& known) {

@@ -48,7 +48,8 @@ void fold_batch_norm(Graph& graph) {
   const Aliases aliases(graph);
   const Uses uses(graph);
   for (Node& node : graph.nodes) {
-    if (!node.is(Op::convolution) || !node["transposed"].is_number(0) || !aliases.has_value_semantics(node))
+    if (!node.is(Op::convolution) || !node["transposed"].is_number(0) ||
+        !aliases.has_value_semantics(node))
       continue;
     const int reader = uses.only_reader(node.result());
     if (reader == Uses::kNone) continue;

@@ -31,8 +31,8 @@ double elements_of(const Variable& variable) {
   return count;
 }
 
-// Finds the nodes that must run at each call. A written alias set is folded whole or not at all, and
-// only if its writes are over before any such node reads it.
+// Finds the nodes that must run at each call. A written alias set is folded whole or not at all,
+// and only if its writes are over before any such node reads it.
 class Variability {
  public:
   Variability(const Graph& graph, bool only_small)
@@ -63,7 +63,8 @@ class Variability {
       double largest = 1, made = 0;
       for (const VariableId id : variables_in(graph.nodes[index].arguments))
         largest = std::max(largest, elements_of(graph[id]));
-      for (const VariableId id : variables_in(graph.nodes[index].results)) made += elements_of(graph[id]);
+      for (const VariableId id : variables_in(graph.nodes[index].results))
+        made += elements_of(graph[id]);
       nodes_[index] = !(made - largest <= allowed);
       if (!nodes_[index]) allowed -= std::max(made - largest, 0.0);
     }
@@ -77,7 +78,8 @@ class Variability {
     for (size_t index = 0; index < graph.nodes.size(); ++index) {
       const Node& node = graph.nodes[index];
       const std::vector<VariableId> arguments = variables_in(node.arguments),
-                              results = variables_in(node.results), written = written_by(node);
+                                    results = variables_in(node.results),
+                                    written = written_by(node);
       if (!nodes_[index] && !may_be_random(node) && std::ranges::none_of(arguments, varies) &&
           std::ranges::none_of(results, varies) &&
           std::ranges::none_of(written, [&](VariableId id) { return read[key(id)]; }))
@@ -103,9 +105,9 @@ void check_sizes(const Graph& graph, const Node& node) {
   if (!results) return;
   for_each_result(node.results, *results, [&](VariableId id, const Value& value) {
     const auto* tensor = value.get_if<Tensor>();
-    TENON_CHECK(
-        tensor == nullptr || static_cast<double>(tensor->numel()) <= elements_of(graph[id]),
-        "the graph is damaged ({} is larger than it says); export it again", graph[id].name);
+    TENON_CHECK(tensor == nullptr || static_cast<double>(tensor->numel()) <= elements_of(graph[id]),
+                "the graph is damaged ({} is larger than it says); export it again",
+                graph[id].name);
   });
 }
 
@@ -125,13 +127,15 @@ void fold(Graph& graph, Device device, bool only_small) {
     if (only_small) check_sizes(graph, node);
     const Values arguments =
         resolve(node.arguments, device, [&](VariableId id) { return Value(graph[id].constant); });
-    const bool learned = std::ranges::any_of(read, [&](VariableId id) { return graph[id].learned; });
-    for_each_result(node.results, run_node(node, arguments, device), [&](VariableId id, const Value& value) {
-      const auto* tensor = value.get_if<Tensor>();
-      if (tensor == nullptr) return substitutions.set(id, Argument::literal(value));
-      graph[id].constant = *tensor;
-      graph[id].learned = learned;
-    });
+    const bool learned =
+        std::ranges::any_of(read, [&](VariableId id) { return graph[id].learned; });
+    for_each_result(node.results, run_node(node, arguments, device),
+                    [&](VariableId id, const Value& value) {
+                      const auto* tensor = value.get_if<Tensor>();
+                      if (tensor == nullptr) return substitutions.set(id, Argument::literal(value));
+                      graph[id].constant = *tensor;
+                      graph[id].learned = learned;
+                    });
     node.remove();
     for (const VariableId id : read) {
       if (!stays[id] && uses.readers(id).back() == index) graph[id].constant.reset();

@@ -1,8 +1,8 @@
 #include <map>
 
 #include "program/ir/aliases.h"
-#include "program/passes/convolution_settings.h"
 #include "program/ir/uses.h"
+#include "program/passes/convolution_settings.h"
 #include "program/passes/passes.h"
 
 namespace tenon::program {

@@ -60,8 +60,8 @@ void merge_projections(Graph& graph) {
   const Uses uses(graph);
   std::map<VariableId, std::vector<Node*>> layers;  // The key is their input.
   for (Node& node : graph.nodes) {
-    if (node.is(Op::linear) && node.result() != kNoVariable && aliases.has_value_semantics(node) && can_merge(graph, uses, node) &&
-        !graph[node.result()].example.empty())
+    if (node.is(Op::linear) && node.result() != kNoVariable && aliases.has_value_semantics(node) &&
+        can_merge(graph, uses, node) && !graph[node.result()].example.empty())
       layers[node["input"].id].push_back(&node);
   }
   std::vector<Node> nodes;

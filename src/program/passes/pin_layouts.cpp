@@ -9,7 +9,8 @@ void pin_layouts(Graph& graph) {
   const Aliases aliases(graph);
   for (Node& node : std::exchange(graph.nodes, {})) {
     if (node.is_any({Op::view, Op::view_as}) && aliases.has_value_semantics(node))
-      node.operation = Call{&detail::operator_row(node.is(Op::view) ? Op::reshape : Op::reshape_as)};
+      node.operation =
+          Call{&detail::operator_row(node.is(Op::view) ? Op::reshape : Op::reshape_as)};
     // A result's strides follow those of the arguments, which are no longer PyTorch's. One that the
     // file shows with gaps got its strides explicitly.
     const bool inherits_strides = node.has(Tag::kFresh) && !variables_in(node.arguments).empty();

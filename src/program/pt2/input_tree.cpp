@@ -9,7 +9,8 @@ namespace {
 Json keys_of(const Json& spec, const Json& namedtuples) {
   const Json& context = spec.at("context");
   if (spec.at("type") == "collections.namedtuple")
-    return namedtuples.value(context.get<std::string>(), Json::object()).value("field_names", Json());
+    return namedtuples.value(context.get<std::string>(), Json::object())
+        .value("field_names", Json());
   if (context.is_object()) return context.value("dict_context", Json());
   if (!context.is_string() || !context.get<std::string>().starts_with('[')) return {};
   const Json listed = parse_json(context.get<std::string>());
@@ -28,7 +29,8 @@ InputTree::InputTree(const Json& module) {
   const Json& signature = module.at("module_call_graph").at(0).at("signature");
   const Json spec = parse_json(signature.at("in_spec").get<std::string>()).at(1);
   // The root is a pair of the positional and the keyword arguments.
-  for (Branch& group : read(spec, module.value("treespec_namedtuple_fields", Json::object())).children) {
+  for (Branch& group :
+       read(spec, module.value("treespec_namedtuple_fields", Json::object())).children) {
     for (Branch& argument : group.children) arguments_.children.push_back(std::move(argument));
   }
   for (const Json& name : signature.value("forward_arg_names", Json()))
@@ -55,7 +57,8 @@ const InputTree::Branch* InputTree::descend(const Branch* branch, ArrayRef<PathK
   for (const PathKey& key : path) {
     if (branch == nullptr) break;
     const auto found = std::ranges::find(branch->keys, key);
-    branch = found != branch->keys.end() ? &branch->children[found - branch->keys.begin()] : nullptr;
+    branch =
+        found != branch->keys.end() ? &branch->children[found - branch->keys.begin()] : nullptr;
   }
   return branch;
 }

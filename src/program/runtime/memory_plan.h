@@ -8,7 +8,8 @@ namespace tenon::program {
 class MemoryPlan {
  public:
   MemoryPlan() = default;
-  /// Results whose live ranges do not overlap share memory. One that an output may view is left out.
+  /// Results whose live ranges do not overlap share memory. One that an output may view is left
+  /// out.
   explicit MemoryPlan(const Graph& graph);
 
   /// Allocates the block, and returns a view of it for each variable that has a buffer.

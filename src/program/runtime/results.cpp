@@ -41,8 +41,9 @@ void check_targets(const Plan& plan, TensorList targets) {
     if (!targets[i].defined()) continue;
     check_writable(targets[i], "an output");
     for (size_t earlier = 0; earlier < i; ++earlier) {
-      const Overlap overlap =
-          targets[earlier].defined() ? overlap_between(targets[earlier], targets[i]) : Overlap::kNone;
+      const Overlap overlap = targets[earlier].defined()
+                                  ? overlap_between(targets[earlier], targets[i])
+                                  : Overlap::kNone;
       TENON_CHECK(overlap == Overlap::kNone || overlap == Overlap::kPossible,
                   "expected outputs {} and {} to share no memory", earlier, i);
     }

@@ -30,7 +30,8 @@ bool share_elements(const Tensor& left, const Tensor& right) {
   const auto end_of = [&](const Tensor& tensor, int64_t start) {
     return start + span_of(tensor.sizes(), tensor.strides()) * tensor.element_size() / unit;
   };
-  const Tensor marks = zeros({std::max(end_of(left, left_start), end_of(right, right_start))}, kBool);
+  const Tensor marks =
+      zeros({std::max(end_of(left, left_start), end_of(right, right_start))}, kBool);
   const auto under = [&](const Tensor& tensor, int64_t start) {
     const int64_t width = tensor.element_size() / unit;
     Shape sizes{width}, strides{1};

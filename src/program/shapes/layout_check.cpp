@@ -30,8 +30,8 @@ LayoutCheck::LayoutCheck(const Graph& graph) {
       watched_.push_back({node, id, /*reads_strides=*/true});
       depends_on_offsets_ |= aliases.has_input(id);
     }
-    const bool may_copy = node.is_any({Op::reshape, Op::reshape_as, Op::flatten_using_ints, Op::ravel,
-                                       Op::contiguous, Op::to_dtype});
+    const bool may_copy = node.is_any({Op::reshape, Op::reshape_as, Op::flatten_using_ints,
+                                       Op::ravel, Op::contiguous, Op::to_dtype});
     if (may_copy && aliases.is_written(node.result()) && !is_last_to_see_memory(graph, uses, index))
       watched_.push_back({node, node.arguments[0].id, /*reads_strides=*/false});
   }
@@ -67,11 +67,12 @@ void LayoutCheck::check(ArrayRef<Value> given, ArrayRef<Value> planned) const {
     } else if (their_result.defined() && our_result.defined()) {
       agrees = their_result.is_alias_of(their_input) == our_result.is_alias_of(our_input);
     }
-    TENON_CHECK(agrees,
-                "the inputs are not laid out in memory as they were at export, which changes {} {}; "
-                "give them the strides and offsets of the example inputs, or export with these",
-                reads_strides ? "the memory that is read by" : "whether a write passes through",
-                location_of(node));
+    TENON_CHECK(
+        agrees,
+        "the inputs are not laid out in memory as they were at export, which changes {} {}; "
+        "give them the strides and offsets of the example inputs, or export with these",
+        reads_strides ? "the memory that is read by" : "whether a write passes through",
+        location_of(node));
   }
 }
 

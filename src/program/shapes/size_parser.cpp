@@ -35,28 +35,40 @@ struct Infix {
 
 // A sign comes before the shorter ones that it starts with.
 constexpr Infix kInfixes[] = {
-    {"or ", kOr, "or_"},       {"and ", kAnd, "and_"},    {"<<", kShift, "lshift"},
-    {">>", kShift, "rshift"},  {"==", kComparison, "eq"}, {"!=", kComparison, "ne"},
-    {"<=", kComparison, "le"}, {">=", kComparison, "ge"}, {"<", kComparison, "lt"},
-    {">", kComparison, "gt"},  {"|", kBitOr, "or_"},      {"^", kBitXor, "xor"},
-    {"&", kBitAnd, "and_"},    {"+", kSum, "add"},        {"-", kSum, "sub"},
-    {"**", kPower, "pow"},     {"*", kProduct, "mul"},    {"//", kProduct, "floordiv"},
+    {"or ", kOr, "or_"},        {"and ", kAnd, "and_"},    {"<<", kShift, "lshift"},
+    {">>", kShift, "rshift"},   {"==", kComparison, "eq"}, {"!=", kComparison, "ne"},
+    {"<=", kComparison, "le"},  {">=", kComparison, "ge"}, {"<", kComparison, "lt"},
+    {">", kComparison, "gt"},   {"|", kBitOr, "or_"},      {"^", kBitXor, "xor"},
+    {"&", kBitAnd, "and_"},     {"+", kSum, "add"},        {"-", kSum, "sub"},
+    {"**", kPower, "pow"},      {"*", kProduct, "mul"},    {"//", kProduct, "floordiv"},
     {"/", kProduct, "truediv"}, {"%", kProduct, "mod"}};
 
 const Arithmetic* function_called(std::string_view name) {
   constexpr std::pair<std::string_view, std::string_view> kOtherNames[] = {
-      {"Add", "add"},           {"Mul", "mul"},
-      {"FloorDiv", "floordiv"}, {"CleanDiv", "floordiv"},
-      {"Mod", "mod"},           {"PythonMod", "mod"},
-      {"Min", "min"},           {"Max", "max"},
-      {"Pow", "pow"},           {"PowByNatural", "pow"},
-      {"FloatPow", "pow"},      {"Rational", "truediv"},
-      {"IntTrueDiv", "truediv"}, {"FloatTrueDiv", "truediv"},
-      {"Integer", "pos"},       {"Identity", "pos"},
-      {"Abs", "abs"},           {"ToFloat", "float"},
-      {"TruncToInt", "trunc"},  {"RoundToInt", "round"},
-      {"FloorToInt", "floor"},  {"CeilToInt", "ceil"},
-      {"ceiling", "ceil"},      {"cast_symbool_to_symint_guardless", "int"}};
+      {"Add", "add"},
+      {"Mul", "mul"},
+      {"FloorDiv", "floordiv"},
+      {"CleanDiv", "floordiv"},
+      {"Mod", "mod"},
+      {"PythonMod", "mod"},
+      {"Min", "min"},
+      {"Max", "max"},
+      {"Pow", "pow"},
+      {"PowByNatural", "pow"},
+      {"FloatPow", "pow"},
+      {"Rational", "truediv"},
+      {"IntTrueDiv", "truediv"},
+      {"FloatTrueDiv", "truediv"},
+      {"Integer", "pos"},
+      {"Identity", "pos"},
+      {"Abs", "abs"},
+      {"ToFloat", "float"},
+      {"TruncToInt", "trunc"},
+      {"RoundToInt", "round"},
+      {"FloorToInt", "floor"},
+      {"CeilToInt", "ceil"},
+      {"ceiling", "ceil"},
+      {"cast_symbool_to_symint_guardless", "int"}};
   for (const auto& [theirs, ours] : kOtherNames) {
     if (name == theirs) return find_arithmetic(ours);
   }
@@ -72,7 +84,8 @@ std::optional<Scalar> constant_called(std::string_view name) {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_word_part(char letter) {
-  return std::isalnum(static_cast<uint8_t>(letter)) != 0 || letter == '_' || static_cast<uint8_t>(letter) > 127;
+  return std::isalnum(static_cast<uint8_t>(letter)) != 0 || letter == '_' ||
+         static_cast<uint8_t>(letter) > 127;
 }
 
 struct Unreadable {};
@@ -241,7 +254,8 @@ class Parser {
     }
     const std::optional<GuardedInput> found = find_input_(path);
     if (!found) throw Unreadable();
-    if (const auto* fixed = std::get_if<Scalar>(&*found)) return steps_.push_back({.number = *fixed});
+    if (const auto* fixed = std::get_if<Scalar>(&*found))
+      return steps_.push_back({.number = *fixed});
     steps_.push_back({.name = property_of(std::get<std::string>(*found))});
   }
 

@@ -8,9 +8,9 @@
 #include "cuda/runtime.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/ops/attention/tiled_attention.h"
 #include "native/engines/cudnn_wrappers.h"
 #include "native/engines/flash_attention.h"
+#include "native/ops/attention/tiled_attention.h"
 
 namespace tenon::native {
 namespace {

@@ -183,7 +183,8 @@ void grid_sampler_backward_kernel(const Tensor& grad_output, const Tensor& input
   const kernel::GridSampleBackward work{
       describe(each, input, grad_output, grid, padding_mode, align_corners), each.view<5>(sums, 2),
       each.view<5>(grad_grid, 1)};
-  if (suits_cpu_vector_code(input, grad_output, interpolation_mode)) return sample_grid_backward_cpu(work);
+  if (suits_cpu_vector_code(input, grad_output, interpolation_mode))
+    return sample_grid_backward_cpu(work);
   EachOptions options = sampler_options(input);
   options.serial_dims = 3;  // The points of one image add to the same pixels.
   each.run(work, points_of(work.grid), sampler_variant(input, interpolation_mode), options);

@@ -7,7 +7,6 @@
 #include "native/dispatch/entry.h"
 #include "native/engines/expression.h"
 #include "native/engines/rows.h"
-#include "native/engines/expression.h"
 #include "native/formulas.h"
 
 namespace tenon::native {
