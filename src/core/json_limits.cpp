@@ -70,11 +70,29 @@ class LimitChecker final : public Json::json_sax_t {
   bool follows_shape_key_ = false;
 };
 
+// The lexer keeps two copies of each string, which for a hostile 100 MB take a second and several
+// times that memory. No limit depends on a long string's text, so this empties those first.
+std::string without_long_strings(std::string_view text) {
+  constexpr size_t kLongest = 4096;
+  std::string kept;
+  size_t done = 0;
+  for (size_t open = text.find('"'); open < text.size();) {
+    size_t close = open + 1;
+    while (close < text.size() && text[close] != '"') close += text[close] == '\\' ? 2 : 1;
+    if (close - open > kLongest) {
+      kept += text.substr(done, open + 1 - done);
+      done = std::min(close, text.size());
+    }
+    open = text.find('"', close + 1);
+  }
+  return kept += text.substr(done);
+}
+
 }  // namespace
 
 void check_json(std::string_view text, const JsonLimits& limits) {
   LimitChecker checker(limits);
-  Json::sax_parse(text, &checker);
+  Json::sax_parse(without_long_strings(text), &checker);
 }
 
 }  // namespace tenon::detail

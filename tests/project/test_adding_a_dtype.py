@@ -77,9 +77,10 @@ def test_the_public_header_and_then_the_table_must_have_it(copy):
     insert(copy, PUBLIC_CASES)
     assert "has no row in core/dtype_table.h" in " ".join(errors(copy, source))
     insert(copy, row())
-    assert set(unhandled(errors(copy, source))) == {"dtypes.h"}
+    visitor = "src/core/scalar.cpp"  # This calls visit_dtype().
+    assert set(unhandled(errors(copy, visitor))) == {"dtypes.h"}
     insert(copy, VISIT)
-    assert not errors(copy, source)
+    assert not errors(copy, source) and not errors(copy, visitor)
 
 
 def test_a_row_must_agree_with_the_public_header_and_the_kernels(copy):
