@@ -163,7 +163,8 @@ DECISIONS = [
     "(x / 3 * y + x).gt(x * y / 3 + x).sum()",
     "(x / 3 * 3).floor().long()",
     "(x / 7 * y * 14).round().int()",
-    "x.float().view(torch.int32)",
+    # The view itself would show later writes to x, whose last bits may differ from PyTorch's.
+    "x.float().view(torch.int32).clone()",
 ]
 KINDS = [VIEWS, VIEWS, WRITES, WRITES, ARITHMETIC, CASTS, MASKS, NORMS, REDUCTIONS]
 KINDS += [LAYERS, LAYERS, ATTENTION, BRANCHES]
