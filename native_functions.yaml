@@ -1284,7 +1284,7 @@
   cases:
     - when: eps >= 0
       formula: where(self < eps || self > 1 - eps, 0, grad_output / (self * (1 - self)))
-    - formula: where(self < 0 || self > 1, log(-1), grad_output / (self * (1 - self)))
+    - formula: where(self < 0 || self > 1, T(infinity()) * 0, grad_output / (self * (1 - self)))
   tags: [discontinuous]
 - func: xlogy.Tensor(Tensor self, Tensor other) -> Tensor
   doc: self * log(other). The result is 0 where self is 0, unless other is NaN.

@@ -29,6 +29,7 @@ class Formula:
     names: tuple[str, ...]
     promoted: int  # This mask has a bit for each operand that takes part in type promotion.
     dtypes: str
+    takes_bools: bool
     result: str
 
 
@@ -61,6 +62,7 @@ def formulas(entries: list[Entry]) -> list[Formula]:
                 names=names,
                 promoted=promoted,
                 dtypes=cpp.dtype_set(case.dtypes),
+                takes_bools="bool" in case.dtypes and bool(body.integral),
                 result=_RESULT_RULES[case.result],
             )
             found.append(formula)

@@ -46,7 +46,11 @@ def generated_files(listed: list[Entry]) -> dict[str, str]:
         ),
         "native/formulas.h": render("formulas.h", formulas=every_formula),
         "native/formulas.cpp": render("formulas.cpp", formulas=every_formula, bodies=bodies),
-        "native/cpu/formula_bodies.inc": render("formula_bodies.inc", bodies=bodies),
+        "native/cpu/formula_bodies.inc": render(
+            "formula_bodies.inc",
+            bodies=bodies,
+            for_bools={formula.body for formula in every_formula if formula.takes_bools},
+        ),
         "native/operator_ids.h": render("operator_ids.h", rows=rows),
         "native/operator_table.cpp": render(
             "operator_table.cpp",

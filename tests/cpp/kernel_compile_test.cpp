@@ -1,13 +1,16 @@
 // Compiles every kernel and every formula with NVRTC, which needs no GPU.
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
+#include <tenon/functions.h>
 
 #include <map>
 #include <set>
 
 #include "cuda/compiler.h"
 #include "native/cuda/expression_source.h"
+#include "native/cuda/program_source.h"
 #include "native/engines/each.h"
+#include "native/engines/kernel_program.h"
 #include "native/formulas.h"
 #include "native/portable/attention.h"
 #include "native/portable/ctc.h"
@@ -129,8 +132,10 @@ Instances instances() {
 std::vector<std::string> embedded_names() {
   std::vector<std::string> names;
   for (const cuda::EmbeddedKernel& kernel : cuda::embedded_kernels()) {
-    if (kernel.name != "each" && kernel.name != "pointwise" && kernel.name != "map_computed_rows")
-      names.emplace_back(kernel.name);
+    // These need generated source or a portable kernel, so they have tests of their own.
+    const std::set<std::string_view> frames = {"each", "pointwise", "map_computed_rows",
+                                               "run_program"};
+    if (!frames.contains(kernel.name)) names.emplace_back(kernel.name);
   }
   return names;
 }
@@ -195,6 +200,27 @@ TEST(ComputedRows, Compile) {
                              wide ? "LayerNorm, float, 3, true, " : "RmsNorm, float, 1, false, ",
                              "", sum, shape);
   });
+}
+
+// The program is built on the meta device, whose tensors have all that the source depends on.
+TEST(KernelPrograms, Compile) {
+  for (const int64_t size : {4, 512}) {
+    for (const int64_t dim : {0, 1}) {
+      compile_all(dtype_set(kBFloat16, kDouble), [&](ScalarType dtype, bool wide) {
+        const Tensor input = empty({size, size}, device(kMeta).dtype(dtype));
+        KernelProgram program(input, uint64_t{1} << dim);
+        const KernelValue x =
+            program.load(input) * program.load(input.t().to(kBool)) + program.load(input[0]);
+        const KernelValue power = exp(x - row_max(x)), total = row_sum(power) + 1;
+        program.store(empty_like(input), power / total);
+        program.store(input.sum(dim, /*keepdim=*/true, kFloat), total);
+        const KernelPlan plan = program.plan();
+        ProgramShape shape(plan);
+        shape.wide_index = wide;
+        return program_source(plan, shape);
+      });
+    }
+  }
 }
 
 TEST(Compiler, AnErrorCarriesTheLog) {

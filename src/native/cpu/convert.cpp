@@ -50,7 +50,10 @@ void convert(const void* source, int64_t source_stride, void* target, int64_t ta
   } else if (source_stride == 0 && target_stride == 1) {
     const To value = cast(*from);
     for (int64_t i = 0; i < count; ++i) to[i] = value;
+  } else if (std::is_same_v<From, To> && source_stride == -1 && target_stride == 1) {
+    for (int64_t i = 0; i < count; ++i) to[i] = cast(from[-i]);
   } else {
+#pragma GCC unroll 4
     for (; count > 0; --count, from += source_stride, to += target_stride) *to = cast(*from);
   }
 }
@@ -73,7 +76,7 @@ void transpose(const T* source, int64_t pitch, int64_t lines, int64_t length, T*
       for (int64_t next = 0; next < length; next += 4) {
         const int64_t at = std::min(next, length - 4);
         const T* from = source + line * pitch + at;
-        // Each line is too short for the core to foresee. This is the next tile's.
+        // Each line is too short for the core's prefetcher, so this fetches the next tile's.
         prefetch_to_l2(from + (next / 4 % 4) * pitch + kTileSide);
         const auto a = hn::LoadU(tag, from), b = hn::LoadU(tag, from + pitch);
         const auto c = hn::LoadU(tag, from + 2 * pitch), d = hn::LoadU(tag, from + 3 * pitch);
@@ -98,10 +101,12 @@ void transpose_bits(const char* source, int64_t pitch, int64_t lines, int64_t le
   const auto as = [&]<class T>(T) {
     transpose(reinterpret_cast<const T*>(source), pitch, lines, length, reinterpret_cast<T*>(tile));
   };
-  itemsize == 4   ? as(uint32_t{})
-  : itemsize == 2 ? as(uint16_t{})
-  : itemsize == 1 ? as(uint8_t{})
-                  : as(uint64_t{});
+  switch (itemsize) {
+    case 1: return as(uint8_t{});
+    case 2: return as(uint16_t{});
+    case 4: return as(uint32_t{});
+    default: return as(uint64_t{});
+  }
 }
 
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }

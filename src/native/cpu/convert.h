@@ -5,7 +5,7 @@
 
 namespace tenon::native {
 
-/// Elements in a block. A few blocks of the widest type fit in the first-level cache.
+/// A block has this many elements. A few blocks of the widest type fit in the first-level cache.
 inline constexpr int64_t kBlock = 512;
 /// Vector code may run on to a multiple of this many elements.
 inline constexpr int64_t kMaxLanes = 16;
@@ -20,7 +20,7 @@ using Converter = void (*)(const void* source, int64_t source_stride, void* targ
 
 Converter converter(ScalarType from, ScalarType to);
 
-/// The side of a square of elements that the first-level cache holds.
+/// The first-level cache holds a square of elements with this side.
 inline constexpr int64_t kTileSide = 64;
 
 /// Transposes at most kTileSide lines of as many elements, `pitch` elements apart, into a tile.

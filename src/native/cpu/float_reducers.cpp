@@ -28,6 +28,16 @@ struct Squares {
   static void merge(State& state, double first, double, double, int64_t) { state.value += first; }
 };
 
+struct Magnitudes {
+  using State = kernel::Norm<double>;
+  static double center(const State&, float) { return 0; }
+  static HWY_INLINE void add(auto& first, auto&, auto x, auto, auto) {
+    using std::abs;
+    first = first + abs(x);
+  }
+  static void merge(State& state, double first, double, double, int64_t) { state.value += first; }
+};
+
 struct Moments {
   using State = kernel::Moments<double>;
   static double center(const State&, float element) { return element; }
@@ -119,33 +129,65 @@ void add_columns(void* erased, const float* x, const float* y, int64_t columns, 
     Rule::merge(states[i], firsts[i], seconds[i], centers[i], rows);
 }
 
-// Few vectors hold anything that beats the extreme so far.
+// Few blocks hold anything that beats the extreme so far, and only those are searched for its
+// index.
 template <bool kLargest>
 void add_to_extreme(void* erased, const float* x, const float*, int64_t count, int64_t index) {
   using V = Vec<float>;
-  auto state = *static_cast<kernel::Extreme<double, kLargest>*>(erased);
-  for (int64_t i = 0; i < count && !std::isnan(state.value);) {
-    for (const V best(state.value);
-         i + V::kLanes <= count &&
-         all_of(kLargest ? V::load(x + i) <= best : V::load(x + i) >= best);
-         i += V::kLanes)
-      prefetch(x + i + kAhead);
-    for (const int64_t end = std::min(i + V::kLanes, count); i < end; ++i)
-      state.add(x[i], 0, index + i);
+  auto& state = *static_cast<kernel::Extreme<double, kLargest>*>(erased);
+  for (int64_t first = 0; first < count; first += kBlock) {
+    int64_t i = first, end = std::min(first + kBlock, count);
+    if (end - first >= V::kLanes) {
+      const float best = extreme_of<kLargest>(x + first, end - first);
+      if (!state.beats(best, state.value)) continue;
+      while (!std::isnan(best) && i + V::kLanes <= end && all_of(V::load(x + i) != V(best)))
+        i += V::kLanes;
+      while (x[i] != best && !std::isnan(x[i])) ++i;
+      end = i + 1;
+    }
+    for (; i < end; ++i) state.add(x[i], 0, index + i);
   }
-  *static_cast<kernel::Extreme<double, kLargest>*>(erased) = state;
 }
+
+// Max and Min select rather than compute, so they stay in float32.
+template <bool kLargest>
+struct Selection {
+  using State = std::conditional_t<kLargest, kernel::Max<double>, kernel::Min<double>>;
+
+  static void add_run(void* erased, const float* x, const float*, int64_t count, int64_t) {
+    auto& state = *static_cast<State*>(erased);
+    if (count >= Vec<float>::kLanes) return state.add(extreme_of<kLargest>(x, count), 0, 0);
+    for (int64_t i = 0; i < count; ++i) state.add(x[i], 0, 0);
+  }
+
+  static void add_columns(void* erased, const float* x, const float*, int64_t columns, int64_t rows,
+                          int64_t pitch) {
+    using Rule = std::conditional_t<kLargest, kernel::Max<float>, kernel::Min<float>>;
+    alignas(64) float best[kBlock];
+    std::copy_n(x, columns, best);
+    for (const float* row = x + pitch; --rows > 0; row += pitch) {
+      for (int64_t i = 0; i < columns; i += 16) prefetch(row + 4 * pitch + i);
+      for (int64_t i = 0; i < columns; ++i) best[i] = Rule::join(best[i], row[i]);
+    }
+    for (int64_t i = 0; i < columns; ++i) static_cast<State*>(erased)[i].add(best[i], 0, 0);
+  }
+
+  static constexpr FloatReducer kCode{add_run, add_columns};
+};
 
 template <class Rule>
 constexpr FloatReducer kBySums{add_run<Rule>, add_columns<Rule>};
 
-FloatReducer find_float_reducer(Reducer reducer) {
+FloatReducer find_float_reducer(Reducer reducer, double parameter) {
   switch (reducer) {
     case Reducer::kSum: return kBySums<Sums>;
     case Reducer::kTwoNorm: return kBySums<Squares>;
     case Reducer::kMoments:
     case Reducer::kDeviation: return kBySums<Moments>;
     case Reducer::kCenteredDot: return kBySums<CenteredDot>;
+    case Reducer::kNorm: return parameter == 1 ? kBySums<Magnitudes> : FloatReducer();
+    case Reducer::kMax: return Selection<true>::kCode;
+    case Reducer::kMin: return Selection<false>::kCode;
     case Reducer::kArgMax: return {add_to_extreme<true>, nullptr};
     case Reducer::kArgMin: return {add_to_extreme<false>, nullptr};
     default: return {};
@@ -160,8 +202,8 @@ namespace tenon::native {
 
 HWY_EXPORT(find_float_reducer);
 
-FloatReducer float_reducer(Reducer reducer) {
-  return HWY_DYNAMIC_DISPATCH(find_float_reducer)(reducer);
+FloatReducer float_reducer(Reducer reducer, double parameter) {
+  return HWY_DYNAMIC_DISPATCH(find_float_reducer)(reducer, parameter);
 }
 
 }  // namespace tenon::native

@@ -14,6 +14,6 @@ struct FloatReducer {
                       int64_t pitch);
 };
 
-FloatReducer float_reducer(Reducer reducer);
+FloatReducer float_reducer(Reducer reducer, double parameter);
 
 }  // namespace tenon::native

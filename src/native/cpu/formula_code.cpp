@@ -4,17 +4,23 @@
 #define HWY_TARGET_INCLUDE "native/cpu/formula_code.cpp"
 #include <hwy/foreach_target.h>
 
-#include "native/cpu/vector_math-inl.h"
+#include "native/cpu/vector_functions-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::native::HWY_NAMESPACE {
+
+// The bytes of an uninitialised or reinterpreted tensor need not be valid bools.
+using BoolByte = uint8_t;
 
 template <class Body, class T, size_t... kOperand>
 HWY_INLINE void map(const void* const* operands, void* out, int64_t count, const void* later,
                     std::index_sequence<kOperand...>) {
   const T* const inputs[] = {static_cast<const T*>(operands[kOperand])...};
   T* results = static_cast<T*>(out);
-  if constexpr (std::is_integral_v<T>) {
+  if constexpr (std::is_same_v<T, BoolByte>) {
+    for (int64_t i = 0; i < count; ++i)
+      results[i] = Body::integral(T(inputs[kOperand][i] != 0)...) != 0;
+  } else if constexpr (std::is_integral_v<T>) {
     for (int64_t i = 0; i < count; ++i) results[i] = Body::integral(inputs[kOperand][i]...);
   } else {
     for (int64_t i = 0; i < count; i += Vec<T>::kLanes) {
@@ -30,13 +36,15 @@ void map_block(const void* const* operands, void* out, int64_t count, const void
 }
 
 struct BlockFunctions {
-  BlockFunction for_float, for_double, for_integers;
+  BlockFunction for_float, for_double, for_int64, for_int32, for_bool;
 };
 
 #include "native/cpu/formula_bodies.inc"
 
 BlockFunction find_block_function(int body, ScalarType compute) {
-  if (compute == kLong) return kBodies[body].for_integers;
+  if (compute == kLong) return kBodies[body].for_int64;
+  if (compute == kInt) return kBodies[body].for_int32;
+  if (compute == kBool) return kBodies[body].for_bool;
   if (compute == kFloat) return kBodies[body].for_float;
   TENON_ASSERT(compute == kDouble);
   return kBodies[body].for_double;

@@ -5,12 +5,14 @@
 
 namespace tenon::native {
 
-/// Applies a formula to dense operands of a compute dtype. For floats it reads and writes on to a
-/// multiple of kMaxLanes elements. `out` may be an operand.
-/// It fetches as many elements at `later` into the cache as it goes.
+/// Applies a formula to dense operands. For floats it reads and writes on to a multiple of
+/// kMaxLanes elements. `out` may be an operand. It fetches as many elements at `later` into the
+/// cache as it goes.
 using BlockFunction = void (*)(const void* const* operands, void* out, int64_t count,
                                const void* later);
 
+/// `compute` is a compute dtype, int32 or bool. For bool, the result is null unless an operator
+/// with this formula takes bools.
 BlockFunction block_function(const Formula& formula, ScalarType compute);
 
 }  // namespace tenon::native

@@ -5,7 +5,7 @@
 #include "core/parallel.h"
 #include "core/shape.h"
 #include "native/cpu/convert.h"
-#include "native/engines/cpu_images.h"
+#include "native/engines/cpu_grid.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "native/cpu/grid.cpp"

@@ -1,6 +1,10 @@
-// Evaluating an expression block by block: widen the inputs, apply each node, narrow the result.
+// Evaluates an expression block by block: it widens the inputs, applies each node, and narrows the
+// result.
+#include <utility>
+
 #include "core/parallel.h"
 #include "native/cpu/convert.h"
+#include "native/cpu/copy.h"
 #include "native/cpu/formula_code.h"
 #include "native/engines/expression.h"
 
@@ -11,41 +15,29 @@ namespace {
 constexpr int64_t kLongRow = 128;
 constexpr int64_t kLeastStreamed = 1 << 17;
 
-// Calls `work(offset, done, count)` for each run of one operand within [first, first + total).
-template <class Work>
-void for_each_run(const Loop& loop, int operand, int64_t first, int64_t total, Work work) {
-  const bool flat = loop.rank() == 1;
-  int64_t column = flat ? first : first % loop.size(0);
-  int64_t row = flat ? 0 : first / loop.size(0) % loop.size(1);
-  int64_t offset = loop.offset(operand, first);
-  for (int64_t done = 0;;) {
-    const int64_t count = std::min(total - done, loop.size(0) - column);
-    work(offset, done, count);
-    if ((done += count) == total) return;
-    if (++row < loop.size(1)) {
-      offset += loop.stride(operand, 1) - column * loop.stride(operand, 0);
-    } else {
-      offset = loop.offset(operand, first + done);
-      row = 0;
-    }
-    column = 0;
-  }
+// Integers compute in the narrowest lanes that give the same results.
+ScalarType lane_dtype(const Expression& expression) {
+  const ScalarType dtype = expression.dtype();
+  if (isFloatingType(dtype) || largest_finite(dtype) > INT32_MAX) return compute_dtype(dtype);
+  const auto takes_bools = [](const Expression::Node& node) {
+    return block_function(*node.formula, kBool) != nullptr;
+  };
+  return dtype == kBool && std::ranges::all_of(expression.nodes(), takes_bools) ? kBool : kInt;
 }
 
-// A tensor or a number, and how to move it to or from the compute dtype.
+// Describes a tensor, and how to move it to or from the compute dtype. A number has no data.
 struct Side {
   char* data;
   int64_t itemsize;
   Converter convert;
-  bool computable;  // Dense along rows, and of the compute dtype already.
-
-  bool rounds;  // Must pass through the expression's own dtype on the way.
+  bool computable;  // It is dense along rows, and has the compute dtype already.
+  bool rounds;      // It must pass through the expression's own dtype on the way.
 };
 
 class Evaluator {
  public:
   Evaluator(const Expression& expression, const Loop& loop, const Tensor& out)
-      : expression_(expression), loop_(loop), compute_(compute_dtype(expression.dtype())) {
+      : expression_(expression), loop_(loop), compute_(lane_dtype(expression)) {
     add_side(out, expression.result(), converter(compute_, out.scalar_type()));
     for (const Expression::Input& input : expression.inputs()) {
       if (input.tensor == nullptr) {
@@ -69,27 +61,25 @@ class Evaluator {
         run_block(registers, begin, std::min(kBlock, end - begin), nullptr);
       return;
     }
-    int64_t column = begin % loop_.size(0),
-            row = loop_.rank() > 1 ? begin / loop_.size(0) % loop_.size(1) : 0;
+    const int64_t length = loop_.size(0);
+    int64_t column = begin % length;
+    int64_t row = loop_.rank() > 1 ? begin / length % loop_.size(1) : 0;
     char* starts[kMostSides];
-    const auto locate = [&] {
-      for (int i = 0; i < std::ssize(sides_); ++i)
-        starts[i] = sides_[i].data + loop_.offset(i, begin) * sides_[i].itemsize;
-    };
-    for (locate(); begin < end;) {
-      int64_t count = std::min({kBlock, end - begin, loop_.size(0) - column});
+    locate(begin, starts);
+    while (true) {
+      int64_t count = std::min({kBlock, end - begin, length - column});
       if (count >= kLongRow) count -= count % kMaxLanes;
       run_block(registers, begin, count, count % kMaxLanes == 0 ? starts : nullptr);
       begin += count;
-      const bool wraps = column + count == loop_.size(0) && begin < end;
-      for (int i = 0; i < std::ssize(sides_); ++i)
-        starts[i] += (wraps ? loop_.stride(i, 1) - column * loop_.stride(i, 0)
-                            : count * loop_.stride(i, 0)) *
-                     sides_[i].itemsize;
-      column = wraps ? 0 : column + count;
-      if (wraps && ++row == loop_.size(1)) {
-        row = 0;
-        locate();
+      if (begin == end) return;
+      if (column + count < length) {
+        advance(starts, count, 0);
+        column += count;
+      } else if (++row < loop_.size(1)) {
+        advance(starts, -std::exchange(column, 0), 1);
+      } else {
+        column = row = 0;
+        locate(begin, starts);
       }
     }
   }
@@ -102,6 +92,19 @@ class Evaluator {
     const void* values[Expression::kMaxInputs + Expression::kMaxNodes];
     Block spare;
   };
+
+  // Finds each side's address of the element that the loop visits `index`th.
+  void locate(int64_t index, char** starts) const {
+    for (int i = 0; i < std::ssize(sides_); ++i)
+      starts[i] = sides_[i].data + loop_.offset(i, index) * sides_[i].itemsize;
+  }
+
+  void advance(char** starts, int64_t columns, int64_t rows) const {
+    for (int i = 0; i < std::ssize(sides_); ++i) {
+      const int64_t down = rows == 0 ? 0 : rows * loop_.stride(i, 1);
+      starts[i] += (columns * loop_.stride(i, 0) + down) * sides_[i].itemsize;
+    }
+  }
 
   void add_side(const Tensor& tensor, ScalarType through, Converter convert) {
     const TensorImpl& fields = impl(tensor);
@@ -137,17 +140,21 @@ class Evaluator {
     if (starts != nullptr && side.computable) return starts[operand];
     Block& block = registers.blocks[operand - 1];
     const size_t size = elementSize(compute_);
-    for_each_run(loop_, operand, first, total, [&](int64_t offset, int64_t done, int64_t count) {
-      side.convert(side.data + offset * side.itemsize, loop_.stride(operand, 0),
-                   block.bytes + done * size, 1, count);
-    });
+    if (starts != nullptr) {
+      side.convert(starts[operand], loop_.stride(operand, 0), &block, 1, total);
+    } else {
+      loop_.for_each_run(operand, first, total, [&](const Loop::Run& run) {
+        side.convert(side.data + run.offset * side.itemsize, run.stride,
+                     block.bytes + run.place * size, run.spacing, run.count);
+      });
+    }
     // Lanes past the end hold zeros, as leftovers could be slow subnormals.
     std::memset(block.bytes + total * size, 0, (round_up(total, kMaxLanes) - total) * size);
     if (side.rounds) round_through(expression_.dtype(), block, registers.spare, total);
     return &block;
   }
 
-  // With `starts`, the address of each side, the block is whole vectors within one row.
+  // If the block is whole vectors within one row, `starts` has each side's address of it.
   void run_block(Registers& registers, int64_t first, int64_t total, char* const* starts) const {
     for (int i = 1; i < static_cast<int>(sides_.size()); ++i) {
       if (sides_[i].data != nullptr)
@@ -174,9 +181,9 @@ class Evaluator {
     if (direct) return;
     Block& result = registers.blocks[slot];
     if (out.rounds) round_through(expression_.result(), result, registers.spare, total);
-    for_each_run(loop_, 0, first, total, [&](int64_t offset, int64_t done, int64_t count) {
-      out.convert(result.bytes + done * elementSize(compute_), 1, out.data + offset * out.itemsize,
-                  loop_.stride(0, 0), count);
+    loop_.for_each_run(0, first, total, [&](const Loop::Run& run) {
+      out.convert(result.bytes + run.place * elementSize(compute_), run.spacing,
+                  out.data + run.offset * out.itemsize, run.stride, run.count);
     });
   }
 
@@ -184,57 +191,9 @@ class Evaluator {
   const Loop& loop_;
   ScalarType compute_;
   SmallVector<Side, kMostSides> sides_;
-  SmallVector<size_t, kMostSides> streams_;  // The sides that are too large for a cache.
+  SmallVector<size_t, kMostSides> streams_;  // These sides are too large for a cache.
   SmallVector<BlockFunction, Expression::kMaxNodes> functions_;
 };
-
-// Copies tiles, so that a source that is dense along another dimension is used while it is cached.
-void copy(const Loop& loop, const char* source, ScalarType source_dtype, const Tensor& out) {
-  const Converter convert = converter(source_dtype, out.scalar_type());
-  const auto source_size = static_cast<int64_t>(elementSize(source_dtype));
-  const int64_t size = out.element_size();
-  auto* target = static_cast<char*>(out.data_ptr());
-  const int across = std::max(loop.transposed_dim(1), 1);
-  const bool flat = loop.rank() == 1;
-  const bool transposes = loop.transposed_dim(1) > 0;
-  const int64_t width = transposes ? kTileSide : kGrain;
-  const int64_t height =
-      transposes ? kTileSide : std::max<int64_t>(4096 / std::min(width, loop.size(0)), 1);
-  const int64_t rows = flat ? 1 : loop.size(across);
-  int64_t row_step = 1;  // In the loop's order of elements.
-  for (int dim = 0; dim < across; ++dim) row_step *= loop.size(dim);
-  const int64_t between = row_step / loop.size(0);
-  const int64_t column_tiles = ceil_div(loop.size(0), width);
-  const int64_t row_tiles = ceil_div(rows, height);
-  const int64_t tiles = loop.numel() / (loop.size(0) * rows) * column_tiles * row_tiles;
-  parallel_for(tiles, grain_for(loop.numel() / tiles), [&](int64_t begin, int64_t end) {
-    alignas(64) char staged[kTileSide * kTileSide * sizeof(double)];
-    for (int64_t tile = begin; tile < end; ++tile) {
-      // Successive tiles follow the source through memory.
-      const int64_t column = (transposes ? tile / row_tiles : tile) % column_tiles * width;
-      const int64_t row = (transposes ? tile : tile / column_tiles) % row_tiles * height;
-      const int64_t batch = tile / (column_tiles * row_tiles);
-      const int64_t first =
-          column + batch % between * loop.size(0) + (batch / between * rows + row) * row_step;
-      const int64_t count = std::min(width, loop.size(0) - column),
-                    lines = std::min(height, rows - row);
-      const char* from = source + loop.offset(1, first) * source_size;
-      char* to = target + loop.offset(0, first) * size;
-      if (transposes) {
-        transpose_tile(from, loop.stride(1, 0), count, lines, source_size, staged);
-        from = staged;
-      }
-      for (int64_t left = lines; left > 0; --left) {
-        for (int64_t at = 0; transposes && at < count * size; at += 64)
-          prefetch_to_l2(to + 8 * loop.stride(0, across) * size + at);
-        convert(from, transposes ? 1 : loop.stride(1, 0), to, loop.stride(0, 0), count);
-        if (flat) break;
-        from += (transposes ? kTileSide : loop.stride(1, across)) * source_size;
-        to += loop.stride(0, across) * size;
-      }
-    }
-  });
-}
 
 }  // namespace
 
@@ -268,11 +227,11 @@ void evaluate_cpu(const Expression& expression, const Loop& loop, const Tensor& 
   }
   const Expression::Input& input = *expression.inputs().data();
   if (input.tensor != nullptr) {
-    return copy(loop, impl(*input.tensor).data(), input.tensor->scalar_type(), out);
+    return copy_cpu(loop, impl(*input.tensor).data(), input.tensor->scalar_type(), out);
   }
   visit_dtype<dtype_set(kBool, kLong, kDouble)>(input.number.type(), [&]<class T>(T) {
     const T value = input.number.to<T>();
-    copy(loop, reinterpret_cast<const char*>(&value), input.number.type(), out);
+    copy_cpu(loop, reinterpret_cast<const char*>(&value), input.number.type(), out);
   });
 }
 

@@ -9,8 +9,20 @@
 namespace tenon::native {
 namespace {
 
-constexpr int64_t kLanes = 64;        // States that share one row.
-constexpr int64_t kEnoughTasks = 64;  // To balance over any usual number of threads.
+constexpr int64_t kLanes = 64;        // This many states share one row.
+constexpr int64_t kEnoughTasks = 64;  // This many balance over any usual number of threads.
+
+// A row that is shorter than a vector is better taken with its neighbours, as strided columns.
+bool runs_by_columns(const kernel::Reduction& reduction) {
+  return reduction.by_columns() ||
+         (reduction.length() < kMaxLanes && reduction.kept[0].divisor >= kMaxLanes);
+}
+
+// Returns the number of outputs that a task takes together.
+int64_t group_size_for(const kernel::Reduction& reduction) {
+  const int64_t rows = std::clamp<int64_t>(8192 / (reduction.length() + 1), 1, kLanes);
+  return std::min(runs_by_columns(reduction) ? kBlock : rows, reduction.kept[0].divisor);
+}
 
 class Worker {
  public:
@@ -18,10 +30,10 @@ class Worker {
       : r_(reduction),
         dtype_(dtype),
         code_(reducer_code(reducer, isFloatingType(dtype))),
-        floats_(dtype == kFloat ? float_reducer(reducer) : FloatReducer()),
+        floats_(dtype == kFloat ? float_reducer(reducer, reduction.parameter) : FloatReducer()),
         widen_(converter(dtype, isFloatingType(dtype) ? kDouble : kLong)),
-        by_columns_(reduction.by_columns()),
-        group_size_(by_columns_ ? std::min(kBlock, r_.kept[0].divisor) : 1),
+        by_columns_(runs_by_columns(reduction)),
+        group_size_(group_size_for(reduction)),
         groups_per_line_(ceil_div(r_.kept[0].divisor, group_size_)) {}
 
   void run() const {
@@ -85,14 +97,15 @@ class Worker {
     }
   }
 
-  // Of float32 steps that are evenly spaced, and few enough for sums about one center.
+  // Calls `work` for runs of float32 steps that are evenly spaced, and few enough for sums about
+  // one center.
   void for_each_run(int64_t base, int64_t begin, int64_t end, const auto& work) const {
     const auto* x = static_cast<const float*>(r_.input);
     const auto* y = r_.partner != nullptr ? static_cast<const float*>(r_.partner) : x;
     for (int64_t step = begin; step < end;) {
-      const int64_t count =
-          std::min({kGrain, end - step, r_.reduced[0].divisor - step % r_.reduced[0].divisor});
-      const int64_t offset = base + r_.step_offset(step);
+      const int64_t column = step == 0 ? 0 : step % r_.reduced[0].divisor;
+      const int64_t count = std::min({kGrain, end - step, r_.reduced[0].divisor - column});
+      const int64_t offset = step == 0 ? base : base + r_.step_offset(step);
       work(x + offset, y + offset, count, step);
       step += count;
     }
@@ -101,44 +114,47 @@ class Worker {
   // Leaves a state for each of the group's outputs at the front of `states`.
   void accumulate(Group group, int64_t begin, int64_t end, char* states) const {
     const int64_t base = r_.input_offset(group.output);
-    if (by_columns_) {
-      for (int64_t i = 0; i < group.count; ++i) {
-        code_.start(states + i * code_.state_bytes, seed(group.output + i), 1);
-      }
-      if (floats_.add_columns != nullptr && r_.kept_strides[0] == 1) {
-        return for_each_run(
-            base, begin, end, [&](const float* x, const float* y, int64_t count, int64_t) {
-              floats_.add_columns(states, x, y, group.count, count, r_.reduced_strides[0]);
-            });
-      }
-      for (int64_t step = begin; step < end; ++step) {
+    if (r_.centers == nullptr) code_.start(states, r_.parameter, group.count);
+    for (int64_t i = 0; r_.centers != nullptr && i < group.count; ++i)
+      code_.start(states + i * code_.state_bytes, seed(group.output + i), 1);
+
+    if (by_columns_ && floats_.add_columns != nullptr && r_.kept_strides[0] == 1) {
+      for_each_run(base, begin, end, [&](const float* x, const float* y, int64_t count, int64_t) {
+        floats_.add_columns(states, x, y, group.count, count, r_.reduced_strides[0]);
+      });
+    } else if (by_columns_) {
+      for (int64_t step = begin; step < end; ++step)
         add(states, base + r_.step_offset(step), r_.kept_strides[0], group.count, step);
-      }
-      return;
-    }
-    const int64_t row = r_.reduced[0].divisor;
-    if (floats_.add_run != nullptr && r_.reduced_strides[0] == 1) {
-      code_.start(states, seed(group.output), 1);
-      return for_each_run(base, begin, end,
-                          [&](const float* x, const float* y, int64_t count, int64_t step) {
-                            floats_.add_run(states, x, y, count, step);
-                          });
-    }
-    int64_t lanes = std::clamp<int64_t>(row, 1, kLanes);
-    code_.start(states, seed(group.output), lanes);
-    for (int64_t step = begin; step < end;) {
-      const int64_t count = std::min({kBlock, end - step, row - step % row});
-      add(states, base + r_.step_offset(step), r_.reduced_strides[0], count, step);
-      step += count;
-    }
-    for (; lanes > 1; lanes -= lanes / 2) {
-      code_.merge(states, states + (lanes - lanes / 2) * code_.state_bytes, lanes / 2);
+    } else {
+      for (int64_t i = 0; i < group.count; ++i)
+        accumulate_row(group.output + i, base + i * r_.kept_strides[0], begin, end,
+                       states + i * code_.state_bytes);
     }
   }
 
+  void accumulate_row(int64_t output, int64_t base, int64_t begin, int64_t end, char* state) const {
+    if (floats_.add_run != nullptr && r_.reduced_strides[0] == 1) {
+      return for_each_run(base, begin, end,
+                          [&](const float* x, const float* y, int64_t count, int64_t step) {
+                            floats_.add_run(state, x, y, count, step);
+                          });
+    }
+    const int64_t row = r_.reduced[0].divisor;
+    int64_t lanes = std::clamp<int64_t>(row, 1, kLanes);
+    Block states;
+    code_.start(&states, seed(output), lanes);
+    for (int64_t step = begin; step < end;) {
+      const int64_t count = std::min({kBlock, end - step, row - step % row});
+      add(states.bytes, base + r_.step_offset(step), r_.reduced_strides[0], count, step);
+      step += count;
+    }
+    for (; lanes > 1; lanes -= lanes / 2)
+      code_.merge(&states, states.bytes + (lanes - lanes / 2) * code_.state_bytes, lanes / 2);
+    std::memcpy(state, &states, code_.state_bytes);
+  }
+
   void finish(Group group, const char* states) const {
-    for (int64_t i = 0; i < group.count; ++i)
-      code_.finish(states + i * code_.state_bytes, r_, group.output + i);
+    code_.finish(states, group.count, r_, group.output);
   }
 
   const kernel::Reduction& r_;

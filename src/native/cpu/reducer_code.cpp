@@ -1,5 +1,7 @@
 #include "native/cpu/reducer_code.h"
 
+#include "native/cpu/convert.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "native/cpu/reducer_code.cpp"
 #include <hwy/foreach_target.h>
@@ -27,8 +29,22 @@ struct Loops {
     for (int64_t i = 0; i < count; ++i)
       static_cast<State*>(states)[i].merge(static_cast<const State*>(others)[i]);
   }
-  static void finish(const void* state, const kernel::Reduction& reduction, int64_t output) {
-    reduction.finish(*static_cast<const State*>(state), output);
+  static void finish(const void* erased, int64_t count, const kernel::Reduction& reduction,
+                     int64_t first_output) {
+    const auto* states = static_cast<const State*>(erased);
+    const auto store = [&](int which, auto result_of) HWY_ATTR {
+      if (reduction.outputs[which] == nullptr) return;
+      using Result = decltype(result_of(*states));
+      Result results[kBlock];
+      for (int64_t i = 0; i < count; ++i) results[i] = result_of(states[i]);
+      const auto dtype = static_cast<ScalarType>(reduction.output_dtypes[which]);
+      char* out = static_cast<char*>(reduction.outputs[which]) +
+                  reduction.output_offset(first_output) * elementSize(dtype);
+      converter(CppTypeToScalarType<Result>::value, dtype)(results, 1, out,
+                                                           reduction.output_strides[0], count);
+    };
+    store(0, [&](const State& state) HWY_ATTR { return state.first(reduction); });
+    store(1, [](const State& state) HWY_ATTR { return state.second(); });
   }
 
   static constexpr ReducerCode kCode = {sizeof(State), start, add, merge, finish};

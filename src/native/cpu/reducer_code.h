@@ -14,7 +14,10 @@ struct ReducerCode {
   void (*add)(void* states, const void* x, const void* y, int64_t count, int64_t index,
               int64_t index_step);
   void (*merge)(void* states, const void* others, int64_t count);
-  void (*finish)(const void* state, const kernel::Reduction& reduction, int64_t output);
+  /// Stores the results of at most kBlock outputs that are neighbours in the fastest kept
+  /// dimension.
+  void (*finish)(const void* states, int64_t count, const kernel::Reduction& reduction,
+                 int64_t first_output);
 };
 
 ReducerCode reducer_code(Reducer reducer, bool floating);

@@ -1,5 +1,6 @@
-// Highway's vectors with the operators and the maths that formulas are written in.
-// Highway's include guard: the file is compiled once for each target.
+// Highway's vectors, with the operators and the common functions that formulas are written in.
+//
+// This is Highway's form of an include guard, since the file is compiled once for each target.
 #if defined(TENON_VECTOR_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef TENON_VECTOR_MATH_INL_H
 #undef TENON_VECTOR_MATH_INL_H
@@ -9,6 +10,8 @@
 
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
+
+#include <concepts>
 
 #include "native/portable/special.h"
 
@@ -77,6 +80,30 @@ HWY_INLINE T sum_of(Vec<T> values) {
   return hn::GetLane(hn::SumOfLanes(typename Vec<T>::Tag(), values.raw));
 }
 
+/// Returns the largest or the smallest of at least one vector of values, or NaN if any is NaN.
+template <bool kLargest, class T>
+HWY_INLINE T extreme_of(const T* values, int64_t count) {
+  using V = Vec<T>;
+  const auto better = [](V a, V b) HWY_ATTR {
+    return V(kLargest ? hn::Max(a.raw, b.raw) : hn::Min(a.raw, b.raw));
+  };
+  V first = V::load(values + count - V::kLanes), second = first;
+  Mask<T> are_numbers = first == first;
+  for (int64_t i = 0; i + V::kLanes < count; i += 2 * V::kLanes) {
+    const V a = V::load(values + i),
+            b = V::load(values + std::min(i + V::kLanes, count - V::kLanes));
+    prefetch_to_l2(values + i + 1024);
+    prefetch_to_l2(values + i + 1024 + V::kLanes);
+    first = better(first, a);
+    second = better(second, b);
+    are_numbers = are_numbers && a == a && b == b;
+  }
+  if (!all_of(are_numbers)) return std::numeric_limits<T>::quiet_NaN();
+  const typename V::Tag tag;
+  const auto both = better(first, second).raw;
+  return hn::GetLane(kLargest ? hn::MaxOfLanes(tag, both) : hn::MinOfLanes(tag, both));
+}
+
 HWY_INLINE Vec<float> gather(const float* base, const int32_t* places) {
   return hn::GatherIndex(Vec<float>::Tag(), base,
                          hn::LoadU(hn::RebindToSigned<Vec<float>::Tag>(), places));
@@ -84,10 +111,10 @@ HWY_INLINE Vec<float> gather(const float* base, const int32_t* places) {
 
 /// A core's own prefetcher stops at each page. Asking this many floats ahead keeps memory busy.
 inline constexpr int64_t kAhead = 1024;
-/// Into the second-level cache. The address need not be valid.
+/// Starts to load a line into the second-level cache. The address need not be valid.
 HWY_INLINE void prefetch(const void* address) { prefetch_to_l2(address); }
 
-/// A formula's value, a condition being 1 or 0.
+/// Returns a formula's value, where a condition becomes 1 or 0.
 template <class To, class From>
 HWY_INLINE To as(From value) {
   if constexpr (std::is_same_v<To, From> || std::is_integral_v<To>) {
@@ -97,7 +124,7 @@ HWY_INLINE To as(From value) {
   }
 }
 
-/// A function of numbers, lane by lane.
+/// Applies a function of numbers to each lane.
 template <class T, class Function, class... Rest>
 HWY_NOINLINE Vec<T> per_lane(Function function, Vec<T> first, Rest... rest) {
   T lanes[1 + sizeof...(Rest)][Vec<T>::kLanes];
@@ -114,23 +141,6 @@ HWY_NOINLINE Vec<T> per_lane(Function function, Vec<T> first, Rest... rest) {
   return Vec<T>::load(lanes[0]);
 }
 
-#define TENON_PER_LANE(space, name)                                               \
-  template <class T, class... Rest>                                               \
-  HWY_INLINE Vec<T> name(Vec<T> first, Rest... rest) {                            \
-    return per_lane([](auto... x) { return space::name(x...); }, first, rest...); \
-  }
-// clang-format off
-TENON_PER_LANE(std, tan)
-TENON_PER_LANE(std, asin) TENON_PER_LANE(std, acos) TENON_PER_LANE(std, atan)
-TENON_PER_LANE(std, sinh) TENON_PER_LANE(std, cosh) TENON_PER_LANE(std, atan2)
-TENON_PER_LANE(std, asinh) TENON_PER_LANE(std, acosh) TENON_PER_LANE(std, atanh)
-TENON_PER_LANE(std, exp2) TENON_PER_LANE(std, log2) TENON_PER_LANE(std, log10) TENON_PER_LANE(std, pow)
-TENON_PER_LANE(std, erfc) TENON_PER_LANE(std, lgamma) TENON_PER_LANE(std, fmod)
-TENON_PER_LANE(std, hypot) TENON_PER_LANE(kernel, digamma) TENON_PER_LANE(kernel, inverse_erf)
-TENON_PER_LANE(kernel, scaled_bessel)
-// clang-format on
-#undef TENON_PER_LANE
-
 #define TENON_UNARY(name, expression) \
   template <class T>                  \
   HWY_INLINE Vec<T> name(Vec<T> x) {  \
@@ -142,7 +152,7 @@ TENON_PER_LANE(kernel, scaled_bessel)
 #else
 #define TENON_ROUNDING(name, theirs) TENON_UNARY(name, hn::theirs(x.raw))
 #endif
-    // clang-format off
+// clang-format off
 TENON_UNARY(abs, hn::Abs(x.raw))
 TENON_UNARY(sqrt, hn::Sqrt(x.raw))
 TENON_UNARY(rsqrt, Vec<T>(1) / sqrt(x))
@@ -170,7 +180,7 @@ HWY_INLINE Vec<T> exp(Vec<T> x) {
   return where(x != x, x, V(hn::Exp(typename V::Tag(), bounded.raw)));
 }
 
-/// For exponents up to 0 or NaN, within 2 ulp. Results below 2^-125 are 0.
+/// Returns 2^x within 2 ulp, for x below 127 or NaN. Results below 2^-125 are 0.
 HWY_INLINE Vec<float> power_of_two(Vec<float> x) {
   using V = Vec<float>;
   const V shifted = x + V(0x1.8p23);  // Its low bits are then the nearest integer.
@@ -188,7 +198,7 @@ HWY_INLINE Vec<float> power_of_two(Vec<float> x) {
 template <class T>
 inline constexpr bool kIsSingle = std::is_same_v<T, Vec<float>>;
 
-// Highway's function if every lane is in its range, and else the C library's.
+// These call Highway's function if every lane is in its range, and otherwise the C library's.
 #define TENON_IN_RANGE(name, theirs, holds)                         \
   template <class T>                                                \
   HWY_INLINE Vec<T> name(Vec<T> x) {                                \
@@ -216,7 +226,8 @@ HWY_INLINE Vec<double> erf(Vec<double> x) {
   return per_lane([](double a) { return std::erf(a); }, x);
 }
 
-/// Within 4e-7 of the result: its Taylor series near zero, else Abramowitz and Stegun's 7.1.26.
+/// This is within 4e-7 of the result. It takes the Taylor series near zero, and elsewhere
+/// Abramowitz and Stegun's 7.1.26.
 HWY_INLINE Vec<float> erf(Vec<float> x) {
   using V = Vec<float>;
   const V z = x * x;
@@ -235,14 +246,24 @@ HWY_INLINE Vec<float> erf(Vec<float> x) {
 
 // Integer formulas run on single numbers, and the compiler vectorises what it can.
 
-HWY_INLINE int64_t where(bool condition, int64_t yes, int64_t no) { return condition ? yes : no; }
-HWY_INLINE int64_t abs(int64_t x) { return x < 0 ? -x : x; }
+template <std::integral A, std::integral B>
+HWY_INLINE auto where(bool condition, A yes, B no) {
+  return condition ? yes : no;
+}
+template <std::integral T>
+HWY_INLINE T abs(T x) {
+  return x < 0 ? -x : x;
+}
 
-HWY_INLINE int64_t quotient(int64_t a, int64_t b) {
+template <std::integral T>
+HWY_INLINE T quotient(T a, T b) {
   TENON_CHECK(b != 0, "integer division by zero");
   return b == -1 ? -a : a / b;  // The lowest integer over -1 would trap.
 }
-HWY_INLINE int64_t integer_remainder(int64_t a, int64_t b) { return a - quotient(a, b) * b; }
+template <std::integral T>
+HWY_INLINE T integer_remainder(T a, T b) {
+  return a - quotient(a, b) * b;
+}
 
 #include "native/portable/formula_functions.inc"
 

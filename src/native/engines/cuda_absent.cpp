@@ -2,6 +2,7 @@
 #include "native/engines/blas.h"
 #include "native/engines/expression.h"
 #include "native/engines/flash_attention.h"
+#include "native/engines/kernel_plan.h"
 #include "native/engines/reduction.h"
 #include "native/engines/rows.h"
 #include "native/engines/sort.h"
@@ -11,6 +12,7 @@ namespace tenon::native {
 void evaluate_cuda(const Expression&, const Loop&, const Tensor&) {
   throw_not_built(OptionalBackend::kCuda);
 }
+void run_plan_cuda(const KernelPlan&) { throw_not_built(OptionalBackend::kCuda); }
 void reduce_cuda(Reducer, ScalarType, const kernel::Reduction&) {
   throw_not_built(OptionalBackend::kCuda);
 }

@@ -16,7 +16,6 @@ namespace {
 using kernel::Indexed;
 
 constexpr const char* kOutOfRange = "expected indices within a dimension of size {}, got {}";
-constexpr int64_t kCpuChunk = 4096;
 
 kernel::Indices describe(Each& each, const char* name, const Tensor& index, int64_t size,
                          int64_t stride, bool wraps) {
@@ -33,7 +32,6 @@ Indexed describe(Each& each, const Indexing& in) {
   Indexed work{each.address(in.dense),
                each.address(in.table),
                describe(each, in.name, in.index, in.size, in.stride, in.wraps),
-               in.dense.is_cpu() ? kCpuChunk : 1,
                loop.rank(),
                {},
                {}};
@@ -69,18 +67,31 @@ int64_t regroup(Indexed& work, int64_t itemsize) {
 std::array<int64_t, 2> space_of(const Indexed& work) {
   int64_t rows = 1;
   for (int dim = 1; dim < work.rank; ++dim) rows *= work.sizes[dim].divisor;
-  return {rows, ceil_div(work.sizes[0].divisor, work.chunk)};
+  return {rows, work.sizes[0].divisor};
 }
 
 template <class Kernel>
-void move_elements(const Indexing& indexing, int serial_dims) {
+void move_elements(const Indexing& indexing) {
   Each each(indexing.dense);
   Kernel work{describe(each, indexing)};
   const int64_t bytes = regroup(work, indexing.dense.element_size());
   each.set_dtype(bits_dtype(std::min<int64_t>(bytes, 8)));  // 16 bytes move as a pair of int64.
-  each.run(
-      work, space_of(work), {.width = bytes == 16 ? 2 : 1},
-      {.cost = 8 + 2 * std::min(work.chunk, work.sizes[0].divisor), .serial_dims = serial_dims});
+  each.run_on_gpu(work, space_of(work), {.width = bytes == 16 ? 2 : 1});
+}
+
+// Returns the indices as int64, without the repeats of an expanded dimension.
+Tensor distinct_indices(const Tensor& index) {
+  Shape sizes(index.sizes());
+  for (int64_t dim = 0; dim < index.dim(); ++dim) {
+    if (index.stride(dim) == 0) sizes[dim] = std::min<int64_t>(sizes[dim], 1);
+  }
+  return make_view(index, sizes, index.strides()).to(kLong);
+}
+
+Indexing checked_for_cpu(Indexing indexing) {
+  indexing.index = distinct_indices(indexing.index);
+  check_index_range(indexing.index, indexing.size, indexing.wraps);
+  return indexing;
 }
 
 bool is_idle(const Indexing& indexing) {
@@ -89,7 +100,7 @@ bool is_idle(const Indexing& indexing) {
 }
 
 // Gives all the elements that go to one entry the value of the last, so their order cannot matter.
-Indexing without_rivals(const Indexing& indexing) {
+Indexing with_last_values(const Indexing& indexing) {
   const Tensor& table = indexing.table;
   const int64_t reach =
       storage_bytes(table.sizes(), table.strides(), 0, 1) + indexing.size * indexing.stride;
@@ -116,23 +127,24 @@ Indexing along(const char* name, const Tensor& dense, const Tensor& table, int64
 }
 
 void gather_indexed(const Indexing& indexing) {
-  if (!is_idle(indexing)) move_elements<kernel::Gather>(indexing, 0);
+  if (is_idle(indexing)) return;
+  if (indexing.dense.is_cpu()) return gather_cpu(checked_for_cpu(indexing));
+  move_elements<kernel::Gather>(indexing);
 }
 
-// On the CPU one thread takes the elements in order, so of equal indices the last wins.
 void scatter_indexed(const Indexing& indexing, Combine combine) {
   if (is_idle(indexing)) return;
+  if (indexing.dense.is_cpu()) return scatter_cpu(checked_for_cpu(indexing), combine);
   if (combine == kernel::kAssign) {
-    const bool may_race = indexing.dense.is_cuda() && globalContext().deterministicAlgorithms();
-    return move_elements<kernel::Scatter>(may_race ? without_rivals(indexing) : indexing, 2);
+    const bool may_race = globalContext().deterministicAlgorithms();
+    return move_elements<kernel::Scatter>(may_race ? with_last_values(indexing) : indexing);
   }
-  if (indexing.dense.is_cuda() && indexing.dense.is_floating_point() &&
-      combine <= kernel::kMultiply) {
+  if (indexing.dense.is_floating_point() && combine <= kernel::kMultiply) {
     note_nondeterministic("on CUDA the values at one index are combined by atomic operations");
   }
   Each each(indexing.dense);
   const kernel::ScatterReduce work{describe(each, indexing)};
-  each.run(work, space_of(work), combine, {.serial_dims = 2});
+  each.run_on_gpu(work, space_of(work), combine);
 }
 
 void add_offsets(const char* name, const Tensor& index, int64_t size, int64_t stride,
@@ -161,6 +173,10 @@ void check_index_range(const Tensor& index, int64_t size, bool wraps) {
   TENON_CHECK(size > 0, "expected no indices into a dimension of size 0, got shape {}",
               index.sizes());
   if (!index.is_cpu()) return;
+  const Tensor distinct = distinct_indices(index);
+  if (are_within_cpu(distinct.is_non_overlapping_and_dense() ? distinct : distinct.contiguous(),
+                     wraps ? -size : 0, size - 1))
+    return;
   for (const int64_t extreme : {index.min().item<int64_t>(), index.max().item<int64_t>()}) {
     TENON_CHECK(extreme < size && extreme >= (wraps ? -size : 0), kOutOfRange, size, extreme);
   }

@@ -13,10 +13,10 @@ using kernel::Combine;
 /// Pairs each element of `dense` with the one of `table` at the same position, moved on by
 /// `stride` times the element of `index` at that position.
 struct Indexing {
-  const char* name;  ///< Of the operator, for errors that a GPU reports later.
+  const char* name;  ///< This is the operator's, for errors that a GPU reports later.
   Tensor dense;
-  Tensor table;  ///< Of the same sizes and dtype.
-  Tensor index;  ///< int32 or int64. It broadcasts to those sizes.
+  Tensor table;  ///< It has the sizes and the dtype of `dense`.
+  Tensor index;  ///< It is int32 or int64, and broadcasts to those sizes.
   int64_t size, stride;
   bool wraps = false;
 };
@@ -39,6 +39,12 @@ void add_offsets(const char* name, const Tensor& index, int64_t size, int64_t st
 /// once. To assign, they stay as they are.
 void update_widened(const Tensor& target, const Tensor& source, Combine combine,
                     FunctionRef<void(const Tensor&, const Tensor&)> update);
+
+// These are the CPU's kernels. Their indices are int64, and for the first two in range.
+void gather_cpu(const Indexing& indexing);
+void scatter_cpu(const Indexing& indexing, Combine combine);
+/// Whether all the elements of a dense tensor lie in [least, most].
+bool are_within_cpu(const Tensor& indices, int64_t least, int64_t most);
 
 void check_index_dtype(const char* name, const Tensor& index);
 

@@ -6,6 +6,7 @@
 #include "native/engines/blas.h"
 #include "native/engines/each.h"
 #include "native/engines/expression.h"
+#include "native/engines/kernel_program.h"
 #include "native/engines/onednn_wrappers.h"
 #include "native/portable/integer_product.h"
 
@@ -25,6 +26,7 @@ struct Product {
 
 enum class Route {
   kOneDnn,          // One call to oneDNN does everything.
+  kDotProducts,     // A factor is a vector, so the CPU streams the other through a kernel program.
   kCublasEpilogue,  // One call to cuBLASLt does everything.
   kAddendFirst,     // The addend and the bias go into `out`, and the GEMM accumulates into that.
   kWidened,         // The CPU's BLAS lacks 16-bit dtypes, so the GEMM runs on float32 copies.
@@ -108,6 +110,16 @@ bool suits_onednn(const Product& product) {
          (!options.bias.defined() || options.bias.is_contiguous());
 }
 
+// A GEMM would pack the matrix, which costs more than reading it once. A weight that stays packed
+// has no such cost.
+bool suits_dot_products(const Product& product) {
+  constexpr int64_t kLeastDepth = 64, kLeastMultiplications = 1 << 14;
+  return product.out.is_cpu() && product.options.packed == nullptr &&
+         product.options.alpha.toBool() && std::min(product.rows(), product.columns()) == 1 &&
+         product.depth() >= kLeastDepth &&
+         product.out.numel() * product.depth() >= kLeastMultiplications;
+}
+
 // cuBLASLt's epilogues need a dense, aligned bias. They lack the exact GELU, and few of its
 // float64, batched and matrix-vector kernels have any.
 bool suits_cublas_epilogue(const Product& product) {
@@ -141,6 +153,7 @@ bool is_worth_padding(const Product& product) {
 Route choose_route(const Product& product, bool may_fuse) {
   const bool has_gemm = isFloatingType(product.dtype()) && product.depth() > 0;
   if (has_gemm && may_fuse) {
+    if (suits_dot_products(product)) return Route::kDotProducts;
     if (suits_onednn(product)) return Route::kOneDnn;
     if (suits_cublas_epilogue(product) && !is_worth_padding(product)) return Route::kCublasEpilogue;
   }
@@ -211,6 +224,25 @@ void multiply_plain(const Product& product) {
   }
 }
 
+// The program runs over [..., rows, columns, depth].
+void multiply_by_dot_products(const Product& product) {
+  const auto& [out, a, b, options] = product;
+  const Tensor result = out.unsqueeze(-1);
+  Shape shape(result.sizes());
+  shape.back() = product.depth();
+  KernelProgram program(shape, uint64_t{1} << out.dim(), product.dtype(), out.device());
+  KernelValue value = row_sum(program.load(a.unsqueeze(-2)) * program.load(b.mT().unsqueeze(-3)));
+  if (options.alpha.toDouble() != 1) value = value * options.alpha.toDouble();
+  if (options.beta.toBool()) {
+    const Tensor& addend = options.addend.defined() ? options.addend : out;
+    value = multiply_add(program.load(addend.unsqueeze(-1)), options.beta.toDouble(), value);
+  }
+  if (options.bias.defined()) value = value + program.load(options.bias.unsqueeze(-1));
+  program.store(result, value);
+  program.run();
+  activate(out, options.activation);
+}
+
 void multiply_empty(const Product& product) {
   if (product.options.beta.toBool()) {
     product.out.mul_(product.options.beta);
@@ -246,6 +278,7 @@ bool try_route(Route route, const Product& product) {
   switch (route) {
     case Route::kOneDnn: return try_onednn(product);
     case Route::kCublasEpilogue: return try_cublas(product);
+    case Route::kDotProducts: multiply_by_dot_products(product); break;
     case Route::kAddendFirst: multiply_after_addend(product); break;
     case Route::kWidened: multiply_widened(out, a, b, options); break;
     case Route::kPadded: multiply_padded(out, a, b, options); break;

@@ -32,12 +32,26 @@ Loop::Loop(ArrayRef<const Tensor*> operands)
   }
   std::sort(order.begin(), order.end(),
             [&](int64_t a, int64_t b) { return out.strides[a] < out.strides[b]; });
-  for (const int64_t dim : order) {
+  add_dims(operands, out.sizes, order);
+}
+
+Loop::Loop(ArrayRef<const Tensor*> operands, IntArrayRef shape, IntArrayRef dims)
+    : operands_(static_cast<int>(operands.size())), numel_(1) {
+  for (const int64_t dim : dims) numel_ *= shape[dim];
+  if (numel_ > 1) {
+    add_dims(operands, shape, dims);
+  } else {
+    add_dim(numel_, Strides(operands.size(), 0));
+  }
+}
+
+void Loop::add_dims(ArrayRef<const Tensor*> operands, IntArrayRef shape, IntArrayRef dims) {
+  for (const int64_t dim : dims) {
+    if (shape[dim] == 1) continue;
     Strides strides;
-    for (const Tensor* operand : operands) {
-      strides.push_back(stride_in(operand, out.sizes.size() - 1 - dim));
-    }
-    add_dim(out.sizes[dim], strides);
+    for (const Tensor* operand : operands)
+      strides.push_back(stride_in(operand, shape.size() - 1 - dim));
+    add_dim(shape[dim], strides);
   }
 }
 

@@ -11,4 +11,8 @@ namespace tenon::native {
 Tensor sort_items_cpu(const Tensor& items, int64_t count);
 Tensor sort_items_cuda(const Tensor& items, int64_t count);
 
+/// Makes each row start with its item of a given rank, without sorting. `ranks` is contiguous
+/// int64.
+void select_items_cpu(const Tensor& items, const Tensor& ranks);
+
 }  // namespace tenon::native

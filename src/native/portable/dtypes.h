@@ -6,7 +6,8 @@
 
 namespace tenon::kernel {
 
-/// Names a dtype in the parameters of a kernel that chooses an element type at run time.
+/// Names a dtype in the parameters of a kernel that chooses an element type at run time. The
+/// numbers are ScalarType's.
 enum class Dtype : int {
   kByte = 0,
   kChar = 1,

@@ -45,14 +45,13 @@ struct AddOffsets {
 inline constexpr int kMaxIndexedRank = 16;
 
 /// Holds what the gather and scatter kernels share. Dimension 0 is the fastest, and they run over
-/// [all other dimensions, chunks of dimension 0].
+/// [all other dimensions, dimension 0]. Only a GPU runs them, as the CPU has cpu/indexed.cpp.
 struct Indexed {
   enum Operand { kDense, kTable, kIndex };
 
   void* dense;
   void* table;
   Indices indices;
-  int64_t chunk;
   int64_t rank;
   Divider sizes[kMaxIndexedRank];
   int64_t strides[kMaxIndexedRank][3];
@@ -73,14 +72,11 @@ struct Indexed {
       for (int operand = 0; operand < 3; ++operand)
         base[operand] += position * stride(dim, operand);
     }
-    const index_t count = kOnHost ? chunk : 1;
-    const index_t end = least((at[1] + 1) * count, sizes[0].size());
-    for (index_t i = at[1] * count; i < end; ++i) {
-      const index_t offset = indices.offset(base[kIndex] + i * stride(0, kIndex));
-      visit(static_cast<T*>(dense) + base[kDense] + i * stride(0, kDense),
-            offset < 0 ? nullptr
-                       : static_cast<T*>(table) + base[kTable] + i * stride(0, kTable) + offset);
-    }
+    const index_t i = at[1];
+    const index_t offset = indices.offset(base[kIndex] + i * stride(0, kIndex));
+    visit(static_cast<T*>(dense) + base[kDense] + i * stride(0, kDense),
+          offset < 0 ? nullptr
+                     : static_cast<T*>(table) + base[kTable] + i * stride(0, kTable) + offset);
   }
 };
 
@@ -115,6 +111,24 @@ struct Scatter : Indexed {
 
 enum Combine : int { kAssign, kAdd, kMultiply, kMaximum, kMinimum };
 
+/// Returns an entry's new value.
+template <Combine kCombine, class T>
+TENON_INLINE T combined(T old, T value) {
+  if constexpr (kCombine == kAssign) {
+    return value;
+  } else if constexpr (kCombine == kAdd) {
+    return old + value;
+  } else if constexpr (kCombine == kMultiply) {
+    return old * value;
+  } else {
+    const T extreme =
+        is_nan(value) || (kCombine == kMaximum ? value > old : value < old) ? value : old;
+    // The choice between 0 and -0 must not depend on the order of the updates.
+    const T zero = kCombine == kMaximum ? old + value : -(-old - value);
+    return kIsFloating<T> && value == 0 && old == 0 ? zero : extreme;
+  }
+}
+
 struct ScatterReduce : Indexed {
   TENON_PORTABLE_KERNEL(ScatterReduce, 2, dtype_set(kFloat, kDouble, kLong));
   using Variant = Combine;
@@ -128,14 +142,7 @@ struct ScatterReduce : Indexed {
       if constexpr (kCombine == kAdd) {
         device_atomic_add(entry, value);
       } else {
-        device_atomic_update(entry, [&](T old) -> T {
-          if (kCombine == kMultiply) return old * value;
-          if constexpr (static_cast<T>(0.5) != 0) {
-            // The choice between 0 and -0 must not depend on the order of the updates.
-            if (value == 0 && old == 0) return kCombine == kMaximum ? old + value : -(-old - value);
-          }
-          return is_nan(value) || (kCombine == kMaximum ? value > old : value < old) ? value : old;
-        });
+        device_atomic_update(entry, [&](T old) { return combined<kCombine>(old, value); });
       }
     });
   }

@@ -92,11 +92,10 @@ struct Search {
     for (index_t high = sorted.size(1); low < high;) {
       const index_t middle = low + (high - low) / 2;
       const Acc<T> value = widen(*sorted.at<T>(at[0], middle));
-      if (right ? value > needle : value >= needle) {
-        high = middle;
-      } else {
-        low = middle + 1;
-      }
+      // A branch here would mispredict half the time. The mask has all bits set to go left.
+      const index_t mask = -static_cast<index_t>(right ? value > needle : value >= needle);
+      high ^= (high ^ middle) & mask;
+      low ^= (low ^ (middle + 1)) & ~mask;
     }
     *out.at<Result>(at[0], at[1]) = static_cast<Result>(low);
   }

@@ -27,6 +27,10 @@ struct Random {
     return itemsize == 8 || distribution == kInteger ? 2 : 4;
   }
 
+  TENON_INLINE int64_t integer(uint64_t bits) const {
+    return static_cast<int64_t>(lowest_integer + (integers == 0 ? bits : bits % integers));
+  }
+
   template <class T, Distribution kDistribution>
   TENON_INLINE void run(const index_t* at) const {
     constexpr int kCount = per_counter(sizeof(T), kDistribution);
@@ -46,8 +50,7 @@ struct Random {
     for (int i = 0; i < kCount && at[0] * kCount + i < count; ++i) {
       T& result = static_cast<T*>(out)[at[0] * kCount + i];
       if constexpr (kDistribution == kInteger) {
-        result = cast<T>(
-            static_cast<int64_t>(lowest_integer + (integers == 0 ? wide(i) : wide(i) % integers)));
+        result = cast<T>(integer(wide(i)));
       } else if constexpr (kIsFloating<T> && kDistribution == kUniform) {
         const T value = cast<T>(A(low) + unit(i) * A(high - low));
         // Rounding may reach `high`, which the range excludes.

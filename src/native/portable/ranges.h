@@ -7,24 +7,25 @@ namespace tenon::kernel {
 
 struct Range {
   TENON_PORTABLE_KERNEL(Range, 1, kNumericDtypes);
+  /// The values come from the two integer fields, from the real ones, or as powers of `base`.
+  enum Variant : int { kIntegers, kReals, kPowers };
+  static constexpr Variant kVariants[] = {kIntegers, kReals, kPowers};
 
   void* out = nullptr;
   double start = 0, step = 0, end = 0;
   int64_t from_end = 0;  ///< From this index on, values count back from `end`, which is then exact.
   int64_t last = 0;
-  bool exponential = false;
   double base = 0;
-  bool exact = false;  ///< The values come from the two integer fields instead.
   int64_t integer_start = 0, integer_step = 0;
 
-  template <class T>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     const int64_t index = at[0];
     const double value = index < from_end ? start + step * static_cast<double>(index)
                                           : end - step * static_cast<double>(last - index);
-    const auto real = [&] { return exponential ? power(value) : value; };
-    static_cast<T*>(out)[index] =
-        exact ? cast<T>(integer_start + integer_step * index) : cast<T>(real());
+    static_cast<T*>(out)[index] = kVariant == kIntegers
+                                      ? cast<T>(integer_start + integer_step * index)
+                                      : cast<T>(kVariant == kPowers ? power(value) : value);
   }
 
   /// CUDA's pow may fall just short of a whole result, which an integer dtype would then truncate.

@@ -14,6 +14,17 @@ TENON_INLINE index_t nearest_source(index_t position, int mode, float scale, ind
   return least(static_cast<index_t>(center * scale), last);
 }
 
+/// Returns the pixel that padding puts at an `index`, which may lie outside [0, last].
+TENON_INLINE index_t padding_source(index_t index, int mode, index_t last) {
+  if (mode == kReplicate) return clamped<index_t>(index, 0, last);
+  if (mode == kReflect) {
+    if (index < 0) return -index;
+    return index > last ? 2 * last - index : index;
+  }
+  if (index < 0) return index + last + 1;
+  return index > last ? index - last - 1 : index;
+}
+
 /// Finds the input indices that an output position interpolates, along a dimension of `size`, and
 /// their weights. A linear filter has 2 taps, and a cubic one has 4.
 template <int kTaps, class A>
@@ -73,14 +84,7 @@ struct Remap {
   TENON_INLINE index_t source(int dim, index_t position) const {
     const index_t last = input.size(2 + dim) - 1;
     if (mode <= kNearestExact) return nearest_source(position, mode, scales[dim], last);
-    const index_t index = position - static_cast<index_t>(before[dim]);
-    if (mode == kReplicate) return clamped<index_t>(index, 0, last);
-    if (mode == kReflect) {
-      if (index < 0) return -index;
-      return index > last ? 2 * last - index : index;
-    }
-    if (index < 0) return index + last + 1;
-    return index > last ? index - last - 1 : index;
+    return padding_source(position - static_cast<index_t>(before[dim]), mode, last);
   }
 
   template <class T, Variant kVariant>

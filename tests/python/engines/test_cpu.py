@@ -6,7 +6,7 @@ import sys
 import time
 import timeit
 from concurrent.futures import ThreadPoolExecutor
-from math import nan
+from math import inf, nan, pi
 
 import pytest
 import tenon
@@ -18,6 +18,7 @@ from runner import Runner
 plain = Runner("cpu")
 WIDE = torch.logspace(-37, 38, 200001)
 SIGNED = torch.cat([-WIDE, WIDE, torch.linspace(-30, 30, 200001)])
+UNIT = torch.cat([SIGNED[SIGNED.abs() < 1], torch.linspace(-1, 1, 200001)[1:-1]])
 
 
 @pytest.mark.parametrize(
@@ -32,14 +33,49 @@ SIGNED = torch.cat([-WIDE, WIDE, torch.linspace(-30, 30, 200001)])
         ("erf", SIGNED, 4),
         ("sin", SIGNED, 4),
         ("cos", SIGNED, 4),
+        ("tan", torch.cat([SIGNED, torch.arange(20000) * (pi / 2)]), 6),
+        ("asin", UNIT, 4),
+        ("acos", UNIT, 4),
+        ("atan", SIGNED, 4),
+        ("sinh", SIGNED[SIGNED.abs() < 89], 4),
+        ("cosh", SIGNED[SIGNED.abs() < 89], 4),
+        ("asinh", SIGNED, 4),
+        ("acosh", WIDE + 1, 4),
+        ("atanh", UNIT, 4),
+        ("exp2", torch.linspace(-126, 127, 400001), 4),
+        ("log2", WIDE, 1),
+        ("log10", WIDE, 1),
+        ("erfc", SIGNED[SIGNED < 9.1], 6),
+        ("erfinv", torch.cat([UNIT, 1 - torch.arange(1, 9999) * 2**-24]), 6),
+        ("lgamma", WIDE[WIDE < 1e36], 1),
+        ("digamma", WIDE, 1),
+        ("special_i0e", SIGNED, 6),
+        ("special_i1e", SIGNED, 6),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_error_bounds(name, x, bound):
     """The bounds, which docs/architecture.md states, are in units of 2^-23 of the result."""
     x = x.sort().values  # Sorting puts whole vectors into each function's fast range.
-    exact = getattr(torch, name)(x.double())
+    exact = getattr(torch.ops.aten, name)(x.double())
     assert ((plain(name, x) - exact).abs() <= bound * 2**-23 * exact.abs()).all()
+
+
+@pytest.mark.parametrize(("name", "bound"), [("pow", 1), ("fmod", 0), ("hypot", 2), ("atan2", 4)])
+def test_error_bounds_with_two_arguments(name, bound):
+    x, y = torch.randn(2, 200_000) * 10 ** torch.linspace(-1, 1, 200_000)
+    x, y = (x.abs(), y / 4) if name == "pow" else (x, y.flip(0))
+    exact = getattr(torch, name)(x.double(), y.double())
+    overload = {"pow": "pow.Tensor_Tensor", "fmod": "fmod.Tensor"}.get(name, name)
+    assert ((plain(overload, x, y) - exact).abs() <= bound * 2**-23 * exact.abs()).all()
+
+
+def test_powers_and_logarithms_of_whole_numbers_are_exact():
+    whole = torch.arange(-64.0, 64)
+    assert plain("exp2", whole).equal(2**whole)
+    assert plain("log2", 2**whole).equal(whole)
+    assert plain("pow.Tensor_Tensor", whole + 65, torch.tensor([3.0])).equal((whole + 65) ** 3)
+    assert plain("log10", (10 ** torch.arange(10)).repeat(16).float())[:10].equal(whole[64:74])
 
 
 @pytest.mark.parametrize("shape", [[10**8], [10**8 // 16, 16]], ids=str)
@@ -150,3 +186,29 @@ def test_threads_that_race_to_pack_a_weight_agree(tmp_path):
         with ThreadPoolExecutor(4) as pool:
             for [result] in pool.map(program, [x] * 8):
                 assert_close(to_torch(result), module(x).detach())
+
+
+@pytest.mark.parametrize("shape", [[700, 3], [90, 17], [70, 100], [3, 5000]], ids=str)
+def test_reductions_of_short_and_long_rows(shape):
+    x = torch.randint(-20, 20, shape).float()  # The few values make ties.
+    for dim in 0, 1:
+        plain.agrees("var_mean.correction", x, [dim])
+        plain.agrees("linalg_vector_norm", x, 1, [dim])
+    x[1, -1] = x[2, 0] = x[2, 1] = nan
+    for dim in 0, 1:
+        plain.agrees("aminmax", x, dim=dim)
+        plain.agrees("max.dim", x, dim)
+        plain.agrees("argmin", x, dim)
+
+
+@pytest.mark.parametrize("coordinates", [3, 40, 130])
+def test_distances(device, coordinates):
+    run = Runner(device)
+    a, b = torch.randn(2, 61, coordinates), torch.randn(45, coordinates)
+    for order in 1, 2, inf:
+        run.agrees("cdist", a, b, order)
+        run.agrees("pdist", b, order)
+    # A matrix product alone would lose the distances of points that nearly coincide.
+    near = b + 1e-3 * torch.randn_like(b)
+    assert_close(run("cdist", b, near).diagonal(), (b - near).norm(dim=1), elementwise=True)
+    assert not run("cdist", b, b).diagonal().any()

@@ -24,12 +24,13 @@ Scalar number(const Tensor& value) {
   return value.item();
 }
 
-Tensor run_range(kernel::Range range, int64_t count, TensorOptions options) {
+Tensor run_range(kernel::Range range, kernel::Range::Variant variant, int64_t count,
+                 TensorOptions options) {
   Tensor out = allocate_with({.shape = {count}}, options);
   TENON_CHECK(out.scalar_type() != kBool, "expected a numeric dtype, got bool");
   Each each(out);
   range.out = each.address(out);
-  each.run(range, {count});
+  each.run(range, {count}, variant);
   return out;
 }
 
@@ -46,9 +47,8 @@ Tensor spaced(const Scalar& start, const Scalar& end, int64_t steps, std::option
                     .end = last,
                     .from_end = steps > 1 ? steps / 2 : steps,
                     .last = steps - 1,
-                    .exponential = base.has_value(),
                     .base = base.value_or(0)},
-                   steps, options);
+                   base ? kernel::Range::kPowers : kernel::Range::kReals, steps, options);
 }
 
 }  // namespace
@@ -145,8 +145,8 @@ Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step, Tensor
               start, end, step);
   auto count = static_cast<int64_t>(std::ceil(steps));
   if (isFloatingType(options.dtype())) {
-    return run_range({.start = start.toDouble(), .step = step.toDouble(), .from_end = count}, count,
-                     options);
+    return run_range({.start = start.toDouble(), .step = step.toDouble(), .from_end = count},
+                     kernel::Range::kReals, count, options);
   }
   if (integers) {  // A double cannot tell large integers apart, so this counts exactly.
     const Int128 exact = Int128{end.toLong()} - start.toLong();
@@ -154,8 +154,8 @@ Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step, Tensor
     const Int128 rounded_up = (exact + step.toLong() - sign) / step.toLong();
     count = std::max<int64_t>(0, static_cast<int64_t>(rounded_up));
   }
-  return run_range({.exact = true, .integer_start = start.toLong(), .integer_step = step.toLong()},
-                   count, options);
+  return run_range({.integer_start = start.toLong(), .integer_step = step.toLong()},
+                   kernel::Range::kIntegers, count, options);
 }
 
 Tensor arange(const Scalar& start, const Scalar& end, TensorOptions options) {

@@ -3,6 +3,7 @@
 
 #include "core/overlap.h"
 #include "native/declarations.h"
+#include "native/engines/cpu_random.h"
 #include "native/engines/each.h"
 #include "native/ops/creation/factories.h"
 
@@ -34,7 +35,8 @@ void draw(const Tensor& self, kernel::Distribution distribution, kernel::Random 
   }
   random.out = each.address(dense);
   random.count = self.numel();
-  each.run(random, {counters}, distribution, {.cost = 64});
+  if (!self.is_cpu() || !try_random_cpu(random, distribution, self.scalar_type()))
+    each.run(random, {counters}, distribution, {.cost = 64});
   self.copy_(dense);
 }
 

@@ -1,6 +1,8 @@
 // The indices of the elements in a triangle of a matrix.
 #include <tenon/functions.h>
 
+#include <numeric>
+
 #include "native/declarations.h"
 #include "native/ops/creation/factories.h"
 
@@ -23,6 +25,17 @@ Tensor triangle_indices(int64_t row, int64_t col, int64_t offset, bool lower,
   const int64_t count = lower ? below : row * col - below;
   if (count == 0) return tenon::empty({2, 0}, options);
   const TensorOptions indices = options.dtype(kLong);
+  if (options.device().is_cpu()) {
+    const Tensor out = tenon::empty({2, count}, indices);
+    auto* next = out.data_ptr<int64_t>();
+    for (int64_t r = lower ? std::max<int64_t>(1 - shift, 0) : 0;
+         next < out.data_ptr<int64_t>() + count; ++r) {
+      const int64_t cut = std::clamp<int64_t>(r + shift, 0, col), length = lower ? cut : col - cut;
+      std::iota(next + count, next + count + length, lower ? 0 : cut);
+      next = std::fill_n(next, length, r);
+    }
+    return out.to(options);
+  }
   const Tensor cuts = tenon::arange(shift, shift + row, indices).clamp_(0, col);
   const Tensor lengths = lower ? cuts : tenon::rsub(cuts, col);
   const Tensor rows = tenon::repeat_interleave(lengths, /*output_size=*/std::optional(count));

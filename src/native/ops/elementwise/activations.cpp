@@ -8,6 +8,7 @@
 #include "native/dispatch/entry.h"
 #include "native/dispatch/layer_arguments.h"
 #include "native/engines/expression.h"
+#include "native/engines/kernel_program.h"
 #include "native/formulas.h"
 
 namespace tenon::native {
@@ -40,13 +41,12 @@ Tensor glu_backward(const Tensor& grad_output, const Tensor& self, int64_t dim) 
   check_same_dtype("grad_output", grad_output, "self", self);
   Tensor out = self.new_empty(self.sizes());
   const std::vector<Tensor> parts = out.tensor_split(2, dim);
-  for (const int part : {0, 1}) {
-    Expression e(self.scalar_type());
-    const Term gate = sigmoid(e.input(halves[1]));
-    const Term passed = e.input(grad_output) * gate;
-    const Term gradient = part == 0 ? passed : passed * e.input(halves[0]) * (e.input(1) - gate);
-    gradient.write_to(parts[part]);
-  }
+  KernelProgram program(grad_output);
+  const KernelValue gate = KernelProgram::apply(formulas::sigmoid_default, program.load(halves[1]));
+  const KernelValue passed = program.load(grad_output) * gate;
+  program.store(parts[0], passed);
+  program.store(parts[1], passed * program.load(halves[0]) * (1 - gate));
+  program.run();
   return out;
 }
 

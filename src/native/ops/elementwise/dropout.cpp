@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/overlap.h"
 #include "native/declarations.h"
 #include "native/engines/expression.h"
 #include "native/formulas.h"
@@ -12,25 +13,21 @@
 namespace tenon::native {
 namespace {
 
-// Returns input * kept / (1 - p).
-Tensor apply_dropout(const Tensor& input, const Tensor& kept, double p) {
-  Tensor out = tenon::empty_like(input);
+// Writes input * kept / (1 - p).
+void apply_dropout(const Tensor& input, const Tensor& kept, double p, const Tensor& out) {
   Expression expression(input.scalar_type());
   const Term factor = expression.input(kept) * expression.input(p == 1 ? 0 : 1 / (1 - p));
   (expression.input(input) * factor).write_to(out);
-  return out;
 }
 
 // Sets the dropped elements to SELU's lowest value, and then restores the mean and the variance.
-Tensor apply_alpha_dropout(const Tensor& input, const Tensor& kept, double p) {
+void apply_alpha_dropout(const Tensor& input, const Tensor& kept, double p, const Tensor& out) {
   constexpr double kLowest = -1.7580993408473766;
   const double scale = p == 1 ? 0 : 1 / std::sqrt((1 - p) * (1 + p * kLowest * kLowest));
-  Tensor out = tenon::empty_like(input);
   Expression e(input.scalar_type());
   const Term value =
       e.apply(formulas::where_self, {e.input(kept), e.input(input), e.input(kLowest)});
   ((value - e.input(p * kLowest)) * e.input(scale)).write_to(out);
-  return out;
 }
 
 // Returns a view [N, C, 1...] of the input, which has the shape of a mask of whole channels.
@@ -42,13 +39,16 @@ Tensor one_per_channel(const Tensor& input) {
 }
 
 Tensor drop(const Tensor& input, bool channels, double p, bool train,
-            decltype(&apply_dropout) apply) {
+            decltype(&apply_dropout) apply, bool in_place = false) {
   check_probability(p);
   if (!train || p == 0 || input.numel() == 0) return input;
   TENON_CHECK(input.is_floating_point(), "expected an input of a floating dtype, got {}",
               input.dtype());
+  if (in_place) check_writable(input, "self");
   const Tensor kept = uniform_like(channels ? one_per_channel(input) : input, nullopt) >= p;
-  return apply(input, kept, p);
+  Tensor out = in_place ? input : tenon::empty_like(input);
+  apply(input, kept, p, out);
+  return out;
 }
 
 }  // namespace
@@ -58,35 +58,37 @@ std::tuple<Tensor, Tensor> native_dropout(const Tensor& input, double p,
   check_probability(p);
   if (!train.value_or(true)) return {input.clone(), tenon::ones_like(input, kBool)};
   const Tensor kept = uniform_like(input, nullopt) >= p;
-  return {apply_dropout(input, kept, p), kept};
+  Tensor out = tenon::empty_like(input);
+  apply_dropout(input, kept, p, out);
+  return {out, kept};
 }
 
 Tensor dropout(const Tensor& input, double p, bool train) {
   return drop(input, /*channels=*/false, p, train, apply_dropout);
 }
 void dropout_(const Tensor& self, double p, bool train) {
-  self.copy_(native::dropout(self, p, train));
+  drop(self, /*channels=*/false, p, train, apply_dropout, /*in_place=*/true);
 }
 
 Tensor feature_dropout(const Tensor& input, double p, bool train) {
   return drop(input, /*channels=*/true, p, train, apply_dropout);
 }
 void feature_dropout_(const Tensor& self, double p, bool train) {
-  self.copy_(native::feature_dropout(self, p, train));
+  drop(self, /*channels=*/true, p, train, apply_dropout, /*in_place=*/true);
 }
 
 Tensor alpha_dropout(const Tensor& input, double p, bool train) {
   return drop(input, /*channels=*/false, p, train, apply_alpha_dropout);
 }
 void alpha_dropout_(const Tensor& self, double p, bool train) {
-  self.copy_(native::alpha_dropout(self, p, train));
+  drop(self, /*channels=*/false, p, train, apply_alpha_dropout, /*in_place=*/true);
 }
 
 Tensor feature_alpha_dropout(const Tensor& input, double p, bool train) {
   return drop(input, /*channels=*/true, p, train, apply_alpha_dropout);
 }
 void feature_alpha_dropout_(const Tensor& self, double p, bool train) {
-  self.copy_(native::feature_alpha_dropout(self, p, train));
+  drop(self, /*channels=*/true, p, train, apply_alpha_dropout, /*in_place=*/true);
 }
 
 }  // namespace tenon::native

@@ -4,7 +4,6 @@
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/dispatch/layer_arguments.h"
-#include "native/engines/cpu_images.h"
 #include "native/engines/reduction.h"
 
 namespace tenon::native {
@@ -97,13 +96,14 @@ void Pooling::run(const Tensor& out, const Tensor& indices) const {
 }
 
 void Pooling::max_into(const Tensor& out, const Tensor& indices) const {
+  const std::optional<ImageFilter> filter = tabulated(out, /*averages=*/false);
+  if (filter && try_max_filter(*filter, self_, out, indices)) return;
   if (indices.defined()) return run<kernel::IndexedMaxPool>(out, indices);
   const kernel::Window& window = pool_.window;
   const bool dilated = window.dilation[1] != 1 || window.dilation[2] != 1;
   // On a GPU, a small window has a kernel that is compiled for its size.
   const bool small =
       !pool_.adaptive && !dilated && spatial_ <= 2 && std::max(window.size[1], window.size[2]) <= 4;
-  if (try_cpu_vector_code(out, /*averages=*/false)) return;
   if (!small || !out.is_cuda() || !out.is_floating_point()) return run<kernel::MaxPool>(out, {});
   Each each(out);
   const kernel::SmallMaxPool work{describe(each, self_, out, {})};
@@ -114,17 +114,28 @@ void Pooling::max_into(const Tensor& out, const Tensor& indices) const {
       {.width = width, .window_rows = window.size[1], .window_columns = window.size[2]});
 }
 
-bool Pooling::try_cpu_vector_code(const Tensor& out, bool averages) const {
+std::optional<ImageFilter> Pooling::tabulated(const Tensor& out, bool averages) const {
+  if (!out.is_cpu() || !computes_in_float32(out)) return nullopt;
   Each each(out);
-  return out.is_cpu() && out.scalar_type() == kFloat &&
-         try_pool_cpu(describe(each, self_, out, {}), averages);
+  const kernel::Pool pool = describe(each, self_, out, {});
+  return tabulate(self_, out, spatial_, [&](int dim, int64_t position, AxisFilter& filter) {
+    const kernel::Pool::Span span = pool.span(dim, position);
+    for (int64_t source = span.first; source < span.end; source += span.step)
+      filter.add_tap(source);
+    if (!averages) return;
+    const int64_t count = pool.count_padding ? span.padded : span.end - span.first;
+    const int64_t given = dim == 2 ? pool.divisor : 1;
+    filter.divisors.push_back(
+        static_cast<float>(pool.divisor != 0 ? given : std::max<int64_t>(count, 1)));
+  });
 }
 
 void Pooling::average_into(const Tensor& out) const {
   const int64_t first = self_.dim() - spatial_;
   if (!pool_.adaptive || product(out.sizes().slice(first)) > 1) {
-    if (!try_cpu_vector_code(out, /*averages=*/true)) run<kernel::AveragePool>(out, {});
-    return;
+    if (const auto filter = tabulated(out, /*averages=*/true))
+      return apply_filter(*filter, self_, out);
+    return run<kernel::AveragePool>(out, {});
   }
   // One window for the whole image is a mean, which many threads can share.
   const auto count = static_cast<double>(product(self_.sizes().slice(first)));

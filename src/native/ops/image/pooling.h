@@ -4,6 +4,7 @@
 #include "native/dispatch/tensor_spec.h"
 #include "native/engines/each.h"
 #include "native/engines/gather_scatter.h"
+#include "native/engines/separable.h"
 #include "native/portable/pooling.h"
 
 namespace tenon::native {
@@ -27,11 +28,13 @@ class Pooling {
   kernel::Pool describe(Each& each, const Tensor& input, const Tensor& out,
                         const Tensor& indices) const;
 
+  /// Returns the windows as a filter from self to `out`, if the CPU's separable kernels suit them.
+  std::optional<ImageFilter> tabulated(const Tensor& out, bool averages) const;
+
   void max_into(const Tensor& out, const Tensor& indices = {}) const;
   void average_into(const Tensor& out) const;
 
  private:
-  bool try_cpu_vector_code(const Tensor& out, bool averages) const;
   Pooling(const Tensor& self, int64_t spatial);
   template <class Kernel>
   void run(const Tensor& out, const Tensor& indices) const;

@@ -17,6 +17,8 @@ TensorSpec gradient_spec(const Pooling& pooling, const Tensor& grad_output, cons
 }
 
 void spread_averages(const Pooling& pooling, const Tensor& grad_output, const Tensor& grad_input) {
+  if (const auto filter = pooling.tabulated(grad_output, /*averages=*/true))
+    return apply_filter(filter->transposed(), grad_output, grad_input);
   Each each(grad_input);
   const kernel::AveragePoolBackward work{pooling.describe(each, grad_input, grad_output, {})};
   each.run(work, site_space(work.input, work.channels_last), {.cost = 64});

@@ -3,7 +3,7 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/cpu_images.h"
+#include "native/engines/cpu_grid.h"
 #include "native/engines/each.h"
 #include "native/portable/grid.h"
 

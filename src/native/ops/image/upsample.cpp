@@ -3,8 +3,8 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/cpu_images.h"
 #include "native/engines/each.h"
+#include "native/engines/separable.h"
 #include "native/portable/resample.h"
 
 namespace tenon::native {
@@ -61,7 +61,79 @@ double input_step(int64_t from, int64_t to, bool align_corners, Scale scale) {
   return scale > 0 ? 1 / *scale : static_cast<double>(from) / static_cast<double>(to);
 }
 
+constexpr int interpolate_resampling(Filter filter) {
+  return filter == Filter::kLinear ? kernel::kByLinear : kernel::kByCubic;
+}
+constexpr int antialias_resampling(Filter filter) {
+  return kernel::kByLowpass + static_cast<int>(filter);
+}
+
+// Whether a resampling leaves a dimension as it is when its size does not change.
+constexpr bool keeps_equal_sizes(int resampling) {
+  return resampling == kernel::kByLinear || resampling > kernel::kByLowpass;
+}
+
+template <int kTaps>
+void add_interpolation_taps(int64_t position, float step, bool align_corners, AxisFilter& filter) {
+  int64_t sources[kTaps];
+  float weights[kTaps];
+  kernel::interpolation_taps<kTaps>(position, filter.inputs, step, align_corners, sources, weights);
+  for (int i = 0; i < kTaps; ++i) filter.add_tap(sources[i], weights[i]);
+}
+
+template <int kRadius>
+void add_lowpass_taps(int64_t position, float step, AxisFilter& filter) {
+  const kernel::Lowpass<kRadius, float> lowpass(position, filter.inputs, step);
+  float total = 0;
+  for (int64_t i = lowpass.first; i < lowpass.end; ++i) {
+    filter.add_tap(i, lowpass.weight(i));
+    total += filter.weights.back();
+  }
+  for (size_t tap = filter.starts.back(); tap < filter.weights.size(); ++tap)
+    filter.weights[tap] = total != 0 ? filter.weights[tap] / total : 0;
+}
+
+// `resampling` is a kernel::Resampling.
+std::optional<ImageFilter> tabulate_resampling(const Tensor& input, const Tensor& out,
+                                               int resampling, bool align_corners,
+                                               const Scales& scales) {
+  float step = 0;
+  bool is_kept = false;
+  return tabulate(input, out, input.dim() - 2, [&](int dim, int64_t position, AxisFilter& filter) {
+    if (position == 0) {
+      is_kept = filter.inputs == out.size(dim - 3) && keeps_equal_sizes(resampling);
+      if (!is_kept)
+        step = static_cast<float>(
+            input_step(filter.inputs, out.size(dim - 3), align_corners, scales[dim]));
+    }
+    if (is_kept) return filter.add_tap(position);
+    switch (resampling) {
+      case kernel::kByLinear:
+        return add_interpolation_taps<2>(position, step, align_corners, filter);
+      case kernel::kByCubic:
+        return add_interpolation_taps<4>(position, step, align_corners, filter);
+      case kernel::kByLowpass + 1: return add_lowpass_taps<1>(position, step, filter);
+      case kernel::kByLowpass + 2: return add_lowpass_taps<2>(position, step, filter);
+      case kernel::kByLowpass + 3: return add_lowpass_taps<3>(position, step, filter);
+      default:
+        filter.add_tap(kernel::nearest_source(position, resampling, step, filter.inputs - 1));
+    }
+  });
+}
+
+// Resamples floats by rows on the CPU. Returns false, having written nothing, in other cases.
+bool try_separable(const Tensor& self, int resampling, bool align_corners, const Scales& scales,
+                   const Tensor& out) {
+  const auto filter = computes_in_float32(self)
+                          ? tabulate_resampling(self, out, resampling, align_corners, scales)
+                          : nullopt;
+  if (filter) apply_filter(*filter, self, out);
+  return filter.has_value();
+}
+
 void nearest(const Tensor& self, kernel::Remapping mode, const Scales& scales, const Tensor& out) {
+  if (const auto filter = tabulate_resampling(self, out, mode, false, scales))
+    return copy_through_filter(*filter, self, out);
   Each each(self.device(), bits_dtype(self.scalar_type()));
   kernel::Remap work{each.view<5>(self, 2), each.view<5>(out, 2), false, mode, {}, {}};
   work.channels_last = is_channels_last(work.out);
@@ -92,6 +164,7 @@ void enlarge_bilinear(const Each& each, const kernel::Interpolate& problem) {
 
 void interpolate_floats(const Tensor& self, Filter filter, bool align_corners, const Scales& scales,
                         const Tensor& out) {
+  if (try_separable(self, interpolate_resampling(filter), align_corners, scales, out)) return;
   Each each(self);
   kernel::Interpolate work{each.view<5>(self, 2), each.view<5>(out, 2), false, align_corners, {}};
   work.channels_last = is_channels_last(work.out);
@@ -104,7 +177,6 @@ void interpolate_floats(const Tensor& self, Filter filter, bool align_corners, c
   }
   const int spatial = static_cast<int>(self.dim()) - 2;
   const bool bilinear = filter == Filter::kLinear && spatial == 2;
-  if (bilinear && self.is_cpu() && self.scalar_type() == kFloat && try_bilinear_cpu(work)) return;
   const bool enlarges = work.scales[1] < 1;
   if (bilinear && enlarges && suits_enlarging_kernel(self, out))
     return enlarge_bilinear(each, work);
@@ -146,7 +218,10 @@ void interpolate(const Tensor& self, Filter filter, bool align_corners, const Sc
 
 void antialias(const Tensor& self, Filter filter, bool align_corners, const Scales& scales,
                const Tensor& out) {
+  const int resampling = antialias_resampling(filter);
+  if (try_separable(self, resampling, align_corners, scales, out)) return;
   in_two_passes(self, out, [&](const Tensor& from, const Tensor& to, int dim) {
+    if (try_separable(from, resampling, align_corners, scales, to)) return;
     Each each(from);
     kernel::Antialias work{
         each.view<5>(from, 2), each.view<5>(to, 2), false, dim == 3,
@@ -167,10 +242,14 @@ TensorSpec gradient_spec(const Tensor& grad_output, int64_t spatial, IntArrayRef
 // Every filter is separable, so the gradient is taken one dimension at a time.
 void resample_backward(const Tensor& grad_output, int resampling, bool align_corners,
                        const Scales& scales, const Tensor& out) {
-  const bool keeps_equal_sizes = resampling == kernel::kByLinear || resampling > kernel::kByLowpass;
+  if (computes_in_float32(out)) {
+    if (const auto filter =
+            tabulate_resampling(out, grad_output, resampling, align_corners, scales))
+      return apply_filter(filter->transposed(), grad_output, out);
+  }
   Tensor grad = widened(grad_output);
   for (int64_t dim = 2; dim < out.dim(); ++dim) {
-    if (grad.size(dim) == out.size(dim) && keeps_equal_sizes) continue;
+    if (grad.size(dim) == out.size(dim) && keeps_equal_sizes(resampling)) continue;
     const auto axis = static_cast<int>(dim + 3 - out.dim());
     Shape shape(grad.sizes());
     shape[dim] = out.size(dim);
@@ -188,13 +267,6 @@ void resample_backward(const Tensor& grad_output, int resampling, bool align_cor
     grad = next;
   }
   out.copy_(grad);
-}
-
-constexpr int interpolate_resampling(Filter filter) {
-  return filter == Filter::kLinear ? kernel::kByLinear : kernel::kByCubic;
-}
-constexpr int antialias_resampling(Filter filter) {
-  return kernel::kByLowpass + static_cast<int>(filter);
 }
 
 }  // namespace

@@ -5,12 +5,16 @@
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/engines/assertions.h"
+#include "native/engines/bags.h"
 #include "native/engines/gather_scatter.h"
+#include "native/engines/kernel_program.h"
 
 namespace tenon::native {
 namespace {
 
-enum BagMode { kSum, kMean, kMax };
+constexpr auto kSum = static_cast<int64_t>(BagMode::kSum),
+               kMean = static_cast<int64_t>(BagMode::kMean),
+               kMax = static_cast<int64_t>(BagMode::kMax);
 
 void check_table(const char* name, const Tensor& table, const Tensor& indices) {
   TENON_CHECK(table.dim() == 2, "expected {} to have 2 dimensions, got shape {}", name,
@@ -46,6 +50,19 @@ void check_bags(const Tensor& weight, const Tensor& indices, const Tensor& offse
 
 // Returns the bag that each index belongs to, which ATen calls offset2bag.
 Tensor bags_of(const Tensor& indices, const Tensor& offsets) {
+  if (offsets.is_cpu()) {
+    Tensor bags = offsets.new_zeros(indices.numel(), kLong);
+    const Tensor starts = offsets.to(kLong).contiguous();
+    const auto* start = starts.data_ptr<int64_t>();
+    for (int64_t bag = 1, count = bags.numel(); bag < starts.numel(); ++bag) {
+      const int64_t first = std::clamp<int64_t>(start[bag], 0, count);
+      std::fill(bags.data_ptr<int64_t>() + first,
+                bags.data_ptr<int64_t>() +
+                    (bag + 1 < starts.numel() ? std::clamp(start[bag + 1], first, count) : count),
+                bag);
+    }
+    return bags;
+  }
   return tenon::searchsorted(offsets, tenon::arange(indices.numel(), offsets.options()),
                              /*out_int32=*/false, /*right=*/true)
       .sub_(1)
@@ -109,7 +126,6 @@ Tensor embedding_dense_backward(const Tensor& grad_output, const Tensor& indices
   return sums.to(grad_output.scalar_type());
 }
 
-// Indices that are padding, or beyond the last offset, go to one more bag that is then dropped.
 std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag_with_padding(
     const Tensor& weight, const Tensor& indices, const Tensor& offsets, bool, int64_t mode, bool,
     const Tensor& per_sample_weights, bool include_last_offset, int64_t padding_idx) {
@@ -117,6 +133,24 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag_with_padding(
   const int64_t bags = offsets.numel() - (include_last_offset ? 1 : 0);
   const ScalarType index_dtype = promoteTypes(indices.scalar_type(), offsets.scalar_type());
   const Tensor bag_of = bags_of(indices, offsets);
+  if (weight.is_cpu()) {
+    check_index_range(indices, weight.size(0), /*wraps=*/false);
+    const Bags work{
+        .mode = static_cast<BagMode>(mode),
+        .table = weight,
+        .indices = indices.to(kLong).contiguous(),
+        .offsets = offsets.to(kLong).contiguous(),
+        .weights =
+            per_sample_weights.defined() ? widened(per_sample_weights).contiguous() : Tensor(),
+        .padding_index = padding_idx,
+        .out = weight.new_empty({bags, weight.size(1)}, compute_dtype(weight.scalar_type())),
+        .sizes = bag_of.new_empty(bags),
+        .max_indices = mode == kMax ? bag_of.new_empty({bags, weight.size(1)}) : Tensor()};
+    reduce_bags_cpu(work);
+    return {work.out.to(weight.scalar_type()), bag_of.to(index_dtype), work.sizes.to(index_dtype),
+            (mode == kMax ? work.max_indices : work.sizes.clone()).to(index_dtype)};
+  }
+  // Indices that are padding, or beyond the last offset, go to one more bag that is then dropped.
   const Tensor targets = bag_of.masked_fill(indices == padding_idx, bags);
   const Tensor sizes =
       targets.new_zeros(bags + 1).index_add_(0, targets, tenon::ones_like(targets));
@@ -209,12 +243,15 @@ Tensor embedding_bag_per_sample_weights_backward(const Tensor& grad, const Tenso
                                                  const Tensor& offset2bag, int64_t mode,
                                                  int64_t padding_idx) {
   TENON_CHECK(mode == kSum, "expected mode 0 (sum), got {}", mode);
-  return gradient_of_each(grad, indices,
-                          offset2bag.numel() > 0 ? offset2bag : bags_of(indices, offsets))
-      .mul_(tenon::embedding(weight, indices))
-      .sum(1)
-      .masked_fill_(indices == padding_idx, 0)
-      .to(grad.scalar_type());
+  const Tensor rows = gradient_of_each(
+      grad, indices, offset2bag.numel() > 0 ? offset2bag : bags_of(indices, offsets));
+  const Tensor entries = tenon::embedding(weight, indices);
+  check_shape("the rows of weight", entries, rows.sizes());
+  const Tensor out = grad.new_empty({rows.size(0), 1});
+  KernelProgram program(rows, /*reduced=*/0b10);
+  program.store(out, row_sum(program.load(rows) * program.load(entries)));
+  program.run();
+  return out.squeeze(1).masked_fill_(indices == padding_idx, 0);
 }
 
 }  // namespace tenon::native

@@ -4,6 +4,7 @@
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/engines/assertions.h"
+#include "native/engines/compaction.h"
 #include "native/engines/each.h"
 #include "native/engines/gather_scatter.h"
 
@@ -16,6 +17,7 @@ Tensor nonzero_positions(const Tensor& self) {
   TENON_CHECK(!self.is_meta(),
               "expected elements, which decide the result's shape, got a meta tensor");
   const Tensor flags = self.to(kBool).contiguous().view(-1);
+  if (flags.is_cpu()) return true_coordinates_cpu(flags)[0];
   const Tensor ends = flags.cumsum(0);
   Tensor positions = ends.new_empty(flags.numel() == 0 ? 0 : ends[-1].item<int64_t>());
   Each each(flags);
@@ -33,6 +35,7 @@ std::vector<Tensor> broadcast_with_mask(const Tensor& self, const Tensor& mask) 
 
 // As in ATen, the result is column-major.
 Tensor nonzero(const Tensor& self) {
+  if (self.is_cpu() && self.dim() > 0) return true_coordinates_cpu(self.to(kBool).contiguous()).t();
   const Tensor rest = nonzero_positions(self);
   const Tensor columns = rest.new_empty({self.dim(), rest.numel()});
   for (int64_t dim = self.dim() - 1; dim >= 0 && rest.numel() > 0; --dim) {

@@ -1,17 +1,38 @@
 // Diagonals and triangles of matrices.
 #include <tenon/functions.h>
 
+#include <cstring>
 #include <numeric>
 
+#include "core/parallel.h"
 #include "native/declarations.h"
 
 namespace tenon::native {
 namespace {
 
+// Both tensors are contiguous, and may be the same.
+void keep_triangle_on_cpu(const Tensor& self, int64_t shift, bool lower, const Tensor& out) {
+  const int64_t rows = self.size(-2), columns = self.size(-1), size = self.element_size();
+  const char* source = impl(self).data();
+  char* target = impl(out).data();
+  parallel_for(self.numel() / columns, grain_for(columns), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t left =
+          std::clamp<int64_t>(row % rows + shift + (lower ? 1 : 0), 0, columns) * size;
+      const int64_t start = row * columns * size, right = columns * size - left;
+      const int64_t kept = lower ? start : start + left;
+      if (source != target) std::memcpy(target + kept, source + kept, lower ? left : right);
+      std::memset(target + (lower ? start + left : start), 0, lower ? right : left);
+    }
+  });
+}
+
 // Keeps the elements whose column minus row is at most `diagonal` for the lower triangle, or at
 // least `diagonal` for the upper one, and zeroes the others.
 void keep_triangle(const Tensor& self, int64_t diagonal, bool lower, const Tensor& out) {
   const int64_t shift = std::clamp(diagonal, -self.size(-2), self.size(-1));
+  if (self.is_cpu() && out.is_contiguous())
+    return keep_triangle_on_cpu(self.contiguous(), shift, lower, out);
   const TensorOptions indices = self.options().dtype(kLong);
   const Tensor columns = tenon::arange(self.size(-1), indices);
   const Tensor limits = tenon::arange(shift, shift + self.size(-2), indices).unsqueeze(1);

@@ -1,6 +1,9 @@
 // Concatenating and stacking tensors.
 #include <tenon/functions.h>
 
+#include <cstring>
+
+#include "core/parallel.h"
 #include "native/declarations.h"
 
 namespace tenon::native {
@@ -8,6 +11,40 @@ namespace {
 
 // As in ATen, cat ignores a tensor of shape [0], whatever the shapes of the others.
 bool is_skipped(const Tensor& tensor) { return tensor.dim() == 1 && tensor.numel() == 0; }
+
+// If the pieces are laid out like the result, each row of its memory is a run from each piece. The
+// threads then write it once from front to back. Returns false, having written nothing, otherwise.
+bool try_join_runs_on_cpu(TensorList tensors, int64_t dim, const Tensor& out) {
+  struct Piece {
+    const char* data;
+    int64_t bytes;  // This much of it goes into each row.
+  };
+  const MemoryFormat format =
+      out.is_contiguous() ? MemoryFormat::Contiguous : out.suggest_memory_format();
+  const int64_t step = dense_strides(out.sizes(), format)[dim] * out.element_size(),
+                row_bytes = out.size(dim) * step;
+  SmallVector<Piece, 16> pieces;
+  for (const Tensor& tensor : tensors) {
+    if (tensor.numel() == 0) continue;
+    if (tensor.scalar_type() != out.scalar_type() || !tensor.is_contiguous(format)) return false;
+    pieces.push_back({impl(tensor).data(), tensor.size(dim) * step});
+  }
+  constexpr int64_t kShortestRun = 32;
+  if (row_bytes < kShortestRun * std::ssize(pieces)) return false;
+  char* target = impl(out).data();
+  parallel_for(static_cast<int64_t>(out.nbytes()), 4 * kGrain, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin / row_bytes, start = row * row_bytes; start < end; ++row) {
+      for (const Piece& piece : pieces) {
+        const int64_t first = std::max(start, begin), last = std::min(start + piece.bytes, end);
+        if (first < last)
+          std::memcpy(target + first, piece.data + row * piece.bytes + (first - start),
+                      last - first);
+        start += piece.bytes;
+      }
+    }
+  });
+  return true;
+}
 
 }  // namespace
 
@@ -39,6 +76,7 @@ TensorSpec cat_meta(TensorList tensors, int64_t dim) {
 }
 
 void cat_kernel(TensorList tensors, int64_t dim, const Tensor& out) {
+  if (out.is_cpu() && try_join_runs_on_cpu(tensors, wrap_dim(dim, out.dim()), out)) return;
   int64_t start = 0;
   for (const Tensor& tensor : tensors) {
     if (tensor.numel() == 0) continue;

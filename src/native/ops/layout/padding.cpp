@@ -4,6 +4,7 @@
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/engines/each.h"
+#include "native/engines/separable.h"
 #include "native/portable/resample.h"
 
 namespace tenon::native {
@@ -50,7 +51,18 @@ TensorSpec padded_spec(const Tensor& self, int64_t spatial, IntArrayRef padding,
       dense_strides(shape, keeps_format ? self.suggest_memory_format() : MemoryFormat::Contiguous)};
 }
 
+std::optional<ImageFilter> tabulate_padding(const Tensor& self, IntArrayRef padding,
+                                            kernel::Remapping mode, const Tensor& out) {
+  return tabulate(
+      self, out, std::ssize(padding) / 2, [&](int dim, int64_t position, AxisFilter& filter) {
+        filter.add_tap(
+            kernel::padding_source(position - padding[4 - 2 * dim], mode, filter.inputs - 1));
+      });
+}
+
 void pad_into(const Tensor& self, IntArrayRef padding, kernel::Remapping mode, const Tensor& out) {
+  if (const auto filter = tabulate_padding(self, padding, mode, out))
+    return copy_through_filter(*filter, self, out);
   const int64_t spatial = std::ssize(padding) / 2;
   Each each(self.device(), bits_dtype(self.scalar_type()));
   kernel::Remap work{each.image(self, spatial), each.image(out, spatial), false, mode, {}, {}};
@@ -63,12 +75,18 @@ void pad_into(const Tensor& self, IntArrayRef padding, kernel::Remapping mode, c
   each.run(work, site_space(work.out, work.channels_last, width), {.width = width});
 }
 
-// Returns the gradient of a padding, one dimension at a time. Padding the positions 0, 1, 2...
-// tells which input element each output element came from.
 Tensor pad_backward(const Tensor& grad_output, const Tensor& self, int64_t spatial,
                     IntArrayRef padding, kernel::Remapping mode) {
   check_shape("grad_output", grad_output, padded_spec(self, spatial, padding, mode).shape);
   check_same_dtype("grad_output", grad_output, "self", self);
+  if (const auto filter = computes_in_float32(self)
+                              ? tabulate_padding(self, padding, mode, grad_output)
+                              : nullopt) {
+    Tensor out = self.new_empty(self.sizes());
+    apply_filter(filter->transposed(), grad_output, out);
+    return out;
+  }
+  // Padding the positions 0, 1, 2... tells which input element each output element came from.
   Tensor grad = widened(grad_output);
   for (int64_t i = 0; i < spatial; ++i) {
     const int64_t dim = self.dim() - 1 - i;

@@ -3,6 +3,7 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/engines/expression.h"
 
 namespace tenon::native {
 namespace {
@@ -47,13 +48,19 @@ Tensor linalg_cross(const Tensor& self, const Tensor& other, int64_t dim) {
   TENON_CHECK(self.dim() == other.dim() && self.size(dim) == 3 && other.size(dim) == 3,
               "expected tensors of one rank with the size 3 at dim {}, got shapes {} and {}", dim,
               self.sizes(), other.sizes());
-  const Tensor a = self.to(compute_dtype(self.scalar_type()));
-  const Tensor b = other.to(a.scalar_type());
-  return a.mul(b.roll(-1, dim))
-      .sub_(a.roll(-1, dim).mul(b))
-      .roll(-1, dim)
-      .to(self.scalar_type())
-      .contiguous();
+  Shape shape(self.sizes());
+  TENON_CHECK(broadcast_into(shape, other.sizes()),
+              "expected other to broadcast with shape {}, got shape {}", self.sizes(),
+              other.sizes());
+  Tensor out = self.new_empty(shape);
+  const std::vector<Tensor> a = self.unbind(dim), b = other.unbind(dim);
+  for (int i = 0; i < 3; ++i) {
+    const int j = (i + 1) % 3, k = (i + 2) % 3;
+    Expression e(self.scalar_type());
+    const Term first = e.input(a[j]) * e.input(b[k]);
+    (first - e.input(a[k]) * e.input(b[j])).write_to(out.select(dim, i));
+  }
+  return out;
 }
 
 Tensor cross(const Tensor& self, const Tensor& other, std::optional<int64_t> dim) {

@@ -4,10 +4,25 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/engines/cpu_distances.h"
 #include "native/engines/each.h"
+#include "native/engines/gemm_routing.h"
 #include "native/portable/distance.h"
 
 namespace tenon::native {
+namespace {
+
+// ATen's compute_mode says when a Euclidean distance may come from a matrix product. With few
+// coordinates, the differences are faster anyway.
+bool suits_matrix_product(const Tensor& x1, const Tensor& x2, double p,
+                          std::optional<int64_t> compute_mode) {
+  const bool has_many_points = std::max(x1.size(-2), x2.size(-2)) > 25;
+  const bool is_allowed = compute_mode == 1 || (compute_mode != 2 && has_many_points);
+  return p == 2 && is_allowed && !is_16_bit_float(x1.scalar_type()) &&
+         x1.size(-1) >= (suits_distances_cpu(x2, p) ? 96 : 16);
+}
+
+}  // namespace
 
 Tensor dist(const Tensor& self, const Tensor& other, const Scalar& p) {
   return tenon::linalg_vector_norm(self.sub(other), p);
@@ -44,7 +59,7 @@ TensorSpec cdist_meta(const Tensor& x1, const Tensor& x2, double p,
   return {shape, x1.scalar_type()};
 }
 
-void cdist_kernel(const Tensor& x1, const Tensor& x2, double p, std::optional<int64_t>,
+void cdist_kernel(const Tensor& x1, const Tensor& x2, double p, std::optional<int64_t> compute_mode,
                   const Tensor& out) {
   const Tensor results = out.view({-1, x1.size(-2), x2.size(-2)});
   const auto stacked = [&](const Tensor& side) {
@@ -54,9 +69,20 @@ void cdist_kernel(const Tensor& x1, const Tensor& x2, double p, std::optional<in
   };
   const Tensor a = stacked(x1);
   const Tensor b = stacked(x2);
+  const bool multiplies = suits_matrix_product(x1, x2, p, compute_mode);
+  if (!multiplies && suits_distances_cpu(x2, p) && x1.size(-2) * x2.size(-2) >= 256) {
+    for (int64_t i = 0; i < results.size(0); ++i)
+      distances_cpu(a[i], b[i], p, /*is_upper_triangle=*/false, results[i]);
+    return;
+  }
+  const Tensor a_squares = multiplies ? a.square().sum(-1) : Tensor();
+  const Tensor b_squares = multiplies ? b.square().sum(-1) : Tensor();
+  if (multiplies) multiply_into(results, a, b.mT());
   Each each(out);
-  const kernel::Distance work{each.view<3>(a), each.view<3>(b), each.view<3>(results), p};
-  each.run(work, std::to_array(work.out.sizes), {.cost = 4 * x1.size(-1)});
+  const kernel::Distance work{each.view<3>(a),         each.view<3>(b),
+                              each.view<3>(results),   p,
+                              each.view<2>(a_squares), each.view<2>(b_squares)};
+  each.run(work, std::to_array(work.out.sizes), {.cost = multiplies ? 8 : 4 * x1.size(-1)});
 }
 
 // The result is the strict upper triangle of cdist. If pair k lies in row i, then (i + 1)(i + 2) /
@@ -64,6 +90,11 @@ void cdist_kernel(const Tensor& x1, const Tensor& x2, double p, std::optional<in
 Tensor pdist(const Tensor& self, double p) {
   TENON_CHECK(self.dim() == 2, "expected self to have 2 dimensions, got shape {}", self.sizes());
   const int64_t count = self.size(0);
+  if (suits_distances_cpu(self, p)) {
+    Tensor out = self.new_empty(count * (count - 1) / 2);
+    distances_cpu(self, self, p, /*is_upper_triangle=*/true, out);
+    return out;
+  }
   const TensorOptions indices = self.options().dtype(kLong);
   const Tensor rows =
       tenon::repeat_interleave(tenon::arange(count, indices).neg_().add_(count - 1),

@@ -1,4 +1,5 @@
-// The losses. They work in the compute dtype, and round once at the end.
+// The losses over classes, and their gradient. They work in the compute dtype, and round once at
+// the end.
 #include "native/ops/loss/losses.h"
 
 #include <tenon/functions.h>
@@ -7,23 +8,10 @@
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/dispatch/layer_arguments.h"
-#include "native/engines/assertions.h"
 #include "native/engines/gather_scatter.h"
 
 namespace tenon::native {
 namespace {
-
-struct AbsoluteError {
-  AbsoluteError(const Tensor& self, const Tensor& target)
-      : dtype(native::result_type(self, target)) {
-    TENON_CHECK(isFloatingType(dtype), "expected self or target of a floating dtype, got {}",
-                dtype);
-    values = self.to(compute_dtype(dtype)).sub(target).abs_().to(compute_dtype(dtype));
-  }
-
-  ScalarType dtype;  // The loss is returned in this dtype.
-  Tensor values;     // These are |self - target| in the compute dtype.
-};
 
 // Holds each sample's weight and its weighted negative log-likelihood. Both are 0 for a sample
 // whose target is `ignore_index`.
@@ -49,15 +37,6 @@ struct ClassLosses {
 
   Tensor ignored, weights, losses;
 };
-
-Tensor weighted(const Tensor& losses, const Tensor& weight) {
-  return weight.defined() ? losses.mul_(weight) : losses;
-}
-
-void check_like_self(const Tensor& self, const Tensor& target) {
-  TENON_CHECK(target.sizes() == self.sizes(), "expected a target of shape {} like self, got {}",
-              self.sizes(), target.sizes());
-}
 
 }  // namespace
 
@@ -87,69 +66,6 @@ Tensor class_targets(const Tensor& self, const Tensor& target) {
   return target.view(shape).to(kLong);
 }
 
-Tensor mse_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
-  const AbsoluteError error(self, target);
-  return reduced(error.values.mul_(error.values), reduction, error.dtype);
-}
-
-Tensor l1_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
-  const AbsoluteError error(self, target);
-  return reduced(error.values, reduction, error.dtype);
-}
-
-Tensor smooth_l1_loss(const Tensor& self, const Tensor& target, int64_t reduction, double beta) {
-  TENON_CHECK(beta >= 0, "expected a beta that is not negative, got {}", beta);
-  const AbsoluteError error(self, target);
-  const Tensor& distance = error.values;
-  return reduced(
-      tenon::where(distance < beta, distance * distance / (2 * beta), distance - beta / 2),
-      reduction, error.dtype);
-}
-
-Tensor huber_loss(const Tensor& self, const Tensor& target, int64_t reduction, double delta) {
-  TENON_CHECK(delta > 0, "expected a positive delta, got {}", delta);
-  const AbsoluteError error(self, target);
-  const Tensor& distance = error.values;
-  return reduced(
-      tenon::where(distance < delta, distance * distance / 2, (distance - delta / 2) * delta),
-      reduction, error.dtype);
-}
-
-Tensor kl_div(const Tensor& self, const Tensor& target, int64_t reduction, bool log_target) {
-  check_dtype("target", target, kFloatingDtypes);
-  const Tensor wanted = widened(target);
-  return reduced(log_target ? wanted.exp() * (wanted - self) : wanted.xlogy(wanted) - wanted * self,
-                 reduction, native::result_type(self, target));
-}
-
-// As in ATen, a logarithm is at least -100, which keeps the loss finite.
-Tensor binary_cross_entropy(const Tensor& self, const Tensor& target, const Tensor& weight,
-                            int64_t reduction) {
-  check_like_self(self, target);
-  check_same_dtype("target", target, "self", self);
-  require((self >= 0) & (self <= 1) & (target >= 0) & (target <= 1), "binary_cross_entropy",
-          "expected the elements of self and target in [0, 1]");
-  const Tensor probability = widened(self);
-  const Tensor wanted = widened(target);
-  const Tensor losses = probability.neg()
-                            .log1p_()
-                            .clamp_min_(-100)
-                            .mul_(wanted - 1)
-                            .addcmul_(wanted, probability.log().clamp_min_(-100), -1);
-  return reduced(weighted(losses, weight), reduction, self.scalar_type());
-}
-
-Tensor binary_cross_entropy_with_logits(const Tensor& self, const Tensor& target,
-                                        const Tensor& weight, const Tensor& pos_weight,
-                                        int64_t reduction) {
-  const Tensor logits = widened(self);
-  const Tensor wanted = widened(target);
-  const Tensor log_probability = tenon::log_sigmoid(logits);
-  if (pos_weight.defined()) log_probability.mul_((widened(pos_weight) - 1) * wanted + 1);
-  return reduced(weighted((1 - wanted).mul_(logits).sub_(log_probability), weight), reduction,
-                 target.scalar_type());
-}
-
 Tensor nll_loss(const Tensor& self, const Tensor& target, const Tensor& weight, int64_t reduction,
                 int64_t ignore_index) {
   return ClassLosses(self, target, class_weights(self, weight), ignore_index)
@@ -163,6 +79,32 @@ std::tuple<Tensor, Tensor> nll_loss_forward(const Tensor& self, const Tensor& ta
   const bool sums_weights = reduction != kNone || self.dim() == 1;
   return {samples.finish(reduction, self.scalar_type()),
           sums_weights ? samples.weights.sum().to(self.scalar_type()) : self.new_zeros({})};
+}
+
+Tensor nll_loss_backward(const Tensor& grad_output, const Tensor& self, const Tensor& target,
+                         const Tensor& weight, int64_t reduction, int64_t ignore_index,
+                         const Tensor& total_weight) {
+  check_reduction(reduction);
+  const Tensor classes = class_targets(self, target);
+  const Tensor weights = class_weights(self, weight);
+  if (reduction == kNone && self.dim() > 1) {
+    check_shape("grad_output", grad_output, classes.sizes());
+  } else {
+    TENON_CHECK(grad_output.numel() == 1, "expected grad_output of one element, got shape {}",
+                grad_output.sizes());
+  }
+  TENON_CHECK(total_weight.numel() == 1, "expected total_weight of one element, got shape {}",
+              total_weight.sizes());
+  const Tensor ignored = classes == ignore_index;
+  const Tensor index = classes.masked_fill(ignored, 0);
+  const Tensor grad = grad_output.numel() == 1 ? grad_output.view(IntArrayRef()) : grad_output;
+  const Tensor values = widened(grad.to(self.device())).expand(classes.sizes()).neg();
+  if (weights.defined()) values.mul_(weights.take(index));
+  if (reduction == kMean) values.div_(total_weight.view(IntArrayRef()));
+  const int64_t dim = class_dim(self);
+  return self.new_zeros(self.sizes())
+      .scatter_(dim, index.unsqueeze(dim),
+                values.masked_fill_(ignored, 0).to(self.scalar_type()).unsqueeze(dim));
 }
 
 Tensor cross_entropy_loss(const Tensor& self, const Tensor& target, const Tensor& weight,

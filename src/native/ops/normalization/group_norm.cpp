@@ -4,6 +4,7 @@
 
 #include "core/overlap.h"
 #include "native/declarations.h"
+#include "native/engines/kernel_program.h"
 #include "native/engines/reduction.h"
 #include "native/ops/normalization/normalization.h"
 
@@ -27,10 +28,6 @@ Shape grouped_shape(const Tensor& input, int64_t groups) {
                        groups);
 }
 
-Tensor by_channel(const Tensor& values, const Shape& grouped) {
-  return values.defined() ? values.view({grouped[1], grouped[2], 1}) : values;
-}
-
 // Normalises each group into `out`, and returns the statistics. It also fills any `mean` and
 // `rstd`.
 ChannelNorm normalize_groups(const Tensor& input, const Shape& grouped, const Tensor& weight,
@@ -50,9 +47,9 @@ ChannelNorm normalize_groups(const Tensor& input, const Shape& grouped, const Te
                    .eps = eps,
                    .save_mean = mean,
                    .save_rstd = rstd};
-  constexpr uint64_t kPixels = 0b1000, kChannelsAndPixels = 0b1100;
-  reduce(Reducer::kMoments, values, by_channels ? kPixels : kChannelsAndPixels, norm.variance,
-         norm.mean, {.parameter = 0});
+  constexpr uint64_t kGroupedPixels = 0b1000, kChannelsAndPixels = 0b1100;
+  reduce(Reducer::kMoments, values, by_channels ? kGroupedPixels : kChannelsAndPixels,
+         norm.variance, norm.mean, {.parameter = 0});
   const Shape image{grouped[0], grouped[1] * grouped[2], grouped[3]};
   normalize_channels(values.reshape(image), norm, out.view(image));
   return norm;
@@ -129,21 +126,52 @@ std::array<TensorSpec, 3> native_group_norm_backward_meta(const Tensor& grad_out
   return specs;
 }
 
+// With u = (x - mean) * rstd, g = grad_out * weight, and means over a group,
+//   grad_input = (g - mean(g) - u * mean(g * u)) * rstd.
+// One pass over the image sums each channel. Those sums give three factors for each channel, and a
+// second pass applies them.
 void native_group_norm_backward_kernel(const Tensor& grad_out, const Tensor& input,
                                        const Tensor& mean, const Tensor& rstd, const Tensor& weight,
                                        int64_t N, int64_t C, int64_t HxW, int64_t group,
                                        std::array<bool, 3>, const Tensor& grad_input,
                                        const Tensor& grad_weight, const Tensor& grad_bias) {
   const Shape grouped = grouped_shape(input, N, C, HxW, group);
-  const Tensor grad = widened(grad_out).reshape(grouped);
-  const Tensor scale = widened(rstd).reshape({N, group, 1, 1});
-  const Tensor normalized =
-      (widened(input).reshape(grouped) - mean.reshape(scale.sizes())).mul_(scale);
-  if (grad_input.defined())
-    grad_input.view(grouped).copy_(normalized_gradient(
-        weight.defined() ? grad * by_channel(weight, grouped) : grad, normalized, scale, {2, 3}));
-  if (grad_weight.defined()) grad_weight.copy_((grad * normalized).sum({0, 3}).view(C));
-  if (grad_bias.defined()) grad_bias.copy_(grad.sum({0, 3}).view(C));
+  constexpr uint64_t kChannelsOfGroup = 0b100, kGroupedPixels = 0b1000;
+  const Shape by_group{N, group, 1, 1};
+  const Tensor grad = grad_out.reshape(grouped), values = input.reshape(grouped);
+  const Tensor scratch =
+      input.new_empty({6, N, group, grouped[2], 1}, compute_dtype(input.scalar_type()));
+  const Tensor centers = scratch[0].copy_(mean.reshape(by_group)), dots = scratch[1],
+               sums = scratch[2];
+  const Tensor scales = scratch[3], slopes = scratch[4], shifts = scratch[5];
+  const Tensor inverse = rstd.reshape(by_group);
+  {
+    KernelProgram channels(values, kGroupedPixels);
+    const KernelValue g = channels.load(grad);
+    channels.store(dots, row_sum(g * (channels.load(values) - channels.load(centers))));
+    channels.store(sums, row_sum(g));
+    channels.run();
+  }
+  dots.mul_(inverse);
+  if (grad_weight.defined()) grad_weight.copy_(dots.sum(0).view(C));
+  if (grad_bias.defined()) grad_bias.copy_(sums.sum(0).view(C));
+  if (!grad_input.defined() || grad_input.numel() == 0) return;
+  {
+    KernelProgram groups(dots, kChannelsOfGroup);
+    const KernelValue unit = groups.load(inverse);
+    const KernelValue gain =
+        weight.defined() ? groups.load(weight.view({group, grouped[2], 1})) : 1;
+    const KernelValue factor = unit * (-1 / static_cast<double>(grouped[2] * HxW));
+    groups.store(scales, unit * gain);
+    groups.store(slopes, row_sum(groups.load(dots) * gain) * factor * unit);
+    groups.store(shifts, row_sum(groups.load(sums) * gain) * factor);
+    groups.run();
+  }
+  KernelProgram pixels(values, kGroupedPixels);
+  const KernelValue g = pixels.load(grad), centered = pixels.load(values) - pixels.load(centers);
+  const KernelValue rest = multiply_add(centered, pixels.load(slopes), pixels.load(shifts));
+  pixels.store(grad_input.view(grouped), multiply_add(g, pixels.load(scales), rest));
+  pixels.run();
 }
 
 }  // namespace tenon::native

@@ -6,6 +6,7 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/engines/kernel_program.h"
 #include "native/engines/rows.h"
 #include "native/ops/normalization/normalization.h"
 
@@ -28,6 +29,38 @@ TensorSpec row_spec(const Tensor& input, IntArrayRef normalized_shape, const Ten
 }
 
 Tensor dense(const Tensor& tensor) { return tensor.defined() ? tensor.contiguous() : tensor; }
+
+// Holds a backward operator's tensors. An RMS norm has no mean, and each result is optional.
+struct RowGradients {
+  const Tensor &grad_out, &input, &mean, &rstd, &weight;
+  const Tensor &grad_input, &grad_weight, &grad_bias;
+};
+
+// With u = (x - mean) * rstd, g = grad_out * weight, and means over a row,
+//   grad_input = (g - mean(g) - u * mean(g * u)) * rstd.
+// An RMS norm lacks the term mean(g).
+void compute_gradients(const RowGradients& tensors, IntArrayRef normalized_shape) {
+  const Tensor& input = tensors.input;
+  const int64_t outer = input.dim() - std::ssize(normalized_shape);
+  const Shape by_row = row_spec(input, normalized_shape, {}, {}).shape;
+  KernelProgram program(input, ~uint64_t{0} << outer);
+  const KernelValue grad = program.load(tensors.grad_out), x = program.load(input);
+  const KernelValue rstd = program.load(tensors.rstd.reshape(by_row));
+  const bool is_centered = tensors.mean.defined();
+  const KernelValue unit =
+      (is_centered ? x - program.load(tensors.mean.reshape(by_row)) : x) * rstd;
+  if (tensors.grad_input.defined()) {
+    const KernelValue g = tensors.weight.defined() ? grad * program.load(tensors.weight) : grad;
+    const KernelValue factor = rstd * (-1 / program.row_length());
+    const KernelValue slope = row_sum(g * unit) * factor;
+    const KernelValue rest =
+        is_centered ? multiply_add(unit, slope, row_sum(g) * factor) : unit * slope;
+    program.store(tensors.grad_input, multiply_add(g, rstd, rest));
+  }
+  if (tensors.grad_weight.defined()) program.store_totals(tensors.grad_weight, grad * unit);
+  if (tensors.grad_bias.defined()) program.store_totals(tensors.grad_bias, grad);
+  program.run();
+}
 
 }  // namespace
 
@@ -131,16 +164,8 @@ void native_layer_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
                                        const Tensor& rstd, const Tensor& weight, const Tensor&,
                                        std::array<bool, 3>, const Tensor& grad_input,
                                        const Tensor& grad_weight, const Tensor& grad_bias) {
-  const Shape matrix{mean.numel(), product(normalized_shape)};
-  const Tensor grad = widened(grad_out).reshape(matrix);
-  const Tensor scale = widened(rstd).reshape({matrix[0], 1});
-  const Tensor normalized =
-      (widened(input).reshape(matrix) - mean.reshape({matrix[0], 1})).mul_(scale);
-  if (grad_input.defined())
-    grad_input.view(matrix).copy_(normalized_gradient(
-        weight.defined() ? grad * weight.reshape(-1) : grad, normalized, scale, 1));
-  if (grad_weight.defined()) grad_weight.view(-1).copy_((grad * normalized).sum(0));
-  if (grad_bias.defined()) grad_bias.view(-1).copy_(grad.sum(0));
+  compute_gradients({grad_out, input, mean, rstd, weight, grad_input, grad_weight, grad_bias},
+                    normalized_shape);
 }
 
 std::array<TensorSpec, 2> rms_norm_backward_meta(const Tensor& grad_out, const Tensor& input,
@@ -156,17 +181,8 @@ void rms_norm_backward_kernel(const Tensor& grad_out, const Tensor& input,
                               IntArrayRef normalized_shape, const Tensor& rstd,
                               const Tensor& weight, std::array<bool, 2>, const Tensor& grad_input,
                               const Tensor& grad_weight) {
-  const Shape matrix{rstd.numel(), product(normalized_shape)};
-  const Tensor grad = widened(grad_out).reshape(matrix);
-  const Tensor scale = widened(rstd).reshape({matrix[0], 1});
-  const Tensor normalized = scale * input.reshape(matrix);
-  if (grad_input.defined()) {
-    const Tensor scaled = weight.defined() ? grad * weight.reshape(-1) : grad;
-    grad_input.view(matrix).copy_(
-        scaled.addcmul(normalized, (scaled * normalized).mean(1, /*keepdim=*/true), -1)
-            .mul_(scale));
-  }
-  if (grad_weight.defined()) grad_weight.view(-1).copy_((grad * normalized).sum(0));
+  compute_gradients({grad_out, input, {}, rstd, weight, grad_input, grad_weight, {}},
+                    normalized_shape);
 }
 
 }  // namespace tenon::native

@@ -1,10 +1,9 @@
 // The steps that batch norm, group norm and layer norm share.
 #include "native/ops/normalization/normalization.h"
 
-#include <tenon/tensor_operators.h>
-
 #include "native/engines/each.h"
 #include "native/engines/expression.h"
+#include "native/engines/kernel_program.h"
 #include "native/portable/norm_factors.h"
 
 namespace tenon::native {
@@ -74,16 +73,16 @@ void normalize_channels(const Tensor& input, const ChannelNorm& norm, const Tens
     return make_view(factors, sizes, strides, which * samples * channels);
   };
   const Tensor centers = factor(0), scales = factor(1), shifts = factor(2);
+  if (has_long_channels_on_cpu(input)) {
+    KernelProgram program(input, kPixels);
+    const KernelValue x = program.load(input);
+    program.store(out, multiply_add(centered ? x - program.load(centers) : x, program.load(scales),
+                                    program.load(shifts)));
+    return program.run();
+  }
   Expression e(compute, out.scalar_type());
   const Term value = centered ? e.input(input) - e.input(centers) : e.input(input);
   (value * e.input(scales) + e.input(shifts)).write_to(out);
-}
-
-Tensor normalized_gradient(const Tensor& grad, const Tensor& normalized, const Tensor& rstd,
-                           IntArrayRef dims) {
-  const Tensor centered = grad - grad.mean(dims, /*keepdim=*/true);
-  return centered.addcmul_(normalized, (grad * normalized).mean(dims, /*keepdim=*/true), -1)
-      .mul_(rstd);
 }
 
 }  // namespace tenon::native

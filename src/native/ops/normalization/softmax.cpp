@@ -5,19 +5,29 @@
 #include "cuda/runtime.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/expression.h"
+#include "native/engines/kernel_program.h"
 #include "native/engines/rows.h"
 
 namespace tenon::native {
 namespace {
 
-// The kernels take dense rows, so any other dimension is moved last and back.
 void run_softmax(RowOperation operation, const Tensor& self, int64_t dim, const Tensor& out) {
-  const Tensor input = self.transpose(dim, -1).contiguous();
-  const Tensor wanted = out.transpose(dim, -1);
-  const Tensor result = wanted.is_contiguous() ? wanted : wanted.new_empty(wanted.sizes());
-  map_rows({operation, self.dim() == 0 ? 1 : self.size(dim), input, result});
-  wanted.copy_(result);
+  if (const Tensor rows = out.transpose(dim, -1); rows.is_contiguous()) {
+    const int64_t length = self.dim() == 0 ? 1 : self.size(dim);
+    return map_rows({operation, length, self.transpose(dim, -1).contiguous(), rows});
+  }
+  KernelProgram program(self, dim_mask(dim, self.dim()));
+  const KernelValue x = program.load(self), top = row_max(x);
+  const bool is_safe = operation == RowOperation::kSafeSoftmax;
+  const KernelValue shifted =
+      x -
+      (is_safe ? select(top < -largest_finite(compute_dtype(self.scalar_type())), 0, top) : top);
+  const KernelValue power = exp(shifted), total = row_sum(power);
+  // A total is at least 1, unless the whole row is -inf.
+  program.store(out, operation == RowOperation::kLogSoftmax
+                         ? shifted - log(total)
+                         : power * (1 / (is_safe ? larger(total, 1) : total)));
+  program.run();
 }
 
 // Casts self to `dtype` first, unless the kernel can widen a 16-bit float to float32 as it reads.
@@ -75,18 +85,20 @@ Tensor safe_softmax(const Tensor& self, int64_t dim, std::optional<ScalarType> d
 Tensor softmax_backward(const Tensor& grad_output, const Tensor& output, int64_t dim,
                         ScalarType input_dtype) {
   Tensor out = new_gradient(grad_output, output, dim, input_dtype);
-  const Tensor total = (widened(grad_output) * output).sum(dim, /*keepdim=*/true);
-  Expression e(total.scalar_type(), input_dtype);
-  ((e.input(grad_output) - e.input(total)) * e.input(output)).write_to(out);
+  KernelProgram program(output, dim_mask(dim, output.dim()));
+  const KernelValue grad = program.load(grad_output), probability = program.load(output);
+  program.store(out, (grad - row_sum(grad * probability)) * probability);
+  program.run();
   return out;
 }
 
 Tensor log_softmax_backward(const Tensor& grad_output, const Tensor& output, int64_t dim,
                             ScalarType input_dtype) {
   Tensor out = new_gradient(grad_output, output, dim, input_dtype);
-  const Tensor total = grad_output.sum(dim, /*keepdim=*/true, compute_dtype(input_dtype));
-  Expression e(total.scalar_type(), input_dtype);
-  (e.input(grad_output) - exp(e.input(output)) * e.input(total)).write_to(out);
+  KernelProgram program(output, dim_mask(dim, output.dim()));
+  const KernelValue grad = program.load(grad_output);
+  program.store(out, multiply_add(exp(program.load(output)), 0 - row_sum(grad), grad));
+  program.run();
   return out;
 }
 

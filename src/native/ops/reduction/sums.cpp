@@ -1,6 +1,11 @@
 // Sums, means and products.
+#include <cmath>
+
+#include "core/function_ref.h"
 #include "native/declarations.h"
+#include "native/engines/kernel_program.h"
 #include "native/engines/reduction.h"
+#include "native/formulas.h"
 #include "native/ops/reduction/accumulation.h"
 
 namespace tenon::native {
@@ -8,9 +13,19 @@ namespace {
 
 using Dtype = std::optional<ScalarType>;
 
-Tensor without_nan(const Tensor& self) {
-  return self.is_floating_point() ? self.masked_fill(self.isnan(), 0) : self;
+// Returns the per-row value that `build` makes from the elements of `self`, in `dtype`.
+Tensor reduce_with(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, ScalarType dtype,
+                   FunctionRef<KernelValue(KernelValue)> build) {
+  const uint64_t mask = reduction_mask(dim, self.dim());
+  Tensor out = self.new_empty(reduced_shape(self.sizes(), mask, keepdim), dtype);
+  KernelProgram program(self.sizes(), mask, dtype, self.device());
+  program.store(out.view(reduced_shape(self.sizes(), mask, /*keepdim=*/true)),
+                build(program.load(self)));
+  program.run();
+  return out;
 }
+
+KernelValue is_number(KernelValue x) { return KernelProgram::apply(formulas::eq_Tensor, {x, x}); }
 
 }  // namespace
 
@@ -64,24 +79,27 @@ Tensor sum_to_size(const Tensor& self, IntArrayRef size) {
 
 Tensor logsumexp(const Tensor& self, IntArrayRef dim, bool keepdim) {
   const ScalarType dtype = self.is_floating_point() ? self.scalar_type() : kFloat;
-  const Tensor values = self.to(compute_dtype(dtype));
-  if (self.numel() == 0) return values.sum(dim, keepdim).log_().to(dtype);
-  const Tensor top = values.amax(dim, /*keepdim=*/true);
-  top.masked_fill_(top.isinf(), 0);  // Subtracting an infinity from itself would give NaN.
-  const Tensor logarithm = values.sub(top).exp_().sum(dim, keepdim).log_();
-  return logarithm.add_(top.view(logarithm.sizes())).to(dtype);
+  return reduce_with(self, dim, keepdim, dtype, [](KernelValue x) {
+    // Subtracting an infinity from itself would give NaN.
+    const KernelValue top = row_max(x), base = select(abs(top) < HUGE_VAL, top, 0);
+    return log(row_sum(exp(x - base))) + base;
+  });
 }
 
 Tensor nansum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Dtype dtype) {
-  return without_nan(self).sum(dim, keepdim, dtype);
+  const ScalarType result = sum_dtype(self, dtype);
+  if (!self.is_floating_point()) return self.sum(dim, keepdim, dtype);
+  if (!isFloatingType(result)) return self.masked_fill(self.isnan(), 0).sum(dim, keepdim, dtype);
+  return reduce_with(accumulable(self, result), dim, keepdim, result,
+                     [](KernelValue x) { return row_sum(select(is_number(x), x, 0)); });
 }
 
 Tensor nanmean(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Dtype dtype) {
-  const ScalarType result = mean_meta(self, dim, keepdim, dtype).dtype;
-  return without_nan(self)
-      .sum(dim, keepdim, compute_dtype(result))
-      .div_(self.eq(self).sum(dim, keepdim))
-      .to(result);
+  return reduce_with(self, dim, keepdim, mean_meta(self, dim, keepdim, dtype).dtype,
+                     [](KernelValue x) {
+                       const KernelValue counts = is_number(x);
+                       return row_sum(select(counts, x, 0)) / row_sum(counts);
+                     });
 }
 
 }  // namespace tenon::native

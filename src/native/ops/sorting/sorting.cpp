@@ -15,9 +15,10 @@ namespace {
 using Pair = std::tuple<Tensor, Tensor>;
 
 // Sorts along `dim`, and keeps as many of the first elements as the results hold. `values` may be
-// undefined. portable/order.h describes the items that are sorted.
+// undefined. portable/order.h describes the items that are sorted. On the CPU, `ranks` may name the
+// one element to keep of each row.
 void sort_into(const Tensor& self, int64_t dim, bool descending, const Tensor& values,
-               const Tensor& indices) {
+               const Tensor& indices, const Tensor& ranks = {}) {
   const auto [outer, length, inner] = around_dim(self, dim);
   const std::array<int64_t, 3> kept = around_dim(indices, dim);
   const int words = self.itemsize() == 8 || length > UINT32_MAX ? 2 : 1;
@@ -27,7 +28,9 @@ void sort_into(const Tensor& self, int64_t dim, bool descending, const Tensor& v
   const Shape by_row{outer, inner, length * words};
   each.run(kernel::MakeItems{each.view<3>(input), each.view<3>(items.view(by_row)), descending},
            {outer, inner, length}, {.words = words});
-  const Tensor sorted = (self.is_cpu() ? sort_items_cpu : sort_items_cuda)(items, kept[1]);
+  if (ranks.defined()) select_items_cpu(items, ranks.contiguous());
+  const Tensor sorted =
+      ranks.defined() ? items : (self.is_cpu() ? sort_items_cpu : sort_items_cuda)(items, kept[1]);
 
   const Tensor dense_values = contiguous_target(values);
   const Tensor dense_indices = contiguous_target(indices);
@@ -49,16 +52,24 @@ Pair finish(const Tensor& values, const Tensor& indices, int64_t dim, bool keepd
   return {shaped(values), shaped(indices)};
 }
 
+// `ranks` has the shape of self, with the size 1 at `dim`.
+Pair select_on_cpu(const Tensor& self, int64_t dim, const Tensor& ranks, bool keepdim) {
+  const Tensor values = self.new_empty(ranks.sizes()), indices = ranks.new_empty(ranks.sizes());
+  if (ranks.numel() > 0) sort_into(self, dim, /*descending=*/false, values, indices, ranks);
+  return finish(values, indices, dim, keepdim);
+}
+
 // Returns the lower median and its index. Unless `skip_nan` is set, a row with a NaN gives its
 // first NaN, which sorts directly after the numbers.
 Pair median_along(const Tensor& self, int64_t dim, bool keepdim, bool skip_nan) {
   const int64_t length = length_of(self, dim);
   TENON_CHECK(length > 0, "expected elements along dim {} of self, got shape {}", dim,
               self.sizes());
-  const auto [values, indices] = self.sort(dim);
   const Tensor numbers = self.eq(self).sum(dim, /*keepdim=*/true);
   const Tensor rank = skip_nan ? (numbers - 1).div_(2, "trunc")
                                : tenon::where(numbers < length, numbers, (length - 1) / 2);
+  if (self.is_cpu()) return select_on_cpu(self, dim, rank, keepdim);
+  const auto [values, indices] = self.sort(dim);
   return finish(values.gather(dim, rank), indices.gather(dim, rank), dim, keepdim);
 }
 
@@ -124,6 +135,11 @@ void topk_kernel(const Tensor& self, int64_t, int64_t dim, bool largest, bool, c
 Pair kthvalue(const Tensor& self, int64_t k, int64_t dim, bool keepdim) {
   TENON_CHECK(k >= 1 && k <= length_of(self, dim), "expected k in [1, {}], got {}",
               length_of(self, dim), k);
+  if (self.is_cpu()) {
+    Shape shape(self.sizes());
+    if (self.dim() > 0) shape[wrap_dim(dim, self.dim())] = 1;
+    return select_on_cpu(self, dim, self.new_full(shape, k - 1, kLong), keepdim);
+  }
   const auto [values, indices] = with_a_dim(self).topk(k, dim, /*largest=*/false);
   return finish(values.narrow(dim, k - 1, 1), indices.narrow(dim, k - 1, 1), dim,
                 keepdim && self.dim() > 0);

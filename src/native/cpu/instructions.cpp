@@ -1,0 +1,172 @@
+#include "native/cpu/instructions.h"
+
+#include <bitset>
+#include <utility>
+
+namespace tenon::native {
+namespace {
+
+// A tensor of this many elements is taken to be outside the core's caches.
+constexpr int64_t kLeastPrefetched = 1 << 16;
+
+class Translator {
+ public:
+  Translator(const KernelPlan& plan, bool is_along_rows, bool has_whole_rows, Instructions& code)
+      : plan_(plan), expands_(is_along_rows), has_whole_rows_(has_whole_rows), code_(code) {}
+
+  void run() {
+    code_.passes.resize(plan_.passes + 1);
+    for (int pass = 0; pass <= plan_.passes; ++pass) {
+      define(plan_.row_nodes(pass), code_.passes[pass].for_rows);
+      define(plan_.element_nodes(pass), code_.passes[pass].for_elements);
+      add_reductions(plan_.reductions(pass), code_.passes[pass].for_elements);
+    }
+    for (const KernelStore& store : plan_.stores) add_store(store);
+
+    // Later phases read the per-row values, unless the program has only that one phase.
+    const bool has_one_phase = plan_.passes == 0 && code_.passes[0].for_elements.empty();
+    assign_blocks(code_.constants, /*reuses=*/false);
+    for (Instructions::Pass& pass : code_.passes) assign_blocks(pass.for_rows, has_one_phase);
+    const int kept = code_.blocks;
+    int most = kept;
+    for (Instructions::Pass& pass : code_.passes) {
+      code_.blocks = kept;
+      assign_blocks(pass.for_elements, /*reuses=*/true);
+      most = std::max(most, code_.blocks);
+      assign_prefetches(has_one_phase ? pass.for_rows : pass.for_elements);
+    }
+    code_.blocks = most;
+  }
+
+ private:
+  bool is_same_for_all_rows(int tensor) const {
+    for (int dim = 0; dim < plan_.rows.rank(); ++dim) {
+      if (plan_.rows.stride(tensor, dim) != 0) return false;
+    }
+    return true;
+  }
+
+  // Returns the slot in which a node has a value for each element.
+  uint8_t element_slot(uint8_t index) {
+    const KernelNode& node = plan_.nodes[index];
+    if (!expands_ || !node.is_per_row || node.kind == KernelNode::kNumber) return index;
+    const auto slot = static_cast<uint8_t>(kMaxKernelNodes + index);
+    if (!is_defined_[slot]) {
+      code_.passes[node.pass].for_rows.push_back(
+          {.kind = Instruction::kExpand, .slot = slot, .arity = 1, .operands = {index}});
+      is_defined_[slot] = true;
+    }
+    return slot;
+  }
+
+  void define(NodeSet nodes, Phase& phase) {
+    for (uint8_t i = 0; i < plan_.nodes.size(); ++i) {
+      if (!has_dim(nodes, i) || is_defined_[i]) continue;
+      const KernelNode& node = plan_.nodes[i];
+      if (node.kind == KernelNode::kNumber) {
+        code_.constants.push_back({.kind = Instruction::kNumber, .slot = i});
+      } else if (node.kind == KernelNode::kLoad) {
+        is_defined_[i] = has_whole_rows_ && !node.is_per_row && is_same_for_all_rows(node.tensor);
+        (is_defined_[i] ? code_.constants : phase)
+            .push_back({.kind = Instruction::kLoad, .slot = i, .tensor = node.tensor});
+      } else if (node.is_reduction()) {
+        const auto accumulator = std::ranges::find(code_.reductions, i) - code_.reductions.begin();
+        phase.push_back({.kind = Instruction::kTakeResult,
+                         .slot = i,
+                         .accumulator = static_cast<int>(accumulator)});
+      } else {
+        Instruction apply{.kind = Instruction::kApply,
+                          .slot = i,
+                          .function = block_function(*node.formula, plan_.dtype)};
+        for (const uint8_t input : node.inputs())
+          apply.operands[apply.arity++] = node.is_per_row ? input : element_slot(input);
+        phase.push_back(apply);
+      }
+    }
+  }
+
+  void add_reductions(NodeSet nodes, Phase& phase) {
+    for (uint8_t i = 0; i < plan_.nodes.size(); ++i) {
+      if (!has_dim(nodes, i)) continue;
+      const KernelNode& node = plan_.nodes[i];
+      phase.push_back(
+          {.kind = node.kind == KernelNode::kSum ? Instruction::kAddToSum : Instruction::kAddToMax,
+           .arity = 1,
+           .operands = {element_slot(node.operands[0])},
+           .accumulator = static_cast<int>(code_.reductions.size())});
+      code_.reductions.push_back(i);
+    }
+  }
+
+  void add_store(const KernelStore& store) {
+    const bool is_for_rows = store.kind == KernelStore::kRows;
+    const uint8_t slot = is_for_rows ? store.node : element_slot(store.node);
+    Phase& phase = is_for_rows ? code_.passes.back().for_rows : code_.passes.back().for_elements;
+    if (store.kind == KernelStore::kTotals) {
+      phase.push_back({.kind = Instruction::kAddToTotals,
+                       .arity = 1,
+                       .operands = {slot},
+                       .accumulator = static_cast<int>(code_.totals.size())});
+      return code_.totals.push_back(store.tensor);
+    }
+    // Several threads may compute a per-row value that a pass reads, and only one may store it.
+    const bool may_write_directly = !is_for_rows || plan_.steps.numel() == 1;
+    for (Instruction& each : phase) {
+      if (may_write_directly && each.kind == Instruction::kApply && each.slot == slot)
+        each.tensor = store.tensor;
+    }
+    phase.push_back(
+        {.kind = Instruction::kStore, .arity = 1, .operands = {slot}, .tensor = store.tensor});
+  }
+
+  // With `reuses`, a block is free again after the last use of its value, which keeps the blocks in
+  // the first-level cache.
+  void assign_blocks(Phase& phase, bool reuses) {
+    const Instruction* last_use[kSlots] = {};
+    for (const Instruction& each : phase) {
+      for (int i = 0; i < each.arity; ++i) last_use[each.operands[i]] = &each;
+    }
+    const Instruction* definition[kSlots] = {};
+    SmallVector<int, 16> free;
+    for (Instruction& each : phase) {
+      for (int i = 0; reuses && i < each.arity; ++i) {
+        const uint8_t slot = each.operands[i];
+        if (last_use[slot] == &each && definition[slot] != nullptr)
+          free.push_back(std::exchange(definition[slot], nullptr)->block);
+      }
+      if (each.kind >= Instruction::kAddToSum) continue;
+      if (free.empty()) free.push_back(code_.blocks++);
+      each.block = free.back();
+      free.pop_back();
+      definition[each.slot] = &each;
+    }
+  }
+
+  // Memory would idle while the formulas work in the cache, so each of them fetches one tensor.
+  void assign_prefetches(Phase& phase) const {
+    SmallVector<int, 8> streams;
+    for (const Instruction& each : phase) {
+      const bool moves = each.kind == Instruction::kLoad || each.kind == Instruction::kStore;
+      if (moves && plan_.tensors[each.tensor]->numel() >= kLeastPrefetched)
+        streams.push_back(each.tensor);
+    }
+    for (Instruction& each : phase) {
+      if (each.kind != Instruction::kApply || streams.empty()) continue;
+      each.prefetched = streams.back();
+      streams.pop_back();
+    }
+  }
+
+  const KernelPlan& plan_;
+  bool expands_, has_whole_rows_;
+  Instructions& code_;
+  std::bitset<kSlots> is_defined_;  // These slots keep their values from one pass to the next.
+};
+
+}  // namespace
+
+Instructions::Instructions(const KernelPlan& plan, bool is_along_rows, bool has_whole_rows) {
+  Translator(plan, is_along_rows, has_whole_rows, *this).run();
+}
+
+}  // namespace tenon::native

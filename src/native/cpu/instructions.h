@@ -1,0 +1,59 @@
+// A kernel plan as the instructions that the CPU's interpreter runs over blocks.
+#pragma once
+
+#include <vector>
+
+#include "native/cpu/formula_code.h"
+#include "native/engines/kernel_plan.h"
+
+namespace tenon::native {
+
+/// An instruction names values by slot. A node's slot is its number. Along rows, a per-row value
+/// has a second slot, from kMaxKernelNodes on, where it is repeated for each element.
+inline constexpr int kSlots = 2 * kMaxKernelNodes;
+
+struct Instruction {
+  enum Kind : uint8_t {
+    kLoad,
+    kNumber,
+    kApply,
+    kTakeResult,  ///< A reduction's accumulators become its value.
+    kExpand,
+    // The instructions from here on define no value.
+    kAddToSum,
+    kAddToMax,
+    kAddToTotals,
+    kStore,
+  };
+
+  Kind kind;
+  uint8_t slot = 0;
+  uint8_t arity = 0;
+  uint8_t operands[kMaxArity] = {};
+  int block = 0;        ///< The value goes to this block, unless it can stay in a tensor.
+  int tensor = -1;      ///< A formula may write straight into this one.
+  int accumulator = 0;  ///< This counts among the reductions, or among the totals.
+  int prefetched = -1;  ///< A formula fetches a later part of this tensor as it runs.
+  BlockFunction function = nullptr;
+};
+
+using Phase = std::vector<Instruction>;
+
+struct Instructions {
+  /// With `has_whole_rows`, each block holds whole rows, so a tensor that is the same for all rows
+  /// is loaded only once.
+  Instructions(const KernelPlan& plan, bool is_along_rows, bool has_whole_rows);
+
+  struct Pass {
+    Phase for_rows;      ///< This runs once for a tile of rows.
+    Phase for_elements;  ///< This then runs for each block of that tile.
+  };
+
+  Phase constants;  ///< This runs once on each thread.
+  std::vector<Pass> passes;
+  int blocks = 0;
+  SmallVector<uint8_t, 8> reductions;  ///< This has the node of each accumulator.
+  SmallVector<uint8_t, 4> totals;      ///< This has the tensor of each total.
+};
+
+}  // namespace tenon::native

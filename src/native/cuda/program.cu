@@ -1,0 +1,193 @@
+// Runs a kernel program. program_source.cpp appends the struct `Program`, whose run() spells out
+// the passes in terms of the class below.
+#include "native/cuda/expression.cuh"
+#include "native/cuda/program.h"
+#include "native/portable/reducers.h"
+
+namespace tenon::kernel {
+
+template <int kTensors, int kRank>
+struct ProgramAxes {
+  Divider sizes[kRank];
+  int64_t strides[kTensors][kRank];
+
+  TENON_INLINE index_t stride(int tensor, int dim) const {
+    return static_cast<index_t>(strides[tensor][dim]);
+  }
+  TENON_INLINE index_t offset(int tensor, index_t index) const {
+    index_t result = 0;
+    TENON_UNROLL
+    for (int dim = 0; dim + 1 < kRank; ++dim)
+      result += sizes[dim].split(index) * stride(tensor, dim);
+    return result + index * stride(tensor, kRank - 1);
+  }
+};
+
+/// The host builds this from 64-bit words.
+template <int kOperands, int kTensors, int kRowRank, int kStepRank>
+struct ProgramOperands {
+  int64_t words[kOperands];  // The tensors' addresses come first, and then the bits of the numbers.
+  ProgramAxes<kTensors, kRowRank> rows;
+  ProgramAxes<kTensors, kStepRank> steps;
+};
+
+/// Gives a thread its share of the work. Each value is a vector of kWidth lanes. With kAlong, those
+/// are neighbouring steps of one row, and a per-row value repeats in them. Otherwise they are
+/// neighbouring rows.
+template <class T, bool kAlong, int kWidth, class Operands>
+class ProgramThread {
+ public:
+  using Vector = Pack<T, kWidth>;
+
+  TENON_INLINE ProgramThread(const ProgramLaunch& launch, const Operands& operands)
+      : launch_(launch), operands_(operands), team_(1 << static_cast<int>(launch.team_bits)) {
+    // Adjacent threads take adjacent memory.
+    const int bits = static_cast<int>(launch.team_bits);
+    const int teams = kProgramThreads >> bits, thread = static_cast<int>(threadIdx.x);
+    member_ = kAlong ? thread & (team_ - 1) : thread / teams;
+    const int team = kAlong ? thread >> bits : thread & (teams - 1);
+    row_ = (static_cast<index_t>(blockIdx.x) * teams + team) * kRowLanes;
+    // A thread past the last row must still take part in the barriers.
+    is_active_ = row_ < static_cast<index_t>(launch.rows);
+    if (!is_active_) row_ = 0;
+  }
+
+  TENON_INLINE index_t first_step() const {
+    return (static_cast<index_t>(blockIdx.y) * team_ + member_) * kStepLanes;
+  }
+  TENON_INLINE index_t step_stride() const {
+    return static_cast<index_t>(gridDim.y) * team_ * kStepLanes;
+  }
+  /// Returns 0 for a pass whose results an earlier launch left.
+  TENON_INLINE index_t end_step(int pass) const {
+    return is_active_ && !is_done(pass) ? static_cast<index_t>(launch_.steps) : 0;
+  }
+  TENON_INLINE bool stops_after(int pass) const {
+    return launch_.parts > 1 && launch_.pass == pass;
+  }
+  TENON_INLINE bool stores_rows() const { return is_active_ && member_ == 0 && blockIdx.y == 0; }
+
+  TENON_INLINE Vector number(int word) const {
+    return filled<kWidth>(*reinterpret_cast<const T*>(&operands_.words[word]));
+  }
+
+  template <class Element, Access kAccess>
+  TENON_INLINE Vector load(int tensor, index_t step) const {
+    const Element* first = address<Element>(tensor, step);
+    if constexpr (kAccess == Access::kDense) {
+      return load_as<T, kWidth>(first);
+    } else if constexpr (kAccess == Access::kRepeated) {
+      return filled<kWidth>(cast<T>(*first));
+    } else {
+      Vector values;
+      TENON_UNROLL
+      for (int i = 0; i < kWidth; ++i) values.at[i] = cast<T>(first[i * lane_stride(tensor)]);
+      return values;
+    }
+  }
+
+  template <class Element, Access kAccess>
+  TENON_INLINE void store(int tensor, index_t step, const Vector& values) const {
+    Element* first = address<Element>(tensor, step);
+    if constexpr (kAccess == Access::kDense) {
+      store_as(first, values);
+    } else {
+      TENON_UNROLL
+      for (int i = 0; i < (kAccess == Access::kRepeated ? 1 : kWidth); ++i)
+        first[i * lane_stride(tensor)] = cast<Element>(values.at[i]);
+    }
+  }
+
+  template <class Rule>
+  static TENON_INLINE void join(Vector& results, const Vector& values) {
+    TENON_UNROLL
+    for (int i = 0; i < kWidth; ++i) results.at[i] = Rule::join(results.at[i], values.at[i]);
+  }
+
+  /// Turns this thread's results of a reduction into those of the whole row, or with several parts
+  /// into those of this part. Every thread of the block must call it.
+  template <class Rule>
+  TENON_INLINE void finish(Vector& results, int pass, int reduction) const {
+    const auto parts = static_cast<index_t>(launch_.parts),
+               rows = static_cast<index_t>(launch_.rows);
+    T* const partials = static_cast<T*>(launch_.partials);
+    for (index_t part = member_; is_done(pass) && part < parts; part += team_) {
+      TENON_UNROLL
+      for (int i = 0; i < kRowLanes; ++i)
+        results.at[i] =
+            Rule::join(results.at[i], partials[(reduction * parts + part) * rows + row_ + i]);
+    }
+    if constexpr (kAlong) {
+      results = filled<kWidth>(join_along<Rule>(results));
+    } else if (team_ > 1) {
+      results = join_across<Rule>(results);
+    }
+    if (!stops_after(pass) || !is_active_ || member_ != 0) return;
+    TENON_UNROLL
+    for (int i = 0; i < kRowLanes; ++i)
+      partials[(reduction * parts + static_cast<index_t>(blockIdx.y)) * rows + row_ + i] =
+          results.at[i];
+  }
+
+ private:
+  static constexpr int kRowLanes = kAlong ? 1 : kWidth, kStepLanes = kAlong ? kWidth : 1;
+
+  TENON_INLINE bool is_done(int pass) const { return pass < launch_.pass; }
+
+  template <class Element>
+  TENON_INLINE Element* address(int tensor, index_t step) const {
+    return reinterpret_cast<Element*>(operands_.words[tensor]) +
+           (operands_.rows.offset(tensor, row_) + operands_.steps.offset(tensor, step));
+  }
+  TENON_INLINE index_t lane_stride(int tensor) const {
+    return kAlong ? operands_.steps.stride(tensor, 0) : operands_.rows.stride(tensor, 0);
+  }
+
+  template <class Rule>
+  TENON_INLINE T join_along(const Vector& lanes) const {
+    T result = lanes.at[0];
+    TENON_UNROLL
+    for (int i = 1; i < kWidth; ++i) result = Rule::join(result, lanes.at[i]);
+    for (int distance = least(team_, kWarpSize) / 2; distance > 0; distance /= 2)
+      result = Rule::join(result, __shfl_xor_sync(0xffffffff, result, distance));
+    if (team_ <= kWarpSize) return result;
+    __shared__ T of_warps[kProgramThreads / kWarpSize];
+    __syncthreads();  // The previous reduction may still be reading them.
+    if (threadIdx.x % kWarpSize == 0) of_warps[threadIdx.x / kWarpSize] = result;
+    __syncthreads();
+    const int first = (static_cast<int>(threadIdx.x) - member_) / kWarpSize;
+    result = of_warps[first];
+    for (int i = 1; i < team_ / kWarpSize; ++i) result = Rule::join(result, of_warps[first + i]);
+    return result;
+  }
+
+  template <class Rule>
+  TENON_INLINE Vector join_across(const Vector& own) const {
+    __shared__ Vector of_threads[kProgramThreads];
+    const int teams = kProgramThreads / team_, thread = static_cast<int>(threadIdx.x);
+    __syncthreads();
+    of_threads[thread] = own;
+    for (int half = team_ / 2; half > 0; half /= 2) {
+      __syncthreads();
+      if (member_ < half) join<Rule>(of_threads[thread], of_threads[thread + half * teams]);
+    }
+    __syncthreads();
+    return of_threads[thread - member_ * teams];
+  }
+
+  const ProgramLaunch& launch_;
+  const Operands& operands_;
+  int team_, member_;
+  index_t row_;
+  bool is_active_;
+};
+
+template <class Program, bool kAlong, int kWidth, class Operands>
+__global__ void __launch_bounds__(kProgramThreads)
+    run_program(const __grid_constant__ ProgramLaunch launch,
+                const __grid_constant__ Operands operands) {
+  await_earlier_kernels();
+  Program::run(ProgramThread<typename Program::T, kAlong, kWidth, Operands>(launch, operands));
+}
+
+}  // namespace tenon::kernel

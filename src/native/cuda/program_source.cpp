@@ -1,0 +1,182 @@
+#include "native/cuda/program_source.h"
+
+#include "cuda/runtime.h"
+
+namespace tenon::native {
+namespace {
+
+using kernel::Access, kernel::kVectorBytes;
+
+// Smaller problems share one general kernel, since a launch takes longer than their work.
+constexpr int64_t kLeastSpecialised = 1 << 14;
+constexpr int kGeneralRank = 3;
+
+// Returns the widest vector that the fastest size, the strides and the addresses all keep aligned.
+int aligned_width(const KernelPlan& plan) {
+  const Loop& lanes = plan.is_along_rows ? plan.steps : plan.rows;
+  int64_t multiple = lanes.size(0), smallest = static_cast<int64_t>(elementSize(plan.dtype));
+  for (int tensor = 0; tensor < std::ssize(plan.tensors); ++tensor) {
+    if (lanes.stride(tensor, 0) != 1) continue;
+    const int64_t size = plan.tensors[tensor]->element_size();
+    smallest = std::min(smallest, size);
+    multiple |=
+        reinterpret_cast<intptr_t>(impl(*plan.tensors[tensor]).data()) % kVectorBytes / size;
+    for (const Loop* loop : {&plan.rows, &plan.steps}) {
+      for (int dim = loop == &lanes ? 1 : 0; dim < loop->rank(); ++dim)
+        multiple |= loop->stride(tensor, dim);
+    }
+  }
+  // A value takes at most 32 bytes of a thread's registers.
+  multiple |= std::min<int64_t>(kVectorBytes / smallest, 32 / elementSize(plan.dtype));
+  return static_cast<int>(multiple & -multiple);
+}
+
+// Writes the body of Program::run(), in which node i is the variable vi.
+class Writer {
+ public:
+  Writer(const KernelPlan& plan, const ProgramShape& shape) : plan_(plan), shape_(shape) {}
+
+  std::string body() {
+    for (int pass = 0; pass <= plan_.passes; ++pass) {
+      define(plan_.row_nodes(pass));
+      if (pass < plan_.passes) reduce(pass);
+    }
+    text_ += "if (thread.stores_rows()) {\n";
+    store(KernelStore::kRows);
+    text_ += "}\n";
+    if (plan_.has_stores(KernelStore::kElements)) {
+      open_pass(plan_.passes);
+      store(KernelStore::kElements);
+      text_ += "}\n";
+    }
+    return text_;
+  }
+
+ private:
+  // Returns the template arguments and the arguments of a load or a store.
+  std::string place(int tensor, bool is_per_row) const {
+    const Access access =
+        is_per_row && plan_.is_along_rows ? Access::kRepeated : shape_.accesses[tensor];
+    return fmt::format("<{}, Access{{{}}}>({}, {}",
+                       cuda::type_name(plan_.tensors[tensor]->scalar_type()),
+                       static_cast<int>(access), tensor, is_per_row ? "0" : "step");
+  }
+
+  void define(NodeSet nodes) {
+    auto word = std::ssize(plan_.tensors);
+    for (int i = 0; i < std::ssize(plan_.nodes); ++i) {
+      const KernelNode& node = plan_.nodes[i];
+      if (node.kind == KernelNode::kNumber) ++word;
+      if (!has_dim(nodes, i)) continue;
+      if (node.kind == KernelNode::kLoad) {
+        text_ += fmt::format("const V v{} = thread.template load{});\n", i,
+                             place(node.tensor, node.is_per_row));
+      } else if (node.kind == KernelNode::kNumber) {
+        text_ += fmt::format("const V v{} = thread.number({});\n", i, word - 1);
+      } else if (node.kind == KernelNode::kFormula) {
+        text_ +=
+            fmt::format("V v{};\nTENON_UNROLL\nfor (int i = 0; i < {}; ++i) {{\n", i, shape_.width);
+        for (int j = 0; j < node.arity; ++j)
+          text_ += fmt::format("const T x{} = v{}.at[i];\n", j, int{node.operands[j]});
+        text_ += fmt::format("v{}.at[i] = as<T>({});\n}}\n", i, node.formula->floating);
+      }
+    }
+  }
+
+  void open_pass(int pass) {
+    text_ += fmt::format(
+        "#pragma unroll {}\nfor (index_t step = thread.first_step(), end = thread.end_step({}); "
+        "step < end; step += thread.step_stride()) {{\n",
+        shape_.accesses[0] == Access::kStrided ? 1 : 2, pass);
+    define(plan_.element_nodes(pass));
+  }
+
+  void reduce(int pass) {
+    std::string joins, finishes;
+    for (int i = 0; i < std::ssize(plan_.nodes); ++i) {
+      if (!has_dim(plan_.reductions(pass), i)) continue;
+      const char* rule = plan_.nodes[i].kind == KernelNode::kSum ? "Sum<T>" : "Max<T>";
+      text_ += fmt::format("V v{} = filled<{}>({}::identity());\n", i, shape_.width, rule);
+      joins += fmt::format("thread.template join<{}>(v{}, v{});\n", rule, i,
+                           int{plan_.nodes[i].operands[0]});
+      finishes +=
+          fmt::format("thread.template finish<{}>(v{}, {}, {});\n", rule, i, pass, reductions_++);
+    }
+    open_pass(pass);
+    text_ += fmt::format("{}}}\n{}if (thread.stops_after({})) return;\n", joins, finishes, pass);
+  }
+
+  void store(KernelStore::Kind kind) {
+    for (const KernelStore& each : plan_.stores) {
+      if (each.kind == kind)
+        text_ += fmt::format("thread.template store{}, v{});\n",
+                             place(each.tensor, kind == KernelStore::kRows), int{each.node});
+    }
+  }
+
+  const KernelPlan& plan_;
+  const ProgramShape& shape_;
+  std::string text_;
+  int reductions_ = 0;
+};
+
+}  // namespace
+
+ProgramShape::ProgramShape(const KernelPlan& plan)
+    : row_rank(plan.rows.rank()),
+      step_rank(plan.steps.rank()),
+      wide_index(kernel::needs_wide_index(std::max(
+          {plan.rows.reach() + plan.steps.reach(), plan.rows.numel(), plan.steps.numel()}))),
+      accesses(plan.tensors.size(), Access::kStrided) {
+  if (plan.rows.numel() * plan.steps.numel() < kLeastSpecialised) {
+    row_rank = std::max(row_rank, kGeneralRank);
+    step_rank = std::max(step_rank, kGeneralRank);
+    return;
+  }
+  width = aligned_width(plan);
+  for (int tensor = 0; tensor < std::ssize(accesses); ++tensor) {
+    const int64_t stride = (plan.is_along_rows ? plan.steps : plan.rows).stride(tensor, 0);
+    if (stride <= 1) accesses[tensor] = stride == 1 ? Access::kDense : Access::kRepeated;
+  }
+}
+
+CacheKey key_of(const KernelPlan& plan, const ProgramShape& shape) {
+  static constexpr char kIdentity = 0;  // Its address sets these keys apart from other kernels'.
+  CacheKey key{reinterpret_cast<intptr_t>(&kIdentity),
+               static_cast<int64_t>(plan.dtype),
+               plan.is_along_rows ? 1 : 0,
+               shape.width,
+               shape.row_rank,
+               shape.step_rank,
+               shape.wide_index ? 1 : 0,
+               std::ssize(plan.tensors),
+               std::ssize(plan.nodes)};
+  for (size_t i = 0; i < plan.tensors.size(); ++i)
+    key.push_back(static_cast<int64_t>(plan.tensors[i]->scalar_type()) * 8 +
+                  static_cast<int64_t>(shape.accesses[i]));
+  for (const KernelNode& node : plan.nodes) {
+    int64_t operands = 0;
+    std::memcpy(&operands, node.operands, sizeof(node.operands));
+    const int64_t detail = node.formula != nullptr ? node.formula->body : node.tensor;
+    key.append({detail * 16 + node.kind * 2 + (node.is_per_row ? 1 : 0), operands});
+  }
+  for (const KernelStore& store : plan.stores)
+    key.push_back(store.kind << 16 | store.tensor << 8 | store.node);
+  return key;
+}
+
+cuda::KernelSource program_source(const KernelPlan& plan, const ProgramShape& shape) {
+  const auto numbers = std::ranges::count(plan.nodes, KernelNode::kNumber, &KernelNode::kind);
+  return {
+      fmt::format("{}\nnamespace tenon::kernel {{\nstruct Program {{\nusing T = {};\n"
+                  "template <class Thread>\nstatic TENON_INLINE void run(const Thread& thread) {{\n"
+                  "using V = typename Thread::Vector;\n{}}}\n}};\n}}\n",
+                  cuda::embedded_source("run_program"), cuda::type_name(plan.dtype),
+                  Writer(plan, shape).body()),
+      fmt::format("run_program<Program, {}, {}, ProgramOperands<{}, {}, {}, {}>>",
+                  plan.is_along_rows, shape.width, std::ssize(plan.tensors) + numbers,
+                  plan.tensors.size(), shape.row_rank, shape.step_rank),
+      shape.wide_index};
+}
+
+}  // namespace tenon::native
