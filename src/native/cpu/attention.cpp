@@ -17,7 +17,7 @@ using V = Vec<float>;
 constexpr int kVectors = V::kLanes == 16 ? 4 : 2, kRows = 6;
 constexpr int64_t kQueries = kVectors * V::kLanes, kKeys = 96;
 
-// One value for each query.
+// A line has one value for each query.
 struct alignas(64) Line {
   HWY_INLINE V operator[](int part) const { return V::load(lanes + part * V::kLanes); }
   HWY_INLINE void set(int part, V values) { values.store(lanes + part * V::kLanes); }
@@ -58,7 +58,7 @@ HWY_NOINLINE void combine(const float* factors, int64_t down, int64_t along, con
   if (row < rows) combine_rows<1>(factors + row * down, down, along, lines, count, keep, out + row);
 }
 
-// One head of a tensor [B, H, rows, columns].
+// Describes one head of a tensor [B, H, rows, columns].
 template <class T>
 struct Head {
   Head(const Tensor& tensor, int64_t batch, int64_t head)
@@ -96,6 +96,7 @@ class Block {
     const int64_t seen = p_.causal ? std::min(p_.key.size(2), first + count_) : p_.key.size(2);
     for (int64_t start = 0; start < seen; start += kKeys) {
       const int64_t keys = std::min(kKeys, seen - start);
+      if (are_hidden(batch, head, start, keys)) continue;
       combine(&key.at(start, 0), key.down, key.along, queries_.data(), std::ssize(queries_),
               nullptr, scores_.data(), keys);
       if (p_.mask.defined())
@@ -114,9 +115,32 @@ class Block {
   // Spare lanes repeat the last query.
   int64_t row_of(int64_t lane) const { return first_ + std::min(lane, count_ - 1); }
 
+  // Whether a mask of bools hides these keys from all of the block's queries.
+  bool are_hidden(int64_t batch, int64_t head, int64_t start, int64_t keys) const {
+    if (!p_.mask.defined() || p_.mask.scalar_type() != kBool) return false;
+    const Head<bool> mask(p_.mask, batch, head);
+    for (int64_t lane = 0; lane < (mask.down == 0 ? 1 : count_); ++lane) {
+      for (int64_t i = 0; i < keys; ++i) {
+        if (mask.at(first_ + lane, start + i)) return false;
+      }
+    }
+    return true;
+  }
+
   template <class T>
   void apply(const Head<T>& mask, int64_t start, int64_t keys) {
-    for (int64_t lane = 0; lane < count_; ++lane) {
+    // A mask of padding is the same for all the queries.
+    for (int64_t i = 0; mask.down == 0 && i < keys; ++i) {
+      const T given = mask.at(0, start + i);
+      for (int part = 0; part < kVectors; ++part) {
+        if constexpr (std::is_same_v<T, bool>) {
+          if (!given) scores_[i].set(part, V(-infinity()));
+        } else {
+          scores_[i].set(part, scores_[i][part] + V(given));
+        }
+      }
+    }
+    for (int64_t lane = 0; mask.down != 0 && lane < count_; ++lane) {
       for (int64_t i = 0; i < keys; ++i) {
         const T given = mask.at(first_ + lane, start + i);
         if constexpr (std::is_same_v<T, bool>) {
@@ -163,7 +187,8 @@ class Block {
 
   const Attention& p_;
   int64_t first_ = 0, count_ = 0;
-  std::vector<Line> queries_, sums_, scores_;  // By feature, by feature, and by key.
+  std::vector<Line> queries_, sums_,
+      scores_;  // The first two have a line for each feature, and the last for each key.
   Line tops_ = {}, totals_ = {};
 };
 

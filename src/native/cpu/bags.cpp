@@ -25,11 +25,12 @@ class RowReader {
         pitch_(table.stride(0) * table.element_size()),
         step_(table.stride(1)),
         row_bytes_(width_ * table.element_size()),
+        is_large_(table.nbytes() > 2 << 20),
         widen_(converter(table.scalar_type(), kDtype)),
         widened_(table.scalar_type() == kDtype && step_ == 1 ? 0 : width_) {}
 
   HWY_INLINE void prefetch(int64_t index) const {
-    for (int64_t byte = 0; byte < std::min<int64_t>(row_bytes_, 1024); byte += 64)
+    for (int64_t byte = 0; is_large_ && byte < std::min<int64_t>(row_bytes_, 1024); byte += 64)
       prefetch_to_l2(data_ + index * pitch_ + byte);
   }
 
@@ -44,6 +45,7 @@ class RowReader {
 
   const char* data_;
   int64_t width_, pitch_, step_, row_bytes_;
+  bool is_large_;  // The table does not fit in a core's cache.
   Converter widen_;
   std::vector<T> widened_;
 };

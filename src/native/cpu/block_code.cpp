@@ -11,21 +11,38 @@
 HWY_BEFORE_NAMESPACE();
 namespace tenon::native::HWY_NAMESPACE {
 
-template <class T>
-HWY_INLINE T sum_row(const T* row, int64_t length) {
+// Sums at least one vector of terms. `terms(i)` returns the vector that starts at i.
+template <class T, class Terms>
+HWY_INLINE T sum_terms(int64_t length, Terms terms) {
   using V = Vec<T>;
   V sums[] = {V(0), V(0), V(0), V(0)};
   int64_t i = 0;
   for (; i + 4 * V::kLanes <= length; i += 4 * V::kLanes) {
-    for (int j = 0; j < 4; ++j) sums[j] = sums[j] + V::load(row + i + j * V::kLanes);
+    for (int j = 0; j < 4; ++j) sums[j] = sums[j] + terms(i + j * V::kLanes);
   }
-  for (; i + V::kLanes <= length; i += V::kLanes) sums[0] = sums[0] + V::load(row + i);
+  for (; i + V::kLanes <= length; i += V::kLanes) sums[0] = sums[0] + terms(i);
   if (i < length) {
     // The last vector overlaps the one before it, so its first lanes do not count.
     const Mask<T> counted{hn::FirstN(typename V::Tag(), V::kLanes - (length - i))};
-    sums[1] = sums[1] + where(counted, V(0), V::load(row + length - V::kLanes));
+    sums[1] = sums[1] + where(counted, V(0), terms(length - V::kLanes));
   }
   return sum_of((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+template <class T>
+HWY_INLINE T sum_row(const T* row, int64_t length) {
+  return sum_terms<T>(length, [&](int64_t i) HWY_ATTR { return Vec<T>::load(row + i); });
+}
+
+template <class T>
+void dot_rows(const void* block, const void* other, int64_t rows, int64_t length, double* results) {
+  const T *a = static_cast<const T*>(block), *b = static_cast<const T*>(other);
+  for (int64_t row = 0; row < rows; ++row, a += length, b += length) {
+    for (int64_t i = 0; length < Vec<T>::kLanes && i < length; ++i) results[row] += a[i] * b[i];
+    if (length >= Vec<T>::kLanes)
+      results[row] += sum_terms<T>(
+          length, [&](int64_t i) HWY_ATTR { return Vec<T>::load(a + i) * Vec<T>::load(b + i); });
+  }
 }
 
 template <class T, bool kSums>
@@ -62,9 +79,9 @@ void expand(const void* values, int64_t rows, int64_t length, void* block) {
 }
 
 template <class T>
-constexpr BlockCode kBlockCode{fold_rows<T, true>, fold_rows<T, false>,
-                               fold_columns<T, kernel::Sum>, fold_columns<T, kernel::Max>,
-                               expand<T>};
+constexpr BlockCode kBlockCode{
+    fold_rows<T, true>,           fold_rows<T, false>, fold_columns<T, kernel::Sum>,
+    fold_columns<T, kernel::Max>, dot_rows<T>,         expand<T>};
 
 BlockCode find_block_code(ScalarType compute) {
   return compute == kDouble ? kBlockCode<double> : kBlockCode<float>;

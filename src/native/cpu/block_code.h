@@ -13,6 +13,9 @@ struct BlockCode {
   Fold sum_rows, max_rows;
   /// These join each column into its result.
   Fold sum_columns, max_columns;
+  /// Adds each row's dot product with the same row of `other` to its result.
+  void (*dot_rows)(const void* block, const void* other, int64_t rows, int64_t length,
+                   double* results);
   /// Fills each row with its value. It may write up to kMaxLanes values past the last row.
   void (*expand)(const void* values, int64_t rows, int64_t length, void* block);
 };

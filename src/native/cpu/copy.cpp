@@ -19,6 +19,7 @@ struct Copy {
   char* target;
   int64_t source_size, target_size;  // These are the sizes of an element.
   Converter convert;
+  bool keeps_dtype;
 };
 
 // Cuts the fastest dimension and one other, `across`, into tiles, and visits them in parallel.
@@ -88,16 +89,18 @@ void copy_transposed(const Copy& copy, int across) {
 }
 
 // The fastest dimensions are short. Together they are a pattern that repeats along the next one, so
-// each of its elements is copied as one long strided run.
+// each of its elements is copied as one long strided run. A long pattern of 4-byte elements is
+// gathered whole instead, which writes memory in order.
 void copy_patterns(const Copy& copy) {
   const Loop& loop = copy.loop;
   int along = 1;
   int64_t pattern = loop.size(0);
-  while (along + 1 < loop.rank() && loop.size(along) < kShortSide && pattern <= 256)
+  while (along + 1 < loop.rank() && loop.size(along) * pattern <= 256)
     pattern *= loop.size(along++);
   std::vector<std::array<int64_t, 2>> offsets(pattern);
   for (int64_t i = 0; i < pattern; ++i) offsets[i] = {loop.offset(0, i), loop.offset(1, i)};
   const int64_t repeats = loop.size(along), height = std::max<int64_t>(2048 / pattern, 16);
+  const bool gathers = copy.keeps_dtype && copy.target_size == 4 && pattern >= kShortSide;
   const int64_t tiles_in_line = ceil_div(repeats, height);
   const int64_t tiles = loop.numel() / (pattern * repeats) * tiles_in_line;
   parallel_for(tiles, grain_for(loop.numel() / tiles), [&](int64_t begin, int64_t end) {
@@ -105,6 +108,15 @@ void copy_patterns(const Copy& copy) {
       const int64_t start = tile % tiles_in_line * height;
       const int64_t first = (tile / tiles_in_line * repeats + start) * pattern;
       const int64_t to = loop.offset(0, first), from = loop.offset(1, first);
+      if (gathers) {
+        for (int64_t i = 0; i < std::min(height, repeats - start); ++i) {
+          const auto* words =
+              reinterpret_cast<const uint32_t*>(copy.source) + from + i * loop.stride(1, along);
+          auto* out = reinterpret_cast<uint32_t*>(copy.target) + to + i * loop.stride(0, along);
+          for (const auto [target, source] : offsets) out[target] = words[source];
+        }
+        continue;
+      }
       for (const auto [target, source] : offsets)
         copy.convert(copy.source + (from + source) * copy.source_size, loop.stride(1, along),
                      copy.target + (to + target) * copy.target_size, loop.stride(0, along),
@@ -121,7 +133,8 @@ void copy_cpu(const Loop& loop, const char* source, ScalarType source_dtype, con
                   impl(out).data(),
                   static_cast<int64_t>(elementSize(source_dtype)),
                   out.element_size(),
-                  converter(source_dtype, out.scalar_type())};
+                  converter(source_dtype, out.scalar_type()),
+                  source_dtype == out.scalar_type()};
   if (loop.rank() == 1) return copy_rows(copy);
   const int across = loop.transposed_dim(1);
   const bool is_narrow = across > 0 && loop.size(across) < kShortSide;

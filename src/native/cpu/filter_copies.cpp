@@ -32,10 +32,12 @@ class RowCopier {
 
   void apply(const char* row, char* out) const {
     if (shuffles_words_) {
-      return shuffles_.for_each_vector([&](int64_t first, ArrayRef<Shuffle> shuffles) HWY_ATTR {
+      return shuffles_.for_each_vector([&](int64_t first, ArrayRef<Shuffle> shuffles,
+                                           int64_t shift) HWY_ATTR {
         V words(0);
         for (const Shuffle& each : shuffles)
-          words = where(each.takers(), each.read(reinterpret_cast<const float*>(row)), words);
+          words =
+              where(each.takers(), each.read(reinterpret_cast<const float*>(row) + shift), words);
         prefetch(out + 4 * (first + kAhead));
         words.store(reinterpret_cast<float*>(out) + first);
       });

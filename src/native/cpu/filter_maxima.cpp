@@ -105,12 +105,14 @@ class RowMaxima {
     };
     const int64_t channels = work_.channels;
     if (channels < V::kLanes) {
-      return shuffles_.for_each_vector([&](int64_t first, ArrayRef<Shuffle> shuffles) HWY_ATTR {
-        Best best;
-        for (const Shuffle& each : shuffles)
-          best.add(each.read(values), kIndexed ? each.read(indices) : V(0), each.takers());
-        store(best, first);
-      });
+      return shuffles_.for_each_vector(
+          [&](int64_t first, ArrayRef<Shuffle> shuffles, int64_t shift) HWY_ATTR {
+            Best best;
+            for (const Shuffle& each : shuffles)
+              best.add(each.read(values + shift), kIndexed ? each.read(indices + shift) : V(0),
+                       each.takers());
+            store(best, first);
+          });
     }
     const AxisFilter& filter = work_.filter.axes[2];
     for (int64_t x = 0; x < filter.outputs(); ++x) {

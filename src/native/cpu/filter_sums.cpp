@@ -64,10 +64,11 @@ class RowFilter {
   // Each row must be at least a vector long, or lie in a Line.
   void apply(const float* row, float* out) const {
     if (method_ == kByShuffles) {
-      return shuffles_.for_each_vector([&](int64_t first, ArrayRef<Shuffle> shuffles) HWY_ATTR {
+      return shuffles_.for_each_vector([&](int64_t first, ArrayRef<Shuffle> shuffles,
+                                           int64_t shift) HWY_ATTR {
         V sum(0);
         for (const Shuffle& each : shuffles)
-          sum = sum + where(each.takers(), each.read(row), V(0)) * V::load(each.weights);
+          sum = sum + where(each.takers(), each.read(row + shift), V(0)) * V::load(each.weights);
         sum.store(out + first);
       });
     }

@@ -80,16 +80,21 @@ template <class Rule>
 void add_run(void* erased, const float* x, const float* y, int64_t count, int64_t) {
   auto& state = *static_cast<typename Rule::State*>(erased);
   const double center = Rule::center(state, *x);
-  Wide firsts[] = {Wide(0), Wide(0)}, seconds[] = {Wide(0), Wide(0)};
+  // Four independent sums hide the latency of an addition.
+  Wide firsts[] = {Wide(0), Wide(0), Wide(0), Wide(0)},
+       seconds[] = {Wide(0), Wide(0), Wide(0), Wide(0)};
   int64_t i = 0;
-  for (; i + 2 * Wide::kLanes <= count; i += 2 * Wide::kLanes) {
-    prefetch_for<Rule>(x, y, i + kAhead);
-    for (const int64_t half : {0, 1}) {
-      const int64_t at = i + half * Wide::kLanes;
-      Rule::add(firsts[half], seconds[half], widened(x + at), widened(y + at), Wide(center));
+  for (; i + 4 * Wide::kLanes <= count; i += 4 * Wide::kLanes) {
+    for (int part = 0; part < 4; ++part) {
+      const int64_t at = i + part * Wide::kLanes;
+      if (part % 2 == 0) prefetch_for<Rule>(x, y, at + kAhead);
+      Rule::add(firsts[part], seconds[part], widened(x + at), widened(y + at), Wide(center));
     }
   }
-  double first = sum_of(firsts[0] + firsts[1]), second = sum_of(seconds[0] + seconds[1]);
+  for (; i + Wide::kLanes <= count; i += Wide::kLanes)
+    Rule::add(firsts[0], seconds[0], widened(x + i), widened(y + i), Wide(center));
+  double first = sum_of((firsts[0] + firsts[1]) + (firsts[2] + firsts[3]));
+  double second = sum_of((seconds[0] + seconds[1]) + (seconds[2] + seconds[3]));
   for (; i < count; ++i) Rule::add(first, second, double{x[i]}, double{y[i]}, center);
   Rule::merge(state, first, second, center, count);
 }

@@ -3,6 +3,9 @@
 #include <bitset>
 #include <utility>
 
+#include "native/cpu/convert.h"
+#include "native/formulas.h"
+
 namespace tenon::native {
 namespace {
 
@@ -11,8 +14,8 @@ constexpr int64_t kLeastPrefetched = 1 << 16;
 
 class Translator {
  public:
-  Translator(const KernelPlan& plan, bool is_along_rows, bool has_whole_rows, Instructions& code)
-      : plan_(plan), expands_(is_along_rows), has_whole_rows_(has_whole_rows), code_(code) {}
+  Translator(const KernelPlan& plan, BlockLayout layout, Instructions& code)
+      : plan_(plan), layout_(layout), code_(code) {}
 
   void run() {
     code_.passes.resize(plan_.passes + 1);
@@ -24,7 +27,8 @@ class Translator {
     for (const KernelStore& store : plan_.stores) add_store(store);
 
     // Later phases read the per-row values, unless the program has only that one phase.
-    const bool has_one_phase = plan_.passes == 0 && code_.passes[0].for_elements.empty();
+    const bool has_one_phase =
+        plan_.passes == 0 && code_.passes[0].for_elements.instructions.empty();
     assign_blocks(code_.constants, /*reuses=*/false);
     for (Instructions::Pass& pass : code_.passes) assign_blocks(pass.for_rows, has_one_phase);
     const int kept = code_.blocks;
@@ -33,9 +37,14 @@ class Translator {
       code_.blocks = kept;
       assign_blocks(pass.for_elements, /*reuses=*/true);
       most = std::max(most, code_.blocks);
-      assign_prefetches(has_one_phase ? pass.for_rows : pass.for_elements);
     }
     code_.blocks = most;
+
+    SmallVector<Phase*, 4> inner;
+    for (Instructions::Pass& pass : code_.passes)
+      inner.push_back(has_one_phase ? &pass.for_rows : &pass.for_elements);
+    if (layout_.has_cached_tiles) return assign_prefetches(inner);
+    for (Phase* phase : inner) assign_prefetches(phase);
   }
 
  private:
@@ -49,10 +58,11 @@ class Translator {
   // Returns the slot in which a node has a value for each element.
   uint8_t element_slot(uint8_t index) {
     const KernelNode& node = plan_.nodes[index];
-    if (!expands_ || !node.is_per_row || node.kind == KernelNode::kNumber) return index;
+    if (!layout_.is_along_rows || !node.is_per_row || node.kind == KernelNode::kNumber)
+      return index;
     const auto slot = static_cast<uint8_t>(kMaxKernelNodes + index);
     if (!is_defined_[slot]) {
-      code_.passes[node.pass].for_rows.push_back(
+      code_.passes[node.pass].for_rows.instructions.push_back(
           {.kind = Instruction::kExpand, .slot = slot, .arity = 1, .operands = {index}});
       is_defined_[slot] = true;
     }
@@ -64,23 +74,24 @@ class Translator {
       if (!has_dim(nodes, i) || is_defined_[i]) continue;
       const KernelNode& node = plan_.nodes[i];
       if (node.kind == KernelNode::kNumber) {
-        code_.constants.push_back({.kind = Instruction::kNumber, .slot = i});
+        code_.constants.instructions.push_back({.kind = Instruction::kNumber, .slot = i});
       } else if (node.kind == KernelNode::kLoad) {
-        is_defined_[i] = has_whole_rows_ && !node.is_per_row && is_same_for_all_rows(node.tensor);
+        is_defined_[i] =
+            layout_.has_whole_rows && !node.is_per_row && is_same_for_all_rows(node.tensor);
         (is_defined_[i] ? code_.constants : phase)
-            .push_back({.kind = Instruction::kLoad, .slot = i, .tensor = node.tensor});
+            .instructions.push_back({.kind = Instruction::kLoad, .slot = i, .tensor = node.tensor});
       } else if (node.is_reduction()) {
         const auto accumulator = std::ranges::find(code_.reductions, i) - code_.reductions.begin();
-        phase.push_back({.kind = Instruction::kTakeResult,
-                         .slot = i,
-                         .accumulator = static_cast<int>(accumulator)});
+        phase.instructions.push_back({.kind = Instruction::kTakeResult,
+                                      .slot = i,
+                                      .accumulator = static_cast<int>(accumulator)});
       } else {
         Instruction apply{.kind = Instruction::kApply,
                           .slot = i,
                           .function = block_function(*node.formula, plan_.dtype)};
         for (const uint8_t input : node.inputs())
           apply.operands[apply.arity++] = node.is_per_row ? input : element_slot(input);
-        phase.push_back(apply);
+        phase.instructions.push_back(apply);
       }
     }
   }
@@ -89,13 +100,31 @@ class Translator {
     for (uint8_t i = 0; i < plan_.nodes.size(); ++i) {
       if (!has_dim(nodes, i)) continue;
       const KernelNode& node = plan_.nodes[i];
-      phase.push_back(
+      phase.instructions.push_back(
           {.kind = node.kind == KernelNode::kSum ? Instruction::kAddToSum : Instruction::kAddToMax,
            .arity = 1,
            .operands = {element_slot(node.operands[0])},
            .accumulator = static_cast<int>(code_.reductions.size())});
       code_.reductions.push_back(i);
+      if (layout_.is_along_rows && node.kind == KernelNode::kSum) fuse_product(phase.instructions);
     }
+  }
+
+  // If the last instruction sums a product that no other node reads, it takes the factors.
+  void fuse_product(std::vector<Instruction>& list) const {
+    const uint8_t slot = list.back().operands[0];
+    if (slot >= kMaxKernelNodes || plan_.nodes[slot].formula != &formulas::mul_Tensor ||
+        plan_.nodes[slot].is_per_row)
+      return;
+    int readers = 0;
+    for (const KernelNode& node : plan_.nodes)
+      readers += static_cast<int>(std::ranges::count(node.inputs(), slot));
+    if (readers > 1) return;
+    const auto product = std::ranges::find(list, slot, &Instruction::slot);
+    list.back().kind = Instruction::kAddProductsToSum;
+    list.back().arity = 2;
+    std::copy_n(product->operands, 2, list.back().operands);
+    list.erase(product);
   }
 
   void add_store(const KernelStore& store) {
@@ -103,19 +132,19 @@ class Translator {
     const uint8_t slot = is_for_rows ? store.node : element_slot(store.node);
     Phase& phase = is_for_rows ? code_.passes.back().for_rows : code_.passes.back().for_elements;
     if (store.kind == KernelStore::kTotals) {
-      phase.push_back({.kind = Instruction::kAddToTotals,
-                       .arity = 1,
-                       .operands = {slot},
-                       .accumulator = static_cast<int>(code_.totals.size())});
+      phase.instructions.push_back({.kind = Instruction::kAddToTotals,
+                                    .arity = 1,
+                                    .operands = {slot},
+                                    .accumulator = static_cast<int>(code_.totals.size())});
       return code_.totals.push_back(store.tensor);
     }
     // Several threads may compute a per-row value that a pass reads, and only one may store it.
     const bool may_write_directly = !is_for_rows || plan_.steps.numel() == 1;
-    for (Instruction& each : phase) {
+    for (Instruction& each : phase.instructions) {
       if (may_write_directly && each.kind == Instruction::kApply && each.slot == slot)
         each.tensor = store.tensor;
     }
-    phase.push_back(
+    phase.instructions.push_back(
         {.kind = Instruction::kStore, .arity = 1, .operands = {slot}, .tensor = store.tensor});
   }
 
@@ -123,12 +152,12 @@ class Translator {
   // the first-level cache.
   void assign_blocks(Phase& phase, bool reuses) {
     const Instruction* last_use[kSlots] = {};
-    for (const Instruction& each : phase) {
+    for (const Instruction& each : phase.instructions) {
       for (int i = 0; i < each.arity; ++i) last_use[each.operands[i]] = &each;
     }
     const Instruction* definition[kSlots] = {};
     SmallVector<int, 16> free;
-    for (Instruction& each : phase) {
+    for (Instruction& each : phase.instructions) {
       for (int i = 0; reuses && i < each.arity; ++i) {
         const uint8_t slot = each.operands[i];
         if (last_use[slot] == &each && definition[slot] != nullptr)
@@ -142,31 +171,42 @@ class Translator {
     }
   }
 
-  // Memory would idle while the formulas work in the cache, so each of them fetches one tensor.
-  void assign_prefetches(Phase& phase) const {
-    SmallVector<int, 8> streams;
-    for (const Instruction& each : phase) {
-      const bool moves = each.kind == Instruction::kLoad || each.kind == Instruction::kStore;
-      if (moves && plan_.tensors[each.tensor]->numel() >= kLeastPrefetched)
-        streams.push_back(each.tensor);
+  // Memory would idle while the instructions work in the cache, and they would stall in a burst of
+  // prefetches. So all the instructions of these phases share the fetching of one block.
+  void assign_prefetches(ArrayRef<Phase*> phases) const {
+    SmallVector<uint8_t, 8> streams;
+    const auto does_work = [](const Instruction& each) {
+      return each.kind != Instruction::kLoad && each.kind != Instruction::kStore;
+    };
+    int64_t workers = 0, done = 0;
+    for (const Phase* phase : phases) {
+      for (const Instruction& each : phase->instructions) {
+        workers += does_work(each) ? 1 : 0;
+        if (!does_work(each) && plan_.tensors[each.tensor]->numel() >= kLeastPrefetched &&
+            std::ranges::count(streams, each.tensor) == 0)
+          streams.push_back(each.tensor);
+      }
     }
-    for (Instruction& each : phase) {
-      if (each.kind != Instruction::kApply || streams.empty()) continue;
-      each.prefetched = streams.back();
-      streams.pop_back();
+    for (Phase* phase : phases) {
+      phase->streams = streams;
+      for (Instruction& each : phase->instructions) {
+        if (!does_work(each)) continue;
+        each.first_fetched = static_cast<int16_t>(round_up(kBlock * done / workers, kMaxLanes));
+        each.end_fetched = static_cast<int16_t>(round_up(kBlock * ++done / workers, kMaxLanes));
+      }
     }
   }
 
   const KernelPlan& plan_;
-  bool expands_, has_whole_rows_;
+  BlockLayout layout_;
   Instructions& code_;
   std::bitset<kSlots> is_defined_;  // These slots keep their values from one pass to the next.
 };
 
 }  // namespace
 
-Instructions::Instructions(const KernelPlan& plan, bool is_along_rows, bool has_whole_rows) {
-  Translator(plan, is_along_rows, has_whole_rows, *this).run();
+Instructions::Instructions(const KernelPlan& plan, BlockLayout layout) {
+  Translator(plan, layout, *this).run();
 }
 
 }  // namespace tenon::native

@@ -21,6 +21,7 @@ struct Instruction {
     kExpand,
     // The instructions from here on define no value.
     kAddToSum,
+    kAddProductsToSum,
     kAddToMax,
     kAddToTotals,
     kStore,
@@ -33,16 +34,26 @@ struct Instruction {
   int block = 0;        ///< The value goes to this block, unless it can stay in a tensor.
   int tensor = -1;      ///< A formula may write straight into this one.
   int accumulator = 0;  ///< This counts among the reductions, or among the totals.
-  int prefetched = -1;  ///< A formula fetches a later part of this tensor as it runs.
   BlockFunction function = nullptr;
+  /// Before it runs, the instruction prefetches this share of a later block of each stream.
+  int16_t first_fetched = 0, end_fetched = 0;
 };
 
-using Phase = std::vector<Instruction>;
+struct Phase {
+  std::vector<Instruction> instructions;
+  SmallVector<uint8_t, 8>
+      streams;  ///< These tensors are too large for a cache, and are prefetched.
+};
+
+/// Says what the instructions need to know of the way that the work is cut into blocks.
+struct BlockLayout {
+  bool is_along_rows;
+  bool has_whole_rows;    ///< A tensor that is the same for all the rows is then loaded only once.
+  bool has_cached_tiles;  ///< A tile of rows stays in the cache from one pass to the next.
+};
 
 struct Instructions {
-  /// With `has_whole_rows`, each block holds whole rows, so a tensor that is the same for all rows
-  /// is loaded only once.
-  Instructions(const KernelPlan& plan, bool is_along_rows, bool has_whole_rows);
+  Instructions(const KernelPlan& plan, BlockLayout layout);
 
   struct Pass {
     Phase for_rows;      ///< This runs once for a tile of rows.

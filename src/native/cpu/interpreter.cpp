@@ -18,7 +18,7 @@ namespace {
 // of a tile. Along rows, a block holds its rows one after another. Otherwise it is one step.
 struct Tiling {
   explicit Tiling(const KernelPlan& plan) {
-    constexpr int64_t kFewTiles = 16, kEnoughTasks = 64, kNarrow = 8;
+    constexpr int64_t kFewTiles = 16, kEnoughTasks = 64, kNarrow = 8, kCached = 1 << 15;
     const int64_t rows = plan.rows.numel(), steps = plan.steps.numel();
     is_along_rows = plan.is_along_rows || (plan.rows.size(0) < kNarrow && steps >= kMaxLanes);
     if (is_along_rows) {
@@ -32,9 +32,11 @@ struct Tiling {
     if (tiles < kFewTiles && blocks > 1 && !plan.has_stores(KernelStore::kTotals))
       parts = std::clamp<int64_t>(tile_rows * steps * 4 / kGrain, 1,
                                   std::min(kEnoughTasks / tiles, blocks));
+    has_cached_tiles =
+        blocks == 1 || (plan.passes > 0 && parts == 1 && tile_rows * steps <= kCached);
   }
 
-  bool is_along_rows;
+  bool is_along_rows, has_cached_tiles;
   int64_t tile_rows = kBlock, block_steps = 1;
   int64_t tiles, blocks;
   int64_t parts = 1;  // With few tiles, each pass over a tile is divided into this many tasks.
@@ -84,7 +86,7 @@ class Interpreter {
 
   void run_for_elements(int pass, int64_t begin, int64_t end) {
     const Phase& phase = code_.passes[pass].for_elements;
-    for (int64_t block = begin; block < end && !phase.empty(); ++block) {
+    for (int64_t block = begin; block < end && !phase.instructions.empty(); ++block) {
       enter_block(block);
       execute(phase);
     }
@@ -173,11 +175,16 @@ class Interpreter {
     }
   }
 
-  // Returns the address of a tensor two blocks from now.
-  const void* later(int tensor) const {
-    const bool is_across = !tiling_.is_along_rows && !is_for_rows_;
-    const int64_t distance = is_across ? plan_.steps.stride(tensor, 0) : kBlock;
-    return first_element(tensor) + 2 * distance * tensors_[tensor].itemsize;
+  // Returns the address of the block to prefetch, or null if a block is not dense. That is the same
+  // block of the next tile if all the passes share the fetching, and otherwise one that comes soon.
+  const char* later(int tensor) const {
+    const bool is_along = is_along_rows();
+    if ((is_along ? plan_.steps : plan_.rows).stride(tensor, 0) != 1) return nullptr;
+    const int64_t next_tile = tiling_.tile_rows * plan_.rows.stride(tensor, 0);
+    const int64_t soon = 2 * (is_along ? kBlock : plan_.steps.stride(tensor, 0));
+    const int64_t distance =
+        tiling_.has_cached_tiles ? next_tile * (tiling_.blocks > 1 ? 1 : 2) : soon;
+    return first_element(tensor) + distance * tensors_[tensor].itemsize;
   }
 
   // The lanes past the end of a block get zeros, since leftovers could be slow subnormals.
@@ -195,8 +202,7 @@ class Interpreter {
     if (instruction.kind == Instruction::kApply) {
       const void* operands[kMaxArity];
       for (int i = 0; i < instruction.arity; ++i) operands[i] = values_[instruction.operands[i]];
-      instruction.function(operands, block, rows_ * steps_,
-                           instruction.prefetched >= 0 ? later(instruction.prefetched) : block);
+      instruction.function(operands, block, rows_ * steps_, block);
     } else if (instruction.kind == Instruction::kExpand) {
       functions_.expand(values_[instruction.operands[0]], rows_, tiling_.block_steps, block);
       std::memset(block + rows_ * tiling_.block_steps * itemsize_, 0, kMaxLanes * itemsize_);
@@ -215,7 +221,20 @@ class Interpreter {
   }
 
   void execute(const Phase& phase, bool stores = true) {
-    for (const Instruction& instruction : phase) {
+    struct Stream {
+      const char* block;
+      int64_t itemsize;
+    };
+    SmallVector<Stream, 8> streams;
+    for (const uint8_t tensor : phase.streams) {
+      if (const char* block = later(tensor)) streams.push_back({block, tensors_[tensor].itemsize});
+    }
+    for (const Instruction& instruction : phase.instructions) {
+      for (const auto [block, size] : streams) {
+        for (int64_t byte = instruction.first_fetched * size; byte < instruction.end_fetched * size;
+             byte += 64)
+          prefetch_to_l2(block + byte);
+      }
       if (instruction.kind < Instruction::kAddToSum) {
         values_[instruction.slot] = define(instruction);
         continue;
@@ -238,6 +257,8 @@ class Interpreter {
   void accumulate(const Instruction& instruction, const void* value) {
     const bool sums = instruction.kind == Instruction::kAddToSum;
     double* results = accumulators() + instruction.accumulator * tiling_.tile_rows;
+    if (instruction.kind == Instruction::kAddProductsToSum)
+      return functions_.dot_rows(value, values_[instruction.operands[1]], rows_, steps_, results);
     if (tiling_.is_along_rows)
       return (sums ? functions_.sum_rows : functions_.max_rows)(value, rows_, steps_, results);
     (sums ? functions_.sum_columns : functions_.max_columns)(value, 1, rows_, results);
@@ -300,7 +321,7 @@ void run_in_parts(const KernelPlan& plan, const Tiling& tiling, const Instructio
   std::vector<double> results(tiling.tiles * size), partials(tiling.tiles * parts * size);
   int64_t known = 0;  // The earlier passes computed this many of a tile's accumulators.
   for (int pass = 0; pass <= plan.passes; ++pass) {
-    const int64_t tasks = code.passes[pass].for_elements.empty() ? 1 : parts;
+    const int64_t tasks = code.passes[pass].for_elements.instructions.empty() ? 1 : parts;
     parallel_for(tiling.tiles * tasks,
                  tasks == 1 ? tiling.tiles : grain_for(cost_of_tile(plan, tiling) / parts),
                  [&](int64_t begin, int64_t end) {
@@ -335,7 +356,9 @@ void run_in_parts(const KernelPlan& plan, const Tiling& tiling, const Instructio
 
 void run_plan_cpu(const KernelPlan& plan) {
   const Tiling tiling(plan);
-  const Instructions code(plan, tiling.is_along_rows, tiling.is_along_rows && tiling.blocks == 1);
+  const Instructions code(plan, {.is_along_rows = tiling.is_along_rows,
+                                 .has_whole_rows = tiling.is_along_rows && tiling.blocks == 1,
+                                 .has_cached_tiles = tiling.has_cached_tiles});
   if (!code.totals.empty()) return run_with_totals(plan, tiling, code);
   if (tiling.parts > 1) return run_in_parts(plan, tiling, code);
   parallel_for(tiling.tiles, grain_for(cost_of_tile(plan, tiling)),

@@ -12,16 +12,20 @@ namespace {
 constexpr int64_t kLanes = 64;        // This many states share one row.
 constexpr int64_t kEnoughTasks = 64;  // This many balance over any usual number of threads.
 
-// A row that is shorter than a vector is better taken with its neighbours, as strided columns.
-bool runs_by_columns(const kernel::Reduction& reduction) {
+// A short row is better taken with its neighbours, as strided columns. Without code for dense runs,
+// that holds for longer rows too.
+bool runs_by_columns(const kernel::Reduction& reduction, const FloatReducer& floats) {
+  const int64_t shortest = floats.add_run != nullptr ? kMaxLanes : kLanes;
   return reduction.by_columns() ||
-         (reduction.length() < kMaxLanes && reduction.kept[0].divisor >= kMaxLanes);
+         (reduction.length() < shortest && reduction.kept[0].divisor >= kMaxLanes);
 }
 
 // Returns the number of outputs that a task takes together.
-int64_t group_size_for(const kernel::Reduction& reduction) {
-  const int64_t rows = std::clamp<int64_t>(8192 / (reduction.length() + 1), 1, kLanes);
-  return std::min(runs_by_columns(reduction) ? kBlock : rows, reduction.kept[0].divisor);
+int64_t group_size_for(const kernel::Reduction& reduction, bool by_columns) {
+  // A group of rows fits in the first-level cache, since strided columns read it many times.
+  const int64_t rows =
+      std::clamp<int64_t>(8192 / (reduction.length() + 1), 1, by_columns ? kBlock : kLanes);
+  return std::min(reduction.by_columns() ? kBlock : rows, reduction.kept[0].divisor);
 }
 
 class Worker {
@@ -32,8 +36,8 @@ class Worker {
         code_(reducer_code(reducer, isFloatingType(dtype))),
         floats_(dtype == kFloat ? float_reducer(reducer, reduction.parameter) : FloatReducer()),
         widen_(converter(dtype, isFloatingType(dtype) ? kDouble : kLong)),
-        by_columns_(runs_by_columns(reduction)),
-        group_size_(group_size_for(reduction)),
+        by_columns_(runs_by_columns(reduction, floats_)),
+        group_size_(group_size_for(reduction, by_columns_)),
         groups_per_line_(ceil_div(r_.kept[0].divisor, group_size_)) {}
 
   void run() const {

@@ -43,22 +43,35 @@ class RowShuffles {
   RowShuffles() = default;
   RowShuffles(const AxisFilter& filter, int64_t channels) : width_(filter.outputs() * channels) {
     const int64_t last_offset = std::max<int64_t>(filter.inputs * channels - V::kLanes, 0);
-    shuffles_.reserve(filter.sources.size() * channels / V::kLanes + 1);
+    int64_t reach = 0;  // This is the offset of the previous vector's last load.
     for (int64_t next = 0; next < width_; next += V::kLanes) {
-      add_vector(filter, channels, first_output(next), last_offset);
-      ends_.push_back(static_cast<int32_t>(shuffles_.size()));
+      const int64_t first = first_output(next);
+      const std::optional<int32_t> shift = channels == 1 && first == next && next > 0
+                                               ? shift_from_previous(filter, first)
+                                               : std::nullopt;
+      if (shift && reach + *shift <= last_offset) {
+        vectors_.push_back(
+            {vectors_.back().begin, vectors_.back().end, vectors_.back().shift + *shift});
+        reach += *shift;
+        continue;
+      }
+      const auto begin = static_cast<int32_t>(shuffles_.size());
+      add_vector(filter, channels, first, last_offset);
+      vectors_.push_back({begin, static_cast<int32_t>(shuffles_.size()), 0});
+      reach = 0;
+      for (size_t i = begin; i < shuffles_.size(); ++i)
+        reach = std::max<int64_t>(reach, shuffles_[i].offset);
     }
   }
 
-  /// Calls `work(first, shuffles)` for each vector of outputs. The last may overlap the one before.
+  /// Calls `work(first, shuffles, shift)` for each vector of outputs, whose shuffles read the row
+  /// from `shift` on. The last vector may overlap the one before.
   template <class Work>
   HWY_INLINE void for_each_vector(Work work) const {
-    const Shuffle* begin = shuffles_.data();
     int64_t next = 0;
-    for (const int32_t count : ends_) {
-      const Shuffle* end = shuffles_.data() + count;
-      work(first_output(next), ArrayRef<Shuffle>(begin, end - begin));
-      begin = end;
+    for (const Vector& each : vectors_) {
+      work(first_output(next),
+           ArrayRef<Shuffle>(shuffles_.data() + each.begin, each.end - each.begin), each.shift);
       next += V::kLanes;
     }
   }
@@ -66,6 +79,27 @@ class RowShuffles {
  private:
   HWY_INLINE int64_t first_output(int64_t next) const {
     return std::max<int64_t>(std::min(next, width_ - V::kLanes), 0);
+  }
+
+  struct Vector {
+    int32_t begin, end;  // This is a range of the shuffles.
+    int32_t shift;
+  };
+
+  // Away from the edges, most filters repeat: a vector's taps are the previous vector's, moved on
+  // by one distance. The two then share their shuffles.
+  static std::optional<int32_t> shift_from_previous(const AxisFilter& filter, int64_t first) {
+    const int32_t* starts = &filter.starts[first];
+    const int32_t count = starts[0] - starts[-V::kLanes];
+    int differences = count == 0 ? 1 : 0;
+    for (int64_t lane = 1; lane <= V::kLanes; ++lane)
+      differences |= starts[lane] - starts[lane - V::kLanes] - count;
+    if (differences != 0) return std::nullopt;
+    const int32_t shift = filter.sources[starts[0]] - filter.sources[starts[0] - count];
+    for (int32_t tap = starts[0]; tap < starts[0] + count; ++tap)
+      differences |= (filter.sources[tap] - filter.sources[tap - count] - shift) |
+                     (filter.weights[tap] != filter.weights[tap - count] ? 1 : 0);
+    return differences == 0 && shift >= 0 ? std::optional(shift) : std::nullopt;
   }
 
   // Each load starts at the earliest tap that is left, and serves every lane whose next tap it
@@ -102,7 +136,7 @@ class RowShuffles {
 
   int64_t width_ = 0;
   std::vector<Shuffle> shuffles_;
-  std::vector<int32_t> ends_;
+  std::vector<Vector> vectors_;
 };
 
 /// Calls `work(first)` for each vector of a run. The last overlaps the one before it, and a run

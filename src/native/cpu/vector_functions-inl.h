@@ -23,16 +23,6 @@ using D = Vec<double>;
 HWY_INLINE Mask<float> is_finite(F x) { return abs(x) < F(infinity()); }
 HWY_INLINE Mask<float> is_positive(F x) { return x > F(0) && x < F(infinity()); }
 
-/// Evaluates a polynomial whose coefficients are given from the highest power down.
-template <class T>
-HWY_INLINE Vec<T> polynomial(Vec<T> x, std::initializer_list<double> coefficients) {
-  Vec<T> sum(*coefficients.begin());
-#pragma GCC unroll 32
-  for (size_t i = 1; i < coefficients.size(); ++i)
-    sum = hn::MulAdd(sum.raw, x.raw, Vec<T>(coefficients.begin()[i]).raw);
-  return sum;
-}
-
 /// Computes a function in float64, so that its result rounds once.
 template <class Function>
 HWY_INLINE F in_double(F x, F y, Function function) {
@@ -140,8 +130,6 @@ HWY_INLINE F mean_with_inverse(F x) { return F(0.5) * x + F(0.5) / x; }
 // In float64, a whole quotient below 2^23 and its product with the divisor are exact.
 HWY_INLINE D truncated_remainder(D x, D y) { return copysign(x - trunc(x / y) * y, x); }
 HWY_INLINE D positive_power(D x, D y) { return exp(y * positive_log(x)); }
-HWY_INLINE D binary_log(D x, D) { return positive_log(x) * D(1.4426950408889634); }
-HWY_INLINE D decimal_log(D x, D) { return positive_log(x) * D(0.4342944819032518); }
 
 // clang-format off
 TENON_RANGED(tan, abs(x) < F(30000), sin(x) / cos(x))
@@ -154,8 +142,8 @@ TENON_RANGED(asinh, abs(x) < F(1e18), hn::Asinh(F::Tag(), x.raw))
 TENON_RANGED(acosh, x >= F(1) && x < F(1e18), hn::Acosh(F::Tag(), x.raw))
 TENON_RANGED(atanh, abs(x) < F(1), hn::Atanh(F::Tag(), x.raw))
 TENON_RANGED(exp2, abs(x) < F(125), power_of_two(x))
-TENON_RANGED(log2, is_positive(x), in_double(x, x, binary_log))
-TENON_RANGED(log10, is_positive(x), in_double(x, x, decimal_log))
+TENON_RANGED(log2, Logarithm::takes(x), Logarithm(x).binary())
+TENON_RANGED(log10, Logarithm::takes(x), Logarithm(x).decimal())
 TENON_RANGED(erfc, x < F(9), complementary_erf(x))
 TENON_RANGED(inverse_erf, abs(x) < F(1), erf_inverse(x))
 TENON_RANGED(lgamma, x > F(0) && x < F(1e30), in_double(x, x, log_gamma))

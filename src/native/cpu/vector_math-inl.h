@@ -169,15 +169,92 @@ HWY_INLINE Vec<T> copysign(Vec<T> magnitude, Vec<T> sign) {
   return hn::CopySign(magnitude.raw, sign.raw);
 }
 
+/// Evaluates a polynomial whose coefficients are given from the highest power down.
+template <class T, size_t kCount>
+HWY_INLINE Vec<T> polynomial(Vec<T> x, const double (&coefficients)[kCount]) {
+  Vec<T> sum(coefficients[0]);
+#pragma GCC unroll 32
+  for (size_t i = 1; i < kCount; ++i) sum = hn::MulAdd(sum.raw, x.raw, Vec<T>(coefficients[i]).raw);
+  return sum;
+}
+
+template <class T>
+inline constexpr bool kIsSingle = std::is_same_v<T, Vec<float>>;
+
+/// Returns 2^n, where `shifted` is n + 1.5 * 2^23, whose low bits are then the integer n.
+HWY_INLINE Vec<float> whole_power_of_two(Vec<float> shifted) {
+  const Vec<float>::Tag tag;
+  const hn::RebindToUnsigned<Vec<float>::Tag> bits;
+  return hn::BitCast(
+      tag, hn::Add(hn::ShiftLeft<23>(hn::BitCast(bits, shifted.raw)), hn::Set(bits, 127U << 23)));
+}
+
+// The first of these has few bits, so that its product with an exponent is exact.
+inline constexpr double kLog2High = 0.693359375, kLog2Low = -2.1219444005469057e-4;
+
+/// This takes |x| < 87. Here and below, a float32 polynomial is a least-squares fit at Chebyshev's
+/// nodes.
+HWY_INLINE Vec<float> moderate_exp(Vec<float> x) {
+  using V = Vec<float>;
+  const V shifted = x * V(1.4426950408889634) + V(0x1.8p23), whole = shifted - V(0x1.8p23);
+  const V rest = x - whole * V(kLog2High) - whole * V(kLog2Low);
+  return whole_power_of_two(shifted) *
+         polynomial(rest, {0.00139342646, 0.00836325803, 0.0416664594, 0.166665765, 0.5, 1, 1});
+}
+
+/// Splits a positive normal number into 2^exponent times a mantissa near 1, whose logarithm it
+/// takes.
+struct Logarithm {
+  using V = Vec<float>;
+
+  HWY_INLINE explicit Logarithm(V x) : exponent(0), of_mantissa(0) {
+    const hn::RebindToSigned<V::Tag> bits;
+    const auto root_of_half = hn::Set(bits, 0x3f3504f3);
+    const auto whole = hn::ShiftRight<23>(hn::Sub(hn::BitCast(bits, x.raw), root_of_half));
+    const V f =
+        V(hn::BitCast(V::Tag(), hn::Sub(hn::BitCast(bits, x.raw), hn::ShiftLeft<23>(whole)))) -
+        V(1);
+    exponent = hn::ConvertTo(V::Tag(), whole);
+    of_mantissa =
+        f + f * f *
+                polynomial(f, {0.0714975386, -0.115712007, 0.116615111, -0.124110507, 0.142499365,
+                               -0.166684802, 0.200007075, -0.24999989, 0.333333312, -0.5});
+  }
+
+  static HWY_INLINE Mask<float> takes(V x) {
+    return x >= V(std::numeric_limits<float>::min()) && x < V(infinity());
+  }
+
+  HWY_INLINE V natural() const {
+    return exponent * V(kLog2High) + (exponent * V(kLog2Low) + of_mantissa);
+  }
+  HWY_INLINE V binary() const { return exponent + of_mantissa * V(1.4426950408889634); }
+  HWY_INLINE V decimal() const {
+    return exponent * V(0.30078125) +
+           (exponent * V(2.4874566398119521e-4) + of_mantissa * V(0.4342944819032518));
+  }
+
+  V exponent, of_mantissa;
+};
+
 // Highway's approximations, good to 4 ulp, know nothing of NaN, infinities or the ends of the
 // range.
 
 template <class T>
 HWY_INLINE Vec<T> exp(Vec<T> x) {
   using V = Vec<T>;
+  if constexpr (kIsSingle<V>) {
+    if (all_of(abs(x) < V(87))) return moderate_exp(x);
+  }
   const V limit(sizeof(T) == 4 ? 100 : 720);  // Its result overflows to infinity.
   const V bounded = where(x > limit, limit, where(x > -limit - V(30), x, -limit - V(30)));
-  return where(x != x, x, V(hn::Exp(typename V::Tag(), bounded.raw)));
+  const V result = where(x != x, x, V(hn::Exp(typename V::Tag(), bounded.raw)));
+  if constexpr (kIsSingle<V>) {
+    // Equal arguments get equal results, whatever their neighbours are.
+    return where(abs(x) < V(87), moderate_exp(x), result);
+  } else {
+    return result;
+  }
 }
 
 /// Returns 2^x within 2 ulp, for x below 127 or NaN. Results below 2^-125 are 0.
@@ -189,14 +266,8 @@ HWY_INLINE Vec<float> power_of_two(Vec<float> x) {
   for (const double coefficient :
        {1.339887440e-3, 9.618437357e-3, 5.550332471e-2, 0.2402264791, 0.6931472028, 1.0})
     power = power * rest + V(coefficient);
-  const hn::RebindToUnsigned<V::Tag> bits;
-  const auto scale =
-      hn::Add(hn::ShiftLeft<23>(hn::BitCast(bits, shifted.raw)), hn::Set(bits, 127U << 23));
-  return where(x < V(-125), V(0), power * V(hn::BitCast(V::Tag(), scale)));
+  return where(x < V(-125), V(0), power * whole_power_of_two(shifted));
 }
-
-template <class T>
-inline constexpr bool kIsSingle = std::is_same_v<T, Vec<float>>;
 
 // These call Highway's function if every lane is in its range, and otherwise the C library's.
 #define TENON_IN_RANGE(name, theirs, holds)                         \
@@ -214,6 +285,20 @@ TENON_IN_RANGE(sin, Sin, abs(x) < V(30000))
 TENON_IN_RANGE(cos, Cos, abs(x) < V(30000))
 #undef TENON_IN_RANGE
 // clang-format on
+
+HWY_INLINE Vec<float> log(Vec<float> x) {
+  if (all_of(Logarithm::takes(x))) return Logarithm(x).natural();
+  return per_lane([](float a) { return std::log(a); }, x);
+}
+
+HWY_INLINE Vec<float> tanh(Vec<float> x) {
+  using V = Vec<float>;
+  const V z = x * x;
+  const V near_zero = x * polynomial(z, {-0.00610494201, 0.0210036359, -0.0538524959, 0.133327822,
+                                         -0.333333291, 1});
+  const V power = moderate_exp(where(z < V(100), V(2) * abs(x), V(20)));
+  return where(z > V(0.625 * 0.625), copysign(V(1) - V(2) / (power + V(1)), x), near_zero);
+}
 
 template <class T>
 HWY_INLINE Vec<T> tanh(Vec<T> x) {

@@ -1,16 +1,14 @@
-// Highway kernels for the common float32 cases of the portable grid sampler.
+// The vector form of the portable grid sampler for its common float32 cases.
 #pragma once
 
-namespace tenon::kernel {
-struct Sampler;
-struct GridSampleBackward;
-}  // namespace tenon::kernel
+#include "native/portable/grid.h"
 
 namespace tenon::native {
 
-/// These sample bilinearly in 2-d. The images must be contiguous, with fewer than 2^31 elements in
-/// a plane.
-void sample_grid_cpu(const kernel::Sampler& sampler);
-void sample_grid_backward_cpu(const kernel::GridSampleBackward& work);
+/// These take the linear and the cubic variants. The images must be contiguous, with fewer than
+/// 2^31 elements in a channel.
+void sample_grid_cpu(const kernel::Sampler& sampler, kernel::Sampler::Variant variant);
+void sample_grid_backward_cpu(const kernel::GridSampleBackward& work,
+                              kernel::Sampler::Variant variant);
 
 }  // namespace tenon::native

@@ -31,9 +31,8 @@ kernel::Image Each::image(const Tensor& tensor, int64_t spatial) {
   return view<5>(unbatched ? tensor.unsqueeze(0) : tensor, /*pad_at=*/2);
 }
 
-void Each::for_each_run(IntArrayRef sizes, EachOptions options,
-                        FunctionRef<void(const int64_t*, int64_t)> work) {
-  const size_t last = sizes.size() - 1;
+void Each::for_each_range(IntArrayRef sizes, EachOptions options,
+                          FunctionRef<void(const int64_t*, int64_t)> work) {
   const int64_t unit = product(sizes.slice(sizes.size() - options.serial_dims));
   parallel_for(product(sizes) / unit, grain_for(unit * options.cost),
                [&](int64_t begin, int64_t end) {
@@ -41,13 +40,7 @@ void Each::for_each_run(IntArrayRef sizes, EachOptions options,
                  int64_t rest = begin * unit;
                  for (size_t dim = sizes.size(); dim-- > 0; rest /= sizes[dim])
                    at[dim] = rest % sizes[dim];
-                 for (int64_t left = (end - begin) * unit; left > 0;) {
-                   const int64_t count = std::min(left, sizes[last] - at[last]);
-                   work(at.data(), count);
-                   left -= count;
-                   at[last] = 0;
-                   for (size_t dim = last; dim-- > 0 && ++at[dim] == sizes[dim];) at[dim] = 0;
-                 }
+                 work(at.data(), (end - begin) * unit);
                });
 }
 

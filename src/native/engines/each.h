@@ -31,8 +31,8 @@ constexpr auto fields_of(Variant variant) {
 }
 
 struct EachOptions {
-  int64_t cost = 8;     ///< Simple operations for one index, to decide on threads.
-  int serial_dims = 0;  ///< Last dimensions that stay in order on one CPU thread.
+  int64_t cost = 8;     ///< One index takes this many simple operations, which decides on threads.
+  int serial_dims = 0;  ///< This many last dimensions stay in order on one CPU thread.
 };
 
 /// Describes one kernel's tensors, then runs it.
@@ -43,20 +43,21 @@ class Each {
 
   void set_dtype(ScalarType dtype) { dtype_ = dtype; }
 
-  /// The address of a tensor's first element; null if it is undefined.
+  /// Returns the address of a tensor's first element, or null if it is undefined.
   void* address(const Tensor& tensor);
 
   /// Says that the kernel's index arithmetic reaches this far, beyond what its tensors imply.
   void cover(int64_t reach) { reach_ = std::max(reach_, reach); }
 
-  /// For a kernel with a launch of its own, on the tensors described so far.
+  /// Whether the tensors described so far need 64-bit indices in a kernel with a launch of its own.
   bool needs_wide_index() const { return kernel::needs_wide_index(reach_); }
 
-  /// The size of a last dimension whose indices run together, and can wait for each other with
-  /// kernel::synchronize_team().
+  /// Returns the size of a last dimension whose indices run together, and can wait for each other
+  /// with kernel::synchronize_team().
   int64_t team() const { return device_.is_cuda() ? kernel::kEachThreads : 1; }
 
-  /// A tensor of at most kRank dimensions, with dimensions of size 1 inserted at `pad_at`.
+  /// Describes a tensor of at most kRank dimensions, with dimensions of size 1 inserted at
+  /// `pad_at`.
   template <int kRank>
   kernel::View<kRank> view(const Tensor& tensor, int64_t pad_at = 0) {
     kernel::View<kRank> result{address(tensor), {}, {}};
@@ -64,7 +65,7 @@ class Each {
     return result;
   }
 
-  /// [N, C, D, H, W] from a tensor with `spatial` last dimensions, and with or without a batch.
+  /// Describes as [N, C, D, H, W] a tensor with `spatial` last dimensions, with or without a batch.
   kernel::Image image(const Tensor& tensor, int64_t spatial);
 
   template <class Kernel>
@@ -115,18 +116,24 @@ class Each {
   /// kVariant is empty for a kernel without variants.
   template <class T, auto... kVariant, class Kernel>
   static void run_on_cpu(const Kernel& work, IntArrayRef sizes, EachOptions options) {
-    for_each_run(sizes, options, [&](const int64_t* first, int64_t count) {
+    for_each_range(sizes, options, [&](const int64_t* first, int64_t count) {
       const Kernel local = work;  // The compiler then knows that no store changes a parameter.
       int64_t at[Kernel::kRank];
       std::copy_n(first, Kernel::kRank, at);
-      for (int64_t i = 0; i < count; ++i, ++at[Kernel::kRank - 1])
-        local.template run<T, kVariant...>(at);
+      constexpr int kLast = Kernel::kRank - 1;
+      while (true) {
+        const int64_t run = std::min(count, sizes[kLast] - at[kLast]);
+        for (int64_t i = 0; i < run; ++i, ++at[kLast]) local.template run<T, kVariant...>(at);
+        if ((count -= run) == 0) return;
+        at[kLast] = 0;
+        for (int dim = kLast; dim-- > 0 && ++at[dim] == sizes[dim];) at[dim] = 0;
+      }
     });
   }
 
-  /// Calls `work(first, count)`, in parallel, for runs along the last dimension.
-  static void for_each_run(IntArrayRef sizes, EachOptions options,
-                           FunctionRef<void(const int64_t*, int64_t)> work);
+  /// Calls `work(first, count)`, in parallel, for ranges of consecutive indices.
+  static void for_each_range(IntArrayRef sizes, EachOptions options,
+                             FunctionRef<void(const int64_t*, int64_t)> work);
   static void describe(const Tensor& tensor, int64_t rank, int64_t pad_at, int64_t* sizes,
                        int64_t* strides);
   void launch(const char* name, const void* parameters, IntArrayRef sizes,
@@ -135,11 +142,11 @@ class Each {
   Device device_;
   ScalarType dtype_;
   DeviceGuard guard_;
-  int64_t reach_ = 0;  // The largest offset into any tensor.
+  int64_t reach_ = 0;  // This is the largest offset into any tensor.
 };
 
-/// The space of an image's sites in its order in memory, for kernel::site_of(). With `width` above
-/// 1, a site has that many channels.
+/// Returns the space of an image's sites in its order in memory, for kernel::site_of(). With
+/// `width` above 1, a site has that many channels.
 std::array<int64_t, 5> site_space(const kernel::Image& image, bool channels_last, int width = 1);
 
 /// Whether the channels are an image's fastest dimension.
@@ -147,10 +154,11 @@ inline bool is_channels_last(const kernel::Image& image) {
   return image.sizes[1] > 1 && image.strides[1] == 1;
 }
 
-/// kChannelWidth if all these images have dense channels in aligned groups of so many; else 1.
+/// Returns kChannelWidth if all these images have dense channels in aligned groups of so many, and
+/// otherwise 1.
 int channel_width(std::initializer_list<kernel::Image> images);
 
-/// The integer dtype that moves elements of a size, or of a dtype, unchanged.
+/// Returns the integer dtype that moves elements of a size, or of a dtype, unchanged.
 constexpr ScalarType bits_dtype(int64_t bytes) {
   static_assert(for_every_dtype([](const DtypeInfo& row) { return row.size <= 8; }),
                 "the kernels that move or transpose elements handle 8 bytes at most");

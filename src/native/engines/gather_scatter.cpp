@@ -90,7 +90,7 @@ Tensor distinct_indices(const Tensor& index) {
 
 Indexing checked_for_cpu(Indexing indexing) {
   indexing.index = distinct_indices(indexing.index);
-  check_index_range(indexing.index, indexing.size, indexing.wraps);
+  if (!indexing.is_checked) check_index_range(indexing.index, indexing.size, indexing.wraps);
   return indexing;
 }
 

@@ -19,6 +19,7 @@ struct Indexing {
   Tensor index;  ///< It is int32 or int64, and broadcasts to those sizes.
   int64_t size, stride;
   bool wraps = false;
+  bool is_checked = false;  ///< The caller has called check_index_range().
 };
 
 /// Indexes dimension `dim` of `table`, which elsewhere is at least as large as `dense`.

@@ -193,6 +193,8 @@ def image(rows):
 
 
 def attend(query, key, value, **options):
+    # PyTorch's CPU kernel takes unequal lengths without an error, and Tenon refuses them.
+    assert key.shape[-2] == value.shape[-2]
     heads = (part.unflatten(-1, (2, 4)).transpose(-2, -3) for part in (query, key, value))
     merged = functional.scaled_dot_product_attention(*heads, **options)
     return merged.transpose(-2, -3).flatten(-2)

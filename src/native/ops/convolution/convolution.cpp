@@ -8,6 +8,7 @@
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/dispatch/layer_arguments.h"
+#include "native/engines/cpu_depthwise.h"
 #include "native/engines/cudnn_wrappers.h"
 #include "native/engines/expression.h"
 #include "native/engines/onednn_wrappers.h"
@@ -79,6 +80,7 @@ Tensor result_of(ConvPass pass, const ConvTensors& tensors) {
 enum class Route {
   kNoResult,  // The result was not asked for, or has no elements.
   kEmptySum,  // Each result is a sum of no products, so only the epilogue remains.
+  kPlanes,    // The CPU convolves each channel of a contiguous image on its own.
   kOneDnn,    // oneDNN runs, or the native kernels if it declines.
   kCudnn,     // cuDNN runs, or the native kernels if it has no engine.
   kNative,
@@ -88,6 +90,8 @@ Route choose_route(const ConvGeometry& geometry, ConvPass pass,
                    const std::optional<EnginePolicy>& policy, const Tensor& out) {
   if (!out.defined() || out.numel() == 0) return Route::kNoResult;
   if (product(geometry.x) == 0 || product(geometry.y) == 0) return Route::kEmptySum;
+  if (out.is_cpu() && pass == ConvPass::kForward && suits_depthwise_planes(geometry))
+    return Route::kPlanes;
   if (out.is_cpu()) return onednn_takes(geometry.dtype) ? Route::kOneDnn : Route::kNative;
   if (pass == ConvPass::kForward && suits_tiled_depthwise(geometry)) return Route::kNative;
   const bool suits_cudnn = out.is_cuda() && out.is_floating_point();
@@ -183,6 +187,12 @@ void run_convolution(const ConvGeometry& geometry, ConvPass pass,
   switch (choose_route(geometry, pass, policy, out)) {
     case Route::kNoResult: return;
     case Route::kEmptySum: return apply_epilogue(out.zero_(), tensors);
+    case Route::kPlanes:
+      make_dense(tensors, geometry);
+      note_backend(Backend::kNative);
+      depthwise_planes_cpu(geometry, tensors);
+      tensors.bias.reset();
+      return apply_epilogue(out, tensors);
     case Route::kOneDnn:
       make_dense(tensors, geometry);
       if (try_onednn(geometry, pass, tensors, out)) return;

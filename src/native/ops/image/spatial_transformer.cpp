@@ -67,9 +67,9 @@ kernel::Sampler describe(Each& each, const Tensor& input, const Tensor& out, con
 
 bool suits_cpu_vector_code(const Tensor& input, const Tensor& out, int64_t interpolation_mode) {
   if (!input.is_cpu() || input.scalar_type() != kFloat) return false;
-  const bool is_bilinear_2d = input.dim() == 4 && interpolation_mode == 0;
-  return is_bilinear_2d && input.is_contiguous() && out.is_contiguous() &&
-         input.size(2) * input.size(3) <= INT32_MAX;
+  const bool is_nearest = interpolation_mode == 1;
+  return !is_nearest && input.is_contiguous() && out.is_contiguous() &&
+         product(input.sizes().slice(2)) <= INT32_MAX;
 }
 
 kernel::Sampler::Variant sampler_variant(const Tensor& input, int64_t interpolation_mode) {
@@ -139,7 +139,8 @@ void grid_sampler_kernel(const Tensor& input, const Tensor& grid, int64_t interp
                          int64_t padding_mode, bool align_corners, const Tensor& out) {
   Each each(out);
   const kernel::GridSample work{describe(each, input, out, grid, padding_mode, align_corners)};
-  if (suits_cpu_vector_code(input, out, interpolation_mode)) return sample_grid_cpu(work);
+  if (suits_cpu_vector_code(input, out, interpolation_mode))
+    return sample_grid_cpu(work, sampler_variant(input, interpolation_mode));
   each.run(work, points_of(work.grid), sampler_variant(input, interpolation_mode),
            sampler_options(input));
 }
@@ -184,7 +185,7 @@ void grid_sampler_backward_kernel(const Tensor& grad_output, const Tensor& input
       describe(each, input, grad_output, grid, padding_mode, align_corners), each.view<5>(sums, 2),
       each.view<5>(grad_grid, 1)};
   if (suits_cpu_vector_code(input, grad_output, interpolation_mode))
-    return sample_grid_backward_cpu(work);
+    return sample_grid_backward_cpu(work, sampler_variant(input, interpolation_mode));
   EachOptions options = sampler_options(input);
   options.serial_dims = 3;  // The points of one image add to the same pixels.
   each.run(work, points_of(work.grid), sampler_variant(input, interpolation_mode), options);

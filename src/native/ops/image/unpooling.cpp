@@ -33,8 +33,9 @@ void scatter_to_pixels(const char* name, const Tensor& values, const Tensor& ind
   check_index_range(indices, product(out.sizes().slice(out.dim() - spatial)), /*wraps=*/false);
   update_widened(out.zero_().flatten(-spatial), values.flatten(-spatial), combine,
                  [&](const Tensor& table, const Tensor& source) {
-                   scatter_indexed(along(name, source, table, -1, indices.flatten(-spatial)),
-                                   combine);
+                   Indexing indexing = along(name, source, table, -1, indices.flatten(-spatial));
+                   indexing.is_checked = true;
+                   scatter_indexed(indexing, combine);
                  });
 }
 

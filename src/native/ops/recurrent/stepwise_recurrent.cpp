@@ -1,6 +1,7 @@
 // The native recurrent layers, for every device. Each step is a GEMM and a fused expression.
 #include <tenon/functions.h>
 
+#include "core/problems/packed_weight.h"
 #include "native/dispatch/layer_arguments.h"
 #include "native/engines/expression.h"
 #include "native/engines/gemm_routing.h"
@@ -41,6 +42,10 @@ void run_unit(const RecurrentRun& run, const UnitWeights& unit, bool reversed, c
                                  : states.h;
 
   const int64_t steps = std::ssize(run.batch_sizes);
+  // Packing the weight pays if many steps of one batch size share it.
+  PackedWeight packed;
+  const bool packs = input.is_cpu() && steps >= 8 &&
+                     run.batch_sizes[0] == run.batch_sizes[steps - 1] && run.batch_sizes[0] > 1;
   for (int64_t step = 0, done = 0; step < steps; ++step) {
     const int64_t batch = run.batch_sizes[reversed ? steps - 1 - step : step];
     const int64_t first = reversed ? input.size(0) - done - batch : done;
@@ -49,7 +54,8 @@ void run_unit(const RecurrentRun& run, const UnitWeights& unit, bool reversed, c
       return rows.defined() ? rows.narrow(0, 0, batch) : rows;
     };
     const States now{active(states.h), active(states.c)};
-    multiply_into(active(from_hidden), now.h, unit.hidden, {.bias = unit.hidden_bias});
+    multiply_into(active(from_hidden), now.h, unit.hidden,
+                  {.bias = unit.hidden_bias, .packed = packs ? &packed : nullptr});
     advance_cell(run.layers.cell, from_input.narrow(0, first, batch), active(from_hidden), now,
                  {active(unprojected), now.c});
     if (unit.projection.defined()) multiply_into(now.h, active(unprojected), unit.projection);
