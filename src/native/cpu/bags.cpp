@@ -25,17 +25,19 @@ class RowReader {
         pitch_(table.stride(0) * table.element_size()),
         step_(table.stride(1)),
         row_bytes_(width_ * table.element_size()),
-        is_large_(table.nbytes() > 2 << 20),
         widen_(converter(table.scalar_type(), kDtype)),
         widened_(table.scalar_type() == kDtype && step_ == 1 ? 0 : width_) {}
 
   HWY_INLINE void prefetch(int64_t index) const {
-    for (int64_t byte = 0; is_large_ && byte < std::min<int64_t>(row_bytes_, 1024); byte += 64)
+    for (int64_t byte = 0; byte < std::min<int64_t>(row_bytes_, 1024); byte += 64)
       prefetch_to_l2(data_ + index * pitch_ + byte);
   }
 
+  // Otherwise a row is valid only until the next is read.
+  bool reads_in_place() const { return widened_.empty(); }
+
   HWY_INLINE const T* row(int64_t index) {
-    if (widened_.empty()) return reinterpret_cast<const T*>(data_ + index * pitch_);
+    if (reads_in_place()) return reinterpret_cast<const T*>(data_ + index * pitch_);
     widen_(data_ + index * pitch_, step_, widened_.data(), 1, width_);
     return widened_.data();
   }
@@ -45,7 +47,6 @@ class RowReader {
 
   const char* data_;
   int64_t width_, pitch_, step_, row_bytes_;
-  bool is_large_;  // The table does not fit in a core's cache.
   Converter widen_;
   std::vector<T> widened_;
 };
@@ -61,6 +62,41 @@ HWY_INLINE void keep_maxima(const T* row, int64_t index, int64_t width, bool is_
   }
 }
 
+// Adds rows to a sum four at a time, which saves most of the sum's loads and stores.
+template <class T>
+class RowAdder {
+ public:
+  RowAdder(T* sum, int64_t width) : sum_(sum), width_(width) {}
+
+  HWY_INLINE void add(const T* row, T weight) {
+    rows_[count_] = row;
+    weights_[count_] = weight;
+    if (++count_ < 4) return;
+    T* HWY_RESTRICT sum = sum_;
+    const auto [a, b, c, d] = rows_;
+    const auto [u, v, w, x] = weights_;
+    for (int64_t i = 0; i < width_; ++i)
+      sum[i] = sum[i] + a[i] * u + b[i] * v + c[i] * w + d[i] * x;
+    count_ = 0;
+  }
+
+  HWY_INLINE void flush() {
+    T* HWY_RESTRICT sum = sum_;
+    for (int j = 0; j < count_; ++j) {
+      const T weight = weights_[j];
+      for (int64_t i = 0; i < width_; ++i) sum[i] += rows_[j][i] * weight;
+    }
+    count_ = 0;
+  }
+
+ private:
+  T* sum_;
+  int64_t width_;
+  const T* rows_[4] = {};
+  T weights_[4] = {};
+  int count_ = 0;
+};
+
 template <class T>
 void reduce_range(const Bags& bags, int64_t begin, int64_t end) {
   constexpr int64_t kIndicesAhead = 8;
@@ -71,11 +107,12 @@ void reduce_range(const Bags& bags, int64_t begin, int64_t end) {
   const T* weights = bags.weights.defined() ? bags.weights.data_ptr<T>() : nullptr;
   RowReader<T> table(bags.table);
   for (int64_t bag = begin; bag < end; ++bag) {
-    T* HWY_RESTRICT out = bags.out.data_ptr<T>() + bag * width;
+    T* out = bags.out.data_ptr<T>() + bag * width;
     int64_t* winners =
         bags.mode == BagMode::kMax ? bags.max_indices.data_ptr<int64_t>() + bag * width : nullptr;
     std::fill_n(out, width, 0);
     if (winners != nullptr) std::fill_n(winners, width, 0);
+    RowAdder<T> adder(out, width);
     int64_t size = 0;
     for (int64_t at = offsets[bag]; at < (bag + 1 < offset_count ? offsets[bag + 1] : count);
          ++at) {
@@ -85,11 +122,12 @@ void reduce_range(const Bags& bags, int64_t begin, int64_t end) {
       if (winners != nullptr) {
         keep_maxima(row, indices[at], width, size == 0, out, winners);
       } else {
-        const T weight = weights != nullptr ? weights[at] : 1;
-        for (int64_t i = 0; i < width; ++i) out[i] += row[i] * weight;
+        adder.add(row, weights != nullptr ? weights[at] : 1);
+        if (!table.reads_in_place()) adder.flush();
       }
       ++size;
     }
+    adder.flush();
     for (int64_t i = 0; bags.mode == BagMode::kMean && size > 0 && i < width; ++i)
       out[i] /= static_cast<T>(size);
     bags.sizes.data_ptr<int64_t>()[bag] = size;

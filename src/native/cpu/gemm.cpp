@@ -11,6 +11,23 @@
 namespace tenon::native {
 namespace {
 
+// BLAS's matrix-vector product reads the matrix once, where its GEMM would pack it first.
+void multiply_by_vector(const Gemm& gemm, int64_t index) {
+  const bool is_left = gemm.m == 1;  // The vector is the first factor.
+  const Matrix &matrix = is_left ? gemm.b : gemm.a, &vector = is_left ? gemm.a : gemm.b;
+  const auto data = [&](const Matrix& operand) {
+    return static_cast<float*>(operand.data) + index * operand.batch_stride;
+  };
+  const int64_t results = is_left ? gemm.n : gemm.m;
+  // The matrix is stored as [results, k] if its sums run along its rows, and otherwise as [k,
+  // results].
+  const bool sums_rows = matrix.transposed == is_left;
+  cblas_sgemv(CblasRowMajor, sums_rows ? CblasNoTrans : CblasTrans, sums_rows ? results : gemm.k,
+              sums_rows ? gemm.k : results, gemm.alpha, data(matrix), matrix.leading, data(vector),
+              vector.transposed == is_left ? vector.leading : 1, gemm.beta, data(gemm.d),
+              is_left ? 1 : gemm.d.leading);
+}
+
 template <class T, class Function>
 void multiply(Function function, const Gemm& gemm, int64_t index) {
   const auto data = [&](const Matrix& matrix) {
@@ -37,7 +54,9 @@ void gemm_cpu(const Gemm& gemm) {
   const int64_t grain = gemm.batch < 8 ? gemm.batch : grain_for(gemm.m * gemm.n * gemm.k / 8 + 256);
   parallel_for(gemm.batch, grain, [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) {
-      if (gemm.dtype == kFloat) {
+      if (gemm.dtype == kFloat && std::min(gemm.m, gemm.n) == 1) {
+        multiply_by_vector(gemm, index);
+      } else if (gemm.dtype == kFloat) {
         multiply<float>(cblas_sgemm, gemm, index);
       } else {
         TENON_ASSERT(gemm.dtype == kDouble);

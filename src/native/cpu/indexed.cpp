@@ -19,7 +19,7 @@ namespace tenon::native::HWY_NAMESPACE {
 
 enum Operand { kDense, kTable, kIndex };
 
-// Is a part of the work, as a box of the loop's dimensions. Dimension 0 is the fastest.
+// Describes a part of the work as a box of the loop's dimensions. Dimension 0 is the fastest.
 struct Box {
   Box(const Indexing& indexing, const Loop& loop)
       : loop(loop),

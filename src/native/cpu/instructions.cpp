@@ -191,8 +191,10 @@ class Translator {
       phase->streams = streams;
       for (Instruction& each : phase->instructions) {
         if (!does_work(each)) continue;
-        each.first_fetched = static_cast<int16_t>(round_up(kBlock * done / workers, kMaxLanes));
-        each.end_fetched = static_cast<int16_t>(round_up(kBlock * ++done / workers, kMaxLanes));
+        each.first_fetched =
+            static_cast<int16_t>(round_up(layout_.size * done / workers, kMaxLanes));
+        each.end_fetched =
+            static_cast<int16_t>(round_up(layout_.size * ++done / workers, kMaxLanes));
       }
     }
   }

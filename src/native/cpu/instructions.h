@@ -50,6 +50,7 @@ struct BlockLayout {
   bool is_along_rows;
   bool has_whole_rows;    ///< A tensor that is the same for all the rows is then loaded only once.
   bool has_cached_tiles;  ///< A tile of rows stays in the cache from one pass to the next.
+  int64_t size;           ///< A whole block has this many values.
 };
 
 struct Instructions {

@@ -17,13 +17,17 @@ namespace {
 // Says how the work is cut up, from the sizes alone. A tile is some rows, and a block is some steps
 // of a tile. Along rows, a block holds its rows one after another. Otherwise it is one step.
 struct Tiling {
-  explicit Tiling(const KernelPlan& plan) {
+  explicit Tiling(const KernelPlan& plan)
+      : capacity(static_cast<int64_t>(sizeof(Block) / elementSize(plan.dtype))),
+        tile_rows(capacity) {
     constexpr int64_t kFewTiles = 16, kEnoughTasks = 64, kNarrow = 8, kCached = 1 << 15;
     const int64_t rows = plan.rows.numel(), steps = plan.steps.numel();
     is_along_rows = plan.is_along_rows || (plan.rows.size(0) < kNarrow && steps >= kMaxLanes);
     if (is_along_rows) {
-      block_steps = std::clamp<int64_t>(steps, 1, kBlock);
-      tile_rows = kBlock / block_steps;
+      block_steps = std::clamp<int64_t>(steps, 1, capacity);
+      // Expanding a value overshoots the end of a row that is not whole vectors.
+      tile_rows = std::max<int64_t>(
+          (capacity - (block_steps % kMaxLanes == 0 ? 0 : kMaxLanes)) / block_steps, 1);
       if (tile_rows > kMaxLanes) tile_rows -= tile_rows % kMaxLanes;
     }
     tile_rows = std::min(tile_rows, rows);
@@ -37,7 +41,8 @@ struct Tiling {
   }
 
   bool is_along_rows, has_cached_tiles;
-  int64_t tile_rows = kBlock, block_steps = 1;
+  int64_t capacity;  // A block holds this many values.
+  int64_t tile_rows, block_steps = 1;
   int64_t tiles, blocks;
   int64_t parts = 1;  // With few tiles, each pass over a tile is divided into this many tasks.
 };
@@ -52,7 +57,7 @@ class Interpreter {
         functions_(block_code(plan.dtype)),
         itemsize_(static_cast<int64_t>(elementSize(plan.dtype))),
         from_double_(converter(kDouble, plan.dtype)),
-        blocks_(new PaddedBlock[code.blocks]),
+        blocks_(new Block[code.blocks]),
         accumulators_(code.reductions.size() * tiling.tile_rows) {
     for (const Tensor* tensor : plan.tensors) {
       const TensorImpl& fields = impl(*tensor);
@@ -77,10 +82,9 @@ class Interpreter {
   }
 
   void run_for_rows(int pass, bool stores = true) {
+    if (code_.passes[pass].for_rows.instructions.empty()) return;
     is_for_rows_ = true;
-    step_ = 0;
-    steps_ = 1;
-    is_one_run_ = is_in_one_line(plan_.rows, row_, rows_);
+    locate(0, 1);
     execute(code_.passes[pass].for_rows, stores);
   }
 
@@ -101,15 +105,16 @@ class Interpreter {
   }
 
  private:
-  struct PaddedBlock {
-    Block block;
-    double overshoot[kMaxLanes];
-  };
   struct Side {
     char* data;
     int64_t itemsize;
     Converter load, store;
     bool has_compute_dtype;
+    // The rest describes the current tile and block.
+    char *tile = nullptr, *block = nullptr;
+    bool is_dense = false;  // The block is consecutive elements of the tensor.
+    bool is_in_place =
+        false;  // Formulas, which work in whole vectors, can use the block where it lies.
   };
 
   static bool is_in_one_line(const Loop& loop, int64_t first, int64_t count) {
@@ -119,35 +124,36 @@ class Interpreter {
   void enter_tile(int64_t tile) {
     row_ = tile * tiling_.tile_rows;
     rows_ = std::min(tiling_.tile_rows, plan_.rows.numel() - row_);
+    for (int i = 0; i < std::ssize(tensors_); ++i)
+      tensors_[i].tile = tensors_[i].data + plan_.rows.offset(i, row_) * tensors_[i].itemsize;
   }
 
   void enter_block(int64_t block) {
     is_for_rows_ = false;
-    step_ = block * tiling_.block_steps;
-    steps_ = std::min(tiling_.block_steps, plan_.steps.numel() - step_);
-    is_one_run_ =
-        is_in_one_line(plan_.rows, row_, rows_) && is_in_one_line(plan_.steps, step_, steps_);
+    const int64_t step = block * tiling_.block_steps;
+    locate(step, std::min(tiling_.block_steps, plan_.steps.numel() - step));
   }
 
   bool is_along_rows() const { return tiling_.is_along_rows && !is_for_rows_; }
 
-  char* first_element(int tensor) const {
-    const int64_t offset = plan_.rows.offset(tensor, row_) + plan_.steps.offset(tensor, step_);
-    return tensors_[tensor].data + offset * tensors_[tensor].itemsize;
-  }
-
-  // Whether the block is consecutive elements of a tensor.
-  bool is_dense(int tensor) const {
-    const int64_t row_stride = plan_.rows.stride(tensor, 0);
-    if (!is_along_rows()) return is_one_run_ && row_stride == 1;
-    return is_one_run_ && plan_.steps.stride(tensor, 0) == 1 &&
-           (rows_ == 1 || row_stride == steps_);
-  }
-
-  // Whether formulas, which work in whole vectors, can use the block where it lies in a tensor.
-  bool is_usable_in_place(int tensor) const {
-    return tensors_[tensor].has_compute_dtype && rows_ * steps_ % kMaxLanes == 0 &&
-           is_dense(tensor);
+  // Finds a block of the current tile in each tensor.
+  void locate(int64_t step, int64_t steps) {
+    step_ = step;
+    steps_ = steps;
+    const bool is_one_run =
+        is_in_one_line(plan_.rows, row_, rows_) && is_in_one_line(plan_.steps, step_, steps_);
+    const bool is_along = is_along_rows(), is_whole_vectors = rows_ * steps_ % kMaxLanes == 0;
+    for (int i = 0; i < std::ssize(tensors_); ++i) {
+      Side& side = tensors_[i];
+      const int64_t row_stride = plan_.rows.stride(i, 0), step_stride = plan_.steps.stride(i, 0);
+      side.block = side.tile +
+                   (step < plan_.steps.size(0) ? step * step_stride : plan_.steps.offset(i, step)) *
+                       side.itemsize;
+      side.is_dense =
+          is_one_run &&
+          (is_along ? step_stride == 1 && (rows_ == 1 || row_stride == steps_) : row_stride == 1);
+      side.is_in_place = side.is_dense && side.has_compute_dtype && is_whole_vectors;
+    }
   }
 
   void move(int tensor, char* block, bool loads) const {
@@ -158,7 +164,7 @@ class Interpreter {
       if (loads) return side.load(elements, run.stride, values, run.spacing, run.count);
       side.store(values, run.spacing, elements, run.stride, run.count);
     };
-    if (is_dense(tensor)) return move_run(first_element(tensor), {0, 1, 0, 1, rows_ * steps_}, 0);
+    if (side.is_dense) return move_run(side.block, {0, 1, 0, 1, rows_ * steps_}, 0);
     // The longer side of the block runs inside.
     const bool by_rows = is_along_rows() && steps_ >= std::min<int64_t>(rows_, 8);
     const Loop &inner = by_rows ? plan_.steps : plan_.rows,
@@ -181,31 +187,31 @@ class Interpreter {
     const bool is_along = is_along_rows();
     if ((is_along ? plan_.steps : plan_.rows).stride(tensor, 0) != 1) return nullptr;
     const int64_t next_tile = tiling_.tile_rows * plan_.rows.stride(tensor, 0);
-    const int64_t soon = 2 * (is_along ? kBlock : plan_.steps.stride(tensor, 0));
+    const int64_t soon = 2 * (is_along ? tiling_.capacity : plan_.steps.stride(tensor, 0));
     const int64_t distance =
         tiling_.has_cached_tiles ? next_tile * (tiling_.blocks > 1 ? 1 : 2) : soon;
-    return first_element(tensor) + distance * tensors_[tensor].itemsize;
+    return tensors_[tensor].block + distance * tensors_[tensor].itemsize;
   }
 
   // The lanes past the end of a block get zeros, since leftovers could be slow subnormals.
   void clear_tail(char* block) const {
     const int64_t count = rows_ * steps_;
-    if (count % kMaxLanes != 0) std::memset(block + count * itemsize_, 0, kMaxLanes * itemsize_);
+    if (count % kMaxLanes != 0)
+      std::memset(block + count * itemsize_, 0, (-count & (kMaxLanes - 1)) * itemsize_);
   }
 
   // Runs an instruction that defines a value, and returns the value's address.
   const void* define(const Instruction& instruction) {
-    char* block = blocks_[instruction.block].block.bytes;
+    char* block = blocks_[instruction.block].bytes;
     const int tensor = instruction.tensor;
-    const bool in_place = tensor >= 0 && is_usable_in_place(tensor);
-    if (in_place) block = first_element(tensor);
+    const bool in_place = tensor >= 0 && tensors_[tensor].is_in_place;
+    if (in_place) block = tensors_[tensor].block;
     if (instruction.kind == Instruction::kApply) {
       const void* operands[kMaxArity];
       for (int i = 0; i < instruction.arity; ++i) operands[i] = values_[instruction.operands[i]];
       instruction.function(operands, block, rows_ * steps_, block);
     } else if (instruction.kind == Instruction::kExpand) {
       functions_.expand(values_[instruction.operands[0]], rows_, tiling_.block_steps, block);
-      std::memset(block + rows_ * tiling_.block_steps * itemsize_, 0, kMaxLanes * itemsize_);
     } else if (instruction.kind == Instruction::kNumber) {
       from_double_(&plan_.nodes[instruction.slot].number, 0, block, 1,
                    round_up(tiling_.tile_rows * tiling_.block_steps, kMaxLanes));
@@ -241,8 +247,8 @@ class Interpreter {
       }
       const void* value = values_[instruction.operands[0]];
       if (instruction.kind == Instruction::kStore) {
-        const bool is_in_place =
-            is_usable_in_place(instruction.tensor) && value == first_element(instruction.tensor);
+        const Side& side = tensors_[instruction.tensor];
+        const bool is_in_place = side.is_in_place && value == side.block;
         if (stores && !is_in_place)
           move(instruction.tensor, static_cast<char*>(const_cast<void*>(value)), /*loads=*/false);
       } else if (instruction.kind == Instruction::kAddToTotals) {
@@ -271,7 +277,7 @@ class Interpreter {
   int64_t itemsize_;
   Converter from_double_;
   SmallVector<Side, 12> tensors_;
-  std::unique_ptr<PaddedBlock[]> blocks_;
+  std::unique_ptr<Block[]> blocks_;
   const void* values_[kSlots];
   std::vector<double> accumulators_;  // These are [reductions, rows of a tile].
   double* totals_ = nullptr;          // These are [totals, steps].
@@ -279,7 +285,6 @@ class Interpreter {
   // These describe the current block.
   int64_t row_ = 0, rows_ = 0, step_ = 0, steps_ = 0;
   bool is_for_rows_ = false;
-  bool is_one_run_ = false;  // It does not cross the end of a fastest dimension.
 };
 
 int64_t cost_of_tile(const KernelPlan& plan, const Tiling& tiling) {
@@ -358,7 +363,8 @@ void run_plan_cpu(const KernelPlan& plan) {
   const Tiling tiling(plan);
   const Instructions code(plan, {.is_along_rows = tiling.is_along_rows,
                                  .has_whole_rows = tiling.is_along_rows && tiling.blocks == 1,
-                                 .has_cached_tiles = tiling.has_cached_tiles});
+                                 .has_cached_tiles = tiling.has_cached_tiles,
+                                 .size = tiling.tile_rows * tiling.block_steps});
   if (!code.totals.empty()) return run_with_totals(plan, tiling, code);
   if (tiling.parts > 1) return run_in_parts(plan, tiling, code);
   parallel_for(tiling.tiles, grain_for(cost_of_tile(plan, tiling)),

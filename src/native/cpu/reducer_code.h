@@ -6,7 +6,8 @@
 
 namespace tenon::native {
 
-/// Floats accumulate in double, and integers in int64. State i takes element i.
+/// Holds one reducer's loops. Floats accumulate in double, and integers in int64. State i takes
+/// element i.
 struct ReducerCode {
   size_t state_bytes;
   void (*start)(void* states, double seed, int64_t count);

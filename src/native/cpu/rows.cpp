@@ -13,7 +13,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace tenon::native::HWY_NAMESPACE {
 
-/// A row in the compute dtype, padded to whole vectors.
+/// Holds a row in the compute dtype, padded to whole vectors.
 template <class T>
 class Row {
  public:

@@ -18,8 +18,8 @@ namespace tenon::native::HWY_NAMESPACE {
 using V = Vec<float>;
 using IndexTag = hn::RebindToSigned<V::Tag>;
 
-/// Is one load of a row, and the lanes of it that a vector of outputs takes. That is several times
-/// as fast as a gather.
+/// Describes one load of a row, and the lanes of it that a vector of outputs takes. That is several
+/// times as fast as a gather.
 struct Shuffle {
   int32_t lanes[V::kLanes];  ///< An output that takes nothing from this load has -1.
   float weights[V::kLanes];
@@ -211,7 +211,7 @@ struct OutputRow {
   int64_t index, plane, d, h;
 };
 
-/// Calls `work(begin, end)` for ranges of the output's rows, in parallel.
+/// Calls `run(begin, end)` for ranges of the output's rows, in parallel.
 inline void for_each_row_range(const FilterWork& work, FunctionRef<void(int64_t, int64_t)> run) {
   const int64_t read = work.input_width() * work.input_rows() / work.out_rows();
   parallel_for(work.planes * work.out_rows(), grain_for(read + work.out_width() + 32), run);

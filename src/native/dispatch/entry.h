@@ -10,7 +10,7 @@ namespace tenon::native {
 
 const Tensor& or_undefined(const std::optional<Tensor>& tensor);
 
-/// A 0-d CPU tensor, which goes with tensors on any device as a number does.
+/// Whether this is a 0-d CPU tensor, which goes with tensors on any device as a number does.
 inline bool is_host_scalar(const Tensor& tensor) {
   return impl(tensor).sizes.empty() && impl(tensor).device.is_cpu();
 }
@@ -30,7 +30,7 @@ class DeviceCheck {
   }
 
   Device device() const { return device_; }
-  /// The argument that decided the device; null if none did.
+  /// Returns the argument that decided the device, or null if none did.
   const char* name() const { return name_; }
 
  private:
@@ -39,7 +39,7 @@ class DeviceCheck {
   const char* name_ = nullptr;
 };
 
-/// For the cudnn_* operators: throws the stubs' error without cuDNN, and refuses the CPU.
+/// The cudnn_* operators call this. It throws the stubs' error without cuDNN, and refuses the CPU.
 void check_cudnn_device(const char* name, Device device);
 inline void check_cudnn_device(const DeviceCheck& devices) {
   check_cudnn_device(devices.name(), devices.device());
@@ -54,7 +54,7 @@ void check_same_dtype(const char* name, const Tensor& tensor, const char* model_
 /// Throws unless `tensor`, if it is defined, has this shape.
 void check_shape(const char* name, const Tensor& tensor, IntArrayRef shape);
 
-/// A tensor that the caller gave for a result.
+/// Holds a tensor that the caller gave for a result.
 struct Destination {
   enum Mode { kInPlace, kOut };
 
@@ -76,12 +76,12 @@ void deliver(const std::tuple<Results...>& results, const Destination* given) {
   std::apply([&](const auto&... each) { deliver({each...}, given); }, results);
 }
 
-/// The tensors of one argument, which a result must not be written over.
+/// Holds the tensors of one argument, which a result must not be written over.
 class Inputs {
  public:
   Inputs(const Tensor& tensor) : tensors_(tensor) {}
   Inputs(TensorList tensors) : tensors_(tensors) {}
-  /// A tensor that the kernel may be given as its output too, with any strides.
+  /// Marks a tensor that the kernel may be given as its output too, with any strides.
   static Inputs updated(const Tensor& tensor) {
     Inputs inputs(tensor);
     inputs.updated_ = true;
@@ -96,12 +96,12 @@ class Inputs {
   bool updated_ = false;
 };
 
-/// What a kernel should write: `given` if it is laid out as the spec says and shares nothing with
-/// the inputs, else a new tensor.
+/// Returns what a kernel should write: `given` if it is laid out as the spec says and shares
+/// nothing with the inputs, else a new tensor.
 Tensor choose_target(const TensorSpec& spec, Device device, const Destination& given,
                      std::initializer_list<Inputs> inputs);
 
-/// The tensors that a kernel fills. They have the sizes, strides and dtypes of their specs.
+/// Holds the tensors that a kernel fills. They have the sizes, strides and dtypes of their specs.
 template <size_t kCount>
 class Outputs {
  public:

@@ -68,7 +68,7 @@ bool can_write_directly(const Survey& found, const Destination& given) {
 }
 
 // A few dense floats of one shape on the CPU need no promotion, broadcast or loop, which would cost
-// several times the work. Undefined for anything else.
+// several times the work. The result is undefined for anything else.
 Tensor try_small(const Formula& formula, ArrayRef<Operand> operands) {
   const TensorImpl* model = nullptr;
   const void* addresses[kMaxArity] = {};

@@ -6,7 +6,7 @@
 
 namespace tenon::native {
 
-/// An argument of a formula: a tensor, a number, or an absent optional, which reads as 0.
+/// Holds an argument of a formula: a tensor, a number, or an absent optional, which reads as 0.
 struct Operand {
   Operand() : present(false) {}
   Operand(const Tensor& tensor) : tensor(&tensor) {}
@@ -34,7 +34,7 @@ Tensor run_pointwise(const Formula& formula, std::initializer_list<Operand> oper
 /// Returns the dtype that run_pointwise() casts these operands to.
 ScalarType operand_dtype(const Formula& formula, ArrayRef<Operand> operands);
 
-/// The strides that ATen gives a result of `shape` computed from these tensors.
+/// Returns the strides that ATen gives a result of `shape` computed from these tensors.
 Shape pointwise_strides(IntArrayRef shape, ArrayRef<const Tensor*> tensors, bool has_numbers);
 
 }  // namespace tenon::native

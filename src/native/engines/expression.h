@@ -1,4 +1,4 @@
-// Pointwise work: formulas applied to tensors and numbers, as one pass over the output.
+// The pointwise engine applies formulas to tensors and numbers, in one pass over the output.
 #pragma once
 
 #include <tenon/tensor.h>
@@ -10,7 +10,7 @@ namespace tenon::native {
 
 class Expression;
 
-/// An input or an intermediate value of an expression.
+/// Refers to an input or an intermediate value of an expression.
 struct Term {
   Expression* expression;
   uint8_t slot;  ///< Inputs count from 0, and nodes from Expression::kMaxInputs.
@@ -28,7 +28,7 @@ class Expression {
   static constexpr int kMaxNodes = 16;
 
   struct Input {
-    const Tensor* tensor;  ///< Null for a number.
+    const Tensor* tensor;  ///< This is null for a number.
     Scalar number;
   };
   struct Node {
@@ -48,12 +48,12 @@ class Expression {
   Term input(const Scalar& number);
   Term apply(const Formula& formula, ArrayRef<Term> operands);
 
-  /// The last node's, or with none the first input's.
+  /// Returns the last node's value, or with no node the first input.
   Term value() {
     return {this, static_cast<uint8_t>(nodes_.empty() ? 0 : kMaxInputs + nodes_.size() - 1)};
   }
 
-  /// Of `out`, which is not empty, and the inputs.
+  /// Returns the loop over `out`, which is not empty, and the inputs.
   Loop loop_over(const Tensor& out) const;
 
   ScalarType dtype() const { return dtype_; }
@@ -78,7 +78,7 @@ Term exp(Term value);
 Term tanh(Term value);
 Term sigmoid(Term value);
 
-// The back ends, between which Term::write_to() chooses.
+// Term::write_to() chooses between these back ends.
 void evaluate_cpu(const Expression& expression, const Loop& loop, const Tensor& out);
 void evaluate_cuda(const Expression& expression, const Loop& loop, const Tensor& out);
 

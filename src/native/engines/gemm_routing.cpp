@@ -112,12 +112,18 @@ bool suits_onednn(const Product& product) {
 
 // A GEMM would pack the matrix, which costs more than reading it once. A weight that stays packed
 // has no such cost.
-bool suits_dot_products(const Product& product) {
+bool streams_a_matrix(const Product& product) {
   constexpr int64_t kLeastDepth = 64, kLeastMultiplications = 1 << 14;
   return product.out.is_cpu() && product.options.packed == nullptr &&
          product.options.alpha.toBool() && std::min(product.rows(), product.columns()) == 1 &&
          product.depth() >= kLeastDepth &&
          product.out.numel() * product.depth() >= kLeastMultiplications;
+}
+
+// BLAS is the faster at streaming, but it has no 16-bit dtypes, and gives one result one thread.
+bool suits_dot_products(const Product& product) {
+  return streams_a_matrix(product) &&
+         (product.dtype() != kFloat || product.rows() == product.columns());
 }
 
 // cuBLASLt's epilogues need a dense, aligned bias. They lack the exact GELU, and few of its
@@ -154,7 +160,7 @@ Route choose_route(const Product& product, bool may_fuse) {
   const bool has_gemm = isFloatingType(product.dtype()) && product.depth() > 0;
   if (has_gemm && may_fuse) {
     if (suits_dot_products(product)) return Route::kDotProducts;
-    if (suits_onednn(product)) return Route::kOneDnn;
+    if (suits_onednn(product) && !streams_a_matrix(product)) return Route::kOneDnn;
     if (suits_cublas_epilogue(product) && !is_worth_padding(product)) return Route::kCublasEpilogue;
   }
   if (product.options.addend.defined()) return Route::kAddendFirst;

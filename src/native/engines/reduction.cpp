@@ -29,7 +29,7 @@ Axes coalesced(Axes axes, bool keep_order) {
   return merged;
 }
 
-// False if the tensor needs more than two kept or two reduced dimensions.
+// Returns false if the tensor needs more than two kept or two reduced dimensions.
 bool describe(const Tensor& input, uint64_t mask, bool keep_order, kernel::Reduction& reduction) {
   const TensorImpl& fields = impl(input);
   Axes kept;
@@ -57,7 +57,7 @@ bool describe(const Tensor& input, uint64_t mask, bool keep_order, kernel::Reduc
   return kept.size() == 2 && reduced.size() == 2;
 }
 
-// A copy with the same sizes, and the reduced dimensions together and fastest.
+// Returns a copy with the same sizes, and the reduced dimensions together and fastest.
 Tensor regrouped(const Tensor& tensor, uint64_t mask) {
   if (!tensor.defined()) return {};
   Shape order;

@@ -9,7 +9,7 @@ struct Reduction;
 
 namespace tenon::native {
 
-/// The structs of portable/reducers.h, which says what their two results are. Those from kMoments
+/// Names a struct of portable/reducers.h, which says what its two results are. Those from kMoments
 /// on are for floating dtypes alone.
 enum class Reducer {
   kSum,
@@ -28,8 +28,8 @@ enum class Reducer {
 
 struct ReduceOptions {
   double parameter = 1;
-  Tensor partner = {};  ///< Of the input's sizes and dtype.
-  Tensor centers = {};  ///< Laid out like the results, in the input's compute dtype.
+  Tensor partner = {};  ///< It has the input's sizes and dtype.
+  Tensor centers = {};  ///< These are laid out like the results, in the input's compute dtype.
 };
 
 /// Reduces the dimensions in `mask`. The results are contiguous or undefined, of any dtype, and
@@ -37,16 +37,16 @@ struct ReduceOptions {
 void reduce(Reducer reducer, const Tensor& input, uint64_t mask, const Tensor& first,
             const Tensor& second = {}, const ReduceOptions& options = {});
 
-// The back ends, between which reduce() chooses.
+// reduce() chooses between these back ends.
 void reduce_cpu(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction);
 void reduce_cuda(Reducer reducer, ScalarType dtype, const kernel::Reduction& reduction);
 
-/// The mask of `dims`. No list, or an empty one, means every dimension.
+/// Returns the mask of `dims`. No list, or an empty one, means every dimension.
 uint64_t reduction_mask(OptionalIntArrayRef dims, int64_t rank);
 
 Shape reduced_shape(IntArrayRef sizes, uint64_t mask, bool keepdim);
 
-/// Elements that go into each result.
+/// Returns the number of elements that go into each result.
 int64_t reduced_length(IntArrayRef sizes, uint64_t mask);
 
 }  // namespace tenon::native

@@ -9,6 +9,9 @@ namespace {
 
 // This bounds the tables, which for a row's shuffles take up to 132 bytes a tap.
 constexpr int64_t kMostTaps = 1 << 20;
+constexpr int64_t kMostCopied = 1 << 22;
+
+using Kernel = void (*)(const FilterWork&);
 
 Tensor as_volumes(const Tensor& image, int64_t spatial) {
   Tensor volumes = image.dim() == spatial + 1 ? image.unsqueeze(0) : image;
@@ -16,26 +19,43 @@ Tensor as_volumes(const Tensor& image, int64_t spatial) {
   return volumes;
 }
 
-// Runs a kernel on the images in `dtype`, with the input in the output's format.
-void run(void (*kernel)(const FilterWork&), const ImageFilter& filter, const Tensor& input,
-         const Tensor& out, const Tensor& indices, ScalarType dtype) {
-  const Tensor wanted = as_volumes(out, filter.spatial);
+// Runs a kernel on volumes in `dtype`, with the input in the output's format.
+void run_on_volumes(Kernel kernel, const ImageFilter& filter, const Tensor& input,
+                    const Tensor& wanted, int64_t* indices, ScalarType dtype) {
   const bool is_planar = wanted.is_contiguous();
   const MemoryFormat format = is_planar ? MemoryFormat::Contiguous : MemoryFormat::ChannelsLast3d;
+  // A large image that needs a copy goes in parts, so that the copy stays small.
+  const bool needs_copy = input.scalar_type() != dtype || !input.is_contiguous(format);
+  const int64_t dim = wanted.size(0) == 1 && is_planar ? 1 : 0, size = wanted.size(dim);
+  if (needs_copy && size > 1 && input.numel() + wanted.numel() > kMostCopied) {
+    for (const auto& [start, count] :
+         {std::pair(int64_t{0}, size / 2), {size / 2, size - size / 2}}) {
+      run_on_volumes(kernel, filter, input.narrow(dim, start, count),
+                     wanted.narrow(dim, start, count),
+                     indices != nullptr ? indices + start * wanted.stride(dim) : nullptr, dtype);
+    }
+    return;
+  }
   TENON_ASSERT(wanted.is_contiguous(format));
-  const Tensor source = as_volumes(input, filter.spatial).to(dtype).contiguous(format);
+  const Tensor source = input.to(dtype).contiguous(format);
   const Tensor result =
-      out.scalar_type() == dtype
+      wanted.scalar_type() == dtype
           ? wanted
           : allocate({wanted.sizes(), dtype, dense_strides(wanted.sizes(), format)}, kCPU);
   kernel({.filter = filter,
           .input = source.data_ptr(),
           .out = result.data_ptr(),
-          .indices = indices.defined() ? indices.data_ptr<int64_t>() : nullptr,
+          .indices = indices,
           .planes = wanted.size(0) * (is_planar ? wanted.size(1) : 1),
           .channels = is_planar ? 1 : wanted.size(1),
           .itemsize = result.element_size()});
   if (!result.is_same(wanted)) wanted.copy_(result);
+}
+
+void run(Kernel kernel, const ImageFilter& filter, const Tensor& input, const Tensor& out,
+         const Tensor& indices, ScalarType dtype) {
+  run_on_volumes(kernel, filter, as_volumes(input, filter.spatial), as_volumes(out, filter.spatial),
+                 indices.defined() ? indices.data_ptr<int64_t>() : nullptr, dtype);
 }
 
 }  // namespace

@@ -11,8 +11,8 @@
 
 namespace tenon::native {
 
-/// Is a sparse matrix from the positions along one dimension of the input to those of the output.
-/// A tap is one input position that an output reads.
+/// Holds a sparse matrix from the positions along one dimension of the input to those of the
+/// output. A tap is one input position that an output reads.
 struct AxisFilter {
   int64_t inputs = 0;
   std::vector<int32_t> starts = {0};  ///< Output i has the taps from starts[i] to starts[i + 1].

@@ -145,6 +145,14 @@ def test_attention_over_several_blocks(mask_kind):
     plain.agrees("scaled_dot_product_attention", query, key, value[..., :19], mask, **options)
 
 
+@pytest.mark.parametrize("as_numbers", [False, True])
+def test_attention_under_a_mask_of_padding(as_numbers):
+    query, key, value = torch.randn(3, 3, 2, 300, 16)
+    keep = torch.arange(300) < torch.tensor([300, 100, 1]).view(3, 1, 1, 1)
+    keep[0, ..., :200] = False
+    plain.agrees("scaled_dot_product_attention", query, key, value, keep.log() if as_numbers else keep)
+
+
 def test_pooling_and_reductions_by_vectors():
     x = torch.randn(3, 37, 41, 23).contiguous(memory_format=torch.channels_last) + 100
     plain.agrees("avg_pool2d", x, [3, 2], [2, 1], [1, 1], True, False)

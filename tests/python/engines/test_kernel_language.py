@@ -90,6 +90,8 @@ def test_products_with_a_vector(kind, transposed):
     run.agrees("linear", vector[None], matrix, bias)
     run.agrees("addmv", bias, matrix, vector, beta=0.5, alpha=-2)
     run.agrees("bmm", matrix.expand(3, -1, -1), torch.randn(3, 700, 1).to(kind))
+    run.agrees("mm", torch.randn(1, 260).to(kind)[:, ::2], matrix)
+    run.agrees("mm", matrix, torch.randn(700, 3).to(kind)[:, :1])
     run.agrees("dot", matrix.flatten(), matrix.flatten())
 
 

@@ -35,6 +35,10 @@ def test_resizing(run, shape, size):
     same_bits(run, "upsample_nearest2d", x.bfloat16(), size)
 
 
+def test_a_large_image_that_is_widened_in_parts(run):
+    run.agrees("max_pool2d_with_indices", torch.randn(3, 5, 700, 900).bfloat16(), [2, 2])
+
+
 def test_resizing_volumes(run):
     x = torch.randn(2, 3, 5, 6, 21)
     for size in [9, 13, 40], [2, 17, 8]:
@@ -75,6 +79,39 @@ def test_pooling(run, shape):
     run.agrees("max_pool3d_with_indices", x.unsqueeze(0), [1, 2, 3], [1, 1, 2])
 
 
+@pytest.mark.parametrize("shape", [[2, 3, 14, 37], [1, 5, 40, 12], [2, 4, 300]], ids=str)
+def test_depthwise_planes(shape):
+    rank, channels = len(shape) - 2, shape[1]
+    x, weight, bias = torch.randn(shape), torch.randn(channels, 1, *[3, 5][-rank:]), torch.randn(channels)
+    for padding, dilation in ([1, 2], [1, 1]), ([3, 4], [2, 2]):
+        settings = [1] * rank, padding[-rank:], dilation[-rank:], False, [0] * rank, channels
+        plain.agrees("convolution", x, weight, bias, *settings)
+
+
+@pytest.mark.parametrize(("sizes", "mode"), [([19, 37], 2), ([7, 9, 11], 0)])
+def test_grids(sizes, mode):
+    name = f"grid_sampler_{len(sizes)}d"
+    x, grid = torch.randn(2, 3, *sizes), torch.randn(2, *sizes, len(sizes)) * 0.7
+    [out] = plain.agrees(name, x, grid, mode, 0, False)
+    plain.agrees(f"{name}_backward", out, x, grid, mode, 0, False, [True, True])
+
+
+@pytest.mark.parametrize("dim", [0, 1, 2])
+def test_running_totals(dim):
+    x = torch.rand(7, 600, 13) + 0.5
+    plain.agrees("cumsum", x, dim)
+    plain.agrees("cumprod", x, dim)
+    plain.agrees("cumsum", x > 1, dim)
+
+
+def test_filters_that_repeat_along_a_long_row():
+    x = torch.randn(2, 3, 1001)
+    plain.agrees("max_pool1d_with_indices", x, [3], [2], [1])
+    plain.agrees("avg_pool1d", x, [4], [3], [2], True, False)
+    plain.agrees("upsample_linear1d", x, [4004], False)
+    same_bits(plain, "upsample_nearest1d", x, [2002])
+
+
 @pytest.mark.parametrize("width", [1, 5, 16, 130])
 def test_indexing(width):
     table, rows, index = torch.randn(300, width), torch.randn(9000, width), torch.randint(300, [9000])
@@ -89,8 +126,10 @@ def test_indexing(width):
 
 
 @pytest.mark.parametrize("mode", [0, 1, 2])
-def test_bags(mode):
-    table, indices = torch.randn(70, 200).T, torch.randint(200, [5000])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_bags(mode, transposed):
+    table = torch.randn(70, 200).T if transposed else torch.randn(200, 70)
+    indices = torch.randint(200, [5000])
     offsets = torch.randint(5000, [300]).sort()[0].index_fill(0, torch.tensor([0, 1]), 0)
     arguments = table, indices, offsets, False, mode, False, None, False, 7
     expected = torch.ops.aten._embedding_bag(table.double(), *arguments[1:])

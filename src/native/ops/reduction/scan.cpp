@@ -3,6 +3,7 @@
 #include "native/portable/scan.h"
 
 #include "native/declarations.h"
+#include "native/engines/cpu_scan.h"
 #include "native/engines/each.h"
 #include "native/ops/reduction/accumulation.h"
 
@@ -21,6 +22,10 @@ struct Series {
 void scan(kernel::ScanKind kind, const Series& input, const Series& out,
           std::array<int64_t, 3> sizes) {
   const auto [outer, length, inner] = sizes;
+  const bool is_total = kind == kernel::kScanSum || kind == kernel::kScanProduct;
+  if (is_total && input.values.is_cpu() &&
+      try_running_total_cpu(input.values, kind == kernel::kScanProduct, sizes, out.values))
+    return;
   const bool whole = input.values.is_cpu() || (inner >= 32 && outer * inner >= kEnoughColumns);
   const int64_t chunk = whole ? length : kChunk;
   const std::array<int64_t, 3> space = {outer, ceil_div(length, chunk), inner};
