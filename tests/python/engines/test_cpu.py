@@ -150,7 +150,9 @@ def test_attention_under_a_mask_of_padding(as_numbers):
     query, key, value = torch.randn(3, 3, 2, 300, 16)
     keep = torch.arange(300) < torch.tensor([300, 100, 1]).view(3, 1, 1, 1)
     keep[0, ..., :200] = False
-    plain.agrees("scaled_dot_product_attention", query, key, value, keep.log() if as_numbers else keep)
+    plain.agrees(
+        "scaled_dot_product_attention", query, key, value, keep.log() if as_numbers else keep
+    )
 
 
 def test_pooling_and_reductions_by_vectors():

@@ -15,8 +15,12 @@ def with_specials(x):
 KEYS = {
     "normal": lambda *shape: with_specials(torch.randn(shape)),
     "bfloat16": lambda *shape: torch.randn(shape).bfloat16(),
-    "float64 that nearly tie": lambda *shape: torch.randn(shape).double().round() + torch.rand(shape).double() * 1e-12,
-    "small and huge integers": lambda *shape: torch.randint(999, shape) << torch.randint(2, shape) * 53,
+    "float64 that nearly tie": lambda *shape: (
+        torch.randn(shape).double().round() + torch.rand(shape).double() * 1e-12
+    ),
+    "small and huge integers": lambda *shape: (
+        torch.randint(999, shape) << torch.randint(2, shape) * 53
+    ),
     "two values": lambda *shape: torch.randint(2, shape).to(torch.int8),
     "descending": lambda *shape: torch.randn(shape).sort(descending=True)[0],
 }

@@ -82,7 +82,11 @@ def test_pooling(run, shape):
 @pytest.mark.parametrize("shape", [[2, 3, 14, 37], [1, 5, 40, 12], [2, 4, 300]], ids=str)
 def test_depthwise_planes(shape):
     rank, channels = len(shape) - 2, shape[1]
-    x, weight, bias = torch.randn(shape), torch.randn(channels, 1, *[3, 5][-rank:]), torch.randn(channels)
+    x, weight, bias = (
+        torch.randn(shape),
+        torch.randn(channels, 1, *[3, 5][-rank:]),
+        torch.randn(channels),
+    )
     for padding, dilation in ([1, 2], [1, 1]), ([3, 4], [2, 2]):
         settings = [1] * rank, padding[-rank:], dilation[-rank:], False, [0] * rank, channels
         plain.agrees("convolution", x, weight, bias, *settings)
@@ -114,7 +118,11 @@ def test_filters_that_repeat_along_a_long_row():
 
 @pytest.mark.parametrize("width", [1, 5, 16, 130])
 def test_indexing(width):
-    table, rows, index = torch.randn(300, width), torch.randn(9000, width), torch.randint(300, [9000])
+    table, rows, index = (
+        torch.randn(300, width),
+        torch.randn(9000, width),
+        torch.randint(300, [9000]),
+    )
     expanded = index[:, None].expand(-1, width)
     same_bits(plain, "index_select", table, 0, index.int())
     same_bits(plain, "gather", table, 0, expanded)
