@@ -13,8 +13,8 @@ namespace tenon::native::HWY_NAMESPACE {
 using BoolByte = uint8_t;
 
 template <class Body, class T, size_t... kOperand>
-HWY_INLINE void map(const void* const* operands, void* out, int64_t count, const void* later,
-                    std::index_sequence<kOperand...>) {
+HWY_INLINE void map(const void* const* operands, [[maybe_unused]] unsigned repeated, void* out,
+                    int64_t count, const void* later, std::index_sequence<kOperand...>) {
   const T* const inputs[] = {static_cast<const T*>(operands[kOperand])...};
   T* results = static_cast<T*>(out);
   if constexpr (std::is_same_v<T, BoolByte>) {
@@ -23,16 +23,18 @@ HWY_INLINE void map(const void* const* operands, void* out, int64_t count, const
   } else if constexpr (std::is_integral_v<T>) {
     for (int64_t i = 0; i < count; ++i) results[i] = Body::integral(inputs[kOperand][i]...);
   } else {
+    const int64_t masks[] = {(repeated >> kOperand & 1) != 0 ? 0 : int64_t{-1}...};
     for (int64_t i = 0; i < count; i += Vec<T>::kLanes) {
       prefetch(static_cast<const T*>(later) + i);
-      Body::floating(Vec<T>::load(inputs[kOperand] + i)...).store(results + i);
+      Body::floating(Vec<T>::load(inputs[kOperand] + (i & masks[kOperand]))...).store(results + i);
     }
   }
 }
 
 template <class Body, class T>
-void map_block(const void* const* operands, void* out, int64_t count, const void* later) {
-  map<Body, T>(operands, out, count, later, std::make_index_sequence<Body::kArity>());
+void map_block(const void* const* operands, unsigned repeated, void* out, int64_t count,
+               const void* later) {
+  map<Body, T>(operands, repeated, out, count, later, std::make_index_sequence<Body::kArity>());
 }
 
 struct BlockFunctions {

@@ -55,17 +55,24 @@ class Translator {
     return true;
   }
 
-  // Returns the slot in which a node has a value for each element.
-  uint8_t element_slot(uint8_t index) {
+  // Returns the slot in which a node has a value for each element. A formula may need only one
+  // vector
+  // of it.
+  uint8_t element_slot(uint8_t index, bool needs_block = true) {
     const KernelNode& node = plan_.nodes[index];
     if (!layout_.is_along_rows || !node.is_per_row || node.kind == KernelNode::kNumber)
       return index;
     const auto slot = static_cast<uint8_t>(kMaxKernelNodes + index);
+    std::vector<Instruction>& list = code_.passes[node.pass].for_rows.instructions;
     if (!is_defined_[slot]) {
-      code_.passes[node.pass].for_rows.instructions.push_back(
-          {.kind = Instruction::kExpand, .slot = slot, .arity = 1, .operands = {index}});
+      list.push_back({.kind = Instruction::kExpand,
+                      .slot = slot,
+                      .arity = 1,
+                      .operands = {index},
+                      .fills_block = false});
       is_defined_[slot] = true;
     }
+    std::ranges::find(list, slot, &Instruction::slot)->fills_block |= needs_block;
     return slot;
   }
 
@@ -89,8 +96,13 @@ class Translator {
         Instruction apply{.kind = Instruction::kApply,
                           .slot = i,
                           .function = block_function(*node.formula, plan_.dtype)};
-        for (const uint8_t input : node.inputs())
-          apply.operands[apply.arity++] = node.is_per_row ? input : element_slot(input);
+        for (const uint8_t input : node.inputs()) {
+          const KernelNode& operand = plan_.nodes[input];
+          const bool repeats = operand.kind == KernelNode::kNumber ||
+                               (layout_.has_one_row && operand.is_per_row && !node.is_per_row);
+          apply.repeated |= (repeats ? 1U : 0U) << apply.arity;
+          apply.operands[apply.arity++] = node.is_per_row ? input : element_slot(input, !repeats);
+        }
         phase.instructions.push_back(apply);
       }
     }
@@ -121,6 +133,7 @@ class Translator {
       readers += static_cast<int>(std::ranges::count(node.inputs(), slot));
     if (readers > 1) return;
     const auto product = std::ranges::find(list, slot, &Instruction::slot);
+    if (product->repeated != 0) return;
     list.back().kind = Instruction::kAddProductsToSum;
     list.back().arity = 2;
     std::copy_n(product->operands, 2, list.back().operands);

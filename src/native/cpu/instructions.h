@@ -35,6 +35,8 @@ struct Instruction {
   int tensor = -1;      ///< A formula may write straight into this one.
   int accumulator = 0;  ///< This counts among the reductions, or among the totals.
   BlockFunction function = nullptr;
+  unsigned repeated = 0;    ///< A formula reads one vector of these operands. See BlockFunction.
+  bool fills_block = true;  ///< Otherwise an expansion is one vector, which only formulas read.
   /// Before it runs, the instruction prefetches this share of a later block of each stream.
   int16_t first_fetched = 0, end_fetched = 0;
 };
@@ -48,6 +50,7 @@ struct Phase {
 /// Says what the instructions need to know of the way that the work is cut into blocks.
 struct BlockLayout {
   bool is_along_rows;
+  bool has_one_row;       ///< A per-row value is then the same throughout a block.
   bool has_whole_rows;    ///< A tensor that is the same for all the rows is then loaded only once.
   bool has_cached_tiles;  ///< A tile of rows stays in the cache from one pass to the next.
   int64_t size;           ///< A whole block has this many values.

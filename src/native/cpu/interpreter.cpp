@@ -209,9 +209,10 @@ class Interpreter {
     if (instruction.kind == Instruction::kApply) {
       const void* operands[kMaxArity];
       for (int i = 0; i < instruction.arity; ++i) operands[i] = values_[instruction.operands[i]];
-      instruction.function(operands, block, rows_ * steps_, block);
+      instruction.function(operands, instruction.repeated, block, rows_ * steps_, block);
     } else if (instruction.kind == Instruction::kExpand) {
-      functions_.expand(values_[instruction.operands[0]], rows_, tiling_.block_steps, block);
+      functions_.expand(values_[instruction.operands[0]], rows_,
+                        instruction.fills_block ? tiling_.block_steps : kMaxLanes, block);
     } else if (instruction.kind == Instruction::kNumber) {
       from_double_(&plan_.nodes[instruction.slot].number, 0, block, 1,
                    round_up(tiling_.tile_rows * tiling_.block_steps, kMaxLanes));
@@ -362,6 +363,7 @@ void run_in_parts(const KernelPlan& plan, const Tiling& tiling, const Instructio
 void run_plan_cpu(const KernelPlan& plan) {
   const Tiling tiling(plan);
   const Instructions code(plan, {.is_along_rows = tiling.is_along_rows,
+                                 .has_one_row = tiling.is_along_rows && tiling.tile_rows == 1,
                                  .has_whole_rows = tiling.is_along_rows && tiling.blocks == 1,
                                  .has_cached_tiles = tiling.has_cached_tiles,
                                  .size = tiling.tile_rows * tiling.block_steps});

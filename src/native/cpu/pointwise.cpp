@@ -40,7 +40,10 @@ class Evaluator {
       : expression_(expression), loop_(loop), compute_(lane_dtype(expression)) {
     add_side(out, expression.result(), converter(compute_, out.scalar_type()));
     for (const Expression::Input& input : expression.inputs()) {
+      const uint64_t bit = uint64_t{1} << (sides_.size() - 1);
+      if (loop.stride(static_cast<int>(sides_.size()), 0) == 0) same_along_rows_ |= bit;
       if (input.tensor == nullptr) {
+        numbers_ |= bit;
         sides_.push_back({});
       } else {
         add_side(*input.tensor, expression.dtype(),
@@ -54,7 +57,9 @@ class Evaluator {
 
   void run(int64_t begin, int64_t end) const {
     Registers registers;
-    fill_numbers(registers, std::min(kBlock, round_up(end - begin, kMaxLanes)));
+    fill_numbers(registers, isFloatingType(compute_)
+                                ? kMaxLanes
+                                : std::min(kBlock, round_up(end - begin, kMaxLanes)));
 
     if (loop_.rank() > 1 && loop_.size(0) < kLongRow) {
       for (; begin < end; begin += kBlock)
@@ -106,6 +111,13 @@ class Evaluator {
     }
   }
 
+  // Returns a bit for each input that is one value throughout a block, and so needs only one
+  // vector.
+  uint64_t repeated_inputs(char* const* starts) const {
+    if (!isFloatingType(compute_)) return 0;
+    return starts != nullptr ? numbers_ | same_along_rows_ : numbers_;
+  }
+
   void add_side(const Tensor& tensor, ScalarType through, Converter convert) {
     const TensorImpl& fields = impl(tensor);
     const bool rounds = through != compute_ && through != fields.dtype && fields.dtype != kBool;
@@ -140,6 +152,7 @@ class Evaluator {
     if (starts != nullptr && side.computable) return starts[operand];
     Block& block = registers.blocks[operand - 1];
     const size_t size = elementSize(compute_);
+    if (has_dim(repeated_inputs(starts), operand - 1)) total = kMaxLanes;
     if (starts != nullptr) {
       side.convert(starts[operand], loop_.stride(operand, 0), &block, 1, total);
     } else {
@@ -162,19 +175,23 @@ class Evaluator {
     }
     const Side& out = sides_[0];
     const bool direct = starts != nullptr && out.computable;
+    const uint64_t repeated_slots = repeated_inputs(starts);
     size_t slot = Expression::kMaxInputs;
     for (size_t i = 0; i < functions_.size(); ++i) {
       const Expression::Node node = expression_.nodes()[i];
       const void* operands[kMaxArity];
-      for (int j = 0; j < node.formula->arity; ++j)
+      unsigned repeated = 0;
+      for (int j = 0; j < node.formula->arity; ++j) {
         operands[j] = registers.values[node.operands[j]];
+        repeated |= (repeated_slots >> node.operands[j] & 1) << j;
+      }
       slot = Expression::kMaxInputs + i;
       void* target = &registers.blocks[slot];
       if (direct && i + 1 == functions_.size()) target = starts[0];
       // Memory would idle while the nodes work in the cache, so each fetches a side's later block.
       const size_t turn = functions_.size() - 1 - i;
       const bool fetches = starts != nullptr && turn < streams_.size();
-      functions_[i](operands, target, total,
+      functions_[i](operands, repeated, target, total,
                     fetches ? starts[streams_[turn]] + 2 * kBlock * elementSize(compute_) : target);
       registers.values[slot] = target;
     }
@@ -190,6 +207,7 @@ class Evaluator {
   const Expression& expression_;
   const Loop& loop_;
   ScalarType compute_;
+  uint64_t numbers_ = 0, same_along_rows_ = 0;  // These have a bit for each such input.
   SmallVector<Side, kMostSides> sides_;
   SmallVector<size_t, kMostSides> streams_;  // These sides are too large for a cache.
   SmallVector<BlockFunction, Expression::kMaxNodes> functions_;
@@ -213,7 +231,7 @@ void evaluate_small_cpu(const Formula& formula, ScalarType dtype, const void* co
       if (addresses[i] != nullptr) std::memcpy(blocks[i], addresses[i], count * sizeof(T));
       operands[i] = blocks[i];
     }
-    block_function(formula, dtype)(operands, whole ? out : blocks[kMaxArity], count, out);
+    block_function(formula, dtype)(operands, 0, whole ? out : blocks[kMaxArity], count, out);
     if (!whole) std::memcpy(out, blocks[kMaxArity], count * sizeof(T));
   });
 }

@@ -8,7 +8,6 @@
 #include "native/dispatch/layer_arguments.h"
 #include "native/engines/each.h"
 #include "native/engines/expression.h"
-#include "native/engines/kernel_program.h"
 #include "native/engines/reduction.h"
 #include "native/ops/normalization/normalization.h"
 #include "native/portable/norm_factors.h"
@@ -205,14 +204,6 @@ void native_batch_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
   const auto factor = [&](int64_t which) { return per_channel(factors[which], input.dim()); };
   const Tensor scales = factor(0), slopes = factor(1), shifts = factor(2);
   const Tensor centers = per_channel(mean, input.dim());
-  if (train && has_long_channels_on_cpu(input)) {
-    KernelProgram program(input, kPixels);
-    const KernelValue g = program.load(grad_out), x = program.load(input);
-    const KernelValue rest = multiply_add(centered ? x - program.load(centers) : x,
-                                          program.load(slopes), program.load(shifts));
-    program.store(grad_input, multiply_add(g, program.load(scales), rest));
-    return program.run();
-  }
   Expression e(compute, input.scalar_type());
   const Term scaled = e.input(grad_out) * e.input(scales);
   if (!train) return scaled.write_to(grad_input);

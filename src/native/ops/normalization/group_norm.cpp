@@ -47,9 +47,9 @@ ChannelNorm normalize_groups(const Tensor& input, const Shape& grouped, const Te
                    .eps = eps,
                    .save_mean = mean,
                    .save_rstd = rstd};
-  constexpr uint64_t kGroupedPixels = 0b1000, kChannelsAndPixels = 0b1100;
-  reduce(Reducer::kMoments, values, by_channels ? kGroupedPixels : kChannelsAndPixels,
-         norm.variance, norm.mean, {.parameter = 0});
+  constexpr uint64_t kPixels = 0b1000, kChannelsAndPixels = 0b1100;
+  reduce(Reducer::kMoments, values, by_channels ? kPixels : kChannelsAndPixels, norm.variance,
+         norm.mean, {.parameter = 0});
   const Shape image{grouped[0], grouped[1] * grouped[2], grouped[3]};
   normalize_channels(values.reshape(image), norm, out.view(image));
   return norm;
@@ -136,7 +136,7 @@ void native_group_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
                                        std::array<bool, 3>, const Tensor& grad_input,
                                        const Tensor& grad_weight, const Tensor& grad_bias) {
   const Shape grouped = grouped_shape(input, N, C, HxW, group);
-  constexpr uint64_t kChannelsOfGroup = 0b100, kGroupedPixels = 0b1000;
+  constexpr uint64_t kChannelsOfGroup = 0b100, kPixels = 0b1000;
   const Shape by_group{N, group, 1, 1};
   const Tensor grad = grad_out.reshape(grouped), values = input.reshape(grouped);
   const Tensor scratch =
@@ -146,7 +146,7 @@ void native_group_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
   const Tensor scales = scratch[3], slopes = scratch[4], shifts = scratch[5];
   const Tensor inverse = rstd.reshape(by_group);
   {
-    KernelProgram channels(values, kGroupedPixels);
+    KernelProgram channels(values, kPixels);
     const KernelValue g = channels.load(grad);
     channels.store(dots, row_sum(g * (channels.load(values) - channels.load(centers))));
     channels.store(sums, row_sum(g));
@@ -167,7 +167,7 @@ void native_group_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
     groups.store(shifts, row_sum(groups.load(sums) * gain) * factor);
     groups.run();
   }
-  KernelProgram pixels(values, kGroupedPixels);
+  KernelProgram pixels(values, kPixels);
   const KernelValue g = pixels.load(grad), centered = pixels.load(values) - pixels.load(centers);
   const KernelValue rest = multiply_add(centered, pixels.load(slopes), pixels.load(shifts));
   pixels.store(grad_input.view(grouped), multiply_add(g, pixels.load(scales), rest));

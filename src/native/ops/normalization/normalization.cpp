@@ -3,7 +3,6 @@
 
 #include "native/engines/each.h"
 #include "native/engines/expression.h"
-#include "native/engines/kernel_program.h"
 #include "native/portable/norm_factors.h"
 
 namespace tenon::native {
@@ -73,13 +72,6 @@ void normalize_channels(const Tensor& input, const ChannelNorm& norm, const Tens
     return make_view(factors, sizes, strides, which * samples * channels);
   };
   const Tensor centers = factor(0), scales = factor(1), shifts = factor(2);
-  if (has_long_channels_on_cpu(input)) {
-    KernelProgram program(input, kPixels);
-    const KernelValue x = program.load(input);
-    program.store(out, multiply_add(centered ? x - program.load(centers) : x, program.load(scales),
-                                    program.load(shifts)));
-    return program.run();
-  }
   Expression e(compute, out.scalar_type());
   const Term value = centered ? e.input(input) - e.input(centers) : e.input(input);
   (value * e.input(scales) + e.input(shifts)).write_to(out);

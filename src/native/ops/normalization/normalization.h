@@ -42,15 +42,6 @@ void update_running(const Tensor& running, const Tensor& batch, double momentum,
 /// only digits that a 16-bit input never had.
 inline bool needs_centering(const Tensor& input) { return !is_16_bit_float(input.scalar_type()); }
 
-/// This mask has the dimensions of an image after the batch and the channels.
-inline constexpr uint64_t kPixels = ~uint64_t{0b11};
-
-/// Whether the pixels of a channel are a long dense run on the CPU. A kernel program then spreads
-/// the channel's factors over a block once, where an expression would do so for each block.
-inline bool has_long_channels_on_cpu(const Tensor& image) {
-  return image.is_cpu() && image.is_contiguous() && product(image.sizes().slice(2)) >= 16;
-}
-
 /// Describes a norm over groups of channels whose statistics are already known.
 struct ChannelNorm {
   /// Both are [N or 1, groups, parts], in the parameters' dtype or the compute dtype. A group's
