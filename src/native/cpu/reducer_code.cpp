@@ -32,6 +32,7 @@ struct Loops {
   static void finish(const void* erased, int64_t count, const kernel::Reduction& reduction,
                      int64_t first_output) {
     const auto* states = static_cast<const State*>(erased);
+    if (count == 1) return reduction.finish(*states, first_output);
     const auto store = [&](int which, auto result_of) HWY_ATTR {
       if (reduction.outputs[which] == nullptr) return;
       using Result = decltype(result_of(*states));

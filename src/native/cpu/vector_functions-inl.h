@@ -158,6 +158,16 @@ TENON_RANGED(fmod, abs(x) < abs(y) * F(0x1p23) && is_finite(y), in_double(x, y, 
 
 }  // namespace ranged
 
+namespace scalar {
+
+// The C library's float32 form of this is less accurate than the vector code.
+template <class T>
+T lgamma(T x) {
+  return static_cast<T>(std::lgamma(double{x}));
+}
+
+}  // namespace scalar
+
 // Without vector instructions, the C library is as fast, and Highway's casts lose infinities.
 inline constexpr bool kHasVectors = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
 
@@ -176,7 +186,7 @@ TENON_FUNCTION(std, atan) TENON_FUNCTION(std, atan2) TENON_FUNCTION(std, sinh)
 TENON_FUNCTION(std, cosh) TENON_FUNCTION(std, asinh) TENON_FUNCTION(std, acosh)
 TENON_FUNCTION(std, atanh) TENON_FUNCTION(std, exp2) TENON_FUNCTION(std, log2)
 TENON_FUNCTION(std, log10) TENON_FUNCTION(std, pow) TENON_FUNCTION(std, erfc)
-TENON_FUNCTION(std, lgamma) TENON_FUNCTION(std, fmod) TENON_FUNCTION(std, hypot)
+TENON_FUNCTION(scalar, lgamma) TENON_FUNCTION(std, fmod) TENON_FUNCTION(std, hypot)
 TENON_FUNCTION(kernel, digamma) TENON_FUNCTION(kernel, inverse_erf)
 TENON_FUNCTION(kernel, scaled_bessel)
 // clang-format on
