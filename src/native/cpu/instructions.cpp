@@ -48,6 +48,8 @@ class Translator {
   }
 
  private:
+  uint8_t node_count() const { return static_cast<uint8_t>(plan_.nodes.size()); }
+
   bool is_same_for_all_rows(int tensor) const {
     for (int dim = 0; dim < plan_.rows.rank(); ++dim) {
       if (plan_.rows.stride(tensor, dim) != 0) return false;
@@ -77,7 +79,7 @@ class Translator {
   }
 
   void define(NodeSet nodes, Phase& phase) {
-    for (uint8_t i = 0; i < plan_.nodes.size(); ++i) {
+    for (uint8_t i = 0; i < node_count(); ++i) {
       if (!has_dim(nodes, i) || is_defined_[i]) continue;
       const KernelNode& node = plan_.nodes[i];
       if (node.kind == KernelNode::kNumber) {
@@ -109,7 +111,7 @@ class Translator {
   }
 
   void add_reductions(NodeSet nodes, Phase& phase) {
-    for (uint8_t i = 0; i < plan_.nodes.size(); ++i) {
+    for (uint8_t i = 0; i < node_count(); ++i) {
       if (!has_dim(nodes, i)) continue;
       const KernelNode& node = plan_.nodes[i];
       phase.instructions.push_back(
