@@ -1,6 +1,8 @@
 // Finding and launching kernels. This header names no CUDA type, and absent.cpp has stubs for it.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <string>
 
 #include "core/check.h"
@@ -65,6 +67,11 @@ struct Grid {
   int threads_y = 1;
   int shared_bytes = 0;
 };
+
+/// Returns the power of two that gives each item a thread, or `most` if that is smaller.
+constexpr int threads_for(int64_t items, int most) {
+  return static_cast<int>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(items, 1, most)));
+}
 
 /// Queues a kernel on the current stream. `parameters` holds the address of each one.
 void launch(Kernel kernel, const Grid& grid, std::initializer_list<const void*> parameters);

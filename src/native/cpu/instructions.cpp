@@ -58,8 +58,7 @@ class Translator {
   }
 
   // Returns the slot in which a node has a value for each element. A formula may need only one
-  // vector
-  // of it.
+  // vector of it.
   uint8_t element_slot(uint8_t index, bool needs_block = true) {
     const KernelNode& node = plan_.nodes[index];
     if (!layout_.is_along_rows || !node.is_per_row || node.kind == KernelNode::kNumber)

@@ -14,8 +14,9 @@
 namespace tenon::native {
 namespace {
 
-// Says how the work is cut up, from the sizes alone. A tile is some rows, and a block is some steps
-// of a tile. Along rows, a block holds its rows one after another. Otherwise it is one step.
+// Says how the work is cut up, from the sizes alone. A step is one position within a row. A tile is
+// some rows, and a block is some steps of a tile. Along rows, a block holds its rows one after
+// another. Otherwise it holds one step of each.
 struct Tiling {
   explicit Tiling(const KernelPlan& plan)
       : capacity(static_cast<int64_t>(sizeof(Block) / elementSize(plan.dtype))),
@@ -113,8 +114,8 @@ class Interpreter {
     // The rest describes the current tile and block.
     char *tile = nullptr, *block = nullptr;
     bool is_dense = false;  // The block is consecutive elements of the tensor.
-    bool is_in_place =
-        false;  // Formulas, which work in whole vectors, can use the block where it lies.
+    // Formulas, which work in whole vectors, can use the block where it lies.
+    bool is_in_place = false;
   };
 
   static bool is_in_one_line(const Loop& loop, int64_t first, int64_t count) {

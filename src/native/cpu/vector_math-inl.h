@@ -104,11 +104,6 @@ HWY_INLINE T extreme_of(const T* values, int64_t count) {
   return hn::GetLane(kLargest ? hn::MaxOfLanes(tag, both) : hn::MinOfLanes(tag, both));
 }
 
-HWY_INLINE Vec<float> gather(const float* base, const int32_t* places) {
-  return hn::GatherIndex(Vec<float>::Tag(), base,
-                         hn::LoadU(hn::RebindToSigned<Vec<float>::Tag>(), places));
-}
-
 /// A core's own prefetcher stops at each page. Asking this many floats ahead keeps memory busy.
 inline constexpr int64_t kAhead = 1024;
 /// Starts to load a line into the second-level cache. The address need not be valid.

@@ -7,6 +7,7 @@
 namespace tenon::native {
 namespace {
 
+using cuda::threads_for;
 using kernel::kProgramThreads;
 
 constexpr int64_t kStepsPerThread = 4;
@@ -36,11 +37,6 @@ CacheKey operands_of(const KernelPlan& plan, const ProgramShape& shape) {
   return words;
 }
 
-// Returns the power of two that gives each item a thread, or `most` if that is smaller.
-int64_t threads_for(int64_t items, int64_t most) {
-  return static_cast<int64_t>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(items, 1, most)));
-}
-
 }  // namespace
 
 void run_plan_cuda(const KernelPlan& plan) {
@@ -52,7 +48,7 @@ void run_plan_cuda(const KernelPlan& plan) {
   const int64_t rows = plan.rows.numel() / (plan.is_along_rows ? 1 : shape.width);
   const int64_t steps = plan.steps.numel() / (plan.is_along_rows ? shape.width : 1);
   // Across rows, loads coalesce only if enough teams lie side by side.
-  const int64_t largest_team =
+  const int largest_team =
       kProgramThreads / (plan.is_along_rows ? 1 : threads_for(rows, kernel::kWarpSize));
   const int64_t team = threads_for(ceil_div(steps, kStepsPerThread), largest_team);
   const int64_t blocks = ceil_div(rows, kProgramThreads / team);

@@ -1,8 +1,6 @@
 // Chooses the launch configuration of a reduction. reduce.cu describes the kernels.
 #include "native/cuda/reduce.h"
 
-#include <bit>
-
 #include "cuda/launch.h"
 #include "cuda/runtime.h"
 #include "native/engines/reduction.h"
@@ -10,6 +8,7 @@
 namespace tenon::native {
 namespace {
 
+using cuda::threads_for;
 using kernel::kReduceThreads, kernel::kReduceUnroll, kernel::kVectorBytes, kernel::ReduceLayout;
 
 // These are the structs of portable/reducers.h, in the order of Reducer.
@@ -19,11 +18,6 @@ constexpr const char* kReducerNames[] = {"Sum",          "Product", "Max",    "M
 // These are in the order of ReduceLayout.
 constexpr const char* kLayoutNames[] = {"ReduceLayout::kRows", "ReduceLayout::kColumns",
                                         "ReduceLayout::kRaggedRows"};
-
-// Returns the power of two that gives each item a thread, or `most` if that is smaller.
-int threads_for(int64_t items, int most) {
-  return static_cast<int>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(items, 1, most)));
-}
 
 int full_width(ScalarType dtype) {
   return static_cast<int>(std::min<size_t>(kVectorBytes / elementSize(dtype), 8));

@@ -120,7 +120,8 @@ bool streams_a_matrix(const Product& product) {
          product.out.numel() * product.depth() >= kLeastMultiplications;
 }
 
-// BLAS is the faster at streaming, but it has no 16-bit dtypes, and gives one result one thread.
+// BLAS's matrix-vector product is faster than a kernel program. Tenon calls it only for float32,
+// and not for a single dot product, which it would run on one thread.
 bool suits_dot_products(const Product& product) {
   return streams_a_matrix(product) &&
          (product.dtype() != kFloat || product.rows() == product.columns());

@@ -55,8 +55,8 @@ std::optional<ImageFilter> tabulate_padding(const Tensor& self, IntArrayRef padd
                                             kernel::Remapping mode, const Tensor& out) {
   return tabulate(
       self, out, std::ssize(padding) / 2, [&](int dim, int64_t position, AxisFilter& filter) {
-        filter.add_tap(
-            kernel::padding_source(position - padding[4 - 2 * dim], mode, filter.inputs - 1));
+        const int64_t before = padding[2 * (2 - dim)];  // The pairs of amounts start with W's.
+        filter.add_tap(kernel::padding_source(position - before, mode, filter.inputs - 1));
       });
 }
 
