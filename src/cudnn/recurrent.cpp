@@ -161,8 +161,11 @@ bool prefers_persistent_kernel(const RecurrentRun& run) {
   const bool equal_lengths = run.batch_sizes.back() == batch;
   if (run.batch_sizes.size() == 1 || !equal_lengths) return false;
   if (layers.projected_size > 0 || layers.dtype == kDouble) return false;
-  // Its arithmetic is fast only in float16 with a hidden size that is a multiple of 128. Otherwise
-  // it wins only while launches take most of a step's time.
+  // With a hidden size that is a multiple of 128, its arithmetic is fast enough for a plain cell,
+  // and in float16 for the gated ones. Otherwise it wins only while launches take most of a step's
+  // time.
+  if (layers.gates() == 1 && layers.hidden_size % 128 == 0 && layers.hidden_size <= 512)
+    return batch <= 256;
   if (layers.dtype == kHalf && layers.hidden_size % 128 == 0) return batch <= 128;
   return batch <= 8 && layers.hidden_size <= 512;
 }

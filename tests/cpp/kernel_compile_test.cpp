@@ -13,6 +13,8 @@
 #include "native/engines/kernel_program.h"
 #include "native/formulas.h"
 #include "native/portable/attention.h"
+#include "native/portable/bags.h"
+#include "native/portable/class_loss.h"
 #include "native/portable/ctc.h"
 #include "native/portable/depthwise.h"
 #include "native/portable/distance.h"
@@ -24,7 +26,7 @@
 #include "native/portable/pooling.h"
 #include "native/portable/random.h"
 #include "native/portable/ranges.h"
-#include "native/portable/resample.h"
+#include "native/portable/resample_taps.h"
 #include "native/portable/scan.h"
 #include "native/portable/unfold.h"
 
@@ -76,13 +78,20 @@ void add_portable(Instances& instances) {
 Instances instances() {
   Instances found;
   using namespace kernel;
-  add_portable<AddOffsets, AffineGrid, Antialias, AveragePool, AveragePoolBackward,
-               BatchNormGradientFactors, NormFactors, Compact, CtcLattice, CtcOccupancy, Depthwise,
-               Distance, DropWeights, EnlargeBilinear, FoldColumns, FractionalMaxPool, Gather,
-               GridSample, GridSampleBackward, IndexedMaxPool, IntegerProduct, Interpolate,
-               MakeItems, MaxPool, Random, Range, ReadItems, Remap, Require, ResampleBackward, Scan,
-               Scatter, ScatterReduce, Search, Unfold>(found);
-  // These two run only on a GPU, and have too many variants to list.
+  add_portable<AddOffsets, AffineGrid, ApplyTaps, AverageGradientTaps, AveragePool, BagDots,
+               BatchNormGradientFactors, BreakTies, ClassLoss, ClassLossGradient, NormFactors,
+               CtcLabels, CtcLattice, CtcOccupancy, Depthwise, DepthwiseInputGradient, Distance,
+               DropWeights, EnlargeBilinear, FoldColumns, FractionalMaxPool, Gather, GridSample,
+               GridSampleBackward, IndexedMaxPool, IntegerProduct, Interpolate, LowpassTaps,
+               MakeItems, MaxPool, NumberBags, PaddingGradientTaps, Random, Range, ReadItems,
+               ReduceBags, Remap, Require, ResizingGradientTaps, Scan, Scatter, Search,
+               TriangleIndices, Unfold, WidePool>(found);
+  // These run only on a GPU, and have too many variants to list.
+  found["ApplyTaps"].push_back({"each<ApplyTaps, {0}, 8, 1, 1, 0>", dtype_set(kHalf)});
+  found["ApplyTaps"].push_back({"each<ApplyTaps, {0}, 1, 8, 0, 1>", dtype_set(kBFloat16)});
+  found["Remap"].push_back({"each<Remap, {0}, 1, 8>", dtype_set(kShort)});
+  found["Scatter"].push_back({"each<Scatter, {0}, 4, 2, 1, kAdd>", dtype_set(kFloat)});
+  add_variant<DepthwiseWeightGradient>(found, {3, 3, 1, 1, 4, 7});
   add_variant<SmallMaxPool>(found, {.width = 1, .window_rows = 2, .window_columns = 2});
   add_variant<SmallMaxPool>(found, {.width = 8, .window_rows = 3, .window_columns = 3});
   add_variant<TiledDepthwise>(found, {.window_rows = 3,
@@ -99,9 +108,9 @@ Instances instances() {
                                       .tile_columns = 1});
   const DtypeSet floats = dtype_set(kBFloat16, kFloat, kDouble);
   for (const std::string reducer :
-       {"Sum", "Product", "Max", "Min", "CountNonzero", "ArgMax", "ArgMin", "Moments", "Deviation",
-        "TwoNorm", "Norm", "CenteredDot"}) {
-    const bool integers = found["reduce_partials"].size() < 7;
+       {"Sum", "Product", "Max", "Min", "Bounds", "CountNonzero", "ArgMax", "ArgMin", "Moments",
+        "Deviation", "OneNorm", "TwoNorm", "Norm", "CenteredDot"}) {
+    const bool integers = found["reduce_partials"].size() < 8;
     found["reduce"].push_back({"reduce<" + reducer + ", {0}, 2, ReduceLayout::kRows>",
                                integers ? dtype_set(kBool, kHalf, kLong) : floats});
     found["reduce"].push_back({"reduce<" + reducer + ", {0}, 2, ReduceLayout::kColumns>", floats});
@@ -124,8 +133,25 @@ Instances instances() {
                         {"transpose<{0}, float>", kFloatingDtypes}};
   found["transpose_packs"] = {{"transpose_packs<{0}, {0}, 2, 4>", kBitsDtypes},
                               {"transpose_packs<{0}, float, 2, 4>", kFloatingDtypes}};
-  for (const std::string name : {"sort_tiles", "merge_runs"})
-    found[name] = {{name + "<1>", dtype_set(kLong)}, {name + "<2>", dtype_set(kLong)}};
+  const DtypeSet each_size = dtype_set(kBool, kBFloat16, kInt, kDouble);
+  found["sort_short"] = {{"sort_short<{0}, sizeof(index_t)>", each_size},
+                         {"sort_short<{0}, 2>", dtype_set(kChar, kHalf)}};
+  found["select_smallest"] = {{"select_smallest<{0}, 256>", each_size}};
+  for (const std::string name : {"count_digits", "move_by_digit"})
+    found[name] = {{name + "<{0}>", each_size}};
+  for (const std::string kind : {"0", "1", "3", "4"})
+    found["scan_rows"].push_back({"scan_rows<" + kind + ", {0}, {0}>", each_size});
+  found["scan_rows"].push_back({"scan_rows<2, {0}, float>", floats});
+  found["count_flags"] = {{"count_flags<256>", dtype_set(kBool)}};
+  found["compact"] = {{"compact<0, {0}>", dtype_set(kLong)},
+                      {"compact<1, {0}>", kBitsDtypes},
+                      {"compact<2, {0}>", kBitsDtypes}};
+  found["fill_histogram"] = {{"fill_histogram<{0}, int64_t>", dtype_set(kByte, kHalf, kDouble)},
+                             {"fill_histogram<int, {0}>", dtype_set(kFloat, kDouble)}};
+  found["copy_rows"] = {{"copy_rows<sizeof({0})>", kBitsDtypes},
+                        {"copy_rows<16>", dtype_set(kLong)}};
+  found["scatter_tiles"] = {{"scatter_tiles<{0}, 0>", kBitsDtypes},
+                            {"scatter_tiles<{0}, 1>", floats}};
   return found;
 }
 
@@ -204,7 +230,7 @@ TEST(ComputedRows, Compile) {
 
 // The program is built on the meta device, whose tensors have all that the source depends on.
 TEST(KernelPrograms, Compile) {
-  for (const int64_t size : {4, 512}) {
+  for (const int64_t size : {4, 511, 512}) {
     for (const int64_t dim : {0, 1}) {
       compile_all(dtype_set(kBFloat16, kDouble), [&](ScalarType dtype, bool wide) {
         const Tensor input = empty({size, size}, device(kMeta).dtype(dtype));
@@ -214,7 +240,8 @@ TEST(KernelPrograms, Compile) {
         const KernelValue power = exp(x - row_max(x)), total = row_sum(power) + 1;
         program.store(empty_like(input), power / total);
         program.store(input.sum(dim, /*keepdim=*/true, kFloat), total);
-        const KernelPlan plan = program.plan();
+        KernelPlan plan = program.plan();
+        plan.draw = {.tensor = 0, .distribution = wide ? kernel::kNormal : kernel::kUniform};
         ProgramShape shape(plan);
         shape.wide_index = wide;
         return program_source(plan, shape);

@@ -71,6 +71,16 @@ TEST_P(Large, Indexing) {
   EXPECT_EQ(flat.index({places}).item<float>(), 5);
 }
 
+TEST_P(Large, ScansAndCompaction) {
+  check(block({7, 1001}), 0, OF_X(x.cumsum(1)));
+  const Tensor flat = zeros(kPast, here(kByte));
+  flat[5] = 1;
+  flat[-3] = 2;
+  EXPECT_EQ(flat.cumsum(0, kByte)[-1].item<int>(), 3);
+  EXPECT_EQ(flat.nonzero()[1].item<int64_t>(), kPast - 3);
+  EXPECT_EQ(flat.masked_select(flat > 1).item<int>(), 2);
+}
+
 TEST_P(Large, Softmax) {
   check(block({7, 1001}), 0, OF_X(x.log_softmax(1)));
   check(block({7, 1001}), 1, OF_X(x.softmax(0)));
@@ -82,7 +92,21 @@ TEST_P(Large, Norms) {
   check(block({3, 8, 33, 33}), 0, OF_X(batch_norm(x, {}, {}, {}, {}, true, 0.1, 1e-5, true)));
 }
 
+// The CPU's items and bins for these would take more memory than most machines have.
+TEST_P(Large, SelectionAndHistograms) {
+  if (!here().device().is_cuda()) GTEST_SKIP() << "only a GPU runs this";
+  check(block({7, 5001}), 0, OF_X(std::get<0>(x.topk(3))));
+  check(block({7, 101}), 0, OF_X(std::get<0>(x.kthvalue(9))));
+  const Tensor flat = zeros(kPast, here(kByte));
+  flat[-3] = 2;
+  EXPECT_EQ(std::get<1>(flat.topk(2))[0].item<int64_t>(), kPast - 3);
+  EXPECT_EQ(flat.argsort()[-1].item<int64_t>(), kPast - 3);
+  EXPECT_EQ(flat.bincount()[0].item<int64_t>(), kPast - 1);
+}
+
 TEST_P(Large, Pooling) {
+  check(block({3, 8, 33, 33}), 0,
+        OF_X(reflection_pad2d_backward(x, x.narrow(3, 0, 30), {1, 2, 0, 0})));
   check(block({3, 8, 33, 33}), 0, OF_X(max_pool2d(x, 3)));
   check(block({1, 8, 32, 32}).contiguous(MemoryFormat::ChannelsLast), 2, OF_X(avg_pool2d(x, 4)));
 }

@@ -11,6 +11,7 @@
 namespace tenon {
 
 using Int128 = __int128;
+using UInt128 = unsigned __int128;
 
 /// These store the result, which wraps if it does not fit, and return whether it overflowed.
 inline bool add_overflows(int64_t left, int64_t right, int64_t& sum) {

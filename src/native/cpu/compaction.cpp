@@ -1,7 +1,5 @@
 #include "native/engines/compaction.h"
 
-#include <tenon/context.h>
-
 #include <cstring>
 #include <numeric>
 #include <utility>
@@ -75,19 +73,6 @@ Tensor true_coordinates_cpu(const Tensor& flags) {
                         out.data_ptr<int64_t>() + starts[part], starts.back());
   });
   return out;
-}
-
-Tensor count_values_cpu(const Tensor& values, int64_t bins) {
-  const int64_t count = values.numel();
-  const int64_t parts = std::clamp<int64_t>(count / (kGrain + 4 * bins), 1, get_num_threads());
-  const Tensor counts = values.new_zeros({parts, bins});
-  const auto* first = values.data_ptr<int64_t>();
-  parallel_for(parts, 1, [&](int64_t begin, int64_t end) {
-    int64_t* own = counts.data_ptr<int64_t>() + begin * bins;
-    for (int64_t i = count * begin / parts, stop = count * end / parts; i < stop; ++i)
-      ++own[first[i]];
-  });
-  return parts == 1 ? counts[0] : counts.sum(0);
 }
 
 }  // namespace tenon::native

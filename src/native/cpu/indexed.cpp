@@ -120,7 +120,7 @@ MoveBox mover_for(ScalarType dtype) {
 }
 
 MoveBox scatterer(ScalarType dtype, Combine combine) {
-  constexpr DtypeSet kComputed = kernel::ScatterReduce::kDtypes;
+  constexpr DtypeSet kComputed = kernel::Scatter::kDtypes;
   switch (combine) {
     case kernel::kAdd: return mover_for<kComputed, Update<kernel::kAdd>>(dtype);
     case kernel::kMultiply: return mover_for<kComputed, Update<kernel::kMultiply>>(dtype);

@@ -1,8 +1,9 @@
 // Random numbers a block at a time, with one Philox counter in each lane.
+#include "native/engines/random.h"
+
 #include "core/parallel.h"
 #include "core/shape.h"
 #include "native/cpu/convert.h"
-#include "native/engines/cpu_random.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "native/cpu/random.cpp"
@@ -72,7 +73,8 @@ void draw_blocks(const kernel::Random& random, kernel::Distribution distribution
   for (int64_t block = begin; block < end; ++block) {
     const int64_t first = block * kCounters * per_counter,
                   count = std::min(kCounters * per_counter, random.count - first);
-    const Draws draws(random.seed, random.offset + block * kCounters, ceil_div(count, per_counter));
+    const Draws draws(random.counters.seed, random.counters.offset + block * kCounters,
+                      ceil_div(count, per_counter));
     Block values;
     if (is_integer) {
       draws.write_integers(random, reinterpret_cast<int64_t*>(values.bytes));
@@ -96,6 +98,7 @@ HWY_EXPORT(draw_blocks);
 bool try_random_cpu(const kernel::Random& random, kernel::Distribution distribution,
                     ScalarType dtype) {
   const ScalarType computed = distribution == kernel::kNormal ? compute_dtype(dtype) : dtype;
+  if (distribution == kernel::kGeometric) return false;
   if (distribution != kernel::kInteger && computed != kFloat) return false;
   const int64_t per_block =
       kBlock / 4 * kernel::Random::per_counter(elementSize(dtype), distribution);

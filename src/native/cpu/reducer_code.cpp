@@ -62,6 +62,7 @@ ReducerCode find_reducer_code(Reducer reducer, bool floating) {
     case Reducer::kProduct: return either<kernel::Product>(floating);
     case Reducer::kMax: return either<kernel::Max>(floating);
     case Reducer::kMin: return either<kernel::Min>(floating);
+    case Reducer::kBounds: fail_internally("reduce() finds the bounds one at a time on the CPU");
     case Reducer::kCountNonzero: return either<kernel::CountNonzero>(floating);
     case Reducer::kArgMax: return either<kernel::ArgMax>(floating);
     case Reducer::kArgMin: return either<kernel::ArgMin>(floating);

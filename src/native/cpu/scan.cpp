@@ -1,8 +1,9 @@
 // One scan is a chain of dependent additions, so a core is busy only with several at once.
+#include "native/engines/scan.h"
+
 #include "core/parallel.h"
 #include "core/shape.h"
 #include "native/cpu/convert.h"
-#include "native/engines/cpu_scan.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "native/cpu/scan.cpp"

@@ -213,9 +213,8 @@ namespace tenon::native {
 HWY_EXPORT(sort_rows);
 HWY_EXPORT(select_in_rows);
 
-Tensor sort_items_cpu(const Tensor& items, int64_t count) {
+void sort_items_cpu(const Tensor& items, int64_t count) {
   if (count > 0) HWY_DYNAMIC_DISPATCH(sort_rows)(items, count);
-  return items;
 }
 
 void select_items_cpu(const Tensor& items, const Tensor& ranks) {

@@ -46,7 +46,7 @@ HWY_INLINE D positive_log(D x) { return hn::Log(D::Tag(), x.raw); }
   }                                                                                  \
   HWY_INLINE F name##_of(F x, [[maybe_unused]] F y) { return value; }
 
-// The polynomials in these three are least-squares fits at Chebyshev's nodes.
+// The polynomials in these two are least-squares fits at Chebyshev's nodes.
 
 // With t = (x - 2) / (x + 2), the polynomial is erfc(x) * exp(x^2) * (x + 2).
 HWY_INLINE F complementary_erf(F signed_x) {
@@ -74,23 +74,6 @@ HWY_INLINE F erf_inverse(F x) {
                             {-0.000194670291, 9.88161691e-05, 0.00134166786, -0.00367152187,
                              0.00574290226, -0.00762288205, 0.00943838704, 1.00167411, 2.83297693});
   return where(w < F(5), center, tail) * x;
-}
-
-// With t = (x - 3) / (x + 3), the polynomials are i0e(x) * (x + 3)^0.5 and i1e(x) / x * (x +
-// 3)^1.5.
-HWY_INLINE F bessel(F x, F order) {
-  const F inverse = F(1) / (abs(x) + F(3)), t = (abs(x) - F(3)) * inverse;
-  if (all_of(order == F(0)))
-    return sqrt(inverse) *
-           polynomial(t, {0.00618167844, -0.00264088751, -0.0327867782, 0.00881953155, 0.0777090539,
-                          -0.00487033192, -0.11025756, -0.0242635018, 0.107839715, 0.0704587584,
-                          -0.0877875032, -0.118985527, 0.10855178, 0.157547526, -0.355007284,
-                          0.384204022, -0.380997326, 0.595226908});
-  return x * inverse * sqrt(inverse) *
-         polynomial(t, {-0.00806220846, -0.00168346535, 0.0410740821, 0.0138697089, -0.089323721,
-                        -0.0477322433, 0.104979232, 0.0956154725, -0.0609429143, -0.133559374,
-                        -0.0172235838, 0.162039018, 0.0942036307, -0.2543199, -0.110868734,
-                        0.700030051, -1.05340278, 0.964249998});
 }
 
 // These two take the asymptotic series at z = x + 8, and step back by the recurrence. That needs
@@ -148,7 +131,7 @@ TENON_RANGED(erfc, x < F(9), complementary_erf(x))
 TENON_RANGED(inverse_erf, abs(x) < F(1), erf_inverse(x))
 TENON_RANGED(lgamma, x > F(0) && x < F(1e30), in_double(x, x, log_gamma))
 TENON_RANGED(digamma, x > F(1e-30) && x < F(1e30), in_double(x, x, psi))
-TENON_RANGED(scaled_bessel, abs(x) < F(1e30), bessel(x, y))
+TENON_RANGED(scaled_bessel, abs(x) < F(1e30), fitted_bessel(x, all_of(y == F(0))))
 TENON_RANGED(atan2, is_positive(abs(x) + abs(y)), angle(x, y))
 TENON_RANGED(hypot, abs(x) + abs(y) > F(1e-15) && abs(x) + abs(y) < F(1e18), sqrt(x * x + y * y))
 TENON_RANGED(pow, is_positive(x) && is_finite(y), in_double(x, y, positive_power))

@@ -29,7 +29,24 @@ TENON_INLINE T integer_remainder(T a, T b) {
 template <class T>
 inline constexpr bool kIsSingle = kSame<T, float>;
 
+/// The coefficients are given from the highest power down.
+template <class T, int kCount>
+TENON_INLINE T polynomial(T x, const double (&coefficients)[kCount]) {
+  T sum = static_cast<T>(coefficients[0]);
+  TENON_UNROLL
+  for (int i = 1; i < kCount; ++i) sum = sum * x + static_cast<T>(coefficients[i]);
+  return sum;
+}
+
 #include "native/portable/formula_functions.inc"
+
+// These are faster than the general forms in portable/special.h.
+TENON_INLINE float inverse_erf(float x) { return erfinvf(x); }
+TENON_INLINE double inverse_erf(double x) { return erfinv(x); }
+TENON_INLINE float scaled_bessel(float x, float order) {
+  if (!(abs(x) >= 1e30F)) return fitted_bessel(x, order == 0);
+  return copysign(static_cast<float>(1 / sqrt(2 * kPi)) * rsqrtf(abs(x)), order == 0 ? 1.F : x);
+}
 
 /// PointwiseLaunch builds this from 64-bit words. Operand 0 is the output.
 template <int kOperands, int kRank>

@@ -1,9 +1,12 @@
 // Chooses the launch configuration of the fused attention kernel.
 #include "native/cuda/flash_attention.h"
 
+#include <cmath>
+
 #include "cuda/launch.h"
 #include "native/engines/each.h"
 #include "native/engines/flash_attention.h"
+#include "native/engines/kernel_program.h"
 
 namespace tenon::native {
 
@@ -36,10 +39,55 @@ kernel::FlashLayout choose_layout(const Attention& problem) {
   return blocks >= 2 * cuda::properties().multiprocessors ? two : one;
 }
 
+// The heads that share their keys become the queries of one head, so that the keys are read once.
+Attention with_heads_as_queries(Attention problem) {
+  const int64_t groups = problem.key.size(1);
+  for (Tensor* tensor : {&problem.query, &problem.mask, &problem.out}) {
+    if (tensor->defined()) *tensor = tensor->squeeze(2).unflatten(1, {groups, -1});
+  }
+  if (problem.logsumexp.defined())
+    problem.logsumexp = problem.logsumexp.view(problem.query.sizes().slice(0, 3));
+  return problem;
+}
+
+// If the queries alone cannot fill the GPU, several blocks share the keys of each.
+int64_t keys_per_split(const Attention& problem, int64_t blocks,
+                       const kernel::FlashLayout& layout) {
+  constexpr int64_t kLeastKeys = 256;
+  const int64_t keys = problem.key.size(2),
+                splits = 3 * cuda::properties().multiprocessors / blocks;
+  if (problem.causal || splits < 2 || keys <= 2 * kLeastKeys) return keys;
+  return std::max(round_up(ceil_div(keys, splits), layout.keys()), kLeastKeys);
+}
+
+// Holds what each split of the keys gives. FlashProblem describes the tensors.
+struct Splits {
+  Splits(const Tensor& out, int64_t count)
+      : maxima(out.new_empty({count, out.size(0), out.size(1), out.size(2), 1}, kFloat)),
+        sums(maxima.new_empty(maxima.sizes())),
+        partials(maxima.new_empty({count, out.size(0), out.size(1), out.size(2), out.size(3)})) {}
+
+  void merge_into(const Tensor& result, bool is_logsumexp) const {
+    KernelProgram program(is_logsumexp ? sums : partials, /*reduced=*/1);
+    const KernelValue weighted = program.load(is_logsumexp ? sums : partials);
+    const KernelValue own = program.load(maxima), top = row_max(own);
+    const KernelValue base = select(equals(top, -HUGE_VAL), 0, top), factor = exp(own - base);
+    const KernelValue total = row_sum(factor * program.load(sums));
+    program.store(result,
+                  select(equals(total, 0), 0,
+                         is_logsumexp ? base + log(total) : row_sum(factor * weighted) / total));
+    program.run();
+  }
+
+  Tensor maxima, sums, partials;
+};
+
 }  // namespace
 
 bool try_flash_attention_cuda(const Attention& problem) {
   if (!is_supported(problem)) return false;
+  if (problem.query.size(2) == 1 && problem.query.size(1) > problem.key.size(1) && !problem.causal)
+    return try_flash_attention_cuda(with_heads_as_queries(problem));
   const auto aligned = [](const Tensor& tensor) {
     return has_aligned_rows(tensor) ? tensor : tensor.clone(MemoryFormat::Contiguous);
   };
@@ -47,6 +95,15 @@ bool try_flash_attention_cuda(const Attention& problem) {
   const Tensor key = aligned(problem.key);
   const Tensor value = aligned(problem.value);
   Each each(query);
+  const kernel::FlashLayout layout = choose_layout(problem);
+  const int64_t blocks = query.size(0) * query.size(1) * ceil_div(query.size(2), layout.queries());
+  const int64_t per_split = keys_per_split(problem, blocks, layout),
+                count = ceil_div(key.size(2), per_split);
+  const std::optional<Splits> splits =
+      count > 1 ? std::optional(Splits(problem.out, count)) : nullopt;
+  const auto address = [&](Tensor Splits::*part) {
+    return static_cast<float*>(splits ? each.address(*splits.*part) : nullptr);
+  };
   const kernel::FlashProblem parameters{.query = each.view<4>(query),
                                         .key = each.view<4>(key),
                                         .value = each.view<4>(value),
@@ -54,19 +111,24 @@ bool try_flash_attention_cuda(const Attention& problem) {
                                         .mask = each.view<4>(problem.mask),
                                         .logsumexp = each.address(problem.logsumexp),
                                         .scale = static_cast<float>(problem.scale),
-                                        .causal = problem.causal};
-
-  const int64_t heads = query.size(0) * query.size(1);
-  const kernel::FlashLayout layout = choose_layout(problem);
+                                        .causal = problem.causal,
+                                        .keys_per_split = per_split,
+                                        .maxima = address(&Splits::maxima),
+                                        .sums = address(&Splits::sums),
+                                        .partials = address(&Splits::partials)};
   const cuda::TemplateArgument mask =
       problem.mask.defined() ? cuda::TemplateArgument(problem.mask.scalar_type()) : "void";
   cuda::launch(
       cuda::find_kernel("flash_attention", {query.scalar_type(), mask, layout.size, layout.bands},
                         each.needs_wide_index()),
-      {.blocks = heads * ceil_div(query.size(2), layout.queries()),
+      {.blocks = blocks,
        .threads = kernel::kFlashThreads,
+       .blocks_y = static_cast<int>(count),
        .shared_bytes = layout.bytes()},
       {&parameters});
+  if (splits) splits->merge_into(problem.out, /*is_logsumexp=*/false);
+  if (splits && problem.logsumexp.defined())
+    splits->merge_into(problem.logsumexp.unsqueeze(-1), /*is_logsumexp=*/true);
   return true;
 }
 

@@ -168,6 +168,41 @@ TENON_INLINE void multiply_values(float (&out)[1][kOutParts][4],
   }
 }
 
+/// Holds what a mask that is the same for all queries says about a range of keys.
+struct KeyRange {
+  index_t unmasked_end;  ///< The mask changes no score before this key.
+  index_t end;           ///< The keys from this one on have no weight.
+};
+
+/// Every thread of the block must call this.
+template <class Mask>
+TENON_INLINE KeyRange inspect_mask(const Mask* mask, index_t stride, index_t first, index_t end) {
+  // These count from `first`, up to the first changed score, and past the last that is open or
+  // visible.
+  int unmasked = end - first, open = 0, visible = 0;
+#pragma unroll 4
+  for (int i = threadIdx.x; i < end - first; i += kFlashThreads) {
+    const float given = widen(mask[(first + i) * stride]);
+    const float bias = !kSame<Mask, bool> ? given : given != 0 ? 0 : -infinity();
+    if (bias != 0) unmasked = least(unmasked, i);
+    if (bias != -infinity()) open = i + 1;
+    // A huge finite bias hides a key only beside one that has none.
+    if (!(bias <= -1e30F)) visible = i + 1;
+  }
+  __shared__ int3 of_warps[kFlashThreads / kWarpSize];
+  of_warps[threadIdx.x / kWarpSize] = {__reduce_min_sync(~0U, unmasked),
+                                       __reduce_max_sync(~0U, open),
+                                       __reduce_max_sync(~0U, visible)};
+  __syncthreads();
+  TENON_UNROLL
+  for (const int3& other : of_warps) {
+    unmasked = least(unmasked, other.x);
+    open = most(open, other.y);
+    visible = most(visible, other.z);
+  }
+  return {first + unmasked, first + (visible > 0 ? visible : open)};
+}
+
 /// Mask is the mask's element type, or void if there is no mask.
 template <class T, class Mask, int kSize, int kBands>
 __global__ void __launch_bounds__(kFlashThreads)
@@ -189,9 +224,10 @@ __global__ void __launch_bounds__(kFlashThreads)
   const index_t head = blockIdx.x / tiles % problem.query.size(1);
   const index_t batch = blockIdx.x / tiles / problem.query.size(1);
   const index_t key_head = head / (problem.query.size(1) / problem.key.size(1));
-  const index_t key_count = problem.causal
-                                ? least(problem.key.size(2), least(first_query + kQueries, length))
-                                : problem.key.size(2);
+  const auto split_start = static_cast<index_t>(blockIdx.y * problem.keys_per_split);
+  auto key_count = static_cast<index_t>(
+      least<int64_t>(split_start + problem.keys_per_split, problem.key.sizes[2]));
+  if (problem.causal) key_count = least(key_count, least(first_query + kQueries, length));
   const int lane = threadIdx.x % 32;
   const int warp_row = threadIdx.x / 32 * 16 * kBands;
   const auto query_at = [&](int band, int half) {
@@ -205,31 +241,46 @@ __global__ void __launch_bounds__(kFlashThreads)
   fetch_tile<kQueries, kSize, kPitch>(queries, problem.query.at<T>(batch, head, first_query),
                                       problem.query.stride(2), length - first_query,
                                       problem.query.size(3));
-  fetch_keys(keys, problem.key, 0);
+  fetch_keys(keys, problem.key, split_start);
+  index_t unmasked_end = split_start;
+  if constexpr (kMasked) {
+    if (problem.mask.stride(2) == 0 && problem.keys_per_split < 1 << 30) {
+      const KeyRange range = inspect_mask(problem.mask.at<Mask>(batch, head),
+                                          problem.mask.stride(3), split_start, key_count);
+      unmasked_end = range.unmasked_end;
+      key_count = range.end;
+    }
+  }
   // Without a mask, the scale is applied only in the exponent.
   const float pending_scale = kMasked ? 1 : problem.scale;
   float out[kBands][kSize / 8][4] = {};
   OnlineSoftmax rows[kBands][2];
-  for (index_t first_key = 0; first_key < key_count; first_key += kKeys) {
+  const bool has_queries = first_query + warp_row < length;
+  // This takes the first kCount keys of a tile.
+  const auto attend = [&]<int kCount>(index_t first_key) {
     await_tiles();
     fetch_keys(values, problem.value, first_key);
-    float scores[kBands][kKeys / 8][4] = {};
-    multiply_keys<kSize, kPitch>(scores, queries + warp_row * kPitch, keys);
+    float scores[kBands][kCount / 8][4] = {};
+    if (has_queries) multiply_keys<kSize, kPitch>(scores, queries + warp_row * kPitch, keys);
     await_tiles();
     if (first_key + kKeys < key_count) fetch_keys(keys, problem.key, first_key + kKeys);
+    if (!has_queries) return;
 
     // Only a tile on the causal diagonal, or past the last key, has scores to hide.
     const bool at_edge =
-        first_key + kKeys >
+        first_key + kCount >
         (problem.causal ? least(key_count, first_query + warp_row + 1) : key_count);
     TENON_UNROLL
     for (int row = 0; row < 2 * kBands; ++row) {
       const int band = row / 2, half = row % 2;
       const index_t query = least(query_at(band, half), length - 1);
       const index_t end = problem.causal ? least(key_count, query + 1) : key_count;
-      if (kMasked || at_edge) {
+      if (kMasked && !at_edge && first_key + kCount <= unmasked_end) {
         TENON_UNROLL
-        for (int i = 0; i < kKeys / 4; ++i) {
+        for (int i = 0; i < kCount / 4; ++i) scores[band][i / 2][2 * half + i % 2] *= problem.scale;
+      } else if (kMasked || at_edge) {
+        TENON_UNROLL
+        for (int i = 0; i < kCount / 4; ++i) {
           const index_t key = first_key + i / 2 * 8 + lane % 4 * 2 + i % 2;
           float& score = scores[band][i / 2][2 * half + i % 2];
           if constexpr (kMasked) {
@@ -249,7 +300,14 @@ __global__ void __launch_bounds__(kFlashThreads)
     }
 
     multiply_values<kPitch>(out, scores, values);
-  }
+  };
+  // A few keys beyond whole tiles are common, such as a class token.
+  constexpr int kFewKeys = 16;
+  index_t first_key = split_start;
+  for (; first_key + kFewKeys < key_count; first_key += kKeys)
+    attend.template operator()<kKeys>(first_key);
+  if (first_key < key_count) attend.template operator()<kFewKeys>(first_key);
+  if (key_count == split_start) await_tiles();
 
   // In the epilogue, each warp stages its outputs in its queries' shared memory, so that the stores
   // to global memory coalesce.
@@ -261,6 +319,21 @@ __global__ void __launch_bounds__(kFlashThreads)
     float sum = rows[band][half].sum;
     sum += __shfl_xor_sync(~0U, sum, 1);
     sum += __shfl_xor_sync(~0U, sum, 2);
+    if (gridDim.y > 1) {
+      if (query >= length) continue;
+      const index_t place =
+          (blockIdx.y * (gridDim.x / tiles) + blockIdx.x / tiles) * length + query;
+      problem.maxima[place] = rows[band][half].row_max * pending_scale;
+      problem.sums[place] = sum;
+      TENON_UNROLL
+      for (int part = 0; part < kSize / 8; ++part) {
+        const float* pair = &out[band][part][2 * half];
+        if (8 * part < problem.out.size(3))
+          store(problem.partials + place * problem.out.size(3) + 8 * part + lane % 4 * 2,
+                Pack<float, 2>{{pair[0], pair[1]}});
+      }
+      continue;
+    }
     const float inverse = sum == 0 ? 0 : 1 / sum;
     T* staged = queries + (query - first_query) * kPitch + lane % 4 * 2;
     TENON_UNROLL
@@ -273,6 +346,7 @@ __global__ void __launch_bounds__(kFlashThreads)
           sum == 0 ? 0 : rows[band][half].row_max * pending_scale + log(sum);
     }
   }
+  if (gridDim.y > 1) return;
   __syncwarp();
   constexpr int kPack = kVectorBytes / sizeof(T), kPerRow = kSize / kPack;
   for (int i = lane; i < 16 * kBands * kPerRow; i += 32) {

@@ -13,6 +13,11 @@ struct FlashProblem {
   void* logsumexp;
   float scale;  ///< The scale must be positive.
   bool causal;
+  int64_t keys_per_split;  ///< Each of gridDim.y blocks takes this many of a query's keys.
+  /// With several splits, these replace the results. They are contiguous [splits, B, H, L, ...],
+  /// and hold the largest score, the sum of the weights relative to it, and the weighted sum of the
+  /// values.
+  float *maxima, *sums, *partials;
 };
 
 /// Describes the tiles of queries, keys and values that a block keeps in shared memory.

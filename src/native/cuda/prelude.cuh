@@ -4,6 +4,7 @@
 
 #define TENON_INLINE __forceinline__
 #define TENON_UNROLL _Pragma("unroll")
+#define TENON_KEEP_LOOP _Pragma("unroll 1")
 #define TENON_PORTABLE_KERNEL(name, rank, dtypes) static constexpr int kRank = rank
 
 namespace tenon::kernel {
@@ -169,11 +170,50 @@ TENON_INLINE void device_atomic_add(int64_t* address, int64_t value) {
   atomicAdd(reinterpret_cast<uint64_t*>(address), static_cast<uint64_t>(value));
 }
 
+/// On sm_90 and later, one instruction adds all four.
+TENON_INLINE void device_atomic_add(Pack<float, 4>* address, const Pack<float, 4>& values) {
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201
+  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(address), "f"(values.at[0]),
+               "f"(values.at[1]), "f"(values.at[2]), "f"(values.at[3])
+               : "memory");
+#else
+  for (int i = 0; i < 4; ++i) atomicAdd(address->at + i, values.at[i]);
+#endif
+}
+
+/// Returns the value of the lane whose number differs from this one's in the given bits. The whole
+/// warp must call it. See Each::lanes().
+template <class T>
+TENON_INLINE T exchange_between_lanes(T value, int differing_bits) {
+  return __shfl_xor_sync(~0U, value, differing_bits);
+}
+
+/// Returns memory that the team shares.
+template <class T, int kCount>
+TENON_INLINE T* team_memory() {
+  __shared__ T memory[kCount];
+  return memory;
+}
+
 /// Waits for the other threads of the team, which is the block. See Each::team().
 TENON_INLINE void synchronize_team() { __syncthreads(); }
 
 /// Makes this thread's earlier writes visible to the host before its later ones.
 TENON_INLINE void system_fence() { __threadfence_system(); }
+
+TENON_INLINE uint64_t upper_product(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
+
+/// Returns the cosine and the sine of 2 pi times `turns`, which is in [0, 1).
+TENON_INLINE Pack<float, 2> point_on_circle(float turns) {
+  // The hardware's approximations are within 4e-7 between -pi and pi.
+  const float opposite = 6.283185307179586F * (turns - 0.5F);
+  return {{-__cosf(opposite), -__sinf(opposite)}};
+}
+TENON_INLINE Pack<double, 2> point_on_circle(double turns) {
+  Pack<double, 2> point;
+  sincospi(2 * turns, &point.at[1], &point.at[0]);
+  return point;
+}
 
 TENON_INLINE int32_t bits_of(float value) { return __float_as_int(value); }
 TENON_INLINE int64_t bits_of(double value) { return __double_as_longlong(value); }
@@ -187,6 +227,7 @@ TENON_INLINE void compare_and_swap_loop(T* address, Update update) {
     value = update(value);
     Word next;
     memcpy(&next, &value, sizeof(T));
+    if (next == seen) return;
     const Word found = atomicCAS(word, seen, next);
     if (found == seen) return;
     seen = found;

@@ -45,12 +45,15 @@ void run_plan_cuda(const KernelPlan& plan) {
       cuda::find_kernel(key_of(plan, shape), [&] { return program_source(plan, shape); });
 
   // Both of these count vectors.
-  const int64_t rows = plan.rows.numel() / (plan.is_along_rows ? 1 : shape.width);
-  const int64_t steps = plan.steps.numel() / (plan.is_along_rows ? shape.width : 1);
+  const int64_t rows = ceil_div(plan.rows.numel(), plan.is_along_rows ? 1 : shape.width);
+  const int64_t steps = ceil_div(plan.steps.numel(), plan.is_along_rows ? shape.width : 1);
   // Across rows, loads coalesce only if enough teams lie side by side.
   const int largest_team =
       kProgramThreads / (plan.is_along_rows ? 1 : threads_for(rows, kernel::kWarpSize));
-  const int64_t team = threads_for(ceil_div(steps, kStepsPerThread), largest_team);
+  // Spaced lanes along a row coalesce only within a team.
+  const int64_t smallest_team = shape.is_spaced && plan.is_along_rows ? kernel::kWarpSize : 1;
+  const int64_t team =
+      threads_for(std::max(ceil_div(steps, kStepsPerThread), smallest_team), largest_team);
   const int64_t blocks = ceil_div(rows, kProgramThreads / team);
   // Parts cost a launch for each pass, so only long rows that leave the GPU partly idle get them.
   const int64_t rounds = steps / (team * kStepsPerThread);
@@ -67,7 +70,8 @@ void run_plan_cuda(const KernelPlan& plan) {
                                .team_bits = std::countr_zero<uint64_t>(team),
                                .parts = parts,
                                .pass = 0,
-                               .partials = scratch.data()};
+                               .partials = scratch.data(),
+                               .counters = plan.draw.counters};
   for (; launch.pass <= (parts > 1 ? plan.passes : 0); ++launch.pass) {
     const bool visits_elements =
         launch.pass < plan.passes || plan.has_stores(KernelStore::kElements);

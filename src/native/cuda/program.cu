@@ -32,9 +32,12 @@ struct ProgramOperands {
 };
 
 /// Gives a thread its share of the work. Each value is a vector of kWidth lanes. With kAlong, those
-/// are neighbouring steps of one row, and a per-row value repeats in them. Otherwise they are
-/// neighbouring rows.
-template <class T, bool kAlong, int kWidth, class Operands>
+/// are steps of one row, and a per-row value repeats in them. Otherwise they are rows.
+///
+/// The lanes are neighbours, so that a dense vector takes one aligned access. With kSpaced,
+/// neighbours belong to adjacent threads instead. Each lane then takes an access of its own, but
+/// those coalesce, and sizes and addresses may be odd.
+template <class T, bool kAlong, int kWidth, bool kSpaced, class Operands>
 class ProgramThread {
  public:
   using Vector = Pack<T, kWidth>;
@@ -46,14 +49,16 @@ class ProgramThread {
     const int teams = kProgramThreads >> bits, thread = static_cast<int>(threadIdx.x);
     member_ = kAlong ? thread & (team_ - 1) : thread / teams;
     const int team = kAlong ? thread >> bits : thread & (teams - 1);
-    row_ = (static_cast<index_t>(blockIdx.x) * teams + team) * kRowLanes;
+    gap_ = !kSpaced ? 1 : kAlong ? team_ : teams;
+    row_ = static_cast<index_t>(blockIdx.x) * teams * kRowLanes + team * (kSpaced ? 1 : kRowLanes);
     // A thread past the last row must still take part in the barriers.
     is_active_ = row_ < static_cast<index_t>(launch.rows);
     if (!is_active_) row_ = 0;
   }
 
   TENON_INLINE index_t first_step() const {
-    return (static_cast<index_t>(blockIdx.y) * team_ + member_) * kStepLanes;
+    return static_cast<index_t>(blockIdx.y) * team_ * kStepLanes +
+           member_ * (kSpaced ? 1 : kStepLanes);
   }
   TENON_INLINE index_t step_stride() const {
     return static_cast<index_t>(gridDim.y) * team_ * kStepLanes;
@@ -73,35 +78,60 @@ class ProgramThread {
 
   template <class Element, Access kAccess>
   TENON_INLINE Vector load(int tensor, index_t step) const {
-    const Element* first = address<Element>(tensor, step);
-    if constexpr (kAccess == Access::kDense) {
-      return load_as<T, kWidth>(first);
+    const Element* const data = reinterpret_cast<const Element*>(operands_.words[tensor]);
+    if constexpr (kAccess == Access::kDense && !kSpaced) {
+      return load_as<T, kWidth>(data + offset<kAccess>(tensor, step, 0));
     } else if constexpr (kAccess == Access::kRepeated) {
-      return filled<kWidth>(cast<T>(*first));
+      return filled<kWidth>(cast<T>(data[offset<kAccess>(tensor, step, 0)]));
     } else {
       Vector values;
       TENON_UNROLL
-      for (int i = 0; i < kWidth; ++i) values.at[i] = cast<T>(first[i * lane_stride(tensor)]);
+      for (int i = 0; i < kWidth; ++i)
+        values.at[i] = cast<T>(data[offset<kAccess>(tensor, step, i)]);
       return values;
     }
   }
 
+  template <int kDistribution, Access kAccess>
+  TENON_INLINE Vector draw(int tensor, index_t step) const {
+    constexpr int kPerCounter = Random::per_counter(sizeof(T), kUniform);
+    constexpr bool kUsesWholeCounters =
+        kAccess == Access::kDense && !kSpaced && kWidth % kPerCounter == 0;
+    Vector values;
+    TENON_UNROLL
+    for (int i = 0; i < kWidth; i += kUsesWholeCounters ? kPerCounter : 1) {
+      const index_t place = offset<kAccess>(tensor, step, i);
+      const auto drawn = standard_values<static_cast<Distribution>(kDistribution), T>(
+          launch_.counters.words(place / kPerCounter));
+      TENON_UNROLL
+      for (int j = 0; j < kPerCounter; ++j) {
+        if (kUsesWholeCounters || j == 0 || j == place % kPerCounter)
+          values.at[kUsesWholeCounters ? i + j : i] = drawn.at[j];
+      }
+    }
+    return values;
+  }
+
   template <class Element, Access kAccess>
   TENON_INLINE void store(int tensor, index_t step, const Vector& values) const {
-    Element* first = address<Element>(tensor, step);
-    if constexpr (kAccess == Access::kDense) {
-      store_as(first, values);
+    Element* const data = reinterpret_cast<Element*>(operands_.words[tensor]);
+    if constexpr (kAccess == Access::kDense && !kSpaced) {
+      store_as(data + offset<kAccess>(tensor, step, 0), values);
     } else {
       TENON_UNROLL
-      for (int i = 0; i < (kAccess == Access::kRepeated ? 1 : kWidth); ++i)
-        first[i * lane_stride(tensor)] = cast<Element>(values.at[i]);
+      for (int i = 0; i < (kAccess == Access::kRepeated ? 1 : kWidth); ++i) {
+        if (i == 0 || has_lane(step, i))
+          data[offset<kAccess>(tensor, step, i)] = cast<Element>(values.at[i]);
+      }
     }
   }
 
   template <class Rule>
-  static TENON_INLINE void join(Vector& results, const Vector& values) {
+  TENON_INLINE void join(Vector& results, const Vector& values, index_t step = 0) const {
     TENON_UNROLL
-    for (int i = 0; i < kWidth; ++i) results.at[i] = Rule::join(results.at[i], values.at[i]);
+    for (int i = 0; i < kWidth; ++i) {
+      if (!kAlong || has_lane(step, i)) results.at[i] = Rule::join(results.at[i], values.at[i]);
+    }
   }
 
   /// Turns this thread's results of a reduction into those of the whole row, or with several parts
@@ -113,9 +143,11 @@ class ProgramThread {
     T* const partials = static_cast<T*>(launch_.partials);
     for (index_t part = member_; is_done(pass) && part < parts; part += team_) {
       TENON_UNROLL
-      for (int i = 0; i < kRowLanes; ++i)
-        results.at[i] =
-            Rule::join(results.at[i], partials[(reduction * parts + part) * rows + row_ + i]);
+      for (int i = 0; i < kRowLanes; ++i) {
+        if (kAlong || has_lane(0, i))
+          results.at[i] = Rule::join(results.at[i],
+                                     partials[(reduction * parts + part) * rows + row_ + i * gap_]);
+      }
     }
     if constexpr (kAlong) {
       results = filled<kWidth>(join_along<Rule>(results));
@@ -124,9 +156,11 @@ class ProgramThread {
     }
     if (!stops_after(pass) || !is_active_ || member_ != 0) return;
     TENON_UNROLL
-    for (int i = 0; i < kRowLanes; ++i)
-      partials[(reduction * parts + static_cast<index_t>(blockIdx.y)) * rows + row_ + i] =
-          results.at[i];
+    for (int i = 0; i < kRowLanes; ++i) {
+      if (kAlong || has_lane(0, i))
+        partials[(reduction * parts + static_cast<index_t>(blockIdx.y)) * rows + row_ + i * gap_] =
+            results.at[i];
+    }
   }
 
  private:
@@ -134,13 +168,29 @@ class ProgramThread {
 
   TENON_INLINE bool is_done(int pass) const { return pass < launch_.pass; }
 
-  template <class Element>
-  TENON_INLINE Element* address(int tensor, index_t step) const {
-    return reinterpret_cast<Element*>(operands_.words[tensor]) +
-           (operands_.rows.offset(tensor, row_) + operands_.steps.offset(tensor, step));
+  TENON_INLINE index_t lane_end() const {
+    return static_cast<index_t>(kAlong ? launch_.steps : launch_.rows);
   }
-  TENON_INLINE index_t lane_stride(int tensor) const {
-    return kAlong ? operands_.steps.stride(tensor, 0) : operands_.rows.stride(tensor, 0);
+  TENON_INLINE bool has_lane(index_t step, int lane) const {
+    return !kSpaced || (kAlong ? step : row_) + lane * gap_ < lane_end();
+  }
+
+  /// A spaced lane past the end reads the last element.
+  template <Access kAccess>
+  TENON_INLINE index_t offset(int tensor, index_t step, int lane) const {
+    const auto& rows = operands_.rows;
+    const auto& steps = operands_.steps;
+    if constexpr (kSpaced && kAccess != Access::kRepeated) {
+      const index_t own = least((kAlong ? step : row_) + lane * gap_, lane_end() - 1);
+      const index_t along_lanes = kAccess == Access::kDense ? own
+                                  : kAlong                  ? steps.offset(tensor, own)
+                                                            : rows.offset(tensor, own);
+      return (kAlong ? rows.offset(tensor, row_) : steps.offset(tensor, step)) + along_lanes;
+    }
+    const index_t stride = kAccess == Access::kDense ? 1
+                           : kAlong                  ? steps.stride(tensor, 0)
+                                                     : rows.stride(tensor, 0);
+    return rows.offset(tensor, row_) + steps.offset(tensor, step) + lane * stride;
   }
 
   template <class Rule>
@@ -177,17 +227,18 @@ class ProgramThread {
 
   const ProgramLaunch& launch_;
   const Operands& operands_;
-  int team_, member_;
+  int team_, member_, gap_;
   index_t row_;
   bool is_active_;
 };
 
-template <class Program, bool kAlong, int kWidth, class Operands>
+template <class Program, bool kAlong, int kWidth, bool kSpaced, class Operands>
 __global__ void __launch_bounds__(kProgramThreads)
     run_program(const __grid_constant__ ProgramLaunch launch,
                 const __grid_constant__ Operands operands) {
   await_earlier_kernels();
-  Program::run(ProgramThread<typename Program::T, kAlong, kWidth, Operands>(launch, operands));
+  Program::run(
+      ProgramThread<typename Program::T, kAlong, kWidth, kSpaced, Operands>(launch, operands));
 }
 
 }  // namespace tenon::kernel

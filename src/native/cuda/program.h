@@ -2,6 +2,7 @@
 #pragma once
 
 #include "native/cuda/pointwise.h"
+#include "native/portable/random.h"
 
 namespace tenon::kernel {
 
@@ -14,6 +15,7 @@ struct ProgramLaunch {
   /// With several parts, as many blocks share a row, and each launch runs only this pass.
   int64_t parts, pass;
   void* partials;  ///< This carries [reductions, parts, rows] results from launch to launch.
+  Counters counters;
 };
 
 }  // namespace tenon::kernel

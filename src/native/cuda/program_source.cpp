@@ -10,6 +10,7 @@ using kernel::Access, kernel::kVectorBytes;
 // Smaller problems share one general kernel, since a launch takes longer than their work.
 constexpr int64_t kLeastSpecialised = 1 << 14;
 constexpr int kGeneralRank = 3;
+constexpr int kSpacedLanes = 4;
 
 // Returns the widest vector that the fastest size, the strides and the addresses all keep aligned.
 int aligned_width(const KernelPlan& plan) {
@@ -58,7 +59,9 @@ class Writer {
     const Access access =
         is_per_row && plan_.is_along_rows ? Access::kRepeated : shape_.accesses[tensor];
     return fmt::format("<{}, Access{{{}}}>({}, {}",
-                       cuda::type_name(plan_.tensors[tensor]->scalar_type()),
+                       tensor == plan_.draw.tensor
+                           ? std::to_string(plan_.draw.distribution)
+                           : cuda::type_name(plan_.tensors[tensor]->scalar_type()),
                        static_cast<int>(access), tensor, is_per_row ? "0" : "step");
   }
 
@@ -69,7 +72,8 @@ class Writer {
       if (node.kind == KernelNode::kNumber) ++word;
       if (!has_dim(nodes, i)) continue;
       if (node.kind == KernelNode::kLoad) {
-        text_ += fmt::format("const V v{} = thread.template load{});\n", i,
+        text_ += fmt::format("const V v{} = thread.template {}{});\n", i,
+                             node.tensor == plan_.draw.tensor ? "draw" : "load",
                              place(node.tensor, node.is_per_row));
       } else if (node.kind == KernelNode::kNumber) {
         text_ += fmt::format("const V v{} = thread.number({});\n", i, word - 1);
@@ -87,7 +91,10 @@ class Writer {
     text_ += fmt::format(
         "#pragma unroll {}\nfor (index_t step = thread.first_step(), end = thread.end_step({}); "
         "step < end; step += thread.step_stride()) {{\n",
-        shape_.accesses[0] == Access::kStrided ? 1 : 2, pass);
+        shape_.accesses[0] == Access::kStrided ? 1
+        : shape_.is_spaced                     ? 4
+                                               : 2,
+        pass);
     define(plan_.element_nodes(pass));
   }
 
@@ -97,7 +104,7 @@ class Writer {
       if (!has_dim(plan_.reductions(pass), i)) continue;
       const char* rule = plan_.nodes[i].kind == KernelNode::kSum ? "Sum<T>" : "Max<T>";
       text_ += fmt::format("V v{} = filled<{}>({}::identity());\n", i, shape_.width, rule);
-      joins += fmt::format("thread.template join<{}>(v{}, v{});\n", rule, i,
+      joins += fmt::format("thread.template join<{}>(v{}, v{}, step);\n", rule, i,
                            int{plan_.nodes[i].operands[0]});
       finishes +=
           fmt::format("thread.template finish<{}>(v{}, {}, {});\n", rule, i, pass, reductions_++);
@@ -133,9 +140,21 @@ ProgramShape::ProgramShape(const KernelPlan& plan)
     step_rank = std::max(step_rank, kGeneralRank);
     return;
   }
-  width = aligned_width(plan);
+  const Loop& lanes = plan.is_along_rows ? plan.steps : plan.rows;
+  int64_t smallest_dense = INT64_MAX;
   for (int tensor = 0; tensor < std::ssize(accesses); ++tensor) {
-    const int64_t stride = (plan.is_along_rows ? plan.steps : plan.rows).stride(tensor, 0);
+    if (lanes.stride(tensor, 0) == 1)
+      smallest_dense = std::min(smallest_dense, plan.tensors[tensor]->element_size());
+  }
+  // Spaced lanes keep more loads in flight than narrow vectors do, given enough of them for a warp.
+  width = aligned_width(plan);
+  is_spaced = (smallest_dense == INT64_MAX || width < (smallest_dense < 4 ? 4 : 2)) &&
+              lanes.numel() >= 3 * kernel::kWarpSize;
+  if (is_spaced) width = kSpacedLanes;
+  // Spaced lanes may lie on both sides of the end of the fastest dimension.
+  if (is_spaced && lanes.rank() > 1) return;
+  for (int tensor = 0; tensor < std::ssize(accesses); ++tensor) {
+    const int64_t stride = lanes.stride(tensor, 0);
     if (stride <= 1) accesses[tensor] = stride == 1 ? Access::kDense : Access::kRepeated;
   }
 }
@@ -146,6 +165,9 @@ CacheKey key_of(const KernelPlan& plan, const ProgramShape& shape) {
                static_cast<int64_t>(plan.dtype),
                plan.is_along_rows ? 1 : 0,
                shape.width,
+               shape.is_spaced ? 1 : 0,
+               plan.draw.tensor,
+               plan.draw.distribution,
                shape.row_rank,
                shape.step_rank,
                shape.wide_index ? 1 : 0,
@@ -173,9 +195,10 @@ cuda::KernelSource program_source(const KernelPlan& plan, const ProgramShape& sh
                   "using V = typename Thread::Vector;\n{}}}\n}};\n}}\n",
                   cuda::embedded_source("run_program"), cuda::type_name(plan.dtype),
                   Writer(plan, shape).body()),
-      fmt::format("run_program<Program, {}, {}, ProgramOperands<{}, {}, {}, {}>>",
-                  plan.is_along_rows, shape.width, std::ssize(plan.tensors) + numbers,
-                  plan.tensors.size(), shape.row_rank, shape.step_rank),
+      fmt::format("run_program<Program, {}, {}, {}, ProgramOperands<{}, {}, {}, {}>>",
+                  plan.is_along_rows, shape.width, shape.is_spaced,
+                  std::ssize(plan.tensors) + numbers, plan.tensors.size(), shape.row_rank,
+                  shape.step_rank),
       shape.wide_index};
 }
 

@@ -12,9 +12,9 @@ using cuda::threads_for;
 using kernel::kReduceThreads, kernel::kReduceUnroll, kernel::kVectorBytes, kernel::ReduceLayout;
 
 // These are the structs of portable/reducers.h, in the order of Reducer.
-constexpr const char* kReducerNames[] = {"Sum",          "Product", "Max",    "Min",
-                                         "CountNonzero", "ArgMax",  "ArgMin", "Moments",
-                                         "Deviation",    "TwoNorm", "Norm",   "CenteredDot"};
+constexpr const char* kReducerNames[] = {
+    "Sum",    "Product", "Max",       "Min",     "Bounds", "CountNonzero", "ArgMax",
+    "ArgMin", "Moments", "Deviation", "TwoNorm", "Norm",   "CenteredDot"};
 // These are in the order of ReduceLayout.
 constexpr const char* kLayoutNames[] = {"ReduceLayout::kRows", "ReduceLayout::kColumns",
                                         "ReduceLayout::kRaggedRows"};
@@ -64,8 +64,11 @@ cuda::Grid choose_grid(const kernel::Reduction& r, ScalarType dtype, Variant var
   if (by_columns) {
     const int side_by_side = threads_for(outputs, variant.width == full_width(dtype) ? 16 : 64);
     lanes = std::min(lanes, kReduceThreads / side_by_side);
-  } else {
+  } else if (r.length() * static_cast<int64_t>(elementSize(dtype)) > 2 * kVectorBytes ||
+             r.reduced_strides[0] != 1) {
     lanes = std::max(lanes, threads_for(steps, 8));
+  } else {
+    lanes = 1;  // The row is one sector of the cache, which a thread's first load brings in.
   }
   const int per_block = kReduceThreads / lanes;
   const int64_t blocks = ceil_div(outputs, per_block);
@@ -106,7 +109,8 @@ void reduce_cuda(Reducer reducer, ScalarType dtype, const kernel::Reduction& red
   const Variant variant = choose_variant(reduction, dtype);
   const cuda::Grid grid = choose_grid(reduction, dtype, variant);
   const int parts = grid.blocks_y;
-  const char* name = kReducerNames[static_cast<int>(reducer)];
+  const bool is_one_norm = reducer == Reducer::kNorm && reduction.parameter == 1;
+  const char* name = is_one_norm ? "OneNorm" : kReducerNames[static_cast<int>(reducer)];
   const char* layout = kLayoutNames[static_cast<int>(variant.layout)];
   const bool wide = kernel::needs_wide_index(largest_index(reduction));
   const cuda::Scratch scratch(

@@ -23,7 +23,8 @@ bool try_cudnn_batch_norm_backward(const BatchNormTensors&, const Tensor&, const
 namespace tenon::native {
 namespace {
 
-// cuDNN has engines for aligned, dense tensors of rank 4 or 5, and not for float64.
+// cuDNN has engines for aligned, dense tensors of rank 4 or 5, and not for float64. It would
+// transpose a contiguous image both ways, which the native kernels need not.
 std::optional<cudnn::BatchNorm> describe(const BatchNormTensors& t, const Tensor& dense_input,
                                          TensorList others) {
   const auto usable = [](const Tensor& tensor) {
@@ -33,7 +34,7 @@ std::optional<cudnn::BatchNorm> describe(const BatchNormTensors& t, const Tensor
   };
   const Tensor own[] = {dense_input, t.weight, t.bias, t.mean, t.invstd, t.out};
   const Tensor& input = t.input;
-  if (input.dim() != 4 && input.dim() != 5) return std::nullopt;
+  if (input.suggest_memory_format() == MemoryFormat::Contiguous) return std::nullopt;
   if (input.scalar_type() == kDouble || !t.bias.defined()) return std::nullopt;
   const bool has_several_values_per_channel = input.numel() > input.size(1);
   if (!has_several_values_per_channel || input.numel() > INT32_MAX) return std::nullopt;

@@ -19,6 +19,8 @@ bool try_cudnn_grid_sampler_backward(const Tensor&, const Tensor&, const Tensor&
 #else
 
 #include "cudnn/spatial_transformer.h"
+#include "native/engines/expression.h"
+#include "native/formulas.h"
 
 namespace tenon::native {
 namespace {
@@ -42,7 +44,11 @@ bool can_sample(const Tensor& input, const Tensor& out) {
 // still outside the image.
 Tensor clamped_grid(const Tensor& grid) {
   constexpr double kOutside = 4;
-  return grid.fmax(grid.new_full({}, -kOutside)).clamp_max_(kOutside).contiguous();
+  Tensor out = grid.new_empty(grid.sizes());
+  Expression e(grid.scalar_type());
+  const Term raised = e.apply(formulas::fmax_default, {e.input(grid), e.input(-kOutside)});
+  e.apply(formulas::minimum_default, {raised, e.input(kOutside)}).write_to(out);
+  return out;
 }
 
 Tensor aligned(const Tensor& tensor) {

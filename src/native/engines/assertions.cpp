@@ -1,6 +1,7 @@
 #include "native/engines/assertions.h"
 
 #include "native/engines/each.h"
+#include "native/engines/kernel_program.h"
 
 namespace tenon::native {
 
@@ -19,6 +20,17 @@ void require(const Tensor& holds, const char* name, const char* message) {
   Each each(flags);
   each.run(kernel::Require{each.address(flags), fault_reporter(flags.device(), name, message)},
            {flags.numel()});
+}
+
+void require_within(const Tensor& values, double low, double high, const char* name,
+                    const char* message) {
+  KernelProgram program(values.sizes(), ~uint64_t{0},
+                        values.scalar_type() == kDouble ? kDouble : kFloat, values.device());
+  const KernelValue x = program.load(values);
+  const Tensor holds = values.new_empty({}, kBool);
+  program.store(holds, row_max(select(at_most(low, x), high < x, 1)) < 1);
+  program.run();
+  require(holds, name, message);
 }
 
 }  // namespace tenon::native

@@ -1,10 +1,15 @@
 // The engines' CUDA entry points, in a build without CUDA.
 #include "native/engines/blas.h"
+#include "native/engines/compaction.h"
+#include "native/engines/copies.h"
 #include "native/engines/expression.h"
 #include "native/engines/flash_attention.h"
+#include "native/engines/gather_scatter.h"
+#include "native/engines/histogram.h"
 #include "native/engines/kernel_plan.h"
 #include "native/engines/reduction.h"
 #include "native/engines/rows.h"
+#include "native/engines/scan.h"
 #include "native/engines/sort.h"
 
 namespace tenon::native {
@@ -20,7 +25,21 @@ void map_rows_cuda(const Rows&) { throw_not_built(OptionalBackend::kCuda); }
 bool try_map_computed_rows_cuda(const Rows&, const Expression&, bool) {
   throw_not_built(OptionalBackend::kCuda);
 }
-Tensor sort_items_cuda(const Tensor&, int64_t) { throw_not_built(OptionalBackend::kCuda); }
+void sort_rows_cuda(const Sorting&) { throw_not_built(OptionalBackend::kCuda); }
+void scan_rows_cuda(kernel::ScanKind, const Tensor&, int64_t, const Series&) {
+  throw_not_built(OptionalBackend::kCuda);
+}
+Tensor true_coordinates_cuda(const Tensor&) { throw_not_built(OptionalBackend::kCuda); }
+Tensor compress_cuda(const Tensor&, const Tensor&) { throw_not_built(OptionalBackend::kCuda); }
+void expand_cuda(const Tensor&, const Tensor&, const Tensor&, const char*, const char*) {
+  throw_not_built(OptionalBackend::kCuda);
+}
+Tensor histogram_cuda(const Histogram&) { throw_not_built(OptionalBackend::kCuda); }
+void copy_all_cuda(ArrayRef<Copy>) { throw_not_built(OptionalBackend::kCuda); }
+bool try_scatter_in_tiles_cuda(const Tensor&, const Tensor&, const kernel::Indices&, Combine,
+                               const Tensor&) {
+  throw_not_built(OptionalBackend::kCuda);
+}
 bool try_flash_attention_cuda(const Attention&) { throw_not_built(OptionalBackend::kCuda); }
 bool try_gemm_cuda(const Gemm&) { throw_not_built(OptionalBackend::kCuda); }
 

@@ -56,6 +56,10 @@ class Each {
   /// with kernel::synchronize_team().
   int64_t team() const { return device_.is_cuda() ? kernel::kEachThreads : 1; }
 
+  /// Returns the size of a last dimension whose indices are the lanes of a warp, which can call
+  /// kernel::sum_over_lanes().
+  int64_t lanes() const { return device_.is_cuda() ? kernel::kWarpSize : 1; }
+
   /// Describes a tensor of at most kRank dimensions, with dimensions of size 1 inserted at
   /// `pad_at`.
   template <int kRank>

@@ -17,30 +17,27 @@ using kernel::Indexed;
 
 constexpr const char* kOutOfRange = "expected indices within a dimension of size {}, got {}";
 
-kernel::Indices describe(Each& each, const char* name, const Tensor& index, int64_t size,
-                         int64_t stride, bool wraps) {
-  check_index_range(index, size, wraps);
-  return {each.address(index),         size,  stride,
-          index.scalar_type() == kInt, wraps, fault_reporter(index.device(), name, kOutOfRange)};
-}
-
 Indexed describe(Each& each, const Indexing& in) {
   const Loop loop({&in.dense, &in.table, &in.index});
   TENON_CHECK(loop.rank() <= kernel::kMaxIndexedRank,
               "expected at most {} dimensions that cannot be merged, got {}",
               kernel::kMaxIndexedRank, loop.rank());
-  Indexed work{each.address(in.dense),
-               each.address(in.table),
-               describe(each, in.name, in.index, in.size, in.stride, in.wraps),
-               loop.rank(),
-               {},
-               {}};
+  Indexed work{.dense = each.address(in.dense),
+               .table = each.address(in.table),
+               .indices = {describe_indices(each, in.name, in.index, in.size, in.stride, in.wraps)},
+               .count = loop.numel(),
+               .rank = loop.rank(),
+               .sizes = {},
+               .strides = {}};
+  const auto& [index, size, stride] = in.second;
+  if (index.defined())
+    work.indices[1] = describe_indices(each, in.name, index, size, stride, in.wraps);
   for (int dim = 0; dim < loop.rank(); ++dim) {
     work.sizes[dim] = kernel::Divider::by(loop.size(dim));
     for (int operand = 0; operand < 3; ++operand)
       work.strides[dim][operand] = loop.stride(operand, dim);
   }
-  each.cover(loop.reach() + in.size * in.stride);
+  each.cover(loop.reach() + in.size * in.stride + size * stride);
   return work;
 }
 
@@ -50,13 +47,14 @@ int64_t regroup(Indexed& work, int64_t itemsize) {
   if (fastest[Indexed::kDense] != 1 || fastest[Indexed::kTable] != 1 ||
       fastest[Indexed::kIndex] != 0)
     return itemsize;
-  int64_t multiple = work.sizes[0].divisor | work.indices.stride |
+  int64_t multiple = work.sizes[0].divisor | work.indices[0].stride | work.indices[1].stride |
                      (alignment_of(work.dense, 16) | alignment_of(work.table, 16)) / itemsize;
   for (int dim = 1; dim < work.rank; ++dim)
     multiple |= work.strides[dim][Indexed::kDense] | work.strides[dim][Indexed::kTable];
   const int64_t factor = multiple & -multiple;
   work.sizes[0] = kernel::Divider::by(work.sizes[0].divisor / factor);
-  work.indices.stride /= factor;
+  work.count /= factor;
+  for (kernel::Indices& indices : work.indices) indices.stride /= factor;
   for (int dim = 1; dim < work.rank; ++dim) {
     work.strides[dim][Indexed::kDense] /= factor;
     work.strides[dim][Indexed::kTable] /= factor;
@@ -64,10 +62,15 @@ int64_t regroup(Indexed& work, int64_t itemsize) {
   return itemsize * factor;
 }
 
-std::array<int64_t, 2> space_of(const Indexed& work) {
-  int64_t rows = 1;
-  for (int dim = 1; dim < work.rank; ++dim) rows *= work.sizes[dim].divisor;
-  return {rows, work.sizes[0].divisor};
+template <class Kernel>
+void launch(const Each& each, const Kernel& work, int width, Combine combine) {
+  // Small problems share one kernel for all ranks.
+  const bool is_specialised = work.rank <= 3 && work.count >= 1 << 14;
+  each.run_on_gpu(work, {round_up(ceil_div(work.count, Indexed::kBatch), kernel::kEachThreads)},
+                  {.width = width,
+                   .rank = is_specialised ? static_cast<int>(work.rank) : 0,
+                   .lists = work.indices[1].data != nullptr ? 2 : 1,
+                   .combine = combine});
 }
 
 template <class Kernel>
@@ -76,7 +79,7 @@ void move_elements(const Indexing& indexing) {
   Kernel work{describe(each, indexing)};
   const int64_t bytes = regroup(work, indexing.dense.element_size());
   each.set_dtype(bits_dtype(std::min<int64_t>(bytes, 8)));  // 16 bytes move as a pair of int64.
-  each.run_on_gpu(work, space_of(work), {.width = bytes == 16 ? 2 : 1});
+  launch(each, work, bytes == 16 ? 2 : 1, kernel::kAssign);
 }
 
 // Returns the indices as int64, without the repeats of an expanded dimension.
@@ -92,6 +95,11 @@ Indexing checked_for_cpu(Indexing indexing) {
   indexing.index = distinct_indices(indexing.index);
   if (!indexing.is_checked) check_index_range(indexing.index, indexing.size, indexing.wraps);
   return indexing;
+}
+
+void note_atomic_updates(const Tensor& values, Combine combine) {
+  if (values.is_floating_point() && (combine == kernel::kAdd || combine == kernel::kMultiply))
+    note_nondeterministic("on CUDA the values at one index are combined by atomic operations");
 }
 
 bool is_idle(const Indexing& indexing) {
@@ -116,6 +124,13 @@ Indexing with_last_values(const Indexing& indexing) {
 
 }  // namespace
 
+kernel::Indices describe_indices(Each& each, const char* name, const Tensor& index, int64_t size,
+                                 int64_t stride, bool wraps) {
+  check_index_range(index, size, wraps);
+  return {each.address(index),         size,  stride,
+          index.scalar_type() == kInt, wraps, fault_reporter(index.device(), name, kOutOfRange)};
+}
+
 Indexing along(const char* name, const Tensor& dense, const Tensor& table, int64_t dim,
                const Tensor& index, bool wraps) {
   const Tensor space = with_a_dim(dense);
@@ -139,19 +154,43 @@ void scatter_indexed(const Indexing& indexing, Combine combine) {
     const bool may_race = globalContext().deterministicAlgorithms();
     return move_elements<kernel::Scatter>(may_race ? with_last_values(indexing) : indexing);
   }
-  if (indexing.dense.is_floating_point() && combine <= kernel::kMultiply) {
-    note_nondeterministic("on CUDA the values at one index are combined by atomic operations");
-  }
+  note_atomic_updates(indexing.dense, combine);
   Each each(indexing.dense);
-  const kernel::ScatterReduce work{describe(each, indexing)};
-  each.run_on_gpu(work, space_of(work), combine);
+  const kernel::Scatter work{describe(each, indexing)};
+  kernel::Scatter vectors = work;
+  const bool adds_floats = combine == kernel::kAdd && indexing.dense.scalar_type() == kFloat;
+  if (adds_floats && regroup(vectors, sizeof(float)) == kernel::kVectorBytes)
+    return launch(each, vectors, 4, combine);
+  launch(each, work, 1, combine);
+}
+
+void scatter_into_zeros(const char* name, const Tensor& values, const Tensor& index,
+                        Combine combine, const Tensor& out) {
+  const bool must_agree = combine == kernel::kAssign && globalContext().deterministicAlgorithms();
+  if (out.is_cuda() && values.numel() > 0 && !must_agree) {
+    note_atomic_updates(values, combine);
+    Each each(out);
+    if (try_scatter_in_tiles_cuda(
+            values, index, describe_indices(each, name, index, out.size(-1), 1, /*wraps=*/false),
+            combine, out))
+      return;
+  }
+  check_index_range(index, out.size(-1), /*wraps=*/false);
+  const Tensor source = combine == kernel::kAssign ? values : widened(values);
+  const Tensor table = source.scalar_type() == out.scalar_type()
+                           ? out.zero_()
+                           : tenon::zeros_like(out, source.scalar_type());
+  Indexing indexing = along(name, source, table, -1, index);
+  indexing.is_checked = true;
+  scatter_indexed(indexing, combine);
+  out.copy_(table);
 }
 
 void add_offsets(const char* name, const Tensor& index, int64_t size, int64_t stride,
                  const Tensor& sums, bool first) {
   Each each(sums);
   each.cover(size * stride);
-  each.run(kernel::AddOffsets{describe(each, name, index, size, stride, /*wraps=*/true),
+  each.run(kernel::AddOffsets{describe_indices(each, name, index, size, stride, /*wraps=*/true),
                               each.address(sums), first},
            {sums.numel()});
 }

@@ -120,9 +120,18 @@ bool streams_a_matrix(const Product& product) {
          product.out.numel() * product.depth() >= kLeastMultiplications;
 }
 
+// cuBLASLt's tiles are mostly empty for tiny results, whether those are many or have a great depth.
+bool is_too_thin_for_tiles(const Product& product) {
+  const int64_t results = product.rows() * product.columns(), depth = product.depth();
+  const bool is_tiny = results <= 64 && depth <= 8, is_deep = results <= 16 && depth >= 4096;
+  return (is_tiny || is_deep) && product.options.alpha.toBool() &&
+         product.out.numel() * depth >= 1 << 16;
+}
+
 // BLAS's matrix-vector product is faster than a kernel program. Tenon calls it only for float32,
 // and not for a single dot product, which it would run on one thread.
 bool suits_dot_products(const Product& product) {
+  if (product.out.is_cuda()) return is_too_thin_for_tiles(product);
   return streams_a_matrix(product) &&
          (product.dtype() != kFloat || product.rows() == product.columns());
 }

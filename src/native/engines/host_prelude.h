@@ -6,12 +6,15 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numbers>
 #include <utility>
 
 #include "core/dtypes.h"
+#include "core/os/compiler.h"
 
 #define TENON_INLINE TENON_ALWAYS_INLINE
 #define TENON_UNROLL
+#define TENON_KEEP_LOOP
 
 /// Declares, inside a kernel's struct, the rank of its index space and the dtypes that the CPU has.
 #define TENON_PORTABLE_KERNEL(name, rank, dtypes) \
@@ -90,6 +93,27 @@ TENON_INLINE void device_atomic_add(T* address, T value) {
 template <class T, class Update>
 TENON_INLINE void device_atomic_update(T* address, Update update) {
   *address = update(*address);
+}
+
+template <class T>
+TENON_INLINE T exchange_between_lanes(T value, int) {
+  return value;
+}
+
+template <class T, int kCount>
+TENON_INLINE T* team_memory() {
+  thread_local T memory[kCount];
+  return memory;
+}
+
+TENON_INLINE uint64_t upper_product(uint64_t a, uint64_t b) {
+  return static_cast<uint64_t>(UInt128{a} * b >> 64);
+}
+
+template <class A>
+TENON_INLINE Pack<A, 2> point_on_circle(A turns) {
+  const A angle = A(2 * std::numbers::pi) * turns;
+  return {{cos(angle), sin(angle)}};
 }
 
 TENON_INLINE void system_fence() {}

@@ -3,6 +3,7 @@
 
 #include "native/engines/formula.h"
 #include "native/engines/loop.h"
+#include "native/portable/random.h"
 
 namespace tenon::native {
 
@@ -38,6 +39,13 @@ struct KernelStore {
   uint8_t tensor, node;
 };
 
+/// On a GPU, one tensor of a program may be on the meta device, and stand for random values.
+struct KernelDraw {
+  int tensor = -1;
+  kernel::Distribution distribution = kernel::kUniform;
+  kernel::Counters counters = {};
+};
+
 /// Returns `nodes` and everything that they are computed from. With `within_pass`, it neither
 /// includes nor looks behind the per-row values.
 NodeSet with_inputs(ArrayRef<KernelNode> all, NodeSet nodes, bool within_pass);
@@ -52,7 +60,8 @@ struct KernelPlan {
   Loop rows;           ///< This runs over the kept dimensions.
   Loop steps;          ///< This runs over the reduced dimensions, so over the elements of a row.
   bool is_along_rows;  ///< The elements of a row, rather than the rows, are neighbours in memory.
-  NodeSet live = 0;    ///< The stores depend on these nodes.
+  KernelDraw draw;
+  NodeSet live = 0;  ///< The stores depend on these nodes.
   int passes = 0;
 
   /// Returns the per-row nodes that are first known before a pass.

@@ -35,7 +35,8 @@ uint8_t KernelProgram::node_of(KernelValue value) {
 }
 
 uint8_t KernelProgram::add_tensor(const Tensor& tensor) {
-  TENON_ASSERT(broadcasts_to(tensor.sizes(), shape_) && tensor.device() == device_);
+  const bool is_drawn = draw_.tensor == std::ssize(tensors_);
+  TENON_ASSERT(broadcasts_to(tensor.sizes(), shape_) && (is_drawn || tensor.device() == device_));
   tensors_.push_back(tensor);
   return static_cast<uint8_t>(tensors_.size() - 1);
 }
@@ -55,6 +56,24 @@ KernelValue KernelProgram::load(const Tensor& tensor) {
   const bool varies = any_reduced_dim(
       tensor, [](int64_t size, int64_t stride) { return size == 0 || (size > 1 && stride != 0); });
   return add({.kind = KernelNode::kLoad, .is_per_row = !varies, .tensor = index});
+}
+
+KernelValue KernelProgram::draw(kernel::Distribution distribution, const Tensor& model,
+                                const OptionalGenerator& generator) {
+  TENON_ASSERT(draw_.tensor < 0 && model.sizes() == IntArrayRef(shape_));
+  TensorSpec spec = spec_like(model, MemoryFormat::Preserve);
+  spec.dtype = dtype_;
+  // The CPU's vector code draws the whole tensor. A GPU draws each value where it is needed.
+  if (!device_.is_cuda() || model.numel() == 0) {
+    const Tensor drawn = allocate(spec, device_);
+    return load(distribution == kernel::kNormal ? drawn.normal_(0, 1, generator)
+                                                : drawn.uniform_(0, 1, generator));
+  }
+  const int per_counter = kernel::Random::per_counter(elementSize(dtype_), distribution);
+  draw_ = {.tensor = static_cast<int>(tensors_.size()),
+           .distribution = distribution,
+           .counters = take_counters(generator, device_, model.numel(), per_counter)};
+  return load(allocate(spec, kMeta));
 }
 
 KernelValue KernelProgram::apply(const Formula& formula, ArrayRef<KernelValue> operands) {
@@ -83,7 +102,7 @@ void KernelProgram::store(const Tensor& out, KernelValue value) {
 
 void KernelProgram::store_totals(const Tensor& out, KernelValue value) {
   const uint8_t tensor = add_tensor(out), node = node_of(value);
-  TENON_ASSERT(nodes_[node].pass == 0);
+  TENON_ASSERT(nodes_[node].pass == 0 && draw_.tensor < 0);
   stores_.push_back({KernelStore::kTotals, tensor, node});
 }
 
@@ -116,7 +135,8 @@ KernelPlan KernelProgram::plan() const {
                   .tensors = tensors,
                   .rows = Loop(tensors, shape_, kept),
                   .steps = Loop(tensors, shape_, reduced),
-                  .is_along_rows = is_along_rows};
+                  .is_along_rows = is_along_rows,
+                  .draw = draw_};
   for (const KernelStore& store : stores_) {
     plan.live |= NodeSet{1} << store.node;
     plan.passes = std::max<int>(plan.passes, nodes_[store.node].pass);
@@ -184,6 +204,13 @@ KernelValue operator<(KernelValue left, KernelValue right) {
   return KernelProgram::apply(formulas::lt_Tensor, {left, right});
 }
 
+KernelValue at_most(KernelValue left, KernelValue right) {
+  return KernelProgram::apply(formulas::le_Tensor, {left, right});
+}
+KernelValue equals(KernelValue left, KernelValue right) {
+  return KernelProgram::apply(formulas::eq_Tensor, {left, right});
+}
+
 KernelValue multiply_add(KernelValue left, KernelValue right, KernelValue addend) {
   return KernelProgram::apply(formulas::add_Tensor_1, {addend, left, right});
 }
@@ -197,6 +224,9 @@ KernelValue larger(KernelValue left, KernelValue right) {
 KernelValue abs(KernelValue value) { return KernelProgram::apply(formulas::abs_default, value); }
 KernelValue exp(KernelValue value) { return KernelProgram::apply(formulas::exp_default, value); }
 KernelValue log(KernelValue value) { return KernelProgram::apply(formulas::log_default, value); }
+KernelValue log1p(KernelValue value) {
+  return KernelProgram::apply(formulas::log1p_default, value);
+}
 KernelValue sqrt(KernelValue value) { return KernelProgram::apply(formulas::sqrt_default, value); }
 
 KernelValue row_sum(KernelValue value) { return KernelProgram::reduce(KernelNode::kSum, value); }

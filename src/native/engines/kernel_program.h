@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "native/engines/kernel_plan.h"
+#include "native/engines/random.h"
 
 namespace tenon::native {
 
@@ -27,6 +28,8 @@ class KernelValue {
   friend KernelValue operator*(KernelValue left, KernelValue right);
   friend KernelValue operator/(KernelValue left, KernelValue right);
   friend KernelValue operator<(KernelValue left, KernelValue right);
+  friend KernelValue at_most(KernelValue left, KernelValue right);
+  friend KernelValue equals(KernelValue left, KernelValue right);
 
   /// Returns left * right + addend, which the CPU computes in one step.
   friend KernelValue multiply_add(KernelValue left, KernelValue right, KernelValue addend);
@@ -36,6 +39,7 @@ class KernelValue {
   friend KernelValue abs(KernelValue value);
   friend KernelValue exp(KernelValue value);
   friend KernelValue log(KernelValue value);
+  friend KernelValue log1p(KernelValue value);
   friend KernelValue sqrt(KernelValue value);
 
   /// These reduce a value over each row. An empty row gives 0 and -inf.
@@ -65,6 +69,11 @@ class KernelProgram {
 
   /// A 0-d tensor on the CPU counts as a number, so it goes with any device.
   KernelValue load(const Tensor& tensor);
+
+  /// Returns uniform values in [0, 1) or standard normal ones. They are those that would fill a
+  /// tensor of the compute dtype that is laid out like `model`. A program draws at most once.
+  KernelValue draw(kernel::Distribution distribution, const Tensor& model,
+                   const OptionalGenerator& generator);
 
   /// Applies any formula of the YAML file. At least one operand must belong to a program.
   static KernelValue apply(const Formula& formula, ArrayRef<KernelValue> operands);
@@ -102,6 +111,7 @@ class KernelProgram {
   ScalarType dtype_;
   Device device_;
   std::vector<Tensor> tensors_;
+  KernelDraw draw_;
   SmallVector<KernelNode, 24> nodes_;
   SmallVector<KernelStore, 4> stores_;
 };

@@ -75,6 +75,10 @@ Tensor regrouped(const Tensor& tensor, uint64_t mask) {
 void reduce(Reducer reducer, const Tensor& input, uint64_t mask, const Tensor& first,
             const Tensor& second, const ReduceOptions& options) {
   if (input.is_meta() || (first.defined() ? first : second).numel() == 0) return;
+  if (reducer == Reducer::kBounds && input.is_cpu()) {  // It has vector code for each of the two.
+    reduce(Reducer::kMin, input, mask, first);
+    return reduce(Reducer::kMax, input, mask, second);
+  }
   kernel::Reduction reduction{};
   const bool indexed = reducer == Reducer::kArgMax || reducer == Reducer::kArgMin;
   const Tensor& partner = options.partner;

@@ -16,6 +16,7 @@ enum class Reducer {
   kProduct,
   kMax,
   kMin,
+  kBounds,
   kCountNonzero,
   kArgMax,
   kArgMin,

@@ -13,12 +13,6 @@ constexpr int64_t kMostCopied = 1 << 22;
 
 using Kernel = void (*)(const FilterWork&);
 
-Tensor as_volumes(const Tensor& image, int64_t spatial) {
-  Tensor volumes = image.dim() == spatial + 1 ? image.unsqueeze(0) : image;
-  while (volumes.dim() < 5) volumes = volumes.unsqueeze(2);
-  return volumes;
-}
-
 // Runs a kernel on volumes in `dtype`, with the input in the output's format.
 void run_on_volumes(Kernel kernel, const ImageFilter& filter, const Tensor& input,
                     const Tensor& wanted, int64_t* indices, ScalarType dtype) {
@@ -59,6 +53,12 @@ void run(Kernel kernel, const ImageFilter& filter, const Tensor& input, const Te
 }
 
 }  // namespace
+
+Tensor as_volumes(const Tensor& image, int64_t spatial) {
+  Tensor volumes = image.dim() == spatial + 1 ? image.unsqueeze(0) : image;
+  while (volumes.dim() < 5) volumes = volumes.unsqueeze(2);
+  return volumes;
+}
 
 AxisFilter AxisFilter::transposed() const {
   AxisFilter result{.inputs = outputs(), .starts = std::vector<int32_t>(inputs + 1)};

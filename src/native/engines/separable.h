@@ -50,6 +50,9 @@ using AddTaps = FunctionRef<void(int dim, int64_t position, AxisFilter& filter)>
 std::optional<ImageFilter> tabulate(const Tensor& input, const Tensor& out, int64_t spatial,
                                     AddTaps add_taps);
 
+/// Views an image with `spatial` last dimensions, with or without a batch, as [N, C, D, H, W].
+Tensor as_volumes(const Tensor& image, int64_t spatial);
+
 /// Whether the filters that compute, which do so in float32, suit a tensor's dtype.
 inline bool computes_in_float32(const Tensor& tensor) {
   return compute_dtype(tensor.scalar_type()) == kFloat;

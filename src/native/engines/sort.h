@@ -1,18 +1,31 @@
-// The sort engine, which orders the items of portable/order.h.
+// The sort engine, which also selects by rank. It is stable, and NaN is its largest value.
 #pragma once
 
 #include "core/tensor_impl.h"
 
 namespace tenon::native {
 
-/// `items` is contiguous int64 [rows, length, words], and the items of a row are distinct. Returns
-/// a tensor like it whose rows start with their `count` smallest items, in order. `items` is
-/// overwritten.
-Tensor sort_items_cpu(const Tensor& items, int64_t count);
-Tensor sort_items_cuda(const Tensor& items, int64_t count);
+/// The results have the input's sizes, except along the sorted dimension, where they keep as many
+/// of the first elements as they hold. They are not empty.
+struct Sorting {
+  Tensor input;
+  bool descending = false;
+  Tensor values;  ///< These may be undefined.
+  Tensor indices;
+  /// If this int64 tensor is defined, it names the one element to keep of each row.
+  Tensor ranks = {};
+};
 
-/// Makes each row start with its item of a given rank, without sorting. `ranks` is contiguous
-/// int64.
+void sort_along(const Sorting& sorting, int64_t dim);
+
+/// All the tensors are contiguous matrices.
+void sort_rows_cuda(const Sorting& sorting);
+
+// The CPU orders the items of portable/order.h. `items` is contiguous int64 [rows, length, words].
+
+/// Makes each row start with its `count` smallest items, in order.
+void sort_items_cpu(const Tensor& items, int64_t count);
+/// Makes each row start with its item of a given rank, without sorting. `ranks` is contiguous.
 void select_items_cpu(const Tensor& items, const Tensor& ranks);
 
 }  // namespace tenon::native

@@ -134,6 +134,16 @@ TENON_INLINE Pack<A, kWidth> filled(A value) {
   return values;
 }
 
+/// A portable kernel has this many lanes. See Each::lanes().
+inline constexpr int kEachLanes = kOnHost ? 1 : kWarpSize;
+
+template <class A>
+TENON_INLINE A sum_over_lanes(A value) {
+  TENON_UNROLL
+  for (int bit = kEachLanes / 2; bit > 0; bit /= 2) value += exchange_between_lanes(value, bit);
+  return value;
+}
+
 /// This is the variant of a kernel whose one choice is how many elements it loads and stores at
 /// once.
 struct VectorWidth {

@@ -23,6 +23,23 @@ struct CtcProblem {
   }
 };
 
+/// Pads the targets into `labels` with blanks, and says whether each is a class. It runs over
+/// [sample, S].
+struct CtcLabels : CtcProblem {
+  TENON_PORTABLE_KERNEL(CtcLabels, 2, dtype_set(kLong));
+  View<1> targets, starts;
+  View<2> is_class;
+
+  template <class T>
+  TENON_INLINE void run(const index_t* at) const {
+    const int64_t given =
+        2 * at[1] + 1 < states(at[0]) ? *targets.at<T>(*starts.at<T>(at[0]) + at[1]) : blank;
+    const bool holds = given >= 0 && given < log_probs.sizes[2];
+    *labels.at<T>(at[0], at[1]) = holds ? given : blank;
+    *is_class.at<bool>(at[0], at[1]) = holds;
+  }
+};
+
 template <class T>
 TENON_INLINE T log_sum(T a, T b, T c) {
   const T largest = most(a, most(b, c));
@@ -42,6 +59,42 @@ struct CtcLattice : CtcProblem {
   View<1> losses;   ///< Only kAlpha fills these.
   int64_t team;
 
+  /// A thread keeps one state, and hands it to its neighbours through the team's memory. It loads
+  /// each frame's probability some steps ahead.
+  template <class T, bool kBackward>
+  TENON_INLINE void run_one_state(index_t sample, index_t own) const {
+    constexpr int kAhead = 4;
+    constexpr index_t kBack = kBackward ? 1 : -1;
+    T* const shared = team_memory<T, 2 * kEachThreads>();
+    const index_t count = states(sample), length = frames(sample), state = least(own, count - 1);
+    const index_t near = state + kBack, far = state + 2 * kBack;
+    const bool moves = near >= 0 && near < count;
+    const bool skips = far >= 0 && far < count && label(sample, far) != label(sample, state);
+    const T* const probabilities = log_probs.at<T>(0, sample, label(sample, state));
+    const auto frame_at = [&](index_t step) { return kBackward ? length - 1 - step : step; };
+    const auto emitted = [&](index_t step) {
+      return step < length ? probabilities[frame_at(step) * log_probs.stride(0)] : 0;
+    };
+    T ahead[kAhead];
+    TENON_UNROLL
+    for (int i = 0; i < kAhead; ++i) ahead[i] = emitted(i);
+    T value = (kBackward ? count - 1 - state : state) < 2 ? 0 : lowest<T>();
+    for (index_t first = 0; first < length; first += kAhead) {
+      TENON_UNROLL
+      for (int i = 0; i < kAhead; ++i) {
+        if (first + i >= length) break;
+        T* const known = shared + i % 2 * kEachThreads;
+        const T with_frame = known[own] = value + ahead[i];
+        ahead[i] = emitted(first + i + kAhead);
+        if (own < count)
+          *lattice.at<T>(sample, frame_at(first + i), own) = kBackward ? value : with_frame;
+        synchronize_team();
+        value = log_sum(with_frame, moves ? known[near] : lowest<T>(),
+                        skips ? known[far] : lowest<T>());
+      }
+    }
+  }
+
   template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     constexpr bool kBackward = kVariant == kBeta;
@@ -52,7 +105,9 @@ struct CtcLattice : CtcProblem {
     const auto emitted = [&](index_t frame, index_t state) {
       return *log_probs.at<T>(frame, sample, label(sample, state));
     };
-    for (index_t step = 0; step < length; ++step) {
+    const bool has_thread_for_each = !kOnHost && count <= team;
+    if (has_thread_for_each) run_one_state<T, kBackward>(sample, at[1]);
+    for (index_t step = 0; step < length && !has_thread_for_each; ++step) {
       const index_t frame = kBackward ? length - 1 - step : step;
       const auto known = [&](index_t state) {
         if (state < 0 || state >= count) return lowest<T>();
@@ -93,11 +148,16 @@ struct CtcOccupancy : CtcProblem {
     const index_t frame = at[0];
     const index_t sample = at[1];
     if (frame >= frames(sample)) return;
-    for (index_t state = 0; state < states(sample); ++state) {
-      *gradient.at<T>(frame, sample, label(sample, state)) -=
-          exp(*alpha.at<T>(sample, frame, state) + *beta.at<T>(sample, frame, state) +
-              *losses.at<T>(sample));
+    const auto posterior = [&](index_t state) {
+      return exp(*alpha.at<T>(sample, frame, state) + *beta.at<T>(sample, frame, state) +
+                 *losses.at<T>(sample));
+    };
+    T of_blanks = posterior(0);
+    for (index_t state = 1; state < states(sample); state += 2) {
+      of_blanks += posterior(state + 1);
+      *gradient.at<T>(frame, sample, label(sample, state)) -= posterior(state);
     }
+    *gradient.at<T>(frame, sample, blank) -= of_blanks;
   }
 };
 

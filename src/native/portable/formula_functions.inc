@@ -54,6 +54,24 @@ TENON_INLINE T normal_cdf(T value) {
   }
 }
 
+/// Returns scaled_bessel() in float32, for |x| below 1e30. With t = (x - 3) / (x + 3), the polynomials
+/// are least-squares fits of i0e(x) * (x + 3)^0.5 and of i1e(x) / x * (x + 3)^1.5.
+template <class T>
+TENON_INLINE T fitted_bessel(T x, bool is_order_0) {
+  const T inverse = T(1) / (abs(x) + T(3)), t = (abs(x) - T(3)) * inverse;
+  if (is_order_0)
+    return sqrt(inverse) *
+           polynomial(t, {0.00618167844, -0.00264088751, -0.0327867782, 0.00881953155, 0.0777090539,
+                          -0.00487033192, -0.11025756, -0.0242635018, 0.107839715, 0.0704587584,
+                          -0.0877875032, -0.118985527, 0.10855178, 0.157547526, -0.355007284,
+                          0.384204022, -0.380997326, 0.595226908});
+  return x * inverse * sqrt(inverse) *
+         polynomial(t, {-0.00806220846, -0.00168346535, 0.0410740821, 0.0138697089, -0.089323721,
+                        -0.0477322433, 0.104979232, 0.0956154725, -0.0609429143, -0.133559374,
+                        -0.0172235838, 0.162039018, 0.0942036307, -0.2543199, -0.110868734,
+                        0.700030051, -1.05340278, 0.964249998});
+}
+
 template <class T>
 TENON_INLINE T gelu_slope(T value) {
   const T density = T(0.3989422804014327) * exp(T(-0.5) * value * value);

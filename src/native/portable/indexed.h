@@ -13,11 +13,14 @@ struct Indices {
   bool wraps;            ///< Negative indices count from the end.
   FaultReporter faults;
 
-  /// Returns the table offset for the index at `position`. If the index is out of range, it reports
-  /// a fault and returns -1.
-  TENON_INLINE index_t offset(index_t position) const {
-    const int64_t given = is_int32 ? static_cast<const int32_t*>(data)[position]
-                                   : static_cast<const int64_t*>(data)[position];
+  TENON_INLINE int64_t read(index_t position) const {
+    return is_int32 ? static_cast<const int32_t*>(data)[position]
+                    : static_cast<const int64_t*>(data)[position];
+  }
+
+  /// Returns the table offset for an index. If it is out of range, this reports a fault and returns
+  /// -1.
+  TENON_INLINE index_t offset(int64_t given) const {
     const int64_t index = wraps && given < 0 ? given + size : given;
     if (index >= 0 && index < size)
       return static_cast<index_t>(index) * static_cast<index_t>(stride);
@@ -37,79 +40,92 @@ struct AddOffsets {
   TENON_INLINE void run(const index_t* at) const {
     T& sum = static_cast<T*>(sums)[at[0]];
     const T before = first ? 0 : sum;
-    const index_t offset = indices.offset(at[0]);
+    const index_t offset = indices.offset(indices.read(at[0]));
     sum = offset < 0 || before < 0 ? -1 : before + offset;
   }
 };
 
 inline constexpr int kMaxIndexedRank = 16;
 
-/// Holds what the gather and scatter kernels share. Dimension 0 is the fastest, and they run over
-/// [all other dimensions, dimension 0]. Only a GPU runs them, as the CPU has cpu/indexed.cpp.
+enum Combine : int { kAssign, kAdd, kMultiply, kMaximum, kMinimum };
+
+/// Holds what the gather and scatter kernels share. Dimension 0 is the fastest. A thread takes
+/// kBatch elements, and has the loads of all of them in flight together. Only a GPU runs these
+/// kernels, as the CPU has cpu/indexed.cpp.
 struct Indexed {
   enum Operand { kDense, kTable, kIndex };
+  struct Variant {
+    int width;      ///< An element is a vector of this many T.
+    int rank;       ///< With 0, the kernel takes any rank.
+    int lists = 1;  ///< This many tensors of indices name each entry.
+    int combine = kAssign;
+  };
+  static constexpr int kBatch = 4;
 
   void* dense;
   void* table;
-  Indices indices;
-  int64_t rank;
+  Indices indices[2];  ///< Both have the strides of kIndex.
+  int64_t count, rank;
   Divider sizes[kMaxIndexedRank];
   int64_t strides[kMaxIndexedRank][3];
 
-  TENON_INLINE index_t stride(int dim, int operand) const {
-    return static_cast<index_t>(strides[dim][operand]);
-  }
+  /// Holds the offsets of an element and of its entry. The first is -1 past the last element, and
+  /// the second for an index that is out of range.
+  struct Places {
+    index_t dense[kBatch], entry[kBatch];
+  };
 
-  /// Calls `visit(dense_element, table_entry)`. The entry is null for an index that is out of
-  /// range.
-  template <class T, class Visit>
-  TENON_INLINE void walk(const index_t* at, Visit visit) const {
-    index_t base[3] = {};
-    index_t rest = at[0];
-    for (int dim = 1; dim < rank; ++dim) {
-      const index_t position = sizes[dim].split(rest);
+  template <Variant kVariant>
+  TENON_INLINE Places locate(index_t thread) const {
+    Places places;
+    int64_t given[kBatch][kVariant.lists];
+    const index_t first = thread + thread / kEachThreads * kEachThreads * (kBatch - 1);
+    const int dims = kVariant.rank > 0 ? kVariant.rank : static_cast<int>(rank);
+    TENON_UNROLL
+    for (int i = 0; i < kBatch; ++i) {
+      index_t offsets[3] = {};
+      index_t rest = least<index_t>(first + i * kEachThreads, count - 1);
+      for (int dim = 0; dim < dims; ++dim) {
+        const index_t position = dim + 1 < dims ? sizes[dim].split(rest) : rest;
+        TENON_UNROLL
+        for (int operand = 0; operand < 3; ++operand)
+          offsets[operand] += position * static_cast<index_t>(strides[dim][operand]);
+      }
+      places.dense[i] = first + i * kEachThreads < count ? offsets[kDense] : -1;
+      places.entry[i] = offsets[kTable];
       TENON_UNROLL
-      for (int operand = 0; operand < 3; ++operand)
-        base[operand] += position * stride(dim, operand);
+      for (int list = 0; list < kVariant.lists; ++list)
+        given[i][list] = indices[list].read(offsets[kIndex]);
     }
-    const index_t i = at[1];
-    const index_t offset = indices.offset(base[kIndex] + i * stride(0, kIndex));
-    visit(static_cast<T*>(dense) + base[kDense] + i * stride(0, kDense),
-          offset < 0 ? nullptr
-                     : static_cast<T*>(table) + base[kTable] + i * stride(0, kTable) + offset);
+    TENON_UNROLL
+    for (int i = 0; i < kBatch * kVariant.lists; ++i) {
+      const index_t offset = indices[i / kBatch].offset(given[i % kBatch][i / kBatch]);
+      index_t& entry = places.entry[i % kBatch];
+      entry = offset < 0 || entry < 0 ? -1 : entry + offset;
+    }
+    return places;
   }
 };
 
-/// For this kernel and for Scatter, an element is a vector of T.
 struct Gather : Indexed {
-  TENON_PORTABLE_KERNEL(Gather, 2, kBitsDtypes);
-  using Variant = VectorWidth;
-  static constexpr Variant kVariants[] = {{1}, {2}};
+  TENON_PORTABLE_KERNEL(Gather, 1, kBitsDtypes);
+  static constexpr Variant kVariants[] = {{1, 0}, {2, 2}, {1, 1, 2}};
 
   template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using Element = Pack<T, kVariant.width>;
-    walk<Element>(at, [](Element* out, const Element* entry) {
-      *out = entry != nullptr ? *entry : Element{};
-    });
+    const Places places = locate<kVariant>(at[0]);
+    Element values[kBatch] = {};
+    TENON_UNROLL
+    for (int i = 0; i < kBatch; ++i) {
+      if (places.entry[i] >= 0) values[i] = static_cast<const Element*>(table)[places.entry[i]];
+    }
+    TENON_UNROLL
+    for (int i = 0; i < kBatch; ++i) {
+      if (places.dense[i] >= 0) static_cast<Element*>(dense)[places.dense[i]] = values[i];
+    }
   }
 };
-
-struct Scatter : Indexed {
-  TENON_PORTABLE_KERNEL(Scatter, 2, kBitsDtypes);
-  using Variant = VectorWidth;
-  static constexpr Variant kVariants[] = {{1}, {2}};
-
-  template <class T, Variant kVariant>
-  TENON_INLINE void run(const index_t* at) const {
-    using Element = Pack<T, kVariant.width>;
-    walk<Element>(at, [](const Element* source, Element* entry) {
-      if (entry != nullptr) *entry = *source;
-    });
-  }
-};
-
-enum Combine : int { kAssign, kAdd, kMultiply, kMaximum, kMinimum };
 
 /// Returns an entry's new value.
 template <Combine kCombine, class T>
@@ -129,37 +145,36 @@ TENON_INLINE T combined(T old, T value) {
   }
 }
 
-struct ScatterReduce : Indexed {
-  TENON_PORTABLE_KERNEL(ScatterReduce, 2, dtype_set(kFloat, kDouble, kLong));
-  using Variant = Combine;
-  static constexpr Variant kVariants[] = {kAdd, kMultiply, kMaximum, kMinimum};
+/// Unless it assigns, T is a compute type. Only assignments and sums of float32 take vectors.
+struct Scatter : Indexed {
+  TENON_PORTABLE_KERNEL(Scatter, 1, dtype_set(kFloat, kDouble, kLong));
+  static constexpr Variant kVariants[] = {
+      {2, 2}, {1, 0, 1, kAdd}, {1, 1, 1, kMultiply}, {1, 3, 1, kMaximum}, {1, 0, 1, kMinimum}};
 
-  template <class T, Combine kCombine>
+  template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
-    walk<T>(at, [](const T* source, T* entry) {
-      if (entry == nullptr) return;
-      const T value = *source;
-      if constexpr (kCombine == kAdd) {
-        device_atomic_add(entry, value);
+    using Element = Pack<T, kVariant.width>;
+    constexpr auto kCombine = static_cast<Combine>(kVariant.combine);
+    const Places places = locate<kVariant>(at[0]);
+    Element values[kBatch];
+    TENON_UNROLL
+    for (int i = 0; i < kBatch; ++i)
+      values[i] = static_cast<const Element*>(dense)[most<index_t>(places.dense[i], 0)];
+    TENON_UNROLL
+    for (int i = 0; i < kBatch; ++i) {
+      if (places.dense[i] < 0 || places.entry[i] < 0) continue;
+      Element* const entry = static_cast<Element*>(table) + places.entry[i];
+      if constexpr (kCombine == kAssign) {
+        *entry = values[i];
+      } else if constexpr (kVariant.width > 1) {
+        device_atomic_add(entry, values[i]);
+      } else if constexpr (kCombine == kAdd) {
+        device_atomic_add(entry->at, values[i].at[0]);
       } else {
-        device_atomic_update(entry, [&](T old) { return combined<kCombine>(old, value); });
+        device_atomic_update(entry->at,
+                             [&](T old) { return combined<kCombine>(old, values[i].at[0]); });
       }
-    });
-  }
-};
-
-/// Writes the position of each true flag, which is a stream compaction. `ends` is the inclusive
-/// prefix sum of the flags.
-struct Compact {
-  TENON_PORTABLE_KERNEL(Compact, 1, dtype_set(kBool));
-  const void* flags;
-  const void* ends;
-  void* positions;
-
-  template <class T>
-  TENON_INLINE void run(const index_t* at) const {
-    if (!static_cast<const T*>(flags)[at[0]]) return;
-    static_cast<int64_t*>(positions)[static_cast<const int64_t*>(ends)[at[0]] - 1] = at[0];
+    }
   }
 };
 

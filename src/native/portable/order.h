@@ -1,6 +1,6 @@
-// Sorting and searching. The sort engine orders items. An item is an integer key, which orders as
-// the element does, followed by the element's index. So every sort is stable, and one sort kernel
-// serves every dtype.
+// Sorting and searching. The CPU sorts items. An item is an integer key, which orders as the
+// element does, followed by the element's index. So every sort is stable, and one sort serves every
+// dtype.
 #pragma once
 
 #include "native/portable/base.h"
@@ -74,12 +74,37 @@ struct ReadItems {
   }
 };
 
+/// Finishes a sort that looked only at the upper bits of int64 keys. The first element of each run
+/// of equal `prefixes` sorts that run of `order` by insertion, so the runs should be short.
+struct BreakTies {
+  TENON_PORTABLE_KERNEL(BreakTies, 1, dtype_set(kInt));
+  View<1> prefixes, keys, order;
+
+  template <class T>
+  TENON_INLINE void run(const index_t* at) const {
+    const index_t first = at[0];
+    const T* const prefix = prefixes.at<T>();
+    const int64_t* const key = keys.at<int64_t>();
+    int64_t* const index = order.at<int64_t>();
+    if (first > 0 && prefix[first - 1] == prefix[first]) return;
+    for (index_t next = first + 1; next < order.size(0) && prefix[next] == prefix[first]; ++next) {
+      const int64_t moved = index[next];
+      index_t place = next;
+      for (; place > first && key[index[place - 1]] > key[moved]; --place)
+        index[place] = index[place - 1];
+      index[place] = moved;
+    }
+  }
+};
+
 /// Finds each needle's lower bound by binary search, or with `right` its upper bound. It runs over
-/// the needles' [rows, count].
+/// the needles' [rows, count / kBatch].
 struct Search {
   TENON_PORTABLE_KERNEL(Search, 2, kAllDtypes);
   enum Variant : int { kInt32Results, kInt64Results };
   static constexpr Variant kVariants[] = {kInt32Results, kInt64Results};
+
+  static constexpr int kBatch = 4;  ///< The loads of this many searches are in flight together.
 
   View<2> sorted, needles, out;
   bool right;
@@ -87,17 +112,30 @@ struct Search {
   template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     using Result = typename Choose<kVariant == kInt32Results, int32_t, int64_t>::Type;
-    const Acc<T> needle = widen(*needles.at<T>(at[0], at[1]));
-    index_t low = 0;
-    for (index_t high = sorted.size(1); low < high;) {
-      const index_t middle = low + (high - low) / 2;
-      const Acc<T> value = widen(*sorted.at<T>(at[0], middle));
-      // A branch here would mispredict half the time. The mask has all bits set to go left.
-      const index_t mask = -static_cast<index_t>(right ? value > needle : value >= needle);
-      high ^= (high ^ middle) & mask;
-      low ^= (low ^ (middle + 1)) & ~mask;
+    const index_t count = needles.size(1), length = sorted.size(1);
+    const auto place = [&](int i) {
+      return least(at[1] + i * ((count + kBatch - 1) / kBatch), count - 1);
+    };
+    Acc<T> wanted[kBatch];
+    auto low = filled<kBatch>(index_t{0}), high = filled<kBatch>(length);
+    TENON_UNROLL
+    for (int i = 0; i < kBatch; ++i) wanted[i] = widen(*needles.at<T>(at[0], place(i)));
+    for (index_t longest = length; longest > 0; longest /= 2) {
+      TENON_UNROLL
+      for (int i = 0; i < kBatch; ++i) {
+        const index_t middle = low.at[i] + ((high.at[i] - low.at[i]) >> 1);
+        const Acc<T> value = widen(*sorted.at<T>(at[0], least(middle, length - 1)));
+        // A branch here would mispredict half the time. The mask has all bits set to go left, which
+        // changes nothing once a search has ended.
+        const index_t mask = -static_cast<index_t>(
+            (right ? value > wanted[i] : value >= wanted[i]) | (middle == high.at[i]));
+        high.at[i] ^= (high.at[i] ^ middle) & mask;
+        low.at[i] ^= (low.at[i] ^ (middle + 1)) & ~mask;
+      }
     }
-    *out.at<Result>(at[0], at[1]) = static_cast<Result>(low);
+    TENON_UNROLL
+    for (int i = 0; i < kBatch; ++i)
+      *out.at<Result>(at[0], place(i)) = static_cast<Result>(low.at[i]);
   }
 };
 

@@ -1,6 +1,7 @@
 // Max and average pooling. The forward kernels run over the output's sites.
 #pragma once
 
+#include "native/portable/taps.h"
 #include "native/portable/window.h"
 
 namespace tenon::kernel {
@@ -40,6 +41,12 @@ struct Pool {
     TENON_UNROLL
     for (const Span& one : spans) count *= count_padding ? one.padded : one.end - one.first;
     return divisor != 0 ? static_cast<index_t>(divisor) : most<index_t>(count, 1);
+  }
+
+  /// Returns one dimension's factor of the divisor.
+  TENON_INLINE int64_t divisor_along(int dim, const Span& one) const {
+    if (divisor != 0) return dim == 2 ? divisor : 1;
+    return most<index_t>(count_padding ? one.padded : one.end - one.first, 1);
   }
 
   TENON_INLINE index_t flat(index_t d, index_t h, index_t w) const {
@@ -155,42 +162,77 @@ struct AveragePool : Pool {
   }
 };
 
-/// Runs over the input's sites. `out` holds the output's gradient, and `input` receives the
-/// input's.
-struct AveragePoolBackward : Pool {
-  TENON_PORTABLE_KERNEL(AveragePoolBackward, 5, kFloatingDtypes);
+/// A warp shares each window, whose rows are long and dense. It runs over [sites, Each::lanes()].
+struct WidePool : Pool {
+  TENON_PORTABLE_KERNEL(WidePool, 6, kFloatingDtypes);
+  enum Variant : int { kAverage, kMaximum };
+  static constexpr Variant kVariants[] = {kAverage, kMaximum};
+
+  template <class T, Variant kVariant>
+  TENON_INLINE void run(const index_t* at) const {
+    using A = Acc<T>;
+    const Site site = site_of(at, /*channels_last=*/false);
+    Span spans[] = {span(0, site.position[0]), span(1, site.position[1]),
+                    span(2, site.position[2])};
+    const auto count = static_cast<A>(divisor_of(spans));
+    A result = kVariant == kAverage ? 0 : lowest<A>();
+    index_t winner = flat(spans[0].first, spans[1].first, spans[2].first);
+    // As in store_maximum(), the first maximum wins, or else the last NaN.
+    const auto take = [&](A value, index_t index) {
+      if constexpr (kVariant == kAverage) {
+        result += value;
+      } else if (is_nan(value) ? !is_nan(result) || index > winner
+                               : value > result || (value == result && index < winner)) {
+        result = value;
+        winner = index;
+      }
+    };
+    spans[2].first += at[5] * spans[2].step;
+    spans[2].step *= kEachLanes;
+    for_each_tap<T, 1>(site, spans,
+                       [&](const auto& values, index_t index) { take(values.at[0], index); });
+    TENON_UNROLL
+    for (int bit = kEachLanes / 2; bit > 0; bit /= 2)
+      take(exchange_between_lanes(result, bit), exchange_between_lanes(winner, bit));
+    if (at[5] != 0) return;
+    *site.in<T>(out) = cast<T>(kVariant == kAverage ? result / count : result);
+    if (indices.data != nullptr) *site.in<int64_t>(indices) = winner;
+  }
+};
+
+/// Tabulates the gradient of an average pooling. See taps.h.
+struct AverageGradientTaps : Tabulation {
+  TENON_PORTABLE_KERNEL(AverageGradientTaps, 2, dtype_set(kFloat, kDouble));
+  Pool pool;
+
+  Pack<int64_t, 3> counts(int dim) const {
+    const int64_t count = pool.out.sizes[2 + dim];
+    const int64_t overlap = pool.adaptive ? count / pool.input.sizes[2 + dim]
+                                          : pool.window.size[dim] / pool.window.stride[dim];
+    return {{clamped<int64_t>(overlap, 1, most<int64_t>(count, 1)), least(overlap + 2, count), 0}};
+  }
 
   /// Returns the half-open range of the windows that cover a position.
   TENON_INLINE Pack<index_t, 2> covering(int dim, int64_t position) const {
-    const int64_t count = out.sizes[2 + dim];
-    const int64_t size = input.sizes[2 + dim];
+    const int64_t count = pool.out.sizes[2 + dim], size = pool.input.sizes[2 + dim];
+    const Window& window = pool.window;
     const int64_t padded = position + window.padding[dim];
     const auto first_sliding = [&]() -> int64_t {
       return padded < window.size[dim] ? 0 : (padded - window.size[dim]) / window.stride[dim] + 1;
     };
-    const int64_t first = adaptive ? position * count / size : first_sliding();
-    const int64_t end = adaptive ? ((position + 1) * count + size - 1) / size
-                                 : least(padded / window.stride[dim] + 1, count);
+    const int64_t first = pool.adaptive ? position * count / size : first_sliding();
+    const int64_t end = pool.adaptive ? ((position + 1) * count + size - 1) / size
+                                      : least(padded / window.stride[dim] + 1, count);
     return {{static_cast<index_t>(first), static_cast<index_t>(end)}};
   }
 
-  template <class T>
+  template <class A>
   TENON_INLINE void run(const index_t* at) const {
-    const Site site = site_of(at, channels_last);
-    const Pack<index_t, 2> windows[] = {covering(0, site.position[0]),
-                                        covering(1, site.position[1]),
-                                        covering(2, site.position[2])};
-    Acc<T> sum = 0;
-    for (index_t d = windows[0].at[0]; d < windows[0].at[1]; ++d) {
-      for (index_t h = windows[1].at[0]; h < windows[1].at[1]; ++h) {
-        for (index_t w = windows[2].at[0]; w < windows[2].at[1]; ++w) {
-          const Span spans[] = {span(0, d), span(1, h), span(2, w)};
-          sum +=
-              widen(*out.at<T>(site.n, site.c, d, h, w)) / static_cast<Acc<T>>(divisor_of(spans));
-        }
-      }
-    }
-    *site.in<T>(input) = cast<T>(sum);
+    tabulate<A>(at, [&](int dim, index_t position, auto add) {
+      const Pack<index_t, 2> windows = covering(dim, position);
+      for (index_t window = windows.at[0]; window < windows.at[1]; ++window)
+        add(window, 1 / static_cast<A>(pool.divisor_along(dim, pool.span(dim, window))));
+    });
   }
 };
 

@@ -3,63 +3,133 @@
 #pragma once
 
 #include "native/portable/philox.h"
-#include "native/portable/special.h"
 
 namespace tenon::kernel {
 
-enum Distribution : int { kUniform, kNormal, kInteger };
+enum Distribution : int { kUniform, kNormal, kInteger, kGeometric };
 
+/// Names the part of a generator's stream that a kernel uses.
+struct Counters {
+  uint64_t seed, offset;
+  const uint64_t* replayed;  ///< Each replay of a CUDA graph puts its seed and offset here.
+
+  TENON_INLINE Pack<uint32_t, 4> words(index_t counter) const {
+    const bool replays = replayed != nullptr;
+    return philox(replays ? replayed[0] : seed, (replays ? replayed[1] : 0) + offset + counter);
+  }
+};
+
+TENON_INLINE uint64_t wide_word(const Pack<uint32_t, 4>& words, int i) {
+  return uint64_t{words.at[2 * i]} << 32 | words.at[2 * i + 1];
+}
+
+/// Turns one counter's words into uniform values in [0, 1), or into standard normal values.
+template <Distribution kDistribution, class A, int kCount = 16 / sizeof(A)>
+TENON_INLINE Pack<A, kCount> standard_values(const Pack<uint32_t, 4>& words) {
+  Pack<A, kCount> values;
+  TENON_UNROLL
+  for (int i = 0; i < kCount; ++i) {
+    if constexpr (kCount == 2) {
+      values.at[i] = static_cast<double>(wide_word(words, i) >> 11) * 0x1p-53;
+    } else {
+      values.at[i] = static_cast<float>(words.at[i] >> 8) * 0x1p-24F;
+    }
+  }
+  // The Box-Muller transform makes two normal values from two uniform ones.
+  TENON_UNROLL
+  for (int i = 0; i < (kDistribution == kNormal ? kCount : 0); i += 2) {
+    const A radius = sqrt(-2 * log(1 - values.at[i]));
+    const Pack<A, 2> point = point_on_circle(values.at[i + 1]);
+    values.at[i] = radius * point.at[0];
+    values.at[i + 1] = radius * point.at[1];
+  }
+  return values;
+}
+
+/// An index of the space fills kBatch counters' elements.
 struct Random {
   TENON_PORTABLE_KERNEL(Random, 1, kAllDtypes);
   using Variant = Distribution;
-  static constexpr Variant kVariants[] = {kUniform, kNormal, kInteger};
+  static constexpr Variant kVariants[] = {kUniform, kNormal, kInteger, kGeometric};
+  static constexpr int kBatch = 4;
 
   void* out;
   int64_t count;
-  uint64_t seed, offset;
-  const uint64_t* replayed;  ///< Each replay of a CUDA graph puts its seed and offset here.
-  double low, high;          ///< For kNormal, these are the mean and the standard deviation.
+  Counters counters;
+  /// For kNormal, these are the mean and the standard deviation. For kGeometric, `low` is log(1 -
+  /// p).
+  double low, high;
   int64_t lowest_integer;
-  uint64_t integers;  ///< The range has this many integers, where 0 stands for 2^64.
+  uint64_t integers;    ///< The range has this many integers, where 0 stands for 2^64.
+  uint64_t reciprocal;  ///< This is (2^64 - 1) / integers.
+  int64_t spacing;      ///< The counters of an index lie this far apart.
+  bool is_aligned;      ///< `out` is aligned to kVectorBytes.
 
   /// Integers take 64 bits each, which makes the bias of the remainder negligible.
   static constexpr int per_counter(size_t itemsize, Distribution distribution) {
-    return itemsize == 8 || distribution == kInteger ? 2 : 4;
+    return itemsize == 8 || distribution >= kInteger ? 2 : 4;
   }
 
   TENON_INLINE int64_t integer(uint64_t bits) const {
-    return static_cast<int64_t>(lowest_integer + (integers == 0 ? bits : bits % integers));
+    // The quotient is at most 1 too small.
+    const uint64_t rest = bits - upper_product(bits, reciprocal) * integers;
+    return static_cast<int64_t>(lowest_integer + (rest >= integers ? rest - integers : rest));
+  }
+
+  /// The number of failures before the first success is the floor of an exponential value. float32
+  /// decides that floor, unless the value is close to a whole number.
+  TENON_INLINE double trials(uint64_t bits, float inverse_low) const {
+    const float waits = log(static_cast<float>(~bits >> 11) * 0x1p-53F) * inverse_low;
+    const float whole = floor(waits), margin = (waits - inverse_low) * 0x1p-20F;
+    if (waits - whole > margin && whole + 1 - waits > margin && waits < -16 * inverse_low)
+      return whole + 1;
+    return floor(log1p(static_cast<double>(bits >> 11) * -0x1p-53) / low) + 1;
+  }
+
+  template <class T, Distribution kDistribution, int kCount>
+  TENON_INLINE Pack<T, kCount> values(const Pack<uint32_t, 4>& words) const {
+    Pack<T, kCount> results{};
+    if constexpr (kDistribution >= kInteger) {
+      TENON_UNROLL
+      for (int i = 0; i < kCount; ++i) {
+        const uint64_t bits = wide_word(words, i);
+        results.at[i] = kDistribution == kInteger
+                            ? cast<T>(integer(bits))
+                            : cast<T>(trials(bits, 1 / static_cast<float>(low)));
+      }
+    } else if constexpr (kIsFloating<T>) {
+      using A = Acc<T>;
+      auto drawn = standard_values<kDistribution, A>(words);
+      TENON_UNROLL
+      for (A& value : drawn.at)
+        value = A(low) + value * A(kDistribution == kNormal ? high : high - low);
+      store_as(results.at, drawn);
+      // Rounding may reach `high`, which the range excludes.
+      TENON_UNROLL
+      for (T& value : results.at) {
+        if (kDistribution == kUniform && !(widen(value) < widen(cast<T>(high))))
+          value = cast<T>(low);
+      }
+    }
+    return results;
   }
 
   template <class T, Distribution kDistribution>
   TENON_INLINE void run(const index_t* at) const {
     constexpr int kCount = per_counter(sizeof(T), kDistribution);
-    const Pack<uint32_t, 4> words = replayed != nullptr
-                                        ? philox(replayed[0], replayed[1] + offset + at[0])
-                                        : philox(seed, offset + at[0]);
-    const auto wide = [&](int i) { return uint64_t{words.at[2 * i]} << 32 | words.at[2 * i + 1]; };
-    const auto unit = [&](int i) {  // The result is uniform in [0, 1).
-      if constexpr (kCount == 2) {
-        return static_cast<double>(wide(i) >> 11) * 0x1p-53;
-      } else {
-        return static_cast<float>(words.at[i] >> 8) * 0x1p-24F;
-      }
-    };
-    using A = decltype(unit(0));
+    const auto total = static_cast<index_t>(count);
     TENON_UNROLL
-    for (int i = 0; i < kCount && at[0] * kCount + i < count; ++i) {
-      T& result = static_cast<T*>(out)[at[0] * kCount + i];
-      if constexpr (kDistribution == kInteger) {
-        result = cast<T>(integer(wide(i)));
-      } else if constexpr (kIsFloating<T> && kDistribution == kUniform) {
-        const T value = cast<T>(A(low) + unit(i) * A(high - low));
-        // Rounding may reach `high`, which the range excludes.
-        result = widen(value) < widen(cast<T>(high)) ? value : cast<T>(low);
-      } else if constexpr (kIsFloating<T>) {
-        // The Box-Muller transform makes two normal values from two uniform ones.
-        const A radius = sqrt(-2 * log(1 - unit(i & ~1)));
-        const A angle = A(2 * kPi) * unit(i | 1);
-        result = cast<T>(A(low) + A(high) * radius * (i % 2 == 0 ? cos(angle) : sin(angle)));
+    for (int i = 0; i < kBatch; ++i) {
+      const index_t counter = at[0] + i * static_cast<index_t>(spacing), first = counter * kCount;
+      const auto results = values<T, kDistribution, kCount>(counters.words(counter));
+      T* const target = static_cast<T*>(out) + first;
+      if (is_aligned && first + kCount <= total) {
+        store(target, results);
+        continue;
+      }
+      TENON_UNROLL
+      for (int j = 0; j < kCount; ++j) {
+        if (first + j < total) target[j] = results.at[j];
       }
     }
   }

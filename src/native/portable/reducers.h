@@ -119,6 +119,25 @@ struct Min : Fold<A, Min<A>> {
   static TENON_INLINE A join(A a, A b) { return a < b || is_nan(a) ? a : b; }
 };
 
+/// The results are the minimum and the maximum.
+template <class A>
+struct Bounds {
+  Min<A> low;
+  Max<A> high;
+
+  TENON_INLINE void start(A seed) {
+    low.start(seed);
+    high.start(seed);
+  }
+  TENON_INLINE void add(A x, A, index_t) { merge({{{x}}, {{x}}}); }
+  TENON_INLINE void merge(const Bounds& other) {
+    low.merge(other.low);
+    high.merge(other.high);
+  }
+  TENON_INLINE A first(const Reduction&) const { return low.value; }
+  TENON_INLINE A second() const { return high.value; }
+};
+
 /// The results are the number of nonzero elements, and whether all the elements are nonzero.
 template <class A>
 struct CountNonzero {
@@ -197,6 +216,13 @@ struct Deviation : Moments<A> {
   TENON_INLINE A first(const Reduction& reduction) const {
     return sqrt(Moments<A>::first(reduction));
   }
+};
+
+template <class A>
+struct OneNorm : Fold<A, OneNorm<A>> {
+  static TENON_INLINE A identity() { return 0; }
+  static TENON_INLINE A lift(A x) { return abs(x); }
+  static TENON_INLINE A join(A a, A b) { return a + b; }
 };
 
 template <class A>

@@ -72,8 +72,11 @@ struct Lowpass {
 /// Copies each output pixel from one input pixel, for nearest-neighbour resizing and for padding.
 struct Remap {
   TENON_PORTABLE_KERNEL(Remap, 5, kBitsDtypes);
-  using Variant = VectorWidth;
-  static constexpr Variant kVariants[] = {{1}, {kChannelWidth}};
+  struct Variant {
+    int width;
+    int planes;  ///< A thread copies this many vectors of channels.
+  };
+  static constexpr Variant kVariants[] = {{1, 1}, {kChannelWidth, 1}};
 
   Image input, out;
   bool channels_last;
@@ -90,10 +93,23 @@ struct Remap {
   template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
     constexpr int kWidth = kVariant.width;
-    const Site site = site_of<kWidth>(at, channels_last);
+    constexpr int kPlanes = kVariant.planes;
+    Site site = site_of<kWidth>(at, channels_last);
+    site.c *= kPlanes;
     const index_t* p = site.position;
-    store(site.in<T>(out), load<kWidth>(input.at<T>(site.n, site.c, source(0, p[0]),
-                                                    source(1, p[1]), source(2, p[2]))));
+    const T* const from =
+        input.at<T>(site.n, site.c, source(0, p[0]), source(1, p[1]), source(2, p[2]));
+    const auto exists = [&](int plane) {
+      return plane == 0 || site.c + plane * kWidth < out.size(1);
+    };
+    Pack<T, kWidth> values[kPlanes];
+    TENON_UNROLL
+    for (int i = 0; i < kPlanes; ++i)
+      values[i] = load<kWidth>(from + (exists(i) ? i * kWidth * input.stride(1) : 0));
+    TENON_UNROLL
+    for (int i = 0; i < kPlanes; ++i) {
+      if (exists(i)) store(site.in<T>(out) + i * kWidth * out.stride(1), values[i]);
+    }
   }
 };
 
@@ -226,122 +242,6 @@ struct EnlargeBilinear {
         if (c < planes) store_as(result, values);
       }
     }
-  }
-};
-
-/// Resamples along one dimension through a Lowpass filter.
-struct Antialias {
-  TENON_PORTABLE_KERNEL(Antialias, 5, dtype_set(kFloat, kDouble));
-  struct Variant {
-    int radius;
-  };
-  static constexpr Variant kVariants[] = {{1}, {2}, {3}};
-
-  Image input, out;
-  bool channels_last;
-  bool along_width;  ///< Otherwise the pass runs along the height.
-  double scale;
-
-  template <class T, Variant kVariant>
-  TENON_INLINE void run(const index_t* at) const {
-    const Site site = site_of(at, channels_last);
-    const T* line = input.at<T>(site.n, site.c, 0, along_width ? site.position[1] : 0,
-                                along_width ? 0 : site.position[2]);
-    const index_t step = along_width ? input.stride(4) : input.stride(3);
-    const Lowpass<kVariant.radius, T> filter(along_width ? site.position[2] : site.position[1],
-                                             along_width ? input.size(4) : input.size(3),
-                                             static_cast<T>(scale));
-    T sum = 0;
-    T total = 0;
-    for (index_t i = filter.first; i < filter.end; ++i) {
-      const T weight = filter.weight(i);
-      sum += line[i * step] * weight;
-      total += weight;
-    }
-    *site.in<T>(out) = total != 0 ? sum / total : 0;
-  }
-};
-
-/// Names the filter of a forward pass. A Lowpass filter is kByLowpass plus its radius.
-enum Resampling {
-  kByNearest = kNearest,
-  kByNearestExact = kNearestExact,
-  kByLinear,
-  kByCubic,
-  kByLowpass = kByCubic
-};
-
-/// Computes the gradient of a resampling along one dimension. It runs over the input's sites, and
-/// each gathers from its readers, the output pixels that read it. That needs no atomics, so the
-/// result is deterministic.
-struct ResampleBackward {
-  TENON_PORTABLE_KERNEL(ResampleBackward, 5, dtype_set(kFloat, kDouble));
-  struct Variant {
-    int dim;  ///< The dimension is 0 for D, 1 for H and 2 for W.
-  };
-  static constexpr Variant kVariants[] = {{0}, {1}, {2}};
-
-  Image grad_input, grad_output;
-  bool channels_last, align_corners;
-  int resampling;
-  double scale;
-
-  template <int kTaps, class A>
-  TENON_INLINE A interpolated(index_t reader, index_t index, index_t size) const {
-    index_t indices[kTaps];
-    A weights[kTaps];
-    interpolation_taps<kTaps>(reader, size, static_cast<A>(scale), align_corners, indices, weights);
-    A sum = 0;
-    TENON_UNROLL
-    for (int i = 0; i < kTaps; ++i) sum += indices[i] == index ? weights[i] : 0;
-    return sum;
-  }
-
-  template <int kRadius, class A>
-  TENON_INLINE A filtered(index_t reader, index_t index, index_t size) const {
-    const Lowpass<kRadius, A> filter(reader, size, static_cast<A>(scale));
-    if (index < filter.first || index >= filter.end) return 0;
-    A total = 0;
-    for (index_t i = filter.first; i < filter.end; ++i) total += filter.weight(i);
-    return total != 0 ? filter.weight(index) / total : 0;
-  }
-
-  template <class A>
-  TENON_INLINE A weight(index_t reader, index_t index, index_t size) const {
-    switch (resampling) {
-      case kByLinear: return interpolated<2, A>(reader, index, size);
-      case kByCubic: return interpolated<4, A>(reader, index, size);
-      case kByLowpass + 1: return filtered<1, A>(reader, index, size);
-      case kByLowpass + 2: return filtered<2, A>(reader, index, size);
-      case kByLowpass + 3: return filtered<3, A>(reader, index, size);
-      default:
-        return nearest_source(reader, resampling, static_cast<float>(scale), size - 1) == index;
-    }
-  }
-
-  template <class T, Variant kVariant>
-  TENON_INLINE void run(const index_t* at) const {
-    constexpr int kDim = kVariant.dim;
-    Site site = site_of(at, channels_last);
-    T* result = site.in<T>(grad_input);
-    const index_t index = site.position[kDim];
-    const index_t size = grad_input.size(2 + kDim);
-    const auto readers = static_cast<double>(grad_output.sizes[2 + kDim]);
-    // `reach` bounds the filter's radius, with room for half pixels and for rounding in float32.
-    const auto center = static_cast<double>(index);
-    const double radius = resampling > kByLowpass ? (resampling - kByLowpass) * most(scale, 1.0)
-                                                  : most(resampling - 1, 0);
-    const double reach = radius + 1 + center * 0x1p-21;
-    const double first = index == 0 || scale == 0 ? 0 : (center - reach) / scale - 1;
-    const double end = index == size - 1 || scale == 0 ? readers : (center + reach) / scale + 2;
-    T sum = 0;
-    for (auto reader = static_cast<index_t>(clamped(first, 0.0, readers));
-         reader < static_cast<index_t>(least(end, readers)); ++reader) {
-      site.position[kDim] = reader;
-      if (const T share = weight<T>(reader, index, size); share != 0)
-        sum += share * *site.in<T>(grad_output);
-    }
-    *result = sum;
   }
 };
 

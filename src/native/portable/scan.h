@@ -8,6 +8,48 @@ namespace tenon::kernel {
 
 enum ScanKind : int { kScanSum, kScanProduct, kScanLogSumExp, kScanMax, kScanMin };
 
+/// Only cummax and cummin remember the index that a value came from.
+template <bool kIsKept>
+struct Origin {};
+template <>
+struct Origin<true> {
+  index_t index;
+};
+
+/// Holds the result of a scan over some consecutive elements.
+template <ScanKind kKind, class A>
+struct Running : Origin<(kKind >= kScanMax)> {
+  static constexpr bool kHasIndex = kKind >= kScanMax;
+
+  static TENON_INLINE Running of(A value, index_t index) {
+    Running result;
+    result.value = value;
+    if constexpr (kHasIndex) result.index = index;
+    return result;
+  }
+  static TENON_INLINE Running identity() {
+    if (kKind <= kScanProduct) return of(kKind == kScanSum ? 0 : 1, 0);
+    return of(kKind == kScanMin ? highest<A>() : lowest<A>(), 0);
+  }
+
+  TENON_INLINE Running then(const Running& later) const {
+    const A x = later.value;
+    if constexpr (kKind == kScanSum) {
+      return of(value + x, 0);
+    } else if constexpr (kKind == kScanProduct) {
+      return of(value * x, 0);
+    } else if constexpr (kKind == kScanLogSumExp && kIsFloating<A>) {
+      const A gap = x == value ? 0 : abs(x - value);  // Equal infinities would give NaN.
+      return of(most(x, value) + log1p(exp(-gap)), 0);
+    } else {
+      // As in ATen, a tie goes to the last index.
+      return is_nan(x) || (kKind == kScanMax ? x >= value : x <= value) ? later : *this;
+    }
+  }
+
+  A value;
+};
+
 /// Runs over [outer, chunks, inner], as either pass of a reduce-then-scan. Without `out`, it writes
 /// each chunk's total to `carries`. With `out`, it scans each chunk, starting from the previous
 /// chunk's carry. All tensors are contiguous.
@@ -22,64 +64,40 @@ struct Scan {
   struct Series {
     void* values;
     void* indices;
+
+    template <class State, class T>
+    TENON_INLINE State read(index_t offset, index_t position) const {
+      const bool has_index = State::kHasIndex && indices != nullptr;
+      return State::of(widen(static_cast<const T*>(values)[offset]),
+                       has_index ? static_cast<const int64_t*>(indices)[offset] : position);
+    }
+    template <class T, class State>
+    TENON_INLINE void write(index_t offset, const State& state) const {
+      static_cast<T*>(values)[offset] = cast<T>(state.value);
+      if constexpr (State::kHasIndex) static_cast<int64_t*>(indices)[offset] = state.index;
+    }
   };
   Series input, out;
   Series carries;  ///< These are [outer, chunks, inner], in the compute dtype.
   int64_t length, inner, chunk, chunks;
 
-  template <ScanKind kKind, class A>
-  struct State {
-    static TENON_INLINE A identity() {
-      if (kKind == kScanSum) return 0;
-      if (kKind == kScanProduct) return 1;
-      return kKind == kScanMin ? highest<A>() : lowest<A>();
-    }
-
-    A value = identity();
-    int64_t index = 0;
-
-    TENON_INLINE void add(A x, int64_t from) {
-      if constexpr (kKind == kScanSum) {
-        value += x;
-      } else if constexpr (kKind == kScanProduct) {
-        value *= x;
-      } else if constexpr (kKind == kScanLogSumExp && kIsFloating<A>) {
-        const A gap = x == value ? 0 : abs(x - value);  // Equal infinities would give NaN.
-        value = most(x, value) + log1p(exp(-gap));
-      } else if (is_nan(x) || (kKind == kScanMax ? x >= value : x <= value)) {
-        // As in ATen, a tie goes to the last index.
-        value = x;
-        index = from;
-      }
-    }
-  };
-
   template <class T, ScanKind kKind>
   TENON_INLINE void run(const index_t* at) const {
-    constexpr bool kHasIndices = kKind >= kScanMax;
     // The CPU scans a whole row as one chunk, so it accumulates in double to limit the rounding
     // error.
-    State<kKind, typename Choose<kOnHost && kIsFloating<T>, double, Acc<T>>::Type> state;
+    using State = Running<kKind, typename Choose<kOnHost && kIsFloating<T>, double, Acc<T>>::Type>;
     const auto step = static_cast<index_t>(inner);
     const index_t carry = (at[0] * static_cast<index_t>(chunks) + at[1]) * step + at[2];
-    if (out.values != nullptr && at[1] > 0) {
-      state.value = static_cast<const Acc<T>*>(carries.values)[carry - step];
-      if (kHasIndices) state.index = static_cast<const int64_t*>(carries.indices)[carry - step];
-    }
+    State state = out.values != nullptr && at[1] > 0 ? carries.read<State, Acc<T>>(carry - step, 0)
+                                                     : State::identity();
     const index_t first = at[1] * static_cast<index_t>(chunk);
     const auto end = static_cast<index_t>(least(first + chunk, length));
     for (index_t i = first; i < end; ++i) {
       const index_t offset = (at[0] * static_cast<index_t>(length) + i) * step + at[2];
-      const bool given = kHasIndices && input.indices != nullptr;
-      state.add(widen(static_cast<const T*>(input.values)[offset]),
-                given ? static_cast<const int64_t*>(input.indices)[offset] : i);
-      if (out.values == nullptr) continue;
-      static_cast<T*>(out.values)[offset] = cast<T>(state.value);
-      if (kHasIndices) static_cast<int64_t*>(out.indices)[offset] = state.index;
+      state = state.then(input.read<State, T>(offset, i));
+      if (out.values != nullptr) out.write<T>(offset, state);
     }
-    if (out.values != nullptr) return;
-    static_cast<Acc<T>*>(carries.values)[carry] = static_cast<Acc<T>>(state.value);
-    if (kHasIndices) static_cast<int64_t*>(carries.indices)[carry] = state.index;
+    if (out.values == nullptr) carries.write<Acc<T>>(carry, state);
   }
 };
 

@@ -10,23 +10,29 @@ inline constexpr double kPi = 3.141592653589793;
 /// Returns the derivative of log(gamma(x)).
 template <class T>
 T digamma(T argument) {
-  double x = argument;
+  using A = typename Choose<kOnHost, double, T>::Type;
+  A x = argument;
   if (x == 0) return static_cast<T>(-1 / x);
-  double result = 0;
+  A result = 0;
   if (x < 0) {
     // This is the reflection formula. The tangent stays accurate because it takes only the
     // fraction.
     if (x == trunc(x)) return static_cast<T>(infinity() - infinity());
-    result = -kPi / tan(kPi * (x - trunc(x)));
+    result = static_cast<A>(-kPi / tan(kPi * (x - trunc(x))));
     x = 1 - x;
   }
-  for (; x < 12; x += 1) result -= 1 / x;  // psi(x) = psi(x + 1) - 1 / x
+  // psi(x) = psi(x + 1) - 1 / x. The reciprocals add up to their product's derivative over that
+  // product.
+  A product = 1, slope = 0;
+  for (; x < (sizeof(A) == 4 ? 4 : 12); x += 1) {
+    slope = slope * x + product;
+    product *= x;
+  }
   // This is the asymptotic series, whose coefficients are the Bernoulli numbers B(2k) / 2k.
-  const double z = 1 / (x * x);
-  const double tail =
-      z * (1. / 12 -
-           z * (1. / 120 - z * (1. / 252 - z * (1. / 240 - z * (1. / 132 - z * 691 / 32760)))));
-  return static_cast<T>(result + log(x) - 0.5 / x - tail);
+  const A inverse = 1 / x, z = inverse * inverse;
+  const A late = A(1. / 252) - z * (A(1. / 240) - z * (A(1. / 132) - z * A(691. / 32760)));
+  const A tail = z * (A(1. / 12) - z * (A(1. / 120) - z * late));
+  return static_cast<T>(result + (log(x) - slope / product) - (inverse / 2 + tail));
 }
 
 /// Starts from Winitzki's approximation, which is within 2e-3, and refines it by Halley's method.

@@ -41,12 +41,16 @@ def test_transposes(plain, kind):
 
 @pytest.mark.parametrize(
     ("size", "stride", "padding"),
-    [([7, 7], [1, 1], 3), ([3, 3], [2, 2], 1), ([2, 5], [1, 2], 0)],
+    [([7, 7], [1, 1], 3), ([3, 3], [2, 2], 1), ([2, 5], [1, 2], 0), ([3, 2], [1, 1], 3)],
     ids=str,
 )
 def test_depthwise(run, dtype, size, stride, padding):
     x, weight, bias = (torch.randn(s).to(dtype) for s in ([2, 37, 19, 23], [37, 1, *size], 37))
-    run.agrees("conv2d", x, weight, bias, stride, [padding] * 2, [1, 1], 37)
+    [out] = run.agrees("conv2d", x, weight, bias, stride, [padding] * 2, [1, 1], 37)
+    for channels in 37, 32:
+        tensors = out[:, :channels], x[:, :channels], weight[:channels]
+        settings = stride, [padding] * 2, [1, 1], False, [0, 0], channels
+        run.agrees("convolution_backward", *tensors, [channels], *settings, [True] * 3)
 
 
 def test_small_pooling_windows(run, dtype):

@@ -17,6 +17,9 @@ ROWS = {
     "a few long aligned rows": ([2, 65_536], 1),
     "columns": ([37, 1040], 0),
     "a few long columns": ([9001, 24], 0),
+    "odd columns": ([37, 1001], 0),
+    "a few long odd columns": ([9001, 101], 0),
+    "odd channels": ([3, 21, 17, 41], 1),
     "three columns": ([20_000, 3], 0),
     "channels": ([3, 21, 17, 40], 1),
     "one element in a row": ([20_000, 1], 1),
@@ -93,6 +96,16 @@ def test_products_with_a_vector(kind, transposed):
     run.agrees("mm", torch.randn(1, 260).to(kind)[:, ::2], matrix)
     run.agrees("mm", matrix, torch.randn(700, 3).to(kind)[:, :1])
     run.agrees("dot", matrix.flatten(), matrix.flatten())
+
+
+@narrow_and_wide
+def test_thin_products(device, kind):
+    run = Runner(device)
+    a, b = torch.randn(2, 3000, 3, 4).to(kind)
+    run.agrees("baddbmm", b[..., :3], a, b.mT, beta=0.5, alpha=2)
+    run.agrees("mm", a.view(-1, 2).T, b.view(-1, 3)[:9000].repeat(2, 1))
+    run.agrees("linalg_cross", a, b, dim=1)
+    run.agrees("linalg_cross", a.view(-1, 3).repeat(2, 1), b.view(-1, 3).repeat(2, 1))
 
 
 def test_the_bits_do_not_depend_on_the_threads():

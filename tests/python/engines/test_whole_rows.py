@@ -1,4 +1,4 @@
-"""The CPU's kernels that move or filter whole rows, at sizes on both sides of a vector's width."""
+"""The kernels that move or filter whole rows, at sizes on both sides of a vector's width."""
 
 from math import inf, nan
 
@@ -12,8 +12,8 @@ each_image = pytest.mark.parametrize("shape", IMAGES, ids=str)
 
 
 @pytest.fixture(params=["contiguous", "channels_last"])
-def run(request):
-    return Runner("cpu", request.param)
+def run(device, request):
+    return Runner(device, request.param)
 
 
 def same_bits(run, name, *arguments):
@@ -100,14 +100,6 @@ def test_grids(sizes, mode):
     plain.agrees(f"{name}_backward", out, x, grid, mode, 0, False, [True, True])
 
 
-@pytest.mark.parametrize("dim", [0, 1, 2])
-def test_running_totals(dim):
-    x = torch.rand(7, 600, 13) + 0.5
-    plain.agrees("cumsum", x, dim)
-    plain.agrees("cumprod", x, dim)
-    plain.agrees("cumsum", x > 1, dim)
-
-
 def test_filters_that_repeat_along_a_long_row():
     x = torch.randn(2, 3, 1001)
     plain.agrees("max_pool1d_with_indices", x, [3], [2], [1])
@@ -131,33 +123,6 @@ def test_indexing(width):
     same_bits(plain, "scatter_add", table.T, 1, torch.randint(300, [width, 9000]), rows.T)
     same_bits(plain, "index_copy", table, 0, index, rows)
     plain.agrees("scatter_reduce.two", table, 0, expanded, rows, "amin")
-
-
-@pytest.mark.parametrize("mode", [0, 1, 2])
-@pytest.mark.parametrize("transposed", [False, True])
-def test_bags(mode, transposed):
-    table = torch.randn(70, 200).T if transposed else torch.randn(200, 70)
-    indices = torch.randint(200, [5000])
-    offsets = torch.randint(5000, [300]).sort()[0].index_fill(0, torch.tensor([0, 1]), 0)
-    arguments = table, indices, offsets, False, mode, False, None, False, 7
-    expected = torch.ops.aten._embedding_bag(table.double(), *arguments[1:])
-    # ATen fills the sizes only for a mean or a maximum, and the indices only for a maximum.
-    plain.agrees("_embedding_bag", *arguments, expected=expected[: mode + 2])
-
-
-@pytest.mark.parametrize("shape", [[40_001], [7, 3001], [9000, 3], [5, 6, 1100]], ids=str)
-def test_compaction(shape):
-    for chance in 0.002, 0.5:
-        mask = torch.rand(shape) < chance
-        plain.agrees("nonzero", mask)
-        same_bits(plain, "masked_select", torch.randn(shape), mask)
-
-
-def test_histograms(device):
-    Runner(device).agrees("bincount", torch.randint(300, [200_000]))
-    x = torch.randint(-900, 900, [200_000]) / 128
-    x[::1000] = nan
-    Runner(device).agrees("histc", x, 32, -4, 4)
 
 
 def test_copies_with_short_dimensions(run):

@@ -21,6 +21,8 @@ SHAPES = [
     (2, 2, 2, 1, 77, 128, 128),
     (1, 2, 2, 256, 128, 256, 256),
     (1, 2, 1, 700, 600, 16, 16),
+    (2, 6, 2, 1, 1500, 64, 40),
+    (2, 2, 2, 3, 525, 32, 32),
 ]
 MASKS = ["none", "causal", "bool", "padding", "additive"]
 
@@ -110,6 +112,17 @@ def test_through_cudnn(shape, masking):
 def test_a_problem_that_fills_a_gpu(masking):
     problem = Problem((9, 16, 8, 256, 256, 32, 32), torch.bfloat16, masking)
     check(problem.efficient(Runner("cuda")), problem.exact())
+
+
+@pytest.mark.parametrize("hidden", [-inf, torch.finfo(torch.bfloat16).min])
+@pytest.mark.parametrize("queries", [1, 80])
+def test_a_mask_that_all_queries_share(device, queries, hidden):
+    problem = Problem((4, 4, 2, queries, 900, 32, 32), torch.bfloat16)
+    problem.mask = torch.zeros(4, 1, 1, 900).bfloat16()
+    problem.mask[0, ..., 130:] = problem.mask[1, ..., :700] = problem.mask[2] = hidden
+    problem.mask[3, ..., 200:210] = 3
+    expected = problem.exact()[0]
+    Runner(device).agrees(SDPA, *problem.inputs, problem.mask, expected=expected, enable_gqa=True)
 
 
 def test_any_layout_and_scale(run, dtype):

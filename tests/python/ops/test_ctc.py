@@ -31,6 +31,8 @@ CASES = {
     "uneven": ([9, 12, 1, 7], [3, 2, 1, 4]),
     "impossible": ([8, 3, 6], [2, 5, 4]),
 }
+# cuDNN takes only long targets.
+LONG_CASES = {"long": ([200, 170, 90], [130, 3, 40]), "long and impossible": ([200, 9], [128, 6])}
 pytestmark = pytest.mark.parametrize("joined", [False, True])
 
 
@@ -61,10 +63,10 @@ def test_more_states_than_threads(device, joined):
 
 @pytest.mark.cudnn
 @pytest.mark.parametrize("deterministic", [False, True])
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", CASES | LONG_CASES)
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
 def test_through_cudnn(on_gpu, dtype, case, joined, deterministic):
-    problem = draw(dtype, *CASES[case], joined)
+    problem = draw(dtype, *(CASES | LONG_CASES)[case], joined)
     found = on_gpu("_cudnn_ctc_loss", *problem, 0, deterministic, True)
     for ours, theirs in zip(found, exact(*problem, True), strict=True):
         assert_close(ours, theirs)

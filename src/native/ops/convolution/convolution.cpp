@@ -93,7 +93,7 @@ Route choose_route(const ConvGeometry& geometry, ConvPass pass,
   if (out.is_cpu() && pass == ConvPass::kForward && suits_depthwise_planes(geometry))
     return Route::kPlanes;
   if (out.is_cpu()) return onednn_takes(geometry.dtype) ? Route::kOneDnn : Route::kNative;
-  if (pass == ConvPass::kForward && suits_tiled_depthwise(geometry)) return Route::kNative;
+  if (suits_tiled_depthwise(geometry)) return Route::kNative;
   const bool suits_cudnn = out.is_cuda() && out.is_floating_point();
   return policy && suits_cudnn && hasCuDNN() ? Route::kCudnn : Route::kNative;
 }

@@ -3,6 +3,7 @@
 
 #include "core/problems/conv_geometry.h"
 #include "native/dispatch/tensor_spec.h"
+#include "native/portable/window.h"
 
 namespace tenon::native {
 
@@ -29,8 +30,16 @@ std::optional<EnginePolicy> global_policy();
 void run_convolution(const ConvGeometry& geometry, ConvPass pass,
                      const std::optional<EnginePolicy>& policy, ConvTensors tensors);
 
-/// Whether the tiled depthwise kernel takes this forward pass on a GPU, where it beats cuDNN.
-bool suits_tiled_depthwise(const ConvGeometry& geometry);
+kernel::Window window_of(const ConvGeometry& g);
+
+/// Returns `tensor` if it is channels-last and of this dtype, or else an uninitialised one that is.
+Tensor staging_for(const Tensor& tensor, ScalarType dtype);
+
+/// Whether the tiled depthwise kernels take this convolution on a GPU, where they beat cuDNN.
+bool suits_tiled_depthwise(const ConvGeometry& g);
+
+/// Returns false, having written nothing, if no depthwise kernel takes this pass.
+bool try_depthwise(const ConvGeometry& g, ConvPass pass, const ConvTensors& t);
 
 /// Runs one pass as im2col and GEMMs, or in a depthwise kernel. The forward pass adds the bias, but
 /// the caller applies any residual and activation.

@@ -30,7 +30,8 @@ Tensor run_range(kernel::Range range, kernel::Range::Variant variant, int64_t co
   TENON_CHECK(out.scalar_type() != kBool, "expected a numeric dtype, got bool");
   Each each(out);
   range.out = each.address(out);
-  each.run(range, {count}, variant);
+  range.count = count;
+  each.run(range, {ceil_div(count, kernel::Range::kWidth)}, variant);
   return out;
 }
 

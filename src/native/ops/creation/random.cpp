@@ -1,44 +1,13 @@
 // Uniform, normal and integer random tensors.
-#include "native/portable/random.h"
+#include "native/engines/random.h"
 
-#include "core/overlap.h"
 #include "native/declarations.h"
-#include "native/engines/cpu_random.h"
-#include "native/engines/each.h"
 #include "native/ops/creation/factories.h"
 
 namespace tenon::native {
 namespace {
 
-using OptionalGenerator = std::optional<Generator>;
 using Format = std::optional<MemoryFormat>;
-
-// Fills `self`. While a CUDA graph is captured, the kernel reads its seed and offset from memory
-// that each replay updates.
-void draw(const Tensor& self, kernel::Distribution distribution, kernel::Random random,
-          const OptionalGenerator& given) {
-  check_writable(self, "self");
-  if (self.is_meta() || self.numel() == 0) return;
-  const Tensor dense = self.is_non_overlapping_and_dense() ? self : self.new_empty(self.sizes());
-  const Generator& generator = given ? *given : default_generator();
-  const int64_t counters =
-      ceil_div(self.numel(), kernel::Random::per_counter(self.itemsize(), distribution));
-  Each each(self);
-  if (self.is_cuda() && cuda::capturing()) {
-    const cuda::CapturedCounters captured = cuda::reserve_captured_counters(generator, counters);
-    random.replayed = &captured.base->seed;
-    random.offset = captured.offset;
-  } else {
-    const PhiloxState state = reserve_counters(generator, counters);
-    random.seed = state.seed;
-    random.offset = state.offset;
-  }
-  random.out = each.address(dense);
-  random.count = self.numel();
-  if (!self.is_cpu() || !try_random_cpu(random, distribution, self.scalar_type()))
-    each.run(random, {counters}, distribution, {.cost = 64});
-  self.copy_(dense);
-}
 
 // Returns the widest range in which a dtype holds every integer.
 std::pair<int64_t, int64_t> exact_integers(ScalarType dtype) {
@@ -56,7 +25,7 @@ void uniform_(const Tensor& self, double from, double to, const OptionalGenerato
   kernel::Random random{};
   random.low = from;
   random.high = to;
-  draw(self, kernel::kUniform, random, generator);
+  fill_random(self, kernel::kUniform, random, generator);
 }
 
 void normal_(const Tensor& self, double mean, double std, const OptionalGenerator& generator) {
@@ -64,7 +33,7 @@ void normal_(const Tensor& self, double mean, double std, const OptionalGenerato
   kernel::Random random{};
   random.low = mean;
   random.high = std;
-  draw(self, kernel::kNormal, random, generator);
+  fill_random(self, kernel::kNormal, random, generator);
 }
 
 void random_(const Tensor& self, int64_t from, std::optional<int64_t> to,
@@ -78,7 +47,7 @@ void random_(const Tensor& self, int64_t from, std::optional<int64_t> to,
   kernel::Random random{};
   random.lowest_integer = from;
   random.integers = static_cast<uint64_t>(last) - static_cast<uint64_t>(from) + 1;
-  draw(self, kernel::kInteger, random, generator);
+  fill_random(self, kernel::kInteger, random, generator);
 }
 
 void random_(const Tensor& self, int64_t to, const OptionalGenerator& generator) {

@@ -1,10 +1,10 @@
 // The indices of the elements in a triangle of a matrix.
 #include <tenon/functions.h>
 
-#include <numeric>
-
 #include "native/declarations.h"
+#include "native/engines/each.h"
 #include "native/ops/creation/factories.h"
+#include "native/portable/ranges.h"
 
 namespace tenon::native {
 namespace {
@@ -14,35 +14,25 @@ Tensor triangle_indices(int64_t row, int64_t col, int64_t offset, bool lower,
   options = with_default(options, kLong);
   TENON_CHECK(std::min(row, col) >= 0 && std::max(row, col) <= INT32_MAX,
               "expected a row and a col from 0 to 2^31 - 1, got {} and {}", row, col);
-  // The diagonal cuts each row in two, and row r has clamp(r + shift, 0, col) elements on the left.
   const int64_t shift = std::clamp(offset, -row - 1, col) + (lower ? 1 : 0);
-  // This sums clamp(k, 0, col) over each k below n.
-  const auto sum_to = [&](int64_t n) {
-    const int64_t rising = std::clamp<int64_t>(n, 0, col);
-    return rising * (rising - 1) / 2 + std::max<int64_t>(n - col, 0) * col;
-  };
-  const int64_t below = sum_to(row + shift) - sum_to(shift);
-  const int64_t count = lower ? below : row * col - below;
-  if (count == 0) return tenon::empty({2, 0}, options);
-  const TensorOptions indices = options.dtype(kLong);
-  if (options.device().is_cpu()) {
-    const Tensor out = tenon::empty({2, count}, indices);
-    auto* next = out.data_ptr<int64_t>();
-    for (int64_t r = lower ? std::max<int64_t>(1 - shift, 0) : 0;
-         next < out.data_ptr<int64_t>() + count; ++r) {
-      const int64_t cut = std::clamp<int64_t>(r + shift, 0, col), length = lower ? cut : col - cut;
-      std::iota(next + count, next + count + length, lower ? 0 : cut);
-      next = std::fill_n(next, length, r);
-    }
-    return out.to(options);
-  }
-  const Tensor cuts = tenon::arange(shift, shift + row, indices).clamp_(0, col);
-  const Tensor lengths = lower ? cuts : tenon::rsub(cuts, col);
-  const Tensor rows = tenon::repeat_interleave(lengths, /*output_size=*/std::optional(count));
-  // An element's column is its position in the result minus its row's skip. A row of the lower
-  // triangle ends at its cut, and a row of the upper one at the last column.
-  const Tensor skips = lengths.cumsum(0).sub_(lower ? cuts : tenon::full_like(cuts, col));
-  return tenon::stack({rows, tenon::arange(count, indices).sub_(skips.take(rows))}).to(options);
+  // The rows from `first` to `end` have elements in the triangle.
+  const int64_t first = lower ? std::max<int64_t>(1 - shift, 0) : 0;
+  const int64_t end = lower ? row : std::min(row, col - shift);
+  kernel::TriangleIndices work{.out = {},
+                               .columns = col,
+                               .shift = shift,
+                               .is_lower = lower,
+                               .first_row = first,
+                               .sharers = 1};
+  const Tensor out = tenon::empty({2, work.before(row)}, options.dtype(kLong));
+  if (out.numel() == 0) return out.to(options);
+  const int64_t mean_length = out.size(1) / (end - first);
+  Each each(out);
+  work.out = each.view<2>(out);
+  if (out.is_cuda())
+    work.sharers = std::min(mean_length, round_up(ceil_div(mean_length, 8), each.lanes()));
+  each.run(work, {end - first, work.sharers}, {.cost = mean_length});
+  return out.to(options);
 }
 
 }  // namespace

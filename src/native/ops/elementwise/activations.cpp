@@ -4,9 +4,11 @@
 
 #include <cmath>
 
+#include "core/overlap.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/dispatch/layer_arguments.h"
+#include "native/dispatch/pointwise.h"
 #include "native/engines/expression.h"
 #include "native/engines/kernel_program.h"
 #include "native/formulas.h"
@@ -64,9 +66,20 @@ std::tuple<Tensor, Tensor> prelu_backward(const Tensor& grad_output, const Tenso
                                           const Tensor& weight) {
   check_same_dtype("grad_output", grad_output, "self", self);
   check_same_dtype("weight", weight, "self", self);
-  const Tensor positive = self > 0;
-  return {tenon::where(positive, grad_output, grad_output * weight),
-          tenon::where(positive, 0, grad_output * self)};
+  Shape shape(self.sizes());
+  TENON_CHECK(broadcast_into(shape, weight.sizes()) && broadcast_into(shape, grad_output.sizes()),
+              "expected tensors that broadcast together, got shapes {}, {} and {}",
+              grad_output.sizes(), self.sizes(), weight.sizes());
+  const TensorSpec spec{
+      shape, self.scalar_type(),
+      pointwise_strides(shape, {&self, &grad_output, &weight}, /*has_numbers=*/false)};
+  const Tensor of_self = allocate(spec, self.device()), of_weight = allocate(spec, self.device());
+  KernelProgram program(of_self);
+  const KernelValue x = program.load(self), grad = program.load(grad_output), is_positive = 0 < x;
+  program.store(of_self, select(is_positive, grad, grad * program.load(weight)));
+  program.store(of_weight, select(is_positive, 0, grad * x));
+  program.run();
+  return {of_self, of_weight};
 }
 
 Tensor prelu(const Tensor& self, const Tensor& weight) {
@@ -93,8 +106,15 @@ Tensor rrelu_with_noise(const Tensor& self, const Tensor& noise, const Scalar& l
   check_same_dtype("noise", noise, "self", self);
   const Tensor drawn =
       self.new_empty(self.sizes()).uniform_(lower.toDouble(), upper.toDouble(), generator);
-  const Tensor slopes = tenon::where(self <= 0, drawn, 1);
-  Tensor out = (self * slopes).contiguous();
+  check_writable(noise, "noise");
+  Tensor out = self.new_empty(self.sizes());
+  const Tensor slopes =
+      overlap_between(noise, self) == Overlap::kNone ? noise : tenon::empty_like(out);
+  KernelProgram program(self);
+  const KernelValue x = program.load(self), slope = select(at_most(x, 0), program.load(drawn), 1);
+  program.store(out, x * slope);
+  program.store(slopes, slope);
+  program.run();
   noise.copy_(slopes);
   return out;
 }

@@ -6,29 +6,24 @@
 
 #include "core/overlap.h"
 #include "native/declarations.h"
-#include "native/engines/expression.h"
-#include "native/formulas.h"
+#include "native/engines/kernel_program.h"
 #include "native/ops/creation/distributions.h"
 
 namespace tenon::native {
 namespace {
 
-// Writes input * kept / (1 - p).
-void apply_dropout(const Tensor& input, const Tensor& kept, double p, const Tensor& out) {
-  Expression expression(input.scalar_type());
-  const Term factor = expression.input(kept) * expression.input(p == 1 ? 0 : 1 / (1 - p));
-  (expression.input(input) * factor).write_to(out);
+KernelValue plain_dropout(KernelValue x, KernelValue is_kept, double p) {
+  return x * (is_kept * (p == 1 ? 0 : 1 / (1 - p)));
 }
 
 // Sets the dropped elements to SELU's lowest value, and then restores the mean and the variance.
-void apply_alpha_dropout(const Tensor& input, const Tensor& kept, double p, const Tensor& out) {
+KernelValue selu_dropout(KernelValue x, KernelValue is_kept, double p) {
   constexpr double kLowest = -1.7580993408473766;
   const double scale = p == 1 ? 0 : 1 / std::sqrt((1 - p) * (1 + p * kLowest * kLowest));
-  Expression e(input.scalar_type());
-  const Term value =
-      e.apply(formulas::where_self, {e.input(kept), e.input(input), e.input(kLowest)});
-  ((value - e.input(p * kLowest)) * e.input(scale)).write_to(out);
+  return (select(is_kept, x, kLowest) - p * kLowest) * scale;
 }
+
+using Rule = decltype(&plain_dropout);
 
 // Returns a view [N, C, 1...] of the input, which has the shape of a mask of whole channels.
 Tensor one_per_channel(const Tensor& input) {
@@ -38,16 +33,29 @@ Tensor one_per_channel(const Tensor& input) {
   return make_view(input, shape, input.strides());
 }
 
-Tensor drop(const Tensor& input, bool channels, double p, bool train,
-            decltype(&apply_dropout) apply, bool in_place = false) {
+// It also fills any `mask` of the elements that are kept.
+void drop_into(const Tensor& input, bool channels, double p, Rule rule, const Tensor& out,
+               const Tensor& mask = {}) {
+  const ScalarType dtype = input.scalar_type() == kDouble ? kDouble : kFloat;
+  KernelProgram program(input.sizes(), 0, dtype, input.device());
+  const KernelValue x = program.load(input);
+  const KernelValue is_kept = at_most(
+      p, channels ? program.load(tenon::empty_like(one_per_channel(input), dtype).uniform_())
+                  : program.draw(kernel::kUniform, input, nullopt));
+  program.store(out, rule(x, is_kept, p));
+  if (mask.defined()) program.store(mask, is_kept);
+  program.run();
+}
+
+Tensor drop(const Tensor& input, bool channels, double p, bool train, Rule rule,
+            bool in_place = false) {
   check_probability(p);
   if (!train || p == 0 || input.numel() == 0) return input;
   TENON_CHECK(input.is_floating_point(), "expected an input of a floating dtype, got {}",
               input.dtype());
   if (in_place) check_writable(input, "self");
-  const Tensor kept = uniform_like(channels ? one_per_channel(input) : input, nullopt) >= p;
   Tensor out = in_place ? input : tenon::empty_like(input);
-  apply(input, kept, p, out);
+  drop_into(input, channels, p, rule, out);
   return out;
 }
 
@@ -57,38 +65,37 @@ std::tuple<Tensor, Tensor> native_dropout(const Tensor& input, double p,
                                           std::optional<bool> train) {
   check_probability(p);
   if (!train.value_or(true)) return {input.clone(), tenon::ones_like(input, kBool)};
-  const Tensor kept = uniform_like(input, nullopt) >= p;
-  Tensor out = tenon::empty_like(input);
-  apply_dropout(input, kept, p, out);
+  const Tensor out = tenon::empty_like(input), kept = tenon::empty_like(input, kBool);
+  drop_into(input, /*channels=*/false, p, plain_dropout, out, kept);
   return {out, kept};
 }
 
 Tensor dropout(const Tensor& input, double p, bool train) {
-  return drop(input, /*channels=*/false, p, train, apply_dropout);
+  return drop(input, /*channels=*/false, p, train, plain_dropout);
 }
 void dropout_(const Tensor& self, double p, bool train) {
-  drop(self, /*channels=*/false, p, train, apply_dropout, /*in_place=*/true);
+  drop(self, /*channels=*/false, p, train, plain_dropout, /*in_place=*/true);
 }
 
 Tensor feature_dropout(const Tensor& input, double p, bool train) {
-  return drop(input, /*channels=*/true, p, train, apply_dropout);
+  return drop(input, /*channels=*/true, p, train, plain_dropout);
 }
 void feature_dropout_(const Tensor& self, double p, bool train) {
-  drop(self, /*channels=*/true, p, train, apply_dropout, /*in_place=*/true);
+  drop(self, /*channels=*/true, p, train, plain_dropout, /*in_place=*/true);
 }
 
 Tensor alpha_dropout(const Tensor& input, double p, bool train) {
-  return drop(input, /*channels=*/false, p, train, apply_alpha_dropout);
+  return drop(input, /*channels=*/false, p, train, selu_dropout);
 }
 void alpha_dropout_(const Tensor& self, double p, bool train) {
-  drop(self, /*channels=*/false, p, train, apply_alpha_dropout, /*in_place=*/true);
+  drop(self, /*channels=*/false, p, train, selu_dropout, /*in_place=*/true);
 }
 
 Tensor feature_alpha_dropout(const Tensor& input, double p, bool train) {
-  return drop(input, /*channels=*/true, p, train, apply_alpha_dropout);
+  return drop(input, /*channels=*/true, p, train, selu_dropout);
 }
 void feature_alpha_dropout_(const Tensor& self, double p, bool train) {
-  drop(self, /*channels=*/true, p, train, apply_alpha_dropout, /*in_place=*/true);
+  drop(self, /*channels=*/true, p, train, selu_dropout, /*in_place=*/true);
 }
 
 }  // namespace tenon::native

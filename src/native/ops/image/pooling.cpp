@@ -89,6 +89,15 @@ void Pooling::run(const Tensor& out, const Tensor& indices) const {
   Each each(out);
   Kernel work{};
   static_cast<kernel::Pool&>(work) = describe(each, self_, out, indices);
+  const int64_t columns =
+      work.adaptive ? work.input.sizes[4] / work.out.sizes[4] : work.window.size[2];
+  if (out.is_cuda() && out.is_floating_point() && work.input.strides[4] == 1 &&
+      columns >= each.lanes()) {
+    const auto [n, c, d, h, w] = work.out.sizes;
+    const bool averages = std::is_same_v<Kernel, kernel::AveragePool>;
+    return each.run_on_gpu(kernel::WidePool{work}, {n, c, d, h, w, each.lanes()},
+                           averages ? kernel::WidePool::kAverage : kernel::WidePool::kMaximum);
+  }
   const int width = channel_width({work.input, work.out, work.indices});
   const int64_t taps = std::max<int64_t>(work.window.taps(), self_.numel() / out.numel());
   each.run(work, site_space(work.out, work.channels_last, width), {.width = width},
@@ -122,11 +131,7 @@ std::optional<ImageFilter> Pooling::tabulated(const Tensor& out, bool averages) 
     const kernel::Pool::Span span = pool.span(dim, position);
     for (int64_t source = span.first; source < span.end; source += span.step)
       filter.add_tap(source);
-    if (!averages) return;
-    const int64_t count = pool.count_padding ? span.padded : span.end - span.first;
-    const int64_t given = dim == 2 ? pool.divisor : 1;
-    filter.divisors.push_back(
-        static_cast<float>(pool.divisor != 0 ? given : std::max<int64_t>(count, 1)));
+    if (averages) filter.divisors.push_back(static_cast<float>(pool.divisor_along(dim, span)));
   });
 }
 

@@ -21,6 +21,7 @@ class Pooling {
   /// Sets what an average pooling divides by.
   Pooling& averaging(bool count_padding, std::optional<int64_t> divisor);
 
+  int64_t spatial() const { return spatial_; }
   TensorSpec spec() const;
   std::array<TensorSpec, 2> spec_with_indices() const;
 

@@ -1,6 +1,7 @@
 // The gradients of the pooling operators.
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/engines/taps.h"
 #include "native/ops/image/pooling.h"
 
 namespace tenon::native {
@@ -20,8 +21,9 @@ void spread_averages(const Pooling& pooling, const Tensor& grad_output, const Te
   if (const auto filter = pooling.tabulated(grad_output, /*averages=*/true))
     return apply_filter(filter->transposed(), grad_output, grad_input);
   Each each(grad_input);
-  const kernel::AveragePoolBackward work{pooling.describe(each, grad_input, grad_output, {})};
-  each.run(work, site_space(work.input, work.channels_last), {.cost = 64});
+  apply_taps(grad_output, pooling.spatial(),
+             kernel::AverageGradientTaps{{}, pooling.describe(each, grad_input, grad_output, {})},
+             grad_input);
 }
 
 IntArrayRef spatial_sizes(const Tensor& image, int64_t spatial) {

@@ -30,13 +30,8 @@ void check_pooling_indices(const Tensor& indices, const Tensor& values) {
 // `out` is contiguous or channels-last, and in both layouts flattening its pixels gives a view.
 void scatter_to_pixels(const char* name, const Tensor& values, const Tensor& indices,
                        int64_t spatial, Combine combine, const Tensor& out) {
-  check_index_range(indices, product(out.sizes().slice(out.dim() - spatial)), /*wraps=*/false);
-  update_widened(out.zero_().flatten(-spatial), values.flatten(-spatial), combine,
-                 [&](const Tensor& table, const Tensor& source) {
-                   Indexing indexing = along(name, source, table, -1, indices.flatten(-spatial));
-                   indexing.is_checked = true;
-                   scatter_indexed(indexing, combine);
-                 });
+  scatter_into_zeros(name, values.flatten(-spatial), indices.flatten(-spatial), combine,
+                     out.flatten(-spatial));
 }
 
 TensorSpec max_unpool2d_meta(const Tensor& self, const Tensor& indices, IntArrayRef output_size) {

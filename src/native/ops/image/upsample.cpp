@@ -3,12 +3,14 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/each.h"
+#include "native/engines/remap.h"
 #include "native/engines/separable.h"
-#include "native/portable/resample.h"
+#include "native/portable/resample_taps.h"
 
 namespace tenon::native {
 namespace {
+
+using kernel::Resampling;
 
 using Scale = std::optional<double>;
 using Scales = std::array<Scale, 3>;  // They belong to D, H and W.
@@ -61,16 +63,12 @@ double input_step(int64_t from, int64_t to, bool align_corners, Scale scale) {
   return scale > 0 ? 1 / *scale : static_cast<double>(from) / static_cast<double>(to);
 }
 
-constexpr int interpolate_resampling(Filter filter) {
+constexpr Resampling interpolate_resampling(Filter filter) {
   return filter == Filter::kLinear ? kernel::kByLinear : kernel::kByCubic;
 }
-constexpr int antialias_resampling(Filter filter) {
-  return kernel::kByLowpass + static_cast<int>(filter);
-}
-
-// Whether a resampling leaves a dimension as it is when its size does not change.
-constexpr bool keeps_equal_sizes(int resampling) {
-  return resampling == kernel::kByLinear || resampling > kernel::kByLowpass;
+constexpr Resampling antialias_resampling(Filter filter) {
+  if (filter == Filter::kLanczos) return kernel::kByLanczosLowpass;
+  return filter == Filter::kLinear ? kernel::kByLinearLowpass : kernel::kByCubicLowpass;
 }
 
 template <int kTaps>
@@ -93,9 +91,8 @@ void add_lowpass_taps(int64_t position, float step, AxisFilter& filter) {
     filter.weights[tap] = total != 0 ? filter.weights[tap] / total : 0;
 }
 
-// `resampling` is a kernel::Resampling.
 std::optional<ImageFilter> tabulate_resampling(const Tensor& input, const Tensor& out,
-                                               int resampling, bool align_corners,
+                                               Resampling resampling, bool align_corners,
                                                const Scales& scales) {
   float step = 0;
   bool is_kept = false;
@@ -112,9 +109,9 @@ std::optional<ImageFilter> tabulate_resampling(const Tensor& input, const Tensor
         return add_interpolation_taps<2>(position, step, align_corners, filter);
       case kernel::kByCubic:
         return add_interpolation_taps<4>(position, step, align_corners, filter);
-      case kernel::kByLowpass + 1: return add_lowpass_taps<1>(position, step, filter);
-      case kernel::kByLowpass + 2: return add_lowpass_taps<2>(position, step, filter);
-      case kernel::kByLowpass + 3: return add_lowpass_taps<3>(position, step, filter);
+      case kernel::kByLinearLowpass: return add_lowpass_taps<1>(position, step, filter);
+      case kernel::kByCubicLowpass: return add_lowpass_taps<2>(position, step, filter);
+      case kernel::kByLanczosLowpass: return add_lowpass_taps<3>(position, step, filter);
       default:
         filter.add_tap(kernel::nearest_source(position, resampling, step, filter.inputs - 1));
     }
@@ -122,8 +119,8 @@ std::optional<ImageFilter> tabulate_resampling(const Tensor& input, const Tensor
 }
 
 // Resamples floats by rows on the CPU. Returns false, having written nothing, in other cases.
-bool try_separable(const Tensor& self, int resampling, bool align_corners, const Scales& scales,
-                   const Tensor& out) {
+bool try_separable(const Tensor& self, Resampling resampling, bool align_corners,
+                   const Scales& scales, const Tensor& out) {
   const auto filter = computes_in_float32(self)
                           ? tabulate_resampling(self, out, resampling, align_corners, scales)
                           : nullopt;
@@ -132,16 +129,15 @@ bool try_separable(const Tensor& self, int resampling, bool align_corners, const
 }
 
 void nearest(const Tensor& self, kernel::Remapping mode, const Scales& scales, const Tensor& out) {
-  if (const auto filter = tabulate_resampling(self, out, mode, false, scales))
+  if (const auto filter =
+          tabulate_resampling(self, out, static_cast<Resampling>(mode), false, scales))
     return copy_through_filter(*filter, self, out);
   Each each(self.device(), bits_dtype(self.scalar_type()));
   kernel::Remap work{each.view<5>(self, 2), each.view<5>(out, 2), false, mode, {}, {}};
-  work.channels_last = is_channels_last(work.out);
   for (int dim = 0; dim < 3; ++dim)
     work.scales[dim] = static_cast<float>(
         input_step(work.input.sizes[2 + dim], work.out.sizes[2 + dim], false, scales[dim]));
-  const int width = channel_width({work.input, work.out});
-  each.run(work, site_space(work.out, work.channels_last, width), {.width = width});
+  remap(each, work, out);
 }
 
 bool suits_enlarging_kernel(const Tensor& self, const Tensor& out) {
@@ -216,20 +212,30 @@ void interpolate(const Tensor& self, Filter filter, bool align_corners, const Sc
   });
 }
 
+kernel::Resizing describe_resizing(const Tensor& input, const Tensor& out, Resampling resampling,
+                                   bool align_corners, const Scales& scales) {
+  kernel::Resizing resizing{{}, resampling, align_corners, {}, {}, {}};
+  for (auto dim = static_cast<int>(5 - input.dim()); dim < 3; ++dim) {
+    resizing.sizes[dim] = input.size(dim - 3);
+    resizing.readers[dim] = out.size(dim - 3);
+    if (!resizing.is_kept(dim))
+      resizing.scales[dim] =
+          input_step(input.size(dim - 3), out.size(dim - 3), align_corners, scales[dim]);
+  }
+  return resizing;
+}
+
 void antialias(const Tensor& self, Filter filter, bool align_corners, const Scales& scales,
                const Tensor& out) {
-  const int resampling = antialias_resampling(filter);
+  if (!self.is_floating_point())
+    return in_two_passes(self, out, [&](const Tensor& from, const Tensor& to, int) {
+      antialias(from, filter, align_corners, scales, to);
+    });
+  const Resampling resampling = antialias_resampling(filter);
   if (try_separable(self, resampling, align_corners, scales, out)) return;
-  in_two_passes(self, out, [&](const Tensor& from, const Tensor& to, int dim) {
-    if (try_separable(from, resampling, align_corners, scales, to)) return;
-    Each each(from);
-    kernel::Antialias work{
-        each.view<5>(from, 2), each.view<5>(to, 2), false, dim == 3,
-        input_step(from.size(dim), to.size(dim), align_corners, scales[dim - 1])};
-    work.channels_last = is_channels_last(work.out);
-    each.run(work, site_space(work.out, work.channels_last), {.radius = static_cast<int>(filter)},
-             {.cost = 128});
-  });
+  apply_taps(self, 2,
+             kernel::LowpassTaps{describe_resizing(self, out, resampling, align_corners, scales)},
+             out);
 }
 
 TensorSpec gradient_spec(const Tensor& grad_output, int64_t spatial, IntArrayRef output_size,
@@ -239,34 +245,17 @@ TensorSpec gradient_spec(const Tensor& grad_output, int64_t spatial, IntArrayRef
   return spec_like(input, grad_output.suggest_memory_format());
 }
 
-// Every filter is separable, so the gradient is taken one dimension at a time.
-void resample_backward(const Tensor& grad_output, int resampling, bool align_corners,
+void resample_backward(const Tensor& grad_output, Resampling resampling, bool align_corners,
                        const Scales& scales, const Tensor& out) {
   if (computes_in_float32(out)) {
     if (const auto filter =
             tabulate_resampling(out, grad_output, resampling, align_corners, scales))
       return apply_filter(filter->transposed(), grad_output, out);
   }
-  Tensor grad = widened(grad_output);
-  for (int64_t dim = 2; dim < out.dim(); ++dim) {
-    if (grad.size(dim) == out.size(dim) && keeps_equal_sizes(resampling)) continue;
-    const auto axis = static_cast<int>(dim + 3 - out.dim());
-    Shape shape(grad.sizes());
-    shape[dim] = out.size(dim);
-    const Tensor next = grad.new_empty(shape, out.suggest_memory_format());
-    Each each(next);
-    kernel::ResampleBackward work{
-        each.view<5>(next, 2),
-        each.view<5>(grad, 2),
-        false,
-        align_corners,
-        resampling,
-        input_step(out.size(dim), grad.size(dim), align_corners, scales[axis])};
-    work.channels_last = is_channels_last(work.grad_input);
-    each.run(work, site_space(work.grad_input, work.channels_last), {.dim = axis}, {.cost = 128});
-    grad = next;
-  }
-  out.copy_(grad);
+  apply_taps(grad_output, out.dim() - 2,
+             kernel::ResizingGradientTaps{
+                 describe_resizing(out, grad_output, resampling, align_corners, scales)},
+             out);
 }
 
 }  // namespace
@@ -287,25 +276,26 @@ void resample_backward(const Tensor& grad_output, int resampling, bool align_cor
 #define TENON_SPREAD_2 wanted.scales[1], wanted.scales[2]
 #define TENON_SPREAD_3 wanted.scales[0], wanted.scales[1], wanted.scales[2]
 
-#define TENON_NEAREST(public_name, name, n, mode)                                            \
-  TensorSpec name##_meta(const Tensor& self, IntArrayRef output_size, TENON_UNUSED_##n) {    \
-    return resized_spec(self, n, output_size);                                               \
-  }                                                                                          \
-  void name##_kernel(const Tensor& self, IntArrayRef, TENON_SCALES_##n, const Tensor& out) { \
-    nearest(self, mode, {TENON_GATHERED_##n}, out);                                          \
-  }                                                                                          \
-  Tensor name(const Tensor& input, OptionalIntArrayRef output_size,                          \
-              OptionalArrayRef<double> scale_factors) {                                      \
-    const OutputSize wanted(input, n, output_size, scale_factors);                           \
-    return tenon::public_name(input, IntArrayRef(wanted.sizes), TENON_SPREAD_##n);           \
-  }                                                                                          \
-  TensorSpec name##_backward_meta(const Tensor& grad_output, IntArrayRef output_size,        \
-                                  IntArrayRef input_size, TENON_UNUSED_##n) {                \
-    return gradient_spec(grad_output, n, output_size, input_size);                           \
-  }                                                                                          \
-  void name##_backward_kernel(const Tensor& grad_output, IntArrayRef, IntArrayRef,           \
-                              TENON_SCALES_##n, const Tensor& out) {                         \
-    resample_backward(grad_output, mode, false, {TENON_GATHERED_##n}, out);                  \
+#define TENON_NEAREST(public_name, name, n, mode)                                              \
+  TensorSpec name##_meta(const Tensor& self, IntArrayRef output_size, TENON_UNUSED_##n) {      \
+    return resized_spec(self, n, output_size);                                                 \
+  }                                                                                            \
+  void name##_kernel(const Tensor& self, IntArrayRef, TENON_SCALES_##n, const Tensor& out) {   \
+    nearest(self, mode, {TENON_GATHERED_##n}, out);                                            \
+  }                                                                                            \
+  Tensor name(const Tensor& input, OptionalIntArrayRef output_size,                            \
+              OptionalArrayRef<double> scale_factors) {                                        \
+    const OutputSize wanted(input, n, output_size, scale_factors);                             \
+    return tenon::public_name(input, IntArrayRef(wanted.sizes), TENON_SPREAD_##n);             \
+  }                                                                                            \
+  TensorSpec name##_backward_meta(const Tensor& grad_output, IntArrayRef output_size,          \
+                                  IntArrayRef input_size, TENON_UNUSED_##n) {                  \
+    return gradient_spec(grad_output, n, output_size, input_size);                             \
+  }                                                                                            \
+  void name##_backward_kernel(const Tensor& grad_output, IntArrayRef, IntArrayRef,             \
+                              TENON_SCALES_##n, const Tensor& out) {                           \
+    resample_backward(grad_output, static_cast<Resampling>(mode), false, {TENON_GATHERED_##n}, \
+                      out);                                                                    \
   }
 
 #define TENON_FILTERED(public_name, name, n, method, filter)                                      \

@@ -56,16 +56,22 @@ class Selection {
   }
 
   // Pairs each element of `dense`, which has the selected shape, with its element of `self`.
-  // Several indices are first combined into one tensor of offsets.
-  Indexing pair(const Tensor& dense, const Tensor& self) const {
-    if (indices_.size() == 1) {
+  // More indices than the engine takes are first combined into one tensor of offsets.
+  Indexing pair(const Tensor& dense, const Tensor& self, bool gathers = false) const {
+    const bool takes_two = gathers && self.is_cuda() && indices_.size() == 2 &&
+                           indices_[0].sizes() == indices_[1].sizes() &&
+                           has_strides(indices_[1], indices_[0].strides());
+    if (indices_.size() == 1 || takes_two) {
       return {.name = name_,
               .dense = dense,
               .table = table(self),
               .index = padded(indices_[0], self),
               .size = self.size(dims_[0]),
               .stride = self.stride(dims_[0]),
-              .wraps = true};
+              .wraps = true,
+              .second = takes_two ? Indexing::Second{indices_[1], self.size(dims_[1]),
+                                                     self.stride(dims_[1])}
+                                  : Indexing::Second{}};
     }
     const Tensor offsets = self.new_empty(index_shape_, kLong);
     int64_t reach = 1;
@@ -177,7 +183,7 @@ Tensor index(const Tensor& self, IndexList indices) {
   const Selection selection("index", self, indices);
   Tensor out = allocate({selection.shape(self), self.scalar_type(), selection.result_strides(self)},
                         self.device());
-  gather_indexed(selection.pair(out, self));
+  gather_indexed(selection.pair(out, self, /*gathers=*/true));
   return out;
 }
 

@@ -4,7 +4,6 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/assertions.h"
 #include "native/engines/bags.h"
 #include "native/engines/gather_scatter.h"
 #include "native/engines/kernel_program.h"
@@ -43,30 +42,16 @@ void check_bags(const Tensor& weight, const Tensor& indices, const Tensor& offse
                 "expected per_sample_weights of shape {} and mode 0, got shape {} and mode {}",
                 indices.sizes(), per_sample_weights.sizes(), mode);
   }
-  if (offsets.numel() == 0) return;
-  require(offsets[0].eq(0) & offsets[-1].le(indices.numel()) & offsets.diff().ge(0).all(),
-          "embedding_bag", "expected offsets that start at 0 and grow within indices");
 }
 
-// Returns the bag that each index belongs to, which ATen calls offset2bag.
-Tensor bags_of(const Tensor& indices, const Tensor& offsets) {
-  if (offsets.is_cpu()) {
-    Tensor bags = offsets.new_zeros(indices.numel(), kLong);
-    const Tensor starts = offsets.to(kLong).contiguous();
-    const auto* start = starts.data_ptr<int64_t>();
-    for (int64_t bag = 1, count = bags.numel(); bag < starts.numel(); ++bag) {
-      const int64_t first = std::clamp<int64_t>(start[bag], 0, count);
-      std::fill(bags.data_ptr<int64_t>() + first,
-                bags.data_ptr<int64_t>() +
-                    (bag + 1 < starts.numel() ? std::clamp(start[bag + 1], first, count) : count),
-                bag);
-    }
-    return bags;
-  }
-  return tenon::searchsorted(offsets, tenon::arange(indices.numel(), offsets.options()),
-                             /*out_int32=*/false, /*right=*/true)
-      .sub_(1)
-      .clamp_min_(0);
+Tensor dense_longs(const Tensor& integers) { return integers.to(kLong).contiguous(); }
+
+// Returns the bag that each index belongs to, which ATen calls offset2bag. Its forward pass may
+// leave that empty.
+Tensor bags_of(const Tensor& indices, const Tensor& offsets, const Tensor& offset2bag) {
+  if (offset2bag.numel() > 0) return offset2bag;
+  check_index_dtype("offsets", offsets);
+  return number_bags(dense_longs(offsets).view(-1), indices.numel());
 }
 
 // Returns, for each index, its bag's row of `grad`. An index beyond the last bag gets zeros.
@@ -100,11 +85,16 @@ void embedding_renorm_(const Tensor& self, const Tensor& indices, double max_nor
                        double norm_type) {
   check_table("self", self, indices);
   const Tensor flat_indices = indices.reshape(-1);
-  const Tensor rows = widened(tenon::index(self, {flat_indices}));
-  const Tensor norms = tenon::linalg_vector_norm(rows, norm_type, 1, /*keepdim=*/true);
-  tenon::index_put_(self, {flat_indices},
-                    tenon::where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows)
-                        .to(self.scalar_type()));
+  const Tensor rows = tenon::index(self, {flat_indices});
+  KernelProgram program(rows, /*reduced=*/0b10);
+  const KernelValue x = program.load(rows);
+  const KernelValue norm =
+      norm_type == 2 ? sqrt(row_sum(x * x))
+                     : program.load(tenon::linalg_vector_norm(rows, norm_type, 1, /*keepdim=*/true,
+                                                              compute_dtype(rows.scalar_type())));
+  program.store(rows, x * select(max_norm < norm, max_norm / (norm + 1e-7), 1));
+  program.run();
+  tenon::index_put_(self, {flat_indices}, rows);
 }
 
 Tensor embedding_dense_backward(const Tensor& grad_output, const Tensor& indices,
@@ -132,48 +122,21 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag_with_padding(
   check_bags(weight, indices, offsets, mode, per_sample_weights, include_last_offset);
   const int64_t bags = offsets.numel() - (include_last_offset ? 1 : 0);
   const ScalarType index_dtype = promoteTypes(indices.scalar_type(), offsets.scalar_type());
-  const Tensor bag_of = bags_of(indices, offsets);
-  if (weight.is_cpu()) {
-    check_index_range(indices, weight.size(0), /*wraps=*/false);
-    const Bags work{
-        .mode = static_cast<BagMode>(mode),
-        .table = weight,
-        .indices = indices.to(kLong).contiguous(),
-        .offsets = offsets.to(kLong).contiguous(),
-        .weights =
-            per_sample_weights.defined() ? widened(per_sample_weights).contiguous() : Tensor(),
-        .padding_index = padding_idx,
-        .out = weight.new_empty({bags, weight.size(1)}, compute_dtype(weight.scalar_type())),
-        .sizes = bag_of.new_empty(bags),
-        .max_indices = mode == kMax ? bag_of.new_empty({bags, weight.size(1)}) : Tensor()};
-    reduce_bags_cpu(work);
-    return {work.out.to(weight.scalar_type()), bag_of.to(index_dtype), work.sizes.to(index_dtype),
-            (mode == kMax ? work.max_indices : work.sizes.clone()).to(index_dtype)};
-  }
-  // Indices that are padding, or beyond the last offset, go to one more bag that is then dropped.
-  const Tensor targets = bag_of.masked_fill(indices == padding_idx, bags);
-  const Tensor sizes =
-      targets.new_zeros(bags + 1).index_add_(0, targets, tenon::ones_like(targets));
-  const Tensor rows = widened(tenon::embedding(weight, indices));
-  const Tensor results = rows.new_zeros({bags + 1, weight.size(1)});
-  Tensor max_indices = sizes;
-  if (mode == kMax) {
-    results.index_reduce_(0, targets, rows, "amax", /*include_self=*/false);
-    const Tensor candidates = tenon::where(rows == results.index_select(0, targets),
-                                           indices.unsqueeze(1), weight.size(0));
-    max_indices = candidates.new_zeros(results.sizes())
-                      .index_reduce_(0, targets, candidates, "amin", /*include_self=*/false);
-  } else {
-    results.index_add_(
-        0, targets,
-        per_sample_weights.defined() ? rows.mul_(per_sample_weights.unsqueeze(1)) : rows);
-    if (mode == kMean) results.div_(sizes.clamp_min(1).unsqueeze(1));
-  }
-  const auto kept = [&](const Tensor& values, ScalarType dtype) {
-    return values.narrow(0, 0, bags).to(dtype, /*non_blocking=*/false, /*copy=*/true);
-  };
-  return {kept(results, weight.scalar_type()), bag_of.to(index_dtype), kept(sizes, index_dtype),
-          kept(max_indices, index_dtype)};
+  const Tensor starts = dense_longs(offsets);
+  const Tensor bag_of = number_bags(starts, indices.numel());
+  const Bags work{
+      .mode = static_cast<BagMode>(mode),
+      .table = weight,
+      .indices = dense_longs(indices),
+      .offsets = starts,
+      .weights = per_sample_weights.defined() ? widened(per_sample_weights).contiguous() : Tensor(),
+      .padding_index = padding_idx,
+      .out = weight.new_empty({bags, weight.size(1)}),
+      .sizes = starts.new_empty(bags),
+      .max_indices = mode == kMax ? starts.new_empty({bags, weight.size(1)}) : Tensor()};
+  reduce_bags(work);
+  return {work.out, bag_of.to(index_dtype), work.sizes.to(index_dtype),
+          (mode == kMax ? work.max_indices : work.sizes.clone()).to(index_dtype)};
 }
 
 std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag(
@@ -226,16 +189,15 @@ Tensor embedding_bag_dense_backward(const Tensor& grad, const Tensor& indices,
       .to(grad.scalar_type());
 }
 
-// ATen's forward pass may leave offset2bag empty.
 Tensor embedding_bag_backward(const Tensor& grad, const Tensor& indices, const Tensor& offsets,
                               const Tensor& offset2bag, const Tensor& bag_size,
                               const Tensor& maximum_indices, int64_t num_weights,
                               bool scale_grad_by_freq, int64_t mode, bool sparse,
                               const Tensor& per_sample_weights, int64_t padding_idx) {
   check_dense(sparse);
-  return embedding_bag_dense_backward(
-      grad, indices, offset2bag.numel() > 0 ? offset2bag : bags_of(indices, offsets), bag_size,
-      maximum_indices, num_weights, scale_grad_by_freq, mode, per_sample_weights, padding_idx);
+  return embedding_bag_dense_backward(grad, indices, bags_of(indices, offsets, offset2bag),
+                                      bag_size, maximum_indices, num_weights, scale_grad_by_freq,
+                                      mode, per_sample_weights, padding_idx);
 }
 
 Tensor embedding_bag_per_sample_weights_backward(const Tensor& grad, const Tensor& weight,
@@ -243,15 +205,16 @@ Tensor embedding_bag_per_sample_weights_backward(const Tensor& grad, const Tenso
                                                  const Tensor& offset2bag, int64_t mode,
                                                  int64_t padding_idx) {
   TENON_CHECK(mode == kSum, "expected mode 0 (sum), got {}", mode);
-  const Tensor rows = gradient_of_each(
-      grad, indices, offset2bag.numel() > 0 ? offset2bag : bags_of(indices, offsets));
-  const Tensor entries = tenon::embedding(weight, indices);
-  check_shape("the rows of weight", entries, rows.sizes());
-  const Tensor out = grad.new_empty({rows.size(0), 1});
-  KernelProgram program(rows, /*reduced=*/0b10);
-  program.store(out, row_sum(program.load(rows) * program.load(entries)));
-  program.run();
-  return out.squeeze(1).masked_fill_(indices == padding_idx, 0);
+  check_table("grad", grad, indices);
+  check_table("weight", weight, indices);
+  check_same_dtype("weight", weight, "grad", grad);
+  TENON_CHECK(indices.dim() == 1 && weight.size(1) == grad.size(1),
+              "expected 1-d indices and a weight with {} columns like grad, got shapes {} and {}",
+              grad.size(1), indices.sizes(), weight.sizes());
+  const Tensor bag_of = bags_of(indices, offsets, offset2bag);
+  check_index_dtype("offset2bag", bag_of);
+  check_shape("offset2bag", bag_of, indices.sizes());
+  return dot_with_bags(weight, indices.contiguous(), grad, bag_of.contiguous(), padding_idx);
 }
 
 }  // namespace tenon::native

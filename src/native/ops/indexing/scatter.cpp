@@ -244,12 +244,13 @@ TensorSpec put_meta(const Tensor& self, const Tensor& index, const Tensor& sourc
 
 void put_kernel(const Tensor& self, const Tensor& index, const Tensor& source, bool accumulate,
                 const Tensor& out) {
-  const Tensor dense = out.is_same(self) ? self.contiguous() : self.clone(MemoryFormat::Contiguous);
   const Write write{.name = "put",
                     .dim = 0,
                     .index = index.reshape(-1),
                     .combine = accumulate ? kernel::kAdd : kernel::kAssign,
                     .wraps = true};
+  if (!out.is_same(self)) check_index_range(index, self.numel(), write.wraps);
+  const Tensor dense = contiguous_target(out).copy_(self);
   write(dense.view(-1), source.reshape(-1));
   out.copy_(dense);
 }

@@ -6,6 +6,8 @@
 
 #include "core/parallel.h"
 #include "native/declarations.h"
+#include "native/engines/expression.h"
+#include "native/formulas.h"
 
 namespace tenon::native {
 namespace {
@@ -33,11 +35,13 @@ void keep_triangle(const Tensor& self, int64_t diagonal, bool lower, const Tenso
   const int64_t shift = std::clamp(diagonal, -self.size(-2), self.size(-1));
   if (self.is_cpu() && out.is_contiguous())
     return keep_triangle_on_cpu(self.contiguous(), shift, lower, out);
-  const TensorOptions indices = self.options().dtype(kLong);
-  const Tensor columns = tenon::arange(self.size(-1), indices);
-  const Tensor limits = tenon::arange(shift, shift + self.size(-2), indices).unsqueeze(1);
-  tenon::where_out(out, lower ? columns.le(limits) : columns.ge(limits), self,
-                   tenon::zeros({}, self.scalar_type()));
+  // The mask is the same along each diagonal, so it is a view of a line with a flag for each.
+  const int64_t rows = self.size(-2), columns = self.size(-1);
+  const Tensor diagonals = tenon::arange(1 - rows, columns, self.options().dtype(kLong));
+  const Tensor mask = make_view(lower ? diagonals.le(shift) : diagonals.ge(shift), {rows, columns},
+                                {-1, 1}, rows - 1);
+  Expression e(self.scalar_type());
+  e.apply(formulas::where_self, {e.input(mask), e.input(self), e.input(0)}).write_to(out);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "core/parallel.h"
 #include "native/declarations.h"
+#include "native/engines/copies.h"
 
 namespace tenon::native {
 namespace {
@@ -77,12 +78,14 @@ TensorSpec cat_meta(TensorList tensors, int64_t dim) {
 
 void cat_kernel(TensorList tensors, int64_t dim, const Tensor& out) {
   if (out.is_cpu() && try_join_runs_on_cpu(tensors, wrap_dim(dim, out.dim()), out)) return;
-  int64_t start = 0;
+  std::vector<Copy> copies;
+  int64_t offset = out.storage_offset();
   for (const Tensor& tensor : tensors) {
     if (tensor.numel() == 0) continue;
-    out.narrow(dim, start, tensor.size(dim)).copy_(tensor);
-    start += tensor.size(dim);
+    copies.push_back({make_view(out, tensor.sizes(), out.strides(), offset), tensor});
+    offset += tensor.size(dim) * out.stride(dim);
   }
+  copy_all(copies);
 }
 
 Tensor stack(TensorList tensors, int64_t dim) {

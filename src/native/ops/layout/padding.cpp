@@ -3,9 +3,9 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/each.h"
+#include "native/engines/remap.h"
 #include "native/engines/separable.h"
-#include "native/portable/resample.h"
+#include "native/portable/resample_taps.h"
 
 namespace tenon::native {
 namespace {
@@ -66,38 +66,32 @@ void pad_into(const Tensor& self, IntArrayRef padding, kernel::Remapping mode, c
   const int64_t spatial = std::ssize(padding) / 2;
   Each each(self.device(), bits_dtype(self.scalar_type()));
   kernel::Remap work{each.image(self, spatial), each.image(out, spatial), false, mode, {}, {}};
-  work.channels_last = is_channels_last(work.out);
   for (int64_t i = 0; i < spatial; ++i) {
     work.before[2 - i] = padding[2 * i];
     each.cover(2 * (std::abs(padding[2 * i]) + self.size(-1 - i) + out.size(-1 - i)));
   }
-  const int width = channel_width({work.input, work.out});
-  each.run(work, site_space(work.out, work.channels_last, width), {.width = width});
+  remap(each, work, out);
 }
 
 Tensor pad_backward(const Tensor& grad_output, const Tensor& self, int64_t spatial,
                     IntArrayRef padding, kernel::Remapping mode) {
   check_shape("grad_output", grad_output, padded_spec(self, spatial, padding, mode).shape);
   check_same_dtype("grad_output", grad_output, "self", self);
+  Tensor out = self.new_empty(self.sizes());
   if (const auto filter = computes_in_float32(self)
                               ? tabulate_padding(self, padding, mode, grad_output)
                               : nullopt) {
-    Tensor out = self.new_empty(self.sizes());
     apply_filter(filter->transposed(), grad_output, out);
     return out;
   }
-  // Padding the positions 0, 1, 2... tells which input element each output element came from.
-  Tensor grad = widened(grad_output);
+  kernel::PaddingGradientTaps rule{{}, mode == kernel::kReflect, {}, {}, {}};
   for (int64_t i = 0; i < spatial; ++i) {
-    const int64_t dim = self.dim() - 1 - i;
-    const Tensor positions = tenon::arange(self.size(dim), self.options().dtype(kLong));
-    const Tensor sources = positions.new_empty({1, grad.size(dim)});
-    pad_into(positions.unsqueeze(0), padding.slice(2 * i, 2), mode, sources);
-    Shape shape(grad.sizes());
-    shape[dim] = self.size(dim);
-    grad = grad.new_zeros(shape).index_add_(dim, sources[0], grad);
+    rule.sizes[2 - i] = self.size(-1 - i);
+    rule.readers[2 - i] = grad_output.size(-1 - i);
+    rule.before[2 - i] = padding[2 * i];
   }
-  return grad.to(self.scalar_type());
+  apply_taps(grad_output, spatial, rule, out);
+  return out;
 }
 
 // Returns a view of `self` without the elements that negative padding cuts off.

@@ -1,9 +1,10 @@
 // Products of vectors and tensors, most of them as matrix products.
 #include <tenon/functions.h>
+#include <tenon/tensor_operators.h>
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/expression.h"
+#include "native/engines/kernel_program.h"
 
 namespace tenon::native {
 namespace {
@@ -54,12 +55,22 @@ Tensor linalg_cross(const Tensor& self, const Tensor& other, int64_t dim) {
               other.sizes());
   Tensor out = self.new_empty(shape);
   const std::vector<Tensor> a = self.unbind(dim), b = other.unbind(dim);
+  if (!self.is_floating_point()) {
+    for (int i = 0; i < 3; ++i) {
+      const int j = (i + 1) % 3, k = (i + 2) % 3;
+      out.select(dim, i).copy_(a[j] * b[k] - a[k] * b[j]);
+    }
+    return out;
+  }
+  const std::vector<Tensor> results = out.unbind(dim);
+  KernelProgram program(results[0]);
+  const KernelValue x[] = {program.load(a[0]), program.load(a[1]), program.load(a[2])};
+  const KernelValue y[] = {program.load(b[0]), program.load(b[1]), program.load(b[2])};
   for (int i = 0; i < 3; ++i) {
     const int j = (i + 1) % 3, k = (i + 2) % 3;
-    Expression e(self.scalar_type());
-    const Term first = e.input(a[j]) * e.input(b[k]);
-    (first - e.input(a[k]) * e.input(b[j])).write_to(out.select(dim, i));
+    program.store(results[i], x[j] * y[k] - x[k] * y[j]);
   }
+  program.run();
   return out;
 }
 

@@ -7,6 +7,8 @@
 #include "native/engines/cpu_distances.h"
 #include "native/engines/each.h"
 #include "native/engines/gemm_routing.h"
+#include "native/engines/kernel_program.h"
+#include "native/engines/reduction.h"
 #include "native/portable/distance.h"
 
 namespace tenon::native {
@@ -32,11 +34,21 @@ Tensor cosine_similarity(const Tensor& x1, const Tensor& x2, int64_t dim, double
   const ScalarType dtype = native::result_type(x1, x2);
   TENON_CHECK(isFloatingType(dtype), "expected x1 or x2 of a floating dtype, got {}", dtype);
   TENON_CHECK(eps >= 0, "expected an eps that is not negative, got {}", eps);
-  const std::vector<Tensor> both =
-      tenon::broadcast_tensors({x1.to(compute_dtype(dtype)), x2.to(compute_dtype(dtype))});
-  return (native::normalize(both[0], 2, dim, eps) * native::normalize(both[1], 2, dim, eps))
-      .sum(dim)
-      .to(dtype);
+  Shape shape(x1.sizes());
+  TENON_CHECK(broadcast_into(shape, x2.sizes()),
+              "expected x2 to broadcast with shape {}, got shape {}", x1.sizes(), x2.sizes());
+  const uint64_t mask = dim_mask(dim, std::ssize(shape));
+  Tensor out = (is_host_scalar(x1) ? x2 : x1)
+                   .new_empty(reduced_shape(shape, mask, /*keepdim=*/false), dtype);
+  KernelProgram program(shape, mask, dtype, out.device());
+  const auto unit = [&](const Tensor& vectors) {
+    const KernelValue x = program.load(vectors);
+    return x / larger(sqrt(row_sum(x * x)), eps);
+  };
+  const KernelValue first = unit(x1);
+  program.store(out.view(reduced_shape(shape, mask, /*keepdim=*/true)), row_sum(first * unit(x2)));
+  program.run();
+  return out;
 }
 
 Tensor pairwise_distance(const Tensor& x1, const Tensor& x2, double p, double eps, bool keepdim) {

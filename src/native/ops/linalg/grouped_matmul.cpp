@@ -48,13 +48,13 @@ Tensor grouped_mm(const Tensor& self, const Tensor& mat2, const Tensor& offs, co
   // Two 2-d operands are cut along the summed dimension, and each group gives a whole matrix.
   // Otherwise each group gives some rows or columns, and those past the last group stay 0.
   const bool cuts_sum = cuts_self && cuts_mat2;
-  Tensor out = cuts_sum ? self.new_zeros({groups, self.size(0), mat2.size(1)})
-                        : self.new_zeros({self.size(-2), mat2.size(-1)});
+  Tensor out = cuts_sum ? self.new_empty({groups, self.size(0), mat2.size(1)})
+                        : self.new_empty({self.size(-2), mat2.size(-1)});
   if (out.is_meta()) return out;
   const int64_t dim = cuts_mat2 ? 1 : 0;
   const std::vector<int64_t> bounds = bounds_of(offs, cuts_sum ? self.size(1) : out.size(dim));
+  if (!cuts_sum) out.slice(dim, bounds.back()).zero_();
   for (int64_t group = 0; group < groups; ++group) {
-    if (bounds[group] == bounds[group + 1]) continue;
     const auto cut = [&](const Tensor& tensor, int64_t along) {
       return tensor.slice(along, bounds[group], bounds[group + 1]);
     };

@@ -62,14 +62,14 @@ class Ctc {
     TENON_CHECK(targets.dim() == 2 || targets.numel() == total_labels_,
                 "expected {} targets in all, got {}", total_labels_, targets.numel());
     lengths_ = tenon::tensor(numbers).to(log_probs.device()).view({3, batch});
-    const Tensor positions = tenon::arange(longest, lengths_.options());
-    is_padding_ = positions >= lengths_[1].unsqueeze(1);
-    labels_ = targets.to(log_probs.device(), kLong)
-                  .take((positions + lengths_[2].unsqueeze(1)).masked_fill_(is_padding_, 0))
-                  .masked_fill_(is_padding_, blank);
-    require((labels_ >= 0) & (labels_ < classes), "ctc_loss",
-            "expected targets that are classes of log_probs");
-    labels_.clamp_(0, classes - 1);
+    labels_ = lengths_.new_empty({batch, longest});
+    const Tensor all = targets.to(log_probs.device(), kLong).reshape(-1),
+                 is_class = tenon::empty_like(labels_, kBool);
+    Each each(labels_);
+    each.run(kernel::CtcLabels{describe(each), each.view<1>(all), each.view<1>(lengths_[2]),
+                               each.view<2>(is_class)},
+             {batch, longest});
+    require(is_class, "ctc_loss", "expected targets that are classes of log_probs");
   }
 
   Tensor target_lengths() const { return lengths_[1]; }
@@ -103,10 +103,15 @@ class Ctc {
   }
 
   bool try_cudnn(bool deterministic, const Tensor& losses, const Tensor& gradient) const {
-    if (blank_ != 0 || any_empty_ || log_probs_.is_meta()) return false;
+    // cuDNN's time is that of its longest target, 255, so the native kernels are faster for short
+    // ones.
+    const bool is_short = lattice_shape()[2] <= kernel::kEachThreads;
+    if (blank_ != 0 || any_empty_ || is_short || log_probs_.is_meta()) return false;
+    const Tensor is_padding =
+        tenon::arange(labels_.size(1), lengths_.options()) >= lengths_[1].unsqueeze(1);
     // cuDNN takes the labels end to end. A stable sort moves the padding last, with no wait for the
     // GPU.
-    const Tensor order = is_padding_.view(-1).argsort(/*stable=*/true).narrow(0, 0, total_labels_);
+    const Tensor order = is_padding.view(-1).argsort(/*stable=*/true).narrow(0, 0, total_labels_);
     const DeviceGuard guard(log_probs_.device());
     if (!try_cudnn_ctc({log_probs_.contiguous(), labels_.take(order).to(kInt), lengths_[0].to(kInt),
                         lengths_[1].to(kInt), losses, gradient},
@@ -114,7 +119,7 @@ class Ctc {
       return false;
     // cuDNN gives 0 where the input is too short. A repeated label needs a blank frame between.
     const Tensor repeats =
-        ((labels_.slice(1, 1) == labels_.slice(1, 0, -1)) & ~is_padding_.slice(1, 1)).sum(1);
+        ((labels_.slice(1, 1) == labels_.slice(1, 0, -1)) & ~is_padding.slice(1, 1)).sum(1);
     losses.masked_fill_(lengths_[1] + repeats > lengths_[0], HUGE_VAL);
     return true;
   }
@@ -143,7 +148,7 @@ class Ctc {
   bool any_empty_ = false;  // cuDNN would wrongly give an empty target a loss of 0.
   Tensor
       lengths_;  // Its three rows hold the inputs' lengths, the targets' lengths and their starts.
-  Tensor labels_, is_padding_;  // Both are [N, longest target].
+  Tensor labels_;  // It is [N, longest target].
 };
 
 }  // namespace

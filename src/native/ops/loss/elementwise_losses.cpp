@@ -164,10 +164,11 @@ Tensor binary_cross_entropy(const Tensor& self, const Tensor& target, const Tens
   TENON_CHECK(target.sizes() == self.sizes(), "expected a target of shape {} like self, got {}",
               self.sizes(), target.sizes());
   check_same_dtype("target", target, "self", self);
-  require((self >= 0) & (self <= 1) & (target >= 0) & (target <= 1), "binary_cross_entropy",
-          "expected the elements of self and target in [0, 1]");
+  for (const Tensor& values : {self, target})
+    require_within(values, 0, 1, "binary_cross_entropy",
+                   "expected the elements of self and target in [0, 1]");
   Loss loss(self, target, reduction);
-  const KernelValue log_of_rest = KernelProgram::apply(formulas::log1p_default, 0 - loss.self);
+  const KernelValue log_of_rest = log1p(0 - loss.self);
   const KernelValue losses =
       larger(log_of_rest, -100) * (loss.target - 1) - larger(log(loss.self), -100) * loss.target;
   return loss.run(loss.weighted(losses, weight), {&self});

@@ -8,34 +8,62 @@
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/dispatch/layer_arguments.h"
+#include "native/engines/each.h"
 #include "native/engines/gather_scatter.h"
+#include "native/engines/kernel_program.h"
+#include "native/portable/class_loss.h"
 
 namespace tenon::native {
 namespace {
+
+// Returns [batch, classes, positions].
+Shape by_class(const Tensor& scores) {
+  return Shape(IntArrayRef(around_dim(scores, class_dim(scores))));
+}
+
+// `scores` has the shape that by_class() gives, and `classes` is contiguous.
+kernel::ClassTargets describe(Each& each, const Tensor& scores, const Tensor& classes,
+                              const Tensor& weights, int64_t ignore_index) {
+  const int64_t count = scores.size(1);
+  const bool has_others =
+      classes.is_cpu() && classes.numel() > 0 && !are_within_cpu(classes, 0, count - 1);
+  kernel::Indices targets = describe_indices(
+      each, "nll_loss", has_others ? classes.masked_fill(classes == ignore_index, 0) : classes,
+      count, 1, /*wraps=*/false);
+  targets.data = each.address(classes);
+  return {each.view<3>(scores), targets, each.view<1>(weights), ignore_index};
+}
 
 // Holds each sample's weight and its weighted negative log-likelihood. Both are 0 for a sample
 // whose target is `ignore_index`.
 struct ClassLosses {
   ClassLosses(const Tensor& scores, const Tensor& target, const Tensor& weight,
-              int64_t ignore_index) {
-    const int64_t dim = class_dim(scores);
-    const Tensor classes = class_targets(scores, target);
-    ignored = classes == ignore_index;
-    const Tensor index = classes.masked_fill(ignored, 0).unsqueeze(dim);
-    const Tensor chosen = scores.new_empty(index.sizes());
-    gather_indexed(along("nll_loss", chosen, scores, dim, index));
-    losses = widened(chosen.squeeze(dim)).neg_();
-    weights = (weight.defined() ? weight.take(index.squeeze(dim)) : tenon::ones_like(losses))
-                  .masked_fill_(ignored, 0);
-    losses.mul_(weights).masked_fill_(ignored, 0);
+              int64_t ignore_index)
+      : classes(class_targets(scores, target).contiguous()),
+        losses(scores.new_empty(classes.sizes(), compute_dtype(scores.scalar_type()))),
+        weights(tenon::empty_like(losses)) {
+    const Tensor table = scores.reshape(by_class(scores));
+    const std::array<int64_t, 2> samples{table.size(0), table.size(2)};
+    Each each(scores);
+    each.run(
+        kernel::ClassLoss{describe(each, table, classes, weight, ignore_index),
+                          each.view<2>(losses.view(samples)), each.view<2>(weights.view(samples))},
+        samples);
   }
 
-  Tensor finish(int64_t reduction, ScalarType dtype) const {
-    return reduction == kMean ? losses.sum().div_(weights.sum()).to(dtype)
-                              : reduced(losses, reduction, dtype);
+  // It also fills any 0-d `total_weight`.
+  Tensor finish(int64_t reduction, ScalarType dtype, const Tensor& total_weight = {}) const {
+    check_reduction(reduction);
+    Tensor out = reduction == kNone ? losses.to(dtype) : losses.new_empty({}, dtype);
+    KernelProgram program(losses, ~uint64_t{0});
+    const KernelValue loss = row_sum(program.load(losses)), weight = row_sum(program.load(weights));
+    if (reduction != kNone) program.store(out, reduction == kMean ? loss / weight : loss);
+    if (total_weight.defined()) program.store(total_weight, weight);
+    program.run();
+    return out;
   }
 
-  Tensor ignored, weights, losses;
+  Tensor classes, losses, weights;
 };
 
 }  // namespace
@@ -77,15 +105,16 @@ std::tuple<Tensor, Tensor> nll_loss_forward(const Tensor& self, const Tensor& ta
                                             int64_t ignore_index) {
   const ClassLosses samples(self, target, class_weights(self, weight), ignore_index);
   const bool sums_weights = reduction != kNone || self.dim() == 1;
-  return {samples.finish(reduction, self.scalar_type()),
-          sums_weights ? samples.weights.sum().to(self.scalar_type()) : self.new_zeros({})};
+  if (!sums_weights) return {samples.finish(reduction, self.scalar_type()), self.new_zeros({})};
+  const Tensor total_weight = self.new_empty({});
+  return {samples.finish(reduction, self.scalar_type(), total_weight), total_weight};
 }
 
 Tensor nll_loss_backward(const Tensor& grad_output, const Tensor& self, const Tensor& target,
                          const Tensor& weight, int64_t reduction, int64_t ignore_index,
                          const Tensor& total_weight) {
   check_reduction(reduction);
-  const Tensor classes = class_targets(self, target);
+  const Tensor classes = class_targets(self, target).contiguous();
   const Tensor weights = class_weights(self, weight);
   if (reduction == kNone && self.dim() > 1) {
     check_shape("grad_output", grad_output, classes.sizes());
@@ -95,16 +124,18 @@ Tensor nll_loss_backward(const Tensor& grad_output, const Tensor& self, const Te
   }
   TENON_CHECK(total_weight.numel() == 1, "expected total_weight of one element, got shape {}",
               total_weight.sizes());
-  const Tensor ignored = classes == ignore_index;
-  const Tensor index = classes.masked_fill(ignored, 0);
-  const Tensor grad = grad_output.numel() == 1 ? grad_output.view(IntArrayRef()) : grad_output;
-  const Tensor values = widened(grad.to(self.device())).expand(classes.sizes()).neg();
-  if (weights.defined()) values.mul_(weights.take(index));
-  if (reduction == kMean) values.div_(total_weight.view(IntArrayRef()));
-  const int64_t dim = class_dim(self);
-  return self.new_zeros(self.sizes())
-      .scatter_(dim, index.unsqueeze(dim),
-                values.masked_fill_(ignored, 0).to(self.scalar_type()).unsqueeze(dim));
+  Tensor out = self.new_zeros(self.sizes());
+  const Tensor table = out.view(by_class(self));
+  const std::array<int64_t, 2> samples{table.size(0), table.size(2)};
+  const Tensor given = grad_output.to(self.options()), total = total_weight.to(self.options());
+  const Tensor grad =
+      given.numel() == 1 ? given.view(IntArrayRef()).expand(samples) : given.reshape(samples);
+  Each each(out);
+  each.run(kernel::ClassLossGradient{describe(each, table, classes, weights, ignore_index),
+                                     each.view<2>(grad),
+                                     reduction == kMean ? each.address(total) : nullptr},
+           samples);
+  return out;
 }
 
 Tensor cross_entropy_loss(const Tensor& self, const Tensor& target, const Tensor& weight,
@@ -129,7 +160,7 @@ Tensor cross_entropy_loss(const Tensor& self, const Tensor& target, const Tensor
   const ClassLosses samples(scores, target, weights, ignore_index);
   if (label_smoothing > 0)
     samples.losses.mul_(1 - label_smoothing)
-        .sub_(weighted_scores().sum(dim).masked_fill_(samples.ignored, 0), uniform);
+        .sub_(weighted_scores().sum(dim).masked_fill_(samples.classes == ignore_index, 0), uniform);
   return samples.finish(reduction, self.scalar_type());
 }
 

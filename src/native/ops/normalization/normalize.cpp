@@ -5,6 +5,7 @@
 #include "cuda/runtime.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/dispatch/pointwise.h"
 #include "native/engines/expression.h"
 #include "native/engines/rows.h"
 #include "native/formulas.h"
@@ -43,11 +44,21 @@ Tensor weight_norm(const Tensor& v, const Tensor& g, int64_t dim) {
   for (int64_t other = 0; other < v.dim(); ++other) {
     if (dim == -1 || other != wrap_dim(dim, v.dim())) others.push_back(other);
   }
-  const Tensor wide = v.to(compute_dtype(v.scalar_type()));
-  const Tensor lengths =
-      others.empty() ? wide.abs()
-                     : tenon::linalg_vector_norm(wide, 2, IntArrayRef(others), /*keepdim=*/true);
-  return (wide * (g.type_as(wide) / lengths)).to(v.scalar_type());
+  const ScalarType compute = compute_dtype(v.scalar_type());
+  const Tensor lengths = others.empty() ? v.abs().to(compute)
+                                        : tenon::linalg_vector_norm(v, 2, IntArrayRef(others),
+                                                                    /*keepdim=*/true, compute);
+  const Tensor gains = g.to(compute) / lengths;
+  Shape shape(v.sizes());
+  TENON_CHECK(broadcast_into(shape, gains.sizes()),
+              "expected g to broadcast with shape {}, got shape {}", v.sizes(), g.sizes());
+  Tensor out = allocate(
+      {shape, v.scalar_type(), pointwise_strides(shape, {&v, &gains}, /*has_numbers=*/false)},
+      v.device());
+  Expression expression(compute, v.scalar_type());
+  const Term direction = expression.input(v);
+  (direction * expression.input(gains)).write_to(out);
+  return out;
 }
 
 }  // namespace tenon::native

@@ -3,6 +3,7 @@
 #include <tenon/functions.h>
 
 #include "native/declarations.h"
+#include "native/engines/copies.h"
 #include "native/ops/recurrent/recurrent.h"
 
 namespace tenon::native {
@@ -36,19 +37,21 @@ std::vector<int64_t> conjugate(IntArrayRef counts) {
   return result;
 }
 
-// Calls `visit(padded part, packed part)` for each run of steps with one batch size.
-template <class Visit>
-void for_each_run(const Tensor& padded, const Tensor& packed, IntArrayRef batch_sizes,
-                  Visit visit) {
+// Copies each run of steps with one batch size to the packed rows, or else from them.
+void copy_runs(const Tensor& padded, const Tensor& packed, IntArrayRef batch_sizes, bool packs) {
+  if (packed.numel() == 0) return;
+  std::vector<Copy> copies;
   for (int64_t step = 0, row = 0; step < std::ssize(batch_sizes);) {
     const int64_t batch = batch_sizes[step];
     int64_t count = 1;
     while (step + count < std::ssize(batch_sizes) && batch_sizes[step + count] == batch) ++count;
-    visit(padded.narrow(0, step, count).narrow(1, 0, batch),
-          packed.narrow(0, row, count * batch).unflatten(0, {count, batch}));
+    const Tensor steps = padded.narrow(0, step, count).narrow(1, 0, batch);
+    const Tensor rows = packed.narrow(0, row, count * batch).unflatten(0, {count, batch});
+    copies.push_back(packs ? Copy{rows, steps} : Copy{steps, rows});
     step += count;
     row += count * batch;
   }
+  copy_all(copies);
 }
 
 Tensor unpack(const Tensor& data, IntArrayRef batch_sizes, int64_t steps, const Scalar& padding,
@@ -59,8 +62,7 @@ Tensor unpack(const Tensor& data, IntArrayRef batch_sizes, int64_t steps, const 
   Shape shape{steps, batch_sizes[0]};
   shape.append(data.sizes().slice(1));
   const Tensor padded = data.new_full(shape, padding);
-  for_each_run(padded, data, batch_sizes,
-               [](const Tensor& to, const Tensor& from) { to.copy_(from); });
+  copy_runs(padded, data, batch_sizes, /*packs=*/false);
   return batch_first ? padded.transpose(0, 1) : padded;
 }
 
@@ -96,8 +98,7 @@ std::tuple<Tensor, Tensor> pack_padded_sequence(const Tensor& input, const Tenso
   Shape shape(padded.sizes().slice(1));
   shape[0] = lengths.sum().item<int64_t>();
   const Tensor packed = input.new_empty(shape);
-  for_each_run(padded, packed, batch_sizes,
-               [](const Tensor& from, const Tensor& to) { to.copy_(from); });
+  copy_runs(padded, packed, batch_sizes, /*packs=*/true);
   return {packed, tenon::tensor(batch_sizes)};
 }
 

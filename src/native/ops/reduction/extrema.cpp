@@ -61,7 +61,10 @@ void min_kernel(const Tensor& self, int64_t dim, bool, const Tensor& values,
 
 std::tuple<Tensor, Tensor> aminmax(const Tensor& self, std::optional<int64_t> dim, bool keepdim) {
   const IntArrayRef dims = dim ? IntArrayRef(*dim) : IntArrayRef();
-  return {self.amin(dims, keepdim), self.amax(dims, keepdim)};
+  const TensorSpec spec = extremes_meta(self, dims, keepdim);
+  const Tensor low = allocate(spec, self.device()), high = allocate(spec, self.device());
+  reduce(Reducer::kBounds, self, reduction_mask(dims, self.dim()), low, high);
+  return {low, high};
 }
 
 }  // namespace tenon::native

@@ -5,7 +5,6 @@
 #include "native/declarations.h"
 #include "native/engines/kernel_program.h"
 #include "native/engines/reduction.h"
-#include "native/formulas.h"
 #include "native/ops/reduction/accumulation.h"
 
 namespace tenon::native {
@@ -25,7 +24,7 @@ Tensor reduce_with(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Sc
   return out;
 }
 
-KernelValue is_number(KernelValue x) { return KernelProgram::apply(formulas::eq_Tensor, {x, x}); }
+KernelValue is_number(KernelValue x) { return equals(x, x); }
 
 }  // namespace
 

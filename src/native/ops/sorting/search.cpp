@@ -56,7 +56,7 @@ void searchsorted_kernel(const Tensor& sorted_sequence, const Tensor& self, bool
       out.scalar_type() == kInt ? kernel::Search::kInt32Results : kernel::Search::kInt64Results;
   each.run(kernel::Search{each.view<2>(sorted), each.view<2>(needles),
                           each.view<2>(out.view(needles.sizes())), right || side == "right"},
-           {rows, needles.size(1)}, variant, {.cost = 64});
+           {rows, ceil_div(needles.size(1), kernel::Search::kBatch)}, variant, {.cost = 256});
 }
 
 Tensor searchsorted(const Tensor& sorted_sequence, const Scalar& self, bool out_int32, bool right,

@@ -10,32 +10,56 @@ namespace {
 
 using Triple = std::tuple<Tensor, Tensor, Tensor>;
 
+// This stands for a result that was not asked for.
+Tensor none(const Tensor& self) { return self.new_empty(0, kLong); }
+
+// Returns whether each element of a vector, or each row of a matrix, differs from the one before.
+Tensor run_starts(const Tensor& rows) {
+  Tensor starts = rows.new_empty(rows.size(0), kBool);
+  starts.slice(0, 0, 1).fill_(true);
+  if (rows.dim() == 1) {
+    tenon::ne_out(starts.slice(0, 1), rows.slice(0, 1), rows.slice(0, 0, -1));
+  } else {
+    tenon::any_out(starts.slice(0, 1), rows.slice(0, 1) != rows.slice(0, 0, -1), 1);
+  }
+  return starts;
+}
+
+// Returns the run of each element, at its place from before it was sorted into `order`, if it was.
+// It clears the first of the starts, so that the runs count from 0.
+Tensor run_of_each(const Tensor& starts, const Tensor& order) {
+  starts.slice(0, 0, 1).fill_(false);
+  const Tensor runs = starts.cumsum(0);
+  return order.defined() ? tenon::empty_like(order).scatter_(0, order, runs) : runs;
+}
+
+Tensor run_lengths(const Tensor& firsts, int64_t count) {
+  Tensor lengths = tenon::empty_like(firsts);
+  tenon::sub_out(lengths.slice(0, 0, -1), firsts.slice(0, 1), firsts.slice(0, 0, -1));
+  tenon::sub_out(lengths.slice(0, -1), wrapped_scalar_tensor(count), firsts.slice(0, -1));
+  return lengths;
+}
+
 // Finds the runs of equal slices along `dim`, after sorting the slices if `sorts` is set. Returns
-// one slice of each run, the run of each slice, and the lengths. Results that were not asked for
-// are empty.
+// one slice of each run, the run of each slice, and the lengths.
 Triple group(const Tensor& self, int64_t dim, bool sorts, bool return_inverse, bool return_counts) {
   const int64_t count = self.size(dim);
-  const TensorOptions indices = self.options().dtype(kLong);
-  const Tensor none = tenon::empty(0, indices);
-  if (count == 0) return {self.clone(), none, none.clone()};
+  if (count == 0) return {self.clone(), none(self), none(self)};
   TENON_CHECK(self.numel() > 0, "expected no empty dimension but dim {}, got shape {}", dim,
               self.sizes());
   const Tensor slices = self.movedim(dim, 0);
-  Tensor rows = slices.reshape({count, -1});
-  Tensor order = tenon::arange(count, indices);
-  if (sorts) {
-    // A stable sort by each column, from the last to the first, orders the rows lexicographically.
-    for (int64_t column = rows.size(1); column-- > 0;)
-      order = order.take(rows.select(1, column).take(order).argsort());
-    rows = rows.index_select(0, order);
+  const Tensor rows = slices.reshape({count, -1});
+  Tensor order;
+  // A stable sort by each column, from the last to the first, orders the rows lexicographically.
+  for (int64_t column = rows.size(1); sorts && column-- > 0;) {
+    const Tensor keys = rows.select(1, column);
+    order = order.defined() ? order.take(keys.index_select(0, order).argsort()) : keys.argsort();
   }
-  const Tensor starts = tenon::ones(count, indices.dtype(kBool));
-  tenon::any_out(starts.slice(0, 1), rows.slice(0, 1) != rows.slice(0, 0, -1), 1);
+  const Tensor starts = run_starts(sorts ? rows.index_select(0, order) : rows);
   const Tensor firsts = starts.nonzero().squeeze(1);
-  return {
-      slices.index_select(0, order.take(firsts)).movedim(0, dim),
-      return_inverse ? tenon::empty_like(order).scatter_(0, order, starts.cumsum(0).sub_(1)) : none,
-      return_counts ? firsts.diff(1, 0, nullopt, firsts.new_full(1, count)) : none.clone()};
+  return {slices.index_select(0, sorts ? order.take(firsts) : firsts).movedim(0, dim),
+          return_inverse ? run_of_each(starts, order) : none(self),
+          return_counts ? run_lengths(firsts, count) : none(self)};
 }
 
 // As in ATen, the CPU gives all three results whatever was asked for.
@@ -45,9 +69,14 @@ Triple group_slices(const Tensor& self, int64_t dim, bool sorts, bool return_inv
 }
 
 Triple group_elements(const Tensor& self, bool sorts, bool return_inverse, bool return_counts) {
-  const auto [values, inverse, counts] =
-      group(self.reshape(-1), 0, sorts, return_inverse, return_counts);
-  return {values, return_inverse ? inverse.view(self.sizes()) : inverse, counts};
+  Tensor values = self.reshape(-1), order;
+  if (sorts) std::tie(values, order) = values.sort();
+  const Tensor starts = run_starts(values);
+  // The positions of the runs take a wait for a GPU, and so does a selection, so only one is made.
+  const Tensor firsts = return_counts ? starts.nonzero().squeeze(1) : Tensor();
+  return {return_counts ? values.take(firsts) : values.masked_select(starts),
+          return_inverse ? run_of_each(starts, order).view(self.sizes()) : none(self),
+          return_counts ? run_lengths(firsts, values.numel()) : none(self)};
 }
 
 }  // namespace

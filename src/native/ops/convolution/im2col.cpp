@@ -1,11 +1,9 @@
-// The native convolutions, for either device. A depthwise forward pass has kernels of its own.
-// Every other pass is a GEMM between two of the weight, the output and the im2col matrix of the
-// input.
+// The general native convolution, for either device. Each pass is a GEMM between two of the weight,
+// the output and the im2col matrix of the input.
 #include "native/dispatch/layer_arguments.h"
 #include "native/engines/each.h"
 #include "native/engines/gemm_routing.h"
 #include "native/ops/convolution/convolution.h"
-#include "native/portable/depthwise.h"
 #include "native/portable/unfold.h"
 
 namespace tenon::native {
@@ -14,65 +12,6 @@ namespace {
 // A chunk of the im2col matrix of this size stays in the last-level cache until its GEMM reads it.
 constexpr int64_t kCpuChunkBytes = int64_t{8} << 20;
 constexpr int64_t kCudaChunkBytes = int64_t{32} << 20;
-
-kernel::Window window_of(const ConvGeometry& g) {
-  kernel::Window window;
-  for (size_t i = 0, dim = 3 - g.stride.size(); dim < 3; ++i, ++dim) {
-    window.size[dim] = static_cast<int>(g.w[2 + i]);
-    window.stride[dim] = static_cast<int>(g.stride[i]);
-    window.padding[dim] = static_cast<int>(g.padding[i]);
-    window.dilation[dim] = static_cast<int>(g.dilation[i]);
-  }
-  return window;
-}
-
-// Returns `tensor` if it is channels-last and of this dtype, or else an uninitialised one that is.
-Tensor staging_for(const Tensor& tensor, ScalarType dtype) {
-  const Shape strides = dense_strides(tensor.sizes(), channels_last_order(tensor.dim()));
-  if (tensor.scalar_type() == dtype && has_strides(tensor, strides)) return tensor;
-  return allocate({tensor.sizes(), dtype, strides}, tensor.device());
-}
-
-kernel::TiledDepthwise::Variant tiled_variant(const ConvGeometry& g) {
-  const auto with_tile = [&](int rows, int columns) -> kernel::TiledDepthwise::Variant {
-    return {.window_rows = static_cast<int>(g.w[2]),
-            .window_columns = static_cast<int>(g.w[3]),
-            .row_stride = static_cast<int>(g.stride[0]),
-            .column_stride = static_cast<int>(g.stride[1]),
-            .tile_rows = rows,
-            .tile_columns = columns};
-  };
-  // For coalesced loads, adjacent threads take adjacent channels, or else adjacent columns.
-  if (!g.channels_last) return with_tile(8, 1);
-  return product(g.stride) > 1 ? with_tile(2, 4) : with_tile(4, 7);
-}
-
-void run_depthwise(const ConvGeometry& g, const ConvTensors& t) {
-  const auto spatial = static_cast<int64_t>(g.stride.size());
-  const Tensor by_tap = t.w.transpose(0, 1);
-  const Tensor weight = staging_for(by_tap, g.dtype).copy_(by_tap);
-  Each each(t.y);
-  const kernel::Depthwise work{each.image(t.x, spatial),
-                               each.image(weight, spatial),
-                               each.view<5>(t.bias.defined() ? t.bias.unsqueeze(0) : t.bias, 2),
-                               each.image(t.y, spatial),
-                               window_of(g),
-                               kernel::Divider::by(g.y[1] / g.groups),
-                               g.channels_last};
-  if (t.y.is_cuda() && suits_tiled_depthwise(g)) {
-    const kernel::TiledDepthwise::Variant variant = tiled_variant(g);
-    kernel::Image tiles = work.out;
-    tiles.sizes[3] = ceil_div(tiles.sizes[3], variant.tile_rows);
-    tiles.sizes[4] = ceil_div(tiles.sizes[4], variant.tile_columns);
-    each.cover(16 * (t.x.stride(2) + t.x.stride(3)) + t.x.numel());
-    return each.run_on_gpu(kernel::TiledDepthwise{work}, site_space(tiles, g.channels_last),
-                           variant);
-  }
-  const int width =
-      g.y[1] == g.groups ? channel_width({work.input, work.weight, work.bias, work.out}) : 1;
-  each.run(work, site_space(work.out, g.channels_last || width > 1, width), {.width = width},
-           {.cost = int64_t{4} * work.window.taps()});
-}
 
 // The im2col matrix has a row for each position of the window in the batch, which holds the patch
 // of the input under it. Each pass builds a chunk of those rows at a time, to bound its memory.
@@ -234,20 +173,29 @@ class Im2colConvolution {
 
 }  // namespace
 
-bool suits_tiled_depthwise(const ConvGeometry& g) {
-  const bool is_depthwise = g.groups > 1 && g.w[1] == 1 && g.w[0] == g.groups;
-  if (g.stride.size() != 2 || !is_depthwise) return false;
-  const bool has_small_window = std::max(g.w[2], g.w[3]) <= 7 && product(g.dilation) == 1;
-  const bool has_small_stride = std::max(g.stride[0], g.stride[1]) <= 2;
-  return has_small_window && has_small_stride && compute_dtype(g.dtype) == kFloat;
+kernel::Window window_of(const ConvGeometry& g) {
+  kernel::Window window;
+  for (size_t i = 0, dim = 3 - g.stride.size(); dim < 3; ++i, ++dim) {
+    window.size[dim] = static_cast<int>(g.w[2 + i]);
+    window.stride[dim] = static_cast<int>(g.stride[i]);
+    window.padding[dim] = static_cast<int>(g.padding[i]);
+    window.dilation[dim] = static_cast<int>(g.dilation[i]);
+  }
+  return window;
+}
+
+Tensor staging_for(const Tensor& tensor, ScalarType dtype) {
+  const Shape strides = dense_strides(tensor.sizes(), channels_last_order(tensor.dim()));
+  if (tensor.scalar_type() == dtype && has_strides(tensor, strides)) return tensor;
+  return allocate({tensor.sizes(), dtype, strides}, tensor.device());
 }
 
 void run_native_convolution(const ConvGeometry& geometry, ConvPass pass,
                             const ConvTensors& tensors) {
+  if (try_depthwise(geometry, pass, tensors)) return;
   const Im2colConvolution im2col(geometry, tensors.x.device());
   if (pass == ConvPass::kBackwardData) return im2col.backward_data(tensors);
   if (pass == ConvPass::kBackwardWeight) return im2col.backward_weight(tensors);
-  if (geometry.w[1] == 1 && geometry.groups > 1) return run_depthwise(geometry, tensors);
   im2col.forward(tensors);
 }
 

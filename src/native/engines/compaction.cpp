@@ -1,0 +1,42 @@
+#include "native/engines/compaction.h"
+
+#include <tenon/functions.h>
+
+#include "core/check.h"
+
+namespace tenon::native {
+namespace {
+
+void check_has_elements(const Tensor& flags) {
+  TENON_CHECK(!flags.is_meta(),
+              "expected elements, which decide the result's shape, got a meta tensor");
+}
+
+Tensor flat(const Tensor& tensor) { return tensor.contiguous().view(-1); }
+
+}  // namespace
+
+Tensor true_coordinates(const Tensor& flags) {
+  check_has_elements(flags);
+  if (flags.numel() == 0 || flags.dim() == 0)
+    return flags.new_empty({flags.dim(), flags.numel() > 0 && flags.item<bool>() ? 1 : 0}, kLong);
+  return (flags.is_cpu() ? true_coordinates_cpu : true_coordinates_cuda)(flags.contiguous());
+}
+
+Tensor compress(const Tensor& values, const Tensor& flags) {
+  check_has_elements(flags);
+  if (flags.numel() == 0) return values.new_empty(0);
+  if (flags.is_cuda()) return compress_cuda(flat(values), flat(flags));
+  return values.take(true_coordinates_cpu(flat(flags))[0]);
+}
+
+void expand(const Tensor& source, const Tensor& flags, const Tensor& out, const char* name,
+            const char* message) {
+  if (out.numel() == 0 || out.is_meta()) return;
+  if (out.is_cuda()) return expand_cuda(flat(source), flat(flags), out, name, message);
+  const Tensor positions = true_coordinates_cpu(flat(flags))[0];
+  TENON_CHECK(positions.numel() <= source.numel(), "{}", message);
+  out.put_(positions, source.reshape(-1).narrow(0, 0, positions.numel()));
+}
+
+}  // namespace tenon::native
