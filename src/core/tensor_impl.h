@@ -59,6 +59,16 @@ inline Scalar read_scalar(const Tensor& tensor) {
   return fields.wrapped_unsigned ? Scalar(static_cast<uint64_t>(value.toLong())) : value;
 }
 
+/// Whether each row of the last dimension is dense, and starts at a multiple of 16 bytes.
+inline bool has_aligned_rows(const Tensor& tensor) {
+  const TensorImpl& fields = impl(tensor);
+  int64_t steps = fields.sizes.back();
+  for (size_t dim = 0; dim + 1 < fields.sizes.size(); ++dim)
+    steps |= fields.sizes[dim] > 1 ? fields.strides[dim] : 0;
+  return fields.strides.back() == 1 && steps * tensor.element_size() % 16 == 0 &&
+         alignment_of(fields.data(), 16) == 16;
+}
+
 /// Returns a tensor that owns `memory`, which must hold its elements.
 Tensor make_tensor(Memory memory, bool borrowed, IntArrayRef sizes, IntArrayRef strides,
                    ScalarType dtype, Device device);

@@ -55,7 +55,9 @@ std::vector<std::string> options_for(const KernelSource& source, int architectur
   }
   TENON_CHECK(target > 0, "NVRTC {} cannot compile for this GPU, sm_{}; use an older CUDA toolkit",
               compiler().version, architecture);
-  return {fmt::format("-arch={}_{}", is_known(architecture) ? "sm" : "compute", target),
+  // The suffix unlocks the instructions that only sm_90 has.
+  const char* suffix = architecture == 90 && is_known(architecture) ? "a" : "";
+  return {fmt::format("-arch={}_{}{}", is_known(architecture) ? "sm" : "compute", target, suffix),
           "-std=c++20", "-default-device", "--minimal",
           source.wide_index ? "-DTENON_WIDE_INDEX=1" : "-DTENON_WIDE_INDEX=0"};
 }

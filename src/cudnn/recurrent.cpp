@@ -150,24 +150,26 @@ struct Call {
   bool accepted;
 };
 
-// cuDNN's persistent kernel keeps the hidden weights on the chip, which saves the launches of every
-// time step. It takes only sequences of equal lengths, and cuDNN refuses it for weights that do not
-// fit.
-bool prefers_persistent_kernel(const RecurrentRun& run) {
+// cuDNN's persistent kernels keep the hidden weights on the chip, which saves the launches of every
+// time step. They take only sequences of equal lengths, and cuDNN refuses them for weights that do
+// not fit.
+cudnnRNNAlgo_t preferred_algorithm(const RecurrentRun& run, bool trains) {
   const RecurrentLayers& layers = run.layers;
   const int64_t batch = run.batch_sizes[0];
   const cuda::DeviceProperties& gpu = cuda::properties();
-  if (!has_persistent_rnn(gpu.architecture, gpu.multiprocessors)) return false;
-  const bool equal_lengths = run.batch_sizes.back() == batch;
-  if (run.batch_sizes.size() == 1 || !equal_lengths) return false;
-  if (layers.projected_size > 0 || layers.dtype == kDouble) return false;
-  // With a hidden size that is a multiple of 128, its arithmetic is fast enough for a plain cell,
-  // and in float16 for the gated ones. Otherwise it wins only while launches take most of a step's
-  // time.
-  if (layers.gates() == 1 && layers.hidden_size % 128 == 0 && layers.hidden_size <= 512)
-    return batch <= 256;
-  if (layers.dtype == kHalf && layers.hidden_size % 128 == 0) return batch <= 128;
-  return batch <= 8 && layers.hidden_size <= 512;
+  const bool has_equal_steps = run.batch_sizes.size() > 1 && run.batch_sizes.back() == batch;
+  if (!has_persistent_rnn(gpu.architecture, gpu.multiprocessors) || !has_equal_steps ||
+      layers.projected_size > 0 || layers.dtype == kDouble)
+    return CUDNN_RNN_ALGO_STANDARD;
+  // The kernel that spans the GPU has fast arithmetic only in float16 with a hidden size that is a
+  // multiple of 128. Otherwise it wins only while launches take most of a step's time.
+  const bool is_fast = layers.dtype == kHalf && layers.hidden_size % 128 == 0;
+  if (is_fast ? batch <= 128 : batch <= 8 && layers.hidden_size <= 512)
+    return CUDNN_RNN_ALGO_PERSIST_STATIC;
+  // The other keeps all the weights in each block. These are cuDNN's limits for it.
+  const int64_t largest = (layers.gates() == 1 ? 2 : 1) * (trains ? 128 : 192);
+  return layers.hidden_size <= largest ? CUDNN_RNN_ALGO_PERSIST_STATIC_SMALL_H
+                                       : CUDNN_RNN_ALGO_STANDARD;
 }
 
 // The backward pass must use the same algorithm as the forward pass. The reserve buffer is padded
@@ -214,16 +216,16 @@ std::vector<int64_t> weight_offsets(const RecurrentLayers& layers) {
 }
 
 bool run_recurrent(const RecurrentRun& run, Tensor* reserve) {
-  return (prefers_persistent_kernel(run) &&
-          run_forward(run, CUDNN_RNN_ALGO_PERSIST_STATIC, reserve)) ||
+  const cudnnRNNAlgo_t preferred = preferred_algorithm(run, /*trains=*/reserve != nullptr);
+  return (preferred != CUDNN_RNN_ALGO_STANDARD && run_forward(run, preferred, reserve)) ||
          run_forward(run, CUDNN_RNN_ALGO_STANDARD, reserve);
 }
 
 bool run_recurrent_backward(const RecurrentRun& run, const RecurrentGradients& gradients,
                             const Tensor& reserve) {
-  const cudnnRNNAlgo_t algorithm = reserve.nbytes() % kTagModulus == CUDNN_RNN_ALGO_PERSIST_STATIC
-                                       ? CUDNN_RNN_ALGO_PERSIST_STATIC
-                                       : CUDNN_RNN_ALGO_STANDARD;
+  const auto tag = static_cast<cudnnRNNAlgo_t>(reserve.nbytes() % kTagModulus);
+  const cudnnRNNAlgo_t algorithm =
+      tag == CUDNN_RNN_ALGO_PERSIST_DYNAMIC ? CUDNN_RNN_ALGO_STANDARD : tag;
   const Call call(run, algorithm, CUDNN_FWD_MODE_TRAINING);
   if (!call.accepted) return false;
   TENON_CHECK(reserve.is_contiguous() && reserve.nbytes() == tagged_reserve_size(call, algorithm),

@@ -148,6 +148,7 @@ Instances instances() {
                       {"compact<2, {0}>", kBitsDtypes}};
   found["fill_histogram"] = {{"fill_histogram<{0}, int64_t>", dtype_set(kByte, kHalf, kDouble)},
                              {"fill_histogram<int, {0}>", dtype_set(kFloat, kDouble)}};
+  found["multiply_groups"] = {{"multiply_groups<{0}>", dtype_set(kHalf, kBFloat16)}};
   found["copy_rows"] = {{"copy_rows<sizeof({0})>", kBitsDtypes},
                         {"copy_rows<16>", dtype_set(kLong)}};
   found["scatter_tiles"] = {{"scatter_tiles<{0}, 0>", kBitsDtypes},
@@ -244,6 +245,7 @@ TEST(KernelPrograms, Compile) {
         plan.draw = {.tensor = 0, .distribution = wide ? kernel::kNormal : kernel::kUniform};
         ProgramShape shape(plan);
         shape.wide_index = wide;
+        if (size == 512 && dim == 1 && wide) shape.layout = kernel::LaneLayout::kShifted;
         return program_source(plan, shape);
       });
     }

@@ -28,14 +28,4 @@ struct AttentionGradients {
   Tensor out, query, key, value, mask;
 };
 
-/// Whether each row of the last dimension is dense, and starts at a multiple of 16 bytes.
-inline bool has_aligned_rows(const Tensor& tensor) {
-  const TensorImpl& fields = impl(tensor);
-  int64_t steps = fields.sizes.back();
-  for (size_t dim = 0; dim + 1 < fields.sizes.size(); ++dim)
-    steps |= fields.sizes[dim] > 1 ? fields.strides[dim] : 0;
-  return fields.strides.back() == 1 && steps * tensor.element_size() % 16 == 0 &&
-         alignment_of(fields.data(), 16) == 16;
-}
-
 }  // namespace tenon

@@ -35,6 +35,8 @@ kernel::FlashLayout choose_layout(const Attention& problem) {
                                 .itemsize = static_cast<int>(query.itemsize())};
   const kernel::FlashLayout two{.size = one.size, .bands = 2, .itemsize = one.itemsize};
   if (one.itemsize != 2 || one.size > 128 || query.size(2) <= one.queries()) return one;
+  // With few keys, a block mostly waits for memory, which more resident blocks hide.
+  if (problem.key.size(2) <= 2 * one.keys()) return one;
   const int64_t blocks = query.size(0) * query.size(1) * ceil_div(query.size(2), two.queries());
   return blocks >= 2 * cuda::properties().multiprocessors ? two : one;
 }

@@ -238,6 +238,15 @@ __global__ void __launch_bounds__(kFlashThreads)
                                      key_count - first, source.size(3));
   };
 
+  const auto prefetch = [&](const View<4>& source, index_t first) {
+    constexpr int kLine = 128 / sizeof(T), kPerRow = (kSize + kLine - 1) / kLine;
+    for (int i = threadIdx.x; i < kKeys * kPerRow; i += kFlashThreads) {
+      if (first + i / kPerRow < key_count && i % kPerRow * kLine < source.size(3))
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(
+            source.at<T>(batch, key_head, first + i / kPerRow) + i % kPerRow * kLine));
+    }
+  };
+
   fetch_tile<kQueries, kSize, kPitch>(queries, problem.query.at<T>(batch, head, first_query),
                                       problem.query.stride(2), length - first_query,
                                       problem.query.size(3));
@@ -264,6 +273,11 @@ __global__ void __launch_bounds__(kFlashThreads)
     if (has_queries) multiply_keys<kSize, kPitch>(scores, queries + warp_row * kPitch, keys);
     await_tiles();
     if (first_key + kKeys < key_count) fetch_keys(keys, problem.key, first_key + kKeys);
+    // With few queries, the time goes into waiting for memory.
+    if (length <= 16) {
+      prefetch(problem.value, first_key + kKeys);
+      prefetch(problem.key, first_key + 2 * kKeys);
+    }
     if (!has_queries) return;
 
     // Only a tile on the causal diagonal, or past the last key, has scores to hide.

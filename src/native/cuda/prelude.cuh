@@ -3,6 +3,8 @@
 #pragma once
 
 #define TENON_INLINE __forceinline__
+#define TENON_NOINLINE __noinline__
+#define TENON_UNROLL_TWICE _Pragma("unroll 2")
 #define TENON_UNROLL _Pragma("unroll")
 #define TENON_KEEP_LOOP _Pragma("unroll 1")
 #define TENON_PORTABLE_KERNEL(name, rank, dtypes) static constexpr int kRank = rank
@@ -47,6 +49,9 @@ TENON_INLINE float power_of_two(float exponent) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
   return exponent;
 }
+
+/// Returns the natural logarithm within 2^-21 times the larger of 1 and its size.
+TENON_INLINE float rough_log(float value) { return __logf(value); }
 
 /// Returns the same global address, but hides from the compiler how it was computed. The address
 /// then stays in registers, and is not derived again from its indices for each access.

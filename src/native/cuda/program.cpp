@@ -51,7 +51,8 @@ void run_plan_cuda(const KernelPlan& plan) {
   const int largest_team =
       kProgramThreads / (plan.is_along_rows ? 1 : threads_for(rows, kernel::kWarpSize));
   // Spaced lanes along a row coalesce only within a team.
-  const int64_t smallest_team = shape.is_spaced && plan.is_along_rows ? kernel::kWarpSize : 1;
+  const int64_t smallest_team =
+      shape.layout == kernel::LaneLayout::kSpaced && plan.is_along_rows ? kernel::kWarpSize : 1;
   const int64_t team =
       threads_for(std::max(ceil_div(steps, kStepsPerThread), smallest_team), largest_team);
   const int64_t blocks = ceil_div(rows, kProgramThreads / team);
@@ -59,7 +60,7 @@ void run_plan_cuda(const KernelPlan& plan) {
   const int64_t rounds = steps / (team * kStepsPerThread);
   const int64_t blocks_to_fill_gpu = int64_t{cuda::properties().multiprocessors} * 4;
   const int64_t parts =
-      rounds < 4 ? 1 : std::clamp<int64_t>(blocks_to_fill_gpu / blocks, 1, rounds);
+      rounds < 8 ? 1 : std::clamp<int64_t>(blocks_to_fill_gpu / blocks, 1, rounds);
 
   const int64_t reductions = std::ranges::count_if(plan.nodes, &KernelNode::is_reduction);
   const int64_t partials = parts > 1 ? reductions * parts * plan.rows.numel() : 0;
@@ -71,7 +72,8 @@ void run_plan_cuda(const KernelPlan& plan) {
                                .parts = parts,
                                .pass = 0,
                                .partials = scratch.data(),
-                               .counters = plan.draw.counters};
+                               .counters = plan.draw.counters,
+                               .model = shape.model};
   for (; launch.pass <= (parts > 1 ? plan.passes : 0); ++launch.pass) {
     const bool visits_elements =
         launch.pass < plan.passes || plan.has_stores(KernelStore::kElements);

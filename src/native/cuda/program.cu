@@ -33,11 +33,7 @@ struct ProgramOperands {
 
 /// Gives a thread its share of the work. Each value is a vector of kWidth lanes. With kAlong, those
 /// are steps of one row, and a per-row value repeats in them. Otherwise they are rows.
-///
-/// The lanes are neighbours, so that a dense vector takes one aligned access. With kSpaced,
-/// neighbours belong to adjacent threads instead. Each lane then takes an access of its own, but
-/// those coalesce, and sizes and addresses may be odd.
-template <class T, bool kAlong, int kWidth, bool kSpaced, class Operands>
+template <class T, bool kAlong, int kWidth, LaneLayout kLayout, class Operands>
 class ProgramThread {
  public:
   using Vector = Pack<T, kWidth>;
@@ -57,8 +53,9 @@ class ProgramThread {
   }
 
   TENON_INLINE index_t first_step() const {
+    const index_t shift = kShifted ? operands_.rows.offset(launch_.model, row_) % kWidth : 0;
     return static_cast<index_t>(blockIdx.y) * team_ * kStepLanes +
-           member_ * (kSpaced ? 1 : kStepLanes);
+           member_ * (kSpaced ? 1 : kStepLanes) - shift;
   }
   TENON_INLINE index_t step_stride() const {
     return static_cast<index_t>(gridDim.y) * team_ * kStepLanes;
@@ -115,14 +112,12 @@ class ProgramThread {
   template <class Element, Access kAccess>
   TENON_INLINE void store(int tensor, index_t step, const Vector& values) const {
     Element* const data = reinterpret_cast<Element*>(operands_.words[tensor]);
-    if constexpr (kAccess == Access::kDense && !kSpaced) {
-      store_as(data + offset<kAccess>(tensor, step, 0), values);
-    } else {
-      TENON_UNROLL
-      for (int i = 0; i < (kAccess == Access::kRepeated ? 1 : kWidth); ++i) {
-        if (i == 0 || has_lane(step, i))
-          data[offset<kAccess>(tensor, step, i)] = cast<Element>(values.at[i]);
-      }
+    if (kAccess == Access::kDense && !kSpaced && has_lane(step, 0) && has_lane(step, kWidth - 1))
+      return store_as(data + offset<kAccess>(tensor, step, 0), values);
+    TENON_UNROLL
+    for (int i = 0; i < (kAccess == Access::kRepeated ? 1 : kWidth); ++i) {
+      if (kAccess == Access::kRepeated || has_lane(step, i))
+        data[offset<kAccess>(tensor, step, i)] = cast<Element>(values.at[i]);
     }
   }
 
@@ -164,6 +159,8 @@ class ProgramThread {
   }
 
  private:
+  static constexpr bool kSpaced = kLayout == LaneLayout::kSpaced,
+                        kShifted = kLayout == LaneLayout::kShifted;
   static constexpr int kRowLanes = kAlong ? 1 : kWidth, kStepLanes = kAlong ? kWidth : 1;
 
   TENON_INLINE bool is_done(int pass) const { return pass < launch_.pass; }
@@ -172,6 +169,7 @@ class ProgramThread {
     return static_cast<index_t>(kAlong ? launch_.steps : launch_.rows);
   }
   TENON_INLINE bool has_lane(index_t step, int lane) const {
+    if (kShifted) return step + lane >= 0 && step + lane < lane_end();
     return !kSpaced || (kAlong ? step : row_) + lane * gap_ < lane_end();
   }
 
@@ -232,13 +230,13 @@ class ProgramThread {
   bool is_active_;
 };
 
-template <class Program, bool kAlong, int kWidth, bool kSpaced, class Operands>
+template <class Program, bool kAlong, int kWidth, LaneLayout kLayout, class Operands>
 __global__ void __launch_bounds__(kProgramThreads)
     run_program(const __grid_constant__ ProgramLaunch launch,
                 const __grid_constant__ Operands operands) {
   await_earlier_kernels();
   Program::run(
-      ProgramThread<typename Program::T, kAlong, kWidth, kSpaced, Operands>(launch, operands));
+      ProgramThread<typename Program::T, kAlong, kWidth, kLayout, Operands>(launch, operands));
 }
 
 }  // namespace tenon::kernel

@@ -5,31 +5,61 @@
 namespace tenon::native {
 namespace {
 
-using kernel::Access, kernel::kVectorBytes;
+using kernel::Access, kernel::LaneLayout, kernel::kVectorBytes;
 
 // Smaller problems share one general kernel, since a launch takes longer than their work.
 constexpr int64_t kLeastSpecialised = 1 << 14;
 constexpr int kGeneralRank = 3;
 constexpr int kSpacedLanes = 4;
 
+// Returns the lanes that fill a load of the narrowest dense tensor.
+int full_width(const KernelPlan& plan) {
+  const Loop& lanes = plan.is_along_rows ? plan.steps : plan.rows;
+  auto smallest = static_cast<int64_t>(elementSize(plan.dtype));
+  for (int tensor = 0; tensor < std::ssize(plan.tensors); ++tensor) {
+    if (lanes.stride(tensor, 0) == 1)
+      smallest = std::min(smallest, plan.tensors[tensor]->element_size());
+  }
+  // A value takes at most 32 bytes of a thread's registers.
+  return static_cast<int>(std::min<int64_t>(kVectorBytes / smallest, 32 / elementSize(plan.dtype)));
+}
+
 // Returns the widest vector that the fastest size, the strides and the addresses all keep aligned.
 int aligned_width(const KernelPlan& plan) {
   const Loop& lanes = plan.is_along_rows ? plan.steps : plan.rows;
-  int64_t multiple = lanes.size(0), smallest = static_cast<int64_t>(elementSize(plan.dtype));
+  int64_t multiple = lanes.size(0) | full_width(plan);
   for (int tensor = 0; tensor < std::ssize(plan.tensors); ++tensor) {
     if (lanes.stride(tensor, 0) != 1) continue;
-    const int64_t size = plan.tensors[tensor]->element_size();
-    smallest = std::min(smallest, size);
-    multiple |=
-        reinterpret_cast<intptr_t>(impl(*plan.tensors[tensor]).data()) % kVectorBytes / size;
+    multiple |= reinterpret_cast<intptr_t>(impl(*plan.tensors[tensor]).data()) % kVectorBytes /
+                plan.tensors[tensor]->element_size();
     for (const Loop* loop : {&plan.rows, &plan.steps}) {
       for (int dim = loop == &lanes ? 1 : 0; dim < loop->rank(); ++dim)
         multiple |= loop->stride(tensor, dim);
     }
   }
-  // A value takes at most 32 bytes of a thread's registers.
-  multiple |= std::min<int64_t>(kVectorBytes / smallest, 32 / elementSize(plan.dtype));
   return static_cast<int>(multiple & -multiple);
+}
+
+// The tensors that vary along a row must be laid out alike, and their memory must hold whole
+// vectors.
+bool suits_shifted_lanes(const KernelPlan& plan, int model, int width) {
+  if (!plan.is_along_rows || plan.steps.rank() > 1 || plan.steps.numel() < 8 * width) return false;
+  for (int tensor = 0; tensor < std::ssize(plan.tensors); ++tensor) {
+    if (plan.steps.stride(tensor, 0) == 0) continue;
+    const TensorImpl& fields = impl(*plan.tensors[tensor]);
+    int64_t end = plan.steps.numel();
+    for (int dim = 0; dim < plan.rows.rank(); ++dim) {
+      if (plan.rows.stride(tensor, dim) != plan.rows.stride(model, dim)) return false;
+      end += (plan.rows.size(dim) - 1) * plan.rows.stride(tensor, dim);
+    }
+    const int64_t bytes =
+        (fields.offset + round_up(end, width)) * static_cast<int64_t>(elementSize(fields.dtype));
+    if (plan.steps.stride(tensor, 0) != 1 ||
+        alignment_of(fields.data(), kVectorBytes) < kVectorBytes ||
+        bytes > fields.storage->memory.bytes)
+      return false;
+  }
+  return true;
 }
 
 // Writes the body of Program::run(), in which node i is the variable vi.
@@ -92,7 +122,7 @@ class Writer {
         "#pragma unroll {}\nfor (index_t step = thread.first_step(), end = thread.end_step({}); "
         "step < end; step += thread.step_stride()) {{\n",
         shape_.accesses[0] == Access::kStrided ? 1
-        : shape_.is_spaced                     ? 4
+        : shape_.layout == LaneLayout::kSpaced ? 4
                                                : 2,
         pass);
     define(plan_.element_nodes(pass));
@@ -141,18 +171,21 @@ ProgramShape::ProgramShape(const KernelPlan& plan)
     return;
   }
   const Loop& lanes = plan.is_along_rows ? plan.steps : plan.rows;
-  int64_t smallest_dense = INT64_MAX;
-  for (int tensor = 0; tensor < std::ssize(accesses); ++tensor) {
-    if (lanes.stride(tensor, 0) == 1)
-      smallest_dense = std::min(smallest_dense, plan.tensors[tensor]->element_size());
+  const int full = full_width(plan);
+  while (model + 1 < std::ssize(accesses) && lanes.stride(model, 0) != 1) ++model;
+  const bool has_dense = lanes.stride(model, 0) == 1;
+  width = has_dense ? aligned_width(plan) : 1;
+  if (has_dense && width < full && suits_shifted_lanes(plan, model, full)) {
+    layout = LaneLayout::kShifted;
+    width = full;
+  } else if (4 * width <= full && lanes.numel() >= 3 * kernel::kWarpSize &&
+             (has_dense || accesses.size() <= 4)) {
+    // A thread has too few bytes in flight, and there are enough lanes for a warp.
+    layout = LaneLayout::kSpaced;
+    width = kSpacedLanes;
+    if (lanes.rank() > 1)
+      return;  // Its lanes may lie on both sides of the end of the fastest dimension.
   }
-  // Spaced lanes keep more loads in flight than narrow vectors do, given enough of them for a warp.
-  width = aligned_width(plan);
-  is_spaced = (smallest_dense == INT64_MAX || width < (smallest_dense < 4 ? 4 : 2)) &&
-              lanes.numel() >= 3 * kernel::kWarpSize;
-  if (is_spaced) width = kSpacedLanes;
-  // Spaced lanes may lie on both sides of the end of the fastest dimension.
-  if (is_spaced && lanes.rank() > 1) return;
   for (int tensor = 0; tensor < std::ssize(accesses); ++tensor) {
     const int64_t stride = lanes.stride(tensor, 0);
     if (stride <= 1) accesses[tensor] = stride == 1 ? Access::kDense : Access::kRepeated;
@@ -165,7 +198,7 @@ CacheKey key_of(const KernelPlan& plan, const ProgramShape& shape) {
                static_cast<int64_t>(plan.dtype),
                plan.is_along_rows ? 1 : 0,
                shape.width,
-               shape.is_spaced ? 1 : 0,
+               static_cast<int64_t>(shape.layout),
                plan.draw.tensor,
                plan.draw.distribution,
                shape.row_rank,
@@ -195,8 +228,8 @@ cuda::KernelSource program_source(const KernelPlan& plan, const ProgramShape& sh
                   "using V = typename Thread::Vector;\n{}}}\n}};\n}}\n",
                   cuda::embedded_source("run_program"), cuda::type_name(plan.dtype),
                   Writer(plan, shape).body()),
-      fmt::format("run_program<Program, {}, {}, {}, ProgramOperands<{}, {}, {}, {}>>",
-                  plan.is_along_rows, shape.width, shape.is_spaced,
+      fmt::format("run_program<Program, {}, {}, LaneLayout{{{}}}, ProgramOperands<{}, {}, {}, {}>>",
+                  plan.is_along_rows, shape.width, static_cast<int>(shape.layout),
                   std::ssize(plan.tensors) + numbers, plan.tensors.size(), shape.row_rank,
                   shape.step_rank),
       shape.wide_index};

@@ -12,8 +12,9 @@ namespace tenon::native {
 struct ProgramShape {
   explicit ProgramShape(const KernelPlan& plan);
 
-  int width = 1;            ///< A vector has this many elements.
-  bool is_spaced = false;   ///< The lanes of a vector are not neighbours. See program.cu.
+  int width = 1;  ///< A vector has this many elements.
+  kernel::LaneLayout layout = kernel::LaneLayout::kAligned;
+  int model = 0;            ///< See kernel::ProgramLaunch.
   int row_rank, step_rank;  ///< These may exceed the plan's, and then the further sizes are 1.
   bool wide_index;
   SmallVector<kernel::Access, 12> accesses;  ///< Each tensor has one, along the vectors.

@@ -55,6 +55,20 @@ struct RadixTile {
            tile;
   }
 
+  /// Returns where this tile's keys of the thread's digit start in the row. The whole block must
+  /// call it.
+  TENON_INLINE index_t first_of_digit() const {
+    if (pass.tiles.size() > kFewTiles) return threadIdx.x > 0 || tile > 0 ? count()[-1] : 0;
+    index_t earlier = 0, all = 0;
+#pragma unroll 8
+    for (index_t other = 0; other < pass.tiles.size(); ++other) {
+      const index_t theirs = count()[other - tile];
+      earlier += other < tile ? theirs : 0;
+      all += theirs;
+    }
+    return sum_over_block<kDigits>(all).before + earlier;
+  }
+
   const RadixPass& pass;
   Keys<T> keys;
   Key base = 0;  // This is subtracted from every key.
@@ -110,7 +124,7 @@ __global__ void __launch_bounds__(kDigits, 4)
   if (pass.byte > tile.last_byte) return;
   Key keys[kItems];
   tile.read(keys);
-  const index_t earlier = threadIdx.x > 0 || tile.tile > 0 ? tile.count()[-1] : 0;
+  const index_t earlier = tile.first_of_digit();
   TENON_UNROLL
   for (auto& of_warp : places) of_warp[threadIdx.x] = 0;
   __syncthreads();

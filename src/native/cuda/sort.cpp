@@ -131,7 +131,7 @@ class RowSorter {
     const cuda::Grid grid{.blocks = sort_.rows * tiles, .threads = kDigits};
     for (; pass.byte < itemsize_; ++pass.byte) {
       cuda::launch(cuda::find_kernel("count_digits", {dtype_}, is_wide_), grid, {&pass});
-      scan(kernel::kScanSum, counts, 1, {counts});
+      if (tiles > kernel::kFewTiles) scan(kernel::kScanSum, counts, 1, {counts});
       cuda::launch(cuda::find_kernel("move_by_digit", {dtype_}, is_wide_), grid, {&pass});
     }
   }

@@ -37,6 +37,10 @@ constexpr int item_bytes(int key_bytes, int index_bytes) {
   return key_bytes + index_bytes > 4 ? 8 : 4;
 }
 
+/// With at most this many tiles in a row, each block adds up the counts itself, and none are
+/// scanned.
+inline constexpr int kFewTiles = 32;
+
 /// Describes one pass of the radix sort. It reads the buffers of its parity, and writes the others.
 struct RadixPass {
   SortRows sort;

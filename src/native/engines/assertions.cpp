@@ -1,5 +1,6 @@
 #include "native/engines/assertions.h"
 
+#include "native/dispatch/entry.h"
 #include "native/engines/each.h"
 #include "native/engines/kernel_program.h"
 
@@ -22,13 +23,18 @@ void require(const Tensor& holds, const char* name, const char* message) {
            {flags.numel()});
 }
 
-void require_within(const Tensor& values, double low, double high, const char* name,
+void require_within(TensorList tensors, double low, double high, const char* name,
                     const char* message) {
-  KernelProgram program(values.sizes(), ~uint64_t{0},
-                        values.scalar_type() == kDouble ? kDouble : kFloat, values.device());
-  const KernelValue x = program.load(values);
-  const Tensor holds = values.new_empty({}, kBool);
-  program.store(holds, row_max(select(at_most(low, x), high < x, 1)) < 1);
+  const Tensor& model = is_host_scalar(tensors[0]) ? tensors.back() : tensors[0];
+  KernelProgram program(model.sizes(), ~uint64_t{0},
+                        model.scalar_type() == kDouble ? kDouble : kFloat, model.device());
+  KernelValue is_outside = 0;
+  for (const Tensor& values : tensors) {
+    const KernelValue x = program.load(values);
+    is_outside = select(at_most(low, x), select(high < x, 1, is_outside), 1);
+  }
+  const Tensor holds = model.new_empty({}, kBool);
+  program.store(holds, row_max(is_outside) < 1);
   program.run();
   require(holds, name, message);
 }

@@ -15,8 +15,9 @@ kernel::FaultReporter fault_reporter(Device device, const char* name, const char
 /// throws at once, and a GPU throws when the host next waits for it.
 void require(const Tensor& holds, const char* name, const char* message);
 
-/// Does the same unless every element is in [low, high], which NaN is not.
-void require_within(const Tensor& values, double low, double high, const char* name,
+/// Does the same unless every element is in [low, high], which NaN is not. The tensors have one
+/// shape and dtype.
+void require_within(TensorList tensors, double low, double high, const char* name,
                     const char* message);
 
 }  // namespace tenon::native

@@ -1,6 +1,8 @@
 // GEMMs through CBLAS and cuBLASLt. Operators reach them through gemm_routing.h.
 #pragma once
 
+#include <tenon/tensor.h>
+
 #include "core/problems/gemm.h"
 
 namespace tenon::native {
@@ -10,5 +12,10 @@ void gemm_cpu(const Gemm& gemm);
 
 /// Returns false, having written nothing, if cuBLASLt has no algorithm for the product.
 bool try_gemm_cuda(const Gemm& gemm);
+
+/// Multiplies the rows of `a` up to each of `ends` by that group's matrix of `b`, and zeroes the
+/// rest of `out`, which is not empty. It does not wait for the GPU. Returns false, having written
+/// nothing, if its kernel lacks the case.
+bool try_grouped_gemm_cuda(const Tensor& a, const Tensor& b, const Tensor& ends, const Tensor& out);
 
 }  // namespace tenon::native

@@ -41,6 +41,9 @@ bool try_scatter_in_tiles_cuda(const Tensor&, const Tensor&, const kernel::Indic
   throw_not_built(OptionalBackend::kCuda);
 }
 bool try_flash_attention_cuda(const Attention&) { throw_not_built(OptionalBackend::kCuda); }
+bool try_grouped_gemm_cuda(const Tensor&, const Tensor&, const Tensor&, const Tensor&) {
+  throw_not_built(OptionalBackend::kCuda);
+}
 bool try_gemm_cuda(const Gemm&) { throw_not_built(OptionalBackend::kCuda); }
 
 }  // namespace tenon::native

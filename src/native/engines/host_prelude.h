@@ -14,6 +14,7 @@
 
 #define TENON_INLINE TENON_ALWAYS_INLINE
 #define TENON_UNROLL
+#define TENON_UNROLL_TWICE
 #define TENON_KEEP_LOOP
 
 /// Declares, inside a kernel's struct, the rank of its index space and the dtypes that the CPU has.
@@ -32,6 +33,8 @@ inline constexpr DtypeSet kBitsDtypes = dtype_set(kByte, kShort, kInt, kLong);
 
 using std::abs, std::floor, std::ceil, std::trunc, std::nearbyint, std::fmod, std::sqrt, std::pow;
 using std::exp, std::log, std::log1p, std::sin, std::cos, std::tan, std::erf, std::erfc;
+
+TENON_INLINE float rough_log(float value) { return log(value); }
 
 constexpr float infinity() { return std::numeric_limits<float>::infinity(); }
 

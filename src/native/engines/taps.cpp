@@ -65,6 +65,10 @@ void run_pass(const Tensor& input, const Counts& counts, Tabulate tabulate, cons
                    .widened_out = out.scalar_type() != dtype ? 1 : 0});
 }
 
+// Views planes [N, C, 1, H, W] as [N, W, C, H, 1]. A pass along H can then take its dense rows in
+// vectors, as if they were channels.
+Tensor with_rows_as_channels(const Tensor& planes) { return planes.permute({0, 4, 1, 3, 2}); }
+
 void filter_volumes(const Tensor& input, Counts counts, Tabulate tabulate, const Tensor& out) {
   int64_t taps = 1;
   int first = 0, filtered = 0;
@@ -83,7 +87,11 @@ void filter_volumes(const Tensor& input, Counts counts, Tabulate tabulate, const
                                                   .memory_format(out.suggest_memory_format()));
   Counts alone;
   std::swap(alone[first], counts[first]);
-  run_pass(input, alone, tabulate, between);
+  if (first == 1 && input.size(2) == 1 && input.stride(4) == 1 && between.stride(4) == 1) {
+    run_pass(with_rows_as_channels(input), alone, tabulate, with_rows_as_channels(between));
+  } else {
+    run_pass(input, alone, tabulate, between);
+  }
   filter_volumes(between, counts, tabulate, out);
 }
 

@@ -106,7 +106,8 @@ struct Search {
 
   static constexpr int kBatch = 4;  ///< The loads of this many searches are in flight together.
 
-  View<2> sorted, needles, out;
+  View<2> sorted;  ///< Its rows are dense.
+  View<2> needles, out;
   bool right;
 
   template <class T, Variant kVariant>
@@ -117,25 +118,31 @@ struct Search {
       return least(at[1] + i * ((count + kBatch - 1) / kBatch), count - 1);
     };
     Acc<T> wanted[kBatch];
-    auto low = filled<kBatch>(index_t{0}), high = filled<kBatch>(length);
     TENON_UNROLL
     for (int i = 0; i < kBatch; ++i) wanted[i] = widen(*needles.at<T>(at[0], place(i)));
-    for (index_t longest = length; longest > 0; longest /= 2) {
-      TENON_UNROLL
-      for (int i = 0; i < kBatch; ++i) {
-        const index_t middle = low.at[i] + ((high.at[i] - low.at[i]) >> 1);
-        const Acc<T> value = widen(*sorted.at<T>(at[0], least(middle, length - 1)));
-        // A branch here would mispredict half the time. The mask has all bits set to go left, which
-        // changes nothing once a search has ended.
-        const index_t mask = -static_cast<index_t>(
-            (right ? value > wanted[i] : value >= wanted[i]) | (middle == high.at[i]));
-        high.at[i] ^= (high.at[i] ^ middle) & mask;
-        low.at[i] ^= (low.at[i] ^ (middle + 1)) & ~mask;
+    const T* const row = sorted.at<T>(at[0]);
+    auto first = filled<kBatch>(index_t{0}), size = filled<kBatch>(length);
+    const auto halve = [&](int i, bool is_right) {
+      const index_t half = size.at[i] >> 1;
+      const Acc<T> value = widen(row[first.at[i] + half]);
+      // A branch here would mispredict half the time.
+      const index_t goes_up = (is_right ? value > wanted[i] : value >= wanted[i]) ? 0 : 1;
+      first.at[i] += goes_up * (half + 1);
+      size.at[i] = (size.at[i] - goes_up) >> 1;
+    };
+    // The sizes differ by at most 1, so only the last step is needed by some and not by others.
+    const auto search = [&](bool is_right) {
+      for (index_t shortest = length; shortest > 0; shortest = (shortest - 1) >> 1) {
+        TENON_UNROLL
+        for (int i = 0; i < kBatch; ++i) halve(i, is_right);
       }
-    }
+    };
+    right ? search(true) : search(false);
     TENON_UNROLL
-    for (int i = 0; i < kBatch; ++i)
-      *out.at<Result>(at[0], place(i)) = static_cast<Result>(low.at[i]);
+    for (int i = 0; i < kBatch; ++i) {
+      if (size.at[i] > 0) halve(i, right);
+      *out.at<Result>(at[0], place(i)) = static_cast<Result>(first.at[i]);
+    }
   }
 };
 

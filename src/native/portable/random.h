@@ -72,17 +72,28 @@ struct Random {
 
   TENON_INLINE int64_t integer(uint64_t bits) const {
     // The quotient is at most 1 too small.
-    const uint64_t rest = bits - upper_product(bits, reciprocal) * integers;
+    const uint64_t quotient = upper_product(bits, reciprocal);
+    if (!kOnHost && integers - 1 < 0x7fffffff) {
+      const auto divisor = static_cast<uint32_t>(integers);
+      const uint32_t rest = static_cast<uint32_t>(bits) - static_cast<uint32_t>(quotient) * divisor;
+      return lowest_integer + least(rest, rest - divisor);
+    }
+    const uint64_t rest = bits - quotient * integers;
     return static_cast<int64_t>(lowest_integer + (rest >= integers ? rest - integers : rest));
   }
 
   /// The number of failures before the first success is the floor of an exponential value. float32
   /// decides that floor, unless the value is close to a whole number.
-  TENON_INLINE double trials(uint64_t bits, float inverse_low) const {
-    const float waits = log(static_cast<float>(~bits >> 11) * 0x1p-53F) * inverse_low;
-    const float whole = floor(waits), margin = (waits - inverse_low) * 0x1p-20F;
-    if (waits - whole > margin && whole + 1 - waits > margin && waits < -16 * inverse_low)
-      return whole + 1;
+  template <class T>
+  TENON_INLINE T trials(uint64_t bits, float inverse_low) const {
+    const float logarithm =
+        rough_log(static_cast<float>(static_cast<uint32_t>(~bits >> 32)) * 0x1p-32F);
+    const float waits = logarithm * inverse_low, whole = floor(waits),
+                margin = (waits - inverse_low) * 0x1p-19F;
+    if (logarithm > -9 && abs(waits - whole - 0.5F) < 0.5F - margin) return cast<T>(whole + 1);
+    return cast<T>(exact_trials(bits, low));
+  }
+  TENON_NOINLINE static double exact_trials(uint64_t bits, double low) {
     return floor(log1p(static_cast<double>(bits >> 11) * -0x1p-53) / low) + 1;
   }
 
@@ -93,9 +104,8 @@ struct Random {
       TENON_UNROLL
       for (int i = 0; i < kCount; ++i) {
         const uint64_t bits = wide_word(words, i);
-        results.at[i] = kDistribution == kInteger
-                            ? cast<T>(integer(bits))
-                            : cast<T>(trials(bits, 1 / static_cast<float>(low)));
+        results.at[i] = kDistribution == kInteger ? cast<T>(integer(bits))
+                                                  : trials<T>(bits, 1 / static_cast<float>(low));
       }
     } else if constexpr (kIsFloating<T>) {
       using A = Acc<T>;

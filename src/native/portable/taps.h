@@ -85,11 +85,17 @@ struct ApplyTaps {
     const auto for_each_tap = [&](int dim, auto visit) {
       const auto start = static_cast<index_t>(spans[dim].start),
                  count = static_cast<index_t>(spans[dim].count);
-      TENON_KEEP_LOOP
-      for (index_t slot = start; slot < start + count; ++slot) {
+      const auto take = [&](index_t slot) {
         const Tap<A> tap = tables[dim].tap<A>(slot);
         visit(static_cast<index_t>(tap.source) * input.stride(2 + dim), tap.weight);
+      };
+      if (dim == 2) {
+        TENON_UNROLL_TWICE
+        for (index_t slot = start; slot < start + count; ++slot) take(slot);
+        return;
       }
+      TENON_KEEP_LOOP
+      for (index_t slot = start; slot < start + count; ++slot) take(slot);
     };
     for_each_tap(0, [&](index_t slab, A of_slab) {
       for_each_tap(1, [&](index_t row, A of_row) {

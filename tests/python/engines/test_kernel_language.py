@@ -12,6 +12,8 @@ from tenon import get_num_threads, ops, set_num_threads
 ROWS = {
     "rows of 3": ([6001, 3], 1),
     "odd rows": ([211, 97], 1),
+    "odd rows in whole vectors": ([208, 97], 1),
+    "a few long rows in whole vectors": ([8, 70_001], 1),
     "aligned rows": ([72, 1024], 1),
     "a few long rows": ([3, 70_001], 1),
     "a few long aligned rows": ([2, 65_536], 1),

@@ -6,6 +6,7 @@ import pytest
 import tenon
 import torch
 from bridge import torch_operator
+from runner import Runner
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -30,6 +31,19 @@ def test_grouped_mm(run, dtype, left, right):
         expected = torch.stack([x[:, terms] @ y[terms] for terms in groups])
     torch.testing.assert_close(torch._grouped_mm(x.float(), y.float(), offs), expected.float())
     run.agrees("_grouped_mm", a, b, offs, expected=expected)
+
+
+@pytest.mark.parametrize(("groups", "depth", "columns"), [(3, 328, 520), (70, 64, 8)])
+def test_grouped_mm_of_experts(device, dtype, groups, depth, columns):
+    x, weights = torch.randn(700, depth).to(dtype), torch.randn(groups, columns, depth).to(dtype)
+    offs = torch.randint(600, [groups], dtype=torch.int32).sort()[0]
+    offs[1] = offs[0]
+    expert = torch.searchsorted(offs, torch.arange(700), right=True)
+    padded = torch.cat([weights, torch.zeros_like(weights[:1])]).double()
+    expected = (x.double() @ padded.mT)[expert, torch.arange(700)]
+    Runner(device).agrees("_grouped_mm", x, weights.mT, offs, expected=expected)
+    with pytest.raises(tenon.Error, match="offs that rise"):
+        Runner(device)("_grouped_mm", x, weights.mT, offs.flip(0))
 
 
 def test_grouped_mm_at_the_edges(run):

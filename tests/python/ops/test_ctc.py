@@ -68,8 +68,10 @@ def test_more_states_than_threads(device, joined):
 def test_through_cudnn(on_gpu, dtype, case, joined, deterministic):
     problem = draw(dtype, *(CASES | LONG_CASES)[case], joined)
     found = on_gpu("_cudnn_ctc_loss", *problem, 0, deterministic, True)
-    for ours, theirs in zip(found, exact(*problem, True), strict=True):
-        assert_close(ours, theirs)
+    losses, gradient = exact(*problem, True)
+    assert_close(found[0], losses)
+    # A gradient is the exponential of a difference between logarithms as large as the loss.
+    assert_close(found[1], gradient, terms=losses.max() if case in LONG_CASES else 0)
 
 
 def test_a_label_that_is_no_class_is_an_error(device, joined):

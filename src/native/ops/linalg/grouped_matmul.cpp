@@ -3,6 +3,7 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/engines/blas.h"
 
 namespace tenon::native {
 namespace {
@@ -51,6 +52,8 @@ Tensor grouped_mm(const Tensor& self, const Tensor& mat2, const Tensor& offs, co
   Tensor out = cuts_sum ? self.new_empty({groups, self.size(0), mat2.size(1)})
                         : self.new_empty({self.size(-2), mat2.size(-1)});
   if (out.is_meta()) return out;
+  const bool is_on_gpu = out.is_cuda() && offs.device() == out.device() && out.numel() > 0;
+  if (is_on_gpu && !cuts_mat2 && try_grouped_gemm_cuda(self, mat2, offs, out)) return out;
   const int64_t dim = cuts_mat2 ? 1 : 0;
   const std::vector<int64_t> bounds = bounds_of(offs, cuts_sum ? self.size(1) : out.size(dim));
   if (!cuts_sum) out.slice(dim, bounds.back()).zero_();

@@ -164,9 +164,8 @@ Tensor binary_cross_entropy(const Tensor& self, const Tensor& target, const Tens
   TENON_CHECK(target.sizes() == self.sizes(), "expected a target of shape {} like self, got {}",
               self.sizes(), target.sizes());
   check_same_dtype("target", target, "self", self);
-  for (const Tensor& values : {self, target})
-    require_within(values, 0, 1, "binary_cross_entropy",
-                   "expected the elements of self and target in [0, 1]");
+  require_within({self, target}, 0, 1, "binary_cross_entropy",
+                 "expected the elements of self and target in [0, 1]");
   Loss loss(self, target, reduction);
   const KernelValue log_of_rest = log1p(0 - loss.self);
   const KernelValue losses =

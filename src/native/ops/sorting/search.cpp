@@ -49,7 +49,8 @@ void searchsorted_kernel(const Tensor& sorted_sequence, const Tensor& self, bool
   const auto [rows, length, one] = around_dim(sorted_sequence, -1);
   const Tensor sorted = (sorter.defined() ? sorted_sequence.gather(-1, sorter) : sorted_sequence)
                             .to(dtype)
-                            .reshape({rows, length});
+                            .reshape({rows, length})
+                            .contiguous();
   const Tensor needles = self.to(dtype).reshape({rows, -1});
   Each each(needles);
   const auto variant =
