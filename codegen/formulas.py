@@ -12,6 +12,17 @@ VARIABLE = re.compile(r"\b[a-z_]\w*\b(?!\()")
 _NUMBER = re.compile(r"(?<![\w.])\d+(\.\d*)?(e-?\d+)?")
 _RESULT_RULES = {"common": "kCommon", "floating": "kFloating", "bool": "kBool"}
 
+# These floating formulas belong to no operator. Each is one step of the CPU's interpreter where a
+# composite would take several. The operands are the variables, in order of appearance.
+_COMPOUNDS = {
+    "scaled_difference": "(value - center) * scale",
+    "affine_difference": "(value - center) * scale + shift",
+    "squared_difference": "(left - right) * (left - right)",
+    "affine_pair": "first * first_scale + (second * second_scale + shift)",
+    "number_or_zero": "where(value != value, 0, value)",
+    "finite_or": "where(x != x, nan, where(is_inf(x), where(x > 0, above, below), x))",
+}
+
 
 @dataclass(frozen=True)
 class Body:
@@ -49,6 +60,19 @@ def _spelt(text: str, names: tuple[str, ...]) -> str:
     return VARIABLE.sub(lambda match: f"x{names.index(match[0])}", text)
 
 
+def _compound(name: str, text: str) -> Formula:
+    names = tuple(dict.fromkeys(VARIABLE.findall(text)))
+    return Formula(
+        name=name,
+        body=Body(len(names), _spelt(text, names), ""),
+        names=names,
+        promoted=0,
+        dtypes="kFloatingDtypes",
+        takes_bools=False,
+        result=_RESULT_RULES["common"],
+    )
+
+
 def formulas(entries: list[Entry]) -> list[Formula]:
     found = []
     for entry in entries:
@@ -66,4 +90,4 @@ def formulas(entries: list[Entry]) -> list[Formula]:
                 result=_RESULT_RULES[case.result],
             )
             found.append(formula)
-    return found
+    return found + [_compound(name, text) for name, text in _COMPOUNDS.items()]

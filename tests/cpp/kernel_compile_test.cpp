@@ -17,10 +17,10 @@
 #include "native/portable/class_loss.h"
 #include "native/portable/ctc.h"
 #include "native/portable/depthwise.h"
+#include "native/portable/direct_product.h"
 #include "native/portable/distance.h"
 #include "native/portable/grid.h"
 #include "native/portable/indexed.h"
-#include "native/portable/integer_product.h"
 #include "native/portable/norm_factors.h"
 #include "native/portable/order.h"
 #include "native/portable/pooling.h"
@@ -79,12 +79,12 @@ Instances instances() {
   Instances found;
   using namespace kernel;
   add_portable<AddOffsets, AffineGrid, ApplyTaps, AverageGradientTaps, AveragePool, BagDots,
-               BatchNormGradientFactors, BreakTies, ClassLoss, ClassLossGradient, NormFactors,
-               CtcLabels, CtcLattice, CtcOccupancy, Depthwise, DepthwiseInputGradient, Distance,
-               DropWeights, EnlargeBilinear, FoldColumns, FractionalMaxPool, Gather, GridSample,
-               GridSampleBackward, IndexedMaxPool, IntegerProduct, Interpolate, LowpassTaps,
-               MakeItems, MaxPool, NumberBags, PaddingGradientTaps, Random, Range, ReadItems,
-               ReduceBags, Remap, Require, ResizingGradientTaps, Scan, Scatter, Search,
+               BatchNormGradientFactors, BreakTies, ClassLoss, ClassLossGradient, ClassLossTotal,
+               NormFactors, CtcLabels, CtcLattice, CtcOccupancy, Depthwise, DepthwiseInputGradient,
+               Distance, DropWeights, EnlargeBilinear, FoldColumns, FractionalMaxPool, Gather,
+               GridSample, GridSampleBackward, IndexedMaxPool, DirectProduct, Interpolate,
+               LowpassTaps, MakeItems, MaxPool, NumberBags, PaddingGradientTaps, Random, Range,
+               ReadItems, ReduceBags, Remap, Require, ResizingGradientTaps, Scan, Scatter, Search,
                TriangleIndices, Unfold, WidePool>(found);
   // These run only on a GPU, and have too many variants to list.
   found["ApplyTaps"].push_back({"each<ApplyTaps, {0}, 8, 1, 1, 0>", dtype_set(kHalf)});

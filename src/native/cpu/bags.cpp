@@ -24,12 +24,14 @@ class RowReader {
         width_(table.size(1)),
         pitch_(table.stride(0) * table.element_size()),
         step_(table.stride(1)),
-        row_bytes_(width_ * table.element_size()),
+        // The rows of a small table are in the cache already.
+        fetched_bytes_(
+            table.nbytes() > 2 << 20 ? std::min<int64_t>(width_ * table.element_size(), 1024) : 0),
         widen_(converter(table.scalar_type(), kDtype)),
         widened_(table.scalar_type() == kDtype && step_ == 1 ? 0 : width_) {}
 
   HWY_INLINE void prefetch(int64_t index) const {
-    for (int64_t byte = 0; byte < std::min<int64_t>(row_bytes_, 1024); byte += 64)
+    for (int64_t byte = 0; byte < fetched_bytes_; byte += 64)
       prefetch_to_l2(data_ + index * pitch_ + byte);
   }
 
@@ -46,7 +48,7 @@ class RowReader {
   static constexpr ScalarType kDtype = CppTypeToScalarType<T>::value;
 
   const char* data_;
-  int64_t width_, pitch_, step_, row_bytes_;
+  int64_t width_, pitch_, step_, fetched_bytes_;
   Converter widen_;
   std::vector<T> widened_;
 };

@@ -1,6 +1,7 @@
 // Copies and casts between any two layouts.
 #include "native/cpu/copy.h"
 
+#include <cstring>
 #include <vector>
 
 #include "core/parallel.h"
@@ -100,7 +101,8 @@ void copy_patterns(const Copy& copy) {
   std::vector<std::array<int64_t, 2>> offsets(pattern);
   for (int64_t i = 0; i < pattern; ++i) offsets[i] = {loop.offset(0, i), loop.offset(1, i)};
   const int64_t repeats = loop.size(along), height = std::max<int64_t>(2048 / pattern, 16);
-  const bool gathers = copy.keeps_dtype && copy.target_size == 4 && pattern >= kShortSide;
+  const bool gathers = copy.keeps_dtype && copy.target_size == 4 && pattern >= kShortSide &&
+                       std::ranges::is_sorted(offsets) && offsets.back()[0] == pattern - 1;
   const int64_t tiles_in_line = ceil_div(repeats, height);
   const int64_t tiles = loop.numel() / (pattern * repeats) * tiles_in_line;
   parallel_for(tiles, grain_for(loop.numel() / tiles), [&](int64_t begin, int64_t end) {
@@ -113,7 +115,14 @@ void copy_patterns(const Copy& copy) {
           const auto* words =
               reinterpret_cast<const uint32_t*>(copy.source) + from + i * loop.stride(1, along);
           auto* out = reinterpret_cast<uint32_t*>(copy.target) + to + i * loop.stride(0, along);
-          for (const auto [target, source] : offsets) out[target] = words[source];
+          const auto* const sources = offsets.data();
+          int64_t at = 0;
+          for (; at + 4 <= pattern; at += 4) {
+            const uint32_t four[] = {words[sources[at][1]], words[sources[at + 1][1]],
+                                     words[sources[at + 2][1]], words[sources[at + 3][1]]};
+            std::memcpy(out + at, four, sizeof(four));
+          }
+          for (; at < pattern; ++at) out[at] = words[sources[at][1]];
         }
         continue;
       }

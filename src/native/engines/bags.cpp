@@ -85,9 +85,11 @@ Tensor dot_with_bags(const Tensor& table, const Tensor& indices, const Tensor& g
       describe_indices(each, kName, indices, entries.size(0), entries.stride(0), /*wraps=*/false),
       describe_indices(each, kName, bag_of, rows.size(0) + 1, rows.size(1), /*wraps=*/false),
       padding_index};
-  each.run(work, {out.numel(), each.lanes()},
-           {.width = has_vectors(entries, 4) && has_vectors(rows, 4) ? 4 : 1},
-           {.cost = rows.size(1) + 8});
+  const auto allows = [&](int width) {
+    return has_vectors(entries, width) && has_vectors(rows, width);
+  };
+  const int width = out.is_cpu() && allows(16) ? 16 : allows(4) ? 4 : 1;
+  each.run(work, {out.numel(), each.lanes()}, {.width = width}, {.cost = rows.size(1) + 8});
   return out;
 }
 

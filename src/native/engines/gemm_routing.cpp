@@ -8,7 +8,7 @@
 #include "native/engines/expression.h"
 #include "native/engines/kernel_program.h"
 #include "native/engines/onednn_wrappers.h"
-#include "native/portable/integer_product.h"
+#include "native/portable/direct_product.h"
 
 namespace tenon::native {
 namespace {
@@ -33,7 +33,7 @@ enum class Route {
   kPadded,          // The GEMM runs on copies whose rows are aligned for the tensor cores.
   kPlainGemm,       // A vendor's GEMM runs between separate passes for the bias and the activation.
   kEmptySum,        // The depth is 0, so only the epilogue remains.
-  kInteger,         // Vendors have no GEMM for the integer dtypes, so a portable kernel runs.
+  kDirect,          // Vendors have no GEMM for the integer dtypes, so a portable kernel runs.
 };
 
 // Returns nothing unless the rows or the columns are dense. The stride of a dimension of size 1
@@ -128,6 +128,15 @@ bool is_too_thin_for_tiles(const Product& product) {
          product.out.numel() * depth >= 1 << 16;
 }
 
+// A call of a GEMM costs more than such a product.
+bool is_tiny_on_cpu(const Product& product) {
+  const auto& [out, a, b, options] = product;
+  const bool is_plain =
+      !options.addend.defined() && options.alpha.toBool() && !is_16_bit_float(product.dtype());
+  return out.is_cpu() && out.dim() == 3 && is_plain &&
+         product.rows() * product.columns() * product.depth() <= 128;
+}
+
 // BLAS's matrix-vector product is faster than a kernel program. Tenon calls it only for float32,
 // and not for a single dot product, which it would run on one thread.
 bool suits_dot_products(const Product& product) {
@@ -169,12 +178,13 @@ bool is_worth_padding(const Product& product) {
 Route choose_route(const Product& product, bool may_fuse) {
   const bool has_gemm = isFloatingType(product.dtype()) && product.depth() > 0;
   if (has_gemm && may_fuse) {
+    if (is_tiny_on_cpu(product)) return Route::kDirect;
     if (suits_dot_products(product)) return Route::kDotProducts;
     if (suits_onednn(product) && !streams_a_matrix(product)) return Route::kOneDnn;
     if (suits_cublas_epilogue(product) && !is_worth_padding(product)) return Route::kCublasEpilogue;
   }
   if (product.options.addend.defined()) return Route::kAddendFirst;
-  if (!has_gemm) return isFloatingType(product.dtype()) ? Route::kEmptySum : Route::kInteger;
+  if (!has_gemm) return isFloatingType(product.dtype()) ? Route::kEmptySum : Route::kDirect;
   if (product.out.is_cpu() && is_16_bit_float(product.dtype())) return Route::kWidened;
   return is_worth_padding(product) ? Route::kPadded : Route::kPlainGemm;
 }
@@ -267,12 +277,19 @@ void multiply_empty(const Product& product) {
   }
 }
 
-void multiply_integers(const Product& product) {
+void multiply_directly(const Product& product) {
   const auto& [out, a, b, options] = product;
   Each each(out);
-  const kernel::IntegerProduct work{each.view<3>(a), each.view<3>(b), each.view<3>(out),
-                                    options.alpha.toLong(), options.beta.toLong()};
-  each.run(work, std::to_array(work.out.sizes), {.cost = product.depth()});
+  const auto factor = [&](const Scalar& number) {
+    return kernel::DirectProduct::Factor{out.is_floating_point() ? 0 : number.toLong(),
+                                         number.toDouble()};
+  };
+  const kernel::DirectProduct work{each.view<3>(a), each.view<3>(b), each.view<3>(out),
+                                   factor(options.alpha), factor(options.beta)};
+  const auto [batch, rows, columns] = work.out.sizes;
+  const int width = !out.is_cpu() ? 1 : columns % 4 == 0 ? 4 : columns % 3 == 0 ? 3 : 1;
+  each.run(work, {batch, rows, columns / width}, {.width = width},
+           {.cost = product.depth() * width});
 }
 
 // Applies the bias and the activation around `multiply`, which takes only alpha and beta.
@@ -300,7 +317,7 @@ bool try_route(Route route, const Product& product) {
     case Route::kPadded: multiply_padded(out, a, b, options); break;
     case Route::kPlainGemm: with_separate_epilogue(product, multiply_plain); break;
     case Route::kEmptySum: with_separate_epilogue(product, multiply_empty); break;
-    case Route::kInteger: with_separate_epilogue(product, multiply_integers); break;
+    case Route::kDirect: with_separate_epilogue(product, multiply_directly); break;
   }
   return true;
 }

@@ -66,8 +66,9 @@ KernelValue KernelProgram::draw(kernel::Distribution distribution, const Tensor&
   // The CPU's vector code draws the whole tensor. A GPU draws each value where it is needed.
   if (!device_.is_cuda() || model.numel() == 0) {
     const Tensor drawn = allocate(spec, device_);
-    return load(distribution == kernel::kNormal ? drawn.normal_(0, 1, generator)
-                                                : drawn.uniform_(0, 1, generator));
+    if (distribution == kernel::kNormal) return load(drawn.normal_(0, 1, generator));
+    const KernelValue unit = load(drawn.uniform_(0, 1, generator));
+    return distribution == kernel::kExponential ? 0 - log(1 - unit) : unit;
   }
   const int per_counter = kernel::Random::per_counter(elementSize(dtype_), distribution);
   draw_ = {.tensor = static_cast<int>(tensors_.size()),
@@ -213,6 +214,13 @@ KernelValue equals(KernelValue left, KernelValue right) {
 
 KernelValue multiply_add(KernelValue left, KernelValue right, KernelValue addend) {
   return KernelProgram::apply(formulas::add_Tensor_1, {addend, left, right});
+}
+KernelValue scaled_difference(KernelValue value, KernelValue center, KernelValue scale) {
+  return KernelProgram::apply(formulas::scaled_difference, {value, center, scale});
+}
+KernelValue affine_pair(KernelValue a, KernelValue b, KernelValue c, KernelValue d,
+                        KernelValue shift) {
+  return KernelProgram::apply(formulas::affine_pair, {a, b, c, d, shift});
 }
 KernelValue select(KernelValue condition, KernelValue yes, KernelValue no) {
   return KernelProgram::apply(formulas::where_self, {condition, yes, no});

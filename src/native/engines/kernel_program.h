@@ -33,6 +33,10 @@ class KernelValue {
 
   /// Returns left * right + addend, which the CPU computes in one step.
   friend KernelValue multiply_add(KernelValue left, KernelValue right, KernelValue addend);
+  /// These are one step too. They return (value - center) * scale, and a * b + c * d + shift.
+  friend KernelValue scaled_difference(KernelValue value, KernelValue center, KernelValue scale);
+  friend KernelValue affine_pair(KernelValue a, KernelValue b, KernelValue c, KernelValue d,
+                                 KernelValue shift);
   friend KernelValue select(KernelValue condition, KernelValue yes, KernelValue no);
   /// Returns the larger value, or NaN if either is NaN.
   friend KernelValue larger(KernelValue left, KernelValue right);
@@ -70,8 +74,9 @@ class KernelProgram {
   /// A 0-d tensor on the CPU counts as a number, so it goes with any device.
   KernelValue load(const Tensor& tensor);
 
-  /// Returns uniform values in [0, 1) or standard normal ones. They are those that would fill a
-  /// tensor of the compute dtype that is laid out like `model`. A program draws at most once.
+  /// Returns uniform values in [0, 1), or standard normal or exponential ones. They are those that
+  /// would fill a tensor of the compute dtype that is laid out like `model`. A program draws at
+  /// most once.
   KernelValue draw(kernel::Distribution distribution, const Tensor& model,
                    const OptionalGenerator& generator);
 

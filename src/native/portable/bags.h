@@ -102,7 +102,7 @@ struct ReduceBags : BagBounds {
 struct BagDots {
   TENON_PORTABLE_KERNEL(BagDots, 2, kFloatingDtypes);
   using Variant = VectorWidth;
-  static constexpr Variant kVariants[] = {{1}, {4}};
+  static constexpr Variant kVariants[] = {{1}, {4}, {16}};
 
   View<2> table, grad;
   View<1> out;

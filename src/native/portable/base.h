@@ -144,6 +144,19 @@ TENON_INLINE A sum_over_lanes(A value) {
   return value;
 }
 
+/// Every `member` of a team must call this. See Each::team().
+template <class A>
+TENON_INLINE A sum_over_team(A value, index_t member) {
+  if constexpr (kOnHost) return value;
+  constexpr int kWarps = kEachThreads / kWarpSize;
+  A* const of_warps = team_memory<A, kWarps>();
+  value = sum_over_lanes(value);
+  synchronize_team();
+  if (member % kWarpSize == 0) of_warps[member / kWarpSize] = value;
+  synchronize_team();
+  return sum_over_lanes(member % kWarpSize < kWarps ? of_warps[member % kWarpSize] : 0);
+}
+
 /// This is the variant of a kernel whose one choice is how many elements it loads and stores at
 /// once.
 struct VectorWidth {

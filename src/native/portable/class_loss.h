@@ -1,5 +1,4 @@
-// The negative log-likelihood of each sample's class, and its gradient. Both run over [batch,
-// positions].
+// The negative log-likelihood of each sample's class, and its gradient.
 #pragma once
 
 #include "native/portable/indexed.h"
@@ -23,7 +22,8 @@ struct ClassTargets {
   }
 };
 
-/// Writes each sample's weighted loss and its weight, in the compute dtype.
+/// Writes each sample's weighted loss and its weight, in the compute dtype. It runs over [batch,
+/// positions].
 struct ClassLoss : ClassTargets {
   TENON_PORTABLE_KERNEL(ClassLoss, 2, kFloatingDtypes);
   View<2> losses, sample_weights;
@@ -39,7 +39,54 @@ struct ClassLoss : ClassTargets {
   }
 };
 
-/// Writes each sample's gradient into `scores`, which start from zeros.
+/// Writes the sum or the mean of the losses, and any `total_weight`. One team does that for all the
+/// samples, so they should be few. It runs over [Each::team()].
+struct ClassLossTotal : ClassTargets {
+  TENON_PORTABLE_KERNEL(ClassLossTotal, 1, kFloatingDtypes);
+  void *loss, *total_weight;
+  bool averages;
+  Divider positions;
+
+  template <class T>
+  TENON_INLINE void run(const index_t* at) const {
+    using A = Acc<T>;
+    using Sum = typename Choose<kOnHost, double, A>::Type;
+    constexpr int kTeam = kOnHost ? 1 : kEachThreads, kBatch = kOnHost ? 1 : 16;
+    const index_t count = scores.size(0) * scores.size(2);
+    Sum losses = 0, all_weights = 0;
+    for (index_t first = at[0]; first < count; first += kBatch * kTeam) {
+      int64_t given[kBatch];
+      index_t chosen[kBatch];
+      T picked[kBatch];
+      TENON_UNROLL
+      for (int i = 0; i < kBatch; ++i)
+        given[i] = first + i * kTeam < count ? targets.read(first + i * kTeam) : ignored_target;
+      TENON_UNROLL
+      for (int i = 0; i < kBatch; ++i)
+        chosen[i] = given[i] == ignored_target ? -1 : targets.offset(given[i]);
+      TENON_UNROLL
+      for (int i = 0; i < kBatch; ++i) {
+        index_t sample = first + i * kTeam;
+        const index_t position = positions.size() > 1 ? positions.split(sample) : 0;
+        picked[i] = chosen[i] < 0 ? T{} : *scores.at<T>(sample, chosen[i], position);
+      }
+      TENON_UNROLL
+      for (int i = 0; i < kBatch; ++i) {
+        const A weight = chosen[i] < 0 ? 0 : weight_of<A>(chosen[i]);
+        losses -= widen(picked[i]) * weight;
+        all_weights += weight;
+      }
+    }
+    losses = sum_over_team(losses, at[0]);
+    all_weights = sum_over_team(all_weights, at[0]);
+    if (at[0] != 0) return;
+    *static_cast<T*>(loss) = cast<T>(averages ? losses / all_weights : losses);
+    if (total_weight != nullptr) *static_cast<T*>(total_weight) = cast<T>(all_weights);
+  }
+};
+
+/// Writes each sample's gradient into `scores`, which start from zeros. It runs over [batch,
+/// positions].
 struct ClassLossGradient : ClassTargets {
   TENON_PORTABLE_KERNEL(ClassLossGradient, 2, kFloatingDtypes);
   View<2> grad;

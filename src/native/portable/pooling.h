@@ -69,13 +69,26 @@ struct Pool {
   /// The first maximum wins, but a NaN beats all before it, as in ATen.
   template <class T, int kWidth, bool kIndexed>
   TENON_INLINE void store_maximum(const Site& site, const Span (&spans)[3]) const {
-    auto best = filled<kWidth>(lowest<Acc<T>>());
+    using A = Acc<T>;
+    auto best = filled<kWidth>(lowest<A>());
     auto winners = filled<kWidth>(flat(spans[0].first, spans[1].first, spans[2].first));
     for_each_tap<T, kWidth>(site, spans, [&](const auto& values, index_t index) {
       TENON_UNROLL
       for (int c = 0; c < kWidth; ++c) {
-        const bool wins = values.at[c] > best.at[c] || is_nan(values.at[c]);
-        best.at[c] = wins ? values.at[c] : best.at[c];
+        const A value = values.at[c];
+        if constexpr (kOnHost && kIndexed && kIsFloating<A>) {
+          // A branch on the comparison would often mispredict. NaN is rare, and stays once it is
+          // taken.
+          if (is_nan(value)) [[unlikely]] {
+            best.at[c] = value;
+            winners.at[c] = index;
+          }
+          winners.at[c] += (index - winners.at[c]) & -static_cast<index_t>(value > best.at[c]);
+          best.at[c] = value > best.at[c] ? value : best.at[c];
+          continue;
+        }
+        const bool wins = value > best.at[c] || is_nan(value);
+        best.at[c] = wins ? value : best.at[c];
         if constexpr (kIndexed) winners.at[c] = wins ? index : winners.at[c];
       }
     });
@@ -237,7 +250,7 @@ struct AverageGradientTaps : Tabulation {
 };
 
 /// Takes maxima over windows whose uneven spacing comes from a random sample for each channel
-/// (Graham, 2014).
+/// (Graham, 2014). On the CPU, an index of the space stands for a whole row.
 struct FractionalMaxPool : Pool {
   TENON_PORTABLE_KERNEL(FractionalMaxPool, 5, kFloatingDtypes);
   struct Variant {
@@ -253,21 +266,30 @@ struct FractionalMaxPool : Pool {
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
     constexpr int kDims = kVariant.dims;
-    const Site site = site_of(at, channels_last);
+    Site site = site_of(at, /*channels_last=*/false);
     Span spans[3] = {{0, 1, 1, 1}};
-    for (int dim = 3 - kDims; dim < 3; ++dim) {
+    A sample = 0, step = 0;
+    const auto place = [&](int dim) {
       const index_t room = input.size(2 + dim) - window.size[dim];
-      const index_t last = out.size(2 + dim) - 1;
-      const A given = widen(*samples.at<T>(site.n, site.c, kDims == 2 ? 2 - dim : dim));
-      const A sample = is_nan(given) ? 0 : clamped<A>(given, -1024, 1024);
-      const A step = static_cast<A>(room) / static_cast<A>(most<index_t>(last, 1));
       const index_t spread =
           static_cast<index_t>((static_cast<A>(site.position[dim]) + sample) * step) -
           static_cast<index_t>(sample * step);
-      const index_t first = site.position[dim] == last ? room : clamped<index_t>(spread, 0, room);
+      const index_t first =
+          site.position[dim] == out.size(2 + dim) - 1 ? room : clamped<index_t>(spread, 0, room);
       spans[dim] = {first, first + window.size[dim], 1, 0};
+    };
+    for (int dim = 3 - kDims; dim < 3; ++dim) {
+      const A given = widen(*samples.at<T>(site.n, site.c, kDims == 2 ? 2 - dim : dim));
+      sample = is_nan(given) ? 0 : clamped<A>(given, -1024, 1024);
+      step = static_cast<A>(input.size(2 + dim) - window.size[dim]) /
+             static_cast<A>(most<index_t>(out.size(2 + dim) - 1, 1));
+      place(dim);
     }
     store_maximum<T, 1, true>(site, spans);
+    while (kOnHost && ++site.position[2] < out.size(4)) {
+      place(2);
+      store_maximum<T, 1, true>(site, spans);
+    }
   }
 };
 

@@ -6,7 +6,7 @@
 
 namespace tenon::kernel {
 
-enum Distribution : int { kUniform, kNormal, kInteger, kGeometric };
+enum Distribution : int { kUniform, kNormal, kExponential, kInteger, kGeometric };
 
 /// Names the part of a generator's stream that a kernel uses.
 struct Counters {
@@ -23,7 +23,20 @@ TENON_INLINE uint64_t wide_word(const Pack<uint32_t, 4>& words, int i) {
   return uint64_t{words.at[2 * i]} << 32 | words.at[2 * i + 1];
 }
 
-/// Turns one counter's words into uniform values in [0, 1), or into standard normal values.
+/// Returns -log(1 - unit). The difference is exact, as a uniform value is a multiple of its last
+/// bit.
+template <class A>
+TENON_INLINE A exponential_quantile(A unit) {
+  if constexpr (kOnHost || sizeof(A) == 8) return 0 - log(1 - unit);
+  // The rough logarithm has a large relative error near 1, where this series takes over.
+  A series = A(1. / 7);
+  TENON_UNROLL
+  for (int k = 6; k > 0; --k) series = series * unit + 1 / static_cast<A>(k);
+  return unit < A(0.125) ? series * unit : -rough_log(static_cast<float>(1 - unit));
+}
+
+/// Turns one counter's words into uniform values in [0, 1), or into standard normal or exponential
+/// values.
 template <Distribution kDistribution, class A, int kCount = 16 / sizeof(A)>
 TENON_INLINE Pack<A, kCount> standard_values(const Pack<uint32_t, 4>& words) {
   Pack<A, kCount> values;
@@ -35,10 +48,13 @@ TENON_INLINE Pack<A, kCount> standard_values(const Pack<uint32_t, 4>& words) {
       values.at[i] = static_cast<float>(words.at[i] >> 8) * 0x1p-24F;
     }
   }
+  TENON_UNROLL
+  for (A& value : values.at)
+    value = kDistribution == kExponential ? exponential_quantile(value) : value;
   // The Box-Muller transform makes two normal values from two uniform ones.
   TENON_UNROLL
   for (int i = 0; i < (kDistribution == kNormal ? kCount : 0); i += 2) {
-    const A radius = sqrt(-2 * log(1 - values.at[i]));
+    const A radius = sqrt(2 * exponential_quantile(values.at[i]));
     const Pack<A, 2> point = point_on_circle(values.at[i + 1]);
     values.at[i] = radius * point.at[0];
     values.at[i + 1] = radius * point.at[1];
@@ -88,9 +104,10 @@ struct Random {
   TENON_INLINE T trials(uint64_t bits, float inverse_low) const {
     const float logarithm =
         rough_log(static_cast<float>(static_cast<uint32_t>(~bits >> 32)) * 0x1p-32F);
-    const float waits = logarithm * inverse_low, whole = floor(waits),
-                margin = (waits - inverse_low) * 0x1p-19F;
-    if (logarithm > -9 && abs(waits - whole - 0.5F) < 0.5F - margin) return cast<T>(whole + 1);
+    const float shifted = logarithm * inverse_low + 0.5F,
+                margin = (shifted - inverse_low) * 0x1p-19F;
+    const float nearest = shifted + 0x1.8p23F - 0x1.8p23F;
+    if (logarithm > -9 && abs(shifted - nearest) < 0.5F - margin) return cast<T>(nearest);
     return cast<T>(exact_trials(bits, low));
   }
   TENON_NOINLINE static double exact_trials(uint64_t bits, double low) {

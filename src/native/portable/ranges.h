@@ -11,7 +11,9 @@ struct Range {
   enum Variant : int { kIntegers, kReals, kPowers };
   static constexpr Variant kVariants[] = {kIntegers, kReals, kPowers};
 
-  static constexpr int kWidth = 4;  ///< An index of the space stands for this many values.
+  static constexpr int kWidth =
+      4;  ///< On a GPU, an index of the space stands for this many values.
+  static constexpr int kHostWidth = 256;
 
   void* out = nullptr;  ///< This is aligned for vectors.
   int64_t count = 0;
@@ -32,9 +34,19 @@ struct Range {
 
   template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
-    const index_t first = at[0] * kWidth;
-    if (first + kWidth > count) {
-      for (index_t i = first; i < count; ++i) static_cast<T*>(out)[i] = value_at<T, kVariant>(i);
+    const index_t first = at[0] * (kOnHost ? kHostWidth : kWidth);
+    if (kOnHost || first + kWidth > count) {
+      const auto values = static_cast<int>(least<index_t>(count - first, kHostWidth));
+      // A run that lies on one side of `from_end` needs no test, so its loop is vectorised.
+      if (kVariant == kReals && (first >= from_end || first + values <= from_end)) {
+        const double origin = first < from_end ? start : end;
+        const auto steps = static_cast<double>(first < from_end ? first : first - last);
+        for (int i = 0; i < values; ++i)
+          static_cast<T*>(out)[first + i] = cast<T>(origin + step * (steps + i));
+        return;
+      }
+      for (int i = 0; i < values; ++i)
+        static_cast<T*>(out)[first + i] = value_at<T, kVariant>(first + i);
       return;
     }
     Pack<T, kWidth> values;

@@ -178,3 +178,13 @@ def test_geometric_values_are_the_floors_of_exponential_ones(run, p):
     tenon.manual_seed(3)
     waits = (-units).log1p() / torch.tensor(-p, dtype=torch.float64).log1p()
     assert run("geometric_", x, p).equal(waits.floor() + 1)
+
+
+@pytest.mark.parametrize("shape", [[5000, 7], [20_000, 3], [3, 5, 40, 9]], ids=str)
+def test_class_losses(run, dtype, shape):
+    scores, weight = torch.randn(shape).log_softmax(1).to(dtype), torch.rand(shape[1]).to(dtype)
+    target = torch.randint(-1, shape[1], [shape[0], *shape[2:]])
+    for reduction in 0, 1:
+        run.agrees("nll_loss_nd", scores, target, weight, reduction, -1)
+    with pytest.raises(tenon.Error, match="within a dimension"):
+        run("nll_loss_nd", scores, target)

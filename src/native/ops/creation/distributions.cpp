@@ -102,11 +102,10 @@ Tensor bernoulli(const Tensor& self, const OptionalGenerator& generator) {
   return self.new_empty(self.sizes()).bernoulli_(self, generator);
 }
 
-// A uniform value is a whole multiple of its last bit, so 1 - x is exact.
 void exponential_(const Tensor& self, double lambd, const OptionalGenerator& generator) {
   TENON_CHECK(lambd > 0, "expected a positive lambd, got {}", lambd);
-  fill_from(kernel::kUniform, self, generator,
-            [&](KernelProgram&, KernelValue x) { return (0 - log(1 - x)) * (1 / lambd); });
+  fill_from(kernel::kExponential, self, generator,
+            [&](KernelProgram&, KernelValue x) { return x * (1 / lambd); });
 }
 
 void cauchy_(const Tensor& self, double median, double sigma, const OptionalGenerator& generator) {
@@ -167,8 +166,8 @@ Tensor multinomial(const Tensor& self, int64_t num_samples, bool replacement,
   check_weights(self);
   if (!replacement) {
     const Tensor keys = tenon::empty_like(self, kDouble);
-    fill_from(kernel::kUniform, keys, generator, [&](KernelProgram& program, KernelValue x) {
-      return program.load(self) / larger(0 - log(1 - x), 0x1p-60);
+    fill_from(kernel::kExponential, keys, generator, [&](KernelProgram& program, KernelValue x) {
+      return program.load(self) / larger(x, 0x1p-60);
     });
     return num_samples == 1 ? keys.argmax(-1, /*keepdim=*/true)
                             : std::get<1>(keys.topk(num_samples));

@@ -31,7 +31,9 @@ Tensor run_range(kernel::Range range, kernel::Range::Variant variant, int64_t co
   Each each(out);
   range.out = each.address(out);
   range.count = count;
-  each.run(range, {ceil_div(count, kernel::Range::kWidth)}, variant);
+  const int width = out.is_cpu() ? kernel::Range::kHostWidth : kernel::Range::kWidth;
+  each.run(range, {ceil_div(count, width)}, variant,
+           {.cost = int64_t{width} * (variant == kernel::Range::kPowers ? 32 : 1)});
   return out;
 }
 

@@ -28,16 +28,11 @@ Tensor nan_to_num(const Tensor& self, std::optional<double> nan, std::optional<d
   const double largest = largest_finite(self.scalar_type());
   Tensor out = tenon::empty_like(self);
   Expression expression(self.scalar_type());
-  const Term given = expression.input(self);
-  Term value = given;
-  for (const auto& [test, replacement] :
-       {std::pair(&formulas::isnan_default, nan.value_or(0)),
-        {&formulas::isposinf_default, posinf.value_or(largest)},
-        {&formulas::isneginf_default, neginf.value_or(-largest)}}) {
-    value = expression.apply(formulas::where_self, {expression.apply(*test, given),
-                                                    expression.input(replacement), value});
-  }
-  value.write_to(out);
+  expression
+      .apply(formulas::finite_or, {expression.input(self), expression.input(nan.value_or(0)),
+                                   expression.input(posinf.value_or(largest)),
+                                   expression.input(neginf.value_or(-largest))})
+      .write_to(out);
   return out;
 }
 

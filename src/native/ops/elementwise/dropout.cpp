@@ -20,7 +20,7 @@ KernelValue plain_dropout(KernelValue x, KernelValue is_kept, double p) {
 KernelValue selu_dropout(KernelValue x, KernelValue is_kept, double p) {
   constexpr double kLowest = -1.7580993408473766;
   const double scale = p == 1 ? 0 : 1 / std::sqrt((1 - p) * (1 + p * kLowest * kLowest));
-  return (select(is_kept, x, kLowest) - p * kLowest) * scale;
+  return scaled_difference(select(is_kept, x, kLowest), p * kLowest, scale);
 }
 
 using Rule = decltype(&plain_dropout);
@@ -37,7 +37,8 @@ Tensor one_per_channel(const Tensor& input) {
 void drop_into(const Tensor& input, bool channels, double p, Rule rule, const Tensor& out,
                const Tensor& mask = {}) {
   const ScalarType dtype = input.scalar_type() == kDouble ? kDouble : kFloat;
-  KernelProgram program(input.sizes(), 0, dtype, input.device());
+  // With the pixels as a row, whatever depends only on a channel is computed once.
+  KernelProgram program(input.sizes(), channels ? ~uint64_t{0b11} : 0, dtype, input.device());
   const KernelValue x = program.load(input);
   const KernelValue is_kept = at_most(
       p, channels ? program.load(tenon::empty_like(one_per_channel(input), dtype).uniform_())

@@ -179,8 +179,10 @@ void fractional_max_into(const Tensor& self, int64_t spatial, IntArrayRef kernel
       each.view<3>(random_samples)};
   const Shape sizes = per_dimension(kernel_size, spatial, "kernel_size", 1);
   std::copy(sizes.begin(), sizes.end(), std::end(work.window.size) - spatial);
-  each.run(work, site_space(work.out, work.channels_last), {.dims = static_cast<int>(spatial)},
-           {.cost = 4 * product(sizes)});
+  std::array<int64_t, 5> space = site_space(work.out, /*channels_last=*/false);
+  if (out.is_cpu()) space[4] = 1;
+  each.run(work, space, {.dims = static_cast<int>(spatial)},
+           {.cost = 4 * product(sizes) * out.size(-1)});
 }
 
 }  // namespace

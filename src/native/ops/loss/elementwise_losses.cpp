@@ -99,8 +99,8 @@ KernelValue clamped(KernelValue value, double limit) {
 
 Tensor mse_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
   Loss loss(self, target, reduction);
-  const KernelValue error = loss.self - loss.target;
-  return loss.run(error * error, {&self, &target});
+  return loss.run(KernelProgram::apply(formulas::squared_difference, {loss.self, loss.target}),
+                  {&self, &target});
 }
 
 Tensor mse_loss_backward(const Tensor& grad_output, const Tensor& self, const Tensor& target,

@@ -66,6 +66,25 @@ struct ClassLosses {
   Tensor classes, losses, weights;
 };
 
+// It also fills any 0-d `total_weight`.
+Tensor likelihood_loss(const Tensor& self, const Tensor& target, const Tensor& weight,
+                       int64_t reduction, int64_t ignore_index, const Tensor& total_weight = {}) {
+  constexpr int64_t kFewSamples = 1 << 14;
+  const Tensor weights = class_weights(self, weight);
+  if ((reduction != kMean && reduction != kSum) || target.numel() > kFewSamples)
+    return ClassLosses(self, target, weights, ignore_index)
+        .finish(reduction, self.scalar_type(), total_weight);
+  const Tensor classes = class_targets(self, target).contiguous(),
+               table = self.reshape(by_class(self));
+  Tensor out = self.new_empty({});
+  Each each(self);
+  each.run(kernel::ClassLossTotal{describe(each, table, classes, weights, ignore_index),
+                                  each.address(out), each.address(total_weight), reduction == kMean,
+                                  kernel::Divider::by(table.size(2))},
+           {each.team()});
+  return out;
+}
+
 }  // namespace
 
 Tensor reduced(const Tensor& losses, int64_t reduction, ScalarType dtype) {
@@ -96,18 +115,17 @@ Tensor class_targets(const Tensor& self, const Tensor& target) {
 
 Tensor nll_loss(const Tensor& self, const Tensor& target, const Tensor& weight, int64_t reduction,
                 int64_t ignore_index) {
-  return ClassLosses(self, target, class_weights(self, weight), ignore_index)
-      .finish(reduction, self.scalar_type());
+  return likelihood_loss(self, target, weight, reduction, ignore_index);
 }
 
 std::tuple<Tensor, Tensor> nll_loss_forward(const Tensor& self, const Tensor& target,
                                             const Tensor& weight, int64_t reduction,
                                             int64_t ignore_index) {
-  const ClassLosses samples(self, target, class_weights(self, weight), ignore_index);
   const bool sums_weights = reduction != kNone || self.dim() == 1;
-  if (!sums_weights) return {samples.finish(reduction, self.scalar_type()), self.new_zeros({})};
-  const Tensor total_weight = self.new_empty({});
-  return {samples.finish(reduction, self.scalar_type(), total_weight), total_weight};
+  const Tensor total_weight = sums_weights ? self.new_empty({}) : self.new_zeros({});
+  return {likelihood_loss(self, target, weight, reduction, ignore_index,
+                          sums_weights ? total_weight : Tensor()),
+          total_weight};
 }
 
 Tensor nll_loss_backward(const Tensor& grad_output, const Tensor& self, const Tensor& target,

@@ -9,6 +9,7 @@
 #include "native/engines/each.h"
 #include "native/engines/expression.h"
 #include "native/engines/reduction.h"
+#include "native/formulas.h"
 #include "native/ops/normalization/normalization.h"
 #include "native/portable/norm_factors.h"
 
@@ -205,10 +206,11 @@ void native_batch_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
   const Tensor scales = factor(0), slopes = factor(1), shifts = factor(2);
   const Tensor centers = per_channel(mean, input.dim());
   Expression e(compute, input.scalar_type());
-  const Term scaled = e.input(grad_out) * e.input(scales);
-  if (!train) return scaled.write_to(grad_input);
+  const Term grad = e.input(grad_out), scale = e.input(scales);
+  if (!train) return (grad * scale).write_to(grad_input);
   const Term x = centered ? e.input(input) - e.input(centers) : e.input(input);
-  (scaled + (x * e.input(slopes) + e.input(shifts))).write_to(grad_input);
+  e.apply(formulas::affine_pair, {grad, scale, x, e.input(slopes), e.input(shifts)})
+      .write_to(grad_input);
 }
 
 }  // namespace tenon::native

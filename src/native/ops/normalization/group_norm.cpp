@@ -169,8 +169,8 @@ void native_group_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
   }
   KernelProgram pixels(values, kPixels);
   const KernelValue g = pixels.load(grad), centered = pixels.load(values) - pixels.load(centers);
-  const KernelValue rest = multiply_add(centered, pixels.load(slopes), pixels.load(shifts));
-  pixels.store(grad_input.view(grouped), multiply_add(g, pixels.load(scales), rest));
+  pixels.store(grad_input.view(grouped), affine_pair(g, pixels.load(scales), centered,
+                                                     pixels.load(slopes), pixels.load(shifts)));
   pixels.run();
 }
 

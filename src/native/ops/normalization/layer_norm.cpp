@@ -48,14 +48,14 @@ void compute_gradients(const RowGradients& tensors, IntArrayRef normalized_shape
   const KernelValue rstd = program.load(tensors.rstd.reshape(by_row));
   const bool is_centered = tensors.mean.defined();
   const KernelValue unit =
-      (is_centered ? x - program.load(tensors.mean.reshape(by_row)) : x) * rstd;
+      is_centered ? scaled_difference(x, program.load(tensors.mean.reshape(by_row)), rstd)
+                  : x * rstd;
   if (tensors.grad_input.defined()) {
     const KernelValue g = tensors.weight.defined() ? grad * program.load(tensors.weight) : grad;
     const KernelValue factor = rstd * (-1 / program.row_length());
     const KernelValue slope = row_sum(g * unit) * factor;
-    const KernelValue rest =
-        is_centered ? multiply_add(unit, slope, row_sum(g) * factor) : unit * slope;
-    program.store(tensors.grad_input, multiply_add(g, rstd, rest));
+    program.store(tensors.grad_input,
+                  affine_pair(g, rstd, unit, slope, is_centered ? row_sum(g) * factor : 0));
   }
   if (tensors.grad_weight.defined()) program.store_totals(tensors.grad_weight, grad * unit);
   if (tensors.grad_bias.defined()) program.store_totals(tensors.grad_bias, grad);

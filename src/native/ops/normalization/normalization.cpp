@@ -3,6 +3,7 @@
 
 #include "native/engines/each.h"
 #include "native/engines/expression.h"
+#include "native/formulas.h"
 #include "native/portable/norm_factors.h"
 
 namespace tenon::native {
@@ -73,8 +74,9 @@ void normalize_channels(const Tensor& input, const ChannelNorm& norm, const Tens
   };
   const Tensor centers = factor(0), scales = factor(1), shifts = factor(2);
   Expression e(compute, out.scalar_type());
-  const Term value = centered ? e.input(input) - e.input(centers) : e.input(input);
-  (value * e.input(scales) + e.input(shifts)).write_to(out);
+  const Term x = e.input(input);
+  const Term center = centered ? e.input(centers) : e.input(0);
+  e.apply(formulas::affine_difference, {x, center, e.input(scales), e.input(shifts)}).write_to(out);
 }
 
 }  // namespace tenon::native

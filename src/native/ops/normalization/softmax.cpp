@@ -87,7 +87,7 @@ Tensor softmax_backward(const Tensor& grad_output, const Tensor& output, int64_t
   Tensor out = new_gradient(grad_output, output, dim, input_dtype);
   KernelProgram program(output, dim_mask(dim, output.dim()));
   const KernelValue grad = program.load(grad_output), probability = program.load(output);
-  program.store(out, (grad - row_sum(grad * probability)) * probability);
+  program.store(out, scaled_difference(grad, row_sum(grad * probability), probability));
   program.run();
   return out;
 }

@@ -5,6 +5,7 @@
 #include "native/declarations.h"
 #include "native/engines/kernel_program.h"
 #include "native/engines/reduction.h"
+#include "native/formulas.h"
 #include "native/ops/reduction/accumulation.h"
 
 namespace tenon::native {
@@ -24,7 +25,9 @@ Tensor reduce_with(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Sc
   return out;
 }
 
-KernelValue is_number(KernelValue x) { return equals(x, x); }
+KernelValue sum_of_numbers(KernelValue x) {
+  return row_sum(KernelProgram::apply(formulas::number_or_zero, x));
+}
 
 }  // namespace
 
@@ -89,16 +92,12 @@ Tensor nansum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Dtype d
   const ScalarType result = sum_dtype(self, dtype);
   if (!self.is_floating_point()) return self.sum(dim, keepdim, dtype);
   if (!isFloatingType(result)) return self.masked_fill(self.isnan(), 0).sum(dim, keepdim, dtype);
-  return reduce_with(accumulable(self, result), dim, keepdim, result,
-                     [](KernelValue x) { return row_sum(select(is_number(x), x, 0)); });
+  return reduce_with(accumulable(self, result), dim, keepdim, result, &sum_of_numbers);
 }
 
 Tensor nanmean(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Dtype dtype) {
   return reduce_with(self, dim, keepdim, mean_meta(self, dim, keepdim, dtype).dtype,
-                     [](KernelValue x) {
-                       const KernelValue counts = is_number(x);
-                       return row_sum(select(counts, x, 0)) / row_sum(counts);
-                     });
+                     [](KernelValue x) { return sum_of_numbers(x) / row_sum(equals(x, x)); });
 }
 
 }  // namespace tenon::native
