@@ -26,7 +26,8 @@ struct Draws {
     }
   }
 
-  void write_floats(const kernel::Random& random, bool is_normal, float* out) const {
+  void write_floats(const kernel::Random& random, kernel::Distribution distribution,
+                    float* out) const {
     alignas(64) float units[4][kCounters];
     for (int word = 0; word < 4; ++word) {
       for (int64_t i = 0; i < round_up(count, kMaxLanes); ++i)
@@ -36,7 +37,10 @@ struct Draws {
     for (int pair = 0; pair < 4; pair += 2) {
       for (int64_t i = 0; i < count; i += V::kLanes) {
         const V first = V::load(units[pair] + i), second = V::load(units[pair + 1] + i);
-        if (is_normal) {
+        if (distribution == kernel::kExponential) {
+          (low - high * log(V(1) - first)).store(units[pair] + i);
+          (low - high * log(V(1) - second)).store(units[pair + 1] + i);
+        } else if (distribution == kernel::kNormal) {
           const V radius = high * sqrt(V(-2) * log(V(1) - first)),
                   angle = V(2 * kernel::kPi) * second;
           (low + radius * cos(angle)).store(units[pair] + i);
@@ -79,8 +83,7 @@ void draw_blocks(const kernel::Random& random, kernel::Distribution distribution
     if (is_integer) {
       draws.write_integers(random, reinterpret_cast<int64_t*>(values.bytes));
     } else {
-      draws.write_floats(random, distribution == kernel::kNormal,
-                         reinterpret_cast<float*>(values.bytes));
+      draws.write_floats(random, distribution, reinterpret_cast<float*>(values.bytes));
     }
     narrow(&values, 1, static_cast<char*>(random.out) + first * elementSize(dtype), 1, count);
   }
@@ -97,7 +100,7 @@ HWY_EXPORT(draw_blocks);
 // A uniform value must be compared with its bound after it is rounded, so only float32 is here.
 bool try_random_cpu(const kernel::Random& random, kernel::Distribution distribution,
                     ScalarType dtype) {
-  const ScalarType computed = distribution == kernel::kNormal ? compute_dtype(dtype) : dtype;
+  const ScalarType computed = distribution == kernel::kUniform ? dtype : compute_dtype(dtype);
   if (distribution == kernel::kGeometric) return false;
   if (distribution != kernel::kInteger && computed != kFloat) return false;
   const int64_t per_block =

@@ -56,8 +56,8 @@ Attention with_heads_as_queries(Attention problem) {
 int64_t keys_per_split(const Attention& problem, int64_t blocks,
                        const kernel::FlashLayout& layout) {
   constexpr int64_t kLeastKeys = 256;
-  const int64_t keys = problem.key.size(2), splits = atoi(getenv("TX") ? getenv("TX") : "3") *
-                                                     cuda::properties().multiprocessors / blocks;
+  const int64_t keys = problem.key.size(2),
+                splits = 3 * cuda::properties().multiprocessors / blocks;
   if (problem.causal || splits < 2 || keys <= 2 * kLeastKeys) return keys;
   return std::max(round_up(ceil_div(keys, splits), layout.keys()), kLeastKeys);
 }

@@ -60,9 +60,9 @@ class ProgramThread {
   TENON_INLINE index_t step_stride() const {
     return static_cast<index_t>(gridDim.y) * team_ * kStepLanes;
   }
-  /// Returns 0 for a pass whose results an earlier launch left.
+  /// No step is below the end of a pass whose results an earlier launch left.
   TENON_INLINE index_t end_step(int pass) const {
-    return is_active_ && !is_done(pass) ? static_cast<index_t>(launch_.steps) : 0;
+    return is_active_ && !is_done(pass) ? static_cast<index_t>(launch_.steps) : -kWidth;
   }
   TENON_INLINE bool stops_after(int pass) const {
     return launch_.parts > 1 && launch_.pass == pass;
@@ -94,12 +94,13 @@ class ProgramThread {
     constexpr int kPerCounter = Random::per_counter(sizeof(T), kUniform);
     constexpr bool kUsesWholeCounters =
         kAccess == Access::kDense && !kSpaced && kWidth % kPerCounter == 0;
+    const Stream stream = launch_.counters.stream();
     Vector values;
     TENON_UNROLL
     for (int i = 0; i < kWidth; i += kUsesWholeCounters ? kPerCounter : 1) {
       const index_t place = offset<kAccess>(tensor, step, i);
       const auto drawn = standard_values<static_cast<Distribution>(kDistribution), T>(
-          launch_.counters.words(place / kPerCounter));
+          stream.words(place / kPerCounter));
       TENON_UNROLL
       for (int j = 0; j < kPerCounter; ++j) {
         if (kUsesWholeCounters || j == 0 || j == place % kPerCounter)

@@ -66,9 +66,10 @@ KernelValue KernelProgram::draw(kernel::Distribution distribution, const Tensor&
   // The CPU's vector code draws the whole tensor. A GPU draws each value where it is needed.
   if (!device_.is_cuda() || model.numel() == 0) {
     const Tensor drawn = allocate(spec, device_);
-    if (distribution == kernel::kNormal) return load(drawn.normal_(0, 1, generator));
-    const KernelValue unit = load(drawn.uniform_(0, 1, generator));
-    return distribution == kernel::kExponential ? 0 - log(1 - unit) : unit;
+    kernel::Random standard{};
+    standard.high = 1;
+    fill_random(drawn, distribution, standard, generator);
+    return load(drawn);
   }
   const int per_counter = kernel::Random::per_counter(elementSize(dtype_), distribution);
   draw_ = {.tensor = static_cast<int>(tensors_.size()),

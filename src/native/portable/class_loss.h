@@ -39,22 +39,31 @@ struct ClassLoss : ClassTargets {
   }
 };
 
-/// Writes the sum or the mean of the losses, and any `total_weight`. One team does that for all the
-/// samples, so they should be few. It runs over [Each::team()].
+/// Writes the sum or the mean of the losses, and any `total_weight`. It runs over [parts,
+/// Each::team()]. With several parts, each writes its two sums to `partials`, and a run with one
+/// part then adds those.
 struct ClassLossTotal : ClassTargets {
-  TENON_PORTABLE_KERNEL(ClassLossTotal, 1, kFloatingDtypes);
+  TENON_PORTABLE_KERNEL(ClassLossTotal, 2, kFloatingDtypes);
   void *loss, *total_weight;
   bool averages;
   Divider positions;
+  double* partials;
+  int64_t part_size, parts;
+  bool adds_partials;
 
   template <class T>
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
-    using Sum = typename Choose<kOnHost, double, A>::Type;
-    constexpr int kTeam = kOnHost ? 1 : kEachThreads, kBatch = kOnHost ? 1 : 16;
-    const index_t count = scores.size(0) * scores.size(2);
-    Sum losses = 0, all_weights = 0;
-    for (index_t first = at[0]; first < count; first += kBatch * kTeam) {
+    constexpr int kTeam = kOnHost ? 1 : kEachThreads, kBatch = kOnHost ? 1 : 4;
+    const auto size = static_cast<index_t>(part_size);
+    const index_t count =
+        adds_partials ? 0 : least(scores.size(0) * scores.size(2), (at[0] + 1) * size);
+    double losses = 0, all_weights = 0;
+    for (index_t part = at[1]; adds_partials && part < parts; part += kTeam) {
+      losses += partials[2 * part];
+      all_weights += partials[2 * part + 1];
+    }
+    for (index_t first = at[0] * size + at[1]; first < count; first += kBatch * kTeam) {
       int64_t given[kBatch];
       index_t chosen[kBatch];
       T picked[kBatch];
@@ -77,9 +86,14 @@ struct ClassLossTotal : ClassTargets {
         all_weights += weight;
       }
     }
-    losses = sum_over_team(losses, at[0]);
-    all_weights = sum_over_team(all_weights, at[0]);
-    if (at[0] != 0) return;
+    losses = sum_over_team(losses, at[1]);
+    all_weights = sum_over_team(all_weights, at[1]);
+    if (at[1] != 0) return;
+    if (parts > 1 && !adds_partials) {
+      partials[2 * at[0]] = losses;
+      partials[2 * at[0] + 1] = all_weights;
+      return;
+    }
     *static_cast<T*>(loss) = cast<T>(averages ? losses / all_weights : losses);
     if (total_weight != nullptr) *static_cast<T*>(total_weight) = cast<T>(all_weights);
   }

@@ -8,14 +8,21 @@ namespace tenon::kernel {
 
 enum Distribution : int { kUniform, kNormal, kExponential, kInteger, kGeometric };
 
+struct Stream {
+  uint64_t seed, offset;
+
+  TENON_INLINE Pack<uint32_t, 4> words(index_t counter) const {
+    return philox(seed, offset + counter);
+  }
+};
+
 /// Names the part of a generator's stream that a kernel uses.
 struct Counters {
   uint64_t seed, offset;
   const uint64_t* replayed;  ///< Each replay of a CUDA graph puts its seed and offset here.
 
-  TENON_INLINE Pack<uint32_t, 4> words(index_t counter) const {
-    const bool replays = replayed != nullptr;
-    return philox(replays ? replayed[0] : seed, (replays ? replayed[1] : 0) + offset + counter);
+  TENON_INLINE Stream stream() const {
+    return replayed != nullptr ? Stream{replayed[0], replayed[1] + offset} : Stream{seed, offset};
   }
 };
 
@@ -66,13 +73,13 @@ TENON_INLINE Pack<A, kCount> standard_values(const Pack<uint32_t, 4>& words) {
 struct Random {
   TENON_PORTABLE_KERNEL(Random, 1, kAllDtypes);
   using Variant = Distribution;
-  static constexpr Variant kVariants[] = {kUniform, kNormal, kInteger, kGeometric};
+  static constexpr Variant kVariants[] = {kUniform, kNormal, kExponential, kInteger, kGeometric};
   static constexpr int kBatch = 4;
 
   void* out;
   int64_t count;
   Counters counters;
-  /// For kNormal, these are the mean and the standard deviation. For kGeometric, `low` is log(1 -
+  /// For kNormal and kExponential, these are a shift and a scale. For kGeometric, `low` is log(1 -
   /// p).
   double low, high;
   int64_t lowest_integer;
@@ -129,7 +136,7 @@ struct Random {
       auto drawn = standard_values<kDistribution, A>(words);
       TENON_UNROLL
       for (A& value : drawn.at)
-        value = A(low) + value * A(kDistribution == kNormal ? high : high - low);
+        value = A(low) + value * A(kDistribution == kUniform ? high - low : high);
       store_as(results.at, drawn);
       // Rounding may reach `high`, which the range excludes.
       TENON_UNROLL
@@ -145,10 +152,11 @@ struct Random {
   TENON_INLINE void run(const index_t* at) const {
     constexpr int kCount = per_counter(sizeof(T), kDistribution);
     const auto total = static_cast<index_t>(count);
+    const Stream stream = counters.stream();
     TENON_UNROLL
     for (int i = 0; i < kBatch; ++i) {
       const index_t counter = at[0] + i * static_cast<index_t>(spacing), first = counter * kCount;
-      const auto results = values<T, kDistribution, kCount>(counters.words(counter));
+      const auto results = values<T, kDistribution, kCount>(stream.words(counter));
       T* const target = static_cast<T*>(out) + first;
       if (is_aligned && first + kCount <= total) {
         store(target, results);

@@ -104,8 +104,9 @@ Tensor bernoulli(const Tensor& self, const OptionalGenerator& generator) {
 
 void exponential_(const Tensor& self, double lambd, const OptionalGenerator& generator) {
   TENON_CHECK(lambd > 0, "expected a positive lambd, got {}", lambd);
-  fill_from(kernel::kExponential, self, generator,
-            [&](KernelProgram&, KernelValue x) { return x * (1 / lambd); });
+  kernel::Random parameters{};
+  parameters.high = 1 / lambd;
+  fill_random(self, kernel::kExponential, parameters, generator);
 }
 
 void cauchy_(const Tensor& self, double median, double sigma, const OptionalGenerator& generator) {

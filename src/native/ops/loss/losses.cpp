@@ -69,19 +69,30 @@ struct ClassLosses {
 // It also fills any 0-d `total_weight`.
 Tensor likelihood_loss(const Tensor& self, const Tensor& target, const Tensor& weight,
                        int64_t reduction, int64_t ignore_index, const Tensor& total_weight = {}) {
-  constexpr int64_t kFewSamples = 1 << 14;
   const Tensor weights = class_weights(self, weight);
-  if ((reduction != kMean && reduction != kSum) || target.numel() > kFewSamples)
+  if (reduction != kMean && reduction != kSum)
     return ClassLosses(self, target, weights, ignore_index)
         .finish(reduction, self.scalar_type(), total_weight);
   const Tensor classes = class_targets(self, target).contiguous(),
                table = self.reshape(by_class(self));
   Tensor out = self.new_empty({});
   Each each(self);
-  each.run(kernel::ClassLossTotal{describe(each, table, classes, weights, ignore_index),
-                                  each.address(out), each.address(total_weight), reduction == kMean,
-                                  kernel::Divider::by(table.size(2))},
-           {each.team()});
+  const int64_t part_size =
+      std::max<int64_t>(ceil_div(classes.numel(), 1024), self.is_cpu() ? 4096 : 1024);
+  const int64_t parts = std::max<int64_t>(ceil_div(classes.numel(), part_size), 1);
+  const Tensor partials = parts > 1 ? self.new_empty(2 * parts, kDouble) : Tensor();
+  kernel::ClassLossTotal work{describe(each, table, classes, weights, ignore_index),
+                              each.address(out),
+                              each.address(total_weight),
+                              reduction == kMean,
+                              kernel::Divider::by(table.size(2)),
+                              static_cast<double*>(each.address(partials)),
+                              part_size,
+                              parts,
+                              false};
+  each.run(work, {parts, each.team()}, {.cost = 8 * part_size});
+  work.adds_partials = true;
+  if (parts > 1) each.run(work, {1, each.team()});
   return out;
 }
 
