@@ -151,6 +151,8 @@ Instances instances() {
   found["multiply_groups"] = {{"multiply_groups<{0}>", dtype_set(kHalf, kBFloat16)}};
   found["copy_rows"] = {{"copy_rows<sizeof({0})>", kBitsDtypes},
                         {"copy_rows<16>", dtype_set(kLong)}};
+  found["narrow_convolution"] = {{"narrow_convolution<{0}, 1, true>", dtype_set(kHalf)},
+                                 {"narrow_convolution<{0}, 3, false>", dtype_set(kBFloat16)}};
   found["scatter_tiles"] = {{"scatter_tiles<{0}, 0>", kBitsDtypes},
                             {"scatter_tiles<{0}, 1>", floats}};
   return found;

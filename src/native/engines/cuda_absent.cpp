@@ -7,6 +7,7 @@
 #include "native/engines/gather_scatter.h"
 #include "native/engines/histogram.h"
 #include "native/engines/kernel_plan.h"
+#include "native/engines/narrow_convolution.h"
 #include "native/engines/reduction.h"
 #include "native/engines/rows.h"
 #include "native/engines/scan.h"
@@ -41,6 +42,9 @@ bool try_scatter_in_tiles_cuda(const Tensor&, const Tensor&, const kernel::Indic
   throw_not_built(OptionalBackend::kCuda);
 }
 bool try_flash_attention_cuda(const Attention&) { throw_not_built(OptionalBackend::kCuda); }
+bool try_narrow_convolution_cuda(const ConvGeometry&, const ConvTensors&) {
+  throw_not_built(OptionalBackend::kCuda);
+}
 bool try_grouped_gemm_cuda(const Tensor&, const Tensor&, const Tensor&, const Tensor&) {
   throw_not_built(OptionalBackend::kCuda);
 }

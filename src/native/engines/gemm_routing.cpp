@@ -281,7 +281,7 @@ void multiply_directly(const Product& product) {
   const auto& [out, a, b, options] = product;
   Each each(out);
   const auto factor = [&](const Scalar& number) {
-    return kernel::DirectProduct::Factor{out.is_floating_point() ? 0 : number.toLong(),
+    return kernel::DirectProduct::Factor{product.out.is_floating_point() ? 0 : number.toLong(),
                                          number.toDouble()};
   };
   const kernel::DirectProduct work{each.view<3>(a), each.view<3>(b), each.view<3>(out),

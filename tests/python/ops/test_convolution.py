@@ -39,6 +39,32 @@ def test_forward_and_backward(run, dtype, case, transposed):
     run.agrees("convolution_backward", grad, x, weight, bias.shape, *geometry, [True] * 3)
 
 
+# These have few input channels in each group. Each lists what CASES does.
+NARROW = {
+    "stem": ([3, 3, 75, 61], [64, 3, 7, 7], 2, 3, 1, 1),
+    "grey": ([2, 1, 28, 28], [8, 1, 5, 5], 1, 0, 1, 1),
+    "many outputs": ([2, 4, 9, 200], [136, 4, 3, 2], 1, 4, 3, 1),
+    "six channels": ([2, 6, 1, 300], [96, 6, 1, 9], 2, 0, 1, 1),
+    "groups of 24": ([5, 72, 14, 14], [72, 24, 3, 3], 1, 1, 1, 3),
+    "strided groups of 56": ([2, 112, 29, 29], [112, 56, 3, 3], 2, 1, 1, 2),
+    "groups of 5": ([2, 15, 8, 8], [48, 5, 3, 3], 1, 1, 1, 3),
+    "more tiles than blocks": ([40, 3, 100, 100], [8, 3, 3, 3], 1, 1, 1, 1),
+    "large patches": ([2, 3, 70, 64], [48, 3, 16, 16], 16, 0, 1, 1),
+}
+
+
+@pytest.mark.parametrize("kind", [torch.half, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("case", NARROW)
+def test_narrow_groups(run, kind, case):
+    shape, kernel, stride, padding, dilation, groups = NARROW[case]
+    x, weight, bias = (torch.randn(sizes).to(kind) for sizes in (shape, kernel, kernel[:1]))
+    weight = torch.empty_like(weight, memory_format=torch.channels_last).copy_(weight)
+    x[0, 0, 0, 0] = torch.inf  # It must reach no window but its own.
+    geometry = [stride] * 2, [padding] * 2, [dilation] * 2, False, [0, 0], groups
+    for image in (x, x.to(memory_format=torch.channels_last)):
+        run.agrees("convolution", image, weight, bias, *geometry)
+
+
 @pytest.mark.filterwarnings("ignore:Using padding")
 def test_same_padding_with_an_even_kernel(run, dtype):
     x, weight = torch.randn(2, 8, 9, 10).to(dtype), torch.randn(8, 8, 4, 3).to(dtype)

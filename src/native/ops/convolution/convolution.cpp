@@ -5,12 +5,14 @@
 #include <tenon/context.h>
 
 #include "core/backend.h"
+#include "cuda/runtime.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/dispatch/layer_arguments.h"
 #include "native/engines/cpu_depthwise.h"
 #include "native/engines/cudnn_wrappers.h"
 #include "native/engines/expression.h"
+#include "native/engines/narrow_convolution.h"
 #include "native/engines/onednn_wrappers.h"
 #include "native/engines/reduction.h"
 
@@ -82,18 +84,47 @@ enum class Route {
   kEmptySum,  // Each result is a sum of no products, so only the epilogue remains.
   kPlanes,    // The CPU convolves each channel of a contiguous image on its own.
   kOneDnn,    // oneDNN runs, or the native kernels if it declines.
+  kNarrow,    // The GPU's kernel for few channels runs, or another route if it declines.
   kCudnn,     // cuDNN runs, or the native kernels if it has no engine.
   kNative,
 };
 
+// cuDNN pads or rearranges the whole image unless each group's channels fill its tiles.
+bool has_narrow_groups(const ConvGeometry& g) {
+  const auto channels = static_cast<uint64_t>(g.w[1]);
+  if (g.groups == 1) return channels < 8;
+  return channels < 64 && !std::has_single_bit(channels);
+}
+
+// The windows of a patch embedding tile the image, so the im2col matrix is no larger than it.
+bool embeds_patches(const ConvGeometry& g) {
+  return g.groups == 1 && g.channels_last && is_16_bit_float(g.dtype) && g.w[1] % 8 != 0 &&
+         product(g.stride) > 1 && IntArrayRef(g.stride) == IntArrayRef(g.w).slice(2);
+}
+
+bool try_narrow(const ConvGeometry& geometry, const ConvTensors& tensors) {
+  const bool fuses = !tensors.residual.defined();
+  const DeviceGuard guard(tensors.y.device());
+  if (!try_narrow_convolution_cuda(geometry, fuses ? tensors : without_epilogue(tensors)))
+    return false;
+  note_backend(Backend::kNative);
+  if (!fuses) apply_epilogue(tensors.y, tensors);
+  return true;
+}
+
 Route choose_route(const ConvGeometry& geometry, ConvPass pass,
-                   const std::optional<EnginePolicy>& policy, const Tensor& out) {
+                   const std::optional<EnginePolicy>& policy, const Tensor& out,
+                   bool may_be_narrow) {
   if (!out.defined() || out.numel() == 0) return Route::kNoResult;
   if (product(geometry.x) == 0 || product(geometry.y) == 0) return Route::kEmptySum;
   if (out.is_cpu() && pass == ConvPass::kForward && suits_depthwise_planes(geometry))
     return Route::kPlanes;
   if (out.is_cpu()) return onednn_takes(geometry.dtype) ? Route::kOneDnn : Route::kNative;
   if (suits_tiled_depthwise(geometry)) return Route::kNative;
+  if (out.is_cuda() && pass == ConvPass::kForward) {
+    if (may_be_narrow && has_narrow_groups(geometry)) return Route::kNarrow;
+    if (embeds_patches(geometry)) return Route::kNative;
+  }
   const bool suits_cudnn = out.is_cuda() && out.is_floating_point();
   return policy && suits_cudnn && hasCuDNN() ? Route::kCudnn : Route::kNative;
 }
@@ -184,7 +215,11 @@ std::optional<EnginePolicy> global_policy() {
 void run_convolution(const ConvGeometry& geometry, ConvPass pass,
                      const std::optional<EnginePolicy>& policy, ConvTensors tensors) {
   const Tensor out = result_of(pass, tensors);
-  switch (choose_route(geometry, pass, policy, out)) {
+  Route route = choose_route(geometry, pass, policy, out, /*may_be_narrow=*/true);
+  if (route == Route::kNarrow && !try_narrow(geometry, tensors))
+    route = choose_route(geometry, pass, policy, out, /*may_be_narrow=*/false);
+  switch (route) {
+    case Route::kNarrow:
     case Route::kNoResult: return;
     case Route::kEmptySum: return apply_epilogue(out.zero_(), tensors);
     case Route::kPlanes:
