@@ -66,9 +66,13 @@ LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype
   run(pin_layouts, graph);
   run(remove_copies, graph);
   if (switches[kDeadCode]) run(remove_dead_code, graph);
+  if (switches[kSubexpressions]) run(share_subexpressions, graph);
   if (switches[kConstants]) run(fold_small_constants, graph);
   if (switches[kBatchNorm]) run(fold_batch_norm, graph);
   if (switches[kRmsNorm]) run(find_rms_norm, graph);
+  if (switches[kGelu]) run(find_gelu, graph);
+  if (switches[kDeadCode]) run(remove_dead_code, graph);
+  if (switches[kProjections]) run(find_linear, graph);
   if (switches[kProjections]) run(merge_projections, graph);
   if (dtype) {
     run(convert_dtype, graph, change);
@@ -84,8 +88,19 @@ LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype
 
 Graph compile(Graph graph, ArrayRef<Value> inputs, Device device, const Switches& switches) {
   run(specialize, graph, inputs, device);
-  if (switches[kDeadCode]) run(remove_dead_code, graph);
-  if (switches[kConstants]) run(fold_constants, graph, device);
+  const auto tidy = [&] {
+    if (switches[kNoOps]) run(remove_no_ops, graph, device);
+    if (switches[kSubexpressions]) run(share_subexpressions, graph);
+    if (switches[kDeadCode]) run(remove_dead_code, graph);
+    if (switches[kConstants]) run(fold_constants, graph, device);
+  };
+  tidy();
+  if (switches[kFindAttention]) run(find_attention, graph, device);
+  tidy();
+  if (switches[kSimplifyAttention]) run(simplify_attention, graph, device);
+  if (switches[kBatchNorm]) run(expand_batch_norm, graph, device);
+  if (switches[kDenseRows]) run(keep_rows_dense, graph, device);
+  tidy();
   if (switches[kViews]) run(compose_views, graph);
   run(fuse, graph, device, switches);
   return graph;

@@ -35,7 +35,9 @@ class Chains {
   void run() {
     for (int index = static_cast<int>(steps_.size()) - 1; index >= 0; --index) {
       if (steps_[index]) {
-        FusedChain fused = take_chain(members_of(index, /*mixes_dtypes=*/true));
+        const std::set<int> members = members_of(index, /*mixes_dtypes=*/true);
+        if (members.size() == 1 && graph_.nodes[index].is(Op::_to_copy)) continue;
+        FusedChain fused = take_chain(members);
         Fuser::replace(fused.parts, fused::pointwise(std::move(fused.chain)),
                        std::move(fused.inputs));
       } else if (fuser_.switches[kNorms]) {
@@ -45,7 +47,23 @@ class Chains {
   }
 
  private:
+  std::optional<Step> step_of_conversion(const Node& node) const {
+    const ScalarType from = fuser_.meta(node.arguments[0]).scalar_type();
+    const ScalarType to = fuser_.meta(node).scalar_type();
+    if (!isFloatingType(from) || compute_dtype(from) != compute_dtype(to)) return std::nullopt;
+    return Step{nullptr, holds_exactly(to, from) ? to : from, {node.arguments[0]}, true};
+  }
+
+  // A model that narrows a value and then computes in a wider dtype wants to see it rounded.
+  bool rounds_on_purpose(int index, int reader) const {
+    const Node& node = graph_.nodes[index];
+    const ScalarType dtype = fuser_.meta(node).scalar_type();
+    return node.is(Op::_to_copy) && step_at(index).dtype != dtype &&
+           (step_at(reader).dtype != dtype || !graph_.nodes[reader].is_pointwise());
+  }
+
   std::optional<Step> step_of(const Node& node) const {
+    if (node.is(Op::_to_copy) && fuser_.can_join(node)) return step_of_conversion(node);
     const auto* cast = node.as<Cast>();
     if (!fuser_.can_join(node) || (cast == nullptr && !node.is_pointwise())) return std::nullopt;
     const Values arguments =
@@ -91,7 +109,8 @@ class Chains {
     const Step& step = step_at(index);
     const auto has_its_dtype = [&](int member) { return step_at(member).dtype == step.dtype; };
     const auto takes_it = [&](int reader) {
-      return members.contains(reader) && fuser_.may_skip_rounding(node, graph_.nodes[reader]);
+      return members.contains(reader) && !rounds_on_purpose(index, reader) &&
+             fuser_.may_skip_rounding(node, graph_.nodes[reader]);
     };
     return (std::ranges::all_of(members, has_its_dtype) ||
             (mixes_dtypes && can_mix(step, members))) &&

@@ -21,19 +21,29 @@ class Epilogue {
   }
 
   // Returns the tensor of the same shape that is added next, or else None.
-  Argument take_residual() {
-    Argument residual;
-    const bool taken = take(Op::add_Tensor, [&](const Node& sum) {
-      residual = sum.arguments[sum.arguments[0].id == parts_.back()->result() ? 1 : 0];
-      const Tensor other = fuser_.meta(residual);
-      return sum["alpha"].is_number(1) && other.defined() && are_alike(other, fuser_.meta(sum));
+  Argument take_residual() { return take_addend(&are_alike); }
+
+  // Returns the vector that is added next to each row, or else None.
+  Argument take_bias(int64_t length) {
+    return take_addend([&](const Tensor& bias, const Tensor& sum) {
+      return bias.sizes() == IntArrayRef(length) && sum.dim() > 1 && sum.size(-1) == length &&
+             bias.scalar_type() == sum.scalar_type();
     });
-    return taken ? residual : Argument();
   }
 
   const std::vector<Node*>& parts() const { return parts_; }
 
  private:
+  Argument take_addend(FunctionRef<bool(const Tensor&, const Tensor&)> suits) {
+    Argument addend;
+    const bool taken = take(Op::add_Tensor, [&](const Node& sum) {
+      addend = sum.arguments[sum.arguments[0].id == parts_.back()->result() ? 1 : 0];
+      const Tensor other = fuser_.meta(addend);
+      return sum["alpha"].is_number(1) && other.defined() && suits(other, fuser_.meta(sum));
+    });
+    return taken ? addend : Argument();
+  }
+
   static bool are_alike(const Tensor& a, const Tensor& b) {
     if (a.sizes() != b.sizes() || a.scalar_type() != b.scalar_type()) return false;
     for (int64_t dim = 0; dim < a.dim(); ++dim) {
@@ -102,10 +112,12 @@ void fuse_gemm(const Fuser& fuser, Node& node) {
   const std::shared_ptr<PackedWeight> packed = packed_form(fuser, product->matrix);
   Epilogue epilogue(fuser, node);
   epilogue.take(Op::reshape);
+  const Argument added =
+      bias.defined() ? product->bias : epilogue.take_bias(matrix.size(product->transposed ? 0 : 1));
   const Argument residual = epilogue.take_residual();
   const Activation activation = take_activation(fuser, epilogue, out.scalar_type());
   Fuser::replace(epilogue.parts(), fused::gemm(product->transposed, activation, packed),
-                 {product->input, product->matrix, product->bias, residual});
+                 {product->input, product->matrix, added, residual});
 }
 
 }  // namespace tenon::program

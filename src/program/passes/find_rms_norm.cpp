@@ -1,5 +1,7 @@
-// The pattern is x * rsqrt(mean(x ** 2, -1, keepdim=True) + eps), times an optional weight.
-#include "program/ir/aliases.h"
+// The pattern is x * rsqrt(mean(x ** 2, -1, keepdim=True) + eps), times an optional weight. A
+// 16-bit model often widens x first, and narrows the result before or after the weight.
+#include "core/dtypes.h"
+#include "program/ir/decisions.h"
 #include "program/ir/uses.h"
 #include "program/passes/passes.h"
 
@@ -8,7 +10,11 @@ namespace {
 
 class Finder {
  public:
-  explicit Finder(Graph& graph) : graph_(graph), aliases_(graph), uses_(graph) {}
+  explicit Finder(Graph& graph)
+      : graph_(graph),
+        aliases_(graph),
+        uses_(graph),
+        feeds_decision_(find_decision_inputs(graph, aliases_)) {}
 
   void try_from(Node& square) {
     if (!square.is(Op::pow_Tensor_Scalar) || !square["exponent"].is_number(2) ||
@@ -23,7 +29,9 @@ class Finder {
     Node* sum = next(mean, Op::add_Tensor);
     Node* root = next(sum, Op::rsqrt);
     Node* product = next(root, Op::mul_Tensor);
-    if (product == nullptr || other_factor(*product, *root).id != x.id) return;
+    if (product == nullptr) return;
+    const VariableId narrow = before_widening(x.id), factor = other_factor(*product, *root).id;
+    if (factor != x.id && factor != narrow) return;
     const auto dims = (*mean)["dim"].as_integers();
     const Argument eps = (*sum)["other"];
     if ((dims != std::vector<int64_t>{-1} && dims != std::vector<int64_t>{std::ssize(sizes) - 1}) ||
@@ -31,8 +39,12 @@ class Finder {
         !(*sum)["alpha"].is_number(1) || eps.value.get_if<Scalar>() == nullptr)
       return;
     std::vector<Node*> parts{&square, mean, sum, root, product};
-    const Argument weight = take_weight(parts, sizes.back(), graph_[x.id].dtype);
-    Node norm = make_node(Op::rms_norm, {x, Argument::integers(sizes.back()), weight, eps},
+    Argument input = x, weight = take_weight(parts, sizes.back(), graph_[x.id].dtype);
+    if (take_narrowing(parts, graph_[narrow].dtype)) {
+      input = Argument::of(narrow);
+      if (weight.is_none()) weight = take_weight(parts, sizes.back(), graph_[narrow].dtype);
+    }
+    Node norm = make_node(Op::rms_norm, {input, Argument::integers(sizes.back()), weight, eps},
                           parts.back()->result(), square.origin);
     for (Node* part : parts) part->remove();
     *parts.back() = std::move(norm);
@@ -47,6 +59,24 @@ class Finder {
     return found.is(op) && found.result() != kNoVariable && aliases_.has_value_semantics(found)
                ? &found
                : nullptr;
+  }
+
+  // Returns the 16-bit variable that this one is a float32 copy of, or else this one.
+  VariableId before_widening(VariableId id) const {
+    const int producer = uses_.producer(id);
+    if (producer == Uses::kNone || graph_[id].dtype != kFloat) return id;
+    const Node& cast = graph_.nodes[producer];
+    const bool widens = cast.is(Op::_to_copy) && aliases_.has_value_semantics(cast) &&
+                        is_16_bit_float(graph_[cast.arguments[0].id].dtype);
+    return widens ? cast.arguments[0].id : id;
+  }
+
+  bool take_narrowing(std::vector<Node*>& parts, ScalarType dtype) {
+    Node* cast = next(parts.back(), Op::_to_copy);
+    if (cast == nullptr || graph_[cast->result()].dtype != dtype || feeds_decision_[cast->result()])
+      return false;
+    parts.push_back(cast);
+    return true;
   }
 
   static const Argument& other_factor(const Node& product, const Node& known) {
@@ -67,6 +97,7 @@ class Finder {
   Graph& graph_;
   const Aliases aliases_;
   const Uses uses_;
+  const std::vector<bool> feeds_decision_;
 };
 
 }  // namespace

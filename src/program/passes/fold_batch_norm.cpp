@@ -1,9 +1,10 @@
 #include <tenon/functions.h>
 #include <tenon/tensor_operators.h>
 
-#include "program/ir/aliases.h"
-#include "program/ir/uses.h"
+#include "core/dtypes.h"
+#include "program/ir/decisions.h"
 #include "program/passes/passes.h"
+#include "program/passes/rewriter.h"
 
 namespace tenon::program {
 namespace {
@@ -13,23 +14,37 @@ namespace {
 Tensor per_channel(const Graph& graph, const Argument& argument, int64_t channels, double absent) {
   if (argument.is_none()) return full({channels}, absent, kDouble);
   const Tensor value = graph.constant_of(argument);
-  return value.defined() && value.sizes() == IntArrayRef(channels) ? value.to(kDouble) : Tensor();
+  return value.defined() && value.sizes() == IntArrayRef(channels) ? value.to(kCPU).to(kDouble)
+                                                                   : Tensor();
 }
 
-void fold(Graph& graph, Node& convolution, Node& norm) {
-  const Tensor weight = graph.constant_of(convolution["weight"]);
+// In inference, a batch norm gives (x - mean) * scale + shift. These have a value for each channel.
+struct Affine {
+  Tensor mean, scale, shift;
+};
+
+std::optional<Affine> affine_of(const Graph& graph, const Node& norm, int64_t channels) {
   const auto* eps = norm["eps"].value.get_if<Scalar>();
-  if (!weight.defined() || weight.dim() < 3 || eps == nullptr || norm["running_var"].is_none())
-    return;
-  const int64_t channels = weight.size(0);
-  const Tensor bias = per_channel(graph, convolution["bias"], channels, 0);
+  if (eps == nullptr || norm["running_var"].is_none() || !norm["training"].is_number(0))
+    return std::nullopt;
   const Tensor gain = per_channel(graph, norm["weight"], channels, 1);
   const Tensor shift = per_channel(graph, norm["bias"], channels, 0);
   const Tensor mean = per_channel(graph, norm["running_mean"], channels, 0);
   const Tensor variance = per_channel(graph, norm["running_var"], channels, 1);
-  if (!std::ranges::all_of(std::array{bias, gain, shift, mean, variance}, &Tensor::defined)) return;
+  if (!std::ranges::all_of(std::array{gain, shift, mean, variance}, &Tensor::defined))
+    return std::nullopt;
+  return Affine{mean, gain * (variance + *eps).rsqrt(), shift};
+}
 
-  const Tensor scale = gain * (variance + *eps).rsqrt();
+void fold(Graph& graph, Node& convolution, Node& norm) {
+  const Tensor weight = graph.constant_of(convolution["weight"]);
+  if (!weight.defined() || weight.dim() < 3) return;
+  const int64_t channels = weight.size(0);
+  const Tensor bias = per_channel(graph, convolution["bias"], channels, 0);
+  const std::optional<Affine> affine = affine_of(graph, norm, channels);
+  if (!affine || !bias.defined()) return;
+
+  const auto& [mean, scale, shift] = *affine;
   Shape column(weight.dim(), 1);
   column[0] = channels;
   const ScalarType dtype = weight.scalar_type();
@@ -55,10 +70,29 @@ void fold_batch_norm(Graph& graph) {
     if (reader == Uses::kNone) continue;
     Node& norm = graph.nodes[reader];
     if (norm.is(Op::batch_norm) && norm["input"].id == node.result() &&
-        norm["training"].is_number(0) && aliases.has_value_semantics(norm))
+        aliases.has_value_semantics(norm))
       fold(graph, node, norm);
   }
   graph.compact();
+}
+
+void expand_batch_norm(Graph& graph, Device device) {
+  Rewriter rewriter(graph, device);
+  const std::vector<bool> feeds_decision = find_decision_inputs(graph, rewriter.aliases);
+  rewriter.run([&](const Node& node) -> std::optional<Argument> {
+    if (!node.is(Op::batch_norm) || feeds_decision[node.result()]) return std::nullopt;
+    const Tensor input = rewriter.meta(node["input"]);
+    const std::optional<Affine> affine = affine_of(graph, node, input.size(1));
+    if (!affine) return std::nullopt;
+    Shape column(input.dim() - 1, 1);
+    column[0] = input.size(1);
+    const auto constant = [&](const Tensor& values) {
+      return rewriter.emit_constant(values.view(column).to(compute_dtype(input.scalar_type())));
+    };
+    const Argument scaled = rewriter.emit(Op::mul_Tensor, {node["input"], constant(affine->scale)});
+    const Argument offset = constant(affine->shift - affine->mean * affine->scale);
+    return rewriter.emit_cast(rewriter.emit(Op::add_Tensor, {scaled, offset}), input.scalar_type());
+  });
 }
 
 }  // namespace tenon::program

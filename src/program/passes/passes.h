@@ -1,4 +1,4 @@
-// The passes that rewrite a graph. Each is in a file of its name, and pipeline.cpp orders them.
+// The passes that rewrite a graph. Most are in a file of their name, and pipeline.cpp orders them.
 #pragma once
 
 #include "program/ir/graph.h"
@@ -33,8 +33,31 @@ void fold_small_constants(Graph& graph);
 /// Folds each inference batch norm into the weight and bias of the convolution that feeds it.
 void fold_batch_norm(Graph& graph);
 
-/// Replaces the chain of operators that spells out an RMS norm by `rms_norm`.
+/// Turns each other inference batch norm of a specialised graph into a product and a sum, which can
+/// fuse with the operators around them.
+void expand_batch_norm(Graph& graph, Device device);
+
+/// Computes once what several nodes compute alike.
+void share_subexpressions(Graph& graph);
+
+/// Removes the nodes of a specialised graph that change nothing at its sizes.
+void remove_no_ops(Graph& graph, Device device);
+
+/// These replace the operators that spell out an RMS norm, a GELU or a linear layer by one call.
 void find_rms_norm(Graph& graph);
+void find_gelu(Graph& graph);
+void find_linear(Graph& graph);
+
+/// Does the same for attention, in a specialised graph whose constants are folded.
+void find_attention(Graph& graph, Device device);
+
+/// Lets attention read its operands where they are, without copying, scaling or repeating them
+/// first. The parts of a mask that are causal or hide nothing become flags.
+void simplify_attention(Graph& graph, Device device);
+
+/// A norm must copy an input whose rows are not dense. This lets the input's later readers use that
+/// copy, so that a transposed residual does not stay transposed through all the layers.
+void keep_rows_dense(Graph& graph, Device device);
 
 /// Merges the linear layers that share an input, such as attention's three, into one GEMM.
 void merge_projections(Graph& graph);

@@ -8,6 +8,15 @@ namespace {
 
 constexpr int64_t kNever = INT64_MAX;
 
+// Says for each output whether the graph's own nodes allocate it.
+std::vector<bool> find_fresh_outputs(const Graph& graph) {
+  const Aliases aliases(graph);
+  std::vector<bool> fresh;
+  for (const Argument& output : graph.outputs)
+    fresh.push_back(!aliases.has_input(output.id) && !aliases.has_constant(output.id));
+  return fresh;
+}
+
 }  // namespace
 
 std::string replay_obstacle(const Graph& graph, Device device, const Switches& switches) {
@@ -23,15 +32,16 @@ std::string replay_obstacle(const Graph& graph, Device device, const Switches& s
 Plan::Plan(Graph graph, Staging staging, Device device, const Switches& switches)
     : graph_(std::move(graph)),
       interpreter_(graph_),
+      split_(device.is_cuda() ? split_tail(graph_) : SplitGraph()),
+      tail_(split_.tail),
       staging_(std::move(staging)),
       device_(device),
       memory_(switches[kMemoryPlan] ? MemoryPlan(graph_) : MemoryPlan()),
+      fresh_outputs_(find_fresh_outputs(graph_)),
+      fresh_after_replay_(find_fresh_outputs(split_.tail)),
       obstacle_(replay_obstacle(graph_, device, switches)) {
   // Sizes that come once are not worth a capture, and a first run lets cuDNN time its engines.
   capture_after_ = obstacle_.empty() ? 1 : kNever;
-  const Aliases aliases(graph_);
-  for (const Argument& output : graph_.outputs)
-    fresh_outputs_.push_back(!aliases.has_input(output.id) && !aliases.has_constant(output.id));
   // Any stream may read the constants that were just folded.
   if (device.is_cuda()) cuda::Stream::current().synchronize();
 }
@@ -82,7 +92,8 @@ std::optional<std::string> Plan::try_capture(Workspace& workspace) {
   try {
     Values inputs = staging_.allocate(device_), outputs;
     cuda::Graph captured;
-    captured.capture([&] { outputs = interpreter_.run(inputs, device_, workspace.buffers); });
+    const Interpreter head(split_.head);
+    captured.capture([&] { outputs = head.run(inputs, device_, workspace.buffers); });
     workspace.inputs = std::move(inputs);
     workspace.outputs = std::move(outputs);
     workspace.captured = std::move(captured);
@@ -111,8 +122,9 @@ void Plan::run(TensorList inputs, Receiver receive, const Interpreter::Watcher* 
   if (std::optional<cuda::Graph>& captured = workspace->captured; may_replay && captured) {
     staging_.copy_in(inputs, workspace->inputs);
     captured->replay();
+    const Values outputs = tail_.run(workspace->outputs, device_, workspace->buffers);
     staging_.copy_back(inputs, workspace->inputs);
-    receive(workspace->outputs, std::vector<bool>(fresh_outputs_.size()));
+    receive(outputs, fresh_after_replay_);
   } else {
     const Values staged = staging_.stage(inputs);
     const Values outputs = interpreter_.run(staged, device_, workspace->buffers, watcher);

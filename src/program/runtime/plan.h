@@ -9,6 +9,7 @@
 #include "program/ir/interpreter.h"
 #include "program/runtime/memory_plan.h"
 #include "program/runtime/staging.h"
+#include "program/runtime/tail.h"
 #include "program/switches.h"
 
 namespace tenon::program {
@@ -48,10 +49,12 @@ class Plan {
 
   const Graph graph_;
   const Interpreter interpreter_;
+  const SplitGraph split_;  ///< Only its head is captured.
+  const Interpreter tail_;
   const Staging staging_;
   const Device device_;
   const MemoryPlan memory_;
-  std::vector<bool> fresh_outputs_;
+  const std::vector<bool> fresh_outputs_, fresh_after_replay_;
   std::atomic<int64_t> calls_ = 0;      ///< This counts the calls that have succeeded.
   std::atomic<int64_t> capture_after_;  ///< A capture is tried once `calls_` has reached this.
   ForkSafeMutex mutex_;

@@ -292,7 +292,7 @@ def test_random_runs_of_views(seed, tmp_path):
         return results
 
     module, x = Function(body, linear=nn.Linear(4, 6)), torch.randn(4, 6, 3, 4)
-    program = load(export(tmp_path, module, (x,)))
+    program = load(export(tmp_path, module, (x,)), disable=["share_subexpressions"])
     assert "rearrange" in regions(program, x)
     assert_agrees(program, module, (x,))
 

@@ -1,0 +1,45 @@
+#include <map>
+
+#include "program/ir/aliases.h"
+#include "program/passes/passes.h"
+
+namespace tenon::program {
+namespace {
+
+// Returns the weight whose transpose a product multiplies by, or else an undefined tensor.
+Tensor weight_of(const Graph& graph, const Node& product) {
+  Tensor matrix = graph.constant_of(product["mat2"]);
+  if (!matrix.defined() || matrix.numel() == 0 || !matrix.is_floating_point()) return {};
+  if (matrix.dim() == 3 && (matrix.size(0) == 1 || matrix.stride(0) == 0)) matrix = matrix[0];
+  return matrix.dim() == 2 && matrix.t().is_contiguous() ? matrix.t() : Tensor();
+}
+
+bool only_adds_a_bias(const Graph& graph, const Node& product, int64_t outputs) {
+  const Tensor bias = graph.constant_of(product["self"]);
+  return bias.defined() && bias.sizes() == IntArrayRef(outputs) && product["beta"].is_number(1) &&
+         product["alpha"].is_number(1);
+}
+
+}  // namespace
+
+void find_linear(Graph& graph) {
+  const Aliases aliases(graph);
+  std::map<VariableId, VariableId> transposes;
+  for (Node& node : graph.nodes) {
+    if (!node.is_any({Op::mm, Op::addmm, Op::bmm}) || !aliases.has_value_semantics(node)) continue;
+    const Tensor weight = weight_of(graph, node);
+    const bool is_biased = node.is(Op::addmm);
+    if (!weight.defined() || (is_biased && !only_adds_a_bias(graph, node, weight.size(0))))
+      continue;
+    const VariableId matrix = node["mat2"].id;
+    if (!transposes.contains(matrix))
+      transposes[matrix] = graph.add_constant(graph[matrix].name, weight, graph[matrix].learned);
+    node = make_node(Op::linear,
+                     {node[is_biased ? "mat1" : "self"], Argument::of(transposes[matrix]),
+                      is_biased ? node["self"] : Argument()},
+                     node.result(), node.origin);
+  }
+  graph.compact();
+}
+
+}  // namespace tenon::program
