@@ -69,7 +69,9 @@ cublasLtEpilogue_t epilogue_of(const Gemm& gemm) {
   switch (gemm.activation) {
     case Activation::kRelu: return bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
     case Activation::kGeluTanh: return bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
-    case Activation::kGelu: fail_internally("cuBLASLt has no exact GELU");
+    case Activation::kGelu:
+    case Activation::kSilu:
+    case Activation::kHardswish: fail_internally("cuBLASLt lacks this activation");
     case Activation::kNone: break;
   }
   return bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;

@@ -147,7 +147,9 @@ bool run_convolution(const ConvProblem& problem, const ConvTensors& tensors) {
   const std::array<void*, ConvOperands::kCount> addresses{
       device_address(tensors.x), device_address(tensors.w), device_address(tensors.y),
       device_address(tensors.bias), device_address(tensors.residual)};
-  ConvOperands operands{.alignment = {}, .alpha = tensors.alpha, .relu = tensors.relu};
+  const bool relu = tensors.activation == Activation::kRelu;
+  TENON_ASSERT(relu || tensors.activation == Activation::kNone);
+  ConvOperands operands{.alignment = {}, .alpha = tensors.alpha, .relu = relu};
   for (size_t id = 0; id < addresses.size(); ++id) {
     operands.alignment[id] =
         addresses[id] != nullptr ? alignment_of(addresses[id], kFullAlignment) : 0;
@@ -155,7 +157,7 @@ bool run_convolution(const ConvProblem& problem, const ConvTensors& tensors) {
   // An engine that compiles at run time takes a second for each shape, so a separate pass for the
   // epilogue is preferred to it.
   Request request{.key = {static_cast<int64_t>(problem.pass), g.channels_last ? 1 : 0,
-                          std::bit_cast<int64_t>(tensors.alpha), tensors.relu ? 1 : 0},
+                          std::bit_cast<int64_t>(tensors.alpha), relu ? 1 : 0},
                   .dtype = g.dtype,
                   .policy = problem.policy,
                   .may_compile = false};

@@ -32,7 +32,7 @@ class Planner {
   Plan forward(const ConvTensors& t) const {
     Epilogue epilogue;
     epilogue.accumulate(t.residual.defined() ? t.alpha : 0);
-    epilogue.activate(t.relu ? Activation::kRelu : Activation::kNone);
+    epilogue.activate(t.activation);
     const Descriptor bias =
         t.bias.defined() ? Descriptor({g_.y[1]}, data_type(kFloat), Format::a) : Descriptor();
     Plan plan{choose<dnnl::convolution_forward>(
@@ -94,13 +94,10 @@ class Planner {
 }  // namespace
 
 bool run_convolution(const ConvGeometry& g, ConvPass pass, const ConvTensors& t) {
-  CacheKey key{static_cast<int64_t>(pass),
-               static_cast<int64_t>(g.dtype),
-               g.channels_last ? 1 : 0,
-               t.bias.defined() ? 1 : 0,
-               t.residual.defined() ? 1 : 0,
-               std::bit_cast<int64_t>(t.alpha),
-               t.relu ? 1 : 0};
+  CacheKey key{static_cast<int64_t>(pass),        static_cast<int64_t>(g.dtype),
+               g.channels_last ? 1 : 0,           t.bias.defined() ? 1 : 0,
+               t.residual.defined() ? 1 : 0,      std::bit_cast<int64_t>(t.alpha),
+               static_cast<int64_t>(t.activation)};
   for (const Shape* part : {&g.x, &g.w, &g.y, &g.stride, &g.padding, &g.dilation})
     key.append(*part);
   const auto plan = [&] {

@@ -183,11 +183,11 @@ bool has_bfloat16_instructions() {
          dnnl_cpu_isa_avx512_core_bf16;
 }
 
-void Epilogue::append(dnnl::algorithm function, double alpha) {
+void Epilogue::append(dnnl::algorithm function, double alpha, double beta) {
 #if DNNL_VERSION_MAJOR >= 3
-  steps_.append_eltwise(function, static_cast<float>(alpha), 0);
+  steps_.append_eltwise(function, static_cast<float>(alpha), static_cast<float>(beta));
 #else
-  steps_.append_eltwise(1, function, static_cast<float>(alpha), 0);
+  steps_.append_eltwise(1, function, static_cast<float>(alpha), static_cast<float>(beta));
 #endif
 }
 
@@ -205,6 +205,8 @@ void Epilogue::activate(Activation activation) {
     case Activation::kRelu: return append(dnnl::algorithm::eltwise_elu, 0);
     case Activation::kGelu: return append(dnnl::algorithm::eltwise_gelu_erf, 0);
     case Activation::kGeluTanh: return append(dnnl::algorithm::eltwise_gelu_tanh, 0);
+    case Activation::kSilu: return append(dnnl::algorithm::eltwise_swish, 1);
+    case Activation::kHardswish: return append(dnnl::algorithm::eltwise_hardswish, 1.0 / 6, 0.5);
     case Activation::kNone: return;
   }
 }

@@ -30,7 +30,7 @@ class Epilogue {
   dnnl::primitive_attr attributes() const;
 
  private:
-  void append(dnnl::algorithm function, double alpha);
+  void append(dnnl::algorithm function, double alpha, double beta = 0);
 
   dnnl::post_ops steps_;
 };

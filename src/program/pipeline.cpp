@@ -81,6 +81,8 @@ LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype
     run(remove_copies, graph);
     if (switches[kConstants]) run(fold_small_constants, graph);
   }
+  // cuDNN would copy the image of each 1-d convolution into that layout and back.
+  if (switches[kChannelsLast] && device.is_cuda()) run(lift_convolutions, graph);
   if (switches[kChannelsLast]) run(make_channels_last, graph, device);
   run(move_constants, graph, device);
   return layout_check;

@@ -1,11 +1,10 @@
 // A convolution as every back end sees it.
 #pragma once
 
+#include "core/problems/gemm.h"
 #include "core/tensor_impl.h"
 
 namespace tenon {
-
-struct PackedWeight;
 
 /// Describes a plain convolution y = x * w. A transposed convolution is described as the
 /// kBackwardData pass of a plain one.
@@ -41,14 +40,14 @@ struct ConvProblem {
   EnginePolicy policy;
 };
 
-/// The forward pass gives y = relu(x * w + alpha * residual + bias). The residual, the bias and the
-/// ReLU are each optional.
+/// The forward pass gives y = activation(x * w + alpha * residual + bias). The residual and the
+/// bias are optional.
 struct ConvTensors {
   Tensor x, w, y;
   Tensor bias = {};
   Tensor residual = {};
   double alpha = 1;
-  bool relu = false;
+  Activation activation = Activation::kNone;
   PackedWeight* packed = nullptr;  ///< If w is constant, a back end may keep its packed form here.
 };
 

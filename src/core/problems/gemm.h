@@ -13,7 +13,8 @@ struct Matrix {
   bool transposed;
 };
 
-enum class Activation { kNone, kRelu, kGeluTanh, kGelu };
+/// Only convolutions take the last two.
+enum class Activation { kNone, kRelu, kGeluTanh, kGelu, kSilu, kHardswish };
 
 struct PackedWeight;
 

@@ -2,6 +2,7 @@
 #include "native/cuda/narrow_convolution.h"
 
 #include "cuda/launch.h"
+#include "native/engines/activation.h"
 #include "native/engines/each.h"
 #include "native/engines/narrow_convolution.h"
 
@@ -75,25 +76,26 @@ bool try_narrow_convolution_cuda(const ConvGeometry& g, const ConvTensors& t) {
   const int64_t across = ceil_div(g.y[3], tiling->columns), down = ceil_div(g.y[2], tiling->rows);
   const int64_t per_group = ceil_div(tiling->outputs, tiling->bands * kernel::kNarrowBand);
   Each each(t.y);
-  kernel::NarrowConvolution problem{.x = each.view<4>(t.x),
-                                    .w = each.view<4>(t.w),
-                                    .y = each.view<4>(t.y),
-                                    .bias = each.address(t.bias),
-                                    .relu = t.relu,
-                                    .stride = {},
-                                    .padding = {},
-                                    .dilation = {},
-                                    .group_outputs = static_cast<int>(tiling->outputs),
-                                    .steps = static_cast<int>(tiling->steps),
-                                    .tile_rows = static_cast<int>(tiling->rows),
-                                    .patch_quads = static_cast<int>(tiling->patch_quads),
-                                    .quads = Divider::by(tiling->quads),
-                                    .window_columns = Divider::by(g.w[3]),
-                                    .tile_columns = Divider::by(tiling->columns),
-                                    .patch_columns = Divider::by(tiling->patch_columns),
-                                    .tiles_across = Divider::by(across),
-                                    .tiles_down = Divider::by(down),
-                                    .blocks_per_group = Divider::by(per_group)};
+  kernel::NarrowConvolution problem{
+      .x = each.view<4>(t.x),
+      .w = each.view<4>(t.w),
+      .y = each.view<4>(t.y),
+      .bias = each.address(t.bias),
+      .activation = as_kernel_activation(t.activation).value_or(kernel::Activation::kNone),
+      .stride = {},
+      .padding = {},
+      .dilation = {},
+      .group_outputs = static_cast<int>(tiling->outputs),
+      .steps = static_cast<int>(tiling->steps),
+      .tile_rows = static_cast<int>(tiling->rows),
+      .patch_quads = static_cast<int>(tiling->patch_quads),
+      .quads = Divider::by(tiling->quads),
+      .window_columns = Divider::by(g.w[3]),
+      .tile_columns = Divider::by(tiling->columns),
+      .patch_columns = Divider::by(tiling->patch_columns),
+      .tiles_across = Divider::by(across),
+      .tiles_down = Divider::by(down),
+      .blocks_per_group = Divider::by(per_group)};
   std::ranges::copy(g.stride, problem.stride);
   std::ranges::copy(g.padding, problem.padding);
   std::ranges::copy(g.dilation, problem.dilation);

@@ -130,7 +130,6 @@ class NarrowBlock {
   }
 
   TENON_INLINE void write(const Sums& sums, T* const (&outputs)[4]) const {
-    const auto activated = [&](float sum) { return p_.relu && sum < 0 ? 0 : sum; };
     TENON_UNROLL
     for (int band = 0; band < kBands; ++band) {
       const int output = first_output_ + band * kNarrowBand + threadIdx.x % 4 * 8;
@@ -140,13 +139,14 @@ class NarrowBlock {
       if (p_.bias != nullptr) bias = load<8>(static_cast<const T*>(p_.bias) + channel);
       TENON_UNROLL
       for (int i = 0; i < 4; ++i) {
+        float values[8];
+        TENON_UNROLL
+        for (int j = 0; j < 8; ++j)
+          values[j] = sums[i / 2][4 * band + j / 2][i % 2 * 2 + j % 2] + to_float(bias.at[j]);
+        activate(p_.activation, values);
         Pack<uint32_t, 4> pairs;
         TENON_UNROLL
-        for (int j = 0; j < 4; ++j) {
-          const float* pair = sums[i / 2][4 * band + j] + i % 2 * 2;
-          pairs.at[j] = packed<T>(activated(pair[0] + to_float(bias.at[2 * j])),
-                                  activated(pair[1] + to_float(bias.at[2 * j + 1])));
-        }
+        for (int j = 0; j < 4; ++j) pairs.at[j] = packed<T>(values[2 * j], values[2 * j + 1]);
         if (outputs[i] != nullptr) store(reinterpret_cast<uint32_t*>(outputs[i] + channel), pairs);
       }
     }

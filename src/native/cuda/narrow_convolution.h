@@ -1,7 +1,7 @@
 // What narrow_convolution.cu shares with the host.
 #pragma once
 
-#include "native/portable/base.h"
+#include "native/portable/activation.h"
 
 namespace tenon::kernel {
 
@@ -13,7 +13,7 @@ inline constexpr int kNarrowBand = 32;      ///< A block computes whole bands of
 struct NarrowConvolution {
   View<4> x, w, y;
   const void* bias;
-  bool relu;
+  Activation activation;
   int stride[2], padding[2], dilation[2];
   int group_outputs;
   int steps;  ///< Each step of the sum takes four of the window's quads.

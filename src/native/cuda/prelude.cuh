@@ -53,6 +53,11 @@ TENON_INLINE float power_of_two(float exponent) {
 /// Returns the natural logarithm within 2^-21 times the larger of 1 and its size.
 TENON_INLINE float rough_log(float value) { return __logf(value); }
 
+/// Returns 1 / (1 + e^-value) within 3e-7.
+TENON_INLINE float rough_sigmoid(float value) {
+  return __fdividef(1, 1 + power_of_two(value * -1.4426950408889634F));
+}
+
 /// Returns the same global address, but hides from the compiler how it was computed. The address
 /// then stays in registers, and is not derived again from its indices for each access.
 template <class T>

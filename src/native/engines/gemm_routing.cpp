@@ -3,6 +3,7 @@
 #include <tenon/functions.h>
 
 #include "native/dispatch/tensor_spec.h"
+#include "native/engines/activation.h"
 #include "native/engines/blas.h"
 #include "native/engines/each.h"
 #include "native/engines/expression.h"
@@ -31,6 +32,7 @@ enum class Route {
   kAddendFirst,     // The addend and the bias go into `out`, and the GEMM accumulates into that.
   kWidened,         // The CPU's BLAS lacks 16-bit dtypes, so the GEMM runs on float32 copies.
   kPadded,          // The GEMM runs on copies whose rows are aligned for the tensor cores.
+  kShifted,         // Only the result's rows are not aligned, so GEMMs take their aligned parts.
   kPlainGemm,       // A vendor's GEMM runs between separate passes for the bias and the activation.
   kEmptySum,        // The depth is 0, so only the epilogue remains.
   kDirect,          // Vendors have no GEMM for the integer dtypes, so a portable kernel runs.
@@ -55,9 +57,9 @@ std::optional<Matrix> as_matrix(const Tensor& tensor) {
 }
 
 void activate(const Tensor& out, Activation activation) {
-  if (activation == Activation::kRelu) out.relu_();
-  if (activation == Activation::kGeluTanh) tenon::gelu_(out, "tanh");
-  if (activation == Activation::kGelu) tenon::gelu_(out);
+  if (activation == Activation::kNone) return;
+  Expression expression(out.scalar_type());
+  activated(expression.input(out), activation).write_to(out);
 }
 
 // Describes the product as a Gemm, from dense copies of the factors if need be, and hands it on.
@@ -174,6 +176,15 @@ bool is_worth_padding(const Product& product) {
          !(is_aligned(a) && is_aligned(b) && is_aligned(out));
 }
 
+// Whether only the result's odd width misaligns a product that is large enough to be cut in eight.
+bool suits_shifted_rows(const Product& product) {
+  const auto& [out, a, b, options] = product;
+  return out.dim() == 2 && out.is_contiguous() && out.element_size() == 2 &&
+         alignment_of(out.data_ptr(), 16) == 16 && !options.beta.toBool() && a.stride(1) == 1 &&
+         b.stride(0) == 1 && is_aligned(a) && is_aligned(b) && product.rows() >= 2048 &&
+         product.columns() >= 8192;
+}
+
 // With `may_fuse` false, the routes that a vendor's library may decline are left out.
 Route choose_route(const Product& product, bool may_fuse) {
   const bool has_gemm = isFloatingType(product.dtype()) && product.depth() > 0;
@@ -186,7 +197,8 @@ Route choose_route(const Product& product, bool may_fuse) {
   if (product.options.addend.defined()) return Route::kAddendFirst;
   if (!has_gemm) return isFloatingType(product.dtype()) ? Route::kEmptySum : Route::kDirect;
   if (product.out.is_cpu() && is_16_bit_float(product.dtype())) return Route::kWidened;
-  return is_worth_padding(product) ? Route::kPadded : Route::kPlainGemm;
+  if (!is_worth_padding(product)) return Route::kPlainGemm;
+  return suits_shifted_rows(product) ? Route::kShifted : Route::kPadded;
 }
 
 void multiply_after_addend(const Product& product) {
@@ -223,6 +235,26 @@ void multiply_padded(const Tensor& out, const Tensor& a, const Tensor& b, Produc
     options.bias = tenon::constant_pad_nd(options.bias, {0, shape.back() - out.size(-1)});
   multiply_into(result, left, right, options);
   out.copy_(result.slice(-2, 0, out.size(-2)).slice(-1, 0, out.size(-1)));
+}
+
+// Every eighth row of the result starts at the same offset from an aligned address. One GEMM takes
+// the aligned middle of each such set of rows, and two thin ones take the edges of all the rows.
+void multiply_shifted(const Product& product) {
+  constexpr int64_t kVector = 8;
+  const auto multiply_part = [&](int64_t row, int64_t step, int64_t column, int64_t width) {
+    const auto rows_of = [&](const Tensor& matrix) { return matrix.slice(0, row, nullopt, step); };
+    ProductOptions options = product.options;
+    if (options.bias.defined()) options.bias = options.bias.narrow(0, column, width).clone();
+    multiply_into(rows_of(product.out).narrow(1, column, width), rows_of(product.a),
+                  product.b.narrow(1, column, width), options);
+  };
+  const int64_t columns = product.columns();
+  multiply_part(0, 1, 0, kVector);
+  multiply_part(0, 1, columns - kVector, kVector);
+  for (int64_t row = 0; row < kVector; ++row) {
+    const int64_t first = round_up(row * columns, kVector) - row * columns;
+    multiply_part(row, kVector, first, (columns - first) / kVector * kVector);
+  }
 }
 
 // Computes a 16-bit product in float32, and narrows it once.
@@ -315,6 +347,7 @@ bool try_route(Route route, const Product& product) {
     case Route::kAddendFirst: multiply_after_addend(product); break;
     case Route::kWidened: multiply_widened(out, a, b, options); break;
     case Route::kPadded: multiply_padded(out, a, b, options); break;
+    case Route::kShifted: multiply_shifted(product); break;
     case Route::kPlainGemm: with_separate_epilogue(product, multiply_plain); break;
     case Route::kEmptySum: with_separate_epilogue(product, multiply_empty); break;
     case Route::kDirect: with_separate_epilogue(product, multiply_directly); break;

@@ -35,6 +35,7 @@ using std::abs, std::floor, std::ceil, std::trunc, std::nearbyint, std::fmod, st
 using std::exp, std::log, std::log1p, std::sin, std::cos, std::tan, std::erf, std::erfc;
 
 TENON_INLINE float rough_log(float value) { return log(value); }
+TENON_INLINE float rough_sigmoid(float value) { return 1 / (1 + exp(-value)); }
 
 constexpr float infinity() { return std::numeric_limits<float>::infinity(); }
 

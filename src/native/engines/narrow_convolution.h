@@ -5,8 +5,8 @@
 
 namespace tenon::native {
 
-/// Runs the forward pass with its bias and ReLU, and no residual. Returns false, having written
-/// nothing, for a problem that the kernel does not take.
+/// Runs the forward pass with its bias and an activation that kernels have, but no residual.
+/// Returns false, having written nothing, for a problem that the kernel does not take.
 bool try_narrow_convolution_cuda(const ConvGeometry& g, const ConvTensors& t);
 
 }  // namespace tenon::native

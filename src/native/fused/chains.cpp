@@ -59,6 +59,34 @@ class Pointwise : public OwnKernel {
   const Chain chain_;
 };
 
+class Piecewise : public OwnKernel {
+ public:
+  Piecewise(int64_t dim, std::vector<Piece> pieces) : dim_(dim), pieces_(std::move(pieces)) {}
+
+  const char* kind() const override { return "pointwise"; }
+  std::string settings() const override { return fmt::format("pieces={}", pieces_.size()); }
+
+  void run(ArrayRef<Value> inputs, TensorList results) const override {
+    const Tensor& out = results[0];
+    int64_t start = 0;
+    for (const Piece& piece : pieces_) {
+      std::vector<Value> own = inputs.slice(0, piece.input_count).vec();
+      for (Value& input : own) {
+        const auto* whole = input.get_if<Tensor>();
+        if (whole != nullptr && whole->dim() >= -dim_ && whole->size(dim_) == out.size(dim_))
+          input = whole->narrow(dim_, start, piece.size);
+      }
+      evaluate(piece.chain, own, out.narrow(dim_, start, piece.size));
+      inputs = inputs.slice(piece.input_count);
+      start += piece.size;
+    }
+  }
+
+ private:
+  const int64_t dim_;
+  const std::vector<Piece> pieces_;
+};
+
 class Norm : public OwnKernel {
  public:
   Norm(NormSettings settings, std::optional<Chain> source)
@@ -145,6 +173,10 @@ void cast_into(const Tensor& out, const Tensor& input) {
 }
 
 KernelPtr pointwise(Chain chain) { return std::make_shared<Pointwise>(std::move(chain)); }
+
+KernelPtr piecewise(int64_t dim, std::vector<Piece> pieces) {
+  return std::make_shared<Piecewise>(dim, std::move(pieces));
+}
 
 KernelPtr norm(NormSettings settings, std::optional<Chain> source) {
   return std::make_shared<Norm>(std::move(settings), std::move(source));

@@ -38,9 +38,9 @@ struct ConvolutionSettings {
   int64_t groups;
 };
 
-/// Computes relu(convolution(input, weight) + bias + residual), from inputs in that order. The last
-/// two may be None. `packed` belongs to a constant weight, and is null for any other.
-TENON_API KernelPtr convolution(ConvolutionSettings settings, bool relu,
+/// Computes activation(convolution(input, weight) + bias + residual), from inputs in that order.
+/// The last two may be None. `packed` belongs to a constant weight, and is null for any other.
+TENON_API KernelPtr convolution(ConvolutionSettings settings, Activation activation,
                                 std::shared_ptr<PackedWeight> packed);
 
 /// Copies a 2-d convolution's weight into the layout that makes its result channels-last, and that
@@ -89,6 +89,17 @@ struct Chain {
 };
 
 TENON_API KernelPtr pointwise(Chain chain);
+
+/// Computes `size` indices of a result, from the next `input_count` of the kernel's inputs.
+struct Piece {
+  Chain chain;
+  size_t input_count;
+  int64_t size;
+};
+
+/// Runs a chain that reads a `cat` without making it, one piece at a time. `dim` is negative, and
+/// an input that spans the whole result there is narrowed to each piece.
+TENON_API KernelPtr piecewise(int64_t dim, std::vector<Piece> pieces);
 
 /// Describes a layer norm, or if not `centered` an RMS norm, over the last `length` elements.
 struct NormSettings {

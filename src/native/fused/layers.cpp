@@ -31,8 +31,9 @@ bool prefers_native(const ConvolutionSettings& settings, const Tensor& weight, D
 
 class Convolution : public Kernel {
  public:
-  Convolution(ConvolutionSettings settings, bool relu, std::shared_ptr<PackedWeight> packed)
-      : settings_(std::move(settings)), relu_(relu), packed_(std::move(packed)) {}
+  Convolution(ConvolutionSettings settings, Activation activation,
+              std::shared_ptr<PackedWeight> packed)
+      : settings_(std::move(settings)), activation_(activation), packed_(std::move(packed)) {}
 
   const char* kind() const override { return "convolution"; }
   std::string settings() const override {
@@ -51,12 +52,12 @@ class Convolution : public Kernel {
       geometry.channels_last = !geometry.channels_last;
     TENON_ASSERT(native::has_strides(out, geometry.strides_of(geometry.y)));
     native::run_convolution(geometry, ConvPass::kForward, native::global_policy(),
-                            {input, weight, out, bias, residual, 1, relu_, packed_.get()});
+                            {input, weight, out, bias, residual, 1, activation_, packed_.get()});
   }
 
  private:
   const ConvolutionSettings settings_;
-  const bool relu_;
+  const Activation activation_;
   const std::shared_ptr<PackedWeight> packed_;
 };
 
@@ -91,9 +92,9 @@ class Product : public Kernel {
 
 }  // namespace
 
-KernelPtr convolution(ConvolutionSettings settings, bool relu,
+KernelPtr convolution(ConvolutionSettings settings, Activation activation,
                       std::shared_ptr<PackedWeight> packed) {
-  return std::make_shared<Convolution>(std::move(settings), relu, std::move(packed));
+  return std::make_shared<Convolution>(std::move(settings), activation, std::move(packed));
 }
 
 Tensor channels_last_weight(const ConvolutionSettings& settings, const Tensor& weight,

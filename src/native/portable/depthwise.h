@@ -1,6 +1,7 @@
 // Direct depthwise convolution. With one input channel in each group, a GEMM would be too thin.
 #pragma once
 
+#include "native/portable/activation.h"
 #include "native/portable/window.h"
 
 namespace tenon::kernel {
@@ -91,6 +92,7 @@ struct DepthwiseTiles {
 
 struct TiledDepthwise : DepthwiseTiles {
   TENON_PORTABLE_KERNEL(TiledDepthwise, 5, dtype_set(kHalf, kBFloat16, kFloat));
+  Activation activation;
 
   template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
@@ -109,6 +111,7 @@ struct TiledDepthwise : DepthwiseTiles {
     for_each_product<T, kVariant>(site, top, left, [&](float pixel, int y, int x, int tap) {
       sums.at[y * kTileColumns + x] += pixel * weights[tap];
     });
+    activate(activation, sums.at);
     TENON_UNROLL
     for (int y = 0; y < kTileRows; ++y) {
       const index_t columns = top + y < out.size(3) ? out.size(4) - left : 0;

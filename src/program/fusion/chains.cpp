@@ -37,6 +37,7 @@ class Chains {
       if (steps_[index]) {
         const std::set<int> members = members_of(index, /*mixes_dtypes=*/true);
         if (members.size() == 1 && graph_.nodes[index].is(Op::_to_copy)) continue;
+        if (try_piecewise(members)) continue;
         FusedChain fused = take_chain(members);
         Fuser::replace(fused.parts, fused::pointwise(std::move(fused.chain)),
                        std::move(fused.inputs));
@@ -136,7 +137,9 @@ class Chains {
     return members;
   }
 
-  FusedChain take_chain(const std::set<int>& members) {
+  // The chain reads `stand_ins` in place of the variables that are their keys.
+  FusedChain chain_of(const std::set<int>& members,
+                      const std::map<VariableId, Argument>& stand_ins = {}) const {
     FusedChain fused{{step_at(*members.begin()).dtype, {}}, {}, {}};
     std::map<VariableId, size_t> positions;  // These count as in Chain::Step::operands.
     for (const int index : members) {
@@ -144,7 +147,8 @@ class Chains {
       if (step.dtype != fused.chain.dtype) fused.chain.dtype = compute_dtype(step.dtype);
       Chain::Step lowered{step.formula, {}};
       for (size_t i = 0; i < step.operands.size(); ++i) {
-        const Argument& operand = step.operands[i];
+        const auto stand_in = stand_ins.find(step.operands[i].id);
+        const Argument& operand = stand_in != stand_ins.end() ? stand_in->second : step.operands[i];
         if (operand.id == kNoVariable || !positions.contains(operand.id)) {
           positions[operand.id] = fused.inputs.size();
           fused.inputs.push_back(operand);
@@ -157,9 +161,82 @@ class Chains {
                                      ? Chain::kMaxInputs + fused.chain.steps.size()
                                      : lowered.operands[0];
       if (step.formula != nullptr) fused.chain.steps.push_back(lowered);
-      steps_[index].reset();
     }
     return fused;
+  }
+
+  FusedChain take_chain(const std::set<int>& members) {
+    FusedChain fused = chain_of(members);
+    for (const int index : members) steps_[index].reset();
+    return fused;
+  }
+
+  // Whether a chain can read a node's pieces instead of its result. Each piece costs a launch.
+  bool is_cat_for(const Node& node, const std::set<int>& members) const {
+    constexpr size_t kMostPieces = 4;
+    if (!node.is(Op::cat) || !fuser_.can_join(node) || node["dim"].kind != Argument::kLiteral)
+      return false;
+    const Tensor whole = fuser_.meta(node);
+    const std::vector<Argument>& pieces = node["tensors"].items;
+    const auto is_a_part = [&](const Argument& piece) {
+      const Tensor part = fuser_.meta(piece);
+      return part.defined() && part.numel() > 0 && part.scalar_type() == whole.scalar_type();
+    };
+    return pieces.size() > 1 && pieces.size() <= kMostPieces &&
+           std::ranges::all_of(pieces, is_a_part) &&
+           whole.sizes() == fuser_.meta(graph_.nodes[*members.rbegin()]).sizes() &&
+           std::ranges::all_of(fuser_.uses.readers(node.result()),
+                               [&](int reader) { return members.contains(reader); });
+  }
+
+  int cat_read_by(const std::set<int>& members) const {
+    for (const int member : members) {
+      for (const Argument& operand : step_at(member).operands) {
+        const int producer = fuser_.uses.producer(operand.id);
+        if (producer != Uses::kNone && is_cat_for(graph_.nodes[producer], members)) return producer;
+      }
+    }
+    return Uses::kNone;
+  }
+
+  // Whether the node that makes a piece of a `cat`, as a negation does, can join the chain too.
+  bool can_add_piece(int index, int cat, const std::set<int>& members) const {
+    if (index == Uses::kNone || !steps_[index] || members.size() == Chain::kMaxSteps) return false;
+    const Node& node = graph_.nodes[index];
+    const auto takes_it = [&](int reader) {
+      return fuser_.may_skip_rounding(node, graph_.nodes[reader]);
+    };
+    return node.is_pointwise() && step_at(index).operands.size() == 1 &&
+           fuser_.uses.only_reader(node.result()) == cat && can_mix(step_at(index), members) &&
+           std::ranges::all_of(fuser_.uses.readers(graph_.nodes[cat].result()), takes_it);
+  }
+
+  bool try_piecewise(const std::set<int>& members) {
+    const int cat = cat_read_by(members);
+    if (cat == Uses::kNone) return false;
+    const Node& joining = graph_.nodes[cat];
+    const int64_t rank = fuser_.meta(joining).dim();
+    const int64_t dim = (joining["dim"].value.toScalar().toLong() + rank) % rank - rank;
+    std::set<int> replaced = members;
+    replaced.insert(cat);
+    std::vector<fused::Piece> pieces;
+    std::vector<Argument> inputs;
+    for (const Argument& piece : joining["tensors"].items) {
+      std::set<int> own = members;
+      const int producer = fuser_.uses.producer(piece.id);
+      if (can_add_piece(producer, cat, members)) own.insert(producer);
+      FusedChain fused = chain_of(own, {{joining.result(), piece}});
+      pieces.push_back({std::move(fused.chain), fused.inputs.size(), fuser_.meta(piece).size(dim)});
+      inputs.insert(inputs.end(), fused.inputs.begin(), fused.inputs.end());
+      replaced.merge(own);
+    }
+    std::vector<Node*> parts;
+    for (const int index : replaced) {
+      parts.push_back(&graph_.nodes[index]);
+      steps_[index].reset();
+    }
+    Fuser::replace(parts, fused::piecewise(dim, std::move(pieces)), std::move(inputs));
+    return true;
   }
 
   std::optional<fused::NormSettings> norm_of(const Node& node) const {

@@ -87,6 +87,12 @@ Activation take_activation(const Fuser& fuser, Epilogue& epilogue, ScalarType dt
   return fuser.device.is_cpu() && epilogue.take(Op::gelu) ? Activation::kGelu : Activation::kNone;
 }
 
+Activation take_convolution_activation(Epilogue& epilogue) {
+  if (epilogue.take(Op::relu)) return Activation::kRelu;
+  if (epilogue.take(Op::silu)) return Activation::kSilu;
+  return epilogue.take(Op::hardswish) ? Activation::kHardswish : Activation::kNone;
+}
+
 }  // namespace
 
 void fuse_convolution(const Fuser& fuser, Node& node) {
@@ -95,9 +101,9 @@ void fuse_convolution(const Fuser& fuser, Node& node) {
   if (!settings) return;
   Epilogue epilogue(fuser, node);
   const Argument residual = epilogue.take_residual();
-  const bool relu = epilogue.take(Op::relu);
+  const Activation activation = take_convolution_activation(epilogue);
   Fuser::replace(epilogue.parts(),
-                 fused::convolution(*settings, relu, packed_form(fuser, node["weight"])),
+                 fused::convolution(*settings, activation, packed_form(fuser, node["weight"])),
                  {node["input"], node["weight"], node["bias"], residual});
 }
 

@@ -66,6 +66,9 @@ void merge_projections(Graph& graph);
 /// cost more than rounding. dtype/precision.h has the rules.
 void convert_dtype(Graph& graph, DtypeChange change);
 
+/// Gives 1-d convolutions a height of 1, so that make_channels_last() takes them too.
+void lift_convolutions(Graph& graph);
+
 /// Makes the weights of 2-d convolutions channels-last. Their results then pass the layout on.
 void make_channels_last(Graph& graph, Device device);
 

@@ -83,6 +83,13 @@ def test_large_products_of_odd_sizes():
     assert_close(run("addmm", addend, a, b.t().contiguous(), beta=9), exact + 9 * addend.float())
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("width", [8193, 8198])
+def test_large_products_with_only_an_odd_width(width):
+    a, b, bias = (torch.randn(s).half() for s in ([2051, 256], [width, 256], width))
+    assert_close(Runner("cuda")("linear", a, b, bias), a.float() @ b.float().t() + bias)
+
+
 @pytest.mark.parametrize("size", [[38, 46], [45, 31], [20, 9], [100, 1]], ids=str)
 @pytest.mark.parametrize("align_corners", [False, True])
 def test_bilinear_enlarging(plain, dtype, size, align_corners):

@@ -162,6 +162,66 @@ def test_a_transposed_residual_is_copied_once(device, tmp_path):
     assert regions(program, x).count("linear add.Tensor") == 3
 
 
+def rotated(x):
+    return torch.cat([-x[..., 8:], x[..., :8]], -1)
+
+
+CATS = {
+    "rotary": lambda x, y: x * y[0].cos() + rotated(x) * y[0].sin(),
+    "read twice": lambda x, y: (lambda joined: joined * joined + x)(rotated(x)),
+    "pieces of one row": lambda x, y: torch.cat([x[:1].exp(), y[1:2], x[2:]]).relu() * y[:, :1, :1],
+    "two": lambda x, y: rotated(x) * rotated(y),
+    "broadcast": lambda x, y: rotated(x[0]) * y,
+    "read elsewhere": lambda x, y: (lambda joined: joined.sin() + joined.cumsum(0))(rotated(x)),
+    "promoting": lambda x, y: torch.cat([x[:1].half(), y[1:]]) + x,
+}
+
+
+@pytest.mark.parametrize("name", CATS)
+def test_a_chain_reads_the_pieces_of_a_cat(name, device, tmp_path):
+    module = Function(lambda self, x, y: CATS[name](x, y))
+    inputs = (torch.randn(5, 4, 16).transpose(0, 1), torch.randn(4, 5, 16))
+    program = load(export(tmp_path, module, inputs), device)
+    assert_agrees(program, module, inputs)
+    assert ("cat" not in regions(program, *inputs)) == (name in list(CATS)[:3])
+
+
+LAYERS = {
+    "stem": lambda: nn.Conv2d(3, 16, 3, stride=2),
+    "depthwise": lambda: nn.Conv2d(24, 24, 5, padding=2, groups=24),
+    "1x1": lambda: nn.Conv2d(16, 40, 1),
+}
+
+
+@pytest.mark.parametrize("activation", [nn.ReLU, nn.SiLU, nn.Hardswish])
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_convolution_takes_its_activation(name, activation, device, tmp_path):
+    module = nn.Sequential(LAYERS[name](), activation())
+    x = 5 * torch.randn(2, module[0].in_channels, 13, 11)
+    for kind in (torch.float32, torch.bfloat16):
+        module, given = module.to(kind), x.to(kind)
+        program = load(export(tmp_path, module, (given,)), device)
+        assert len(regions(program, given)) == 1
+        [actual] = in_tenon(program, (given,))
+        assert error_of(actual, module(given).detach()) < max(1e-4, torch.finfo(kind).eps)
+        given = given.clone()
+        given[0, 0, 4, 4] = math.nan
+        assert in_tenon(program, (given,))[0].isnan().equal(module(given).isnan())
+
+
+def test_one_dimensional_convolutions(device, tmp_path):
+    module = nn.Sequential(
+        nn.Conv1d(1, 16, 10, stride=5),
+        nn.GELU(),
+        nn.Conv1d(16, 16, 3, padding=2, dilation=2, groups=16),
+        nn.Conv1d(16, 48, 1),
+        nn.Conv1d(48, 48, 4, groups=2),
+    )
+    path = export(tmp_path, module, (torch.randn(2, 1, 99),), ({0: Dim.AUTO, 2: Dim.AUTO},))
+    for x in (torch.randn(2, 1, 99), torch.randn(3, 1, 40)):
+        assert_agrees(load(path, device), module, (x,))
+
+
 def heads(queries=7, keys=7, count=4):
     return [torch.randn(4, size, count, 16).transpose(1, 2) for size in (queries, keys, keys)]
 

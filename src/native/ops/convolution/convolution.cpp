@@ -9,6 +9,7 @@
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/dispatch/layer_arguments.h"
+#include "native/engines/activation.h"
 #include "native/engines/cpu_depthwise.h"
 #include "native/engines/cudnn_wrappers.h"
 #include "native/engines/expression.h"
@@ -54,16 +55,17 @@ void make_dense(ConvTensors& tensors, const ConvGeometry& geometry) {
   if (tensors.bias.defined()) tensors.bias = tensors.bias.contiguous();
 }
 
-// Applies the residual, the bias and the ReLU to `out`, for a back end that has not fused them.
+// Applies the residual, the bias and the activation to `out`, for a back end that has not fused
+// them.
 void apply_epilogue(const Tensor& out, const ConvTensors& parts) {
-  if (!parts.bias.defined() && !parts.residual.defined() && !parts.relu) return;
+  if (!parts.bias.defined() && !parts.residual.defined() && parts.activation == Activation::kNone)
+    return;
   const Tensor bias = per_channel(parts.bias, out.dim());
   Expression sum(out.scalar_type());
   Term value = sum.input(out);
   if (parts.residual.defined()) value = value + sum.input(parts.residual) * sum.input(parts.alpha);
   if (bias.defined()) value = value + sum.input(bias);
-  if (parts.relu) value = relu(value);
-  value.write_to(out);
+  activated(value, parts.activation).write_to(out);
 }
 
 ConvTensors without_epilogue(const ConvTensors& tensors) {
@@ -102,8 +104,13 @@ bool embeds_patches(const ConvGeometry& g) {
          product(g.stride) > 1 && IntArrayRef(g.stride) == IntArrayRef(g.w).slice(2);
 }
 
+// Whether the narrow and the tiled depthwise kernels can apply this epilogue themselves.
+bool suits_own_epilogue(const ConvTensors& tensors) {
+  return !tensors.residual.defined() && as_kernel_activation(tensors.activation);
+}
+
 bool try_narrow(const ConvGeometry& geometry, const ConvTensors& tensors) {
-  const bool fuses = !tensors.residual.defined();
+  const bool fuses = suits_own_epilogue(tensors);
   const DeviceGuard guard(tensors.y.device());
   if (!try_narrow_convolution_cuda(geometry, fuses ? tensors : without_epilogue(tensors)))
     return false;
@@ -140,7 +147,10 @@ bool try_onednn(const ConvGeometry& geometry, ConvPass pass, const ConvTensors& 
 
 bool try_cudnn(const ConvProblem& problem, const ConvTensors& tensors, const Tensor& out) {
   // With groups, the engines that fuse the epilogue are many times slower than those that do not.
-  const bool fuses = problem.pass == ConvPass::kForward && problem.geometry.groups == 1;
+  // An activation other than the ReLU takes a pass of its own, which may as well do the rest.
+  const bool fuses =
+      problem.pass == ConvPass::kForward && problem.geometry.groups == 1 &&
+      (tensors.activation == Activation::kNone || tensors.activation == Activation::kRelu);
   if (fuses && try_cudnn_convolution(problem, tensors)) return true;
   if (!try_cudnn_convolution(problem, without_epilogue(tensors))) return false;
   apply_epilogue(out, tensors);
@@ -239,7 +249,12 @@ void run_convolution(const ConvGeometry& geometry, ConvPass pass,
     case Route::kNative: break;
   }
   note_backend(Backend::kNative);
-  run_native_convolution(geometry, pass, tensors);
+  const bool is_tiled =
+      out.is_cuda() && pass == ConvPass::kForward && suits_tiled_depthwise(geometry);
+  if (is_tiled && suits_own_epilogue(tensors) && try_depthwise(geometry, pass, tensors)) return;
+  ConvTensors linear = tensors;
+  linear.activation = Activation::kNone;
+  run_native_convolution(geometry, pass, linear);
   if (pass == ConvPass::kForward) tensors.bias.reset();  // The native kernels have added it.
   apply_epilogue(out, tensors);
 }

@@ -38,7 +38,8 @@ Tensor staging_for(const Tensor& tensor, ScalarType dtype);
 /// Whether the tiled depthwise kernels take this convolution on a GPU, where they beat cuDNN.
 bool suits_tiled_depthwise(const ConvGeometry& g);
 
-/// Returns false, having written nothing, if no depthwise kernel takes this pass.
+/// Returns false, having written nothing, if no depthwise kernel takes this pass. Only the tiled
+/// kernel applies the activation.
 bool try_depthwise(const ConvGeometry& g, ConvPass pass, const ConvTensors& t);
 
 /// Runs one pass as im2col and GEMMs, or in a depthwise kernel. The forward pass adds the bias, but

@@ -79,7 +79,7 @@ void cudnn_convolution_add_relu_kernel(const Tensor& self, const Tensor& weight,
                    .bias = addend,
                    .residual = z,
                    .alpha = alpha.value_or(1).toDouble(),
-                   .relu = true});
+                   .activation = Activation::kRelu});
 }
 
 }  // namespace tenon::native

@@ -1,6 +1,7 @@
 // The native depthwise convolutions. The gradients have kernels of their own only on a GPU.
 #include "native/portable/depthwise.h"
 
+#include "native/engines/activation.h"
 #include "native/engines/each.h"
 #include "native/engines/reduction.h"
 #include "native/ops/convolution/convolution.h"
@@ -50,8 +51,10 @@ void forward(const ConvGeometry& g, const ConvTensors& t) {
     kernel::Image tiles = work.out;
     tiles.sizes[3] = ceil_div(tiles.sizes[3], variant.tile_rows);
     tiles.sizes[4] = ceil_div(tiles.sizes[4], variant.tile_columns);
-    return each.run_on_gpu(kernel::TiledDepthwise{{work}}, site_space(tiles, g.channels_last),
-                           variant);
+    return each.run_on_gpu(
+        kernel::TiledDepthwise{
+            {work}, as_kernel_activation(t.activation).value_or(kernel::Activation::kNone)},
+        site_space(tiles, g.channels_last), variant);
   }
   const int width =
       g.y[1] == g.groups ? channel_width({work.input, work.weight, work.bias, work.out}) : 1;
