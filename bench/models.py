@@ -1,40 +1,37 @@
-"""Times exported models in Tenon beside PyTorch. docs/performance.md gives the method."""
+"""Times exported models in Tenon beside its peers. docs/performance.md gives the method."""
 
 import argparse
 import gc
+import multiprocessing
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import tenon
 import torch
-import torchvision
-import transformers
+from architectures import ARCHITECTURES, ON_THE_CPU, instantiate
+from models_report import Timing, write_report
+from tqdm import tqdm
 
-WORKLOADS = {"resnet50": [1, 64], "vit_b_16": [64], "convnext_tiny": [64], "bert": [1, 64]}
 Call = Callable[[], Any]
-
-
-def build(name: str) -> Any:
-    if name == "bert":
-        return transformers.BertModel(transformers.BertConfig()).eval()
-    return torchvision.models.get_model(name).eval().to(memory_format=torch.channels_last)
-
-
-def make_input(name: str, batch: int, device: str, dtype: Any) -> Any:
-    if name == "bert":
-        return torch.randint(30000, [batch, 128], device=device)
-    return torch.randn(batch, 224, 224, 3, device=device, dtype=dtype).permute(0, 3, 1, 2)
+Workload = tuple[str, int]  # It is the name of an architecture, and a batch size.
 
 
 def microseconds(calls: list[Call], on_gpu: bool) -> list[float]:
     """Returns each call's median time over rounds of repeated calls. The calls take turns."""
-    count = 10 if on_gpu else 2
+    count = 5 if on_gpu else 3
 
     def one_round(call: Call) -> float:
+        if not on_gpu:
+            time.sleep(0.05)  # The threads of the side before spin for a while after its last call.
+        call()
+        if on_gpu:
+            torch.cuda.synchronize()
         start = time.perf_counter()
         for _ in range(count):
             call()
@@ -42,87 +39,146 @@ def microseconds(calls: list[Call], on_gpu: bool) -> list[float]:
             torch.cuda.synchronize()
         return 1e6 * (time.perf_counter() - start) / count
 
-    rounds = [[one_round(call) for call in calls] for _ in range(23)]
-    return [statistics.median(times) for times in zip(*rounds[2:], strict=True)]
+    rounds = [[one_round(call) for call in calls] for _ in range(11 if on_gpu else 7)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def in_pytorch(model: Any, x: Any) -> Call:
+def in_pytorch(model: Any, inputs: tuple[Any, ...]) -> Call:
     """Returns a function that runs the model. On a GPU it replays a CUDA graph."""
     for _ in range(3):
-        model(x)
-    if not x.is_cuda:
-        return lambda: model(x)
+        model(*inputs)
+    if not inputs[0].is_cuda:
+        return lambda: model(*inputs)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        model(x)
+        model(*inputs)
     return lambda: (graph.replay(), model)  # The graph reads the model's weights.
 
 
-def in_tenon(model: Any, x: Any) -> Call:
+def in_onnx_runtime(model: Any, inputs: tuple[Any, ...]) -> Call:
+    import onnxruntime  # Only a run on the CPU needs it.
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.onnx")
+        torch.onnx.export(model, inputs, path, verbose=False)
+        session = onnxruntime.InferenceSession(path, options)
+    names = [each.name for each in session.get_inputs()]
+    arrays = {name: x.contiguous().numpy() for name, x in zip(names, inputs, strict=True)}
+    return lambda: session.run(None, arrays)
+
+
+def in_tenon(model: Any, inputs: tuple[Any, ...], decomposed: bool = False) -> Call:
+    on_gpu = inputs[0].is_cuda
+    exported = torch.export.export(model, inputs)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.pt2")
-        torch.export.save(torch.export.export(model, (x,)), path)
-        program = tenon.Program.load(path, x.device.type)
-    ours = tenon.from_dlpack(x)
-    result, expected = torch.from_dlpack(program(ours)[0]).float(), model(x)
-    expected = (expected if torch.is_tensor(expected) else expected[0]).float()
-    if not (result - expected).norm() <= (0.05 if x.is_cuda else 1e-4) * expected.norm():
-        raise SystemExit(f"{type(model).__name__}: the results differ")
-    return lambda: program(ours)
+        torch.export.save(exported.run_decompositions() if decomposed else exported, path)
+        program = tenon.Program.load(path, inputs[0].device.type)
+    ours = [tenon.from_dlpack(x) for x in inputs]
+    expected = model(*inputs).float()
+    for _ in range(3):
+        error = (torch.from_dlpack(program(*ours)[0]).float() - expected).norm()
+        if not error <= (0.05 if on_gpu else 1e-4) * expected.norm():
+            raise RuntimeError("the results differ")
+    return lambda: program(*ours)
 
 
-def print_memory(names: list[str]) -> None:
+def sides_of(workload: Workload, given: argparse.Namespace) -> dict[str, Call]:
+    torch.set_grad_enabled(False)
+    torch.backends.cudnn.benchmark = tenon.global_context().cudnn_benchmark = True
+    if given.threads:
+        torch.set_num_threads(given.threads)
+        tenon.set_num_threads(given.threads)
+    model, inputs = instantiate(*workload, given.device)
+    sides = {"Tenon": in_tenon(model, inputs)}
+    if given.decomposed:
+        sides["Decomposed"] = in_tenon(model, inputs, decomposed=True)
+    sides["Eager"] = in_pytorch(model, inputs)
+    if given.device == "cpu":
+        sides["ONNX Runtime"] = in_onnx_runtime(model, inputs)
+    elif not given.no_compile:
+        compiled = torch.compile(model, dynamic=False, options={"freezing": True})
+        sides["Compiled"] = in_pytorch(compiled, inputs)
+    return sides
+
+
+def measure(workload: Workload, given: argparse.Namespace, all_ready: Any, turn: Any) -> Timing:
+    """Prepares a workload beside the others of its group, and then times it alone."""
+    try:
+        sides = sides_of(workload, given)
+    finally:
+        all_ready.wait()
+    with turn:
+        times = microseconds(list(sides.values()), given.device == "cuda")
+    return Timing(*workload, dict(zip(sides, times, strict=True)))
+
+
+def measure_all(workloads: list[Workload], given: argparse.Namespace) -> None:
+    context, timings, failures = multiprocessing.get_context("spawn"), [], []
+    with context.Manager() as manager, tqdm(total=len(workloads), unit="model") as progress:
+        for first in range(0, len(workloads), given.jobs):
+            group = workloads[first : first + given.jobs]
+            job = partial(
+                measure, given=given, all_ready=manager.Barrier(len(group)), turn=manager.Lock()
+            )
+            with ProcessPoolExecutor(len(group), context) as pool:
+                for (name, _), future in [(each, pool.submit(job, each)) for each in group]:
+                    if error := future.exception():
+                        failures.append(f"{name}: {error}")
+                    else:
+                        timings.append(future.result())
+                    progress.update()
+    if timings:
+        print(write_report(timings, given.out))
+    if failures:
+        raise SystemExit("\n".join(["These models failed, and were not timed:", *failures]))
+
+
+def print_memory(workloads: list[Workload]) -> None:
     """Prints the most memory that each side's pool took from the GPU, weights included."""
+    torch.set_grad_enabled(False)
     print("| Model | Batch | Tenon, MB | Eager |")
     print("| --- |" + " ---: |" * 3)
-    for name in names:
-        model = build(name).to("cuda", torch.bfloat16)
-        for batch in WORKLOADS[name]:
-            x = make_input(name, batch, "cuda", torch.bfloat16)
-            gc.collect()
-            tenon.cuda_empty_cache()
-            torch.cuda.empty_cache()
-            torch.cuda.reset_peak_memory_stats()
-            model(x)
-            theirs = torch.cuda.max_memory_reserved()
-            call = in_tenon(model, x)
-            for _ in range(3):
-                call()
-            ours = tenon.cuda_memory_reserved()  # This is the peak, since the pool has not shrunk.
-            del call
-            print(f"| {name} | {batch} | {ours / 1e6:.0f} | {theirs / 1e6:.0f} |")
+    for name, batch in workloads:
+        model, inputs = instantiate(name, batch, "cuda")
+        gc.collect()
+        tenon.cuda_empty_cache()
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
+        model(*inputs)
+        theirs = torch.cuda.max_memory_reserved()
+        call = in_tenon(model, inputs)
+        ours = tenon.cuda_memory_reserved()  # This is the peak, since the pool has not shrunk.
+        del call
+        print(f"| {name} | {batch} | {ours / 1e6:.0f} | {theirs / 1e6:.0f} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda", choices=["cuda", "cpu"])
-    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--only", nargs="+", choices=ARCHITECTURES)
     parser.add_argument("--batch", type=int, help="in place of each model's own")
+    parser.add_argument("--threads", type=int, help="the CPU threads of every side")
     parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
+    parser.add_argument("--decomposed", action="store_true", help="time Tenon on that form too")
     parser.add_argument("--memory", action="store_true", help="compare peak GPU memory instead")
+    parser.add_argument("--jobs", type=int, default=1, help="models to prepare side by side")
+    parser.add_argument("--out", type=Path, default=Path("build/comparison"), help="a folder")
     given = parser.parse_args()
-    torch.set_grad_enabled(False)
+    if given.jobs < 1:
+        parser.error("--jobs must be positive")
+    on_cpu = given.device == "cpu"
+    workloads = [
+        (name, batch)
+        for name in given.only or (ON_THE_CPU if on_cpu else ARCHITECTURES)
+        for batch in ([given.batch or 1] if given.batch or on_cpu else ARCHITECTURES[name].batches)
+    ]
     if given.memory:
-        return print_memory(given.only)
-    dtype = torch.bfloat16 if given.device == "cuda" else torch.float32
-    torch.backends.cudnn.benchmark = tenon.global_context().cudnn_benchmark = True
-    print("| Model | Batch | Tenon, µs | Eager | Compiled | Over the better |")
-    print("| --- |" + " ---: |" * 5)
-    speeds = []
-    for name in given.only:
-        model = build(name).to(given.device, dtype)
-        for batch in [given.batch] if given.batch else WORKLOADS[name]:
-            x = make_input(name, batch, given.device, dtype)
-            calls = [in_tenon(model, x), in_pytorch(model, x)]
-            if not given.no_compile:
-                torch.compiler.reset()
-                compiled = torch.compile(model, dynamic=False, options={"freezing": True})
-                calls.append(in_pytorch(compiled, x))
-            ours, *theirs = microseconds(calls, x.is_cuda)
-            speeds.append(min(theirs) / ours)
-            cells = [name, batch, *(round(each) for each in [ours, *theirs]), ""][:5]
-            print("|", *(f"{cell} |" for cell in cells), f"{speeds[-1]:.2f} |", flush=True)
-    print(f"\nThe geometric mean is {statistics.geometric_mean(speeds):.2f}.")
+        return print_memory(workloads)
+    given.out.mkdir(parents=True, exist_ok=True)
+    measure_all(workloads, given)
 
 
 if __name__ == "__main__":
