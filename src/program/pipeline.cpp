@@ -70,7 +70,7 @@ LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype
   if (switches[kConstants]) run(fold_small_constants, graph);
   if (switches[kBatchNorm]) run(fold_batch_norm, graph);
   if (switches[kRmsNorm]) run(find_rms_norm, graph);
-  if (switches[kGelu]) run(find_gelu, graph);
+  if (switches[kActivations]) run(find_activations, graph);
   if (switches[kDeadCode]) run(remove_dead_code, graph);
   if (switches[kProjections]) run(find_linear, graph);
   if (switches[kProjections]) run(merge_projections, graph);

@@ -43,9 +43,10 @@ void share_subexpressions(Graph& graph);
 /// Removes the nodes of a specialised graph that change nothing at its sizes.
 void remove_no_ops(Graph& graph, Device device);
 
-/// These replace the operators that spell out an RMS norm, a GELU or a linear layer by one call.
+/// These replace the operators that spell out an RMS norm, a GELU or SiLU, or a linear layer by one
+/// call.
 void find_rms_norm(Graph& graph);
-void find_gelu(Graph& graph);
+void find_activations(Graph& graph);
 void find_linear(Graph& graph);
 
 /// Does the same for attention, in a specialised graph whose constants are folded.

@@ -26,7 +26,11 @@ class NoOps {
     // Two outputs must not come to share memory.
     if (r_.aliases.has_output(node.result())) return std::nullopt;
     if (keeps_elements(node)) return if_alike(node.arguments[0], node);
-    if (node.is(Op::_to_copy)) return without_round_trip(node);
+    if (node.is(Op::_to_copy)) {
+      const Node* activation = r_.producer(node.arguments[0], {Op::silu, Op::gelu});
+      return activation != nullptr ? without_widening(node, *activation)
+                                   : before_round_trip(node, node.arguments[0]);
+    }
     if (node.is(Op::where_self)) return without_filled_choice(node);
     if (node.is_any({Op::bitwise_and_Tensor, Op::logical_and})) return without_true_operand(node);
     return std::nullopt;
@@ -40,13 +44,23 @@ class NoOps {
     return is_alike ? std::optional(source) : std::nullopt;
   }
 
-  std::optional<Argument> without_round_trip(const Node& cast) const {
-    const Node* earlier = r_.producer(cast.arguments[0], {Op::_to_copy});
-    const Tensor between = r_.meta(cast.arguments[0]), result = r_.meta(cast.results[0]);
+  // Returns the tensor that `wide` is an exact copy of, if `cast` gives its shape and dtype again.
+  std::optional<Argument> before_round_trip(const Node& cast, const Argument& wide) const {
+    const Node* earlier = r_.producer(wide, {Op::_to_copy});
+    const Tensor between = r_.meta(wide), result = r_.meta(cast.results[0]);
     if (earlier == nullptr || !between.is_floating_point() || !result.is_floating_point() ||
         !holds_exactly(between.scalar_type(), result.scalar_type()))
       return std::nullopt;
     return if_alike(earlier->arguments[0], cast);
+  }
+
+  // An activation of 16-bit values computes in float32 without being told.
+  std::optional<Argument> without_widening(const Node& cast, const Node& activation) const {
+    std::vector<Argument> arguments = activation.arguments;
+    const std::optional<Argument> narrow = before_round_trip(cast, arguments[0]);
+    if (!narrow || r_.meta(arguments[0]).scalar_type() != kFloat) return std::nullopt;
+    arguments[0] = *narrow;
+    return r_.emit(activation.op(), std::move(arguments));
   }
 
   // One element serves as well as a filled tensor, which folding would keep whole.

@@ -106,6 +106,12 @@ def test_gelu(name, device, tmp_path):
     assert ("gelu" in compiled(tmp_path, device, module, 3 * torch.randn(9, 8))) == (name in GELUS)
 
 
+@pytest.mark.parametrize("kind", [torch.float32, torch.bfloat16], ids=str)
+def test_a_decomposed_silu(kind, device, tmp_path):
+    module, x = Function(lambda self, x: functional.silu(x).cumsum(0)), torch.randn(3, 40).to(kind)
+    assert compiled_narrow(tmp_path, device, module, x, decomposed=True) == ["silu", "cumsum"]
+
+
 def inverse_rms(x):
     return (x.pow(2).mean(-1, keepdim=True) + 1e-6).rsqrt()
 

@@ -1,5 +1,6 @@
-// Models spell GELU in many ways, so a formula is recognised by its values. Only analytic operators
-// may take part, and two short analytic formulas that agree at many points agree everywhere.
+// Models spell GELU and SiLU in many ways, so a formula is recognised by its values. Only analytic
+// operators may take part, and two short analytic formulas that agree at many points agree
+// everywhere.
 #include <tenon/functions.h>
 #include <tenon/tensor_operators.h>
 
@@ -28,7 +29,7 @@ bool is_analytic(const Node& node) {
   if (node.is(Op::pow_Tensor_Scalar))
     return node["exponent"].is_number(2) || node["exponent"].is_number(3);
   return node.is_any({Op::mul_Tensor, Op::mul_Scalar, Op::div_Tensor, Op::div_Scalar,
-                      Op::add_Tensor, Op::add_Scalar, Op::square, Op::tanh, Op::erf});
+                      Op::add_Tensor, Op::add_Scalar, Op::square, Op::tanh, Op::erf, Op::sigmoid});
 }
 
 class Finder {
@@ -44,17 +45,30 @@ class Finder {
         run_node(node, resolve(node.arguments, kCPU, values_of), kCPU)[0].toTensor();
     curves_[node.result()] = {*source, values};
     if (feeds_decision_[node.result()]) return;
-    for (const char* form : {"none", "tanh"}) {
-      // The tolerance admits constants that are written to the precision of float32.
-      if (!((values - gelu(points_, form)) / points_).abs().le(1e-7).all().item().toBool())
-        continue;
-      node = make_node(Op::gelu, {Argument::of(*source), Argument::literal(form)}, node.result(),
-                       node.origin);
-      curves_.erase(node.result());
+    const Argument x = Argument::of(*source);
+    const auto call = [&](Op op, std::vector<Argument> arguments) {
+      return make_node(op, std::move(arguments), node.result(), node.origin);
+    };
+    if (agree(values, gelu_)) {
+      replace(node, call(Op::gelu, {x}));
+    } else if (agree(values, gelu_tanh_)) {
+      replace(node, call(Op::gelu, {x, Argument::literal("tanh")}));
+    } else if (agree(values, silu_)) {
+      replace(node, call(Op::silu, {x}));
     }
   }
 
  private:
+  // The tolerance admits constants that are written to the precision of float32.
+  bool agree(const Tensor& a, const Tensor& b) const {
+    return ((a - b) / points_).abs().le(1e-7).all().item().toBool();
+  }
+
+  void replace(Node& node, Node activation) {
+    curves_.erase(node.result());
+    node = std::move(activation);
+  }
+
   Curve curve_of(VariableId id) const {
     const auto found = curves_.find(id);
     return found != curves_.end() ? found->second : Curve{id, points_};
@@ -76,12 +90,13 @@ class Finder {
   const Aliases aliases_;
   const std::vector<bool> feeds_decision_;
   const Tensor points_ = probe_points();
+  const Tensor gelu_ = gelu(points_), gelu_tanh_ = gelu(points_, "tanh"), silu_ = silu(points_);
   std::map<VariableId, Curve> curves_;
 };
 
 }  // namespace
 
-void find_gelu(Graph& graph) {
+void find_activations(Graph& graph) {
   Finder finder(graph);
   for (Node& node : graph.nodes) finder.visit(node);
 }
