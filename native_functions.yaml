@@ -2931,7 +2931,7 @@
 - func: _grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None) -> Tensor
   doc: >
     A matrix product for each group, as in a mixture of experts. A 3-d operand has a matrix for each
-    group. A 2-d operand is cut into groups that end at offs, and reading those waits for a GPU.
+    group. A 2-d operand is cut into groups that end at offs, and reading those may wait for a GPU.
   dtypes: floating
   native: grouped_mm
   tags: [fresh, synchronizes, contraction]
