@@ -28,15 +28,15 @@ struct DirectProduct {
   TENON_INLINE void run(const index_t* at) const {
     using A = Acc<T>;
     constexpr int kWidth = kVariant.width;
-    auto sums = filled<kWidth>(A(0));
+    A sums[kWidth] = {};
     for (index_t k = 0; k < a.size(2); ++k) {
       const A left = widen(*a.at<T>(at[0], at[1], k));
       const T* const right = b.at<T>(at[0], k, at[2] * kWidth);
-      for (int i = 0; i < kWidth; ++i) sums.at[i] += left * widen(right[i * b.stride(2)]);
+      for (int i = 0; i < kWidth; ++i) sums[i] += left * widen(right[i * b.stride(2)]);
     }
     for (int i = 0; i < kWidth; ++i) {
       T* const result = out.at<T>(at[0], at[1], at[2] * kWidth + i);
-      *result = cast<T>(sums.at[i] * alpha.as<A>() +
+      *result = cast<T>(sums[i] * alpha.as<A>() +
                         (beta.as<A>() == 0 ? 0 : widen(*result) * beta.as<A>()));
     }
   }
