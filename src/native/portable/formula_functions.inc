@@ -54,8 +54,8 @@ TENON_INLINE T normal_cdf(T value) {
   }
 }
 
-/// Returns scaled_bessel() in float32, for |x| below 1e30. With t = (x - 3) / (x + 3), the polynomials
-/// are least-squares fits of i0e(x) * (x + 3)^0.5 and of i1e(x) / x * (x + 3)^1.5.
+/// Returns scaled_bessel() in float32, for |x| below 1e30. With t = (x - 3) / (x + 3), the
+/// polynomials are least-squares fits of i0e(x) * (x + 3)^0.5 and of i1e(x) / x * (x + 3)^1.5.
 template <class T>
 TENON_INLINE T fitted_bessel(T x, bool is_order_0) {
   const T inverse = T(1) / (abs(x) + T(3)), t = (abs(x) - T(3)) * inverse;
