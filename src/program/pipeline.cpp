@@ -90,11 +90,15 @@ LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype
 
 Graph compile(Graph graph, ArrayRef<Value> inputs, Device device, const Switches& switches) {
   run(specialize, graph, inputs, device);
+  // The passes between these calls add a variable whenever they change anything.
+  VariableId tidied = kNoVariable;
   const auto tidy = [&] {
+    if (graph.variable_count() == tidied) return;
     if (switches[kNoOps]) run(remove_no_ops, graph, device);
     if (switches[kSubexpressions]) run(share_subexpressions, graph);
     if (switches[kDeadCode]) run(remove_dead_code, graph);
     if (switches[kConstants]) run(fold_constants, graph, device);
+    tidied = graph.variable_count();
   };
   tidy();
   if (switches[kFindAttention]) run(find_attention, graph, device);
