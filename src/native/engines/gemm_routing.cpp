@@ -35,7 +35,7 @@ enum class Route {
   kShifted,         // Only the result's rows are not aligned, so GEMMs take their aligned parts.
   kPlainGemm,       // A vendor's GEMM runs between separate passes for the bias and the activation.
   kEmptySum,        // The depth is 0, so only the epilogue remains.
-  kDirect,          // Vendors have no GEMM for the integer dtypes, so a portable kernel runs.
+  kDirect,          // A portable kernel takes integers, which vendors lack, and tiny matrices.
 };
 
 // Returns nothing unless the rows or the columns are dense. The stride of a dimension of size 1

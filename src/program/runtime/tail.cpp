@@ -9,6 +9,7 @@ namespace {
 
 // Copying fewer bytes takes no longer than launching a kernel.
 constexpr size_t kLeastBytes = size_t{16} << 20;
+// The host launches each node of the tail at every call, so the tail must stay short.
 constexpr size_t kMostNodes = 8;
 
 size_t start_of_tail(const Graph& graph) {

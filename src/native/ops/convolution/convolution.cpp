@@ -229,7 +229,7 @@ void run_convolution(const ConvGeometry& geometry, ConvPass pass,
   if (route == Route::kNarrow && !try_narrow(geometry, tensors))
     route = choose_route(geometry, pass, policy, out, /*may_be_narrow=*/false);
   switch (route) {
-    case Route::kNarrow:
+    case Route::kNarrow:  // try_narrow() has done the work.
     case Route::kNoResult: return;
     case Route::kEmptySum: return apply_epilogue(out.zero_(), tensors);
     case Route::kPlanes:

@@ -74,6 +74,7 @@ class Finder {
            a.is_floating_point();
   }
 
+  // Whether a node keeps each matrix and their order, and at most reshapes the batch.
   bool regroups(const Node& node) const {
     if (!node.is_any({Op::reshape, Op::expand, Op::clone, Op::contiguous})) return false;
     const Tensor before = r_.meta(node.arguments[0]), after = meta(node);
@@ -86,13 +87,15 @@ class Finder {
            meta(node).is_floating_point();
   }
 
+  // Whether a node swaps the last two dimensions, and no others.
   bool transposes(const Node& node) const {
     if (!node.is_any({Op::transpose_int, Op::permute})) return false;
     const int64_t rank = meta(node).dim();
     std::vector<int64_t> dims = node.arguments[1].as_integers().value_or(std::vector<int64_t>());
     if (node.is(Op::transpose_int)) dims.push_back(node.arguments[2].value.toScalar().toLong());
     for (int64_t& dim : dims) dim = (dim + rank) % rank;
-    if (node.is(Op::transpose_int)) return dims[0] + dims[1] == 2 * rank - 3 && dims[0] != dims[1];
+    if (node.is(Op::transpose_int))
+      return std::min(dims[0], dims[1]) == rank - 2 && std::max(dims[0], dims[1]) == rank - 1;
     std::swap(dims[rank - 1], dims[rank - 2]);
     return std::ranges::is_sorted(dims);
   }
@@ -219,6 +222,7 @@ class Finder {
     return r_.emit_reshape(matrices, with_matrices_of(batch, r_.meta(matrices)));
   }
 
+  // `last` is the node to replace. If `narrows`, it is a cast back to the dtype of the operands.
   std::optional<Argument> rewrite(const Node& product, const Node& last, bool narrows) const {
     const std::optional<Softmax> softmax = softmax_of(product.arguments[0]);
     if (!softmax || (narrows && !softmax->is_safe)) return std::nullopt;

@@ -47,7 +47,8 @@ class Simplifier {
     double scale = r_.number(node["scale"]).value_or(1 / std::sqrt(queries.size(-1)));
     const Argument query = unscaled(uncopied(node["query"]), scale);
     Argument key = uncopied(node["key"]), value = uncopied(node["value"]);
-    const bool is_grouped = ungroup(queries, key, value) || node["enable_gqa"].is_number(1);
+    const bool is_grouped =
+        use_distinct_heads(queries, key, value) || node["enable_gqa"].is_number(1);
     key = unscaled(key, scale);
     Mask mask = mask_of(node["attn_mask"], {queries.size(-2), keys.size(-2)});
     // Kernels read a mask along its keys. The layers that share a mask then share this copy.
@@ -103,7 +104,8 @@ class Simplifier {
     return r_.emit(Op::squeeze_dim, {expansion->arguments[0], Argument::literal(2)});
   }
 
-  bool ungroup(const Tensor& queries, Argument& key, Argument& value) const {
+  // Replaces repeated keys and values by their distinct heads, and returns whether it did.
+  bool use_distinct_heads(const Tensor& queries, Argument& key, Argument& value) const {
     const std::optional<Argument> keys = distinct_heads(key), values = distinct_heads(value);
     if (!keys || !values || queries.dim() != 4 || r_.meta(key).size(1) != queries.size(1) ||
         r_.meta(*keys).size(1) != r_.meta(*values).size(1))
