@@ -1,14 +1,13 @@
 """Times exported models in Tenon beside its peers. docs/performance.md gives the method."""
 
 import argparse
-import gc
 import multiprocessing
+import os
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -69,20 +68,23 @@ def in_onnx_runtime(model: Any, inputs: tuple[Any, ...]) -> Call:
     return lambda: session.run(None, arrays)
 
 
-def in_tenon(model: Any, inputs: tuple[Any, ...], decomposed: bool = False) -> Call:
-    on_gpu = inputs[0].is_cuda
+def loaded(model: Any, inputs: tuple[Any, ...], decomposed: bool = False) -> Call:
     exported = torch.export.export(model, inputs)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.pt2")
         torch.export.save(exported.run_decompositions() if decomposed else exported, path)
         program = tenon.Program.load(path, inputs[0].device.type)
     ours = [tenon.from_dlpack(x) for x in inputs]
-    expected = model(*inputs).float()
-    for _ in range(3):
-        error = (torch.from_dlpack(program(*ours)[0]).float() - expected).norm()
-        if not error <= (0.05 if on_gpu else 1e-4) * expected.norm():
-            raise RuntimeError("the results differ")
     return lambda: program(*ours)
+
+
+def in_tenon(model: Any, inputs: tuple[Any, ...], decomposed: bool = False) -> Call:
+    call, expected = loaded(model, inputs, decomposed), model(*inputs).float()
+    for _ in range(3):
+        error = (torch.from_dlpack(call()[0]).float() - expected).norm()
+        if not error <= (0.05 if inputs[0].is_cuda else 1e-4) * expected.norm():
+            raise RuntimeError("the results differ")
+    return call
 
 
 def sides_of(workload: Workload, given: argparse.Namespace) -> dict[str, Call]:
@@ -115,44 +117,47 @@ def measure(workload: Workload, given: argparse.Namespace, all_ready: Any, turn:
     return Timing(*workload, dict(zip(sides, times, strict=True)))
 
 
-def measure_all(workloads: list[Workload], given: argparse.Namespace) -> None:
-    context, timings, failures = multiprocessing.get_context("spawn"), [], []
+def measure_start(workload: Workload, _: argparse.Namespace, all_ready: Any, turn: Any) -> str:
+    """Returns a row with the time to the first result, and the most that each side's pool took."""
+    torch.set_grad_enabled(False)
+    try:
+        model, inputs = instantiate(*workload, "cuda")
+        call = loaded(model, inputs)
+    finally:
+        all_ready.wait()
+    with turn:
+        start = time.perf_counter()
+        call()
+        torch.cuda.synchronize()
+        seconds = time.perf_counter() - start
+    for _repeat in range(3):
+        call()
+    ours = tenon.cuda_memory_reserved()  # This is the peak, since the pool has not shrunk.
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    model(*inputs)
+    theirs = torch.cuda.max_memory_reserved()
+    return "| {} | {} | {:.1f} | {:.0f} | {:.0f} |".format(*workload, seconds, ours / 1e6, theirs / 1e6)
+
+
+def in_processes(
+    job: Callable[..., Any], workloads: list[Workload], given: argparse.Namespace
+) -> tuple[list[Any], list[str]]:
+    """Runs a job for each workload in a new process, and returns the results and the failures."""
+    context, results, failures = multiprocessing.get_context("spawn"), [], []
     with context.Manager() as manager, tqdm(total=len(workloads), unit="model") as progress:
         for first in range(0, len(workloads), given.jobs):
             group = workloads[first : first + given.jobs]
-            job = partial(
-                measure, given=given, all_ready=manager.Barrier(len(group)), turn=manager.Lock()
-            )
+            shared = (given, manager.Barrier(len(group)), manager.Lock())
             with ProcessPoolExecutor(len(group), context) as pool:
-                for (name, _), future in [(each, pool.submit(job, each)) for each in group]:
+                futures = [pool.submit(job, each, *shared) for each in group]
+                for (name, _), future in zip(group, futures, strict=True):
                     if error := future.exception():
                         failures.append(f"{name}: {error}")
                     else:
-                        timings.append(future.result())
+                        results.append(future.result())
                     progress.update()
-    if timings:
-        print(write_report(timings, given.out))
-    if failures:
-        raise SystemExit("\n".join(["These models failed, and were not timed:", *failures]))
-
-
-def print_memory(workloads: list[Workload]) -> None:
-    """Prints the most memory that each side's pool took from the GPU, weights included."""
-    torch.set_grad_enabled(False)
-    print("| Model | Batch | Tenon, MB | Eager |")
-    print("| --- |" + " ---: |" * 3)
-    for name, batch in workloads:
-        model, inputs = instantiate(name, batch, "cuda")
-        gc.collect()
-        tenon.cuda_empty_cache()
-        torch.cuda.empty_cache()
-        torch.cuda.reset_peak_memory_stats()
-        model(*inputs)
-        theirs = torch.cuda.max_memory_reserved()
-        call = in_tenon(model, inputs)
-        ours = tenon.cuda_memory_reserved()  # This is the peak, since the pool has not shrunk.
-        del call
-        print(f"| {name} | {batch} | {ours / 1e6:.0f} | {theirs / 1e6:.0f} |", flush=True)
+    return results, failures
 
 
 def main() -> None:
@@ -163,7 +168,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, help="the CPU threads of every side")
     parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
     parser.add_argument("--decomposed", action="store_true", help="time Tenon on that form too")
-    parser.add_argument("--memory", action="store_true", help="compare peak GPU memory instead")
+    parser.add_argument("--memory", action="store_true", help="give start times and GPU memory")
     parser.add_argument("--jobs", type=int, default=1, help="models to prepare side by side")
     parser.add_argument("--out", type=Path, default=Path("build/comparison"), help="a folder")
     given = parser.parse_args()
@@ -176,9 +181,17 @@ def main() -> None:
         for batch in ([given.batch or 1] if given.batch or on_cpu else ARCHITECTURES[name].batches)
     ]
     if given.memory:
-        return print_memory(workloads)
-    given.out.mkdir(parents=True, exist_ok=True)
-    measure_all(workloads, given)
+        os.environ |= {"TENON_KERNEL_CACHE": "", "CUDA_CACHE_DISABLE": "1"}
+        rows, failures = in_processes(measure_start, workloads, given)
+        print("| Model | Batch | First result, s | Tenon, MB | Eager, MB |")
+        print("| --- |" + " ---: |" * 4, *rows, sep="\n")
+    else:
+        given.out.mkdir(parents=True, exist_ok=True)
+        timings, failures = in_processes(measure, workloads, given)
+        if timings:
+            print(write_report(timings, given.out))
+    if failures:
+        raise SystemExit("\n".join(["These models failed, and were not timed:", *failures]))
 
 
 if __name__ == "__main__":

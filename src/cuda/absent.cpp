@@ -69,6 +69,7 @@ void keep_for_graph(const std::shared_ptr<const void>&) { absent(); }
 CapturedCounters reserve_captured_counters(const Generator&, uint64_t) { absent(); }
 
 Kernel find_kernel(const char*, ArrayRef<TemplateArgument>, bool, const char*) { absent(); }
+void rehearse(FunctionRef<void()>) { absent(); }
 void launch(Kernel, const Grid&, std::initializer_list<const void*>) { absent(); }
 void launch_foreign(const ForeignSource&, const ForeignGrid&, ArrayRef<const void*>) { absent(); }
 void compile_foreign(const ForeignSource&, int) { absent(); }

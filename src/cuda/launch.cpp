@@ -1,5 +1,7 @@
 #include "cuda/launch.h"
 
+#include <future>
+#include <semaphore>
 #include <shared_mutex>
 
 #include "core/lru_cache.h"
@@ -34,6 +36,43 @@ Kernel load(const Image& image) {
   return {new LoadedKernel{kernel}};
 }
 
+LoadedKernels& loaded_kernels() {
+  static auto& loaded = *new LoadedKernels;
+  return loaded;
+}
+
+Kernel keep(const CacheKey& key, Image image) {
+  LoadedKernels& loaded = loaded_kernels();
+  const std::unique_lock lock(loaded.mutex);
+  if (!loaded.kernels.contains(key))
+    loaded.kernels.emplace(key, load(loaded.images.emplace_back(std::move(image))));
+  return loaded.kernels.at(key);
+}
+
+// Holds the compilations that a rehearsal has started.
+class Rehearsal {
+ public:
+  void start(const CacheKey& key, FunctionRef<KernelSource()> source, int architecture) {
+    if (images_.contains(key)) return;
+    images_[key] = std::async(std::launch::async, [this, given = source(), architecture] {
+      cores_.acquire();
+      const auto release = [](std::counting_semaphore<>* cores) { cores->release(); };
+      const std::unique_ptr<std::counting_semaphore<>, decltype(release)> held(&cores_, release);
+      return cached_image(given, architecture);
+    });
+  }
+
+  void finish() {
+    for (auto& [key, image] : images_) keep(key, image.get());
+  }
+
+ private:
+  std::counting_semaphore<> cores_{std::max(std::thread::hardware_concurrency(), 1U)};
+  std::unordered_map<CacheKey, std::future<Image>, CacheKeyHash> images_;
+};
+
+thread_local Rehearsal* rehearsal = nullptr;
+
 // A block may have more than 48 KiB of shared memory, static and dynamic together, only if its
 // kernel has opted in on that device. Asking for the device's limit once serves every later launch.
 void allow_shared_memory(LoadedKernel& kernel, int64_t dynamic_bytes) {
@@ -67,6 +106,7 @@ bool has_dependent_launch(const DeviceProperties& gpu) {
 }
 
 void start(Kernel kernel, cudaLaunchConfig_t config, const void* const* parameters) {
+  if (rehearsal != nullptr) return;
   if (config.dynamicSmemBytes > 0)
     allow_shared_memory(*kernel.loaded, static_cast<int64_t>(config.dynamicSmemBytes));
   config.stream = current_stream().native;
@@ -90,7 +130,7 @@ std::string TemplateArgument::text() const {
 }
 
 Kernel find_kernel(IntArrayRef key, FunctionRef<KernelSource()> source) {
-  static auto& loaded = *new LoadedKernels;
+  LoadedKernels& loaded = loaded_kernels();
   const int architecture = properties().architecture;
   CacheKey full_key(key);
   full_key.push_back(architecture);
@@ -100,12 +140,23 @@ Kernel find_kernel(IntArrayRef key, FunctionRef<KernelSource()> source) {
     if (found != loaded.kernels.end()) return found->second;
   }
   // Compiling is slow, so it happens outside the lock.
-  Image image = cached_image(source(), architecture);
-  const std::unique_lock lock(loaded.mutex);
-  if (!loaded.kernels.contains(full_key)) {
-    loaded.kernels.emplace(full_key, load(loaded.images.emplace_back(std::move(image))));
+  if (rehearsal == nullptr) return keep(full_key, cached_image(source(), architecture));
+  rehearsal->start(full_key, source, architecture);
+  return {nullptr};
+}
+
+bool rehearsing() { return rehearsal != nullptr; }
+
+void rehearse(FunctionRef<void()> work) {
+  Rehearsal started;
+  {
+    Graph discarded;
+    discarded.capture_begin();
+    const auto leave = [](Rehearsal*) { rehearsal = nullptr; };
+    const std::unique_ptr<Rehearsal, decltype(leave)> entered(rehearsal = &started, leave);
+    work();
   }
-  return loaded.kernels.at(full_key);
+  started.finish();
 }
 
 Kernel find_kernel(const char* name, ArrayRef<TemplateArgument> arguments, bool wide_index,

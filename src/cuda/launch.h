@@ -60,6 +60,11 @@ Kernel find_kernel(IntArrayRef key, FunctionRef<KernelSource()> source);
 Kernel find_kernel(const char* name, ArrayRef<TemplateArgument> arguments, bool wide_index,
                    const char* defined_with = nullptr);
 
+/// Compiles, side by side, the kernels that `work` would launch. It runs `work` in a capture that
+/// is then discarded, so nothing happens on the device.
+void rehearse(FunctionRef<void()> work);
+bool rehearsing();
+
 struct Grid {
   int64_t blocks;
   int threads;

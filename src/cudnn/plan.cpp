@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/backend.h"
+#include "cuda/launch.h"
 #include "cuda/runtime.h"
 #include "cuda/status.h"
 
@@ -94,6 +95,7 @@ bool run(Request request, Addresses addresses, FunctionRef<void(Graph&)> describ
   // Not every engine's plans are thread-safe.
   thread_local LruCache<std::shared_ptr<const Entry>> entries(kPlansPerThread);
   const EnginePolicy& policy = request.policy;
+  if (policy.benchmark && cuda::rehearsing()) return true;  // Timing needs a real run.
   request.key.append({cuda::current_device(), static_cast<int64_t>(request.dtype),
                       policy.benchmark ? 1 : 0, policy.deterministic ? 1 : 0,
                       policy.allow_tf32 ? 1 : 0});

@@ -71,8 +71,8 @@ LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype
   if (switches[kBatchNorm]) run(fold_batch_norm, graph);
   if (switches[kRmsNorm]) run(find_rms_norm, graph);
   if (switches[kActivations]) run(find_activations, graph);
-  if (switches[kDeadCode]) run(remove_dead_code, graph);
   if (switches[kProjections]) run(find_linear, graph);
+  if (switches[kDeadCode]) run(remove_dead_code, graph);
   if (switches[kProjections]) run(merge_projections, graph);
   if (dtype) {
     run(convert_dtype, graph, change);
@@ -81,6 +81,7 @@ LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype
     run(remove_copies, graph);
     if (switches[kConstants]) run(fold_small_constants, graph);
   }
+  if (switches[kProducts]) run(fold_into_linear, graph);
   // cuDNN would copy the image of each 1-d convolution into that layout and back.
   if (switches[kChannelsLast] && device.is_cuda()) run(lift_convolutions, graph);
   if (switches[kChannelsLast]) run(make_channels_last, graph, device);
@@ -105,6 +106,7 @@ Graph compile(Graph graph, ArrayRef<Value> inputs, Device device, const Switches
   tidy();
   if (switches[kSimplifyAttention]) run(simplify_attention, graph, device);
   if (switches[kBatchNorm]) run(expand_batch_norm, graph, device);
+  if (switches[kProducts]) run(add_before_permuting, graph, device);
   if (switches[kDenseRows]) run(keep_rows_dense, graph, device);
   tidy();
   if (switches[kViews]) run(compose_views, graph);

@@ -49,8 +49,10 @@ struct Program::State {
                 "program once before");
     return plans.find_or_build(key, [&] {
       LoadedModel::Compiled compiled = model.compile_for(inputs);
-      return std::make_shared<Plan>(std::move(compiled.graph), std::move(compiled.staging),
-                                    model.device(), model.switches());
+      auto plan = std::make_shared<Plan>(std::move(compiled.graph), std::move(compiled.staging),
+                                         model.device(), model.switches());
+      if (!has_rehearsed.exchange(true)) plan->rehearse();
+      return plan;
     });
   }
 
@@ -81,6 +83,7 @@ struct Program::State {
 
   const LoadedModel model;
   PlanCache plans;
+  std::atomic<bool> has_rehearsed = false;  // Later plans find most of their kernels compiled.
   std::vector<Buffer> buffers;
   // A fork waits for a call on the CPU, so the child's buffers are whole. It cannot use a GPU.
   ForkSafeMutex host_turn{ForkSafeMutex::kOuter};

@@ -80,6 +80,24 @@ HWY_INLINE T sum_of(Vec<T> values) {
   return hn::GetLane(hn::SumOfLanes(typename Vec<T>::Tag(), values.raw));
 }
 
+/// These touch only the first `count` lanes in memory. The others are loaded as 0.
+template <class T>
+HWY_INLINE Vec<T> load_first(const T* address, int64_t count) {
+#if HWY_MEM_OPS_MIGHT_FAULT
+  T lanes[Vec<T>::kLanes] = {};
+  std::copy_n(address, count, lanes);
+  return Vec<T>::load(lanes);
+#else
+  return hn::MaskedLoad(hn::FirstN(typename Vec<T>::Tag(), count), typename Vec<T>::Tag(), address);
+#endif
+}
+template <class T>
+HWY_INLINE void store_first(Vec<T> values, T* address, int64_t count) {
+  T lanes[Vec<T>::kLanes];
+  values.store(lanes);
+  hn::SafeCopyN(count, typename Vec<T>::Tag(), lanes, address);
+}
+
 /// Returns the largest or the smallest of at least one vector of values, or NaN if any is NaN.
 template <bool kLargest, class T>
 HWY_INLINE T extreme_of(const T* values, int64_t count) {

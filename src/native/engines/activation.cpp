@@ -4,17 +4,21 @@
 
 namespace tenon::native {
 
-Term activated(Term value, Activation activation) {
-  Expression& expression = *value.expression;
+const Formula& formula_of(Activation activation) {
   switch (activation) {
     case Activation::kNone: break;
-    case Activation::kRelu: return relu(value);
-    case Activation::kGeluTanh: return expression.apply(formulas::gelu_default_1, value);
-    case Activation::kGelu: return expression.apply(formulas::gelu_default_0, value);
-    case Activation::kSilu: return expression.apply(formulas::silu_default, value);
-    case Activation::kHardswish: return expression.apply(formulas::hardswish_default, value);
+    case Activation::kRelu: return formulas::relu_default;
+    case Activation::kGeluTanh: return formulas::gelu_default_1;
+    case Activation::kGelu: return formulas::gelu_default_0;
+    case Activation::kSilu: return formulas::silu_default;
+    case Activation::kHardswish: return formulas::hardswish_default;
   }
-  return value;
+  fail_internally("the absent activation has no formula");
+}
+
+Term activated(Term value, Activation activation) {
+  if (activation == Activation::kNone) return value;
+  return value.expression->apply(formula_of(activation), value);
 }
 
 std::optional<kernel::Activation> as_kernel_activation(Activation activation) {

@@ -7,6 +7,7 @@
 
 namespace tenon::native {
 
+const Formula& formula_of(Activation activation);
 Term activated(Term value, Activation activation);
 
 /// Returns nothing for an activation that the GPU's convolution kernels lack.

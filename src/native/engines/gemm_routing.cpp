@@ -5,6 +5,7 @@
 #include "native/dispatch/tensor_spec.h"
 #include "native/engines/activation.h"
 #include "native/engines/blas.h"
+#include "native/engines/cpu_layers.h"
 #include "native/engines/each.h"
 #include "native/engines/expression.h"
 #include "native/engines/kernel_program.h"
@@ -26,6 +27,7 @@ struct Product {
 };
 
 enum class Route {
+  kOwnCpuKernels,   // The CPU reads both factors where they lie, and applies the epilogue.
   kOneDnn,          // One call to oneDNN does everything.
   kDotProducts,     // A factor is a vector, so the CPU streams the other through a kernel program.
   kCublasEpilogue,  // One call to cuBLASLt does everything.
@@ -122,6 +124,31 @@ bool streams_a_matrix(const Product& product) {
          product.out.numel() * product.depth() >= kLeastMultiplications;
 }
 
+bool has_dense_lines(const Tensor& matrix) {
+  return matrix.stride(-1) == 1 && (matrix.size(-2) == 1 || matrix.stride(-2) >= matrix.size(-1));
+}
+
+bool has_short_side(const Product& product) {
+  return std::min(product.rows(), product.columns()) <= 24;
+}
+
+// Packing pays only for a large product whose weight is not constant, or for a very short sum.
+bool suits_own_cpu_kernels(const Product& product) {
+  constexpr int64_t kLeastDepth = 32, kLeastResults = 16;
+  const auto& [out, a, b, options] = product;
+  return out.is_cpu() && product.dtype() == kFloat && has_wide_vectors() &&
+         (options.packed != nullptr || has_short_side(product)) && options.alpha.toBool() &&
+         product.depth() >= kLeastDepth && out.numel() >= kLeastResults && has_dense_lines(a) &&
+         has_dense_lines(b.mT()) && (!options.bias.defined() || options.bias.is_contiguous());
+}
+
+bool multiply_with_own_cpu_kernels(const Product& product) {
+  return run_gemm(product, [&](const Gemm& gemm) {
+    (has_short_side(product) ? multiply_rows_cpu : multiply_panels_cpu)(gemm);
+    return true;
+  });
+}
+
 // cuBLASLt's tiles are mostly empty for tiny results, whether those are many or have a great depth.
 bool is_too_thin_for_tiles(const Product& product) {
   const int64_t results = product.rows() * product.columns(), depth = product.depth();
@@ -190,6 +217,7 @@ Route choose_route(const Product& product, bool may_fuse) {
   const bool has_gemm = isFloatingType(product.dtype()) && product.depth() > 0;
   if (has_gemm && may_fuse) {
     if (is_tiny_on_cpu(product)) return Route::kDirect;
+    if (suits_own_cpu_kernels(product)) return Route::kOwnCpuKernels;
     if (suits_dot_products(product)) return Route::kDotProducts;
     if (suits_onednn(product) && !streams_a_matrix(product)) return Route::kOneDnn;
     if (suits_cublas_epilogue(product) && !is_worth_padding(product)) return Route::kCublasEpilogue;
@@ -343,6 +371,7 @@ bool try_route(Route route, const Product& product) {
   switch (route) {
     case Route::kOneDnn: return try_onednn(product);
     case Route::kCublasEpilogue: return try_cublas(product);
+    case Route::kOwnCpuKernels: return multiply_with_own_cpu_kernels(product);
     case Route::kDotProducts: multiply_by_dot_products(product); break;
     case Route::kAddendFirst: multiply_after_addend(product); break;
     case Route::kWidened: multiply_widened(out, a, b, options); break;

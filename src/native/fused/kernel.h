@@ -113,6 +113,9 @@ struct NormSettings {
 /// one, receives the value of `source`. The results are contiguous.
 TENON_API KernelPtr norm(NormSettings settings, std::optional<Chain> source);
 
+/// Compiles the GPU kernels of `work` side by side, without running any. It must be fit to capture.
+TENON_API void rehearse(FunctionRef<void()> work);
+
 /// Whether this thread is capturing a cuda::Graph on `device`.
 TENON_API bool is_capturing(Device device);
 

@@ -3,6 +3,7 @@
 #include <tenon/functions.h>
 
 #include "core/problems/packed_weight.h"
+#include "cuda/launch.h"
 #include "cuda/runtime.h"
 #include "native/engines/gemm_routing.h"
 #include "native/engines/onednn_wrappers.h"
@@ -113,6 +114,8 @@ KernelPtr gemm(bool transposes_matrix, Activation activation,
                std::shared_ptr<PackedWeight> packed) {
   return std::make_shared<Product>(transposes_matrix, activation, std::move(packed));
 }
+
+void rehearse(FunctionRef<void()> work) { cuda::rehearse(work); }
 
 bool is_capturing(Device device) {
   const DeviceGuard guard(device);

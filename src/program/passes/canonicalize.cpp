@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "program/ir/aliases.h"
 #include "program/ir/substitutions.h"
 #include "program/ir/uses.h"
@@ -66,6 +68,32 @@ bool is_batched_convolution(const Graph& graph, const Node& node) {
          graph[input].example.size() == graph[weight].example.size();
 }
 
+// For cuDNN, PyTorch turns a mask of bools into a bias that hides keys with float16's lowest value.
+void restore_hidden_keys(Graph& graph, const Uses& uses, const Node& attention) {
+  const auto source_of = [&](const Argument& argument) {
+    const bool is_private =
+        uses.only_reader(argument.id) != Uses::kNone && uses.producer(argument.id) != Uses::kNone;
+    return is_private ? &graph.nodes[uses.producer(argument.id)] : nullptr;
+  };
+  Node* choice = source_of(attention["attn_bias"]);
+  if (choice != nullptr && choice->is(Op::expand)) choice = source_of(choice->arguments[0]);
+  Node* lowest =
+      choice != nullptr && choice->is(Op::where_self) ? source_of((*choice)["other"]) : nullptr;
+  if (lowest != nullptr && lowest->is(Op::scalar_tensor) && lowest->arguments[0].is_number(-65504))
+    lowest->arguments[0] = Argument::literal(-HUGE_VAL);
+}
+
+// A decomposition names the back end that PyTorch chose for the example.
+void respell_attention(Node& node) {
+  const auto named = [&](const char* name) {
+    return node.position_of(name) ? node[name] : Argument();
+  };
+  const Argument mask = named(node.position_of("attn_bias") ? "attn_bias" : "attn_mask");
+  replace(node, Op::scaled_dot_product_attention,
+          {node["query"], node["key"], node["value"], mask, node["dropout_p"], node["is_causal"],
+           node["scale"], /*enable_gqa=*/Argument::literal(true)});
+}
+
 void respell(const Graph& graph, const Uses& uses, Node& node) {
   const std::vector<Argument> a = node.arguments;
   const Argument no = Argument::literal(false);
@@ -85,6 +113,11 @@ void respell(const Graph& graph, const Uses& uses, Node& node) {
     return;
   } else if (node.is(Op::_native_batch_norm_legit_no_training)) {
     replace(node, Op::batch_norm, {a[0], a[1], a[2], a[3], a[4], no, a[5], a[6], no});
+  } else if (node.is_any({Op::_scaled_dot_product_cudnn_attention,
+                          Op::_scaled_dot_product_efficient_attention,
+                          Op::_scaled_dot_product_flash_attention,
+                          Op::_scaled_dot_product_flash_attention_for_cpu})) {
+    respell_attention(node);
   } else if (node.is(Op::native_layer_norm)) {
     replace(node, Op::layer_norm, a);
   } else if (node.is(Op::max_pool2d_with_indices)) {
@@ -105,7 +138,10 @@ bool returns_its_argument(const Node& node) {
 
 void canonicalize(Graph& graph) {
   const Uses uses(graph);
-  for (Node& node : graph.nodes) respell(graph, uses, node);
+  for (Node& node : graph.nodes) {
+    if (node.is(Op::_scaled_dot_product_cudnn_attention)) restore_hidden_keys(graph, uses, node);
+    respell(graph, uses, node);
+  }
   bypass(graph, &returns_its_argument);
 }
 

@@ -60,6 +60,12 @@ void simplify_attention(Graph& graph, Device device);
 /// copy, so that a transposed residual does not stay transposed through all the layers.
 void keep_rows_dense(Graph& graph, Device device);
 
+/// Folds a later bias, and a constant factor for each channel, into a linear layer.
+void fold_into_linear(Graph& graph);
+
+/// Moves the addition of a residual before a linear layer's `permute`, where the GEMM can do it.
+void add_before_permuting(Graph& graph, Device device);
+
 /// Merges the linear layers that share an input, such as attention's three, into one GEMM.
 void merge_projections(Graph& graph);
 

@@ -25,6 +25,10 @@ class NoOps {
   std::optional<Argument> operator()(const Node& node) const {
     // Two outputs must not come to share memory.
     if (r_.aliases.has_output(node.result())) return std::nullopt;
+    if (const Node* earlier =
+            node.is(Op::reshape) ? r_.producer(node.arguments[0], {Op::reshape}) : nullptr;
+        earlier != nullptr && r_.reads(node.arguments[0]) == 1)
+      return r_.emit_reshape(earlier->arguments[0], r_.meta(node.results[0]).sizes());
     if (keeps_elements(node)) return if_alike(node.arguments[0], node);
     if (node.is(Op::_to_copy)) {
       const Node* activation = r_.producer(node.arguments[0], {Op::silu, Op::gelu});

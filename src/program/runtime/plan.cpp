@@ -110,6 +110,21 @@ std::optional<std::string> Plan::try_capture(Workspace& workspace) {
   }
 }
 
+void Plan::rehearse() {
+  const auto is_foreign = [](const Node& node) {
+    return node.row() != nullptr && node.op() == Op::kNone;
+  };
+  if (!why_not_replayed().empty() || std::ranges::any_of(graph_.nodes, is_foreign)) return;
+  try {
+    const Values inputs = staging_.allocate(device_);
+    fused::rehearse([&] { interpreter_.run(inputs, device_); });
+  } catch (const detail::InternalError&) {
+    throw;
+  } catch (const Error&) {
+    return;  // If the capture was not the cause, the call meets the error too.
+  }
+}
+
 void Plan::run(TensorList inputs, Receiver receive, const Interpreter::Watcher* watcher) {
   // A graph that the caller captures must own the memory that it touches.
   const bool caller_captures = fused::is_capturing(device_);

@@ -28,6 +28,9 @@ class Plan {
   /// Returns an undefined tensor unless the output is a tensor whose shape the inputs decide.
   Tensor meta_of_output(size_t index) const;
 
+  /// Compiles the GPU's kernels side by side, which the first call would do one by one.
+  void rehearse();
+
   /// Many threads may call this at once, with inputs that have the plan's key.
   void run(TensorList inputs, Receiver receive, const Interpreter::Watcher* watcher);
 

@@ -355,3 +355,28 @@ def test_large_outputs_outlive_later_calls(device, tmp_path):
     for given, results in calls:
         for ours, theirs in zip(results, module(given), strict=True):
             assert error_of(to_torch(ours), theirs.detach()) < 1e-4
+
+
+@pytest.mark.parametrize("along_channels", [True, False])
+def test_a_layer_scale_joins_its_linear_layer(device, tmp_path, along_channels):
+    def body(self, x):
+        y = self.linear(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+        return y * self.scale + x
+
+    scale = nn.Parameter(torch.randn((8, 1, 1) if along_channels else (8,)))
+    module = Function(body, linear=nn.Linear(8, 8), scale=scale)
+    x = torch.randn(2, 8, 8, 8).contiguous(memory_format=torch.channels_last)
+    assert ("mul.Tensor" in compiled(tmp_path, device, module, x)) != along_channels
+    if along_channels:
+        assert "linear add.Tensor" in regions(load(export(tmp_path, module, (x,)), device), x)
+
+
+def test_attention_that_names_a_back_end(device, tmp_path):
+    def body(self, query, key):
+        visible = torch.ones(32, 32, dtype=torch.bool).tril()
+        bias = torch.where(visible, torch.scalar_tensor(0.0), torch.scalar_tensor(-math.inf))
+        attend = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+        return attend(query, key, key, attn_mask=bias)[0]
+
+    inputs = torch.randn(2, 2, 3, 32, 16).unbind()
+    assert ATTENTION in compiled(tmp_path, device, Function(body), *inputs)

@@ -11,6 +11,7 @@
 #include "native/dispatch/layer_arguments.h"
 #include "native/engines/activation.h"
 #include "native/engines/cpu_depthwise.h"
+#include "native/engines/cpu_layers.h"
 #include "native/engines/cudnn_wrappers.h"
 #include "native/engines/expression.h"
 #include "native/engines/narrow_convolution.h"
@@ -85,6 +86,7 @@ enum class Route {
   kNoResult,  // The result was not asked for, or has no elements.
   kEmptySum,  // Each result is a sum of no products, so only the epilogue remains.
   kPlanes,    // The CPU convolves each channel of a contiguous image on its own.
+  kDirect,    // The CPU's own kernel takes a constant weight and a channels-last image.
   kOneDnn,    // oneDNN runs, or the native kernels if it declines.
   kNarrow,    // The GPU's kernel for few channels runs, or another route if it declines.
   kCudnn,     // cuDNN runs, or the native kernels if it has no engine.
@@ -120,12 +122,15 @@ bool try_narrow(const ConvGeometry& geometry, const ConvTensors& tensors) {
 }
 
 Route choose_route(const ConvGeometry& geometry, ConvPass pass,
-                   const std::optional<EnginePolicy>& policy, const Tensor& out,
+                   const std::optional<EnginePolicy>& policy, const ConvTensors& tensors,
                    bool may_be_narrow) {
+  const Tensor out = result_of(pass, tensors);
   if (!out.defined() || out.numel() == 0) return Route::kNoResult;
   if (product(geometry.x) == 0 || product(geometry.y) == 0) return Route::kEmptySum;
   if (out.is_cpu() && pass == ConvPass::kForward && suits_depthwise_planes(geometry))
     return Route::kPlanes;
+  if (out.is_cpu() && pass == ConvPass::kForward && suits_direct_convolution(geometry, tensors))
+    return Route::kDirect;
   if (out.is_cpu()) return onednn_takes(geometry.dtype) ? Route::kOneDnn : Route::kNative;
   if (suits_tiled_depthwise(geometry)) return Route::kNative;
   if (out.is_cuda() && pass == ConvPass::kForward) {
@@ -225,9 +230,9 @@ std::optional<EnginePolicy> global_policy() {
 void run_convolution(const ConvGeometry& geometry, ConvPass pass,
                      const std::optional<EnginePolicy>& policy, ConvTensors tensors) {
   const Tensor out = result_of(pass, tensors);
-  Route route = choose_route(geometry, pass, policy, out, /*may_be_narrow=*/true);
+  Route route = choose_route(geometry, pass, policy, tensors, /*may_be_narrow=*/true);
   if (route == Route::kNarrow && !try_narrow(geometry, tensors))
-    route = choose_route(geometry, pass, policy, out, /*may_be_narrow=*/false);
+    route = choose_route(geometry, pass, policy, tensors, /*may_be_narrow=*/false);
   switch (route) {
     case Route::kNarrow:  // try_narrow() has done the work.
     case Route::kNoResult: return;
@@ -238,6 +243,9 @@ void run_convolution(const ConvGeometry& geometry, ConvPass pass,
       depthwise_planes_cpu(geometry, tensors);
       tensors.bias.reset();
       return apply_epilogue(out, tensors);
+    case Route::kDirect:
+      make_dense(tensors, geometry);
+      return convolve_directly_cpu(geometry, tensors);
     case Route::kOneDnn:
       make_dense(tensors, geometry);
       if (try_onednn(geometry, pass, tensors, out)) return;

@@ -241,8 +241,12 @@ class Finder {
       return std::nullopt;
 
     // A mask need not be copied if the batch is grouped as it was for that mask.
-    const Tensor model =
-        scores->masks.empty() ? r_.meta(query.source) : meta(*scores->masks[0].first);
+    Tensor model = r_.meta(query.source);
+    if (!scores->masks.empty()) {
+      model = meta(*scores->masks[0].first);
+    } else if (model.dim() < meta(last).dim()) {
+      model = meta(last);  // With the heads apart from the batch, any strides serve.
+    }
     const IntArrayRef batch = batch_of(model);
     const Argument attended =
         r_.emit(Op::scaled_dot_product_attention,

@@ -1,0 +1,22 @@
+// The CPU's own kernels for a model's float32 layers. Unlike oneDNN, they generate no code for a
+// shape, and they add a residual without copying it first.
+#pragma once
+
+#include "core/problems/conv_geometry.h"
+
+namespace tenon::native {
+
+/// Whether the CPU has the 256-bit vectors for which these kernels' tiles are sized.
+bool has_wide_vectors();
+
+/// These take `a` by rows and `b` by columns, as the input and the weight of a linear layer lie,
+/// and keep no packed copy. The first suits a product with a short side, and the second any other.
+void multiply_rows_cpu(const Gemm& gemm);
+void multiply_panels_cpu(const Gemm& gemm);
+
+/// Whether convolve_directly_cpu() takes a forward pass.
+bool suits_direct_convolution(const ConvGeometry& geometry, const ConvTensors& tensors);
+/// The tensors are dense and channels-last. It applies the whole epilogue.
+void convolve_directly_cpu(const ConvGeometry& geometry, const ConvTensors& tensors);
+
+}  // namespace tenon::native
