@@ -60,7 +60,7 @@ if(TENON_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
   add_subdirectory(examples/plugin)
-  foreach(example classify train)  # They are configured so that clang-tidy knows their flags.
+  foreach(example classify generate train)  # They are configured so that clang-tidy knows their flags.
     add_subdirectory(examples/${example} EXCLUDE_FROM_ALL)
   endforeach()
 endif()

@@ -141,7 +141,7 @@ def measure_start(workload: Workload, _: argparse.Namespace, all_ready: Any, tur
 
 
 def in_processes(
-    job: Callable[..., Any], workloads: list[Workload], given: argparse.Namespace
+    job: Callable[..., Any], workloads: list[tuple[str, Any]], given: argparse.Namespace
 ) -> tuple[list[Any], list[str]]:
     """Runs a job for each workload in a new process, and returns the results and the failures."""
     context, results, failures = multiprocessing.get_context("spawn"), [], []

@@ -20,11 +20,14 @@ Outputs with_nones(const Tensors& tensors) {
 }
 
 Program load(const std::string& path, const std::string& device, std::optional<ScalarType> dtype,
-             std::vector<std::string> disable, size_t cached_shapes) {
+             std::vector<std::string> disable, size_t cached_shapes, bool map_weights,
+             const Program* share_weights_with) {
   return Program::load(path, {.device = device,
                               .dtype = dtype,
                               .disable = std::move(disable),
-                              .cached_shapes = cached_shapes});
+                              .cached_shapes = cached_shapes,
+                              .map_weights = map_weights,
+                              .share_weights_with = share_weights_with});
 }
 
 Outputs run(const Program& program, const Tensors& inputs) {
@@ -79,7 +82,7 @@ void bind_program(nb::module_& module) {
       .def_ro("seconds", &RegionInfo::seconds);
   nb::class_<Program>(module, "Program")
       .def_static("load", load, "path"_a, "device"_a, "dtype"_a.none(), "disable"_a,
-                  "cached_shapes"_a, Unlocked())
+                  "cached_shapes"_a, "map_weights"_a, "share_weights_with"_a.none(), Unlocked())
       .def_static("optimizations", Program::optimizations)
       .def_prop_ro("inputs", &Program::inputs, nb::rv_policy::copy)
       .def_prop_ro("outputs", &Program::outputs, nb::rv_policy::copy)
@@ -88,6 +91,12 @@ void bind_program(nb::module_& module) {
       .def("run_named", run_named)
       .def("run_into", run_into)
       .def("profile", profile)
+      .def(
+          "session",
+          [](const Program& self, const Program* other) {
+            return other != nullptr ? self.session(*other) : self.session();
+          },
+          "other"_a.none(), Unlocked())
       .def("reset", &Program::reset, Unlocked());
 }
 

@@ -73,6 +73,8 @@ void add_model_commands(CLI::App& app) {
   for (CLI::App* command : {runner, timer}) {
     command->add_option("--inputs", request->inputs,
                         "A .safetensors file with each input by name.");
+    command->add_flag("--map-weights", request->map_weights,
+                      "Map the weights from the file instead of reading them.");
     command->add_flag("--cudnn-benchmark", request->cudnn_benchmark,
                       "Time cuDNN's engines, and take the fastest.");
     command->add_flag("--tf32,!--no-tf32", request->tf32,

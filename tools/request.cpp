@@ -14,7 +14,10 @@ std::optional<tenon::ScalarType> dtype_named(const std::string& name) {
 }  // namespace
 
 tenon::ProgramOptions Request::options() const {
-  return {.device = device, .dtype = dtype_named(dtype), .disable = disable};
+  return {.device = device,
+          .dtype = dtype_named(dtype),
+          .disable = disable,
+          .map_weights = map_weights};
 }
 
 tenon::Program Request::load(bool default_tf32) const {

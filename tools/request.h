@@ -10,7 +10,7 @@ struct Request {
 
   std::string model, device = "cpu", dtype, inputs, outputs, trace;
   std::vector<std::string> disable;
-  bool cudnn_benchmark = false, prints_graph = false;
+  bool cudnn_benchmark = false, map_weights = false, prints_graph = false;
   std::optional<bool> tf32;
   double seconds = 1;
 };

@@ -9,6 +9,8 @@
 
 namespace tenon {
 
+class Program;
+
 struct ProgramOptions {
   Device device = kCPU;
   /// The model runs in this floating dtype, as after PyTorch's model.to(dtype). The default is the
@@ -18,6 +20,11 @@ struct ProgramOptions {
   std::vector<std::string> disable = {};
   /// Plans are kept for this many sets of input shapes.
   size_t cached_shapes = 8;
+  /// The weights are mapped from the file instead of read, so that processes share their pages. The
+  /// file must then not be overwritten while the program loads or lives.
+  bool map_weights = false;
+  /// Weights that equal one of this program's are shared with it. It need only outlive the load.
+  const Program* share_weights_with = nullptr;
 };
 
 /// Describes an input, an output or a weight. A number counts as a tensor of no dimensions.
@@ -54,6 +61,8 @@ struct ProgramInfo {
   std::string graph_as_read = {}, graph_as_planned = {};
   /// Says why calls will not replay a CUDA graph. It is empty if they are expected to.
   std::string why_not_replayed = {};
+  /// Whether one graph serves all the dynamic sizes. Otherwise each new shape is compiled.
+  bool is_compiled_once = false;
 };
 
 /// A Program is a loaded model. Many threads may call it at once, each on its current stream.
@@ -63,7 +72,7 @@ class TENON_API Program {
   /// Loads a .pt2 file, without unpickling anything. If the model cannot run, it throws an error
   /// that names every unsupported operator.
   static Program load(const std::string& path, const ProgramOptions& options = {});
-  /// Describes a file, even one with unsupported operators.
+  /// Describes a file, even one with unsupported operators. It reads no large weights.
   static ProgramInfo inspect(const std::string& path, const ProgramOptions& options = {});
   /// Returns the names that ProgramOptions::disable takes.
   static std::vector<std::string> optimizations();
@@ -90,6 +99,15 @@ class TENON_API Program {
   /// Returns why calls with inputs like these do not replay a CUDA graph, or an empty string if
   /// nothing has been found against it. The second call of each shape tries the capture.
   std::string why_not_replayed(TensorList inputs) const;
+
+  /// Returns a program that shares this one's weights and plans, but has buffers of its own, which
+  /// start from the file's values. Sessions run side by side. Where the model returns an input that
+  /// it has written, such as a cache, a session returns that tensor itself rather than a copy.
+  Program session() const;
+  /// Returns a session that updates the buffers of `other`, which may be another export of the
+  /// model, as a token's is of a prompt's. Throws unless the buffers have the same names and
+  /// shapes.
+  Program session(const Program& other) const;
 
   /// Restores the file's values in the buffers that calls update, such as a key-value cache.
   void reset() const;

@@ -32,9 +32,13 @@ class Program:
         dtype: _native.dtype | None = None,
         disable: Iterable[str] = (),
         cached_shapes: int = 8,
+        map_weights: bool = False,
+        share_weights_with: "Program | None" = None,
     ) -> "Program":
         names = [disable] if isinstance(disable, str) else list(disable)
-        return cls(_native.Program.load(os.fspath(path), device, dtype, names, cached_shapes))
+        lender = share_weights_with._native if share_weights_with is not None else None
+        options = (dtype, names, cached_shapes, map_weights, lender)
+        return cls(_native.Program.load(os.fspath(path), device, *options))
 
     @staticmethod
     def optimizations() -> list[str]:
@@ -57,6 +61,10 @@ class Program:
     def profile(self, *inputs: Any) -> list[RegionInfo]:
         """Runs once, and returns each region with its time."""
         return self._native.profile([_tensor(value) for value in inputs])
+
+    def session(self, other: "Program | None" = None) -> "Program":
+        """Returns a program with these weights, and with new buffers or those of `other`."""
+        return Program(self._native.session(other._native if other is not None else None))
 
     def reset(self) -> None:
         """Restores the file's values in the buffers that calls update."""

@@ -10,6 +10,7 @@
 #include "program/passes/dtype/dtype_change.h"
 #include "program/pt2/read.h"
 #include "program/runtime/sharing.h"
+#include "program/shapes/specialize.h"
 
 namespace tenon::program {
 namespace {
@@ -20,6 +21,14 @@ Device device_of(const ProgramOptions& options) {
               *options.dtype);
   TENON_CHECK(options.cached_shapes > 0, "expected cached_shapes of at least 1");
   return empty({0}, options.device).device();
+}
+
+// A dynamic size of 0 or 1 would hide its dimension's stride, and pass for a broadcast.
+bool is_a_fair_example(const Variable& variable) {
+  for (size_t dim = 0; dim < variable.dynamic.size(); ++dim) {
+    if (variable.dynamic[dim] && variable.example[dim] < 2) return false;
+  }
+  return !variable.rank_varies;
 }
 
 TensorInfo described(std::string name, const Variable& variable) {
@@ -33,19 +42,24 @@ std::optional<cuda::StreamGuard> enter(Device device) {
   return std::optional<cuda::StreamGuard>(std::in_place, cuda::Stream::current(device.index()));
 }
 
-LoadedModel::LoadedModel(const std::string& path, const ProgramOptions& options, bool prints_graph)
+LoadedModel::LoadedModel(const std::string& path, const ProgramOptions& options, bool only_inspects,
+                         const LoadedModel* lender)
     : device_(device_of(options)), switches_(switches_of(options)) {
   try {
-    model_ = read_model(path);
+    TENON_CHECK(lender == nullptr || lender->device_ == device_,
+                "expected to share weights with a program on {}", device_.str());
+    const WeightAccess access = options.map_weights ? WeightAccess::kMap : WeightAccess::kRead;
+    model_ = read_model(path, only_inspects ? WeightAccess::kSkip : access);
     Graph& graph = model_.graph;
-    if (prints_graph) model_.info.graph_as_read = to_text(graph);
+    if (only_inspects) model_.info.graph_as_read = to_text(graph);
     // Passes replace the outputs' variables, but the layouts are to be the file's.
     for (const Argument& output : graph.outputs)
       output_orders_.push_back(output.id != kNoVariable ? graph[output.id].order : Shape());
     describe_signature(options.dtype);
     if (!model_.info.unsupported.empty()) return;
     const auto guard = enter(device_);
-    layout_check_ = prepare(graph, device_, options.dtype, switches_);
+    layout_check_ = prepare(graph, device_, options.dtype, switches_,
+                            lender != nullptr ? &lender->graph() : nullptr);
     input_uses_ = input_uses(graph);
   } catch (const OutOfMemoryError&) {
     throw;
@@ -145,16 +159,17 @@ Bindings LoadedModel::bindings_of(TensorList inputs) const {
   return bindings;
 }
 
-LoadedModel::Compiled LoadedModel::compile_for(TensorList inputs) const {
+Staging LoadedModel::stage(TensorList inputs) const {
   model_.guards.check(bindings_of(inputs));
   Staging staging(model_, input_uses_, inputs, device_);
-  Values planned = staging.allocate(kMeta);
+  if (!layout_check_.depends_on_strides()) return staging;
+  const Values planned = staging.allocate(kMeta);
   // The layout check runs the file's graph, so it needs the file's dtypes.
   Values given_in_file(inputs.size()), planned_in_file(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!input(i).is_tensor) {
-      given_in_file[i] = planned_in_file[i] = planned[i] = inputs[i].item<int64_t>();
-    } else if (layout_check_.depends_on_strides()) {
+      given_in_file[i] = planned_in_file[i] = planned[i];
+    } else {
       const ExampleInput& example = model_.examples[i];
       given_in_file[i] = meta_like(inputs[i], example.dtype);
       // Passes may have given a plain value another layout, but pin_layouts() hides that.
@@ -165,7 +180,39 @@ LoadedModel::Compiled LoadedModel::compile_for(TensorList inputs) const {
     }
   }
   layout_check_.check(given_in_file, planned_in_file);
-  return {std::move(staging), compile(model_.graph, planned, device_, switches_)};
+  return staging;
+}
+
+Graph LoadedModel::compile_for(const Staging& staging) const {
+  return compile(model_.graph, staging.allocate(kMeta), device_, switches_);
+}
+
+std::optional<Graph> LoadedModel::compile_for_all_sizes() const try {
+  const auto varies = [&](VariableId id) {
+    return !graph()[id].is_tensor || std::ranges::count(graph()[id].dynamic, true) > 0;
+  };
+  if (!switches_[kCompileOnce] || std::ranges::none_of(graph().inputs, varies) ||
+      !std::ranges::all_of(graph().variables, is_a_fair_example))
+    return std::nullopt;
+  const Staging staging = stage(example_inputs());
+  if (const Graph exact = compile_for(staging);
+      exact.needs_exact_sizes || first_dynamic_node(exact) != nullptr)
+    return std::nullopt;
+  Graph generic = graph();
+  generic.is_generic = true;
+  return compile(std::move(generic), staging.allocate(kMeta), device_, switches_);
+} catch (const detail::InternalError&) {
+  throw;
+} catch (const Error&) {
+  return std::nullopt;  // The example's sizes may be at fault, and the call's own need not be.
+}
+
+std::vector<Tensor> LoadedModel::written_among(TensorList inputs) const {
+  std::vector<Tensor> written;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (input_uses_[i].written) written.push_back(inputs[i]);
+  }
+  return written;
 }
 
 std::vector<Tensor> LoadedModel::example_inputs() const {

@@ -9,15 +9,11 @@ namespace tenon::program {
 /// Nothing in it changes after construction, except the contents of the buffers that calls update.
 class LoadedModel {
  public:
-  /// A graph that has been compiled for inputs in the layouts of `staging`.
-  struct Compiled {
-    Staging staging;
-    Graph graph;
-  };
-
-  /// Reads a file and prepares its graph, unless info() lists something that is unsupported. With
-  /// `prints_graph`, info() also holds the graph as it was read.
-  LoadedModel(const std::string& path, const ProgramOptions& options, bool prints_graph);
+  /// Reads a file and prepares its graph, unless info() lists something that is unsupported. If it
+  /// `only_inspects`, it reads no large weights, and info() also holds the graph as it was read.
+  /// `lender` is null, or the model whose weights this one shares.
+  LoadedModel(const std::string& path, const ProgramOptions& options, bool only_inspects,
+              const LoadedModel* lender);
 
   const ProgramInfo& info() const { return model_.info; }
   const Graph& graph() const { return model_.graph; }
@@ -31,8 +27,13 @@ class LoadedModel {
 
   /// Checks the inputs' count, dtypes and ranks, and returns all that a plan for them depends on.
   CacheKey key_of(TensorList inputs) const;
-  /// Checks the guards, and compiles the graph for inputs that key_of() has accepted.
-  Compiled compile_for(TensorList inputs) const;
+  /// Checks the guards, and chooses the layouts, for inputs that key_of() has accepted.
+  Staging stage(TensorList inputs) const;
+  Graph compile_for(const Staging& staging) const;
+  /// Returns one graph for all sizes, unless the sizes are fixed, or knowing them is worth more.
+  std::optional<Graph> compile_for_all_sizes() const;
+  /// Returns those of a call's inputs that the model writes.
+  std::vector<Tensor> written_among(TensorList inputs) const;
   /// Returns meta tensors like the inputs of the export. An integer is a tensor on the CPU.
   std::vector<Tensor> example_inputs() const;
 

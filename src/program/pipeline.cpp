@@ -37,7 +37,9 @@ void move_constants(Graph& graph, Device device) {
     if (graph[id].constant.defined()) constants.push_back(id);
   }
   convert_constants(graph, constants, [&](const Tensor& storage) { return storage.to(device); });
-  for (const VariableId id : constants) graph[id].packed = std::make_shared<PackedWeight>();
+  for (const VariableId id : constants) {
+    if (graph[id].packed == nullptr) graph[id].packed = std::make_shared<PackedWeight>();
+  }
 }
 
 }  // namespace
@@ -52,16 +54,22 @@ Switches switches_of(const ProgramOptions& options) {
                 fmt::to_string(fmt::join(kOptimizationNames, ", ")));
     switches.reset(found - kOptimizationNames.begin());
   }
+  // A merged weight would be a private copy of the mapped pages.
+  if (options.map_weights && options.device.is_cpu() && !options.dtype)
+    switches.reset(kProjections);
   return switches;
 }
 
 LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype,
-                    const Switches& switches) {
+                    const Switches& switches, const Graph* lender) {
   // Folding may change which dtype most of the weights have.
   const DtypeChange change = dtype_change(graph, dtype.value_or(kFloat));
   run(prepare_branches, graph);
   run(canonicalize, graph);
   run(functionalize, graph);
+  if (switches[kCaches]) run(remove_scratch_buffers, graph);
+  if (switches[kSimplifyAttention]) run(share_cached_heads, graph);
+  if (switches[kDeadCode]) run(remove_dead_code, graph);
   LayoutCheck layout_check(graph);
   run(pin_layouts, graph);
   run(remove_copies, graph);
@@ -73,7 +81,6 @@ LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype
   if (switches[kActivations]) run(find_activations, graph);
   if (switches[kProjections]) run(find_linear, graph);
   if (switches[kDeadCode]) run(remove_dead_code, graph);
-  if (switches[kProjections]) run(merge_projections, graph);
   if (dtype) {
     run(convert_dtype, graph, change);
     // Some of the model's own conversions now do nothing.
@@ -81,10 +88,12 @@ LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype
     run(remove_copies, graph);
     if (switches[kConstants]) run(fold_small_constants, graph);
   }
+  if (switches[kProjections]) run(merge_projections, graph);
   if (switches[kProducts]) run(fold_into_linear, graph);
   // cuDNN would copy the image of each 1-d convolution into that layout and back.
   if (switches[kChannelsLast] && device.is_cuda()) run(lift_convolutions, graph);
   if (switches[kChannelsLast]) run(make_channels_last, graph, device);
+  if (lender != nullptr) run(borrow_weights, graph, *lender);
   run(move_constants, graph, device);
   return layout_check;
 }
@@ -109,6 +118,8 @@ Graph compile(Graph graph, ArrayRef<Value> inputs, Device device, const Switches
   if (switches[kProducts]) run(add_before_permuting, graph, device);
   if (switches[kDenseRows]) run(keep_rows_dense, graph, device);
   tidy();
+  if (switches[kCaches]) run(update_in_place, graph);
+  if (switches[kHeads]) run(fuse_heads, graph, device, switches);
   if (switches[kViews]) run(compose_views, graph);
   run(fuse, graph, device, switches);
   return graph;

@@ -14,11 +14,12 @@ Switches switches_of(const ProgramOptions& options);
 
 /// Runs the passes that hold for inputs of every size, and moves the constants to the device. This
 /// happens once, as a file loads, so all plans share the weights. Returns the check that calls
-/// must pass.
+/// must pass. Weights that the graph `lender` has too are taken from it, unless it is null.
 LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype,
-                    const Switches& switches);
+                    const Switches& switches, const Graph* lender);
 
-/// Specialises a prepared graph for meta tensors and integers, and fuses it.
+/// Specialises a prepared graph for meta tensors and integers, and fuses it. For a generic graph,
+/// those are only examples.
 Graph compile(Graph graph, ArrayRef<Value> inputs, Device device, const Switches& switches);
 
 }  // namespace tenon::program

@@ -1,11 +1,9 @@
-// Program: finding a call's plan, taking turns at the buffers, and handing over the results.
+// Program: finding a call's plan, and handing over the results.
 #include <fmt/format.h>
 #include <tenon/functions.h>
 
 #include <chrono>
 
-#include "program/ir/aliases.h"
-#include "program/ir/layout.h"
 #include "program/ir/print.h"
 #include "program/loaded_model.h"
 #include "program/runtime/plan_cache.h"
@@ -16,92 +14,113 @@ namespace tenon {
 
 using namespace program;
 
-struct Program::State {
-  /// Holds the storage of buffers that calls update, and its first contents on the CPU.
-  struct Buffer {
-    Tensor storage, initial;
-  };
+namespace {
 
-  State(const std::string& path, const ProgramOptions& options)
-      : model(path, options, /*prints_graph=*/false), plans(options.cached_shapes) {
+// Holds what all the sessions of one program share.
+class Shared {
+ public:
+  Shared(const std::string& path, const ProgramOptions& options, const LoadedModel* lender)
+      : model(path, options, /*only_inspects=*/false, lender), plans_(options.cached_shapes) {
     try {
       model.check_supported();
     } catch (const Error& error) {
       fail("cannot load {}: {}", path, error.what());
     }
     const auto guard = enter(model.device());
-    const Graph& graph = model.graph();
-    const Aliases aliases(graph);
-    for (VariableId id = 0; id < graph.variable_count(); ++id) {
-      if (!graph[id].constant.defined() || !aliases.is_written(id)) continue;
-      const Tensor storage = whole_storage(graph[id].constant);
-      if (std::ranges::none_of(
-              buffers, [&](const Buffer& known) { return known.storage.is_alias_of(storage); }))
-        buffers.push_back({storage, storage.to(TensorOptions(kCPU), false, /*copy=*/true)});
-    }
+    buffers = find_buffers(model.graph());
   }
 
   std::shared_ptr<Plan> plan_for(TensorList inputs) {
     const CacheKey key = model.key_of(inputs);
-    if (std::shared_ptr<Plan> plan = plans.find(key)) return plan;
+    if (std::shared_ptr<Plan> plan = plans_.find(key)) return plan;
     TENON_CHECK(!fused::is_capturing(model.device()),
                 "cannot plan for new input shapes while a graph is being captured; run the "
                 "program once before");
-    return plans.find_or_build(key, [&] {
-      LoadedModel::Compiled compiled = model.compile_for(inputs);
-      auto plan = std::make_shared<Plan>(std::move(compiled.graph), std::move(compiled.staging),
-                                         model.device(), model.switches());
-      if (!has_rehearsed.exchange(true)) plan->rehearse();
+    return plans_.find_or_build(key, [&] {
+      Staging staging = model.stage(inputs);
+      std::shared_ptr<const Schedule> schedule = generic_schedule();
+      if (schedule == nullptr) schedule = schedule_of(model.compile_for(staging));
+      auto plan = std::make_shared<Plan>(std::move(schedule), std::move(staging));
+      if (!has_rehearsed_.exchange(true)) plan->rehearse();
       return plan;
     });
   }
 
-  // Calls that update the buffers take turns, on the host and on the device.
-  void take_turn(FunctionRef<void()> work) {
-    if (buffers.empty()) return work();
-    if (model.device().is_cpu()) {
-      const std::lock_guard lock(host_turn);
-      return work();
-    }
-    const std::lock_guard lock(device_turn);
-    if (!fused::is_capturing(model.device())) {
-      if (last_stream) cuda::Stream::current().wait(*last_stream);
-      last_stream = cuda::Stream::current();
-    }
-    work();
+  const LoadedModel model;
+  std::vector<BufferInfo> buffers;
+
+ private:
+  std::shared_ptr<const Schedule> schedule_of(Graph graph) const {
+    return std::make_shared<Schedule>(std::move(graph), model.device(), model.switches());
+  }
+
+  // Returns null if each shape has its own. Threads that race each compile it, outside the lock.
+  std::shared_ptr<const Schedule> generic_schedule() {
+    if (const std::lock_guard lock(mutex_); generic_) return *generic_;
+    std::optional<Graph> graph = model.compile_for_all_sizes();
+    const std::shared_ptr<const Schedule> made = graph ? schedule_of(*std::move(graph)) : nullptr;
+    const std::lock_guard lock(mutex_);
+    return generic_ ? *generic_ : generic_.emplace(made);
+  }
+
+  PlanCache plans_;
+  ForkSafeMutex mutex_;
+  std::optional<std::shared_ptr<const Schedule>> generic_;
+  std::atomic<bool> has_rehearsed_ = false;  // Later plans find most of their kernels compiled.
+};
+
+}  // namespace
+
+struct Program::State {
+  template <class Source>
+  State(std::shared_ptr<Shared> given, const Source& source, bool is_a_session)
+      : shared(std::move(given)), model(shared->model), is_a_session(is_a_session) {
+    const auto guard = enter(model.device());
+    session = std::make_shared<Session>(model.graph(), shared->buffers, model.device(), source);
   }
 
   // `check` sees the plan before any buffer changes.
   void run(
       TensorList inputs, Plan::Receiver receive, const Interpreter::Watcher* watcher = nullptr,
-      FunctionRef<void(const Plan&)> check = [](const Plan&) {}) {
+      FunctionRef<void(Plan&)> check = [](Plan&) {}) const {
     const auto guard = enter(model.device());
-    const std::shared_ptr<Plan> plan = plan_for(inputs);
+    const std::shared_ptr<Plan> plan = shared->plan_for(inputs);
     check(*plan);
-    take_turn([&] { plan->run(inputs, receive, watcher); });
+    session->take_turn([&] { plan->run(session, inputs, receive, watcher); });
   }
 
-  const LoadedModel model;
-  PlanCache plans;
-  std::atomic<bool> has_rehearsed = false;  // Later plans find most of their kernels compiled.
-  std::vector<Buffer> buffers;
-  // A fork waits for a call on the CPU, so the child's buffers are whole. It cannot use a GPU.
-  ForkSafeMutex host_turn{ForkSafeMutex::kOuter};
-  std::mutex device_turn;
-  std::optional<cuda::Stream> last_stream;
+  const std::shared_ptr<Shared> shared;
+  const LoadedModel& model;
+  const bool is_a_session;
+  std::shared_ptr<const Session> session;
 };
 
 Program Program::load(const std::string& path, const ProgramOptions& options) {
-  return Program(std::make_shared<State>(path, options));
+  const Program* lender = options.share_weights_with;
+  return Program(std::make_shared<State>(
+      std::make_shared<Shared>(path, options, lender != nullptr ? &lender->state_->model : nullptr),
+      Session::kFirst, /*is_a_session=*/false));
+}
+
+Program Program::session() const {
+  return Program(std::make_shared<State>(state_->shared, Session::kFurther, /*is_a_session=*/true));
+}
+
+Program Program::session(const Program& other) const {
+  return Program(
+      std::make_shared<State>(state_->shared, *other.state_->session, /*is_a_session=*/true));
 }
 
 ProgramInfo Program::inspect(const std::string& path, const ProgramOptions& options) {
-  const LoadedModel model(path, options, /*prints_graph=*/true);
+  const LoadedModel model(path, options, /*only_inspects=*/true, /*lender=*/nullptr);
   ProgramInfo info = model.info();
   if (!info.unsupported.empty()) return info;
   const auto guard = enter(model.device());
-  const Graph graph = model.compile_for(model.example_inputs()).graph;
+  std::optional<Graph> generic = model.compile_for_all_sizes();
+  const Graph graph =
+      generic ? *std::move(generic) : model.compile_for(model.stage(model.example_inputs()));
   info.graph_as_planned = to_text(graph);
+  info.is_compiled_once = graph.is_generic;
   info.why_not_replayed = replay_obstacle(graph, model.device(), model.switches());
   info.regions = describe_by_probing(graph, model.device());
   return info;
@@ -118,7 +137,9 @@ Device Program::device() const { return state_->model.device(); }
 std::vector<Tensor> Program::run(TensorList inputs) const {
   std::vector<Tensor> results;
   state_->run(inputs, [&](const Values& outputs, const std::vector<bool>& fresh) {
-    results = own_results(outputs, fresh, state_->model.output_orders());
+    results = own_results(
+        outputs, fresh, state_->model.output_orders(),
+        state_->is_a_session ? state_->model.written_among(inputs) : std::vector<Tensor>());
   });
   return results;
 }
@@ -144,7 +165,7 @@ void Program::run_into(TensorList inputs, TensorList outputs) const {
   state_->run(
       inputs,
       [&](const Values& results, const std::vector<bool>&) { copy_results(results, outputs); },
-      nullptr, [&](const Plan& plan) { check_targets(plan, outputs); });
+      nullptr, [&](Plan& plan) { check_targets(plan.metas_of_outputs(), outputs); });
 }
 
 std::vector<RegionInfo> Program::profile(TensorList inputs) const {
@@ -166,14 +187,12 @@ std::vector<RegionInfo> Program::profile(TensorList inputs) const {
 
 std::string Program::why_not_replayed(TensorList inputs) const {
   const auto guard = enter(device());
-  return state_->plan_for(inputs)->why_not_replayed();
+  return state_->shared->plan_for(inputs)->why_not_replayed();
 }
 
 void Program::reset() const {
   const auto guard = enter(device());
-  state_->take_turn([&] {
-    for (const State::Buffer& buffer : state_->buffers) buffer.storage.copy_(buffer.initial);
-  });
+  state_->session->reset();
 }
 
 }  // namespace tenon

@@ -20,6 +20,7 @@
 #include "native/portable/direct_product.h"
 #include "native/portable/distance.h"
 #include "native/portable/grid.h"
+#include "native/portable/heads.h"
 #include "native/portable/indexed.h"
 #include "native/portable/norm_factors.h"
 #include "native/portable/order.h"
@@ -78,6 +79,7 @@ void add_portable(Instances& instances) {
 Instances instances() {
   Instances found;
   using namespace kernel;
+  add_portable<FindExtents, PlaceHeads>(found);
   add_portable<AddOffsets, AffineGrid, ApplyTaps, AverageGradientTaps, AveragePool, BagDots,
                BatchNormGradientFactors, BreakTies, ClassLoss, ClassLossGradient, ClassLossTotal,
                NormFactors, CtcLabels, CtcLattice, CtcOccupancy, Depthwise, DepthwiseInputGradient,
@@ -153,6 +155,8 @@ Instances instances() {
                         {"copy_rows<16>", dtype_set(kLong)}};
   found["narrow_convolution"] = {{"narrow_convolution<{0}, 1, true>", dtype_set(kHalf)},
                                  {"narrow_convolution<{0}, 3, false>", dtype_set(kBFloat16)}};
+  found["thin_product"] = {{"thin_product<{0}, 1, false>", dtype_set(kHalf)},
+                           {"thin_product<{0}, 2, true>", dtype_set(kBFloat16)}};
   found["scatter_tiles"] = {{"scatter_tiles<{0}, 0>", kBitsDtypes},
                             {"scatter_tiles<{0}, 1>", floats}};
   return found;

@@ -20,6 +20,8 @@ struct Attention {
   Tensor out = {};                ///< It is [B, H, L, E].
   /// It is contiguous [B, H, L] in the compute dtype. The forward pass may leave it undefined.
   Tensor logsumexp = {};
+  /// It is undefined, or is int32 [B, H, L, 3] with the kernel::Extent of each row of the mask.
+  Tensor extents = {};
 };
 
 /// The caller gives the gradient `out`, and the back end fills the others. Only `mask`, which is

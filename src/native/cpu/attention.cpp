@@ -217,14 +217,22 @@ HWY_EXPORT(attend_all);
 
 bool try_flash_attention_cpu(const Attention& problem) {
   constexpr int64_t kLeastQueries = 16;  // Fewer leave most lanes idle.
+  const bool has_few = problem.query.size(2) < kLeastQueries;
+  const bool has_whole_vectors = std::ranges::all_of(
+      std::array{&problem.query, &problem.key, &problem.value},
+      [](const Tensor* heads) { return heads->size(3) % 16 == 0 && heads->stride(3) == 1; });
   if (compute_dtype(problem.query.scalar_type()) != kFloat || problem.dropout > 0 ||
-      problem.query.size(2) < kLeastQueries ||
+      (has_few && !has_whole_vectors) ||
       (problem.mask.defined() && is_16_bit_float(problem.mask.scalar_type())))
     return false;
   Attention wide = problem;
   for (Tensor* tensor : {&wide.query, &wide.key, &wide.value, &wide.out})
     *tensor = tensor->to(kFloat);
-  HWY_DYNAMIC_DISPATCH(attend_all)(wide);
+  if (has_few) {
+    attend_few_queries_cpu(wide);
+  } else {
+    HWY_DYNAMIC_DISPATCH(attend_all)(wide);
+  }
   problem.out.copy_(wide.out);
   return true;
 }

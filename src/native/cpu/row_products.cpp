@@ -9,41 +9,15 @@
 #include <hwy/foreach_target.h>
 
 #include "native/cpu/epilogue-inl.h"
+#include "native/cpu/lane_sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::native::HWY_NAMESPACE {
-
-using V = Vec<float>;
-using Raw = hn::Vec<V::Tag>;
 
 // A tile's sums fill most of the registers: 32 for AVX-512, and else 16.
 constexpr int kTileRows = V::kLanes == 16 ? 4 : 3, kTileColumns = V::kLanes == 16 ? 6 : 4;
 constexpr int64_t kBlockRows = 132, kBlockColumns = 48, kBlockDepth = 1024;
 constexpr int64_t kLineFloats = 16;
-
-// Returns the sums of neighbouring lanes of `low`, followed by those of `high`.
-HWY_INLINE Raw pair_sums(Raw low, Raw high) {
-#if HWY_TARGET == HWY_SCALAR
-  return hn::Add(low, high);
-#else
-  return hn::Add(hn::ConcatEven(V::Tag(), high, low), hn::ConcatOdd(V::Tag(), high, low));
-#endif
-}
-
-// Stores the total of each vector, each of which still has kParts partial sums for each total.
-template <int kCount, int kParts = V::kLanes>
-HWY_INLINE void store_totals(const Raw (&sums)[kCount], float* totals) {
-  if constexpr (kParts == 1) {
-#pragma GCC unroll 32
-    for (int i = 0; i < kCount; ++i) V(sums[i]).store(totals + i * V::kLanes);
-  } else {
-    Raw joined[(kCount + 1) / 2];
-#pragma GCC unroll 32
-    for (int i = 0; i < kCount; i += 2)
-      joined[i / 2] = pair_sums(sums[i], sums[std::min(i + 1, kCount - 1)]);
-    store_totals<(kCount + 1) / 2, kParts / 2>(joined, totals);
-  }
-}
 
 struct Tile {
   const float* rows;

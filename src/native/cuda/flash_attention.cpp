@@ -44,7 +44,7 @@ kernel::FlashLayout choose_layout(const Attention& problem) {
 // The heads that share their keys become the queries of one head, so that the keys are read once.
 Attention with_heads_as_queries(Attention problem) {
   const int64_t groups = problem.key.size(1);
-  for (Tensor* tensor : {&problem.query, &problem.mask, &problem.out}) {
+  for (Tensor* tensor : {&problem.query, &problem.mask, &problem.extents, &problem.out}) {
     if (tensor->defined()) *tensor = tensor->squeeze(2).unflatten(1, {groups, -1});
   }
   if (problem.logsumexp.defined())
@@ -58,6 +58,11 @@ int64_t keys_per_split(const Attention& problem, int64_t blocks,
   constexpr int64_t kLeastKeys = 256;
   const int64_t keys = problem.key.size(2),
                 splits = 3 * cuda::properties().multiprocessors / blocks;
+  // The used part of a cache may be short, so each split takes as little as one tile of it.
+  constexpr int64_t kMostSplits = 32;
+  if (problem.extents.defined() && problem.query.size(2) <= 16 && splits > 1 &&
+      keys > 2 * layout.keys())
+    return round_up(ceil_div(keys, std::min(splits, kMostSplits)), layout.keys());
   if (problem.causal || splits < 2 || keys <= 2 * kLeastKeys) return keys;
   return std::max(round_up(ceil_div(keys, splits), layout.keys()), kLeastKeys);
 }
@@ -111,6 +116,7 @@ bool try_flash_attention_cuda(const Attention& problem) {
                                         .value = each.view<4>(value),
                                         .out = each.view<4>(problem.out),
                                         .mask = each.view<4>(problem.mask),
+                                        .extents = each.view<4>(problem.extents),
                                         .logsumexp = each.address(problem.logsumexp),
                                         .scale = static_cast<float>(problem.scale),
                                         .causal = problem.causal,

@@ -5,6 +5,7 @@
 // two elements in the upper half of a part, and two in the lower half.
 #include "native/cuda/flash_attention.h"
 #include "native/cuda/warp_products.cuh"
+#include "native/portable/heads.h"
 
 namespace tenon::kernel {
 
@@ -203,6 +204,24 @@ TENON_INLINE KeyRange inspect_mask(const Mask* mask, index_t stride, index_t fir
   return {first + unmasked, first + (visible > 0 ? visible : open)};
 }
 
+/// Joins the extents of a block's queries, which are at most its threads. It returns the keys that
+/// any of them sees in x and y, and those that all see unchanged in z and w.
+TENON_INLINE int4 join_extents(const int32_t* extents, index_t stride, index_t queries) {
+  const auto own =
+      *reinterpret_cast<const Extent*>(extents + least<index_t>(threadIdx.x, queries - 1) * stride);
+  __shared__ int4 of_warps[kFlashThreads / kWarpSize];
+  int4 all = {__reduce_min_sync(~0U, own.begin), __reduce_max_sync(~0U, own.end),
+              __reduce_max_sync(~0U, own.begin),
+              __reduce_min_sync(~0U, own.is_plain != 0 ? own.end : 0)};
+  if (threadIdx.x % kWarpSize == 0) of_warps[threadIdx.x / kWarpSize] = all;
+  __syncthreads();
+  TENON_UNROLL
+  for (const int4& other : of_warps)
+    all = {least(all.x, other.x), most(all.y, other.y), most(all.z, other.z),
+           least(all.w, other.w)};
+  return all;
+}
+
 /// Mask is the mask's element type, or void if there is no mask.
 template <class T, class Mask, int kSize, int kBands>
 __global__ void __launch_bounds__(kFlashThreads)
@@ -224,7 +243,7 @@ __global__ void __launch_bounds__(kFlashThreads)
   const index_t head = blockIdx.x / tiles % problem.query.size(1);
   const index_t batch = blockIdx.x / tiles / problem.query.size(1);
   const index_t key_head = head / (problem.query.size(1) / problem.key.size(1));
-  const auto split_start = static_cast<index_t>(blockIdx.y * problem.keys_per_split);
+  auto split_start = static_cast<index_t>(blockIdx.y * problem.keys_per_split);
   auto key_count = static_cast<index_t>(
       least<int64_t>(split_start + problem.keys_per_split, problem.key.sizes[2]));
   if (problem.causal) key_count = least(key_count, least(first_query + kQueries, length));
@@ -250,10 +269,23 @@ __global__ void __launch_bounds__(kFlashThreads)
   fetch_tile<kQueries, kSize, kPitch>(queries, problem.query.at<T>(batch, head, first_query),
                                       problem.query.stride(2), length - first_query,
                                       problem.query.size(3));
+  index_t unmasked_begin = 0, unmasked_end = 0;
+  const bool has_extents = kMasked && problem.extents.data != nullptr;
+  if (has_extents) {
+    // The splits share the keys that are seen, however long the rest is.
+    const int4 seen =
+        join_extents(problem.extents.at<int32_t>(batch, head, first_query),
+                     problem.extents.stride(2), least<index_t>(kQueries, length - first_query));
+    const int tiles_seen = (most(seen.y - seen.x, 0) + kKeys - 1) / kKeys, splits = gridDim.y;
+    const index_t share = (tiles_seen + splits - 1) / splits * kKeys;
+    split_start = least<index_t>(seen.x + blockIdx.y * share, seen.y);
+    key_count = least<index_t>(split_start + share, seen.y);
+    unmasked_begin = seen.z;
+    unmasked_end = seen.w;
+  }
   fetch_keys(keys, problem.key, split_start);
-  index_t unmasked_end = split_start;
   if constexpr (kMasked) {
-    if (problem.mask.stride(2) == 0 && problem.keys_per_split < 1 << 30) {
+    if (!has_extents && problem.mask.stride(2) == 0 && problem.keys_per_split < 1 << 30) {
       const KeyRange range = inspect_mask(problem.mask.at<Mask>(batch, head),
                                           problem.mask.stride(3), split_start, key_count);
       unmasked_end = range.unmasked_end;
@@ -289,7 +321,8 @@ __global__ void __launch_bounds__(kFlashThreads)
       const int band = row / 2, half = row % 2;
       const index_t query = least(query_at(band, half), length - 1);
       const index_t end = problem.causal ? least(key_count, query + 1) : key_count;
-      if (kMasked && !at_edge && first_key + kCount <= unmasked_end) {
+      if (kMasked && first_key >= unmasked_begin && first_key + kCount <= unmasked_end &&
+          !at_edge) {
         TENON_UNROLL
         for (int i = 0; i < kCount / 4; ++i) scores[band][i / 2][2 * half + i % 2] *= problem.scale;
       } else if (kMasked || at_edge) {

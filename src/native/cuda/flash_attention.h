@@ -9,7 +9,7 @@ inline constexpr int kFlashThreads = 128;
 
 /// tenon::Attention describes these fields. Every tensor but the mask has 16-byte aligned rows.
 struct FlashProblem {
-  View<4> query, key, value, out, mask;
+  View<4> query, key, value, out, mask, extents;
   void* logsumexp;
   float scale;  ///< The scale must be positive.
   bool causal;

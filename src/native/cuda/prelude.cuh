@@ -34,12 +34,19 @@ struct BFloat16 {
   unsigned short x;
 };
 
-/// Every kernel must call this first. On sm_90 and later, kernels use programmatic dependent
-/// launch: each starts while the previous one finishes, and waits for it here before touching
-/// memory.
+/// Every kernel must call this before it touches anything but constants. On sm_90 and later,
+/// kernels use programmatic dependent launch: each starts while the previous one finishes, and
+/// waits for it here.
 TENON_INLINE void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/// Lets the next kernel start before this one's wait is over. That kernel still waits for this one.
+TENON_INLINE void let_later_kernels_start() {
+#if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }

@@ -12,6 +12,7 @@
 #include "native/engines/rows.h"
 #include "native/engines/scan.h"
 #include "native/engines/sort.h"
+#include "native/engines/thin_product.h"
 
 namespace tenon::native {
 
@@ -48,6 +49,7 @@ bool try_narrow_convolution_cuda(const ConvGeometry&, const ConvTensors&) {
 bool try_grouped_gemm_cuda(const Tensor&, const Tensor&, const Tensor&, const Tensor&) {
   throw_not_built(OptionalBackend::kCuda);
 }
+bool try_thin_product_cuda(const ThinProduct&) { throw_not_built(OptionalBackend::kCuda); }
 bool try_gemm_cuda(const Gemm&) { throw_not_built(OptionalBackend::kCuda); }
 
 }  // namespace tenon::native

@@ -9,4 +9,8 @@ namespace tenon::native {
 bool try_flash_attention_cpu(const Attention& problem);
 bool try_flash_attention_cuda(const Attention& problem);
 
+/// This is the first's kernel for few queries. It takes float32 heads that are dense, in multiples
+/// of 16.
+void attend_few_queries_cpu(const Attention& problem);
+
 }  // namespace tenon::native

@@ -2,9 +2,8 @@
 #include "native/dispatch/boxing.h"
 #include "native/dispatch/pointwise.h"
 #include "native/engines/expression.h"
-#include "native/engines/rows.h"
 #include "native/formulas.h"
-#include "native/fused/kernel.h"
+#include "native/fused/parts.h"
 #include "native/ops/normalization/normalization.h"
 
 namespace tenon::detail::fused {
@@ -37,19 +36,29 @@ void evaluate(const Chain& chain, ArrayRef<Value> inputs, const Tensor& out) {
   expression.value().write_to(out);
 }
 
-// Tenon's own kernels do this work on both devices.
-class OwnKernel : public Kernel {
- public:
-  Backend own_backend(Device device) const override {
-    return device.is_cuda() ? Backend::kNvrtc : Backend::kHighway;
+// If `free_dim` is negative, the inputs' sizes in that dimension count as 1.
+Shape broadcast_sizes(ArrayRef<Value> inputs, int64_t free_dim = 0) {
+  Shape all;
+  for (const Value& input : inputs) {
+    const auto* tensor = input.get_if<Tensor>();
+    if (tensor == nullptr) continue;
+    Shape sizes(tensor->sizes());
+    if (free_dim < 0 && tensor->dim() >= -free_dim) sizes[sizes.size() + free_dim] = 1;
+    TENON_CHECK(broadcast_into(all, sizes),
+                "expected operands that broadcast, got shapes {} and {}", all, tensor->sizes());
   }
-};
+  return all;
+}
 
 class Pointwise : public OwnKernel {
  public:
   explicit Pointwise(Chain chain) : chain_(std::move(chain)) {}
 
   const char* kind() const override { return "pointwise"; }
+
+  Shape result_sizes(ArrayRef<Value> inputs, size_t) const override {
+    return broadcast_sizes(inputs);
+  }
 
   void run(ArrayRef<Value> inputs, TensorList results) const override {
     evaluate(chain_, inputs, results[0]);
@@ -65,6 +74,13 @@ class Piecewise : public OwnKernel {
 
   const char* kind() const override { return "pointwise"; }
   std::string settings() const override { return fmt::format("pieces={}", pieces_.size()); }
+
+  Shape result_sizes(ArrayRef<Value> inputs, size_t) const override {
+    Shape sizes = broadcast_sizes(inputs, dim_);
+    int64_t& joined = sizes[sizes.size() + dim_] = 0;
+    for (const Piece& piece : pieces_) joined += piece.size;
+    return sizes;
+  }
 
   void run(ArrayRef<Value> inputs, TensorList results) const override {
     const Tensor& out = results[0];
@@ -93,33 +109,26 @@ class Norm : public OwnKernel {
       : settings_(std::move(settings)), source_(std::move(source)) {}
 
   const char* kind() const override { return "norm"; }
+  Shape result_sizes(ArrayRef<Value> inputs, size_t) const override {
+    return broadcast_sizes(inputs);
+  }
 
   void run(ArrayRef<Value> inputs, TensorList results) const override {
     const Tensor& out = results[0];
-    if (!source_) return native::map_rows(rows(inputs[0].toTensor().contiguous(), out));
+    if (!source_)
+      return native::map_rows(rows_of(settings_, inputs[0].toTensor().contiguous(), out));
     Expression expression(source_->dtype);
     build(expression, *source_, inputs);
     // Without a second result, `out` holds the values. Each row is read before it is written.
     const Tensor& values = results.back();
-    if (out.is_cuda() &&
-        native::try_map_computed_rows_cuda(rows(values, out), expression, results.size() > 1))
+    if (out.is_cuda() && native::try_map_computed_rows_cuda(rows_of(settings_, values, out),
+                                                            expression, results.size() > 1))
       return;
     expression.value().write_to(values);
-    native::map_rows(rows(values, out));
+    native::map_rows(rows_of(settings_, values, out));
   }
 
  private:
-  native::Rows rows(const Tensor& input, const Tensor& out) const {
-    using native::RowOperation;
-    return {.operation = settings_.centered ? RowOperation::kLayerNorm : RowOperation::kRmsNorm,
-            .length = settings_.length,
-            .input = input,
-            .out = out,
-            .eps = settings_.eps.value_or(native::default_rms_eps(out.scalar_type())),
-            .weight = settings_.weight,
-            .bias = settings_.bias};
-  }
-
   const NormSettings settings_;
   const std::optional<Chain> source_;
 };
@@ -130,6 +139,17 @@ native::Operand operand_of(const Value& value) {
 }
 
 }  // namespace
+
+native::Rows rows_of(const NormSettings& norm, const Tensor& input, const Tensor& out) {
+  using native::RowOperation;
+  return {.operation = norm.centered ? RowOperation::kLayerNorm : RowOperation::kRmsNorm,
+          .length = norm.length,
+          .input = input,
+          .out = out,
+          .eps = norm.eps.value_or(native::default_rms_eps(out.scalar_type())),
+          .weight = norm.weight,
+          .bias = norm.bias};
+}
 
 PointwiseStep lower_pointwise(const native::Operator& row, const std::vector<Value>& arguments) {
   native::Arguments unboxed(row.parameters, arguments);

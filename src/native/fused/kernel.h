@@ -8,6 +8,7 @@
 
 #include "core/backend.h"
 #include "core/problems/gemm.h"
+#include "core/small_vector.h"
 #include "native/dispatch/operator_table.h"
 
 namespace tenon::detail::fused {
@@ -20,6 +21,9 @@ class Kernel {
   /// Fills `results`, which have the right sizes, strides and dtypes, and share no memory with the
   /// inputs.
   virtual void run(ArrayRef<Value> inputs, TensorList results) const = 0;
+
+  /// Returns the sizes of a result for these inputs, which may be meta tensors.
+  virtual Shape result_sizes(ArrayRef<Value> inputs, size_t result) const = 0;
 
   /// Returns one of the names that RegionInfo::kind lists.
   virtual const char* kind() const = 0;
@@ -48,10 +52,47 @@ TENON_API KernelPtr convolution(ConvolutionSettings settings, Activation activat
 TENON_API Tensor channels_last_weight(const ConvolutionSettings& settings, const Tensor& weight,
                                       Device device);
 
+/// Describes a layer norm, or if not `centered` an RMS norm, over the last `length` elements.
+struct NormSettings {
+  bool centered;
+  int64_t length;
+  std::optional<double> eps;  ///< An RMS norm has a default.
+  Tensor weight, bias;
+};
+
+struct GemmSettings {
+  bool transposes_matrix;
+  std::shared_ptr<PackedWeight> packed;  ///< It is as for convolution().
+  Activation activation = Activation::kNone;
+  /// The sum has twice the result's columns, and its activated first half multiplies its second.
+  bool gated = false;
+  std::optional<NormSettings> norm = std::nullopt;  ///< The input first passes this RMS norm.
+};
+
+/// A GEMM with a norm or a gate is one kernel only up to this many rows.
+inline constexpr int64_t kFewRows = 16;
+
 /// Computes activation(input * matrix + bias + residual) into a contiguous result, with the leading
-/// dimensions of the input as the GEMM's rows. Its inputs and `packed` are as for convolution().
-TENON_API KernelPtr gemm(bool transposes_matrix, Activation activation,
-                         std::shared_ptr<PackedWeight> packed);
+/// dimensions of the input as the GEMM's rows. A fifth input holds sizes to reshape it to, or None.
+TENON_API KernelPtr gemm(GemmSettings settings);
+
+/// Summarises each row of a mask [B, H, L, S] as int32 [B, H, L, 3], so that attention can skip
+/// keys.
+TENON_API KernelPtr mask_extents();
+
+/// Takes 4-d queries, keys and values, a mask and its extents. The last two may be None. cuDNN
+/// compiles for each shape, so it is left out unless `shape_repeats`.
+TENON_API KernelPtr attention(bool causal, std::optional<double> scale, bool shape_repeats);
+
+struct HeadSettings {
+  std::vector<bool> rotates;  ///< It has an entry for each part.
+  bool positions_wrap;        ///< Negative positions count from the end.
+};
+
+/// Applies the rotary embedding to queries and keys, and writes keys and values into their caches.
+/// The inputs are the cosines, the sines and the positions, and then a source and a cache for each
+/// of up to three parts. A part whose cache is None has a result instead.
+TENON_API KernelPtr place_heads(HeadSettings settings);
 
 /// One pointwise operator as a formula over tensors and numbers.
 struct PointwiseStep {
@@ -100,14 +141,6 @@ struct Piece {
 /// Runs a chain that reads a `cat` without making it, one piece at a time. `dim` is negative, and
 /// an input that spans the whole result there is narrowed to each piece.
 TENON_API KernelPtr piecewise(int64_t dim, std::vector<Piece> pieces);
-
-/// Describes a layer norm, or if not `centered` an RMS norm, over the last `length` elements.
-struct NormSettings {
-  bool centered;
-  int64_t length;
-  std::optional<double> eps;  ///< An RMS norm has a default.
-  Tensor weight, bias;
-};
 
 /// Normalises the value of `source`, or without one the only input. A second result, if there is
 /// one, receives the value of `source`. The results are contiguous.

@@ -5,15 +5,24 @@
 #include "core/problems/packed_weight.h"
 #include "cuda/launch.h"
 #include "cuda/runtime.h"
+#include "native/engines/activation.h"
 #include "native/engines/gemm_routing.h"
 #include "native/engines/onednn_wrappers.h"
-#include "native/fused/kernel.h"
+#include "native/engines/thin_product.h"
+#include "native/fused/parts.h"
 #include "native/ops/convolution/convolution.h"
 
 namespace tenon::detail::fused {
 namespace {
 
-Tensor tensor_or_none(const Value& value) { return value.isNone() ? Tensor() : value.toTensor(); }
+static_assert(kFewRows == native::kMostThinRows);
+
+// Sizes that were equal when the model was compiled may only broadcast in a call.
+Tensor residual_for(const Tensor& out, const Value& given) {
+  const Tensor residual = tensor_or_none(given);
+  return residual.defined() && residual.sizes() != out.sizes() ? residual.expand(out.sizes())
+                                                               : residual;
+}
 
 // Whether the native kernel is the first choice for this convolution.
 bool prefers_native(const ConvolutionSettings& settings, const Tensor& weight, Device device) {
@@ -45,10 +54,8 @@ class Convolution : public Kernel {
 
   void run(ArrayRef<Value> inputs, TensorList results) const override {
     const Tensor &input = inputs[0].toTensor(), &weight = inputs[1].toTensor(), &out = results[0];
-    const Tensor bias = tensor_or_none(inputs[2]), residual = tensor_or_none(inputs[3]);
-    ConvGeometry geometry = native::conv_geometry(
-        input, weight, bias,
-        {settings_.stride, settings_.padding, settings_.dilation, settings_.groups});
+    const Tensor bias = tensor_or_none(inputs[2]), residual = residual_for(out, inputs[3]);
+    ConvGeometry geometry = geometry_of(inputs);
     if (!native::has_strides(out, geometry.strides_of(geometry.y)))
       geometry.channels_last = !geometry.channels_last;
     TENON_ASSERT(native::has_strides(out, geometry.strides_of(geometry.y)));
@@ -56,7 +63,17 @@ class Convolution : public Kernel {
                             {input, weight, out, bias, residual, 1, activation_, packed_.get()});
   }
 
+  Shape result_sizes(ArrayRef<Value> inputs, size_t) const override {
+    return geometry_of(inputs).y;
+  }
+
  private:
+  ConvGeometry geometry_of(ArrayRef<Value> inputs) const {
+    return native::conv_geometry(
+        inputs[0].toTensor(), inputs[1].toTensor(), tensor_or_none(inputs[2]),
+        {settings_.stride, settings_.padding, settings_.dilation, settings_.groups});
+  }
+
   const ConvolutionSettings settings_;
   const Activation activation_;
   const std::shared_ptr<PackedWeight> packed_;
@@ -64,31 +81,66 @@ class Convolution : public Kernel {
 
 class Product : public Kernel {
  public:
-  Product(bool transposes_matrix, Activation activation, std::shared_ptr<PackedWeight> packed)
-      : transposes_matrix_(transposes_matrix),
-        activation_(activation),
-        packed_(std::move(packed)) {}
+  explicit Product(GemmSettings settings) : s_(std::move(settings)) {}
 
   const char* kind() const override { return "product"; }
+  std::string settings() const override { return s_.gated ? "gated" : ""; }
+
+  Shape result_sizes(ArrayRef<Value> inputs, size_t) const override {
+    Shape sizes(inputs[0].toTensor().sizes());
+    sizes.back() = inputs[1].toTensor().size(s_.transposes_matrix ? 0 : 1) / (s_.gated ? 2 : 1);
+    if (inputs[4].isNone()) return sizes;
+    Shape wanted;
+    for (const Value& size : inputs[4].toList()) wanted.push_back(size.toScalar().toLong());
+    return empty(sizes, TensorOptions(kMeta)).view(wanted).sizes();
+  }
 
   void run(ArrayRef<Value> inputs, TensorList results) const override {
-    const Tensor &given = inputs[1].toTensor(), &out = results[0];
-    const Tensor matrix = transposes_matrix_ ? given.t() : given;
-    const Tensor residual = tensor_or_none(inputs[3]);
-    const Shape shape{out.numel() / matrix.size(1), matrix.size(1)};
-    native::multiply_into(
-        out.view(shape), inputs[0].toTensor().reshape({shape[0], matrix.size(0)}), matrix,
-        {.beta = residual.defined() ? 1 : 0,
-         .bias = tensor_or_none(inputs[2]),
-         .activation = activation_,
-         .addend = residual.defined() ? residual.contiguous().view(shape) : residual,
-         .packed = packed_.get()});
+    const Tensor& given = inputs[1].toTensor();
+    const Tensor weight = s_.transposes_matrix ? given : given.t();
+    const Tensor out = results[0].view({-1, weight.size(0) / (s_.gated ? 2 : 1)});
+    const Tensor residual = residual_for(results[0], inputs[3]);
+    native::ThinProduct product{
+        .out = out,
+        .input = inputs[0].toTensor().reshape({out.size(0), weight.size(1)}),
+        .weight = weight,
+        .bias = tensor_or_none(inputs[2]),
+        .addend = residual.defined() ? residual.contiguous().view(out.sizes()) : residual,
+        .activation = s_.activation,
+        .gated = s_.gated};
+    const bool is_thin =
+        out.is_cuda() && s_.packed != nullptr && out.size(0) <= kFewRows && weight.numel() > 0;
+    if (s_.norm) {
+      const Tensor given = product.input.contiguous(), normalized = given.new_empty(given.sizes());
+      const native::Rows norm = rows_of(*s_.norm, given, normalized);
+      product.norm_weight = norm.weight;
+      product.eps = norm.eps;
+      if (is_thin && norm.weight.defined() && native::try_thin_product_cuda(product)) return;
+      native::map_rows(norm);
+      product.input = normalized;
+      product.norm_weight.reset();
+    }
+    if (!is_thin || !native::try_thin_product_cuda(product)) multiply(product);
   }
 
  private:
-  const bool transposes_matrix_;
-  const Activation activation_;
-  const std::shared_ptr<PackedWeight> packed_;
+  void multiply(const native::ThinProduct& p) const {
+    const int64_t columns = p.out.size(1);
+    const Tensor sums = p.gated ? p.out.new_empty({p.out.size(0), 2 * columns}) : p.out;
+    native::multiply_into(sums, p.input, p.weight.t(),
+                          {.beta = p.addend.defined() ? 1 : 0,
+                           .bias = p.bias,
+                           .activation = p.gated ? Activation::kNone : p.activation,
+                           .addend = p.addend,
+                           .packed = s_.packed.get()});
+    if (!p.gated) return;
+    const Tensor gate = sums.narrow(1, 0, columns), value = sums.narrow(1, columns, columns);
+    native::Expression expression(sums.scalar_type());
+    (native::activated(expression.input(gate), p.activation) * expression.input(value))
+        .write_to(p.out);
+  }
+
+  const GemmSettings s_;
 };
 
 }  // namespace
@@ -110,10 +162,7 @@ Tensor channels_last_weight(const ConvolutionSettings& settings, const Tensor& w
       .copy_(weight);
 }
 
-KernelPtr gemm(bool transposes_matrix, Activation activation,
-               std::shared_ptr<PackedWeight> packed) {
-  return std::make_shared<Product>(transposes_matrix, activation, std::move(packed));
-}
+KernelPtr gemm(GemmSettings settings) { return std::make_shared<Product>(std::move(settings)); }
 
 void rehearse(FunctionRef<void()> work) { cuda::rehearse(work); }
 

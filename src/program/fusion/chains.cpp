@@ -180,7 +180,8 @@ class Chains {
     const std::vector<Argument>& pieces = node["tensors"].items;
     const auto is_a_part = [&](const Argument& piece) {
       const Tensor part = fuser_.meta(piece);
-      return part.defined() && part.numel() > 0 && part.scalar_type() == whole.scalar_type();
+      return part.defined() && part.numel() > 0 && part.scalar_type() == whole.scalar_type() &&
+             graph_.is_fixed(piece, node["dim"].value.toScalar().toLong());
     };
     return pieces.size() > 1 && pieces.size() <= kMostPieces &&
            std::ranges::all_of(pieces, is_a_part) &&
@@ -239,28 +240,8 @@ class Chains {
     return true;
   }
 
-  std::optional<fused::NormSettings> norm_of(const Node& node) const {
-    const bool centered = node.is(Op::layer_norm);
-    if (!(centered || node.is(Op::rms_norm)) || !fuser_.can_join(node) ||
-        !fuser_.meta(node).is_contiguous())
-      return std::nullopt;
-    const auto parameter = [&](const Argument& argument, Tensor& value) {
-      value = graph_.constant_of(argument);
-      return argument.is_none() || (value.defined() && value.is_contiguous());
-    };
-    fused::NormSettings norm{centered, 1, {}, {}, {}};
-    if (!node["eps"].is_none()) norm.eps = node["eps"].value.toScalar().toDouble();
-    for (const int64_t size :
-         node["normalized_shape"].as_integers().value_or(std::vector<int64_t>()))
-      norm.length *= size;
-    if (!parameter(node["weight"], norm.weight) ||
-        (centered && !parameter(node["bias"], norm.bias)))
-      return std::nullopt;
-    return norm;
-  }
-
   void add_norm(Node& node) {
-    const std::optional<fused::NormSettings> settings = norm_of(node);
+    const std::optional<fused::NormSettings> settings = norm_of(fuser_, node);
     if (!settings) return;
     const Argument input = node["input"];
     const int source = fuser_.uses.producer(input.id);
@@ -287,6 +268,24 @@ class Chains {
 };
 
 }  // namespace
+
+std::optional<fused::NormSettings> norm_of(const Fuser& fuser, const Node& node) {
+  const bool centered = node.is(Op::layer_norm);
+  if (!(centered || node.is(Op::rms_norm)) || !fuser.can_join(node) ||
+      !fuser.meta(node).is_contiguous())
+    return std::nullopt;
+  const auto parameter = [&](const Argument& argument, Tensor& value) {
+    value = fuser.graph.constant_of(argument);
+    return argument.is_none() || (value.defined() && value.is_contiguous());
+  };
+  fused::NormSettings norm{centered, 1, {}, {}, {}};
+  if (!node["eps"].is_none()) norm.eps = node["eps"].value.toScalar().toDouble();
+  for (const int64_t size : node["normalized_shape"].as_integers().value_or(std::vector<int64_t>()))
+    norm.length *= size;
+  if (!parameter(node["weight"], norm.weight) || (centered && !parameter(node["bias"], norm.bias)))
+    return std::nullopt;
+  return norm;
+}
 
 void fuse_chains(const Fuser& fuser) { Chains(fuser).run(); }
 

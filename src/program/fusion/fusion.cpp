@@ -16,7 +16,7 @@ Fuser::Fuser(Graph& graph, Device device, const Switches& switches)
 bool Fuser::can_join(const Node& node) const {
   return (node.row() != nullptr || node.as<Cast>() != nullptr) && node.results.size() == 1 &&
          meta(node.results[0]).defined() && meta(node).numel() > 0 &&
-         aliases.has_value_semantics(node);
+         !graph.reads_varying_numbers(node) && aliases.has_value_semantics(node);
 }
 
 bool Fuser::may_skip_rounding(const Node& node, const Node& reader) const {
@@ -60,6 +60,7 @@ void fuse(Graph& graph, Device device, const Switches& switches) {
   graph.compact();
   fuse_chains(Fuser(graph, device, switches));
   graph.compact();
+  if (switches[kSimplifyAttention]) fuse_attention(graph);
 }
 
 }  // namespace tenon::program

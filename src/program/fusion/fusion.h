@@ -9,6 +9,10 @@ namespace tenon::program {
 
 void fuse(Graph& graph, Device device, const Switches& switches);
 
+/// Makes one region of a layer's rotary embeddings and its writes to a key-value cache. This must
+/// come before compose_views(), which respells the slices that it looks for.
+void fuse_heads(Graph& graph, Device device, const Switches& switches);
+
 /// Holds what the stages of fusion share. A region takes the place of its last node.
 class Fuser {
  public:
@@ -47,6 +51,13 @@ class Fuser {
 /// These two take the bias, the residual and the activation into the kernel's epilogue.
 void fuse_convolution(const Fuser& fuser, Node& node);
 void fuse_gemm(const Fuser& fuser, Node& node);
+
+/// Gives attention the extents of its mask, which the layers share, and in a generic graph keeps it
+/// from a back end that compiles for each shape.
+void fuse_attention(Graph& graph);
+
+/// Describes a layer or RMS norm that can join a region.
+std::optional<fused::NormSettings> norm_of(const Fuser& fuser, const Node& node);
 
 /// Fuses chains of pointwise operators, and norms with the chains that lead to them.
 void fuse_chains(const Fuser& fuser);

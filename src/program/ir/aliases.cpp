@@ -29,6 +29,9 @@ std::vector<VariableId> written_by(const Node& node) {
   if (const auto* cond = node.as<Cond>()) return cond_operands(node, cond->writes);
   if (updates_running_stats(node)) return variables_in({node["running_mean"], node["running_var"]});
   std::vector<VariableId> written;
+  if (const auto* region = node.as<Region>()) {
+    for (const size_t position : region->written) written.push_back(node.arguments[position].id);
+  }
   for (size_t i = 0; node.row() != nullptr && i < node.arguments.size(); ++i) {
     if (!node.row()->parameters[i].written) continue;
     for (const VariableId id : variables_in(node.arguments[i])) written.push_back(id);
@@ -95,6 +98,13 @@ void Aliases::join(const Graph& graph, const Node& node) {
   for (const VariableId id : members) {
     if (graph[id].is_tensor) sets_[root(id)] = root(members.back());
   }
+}
+
+bool Aliases::is_written_between(const Graph& graph, VariableId id, int first, int last) const {
+  const auto is_in_set = [&](VariableId other) { return set_of(other) == set_of(id); };
+  return std::any_of(
+      graph.nodes.begin() + first + 1, graph.nodes.begin() + last,
+      [&](const Node& node) { return std::ranges::any_of(written_by(node), is_in_set); });
 }
 
 bool Aliases::has_value_semantics(const Node& node) const {

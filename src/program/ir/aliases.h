@@ -29,6 +29,9 @@ class Aliases {
   bool has_constant(VariableId id) const { return has(id, kConstant); }
   bool has_output(VariableId id) const { return has(id, kOutput); }
 
+  /// Whether a node strictly between those at two indices writes the variable's set.
+  bool is_written_between(const Graph& graph, VariableId id, int first, int last) const;
+
   /// Whether none of a node's variables is pinned, so that a pass may move, change or drop it.
   bool has_value_semantics(const Node& node) const;
 

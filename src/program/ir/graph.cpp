@@ -160,6 +160,23 @@ Tensor Graph::constant_of(const Argument& argument) const {
   return argument.kind == Argument::kVariable ? variables[argument.id].constant : Tensor();
 }
 
+Value Graph::described(VariableId id) const {
+  return variables[id].meta.defined() ? Value(variables[id].meta) : variables[id].number;
+}
+
+bool Graph::is_fixed(const Argument& tensor, int64_t dim) const {
+  if (!is_generic) return true;
+  const Variable& variable = variables[tensor.id];
+  const int64_t rank = variable.meta.dim();
+  return std::ssize(variable.dynamic) == rank && !variable.dynamic[(dim + rank) % rank];
+}
+
+bool Graph::reads_varying_numbers(const Node& node) const {
+  return is_generic && !node.has(Tag::kView) &&
+         std::ranges::any_of(variables_in(node.arguments),
+                             [&](VariableId id) { return !variables[id].is_tensor; });
+}
+
 void Graph::compact() {
   std::erase_if(nodes, [](const Node& node) { return node.as<Removed>() != nullptr; });
   const Uses uses(*this);

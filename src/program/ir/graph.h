@@ -59,7 +59,8 @@ struct Variable {
   bool learned = false;  ///< The constant is a parameter, or was folded from one.
   std::shared_ptr<PackedWeight> packed = {};  ///< All plans share the constant's packed copies.
 
-  Tensor meta = {};  ///< specialize() sets this, unless the shape depends on data.
+  Tensor meta = {};   ///< specialize() sets this, unless the shape depends on data.
+  Value number = {};  ///< In a generic graph, it sets this for a variable that is no tensor.
 };
 
 struct Node {
@@ -116,6 +117,13 @@ struct Graph {
   /// Returns the value of an argument that is a constant tensor, or else an undefined tensor.
   Tensor constant_of(const Argument& argument) const;
 
+  /// Returns a variable's meta tensor or number. It is None if that depends on data.
+  Value described(VariableId id) const;
+  /// Whether a tensor has the size of its meta tensor in this dimension at every call.
+  bool is_fixed(const Argument& tensor, int64_t dim) const;
+  /// Whether a node has a number that may differ from call to call, other than a view's sizes.
+  bool reads_varying_numbers(const Node& node) const;
+
   /// Drops the removed nodes, and releases the constants that nothing reads.
   void compact();
 
@@ -123,6 +131,13 @@ struct Graph {
   std::vector<VariableId> inputs;
   std::vector<Node> nodes;
   std::vector<Argument> outputs;
+  /// A generic graph serves all sizes. Its meta tensors are only examples, and its sizes stay
+  /// nodes.
+  bool is_generic = false;
+  /// A pass that a generic graph must do without has improved this one.
+  bool needs_exact_sizes = false;
+  /// A call refuses inputs that overlap one that the graph writes.
+  bool has_disjoint_inputs = false;
 };
 
 }  // namespace tenon::program

@@ -86,14 +86,24 @@ std::optional<Values> infer(const Node& node, FunctionRef<Value(VariableId)> loo
 
 Values run_region(const Graph& graph, const Node& node, const Values& arguments, Device device,
                   TensorList buffers) try {
+  const fused::Kernel& kernel = *node.as<Region>()->kernel;
   std::vector<Tensor> results;
   for (const Argument& result : node.results) {
     const Tensor& meta = graph[result.id].meta;
-    Tensor& tensor = results.emplace_back(buffers.empty() ? Tensor() : buffers[result.id]);
-    if (!tensor.defined())
-      tensor = empty_strided(meta.sizes(), meta.strides(), meta.options().device(device));
+    const TensorOptions options = meta.options().device(device);
+    if (graph.is_generic) {
+      const Shape sizes = kernel.result_sizes(arguments, results.size());
+      results.push_back(meta.is_contiguous()
+                            ? empty(sizes, options)
+                            : empty_in_order(sizes, order_of(meta.strides()), options));
+    } else if (!buffers.empty() && buffers[result.id].defined()) {
+      results.push_back(buffers[result.id]);
+    } else {
+      results.push_back(empty_strided(meta.sizes(), meta.strides(), options));
+    }
   }
-  node.as<Region>()->kernel->run(arguments, results);
+  if (!device.is_meta() && (results.empty() || results[0].numel() > 0))
+    kernel.run(arguments, results);
   return {results.begin(), results.end()};
 } catch (Error& error) {
   error.set_operator(location_of(node));
@@ -115,7 +125,10 @@ Values Interpreter::run(ArrayRef<Value> inputs, Device device, TensorList buffer
   Values values(graph_.variables.size());
   for (size_t i = 0; i < inputs.size(); ++i) values[graph_.inputs[i]] = inputs[i];
   const auto lookup = [&](VariableId id) {
-    return graph_[id].constant.defined() ? Value(graph_[id].constant) : values[id];
+    const Variable& variable = graph_[id];
+    if (!variable.constant.defined()) return values[id];
+    if (device.is_meta()) return Value(variable.meta);
+    return Value(!buffers.empty() && buffers[id].defined() ? buffers[id] : variable.constant);
   };
   for (size_t index = 0; index < graph_.nodes.size(); ++index) {
     const Node& node = graph_.nodes[index];

@@ -23,7 +23,8 @@ class Interpreter {
   /// The graph must outlive the interpreter.
   explicit Interpreter(const Graph& graph);
 
-  /// `buffers` holds, by variable, the tensors that regions fill. Any others are allocated.
+  /// `buffers` holds, by variable, the tensors that regions fill and those that replace constants.
+  /// Any other results are allocated.
   Values run(ArrayRef<Value> inputs, Device device, TensorList buffers = {},
              const Watcher* watcher = nullptr) const;
 

@@ -59,7 +59,8 @@ struct Cond {
 /// Runs several operators as one fused kernel.
 struct Region {
   std::shared_ptr<const fused::Kernel> kernel;
-  std::vector<std::string> parts;  ///< These are the names of the operators that it replaces.
+  std::vector<std::string> parts;    ///< These are the names of the operators that it replaces.
+  std::vector<size_t> written = {};  ///< The kernel writes the arguments at these positions.
 };
 
 /// Holds the place of an operator that Tenon lacks. A graph with one can be printed, but not run.

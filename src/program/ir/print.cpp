@@ -68,7 +68,8 @@ class Printer {
     std::vector<std::string> sizes;
     const bool specialised = variable.meta.defined();
     for (const int64_t size : specialised ? variable.meta.sizes() : IntArrayRef(variable.example)) {
-      const bool dynamic = !specialised && variable.dynamic[sizes.size()];
+      const bool dynamic = (!specialised || graph_.is_generic) &&
+                           sizes.size() < variable.dynamic.size() && variable.dynamic[sizes.size()];
       sizes.push_back((size < 0 ? "" : std::to_string(size)) + (dynamic ? "?" : ""));
     }
     const std::string shape = fmt::format("[{}]", fmt::join(sizes, ", "));

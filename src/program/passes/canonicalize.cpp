@@ -94,6 +94,17 @@ void respell_attention(Node& node) {
            node["scale"], /*enable_gqa=*/Argument::literal(true)});
 }
 
+// A cache that starts empty leaves a piece of shape [0] in each `cat`, which ATen skips.
+void drop_empty_pieces(const Graph& graph, Node& cat) {
+  std::vector<Argument> pieces = cat["tensors"].items;
+  const size_t dropped = std::erase_if(pieces, [&](const Argument& piece) {
+    return piece.id != kNoVariable && graph[piece.id].example == Shape{0} &&
+           !graph[piece.id].dynamic[0] && graph[piece.id].dtype == graph[cat.result()].dtype;
+  });
+  if (dropped > 0 && pieces.size() == 1 && graph[pieces[0].id].dtype == graph[cat.result()].dtype)
+    replace(cat, Op::clone, pieces);
+}
+
 void respell(const Graph& graph, const Uses& uses, Node& node) {
   const std::vector<Argument> a = node.arguments;
   const Argument no = Argument::literal(false);
@@ -109,6 +120,8 @@ void respell(const Graph& graph, const Uses& uses, Node& node) {
                 "{} changes the shape of a buffer at each call, which Tenon does not support",
                 location_of(node));
     replace(node, *view, a);
+  } else if (node.is(Op::cat) && node.result() != kNoVariable) {
+    drop_empty_pieces(graph, node);
   } else if (uses.reads_later_results(node)) {
     return;
   } else if (node.is(Op::_native_batch_norm_legit_no_training)) {
@@ -130,6 +143,9 @@ bool returns_its_argument(const Node& node) {
                    Op::alpha_dropout, Op::alpha_dropout_, Op::feature_alpha_dropout,
                    Op::feature_alpha_dropout_}))
     return node["train"].is_number(0);
+  if (node.is(Op::slice_Tensor))
+    return (node["start"].is_none() || node["start"].is_number(0)) &&
+           (node["end"].is_none() || node["end"].is_number(0x1p63)) && node["step"].is_number(1);
   if (node.is(Op::to_dtype)) return node.arguments[0].id != kNoVariable && !asks_for_a_format(node);
   return node.is_any({Op::alias, Op::detach_, Op::lift_fresh, Op::positive});
 }

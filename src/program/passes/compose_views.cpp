@@ -174,10 +174,12 @@ class Composer {
 }  // namespace
 
 void compose_views(Graph& graph) {
-  if (first_dynamic_node(graph) != nullptr) return;
+  if (graph.is_generic || first_dynamic_node(graph) != nullptr) return;
   Graph composed = graph;
   Composer(composed).run();
-  if (elements_copied(composed) < elements_copied(graph)) graph = std::move(composed);
+  if (elements_copied(composed) >= elements_copied(graph)) return;
+  graph = std::move(composed);
+  graph.needs_exact_sizes = true;
 }
 
 }  // namespace tenon::program

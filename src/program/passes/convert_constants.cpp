@@ -1,3 +1,5 @@
+#include <tenon/context.h>
+
 #include <map>
 
 #include "core/tensor_impl.h"
@@ -5,6 +7,11 @@
 #include "program/passes/passes.h"
 
 namespace tenon::program {
+
+void release_constant(Graph& graph, VariableId id) {
+  graph[id].constant.reset();
+  empty_host_cache();
+}
 
 void convert_constants(Graph& graph, ArrayRef<VariableId> ids,
                        FunctionRef<Tensor(const Tensor&)> convert) {
@@ -17,6 +24,7 @@ void convert_constants(Graph& graph, ArrayRef<VariableId> ids,
       Tensor& constant = graph[id].constant;
       constant = whole.as_strided(constant.sizes(), constant.strides(), constant.storage_offset());
     }
+    empty_host_cache();
   }
 }
 

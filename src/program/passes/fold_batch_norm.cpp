@@ -36,7 +36,7 @@ std::optional<Affine> affine_of(const Graph& graph, const Node& norm, int64_t ch
   return Affine{mean, gain * (variance + *eps).rsqrt(), shift};
 }
 
-void fold(Graph& graph, Node& convolution, Node& norm) {
+void fold(Graph& graph, const Uses& uses, Node& convolution, Node& norm) {
   const Tensor weight = graph.constant_of(convolution["weight"]);
   if (!weight.defined() || weight.dim() < 3) return;
   const int64_t channels = weight.size(0);
@@ -50,6 +50,8 @@ void fold(Graph& graph, Node& convolution, Node& norm) {
   const ScalarType dtype = weight.scalar_type();
   const Tensor scaled = weight * scale.view(column).to(dtype == kDouble ? kDouble : kFloat);
   const std::string name = graph[convolution["weight"].id].name;
+  if (uses.only_reader(convolution["weight"].id) != Uses::kNone)
+    release_constant(graph, convolution["weight"].id);
   convolution.arguments[1] = Argument::of(graph.add_constant(name, scaled.to(dtype), true));
   convolution.arguments[2] = Argument::of(
       graph.add_constant(name + "_bias", ((bias - mean) * scale + shift).to(dtype), true));
@@ -71,7 +73,7 @@ void fold_batch_norm(Graph& graph) {
     Node& norm = graph.nodes[reader];
     if (norm.is(Op::batch_norm) && norm["input"].id == node.result() &&
         aliases.has_value_semantics(norm))
-      fold(graph, node, norm);
+      fold(graph, uses, node, norm);
   }
   graph.compact();
 }

@@ -89,7 +89,7 @@ class Folder {
         id >= std::ssize(feeds_decision_) || uses_.only_reader(id) == Uses::kNone)
       return false;
     set(1, weight * values.unsqueeze(1));
-    graph_[id].constant.reset();
+    release_constant(graph_, id);
     if (bias.defined()) set(2, bias * values);
     return true;
   }

@@ -23,6 +23,7 @@ void make_channels_last(Graph& graph, Device device) {
       arranged[old] = graph.add_constant(graph[old].name,
                                          fused::channels_last_weight(*layer, weight, device), true);
     node.arguments[1].id = arranged[old];
+    if (uses.readers(old).size() == 1) release_constant(graph, old);
     changed[index] = true;
   }
   // An input is copied in at each call, and that copy may as well lay it out.

@@ -12,6 +12,11 @@ namespace {
 // The merged result and each of its slices keep rows that kernels can read in whole vectors.
 constexpr int64_t kAlignment = 8;
 
+bool is_a_gate(const Graph& graph, const Uses& uses, const Node& activation) {
+  const int reader = uses.only_reader(activation.result());
+  return reader != Uses::kNone && graph.nodes[reader].is(Op::mul_Tensor);
+}
+
 // A weight that something else reads would be held twice, and a layer that an activation follows is
 // better left to take that in its epilogue.
 bool can_merge(const Graph& graph, const Uses& uses, const Node& node) {
@@ -23,7 +28,7 @@ bool can_merge(const Graph& graph, const Uses& uses, const Node& node) {
          (node["bias"].is_none() ||
           (bias.defined() && bias.sizes() == IntArrayRef(weight.size(0)))) &&
          reader != Uses::kNone && !graph.nodes[reader].is(Op::relu) &&
-         !graph.nodes[reader].is(Op::gelu);
+         (!graph.nodes[reader].is(Op::gelu) || is_a_gate(graph, uses, graph.nodes[reader]));
 }
 
 // Turns the layers into slices, and returns the node that they slice.
@@ -38,6 +43,7 @@ Node merge(Graph& graph, ArrayRef<Node*> layers) {
     const Tensor bias = graph.constant_of((*layer)["bias"]);
     biases.push_back(bias.defined() ? bias : weight.new_zeros({weight.size(0)}));
     biased |= bias.defined();
+    release_constant(graph, (*layer)["weight"].id);
     *layer = make_node(Op::narrow,
                        {Argument::of(whole), Argument::literal(-1), Argument::literal(start),
                         Argument::literal(weight.size(0))},

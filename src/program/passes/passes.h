@@ -13,6 +13,16 @@ void canonicalize(Graph& graph);
 /// Replaces an in-place pointwise call by its functional form where nothing can see the write.
 void functionalize(Graph& graph);
 
+/// Turns each buffer that a call overwrites before it reads it into plain values.
+void remove_scratch_buffers(Graph& graph);
+
+/// Lets attention read the heads of a cache where they are, instead of a copy that repeats them.
+void share_cached_heads(Graph& graph);
+
+/// Lets a specialised graph write a cache in place, where it computes a new one and copies that
+/// back.
+void update_in_place(Graph& graph);
+
 /// Lets later passes and kernels choose the strides of plain values, by turning their views into
 /// reshapes. Each pinned alias set instead starts from a tensor in PyTorch's layout.
 void pin_layouts(Graph& graph);
@@ -82,6 +92,12 @@ void make_channels_last(Graph& graph, Device device);
 /// Composes each run of views and copies in a specialised graph, and drops the copies that its end
 /// can do without.
 void compose_views(Graph& graph);
+
+/// Replaces each constant on the CPU by the equal one of another graph, where there is one.
+void borrow_weights(Graph& graph, const Graph& lender);
+
+/// Frees a constant that a pass has replaced at once, so that a load never holds the weights twice.
+void release_constant(Graph& graph, VariableId id);
 
 /// Replaces the storage of each of these constants by what `convert` makes of a 1-d view of it.
 /// Constants that shared memory still do.

@@ -25,6 +25,9 @@ class NoOps {
   std::optional<Argument> operator()(const Node& node) const {
     // Two outputs must not come to share memory.
     if (r_.aliases.has_output(node.result())) return std::nullopt;
+    // The sizes of a generic graph's meta tensors may be equal by chance.
+    if (r_.graph.is_generic && (node.has(Tag::kView) || node.is(Op::where_self)))
+      return std::nullopt;
     if (const Node* earlier =
             node.is(Op::reshape) ? r_.producer(node.arguments[0], {Op::reshape}) : nullptr;
         earlier != nullptr && r_.reads(node.arguments[0]) == 1)
@@ -89,7 +92,9 @@ class NoOps {
       if (!constant.defined() || !r_.meta(other).defined() || constant.scalar_type() != kBool ||
           r_.meta(other).scalar_type() != kBool)
         continue;
-      if (distinct_elements(constant).all().item().toBool())
+      if (!distinct_elements(constant).all().item().toBool()) continue;
+      if (constant.dim() == 0) return other;
+      if (!r_.graph.is_generic)
         return r_.emit(Op::expand, {other, Argument::integers(r_.meta(both.results[0]).sizes())});
     }
     return std::nullopt;

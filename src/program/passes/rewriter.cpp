@@ -23,10 +23,13 @@ void Rewriter::run(Rule rule) {
     substitutions.apply(node.arguments);
     if (changed) infer_again(graph, node);  // A replacement may have other strides.
     const bool suits = node.op() != Op::kNone && node.results.size() == 1 &&
-                       node.result() != kNoVariable && graph[node.result()].meta.numel() > 0 &&
-                       aliases.has_value_semantics(node);
+                       node.result() != kNoVariable && graph[node.result()].is_tensor &&
+                       graph[node.result()].meta.numel() > 0 &&
+                       !graph.reads_varying_numbers(node) && aliases.has_value_semantics(node);
     current_ = &node;
     if (const std::optional<Argument> replacement = suits ? rule(node) : std::nullopt) {
+      if (replacement->id >= first_new_)
+        graph[replacement->id].dynamic = graph[node.result()].dynamic;
       substitutions.set(node.result(), *replacement);
       changed = true;
       continue;

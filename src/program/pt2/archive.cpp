@@ -8,6 +8,7 @@
 
 #include "core/check.h"
 #include "core/git_lfs.h"
+#include "core/os/mapped_file.h"
 
 namespace tenon::program {
 namespace {
@@ -18,15 +19,37 @@ constexpr const char* kTooOld =
     "it is from PyTorch 2.8 or earlier, whose weights are pickled; export the model again with "
     "PyTorch 2.9 or later";
 
+constexpr uint64_t kChunk = 1 << 20;  // The checksum then reads from the cache.
 constexpr uint64_t kLongestText = 128 << 20;
 constexpr uint64_t kFreeUnpacking = 512 << 20, kGreatestRatio = 64;
 
-zip* open(const std::string& path) {
+// The archive takes over `stream`, whose position later shows where an entry lies.
+zip* open_stream(std::FILE* stream, int& code) {
+  zip_error_t error;
+  zip_error_init(&error);
+  zip_source_t* source = zip_source_filep_create(stream, 0, -1, &error);
+  zip* archive = source != nullptr ? zip_open_from_source(source, ZIP_RDONLY, &error) : nullptr;
+  if (source == nullptr) std::fclose(stream);
+  if (archive == nullptr) zip_source_free(source);
+  code = zip_error_code_zip(&error);
+  zip_error_fini(&error);
+  return archive;
+}
+
+zip* open(const std::string& path, std::FILE*& stream) {
   std::error_code status;
   const bool regular = std::filesystem::is_regular_file(path, status);
   TENON_CHECK(regular, "{}", status ? status.message() : "it is not a regular file");
   int code = 0;
-  if (zip* archive = zip_open(path.c_str(), ZIP_RDONLY, &code)) return archive;
+  stream = std::fopen(path.c_str(), "rbe");
+  TENON_CHECK(stream != nullptr, "{}", std::generic_category().message(errno));
+  zip* archive = open_stream(stream, code);
+  // libzip takes an empty stream for a new archive.
+  if (archive != nullptr && std::filesystem::file_size(path) > 0) return archive;
+  if (archive != nullptr) {
+    zip_discard(archive);
+    code = ZIP_ER_NOZIP;
+  }
   detail::check_not_lfs_pointer(path);
   std::string start(2, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), 2);
@@ -37,14 +60,13 @@ zip* open(const std::string& path) {
   const std::string cause =
       code == ZIP_ER_NOZIP ? "its end is missing" : zip_error_strerror(&error);
   zip_error_fini(&error);
-  TENON_CHECK(code != ZIP_ER_OPEN, "{}", cause);
   fail("the archive is damaged ({}); copy or export it again", cause);
 }
 
 }  // namespace
 
 Archive::Archive(const std::string& path)
-    : zip_(open(path), zip_discard),
+    : zip_(open(path, stream_), zip_discard),
       unpacked_limit_(kFreeUnpacking + kGreatestRatio * std::filesystem::file_size(path)) {
   uint64_t room = unpacked_limit_;
   std::map<std::string, uint64_t> all;
@@ -105,7 +127,28 @@ void Archive::find_model() {
               "its weights are big-endian; export it on a little-endian machine");
 }
 
-Tensor Archive::bytes(const std::string& name) const {
+int64_t Archive::size_of(const std::string& name) const {
+  return contains(name) ? static_cast<int64_t>(size_of(entries_.at(name))) : 0;
+}
+
+Tensor Archive::mapped(const std::string& name) const {
+  constexpr int64_t kAlignment = 64;  // PyTorch aligns its entries so.
+  zip_stat_t status;
+  const bool is_stored = contains(name) &&
+                         zip_stat_index(zip_.get(), entries_.at(name), 0, &status) == 0 &&
+                         status.comp_method == ZIP_CM_STORE && status.size > 0;
+  if (!is_stored) return bytes(name);
+  // libzip has no call for an entry's place, but checking the entry leaves the stream at its end.
+  const Tensor last_chunk = read(name, /*keeps=*/false);
+  const int64_t size = size_of(name), offset = ftello(stream_) - size,
+                rest = (size - 1) % kChunk + 1;
+  if (offset < 0 || offset % kAlignment != 0) return bytes(name);
+  const Tensor pages = detail::map_file(stream_, offset, size);
+  return pages.narrow(0, size - rest, rest).equal(last_chunk.narrow(0, 0, rest)) ? pages
+                                                                                 : bytes(name);
+}
+
+Tensor Archive::read(const std::string& name, bool keeps) const {
   const auto require = [&](bool holds, const char* cause) {
     TENON_CHECK(holds, "the archive is damaged ({}: {}); copy or export it again", name, cause);
   };
@@ -114,11 +157,10 @@ Tensor Archive::bytes(const std::string& name) const {
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(
       zip_fopen_index(zip_.get(), entries_.at(name), 0), zip_fclose);
   require(file != nullptr, zip_strerror(zip_.get()));
-  Tensor result = empty({static_cast<int64_t>(size)}, kByte);
-  constexpr uint64_t kChunk = 1 << 20;  // The checksum then reads from the cache.
+  Tensor result = empty({static_cast<int64_t>(keeps ? size : std::min(size, kChunk))}, kByte);
   for (uint64_t done = 0; done < size;) {
-    const int64_t count =
-        zip_fread(file.get(), result.data_ptr<uint8_t>() + done, std::min(kChunk, size - done));
+    const int64_t count = zip_fread(file.get(), result.data_ptr<uint8_t>() + (keeps ? done : 0),
+                                    std::min(kChunk, size - done));
     require(count > 0, count < 0 ? zip_file_strerror(file.get()) : "it ends early");
     done += count;
   }

@@ -3,6 +3,7 @@
 
 #include <tenon/tensor.h>
 
+#include <cstdio>
 #include <map>
 #include <memory>
 
@@ -21,7 +22,11 @@ class Archive {
   /// Names are from the root folder on.
   bool contains(const std::string& name) const { return entries_.contains(name); }
   /// As uint8 on the CPU. Throws if the entry is missing or damaged.
-  Tensor bytes(const std::string& name) const;
+  Tensor bytes(const std::string& name) const { return read(name, /*keeps=*/true); }
+  /// Does the same, but maps the file's pages unless the entry is compressed or not aligned.
+  Tensor mapped(const std::string& name) const;
+  /// Returns 0 for an entry that is missing.
+  int64_t size_of(const std::string& name) const;
   std::string text(const std::string& name) const;
 
   /// What the entries, or the weights that view them, may come to.
@@ -31,7 +36,9 @@ class Archive {
   std::vector<std::string> names_under(std::string_view folder) const;
   void find_model();
   uint64_t size_of(uint64_t index) const;
+  Tensor read(const std::string& name, bool keeps) const;
 
+  std::FILE* stream_ = nullptr;  ///< `zip_` owns it.
   std::unique_ptr<zip, void (*)(zip*)> zip_;
   std::map<std::string, uint64_t> entries_;
   std::string model_;

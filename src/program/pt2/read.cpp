@@ -17,10 +17,10 @@ bool is_decomposed(const Json& file) {
 
 class Reader {
  public:
-  Reader(const Archive& archive, const Json& file)
+  Reader(const Archive& archive, const Json& file, WeightAccess access)
       : file_(file),
         source_(file.at("graph_module").at("graph")),
-        weights_(archive),
+        weights_(archive, access),
         reading_{.decomposed = is_decomposed(file)},
         scope_(source_, builder_, reading_) {}
 
@@ -34,7 +34,7 @@ class Reader {
     for (size_t i = 0; i < outputs.size(); ++i)
       read_output(Union(signature.at("output_specs").at(i)), outputs[i]);
     model_.graph = std::move(builder_).finish(std::move(outputs_), std::move(updates_));
-    model_.decomposed = reading_.decomposed;
+    model_.graph.has_disjoint_inputs = model_.decomposed = reading_.decomposed;
     model_.lacks_operators = reading_.lacks_operators;
     model_.info.torch_version = file_.value("torch_version", "");
     model_.info.unchecked_guards = model_.guards.unreadable();
@@ -64,7 +64,7 @@ class Reader {
     const Variable& variable = builder_.graph()[id];
     targets_[name] = id;
     if (variable.is_tensor && missing_tensor_kind(metadata_of(variable))) return;
-    const Tensor value = weights_.load(name);
+    const Tensor value = weights_.load(name, learned);
     TENON_CHECK(
         variable.is_tensor && value.sizes() == IntArrayRef(variable.example) &&
             value.scalar_type() == variable.dtype,
@@ -163,7 +163,7 @@ class Reader {
 
 }  // namespace
 
-Model read_model(const std::string& path) try {
+Model read_model(const std::string& path, WeightAccess access) try {
   const Archive archive(path);
   const Json file = read_json(archive, "models/" + archive.model() + ".json");
   const int major = file.at("schema_version").at("major");
@@ -171,7 +171,7 @@ Model read_model(const std::string& path) try {
               "its schema has version {}, and this Tenon reads version {}; {}", major, kSchemaMajor,
               major > kSchemaMajor ? "update Tenon, or export with an older PyTorch"
                                    : "export it again with PyTorch 2.9 or later");
-  return Reader(archive, file).read();
+  return Reader(archive, file, access).read();
 } catch (const Json::exception& error) {
   fail("the graph is damaged ({}); export it again", error.what());
 }

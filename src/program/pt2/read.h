@@ -5,7 +5,13 @@
 
 namespace tenon::program {
 
+enum class WeightAccess {
+  kRead,
+  kMap,
+  kSkip,  ///< Large parameters are zeros, which is enough to plan a model.
+};
+
 /// Throws for a file that is damaged or of another kind. It lists what Tenon lacks in the result.
-Model read_model(const std::string& path);
+Model read_model(const std::string& path, WeightAccess access);
 
 }  // namespace tenon::program

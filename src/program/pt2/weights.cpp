@@ -2,9 +2,11 @@
 
 #include <tenon/functions.h>
 
+#include "core/os/mapped_file.h"
+
 namespace tenon::program {
 
-Weights::Weights(const Archive& archive) : archive_(archive) {
+Weights::Weights(const Archive& archive, WeightAccess access) : archive_(archive), access_(access) {
   for (const std::string kind : {"weights", "constants"}) {
     const std::string folder = "data/" + kind + "/";
     const std::string name = fmt::format("{}{}_{}_config.json", folder, archive.model(), kind);
@@ -15,7 +17,16 @@ Weights::Weights(const Archive& archive) : archive_(archive) {
   }
 }
 
-Tensor Weights::load(const std::string& name) {
+Tensor Weights::storage_of(const std::string& path, bool is_parameter) const {
+  constexpr int64_t kLeastLarge = 64 << 10;
+  const int64_t size = archive_.size_of(path);
+  if (size >= kLeastLarge && access_ == WeightAccess::kMap) return archive_.mapped(path);
+  if (size >= kLeastLarge && access_ == WeightAccess::kSkip && is_parameter)
+    return detail::map_file(nullptr, 0, size);
+  return archive_.bytes(path);
+}
+
+Tensor Weights::load(const std::string& name, bool is_parameter) {
   const auto found = entries_.find(name);
   TENON_CHECK(found != entries_.end(),
               "the archive is damaged (it lacks the weight {}); export it again", name);
@@ -32,7 +43,7 @@ Tensor Weights::load(const std::string& name) {
   const std::string path = folder + entry.at("path_name").get<std::string>();
   Tensor& storage = storages_[path];
   if (!storage.defined()) {
-    storage = archive_.bytes(path);
+    storage = storage_of(path, is_parameter && isFloatingType(shape.dtype));
     if (shape.dtype == kBool) storage.clamp_max_(1);  // Kernels count on true being 1.
   }
   TENON_CHECK(storage.numel() > 0,

@@ -18,6 +18,7 @@ constexpr size_t kMostAlive = 256;
 }  // namespace
 
 MemoryPlan::MemoryPlan(const Graph& graph) {
+  if (graph.is_generic) return;
   const Aliases aliases(graph);
   std::vector<int> last_read(graph.variables.size());  // Each alias set has an entry.
   for (int index = 0; index < std::ssize(graph.nodes); ++index) {

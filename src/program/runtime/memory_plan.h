@@ -9,7 +9,7 @@ class MemoryPlan {
  public:
   MemoryPlan() = default;
   /// Results whose live ranges do not overlap share memory. One that an output may view is left
-  /// out.
+  /// out, and so is all of a generic graph.
   explicit MemoryPlan(const Graph& graph);
 
   /// Allocates the block, and returns a view of it for each variable that has a buffer.

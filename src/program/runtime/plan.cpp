@@ -1,54 +1,36 @@
 #include "program/runtime/plan.h"
 
-#include "program/ir/aliases.h"
-#include "program/shapes/specialize.h"
+#include <utility>
 
 namespace tenon::program {
 namespace {
 
 constexpr int64_t kNever = INT64_MAX;
-
-// Says for each output whether the graph's own nodes allocate it.
-std::vector<bool> find_fresh_outputs(const Graph& graph) {
-  const Aliases aliases(graph);
-  std::vector<bool> fresh;
-  for (const Argument& output : graph.outputs)
-    fresh.push_back(!aliases.has_input(output.id) && !aliases.has_constant(output.id));
-  return fresh;
-}
+// A session keeps at most this many captures that are bound to its caller's tensors.
+constexpr int64_t kMostBound = 8;
 
 }  // namespace
 
-std::string replay_obstacle(const Graph& graph, Device device, const Switches& switches) {
-  if (const Node* node = first_dynamic_node(graph))
-    return location_of(*node) + " needs the values of elements on the host";
-  for (const Node& node : graph.nodes) {
-    if (node.has(Tag::kSynchronizes)) return location_of(node) + " waits for the device";
-  }
-  if (!switches[kReplay]) return "the optimisation `replay` is disabled";
-  return device.is_cuda() ? "" : "only a GPU replays";
-}
-
-Plan::Plan(Graph graph, Staging staging, Device device, const Switches& switches)
-    : graph_(std::move(graph)),
-      interpreter_(graph_),
-      split_(device.is_cuda() ? split_tail(graph_) : SplitGraph()),
-      tail_(split_.tail),
+// Sizes that come once are not worth a capture, and a first run lets cuDNN time its engines.
+Plan::Plan(std::shared_ptr<const Schedule> schedule, Staging staging)
+    : schedule_(std::move(schedule)),
       staging_(std::move(staging)),
-      device_(device),
-      memory_(switches[kMemoryPlan] ? MemoryPlan(graph_) : MemoryPlan()),
-      fresh_outputs_(find_fresh_outputs(graph_)),
-      fresh_after_replay_(find_fresh_outputs(split_.tail)),
-      obstacle_(replay_obstacle(graph_, device, switches)) {
-  // Sizes that come once are not worth a capture, and a first run lets cuDNN time its engines.
-  capture_after_ = obstacle_.empty() ? 1 : kNever;
-  // Any stream may read the constants that were just folded.
-  if (device.is_cuda()) cuda::Stream::current().synchronize();
-}
+      device_(schedule_->device),
+      capture_after_(schedule_->obstacle.empty() ? 1 : kNever),
+      obstacle_(schedule_->obstacle) {}
 
-Tensor Plan::meta_of_output(size_t index) const {
-  const VariableId id = graph_.outputs[index].id;
-  return id != kNoVariable ? graph_[id].meta : Tensor();
+std::vector<Tensor> Plan::metas_of_outputs() {
+  if (const std::lock_guard lock(mutex_); output_metas_) return *output_metas_;
+  const Graph& graph = schedule_->graph;
+  const Values outputs =
+      graph.is_generic
+          ? schedule_->whole.run(staging_.allocate(kMeta), kMeta)
+          : resolve(graph.outputs, kMeta, [&](VariableId id) { return graph.described(id); });
+  std::vector<Tensor> metas;
+  for (const Value& output : outputs)
+    metas.push_back(output.get_if<Tensor>() != nullptr ? output.toTensor() : Tensor());
+  const std::lock_guard lock(mutex_);
+  return output_metas_.emplace(metas);
 }
 
 std::string Plan::why_not_replayed() {
@@ -56,17 +38,35 @@ std::string Plan::why_not_replayed() {
   return obstacle_;
 }
 
-std::unique_ptr<Plan::Workspace> Plan::take_workspace() {
+std::unique_ptr<Plan::Workspace> Plan::take_workspace(const std::shared_ptr<const Session>& session,
+                                                      CacheKey addresses) {
   std::optional<cuda::Stream> stream;
   if (device_.is_cuda()) stream = cuda::Stream::current();
   std::unique_ptr<Workspace> workspace;
+  std::vector<std::unique_ptr<Workspace>>
+      stale;  // Destroying them is slow, so they outlive the lock.
   {
     const std::lock_guard lock(mutex_);
+    // Inputs are bound only once their addresses repeat, as each binding costs a capture.
+    if (!addresses.empty() && seen_addresses_.find(addresses) == nullptr)
+      seen_addresses_.insert(std::exchange(addresses, {}), true);
+    int64_t bound = 0;
+    for (auto idle = idle_.rbegin(); idle != idle_.rend(); ++idle) {
+      const bool is_bound = (*idle)->session.lock() == session && !(*idle)->addresses.empty();
+      if ((*idle)->session.expired() || (is_bound && ++bound > kMostBound))
+        stale.push_back(std::move(*idle));
+    }
+    std::erase(idle_, nullptr);
+    const auto find_idle = [&](FunctionRef<bool(const Workspace&)> is_free) {
+      return std::ranges::find_if(idle_, [&](const auto& idle) {
+        return (!device_.is_cuda() || idle->session.lock() == session) &&
+               idle->addresses == addresses && is_free(*idle);
+      });
+    };
     // A workspace that another stream still uses is left to it, so that the two can overlap.
-    auto found = std::ranges::find(idle_, stream, [](const auto& idle) { return idle->stream; });
+    auto found = find_idle([&](const Workspace& idle) { return idle.stream == stream; });
     if (found == idle_.end())
-      found = std::ranges::find_if(
-          idle_, [](const auto& idle) { return idle->stream && idle->stream->query(); });
+      found = find_idle([](const Workspace& idle) { return idle.stream && idle.stream->query(); });
     if (found != idle_.end()) {
       workspace = std::move(*found);
       idle_.erase(found);
@@ -74,8 +74,10 @@ std::unique_ptr<Plan::Workspace> Plan::take_workspace() {
   }
   if (workspace == nullptr) {
     workspace = std::make_unique<Workspace>();
-    workspace->buffers = memory_.allocate(graph_, device_);
+    workspace->addresses = std::move(addresses);
+    workspace->buffers = schedule_->memory.allocate(schedule_->graph, device_);
   }
+  workspace->session = session;
   workspace->stream = stream;
   return workspace;
 }
@@ -88,12 +90,12 @@ void Plan::note_capture(const std::string& obstacle, int64_t next_attempt) {
 
 // Returns the message of an error that is not for lack of memory. Its cause is the capture only if
 // the nodes then run without one.
-std::optional<std::string> Plan::try_capture(Workspace& workspace) {
+std::optional<std::string> Plan::try_capture(Workspace& workspace, TensorList given) {
   try {
-    Values inputs = staging_.allocate(device_), outputs;
+    Values inputs = staging_.allocate(device_, workspace.addresses.empty() ? TensorList() : given),
+           outputs;
     cuda::Graph captured;
-    const Interpreter head(split_.head);
-    captured.capture([&] { outputs = head.run(inputs, device_, workspace.buffers); });
+    captured.capture([&] { outputs = schedule_->head.run(inputs, device_, workspace.buffers); });
     workspace.inputs = std::move(inputs);
     workspace.outputs = std::move(outputs);
     workspace.captured = std::move(captured);
@@ -114,10 +116,11 @@ void Plan::rehearse() {
   const auto is_foreign = [](const Node& node) {
     return node.row() != nullptr && node.op() == Op::kNone;
   };
-  if (!why_not_replayed().empty() || std::ranges::any_of(graph_.nodes, is_foreign)) return;
+  if (!why_not_replayed().empty() || std::ranges::any_of(schedule_->graph.nodes, is_foreign))
+    return;
   try {
     const Values inputs = staging_.allocate(device_);
-    fused::rehearse([&] { interpreter_.run(inputs, device_); });
+    fused::rehearse([&] { schedule_->whole.run(inputs, device_); });
   } catch (const detail::InternalError&) {
     throw;
   } catch (const Error&) {
@@ -125,30 +128,36 @@ void Plan::rehearse() {
   }
 }
 
-void Plan::run(TensorList inputs, Receiver receive, const Interpreter::Watcher* watcher) {
+void Plan::run(const std::shared_ptr<const Session>& session, TensorList inputs, Receiver receive,
+               const Interpreter::Watcher* watcher) {
   // A graph that the caller captures must own the memory that it touches.
   const bool caller_captures = fused::is_capturing(device_);
+  const bool may_replay = !caller_captures && watcher == nullptr && capture_after_ != kNever;
   std::unique_ptr<Workspace> workspace =
-      caller_captures ? std::make_unique<Workspace>() : take_workspace();
-  const bool may_replay = !caller_captures && watcher == nullptr;
+      caller_captures
+          ? std::make_unique<Workspace>()
+          : take_workspace(session, may_replay ? staging_.bindable_addresses(inputs) : CacheKey());
+  workspace->buffers.resize(schedule_->graph.variables.size());
+  for (const auto& [id, buffer] : session->buffers()) workspace->buffers[id] = buffer;
   std::optional<std::string> capture_error;
   if (may_replay && !workspace->captured && calls_ >= capture_after_)
-    capture_error = try_capture(*workspace);
+    capture_error = try_capture(*workspace, inputs);
   if (std::optional<cuda::Graph>& captured = workspace->captured; may_replay && captured) {
     staging_.copy_in(inputs, workspace->inputs);
     captured->replay();
-    const Values outputs = tail_.run(workspace->outputs, device_, workspace->buffers);
+    const Values outputs = schedule_->tail.run(workspace->outputs, device_, workspace->buffers);
     staging_.copy_back(inputs, workspace->inputs);
-    receive(outputs, fresh_after_replay_);
+    receive(outputs, schedule_->fresh_after_replay);
   } else {
     const Values staged = staging_.stage(inputs);
-    const Values outputs = interpreter_.run(staged, device_, workspace->buffers, watcher);
+    const Values outputs = schedule_->whole.run(staged, device_, workspace->buffers, watcher);
     if (capture_error) note_capture(*capture_error, kNever);
     staging_.copy_back(inputs, staged);
-    receive(outputs, fresh_outputs_);
+    receive(outputs, schedule_->fresh_outputs);
   }
   ++calls_;
   if (caller_captures) return;
+  for (const auto& [id, buffer] : session->buffers()) workspace->buffers[id].reset();
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(workspace));
 }

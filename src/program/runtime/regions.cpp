@@ -16,12 +16,13 @@ bool may_use_a_vendor(const Graph& graph, const Node& node, Device device) {
     return region->kernel->own_backend(device) == Backend::kNative;
   return node.has(Tag::kContraction) && !node.has(Tag::kDataDependent) &&
          std::ranges::all_of(variables_in(node.arguments),
-                             [&](VariableId id) { return graph[id].meta.defined(); });
+                             [&](VariableId id) { return !graph.described(id).isNone(); });
 }
 
 // Nodes with the same signature get the same back end.
 std::string signature_of(const Graph& graph, const Node& node) {
   const auto describe = [&](VariableId id) -> Value {
+    if (!graph[id].is_tensor) return graph[id].number;
     const Tensor& meta = graph[id].meta;
     return fmt::format("{} {} {} {}", shown(meta.scalar_type()), shown(meta.sizes()),
                        shown(meta.strides()), meta.storage_offset());
@@ -32,6 +33,7 @@ std::string signature_of(const Graph& graph, const Node& node) {
 void run_on_zeros(const Graph& graph, const Node& node, Device device) {
   const Values arguments = resolve(node.arguments, device, [&](VariableId id) -> Value {
     if (graph[id].constant.defined()) return graph[id].constant;
+    if (!graph[id].is_tensor) return graph[id].number;
     const Tensor& meta = graph[id].meta;
     return zeros({storage_size(meta)}, meta.options().device(device))
         .as_strided(meta.sizes(), meta.strides(), meta.storage_offset());

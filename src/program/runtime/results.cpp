@@ -24,20 +24,29 @@ void check_fits(size_t index, const Tensor& result, const Tensor& target) {
 }  // namespace
 
 std::vector<Tensor> own_results(const Values& outputs, const std::vector<bool>& fresh,
-                                ArrayRef<Shape> orders) {
+                                ArrayRef<Shape> orders, TensorList returnable) {
   std::vector<Tensor> results;
   for (size_t i = 0; i < outputs.size(); ++i) {
     Tensor& result = results.emplace_back(as_tensor(outputs[i]));
     if (!result.defined()) continue;
+    const auto* input =
+        fresh[i] ? returnable.end() : std::ranges::find_if(returnable, [&](const Tensor& given) {
+          return given.scalar_type() == result.scalar_type() &&
+                 overlap_between(given, result) == Overlap::kSame;
+        });
+    if (input != returnable.end()) {
+      result = *input;
+      continue;
+    }
     result = fresh[i] ? laid_out(result, orders[i])
                       : empty_in_order(result.sizes(), orders[i], result.options()).copy_(result);
   }
   return results;
 }
 
-void check_targets(const Plan& plan, TensorList targets) {
+void check_targets(TensorList metas, TensorList targets) {
   for (size_t i = 0; i < targets.size(); ++i) {
-    check_fits(i, plan.meta_of_output(i), targets[i]);
+    check_fits(i, metas[i], targets[i]);
     if (!targets[i].defined()) continue;
     check_writable(targets[i], "an output");
     for (size_t earlier = 0; earlier < i; ++earlier) {
@@ -63,7 +72,8 @@ void copy_results(const Values& outputs, TensorList targets) {
     }
   }
   for (size_t i = 0; i < results.size(); ++i) {
-    if (results[i].defined()) targets[i].copy_(results[i]);
+    if (results[i].defined() && overlap_between(results[i], targets[i]) != Overlap::kSame)
+      targets[i].copy_(results[i]);
   }
 }
 

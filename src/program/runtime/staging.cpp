@@ -42,6 +42,11 @@ std::vector<std::vector<size_t>> groups_of(ArrayRef<InputUse> uses, TensorList i
   return groups;
 }
 
+// Each call from Python borrows the caller's memory anew, so only the address shows that.
+bool is_the_input(const Tensor& staged, const Tensor& input) {
+  return staged.device() == input.device() && staged.data_ptr() == input.data_ptr();
+}
+
 // Copies an input, and throws if a finite element of it became infinite.
 void narrow_input(const Tensor& out, const Tensor& input, const std::string& name) {
   const Tensor source = input.to(out.device());
@@ -98,6 +103,8 @@ Staging::Staging(const Model& model, ArrayRef<InputUse> uses, TensorList inputs,
       place_together(model, group, inputs);
     } else if (first.is_tensor) {
       place_alone(group[0], first, model.examples[group[0]], inputs[group[0]]);
+    } else {
+      placements_[group[0]].number = inputs[group[0]].item<int64_t>();
     }
   }
 }
@@ -165,10 +172,38 @@ void Staging::allocate(const Block& block, Device device, Values& staged) const 
   }
 }
 
-Values Staging::allocate(Device device) const {
-  Values staged(placements_.size());
-  for (const Block& block : blocks_) allocate(block, device, staged);
+Values Staging::numbers() const {
+  Values staged;
+  for (const Placement& placement : placements_) staged.push_back(placement.number);
   return staged;
+}
+
+Values Staging::allocate(Device device, TensorList bound) const {
+  Values staged = numbers();
+  for (const Block& block : blocks_) {
+    if (!bound.empty() && can_bind(block, bound)) {
+      staged[block.inputs[0]] = bound[block.inputs[0]].alias();
+    } else {
+      allocate(block, device, staged);
+    }
+  }
+  return staged;
+}
+
+bool Staging::can_bind(const Block& block, TensorList inputs) const {
+  const size_t index = block.inputs[0];
+  return block.inputs.size() == 1 && placements_[index].use.written &&
+         is_in_place(block, index, inputs[index]);
+}
+
+CacheKey Staging::bindable_addresses(TensorList inputs) const {
+  CacheKey addresses;
+  for (const Block& block : blocks_) {
+    if (can_bind(block, inputs))
+      addresses.append({static_cast<int64_t>(block.inputs[0]),
+                        reinterpret_cast<intptr_t>(inputs[block.inputs[0]].data_ptr())});
+  }
+  return addresses;
 }
 
 void Staging::copy_in(size_t index, const Tensor& input, const Tensor& staged) const {
@@ -194,7 +229,8 @@ void Staging::copy_in(size_t index, const Tensor& input, const Tensor& staged) c
 
 void Staging::copy_in(TensorList inputs, const Values& staged) const {
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!staged[i].isNone()) copy_in(i, inputs[i], staged[i].toTensor());
+    const auto* tensor = staged[i].get_if<Tensor>();
+    if (tensor != nullptr && !is_the_input(*tensor, inputs[i])) copy_in(i, inputs[i], *tensor);
   }
 }
 
@@ -206,7 +242,7 @@ bool Staging::is_in_place(const Block& block, size_t index, const Tensor& input)
 }
 
 Values Staging::stage(TensorList inputs) const {
-  Values staged(inputs.size());
+  Values staged = numbers();
   for (const Block& block : blocks_) {
     const bool in_place = std::ranges::all_of(
         block.inputs, [&](size_t index) { return is_in_place(block, index, inputs[index]); });
@@ -224,7 +260,7 @@ Values Staging::stage(TensorList inputs) const {
 
 void Staging::copy_back(TensorList inputs, const Values& staged) const {
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!placements_[i].use.written || staged[i].toTensor().is_alias_of(inputs[i])) continue;
+    if (!placements_[i].use.written || is_the_input(staged[i].toTensor(), inputs[i])) continue;
     if (placements_[i].whole_storage) {
       whole_storage(inputs[i]).copy_(whole_storage(staged[i].toTensor()));
     } else {

@@ -24,8 +24,11 @@ class Staging {
   /// Appends to a plan's key whatever the constructor reads of the inputs, besides their sizes.
   static void append_to_key(CacheKey& key, ArrayRef<InputUse> uses, TensorList inputs);
 
-  /// Returns uninitialised tensors in the plan's layouts. An integer input gives None.
-  Values allocate(Device device) const;
+  /// Returns uninitialised tensors in the plan's layouts, and the integer inputs. Of the inputs
+  /// `bound`, it keeps those that the model writes and can use in place, such as caches.
+  Values allocate(Device device, TensorList bound = {}) const;
+  /// Identifies the inputs that allocate() would keep.
+  CacheKey bindable_addresses(TensorList inputs) const;
   void copy_in(TensorList inputs, const Values& staged) const;
   /// Is like allocate() and copy_in(), but uses each input in place if it can.
   Values stage(TensorList inputs) const;
@@ -46,6 +49,7 @@ class Staging {
     int64_t offset = 0;
     InputUse use;
     bool whole_storage = false;  ///< The model may read beyond the input's own elements.
+    Value number = {};           ///< This is the value of an integer input.
   };
 
   void place_alone(size_t index, const Variable& variable, const ExampleInput& example,
@@ -53,6 +57,8 @@ class Staging {
   void place_together(const Model& model, const std::vector<size_t>& group, TensorList inputs);
   void allocate(const Block& block, Device device, Values& staged) const;
   void copy_in(size_t index, const Tensor& input, const Tensor& staged) const;
+  Values numbers() const;
+  bool can_bind(const Block& block, TensorList inputs) const;
   bool is_in_place(const Block& block, size_t index, const Tensor& input) const;
 
   Device device_;

@@ -33,6 +33,7 @@ SplitGraph split_tail(const Graph& graph) {
   const auto start = graph.nodes.begin() + static_cast<ptrdiff_t>(start_of_tail(graph));
   SplitGraph split{{graph.variables, graph.inputs, {graph.nodes.begin(), start}, {}},
                    {graph.variables, {}, {start, graph.nodes.end()}, graph.outputs}};
+  split.head.is_generic = split.tail.is_generic = graph.is_generic;
   std::set<VariableId> known;
   const auto pass_on = [&](ArrayRef<Argument> arguments) {
     for (const VariableId id : variables_in(arguments)) {

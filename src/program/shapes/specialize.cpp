@@ -11,16 +11,20 @@ namespace {
 
 bool knows_all(const Graph& graph, ArrayRef<Argument> arguments) {
   return std::ranges::all_of(variables_in(arguments),
-                             [&](VariableId id) { return graph[id].meta.defined(); });
+                             [&](VariableId id) { return !graph.described(id).isNone(); });
 }
 
 std::optional<Values> infer_from_metas(const Graph& graph, const Node& node) {
   if (!knows_all(graph, node.arguments)) return std::nullopt;
-  return infer(node, [&](VariableId id) { return Value(graph[id].meta); });
+  return infer(node, [&](VariableId id) { return graph.described(id); });
 }
 
 // An argument that only lends its shape becomes a constant, so that the node can be folded.
 void detach_shapes(Graph& graph, Node& node, Device device) {
+  const auto may_vary = [&](VariableId id) {
+    return !graph[id].is_tensor || std::ranges::count(graph[id].dynamic, true) > 0;
+  };
+  if (graph.is_generic && std::ranges::any_of(variables_in(node.results), may_vary)) return;
   for (size_t i = 0; node.row() != nullptr && i < node.arguments.size(); ++i) {
     if (!node.row()->ignores_elements_of(i) || node.arguments[i].id == kNoVariable) continue;
     const Tensor model = graph[node.arguments[i].id].meta;
@@ -37,6 +41,8 @@ void specialize(Graph& graph, ArrayRef<Value> inputs, Device device) {
   const auto note = [&](VariableId id, const Value& value) {
     if (const auto* tensor = value.get_if<Tensor>()) {
       graph[id].meta = *tensor;
+    } else if (graph.is_generic) {
+      graph[id].number = value;
     } else {
       substitutions.set(id, Argument::literal(value));
     }
@@ -54,7 +60,7 @@ void specialize(Graph& graph, ArrayRef<Value> inputs, Device device) {
     // An assertion about sizes has just been checked. One about elements must wait for them.
     const bool is_done = results->empty() ? variables_in(node.arguments).empty()
                                           : std::ranges::all_of(*results, is_number);
-    if (is_done && node.as<Cond>() == nullptr) {
+    if (is_done && node.as<Cond>() == nullptr && !graph.is_generic) {
       node.remove();
     } else {
       detach_shapes(graph, node, device);
@@ -65,9 +71,12 @@ void specialize(Graph& graph, ArrayRef<Value> inputs, Device device) {
 }
 
 void infer_again(Graph& graph, const Node& node) {
-  if (const std::optional<Values> results = infer_from_metas(graph, node))
-    for_each_result(node.results, *results,
-                    [&](VariableId id, const Value& value) { graph[id].meta = value.toTensor(); });
+  if (node.as<Region>() != nullptr) return;  // It gives its results the strides that they have.
+  if (const std::optional<Values> results = infer_from_metas(graph, node)) {
+    for_each_result(node.results, *results, [&](VariableId id, const Value& value) {
+      if (graph[id].is_tensor) graph[id].meta = value.toTensor();
+    });
+  }
 }
 
 const Node* first_dynamic_node(const Graph& graph) {

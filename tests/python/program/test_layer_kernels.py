@@ -21,7 +21,7 @@ def test_linear_layers(device, tmp_path, depth, width, activation):
     def inputs(rows):
         return torch.randn(rows, depth), torch.randn(rows, width)
 
-    path = export(tmp_path, module, inputs(5), dynamic=[{0: Dim.DYNAMIC}] * 2)
+    path = export(tmp_path, module, inputs(5), dynamic=({0: Dim.DYNAMIC},) * 2)
     program = load(path, device)
     for rows in 2, 3, 4, 7, 13, 24, 25, 64, 65, 211:
         assert_agrees(program, module, inputs(rows))

@@ -1,4 +1,6 @@
 // The attention operators: their checks, and the choice of back end.
+#include "native/ops/attention/attention.h"
+
 #include <tenon/context.h>
 #include <tenon/functions.h>
 
@@ -11,6 +13,7 @@
 #include "native/engines/cudnn_wrappers.h"
 #include "native/engines/flash_attention.h"
 #include "native/ops/attention/tiled_attention.h"
+#include "native/portable/heads.h"
 
 namespace tenon::native {
 namespace {
@@ -244,7 +247,43 @@ int64_t result_heads(const Tensor& query, const Tensor& key, const Tensor& value
   return heads_of(key) != 1 ? heads_of(key) : heads_of(value);
 }
 
+// The host can read the extents, so the CPU's kernels never meet the keys that no query sees.
+void drop_unseen_keys(Attention& problem) {
+  const Tensor extents = std::exchange(problem.extents, {}).contiguous();
+  int64_t begin = problem.key.size(2), end = 0;
+  for (const kernel::Extent& row :
+       ArrayRef(static_cast<const kernel::Extent*>(extents.data_ptr()), extents.numel() / 3)) {
+    begin = std::min<int64_t>(begin, row.begin);
+    end = std::max<int64_t>(end, row.end);
+  }
+  problem.key = problem.key.slice(2, begin, end);
+  problem.value = problem.value.slice(2, begin, end);
+  problem.mask = problem.mask.slice(3, begin, end);
+}
+
 }  // namespace
+
+void attend_into(Attention given, bool shape_repeats) {
+  Attention problem =
+      describe(given.query, given.key, given.value, given.mask, 0, given.causal, given.scale);
+  problem.out = std::move(given.out);
+  problem.extents = std::move(given.extents);
+  if (problem.extents.defined() && problem.out.is_cpu()) drop_unseen_keys(problem);
+  if (problem.value.numel() == 0) {
+    problem.out.zero_();
+    return;
+  }
+  const DeviceGuard guard(problem.out.device());
+  if (problem.extents.defined()) {
+    problem.extents =
+        problem.extents.expand({problem.out.size(0), problem.out.size(1), problem.out.size(2), 3});
+  } else if (shape_repeats && chooses_cudnn(problem, Policy::kFastest) &&
+             try_cudnn_attention(problem)) {
+    return;
+  }
+  note_backend(Backend::kNative);
+  if (!try_flash_attention(problem)) attend_in_tiles(problem);
+}
 
 Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, const Tensor& value,
                                     const Tensor& attn_mask, double dropout_p, bool is_causal,

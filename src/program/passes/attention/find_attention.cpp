@@ -262,11 +262,14 @@ class Finder {
 }  // namespace
 
 void find_attention(Graph& graph, Device device) {
+  if (graph.is_generic) return;
+  const VariableId before = graph.variable_count();
   for (const auto start : {&Finder::from_cast, &Finder::from_product}) {
     Rewriter rewriter(graph, device);
     const Finder finder(rewriter);
     rewriter.run([&](const Node& node) { return (finder.*start)(node); });
   }
+  if (graph.variable_count() > before) graph.needs_exact_sizes = true;
 }
 
 }  // namespace tenon::program

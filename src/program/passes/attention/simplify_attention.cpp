@@ -43,7 +43,8 @@ class Simplifier {
     if (!node.is(Op::scaled_dot_product_attention) || !node["dropout_p"].is_number(0))
       return std::nullopt;
     const Tensor queries = r_.meta(node["query"]), keys = r_.meta(node["key"]);
-    if (queries.numel() == 0 || keys.numel() == 0) return std::nullopt;
+    if (queries.numel() == 0 || keys.numel() == 0 || !r_.graph.is_fixed(node["query"], -1))
+      return std::nullopt;
     double scale = r_.number(node["scale"]).value_or(1 / std::sqrt(queries.size(-1)));
     const Argument query = unscaled(uncopied(node["query"]), scale);
     Argument key = uncopied(node["key"]), value = uncopied(node["value"]);
@@ -101,6 +102,9 @@ class Simplifier {
     if (source.sizes() != IntArrayRef(sizes)) return std::nullopt;
     sizes[2] = all.size(1) / source.size(1);
     if (r_.meta(node->arguments[0]).sizes() != IntArrayRef(sizes)) return std::nullopt;
+    if (const Node* added = r_.producer(expansion->arguments[0], {Op::unsqueeze});
+        added != nullptr && (*added)["dim"].is_number(2))
+      return added->arguments[0];
     return r_.emit(Op::squeeze_dim, {expansion->arguments[0], Argument::literal(2)});
   }
 

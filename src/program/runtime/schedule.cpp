@@ -1,0 +1,46 @@
+#include "program/runtime/schedule.h"
+
+#include <tenon/cuda.h>
+
+#include "program/ir/aliases.h"
+#include "program/shapes/specialize.h"
+
+namespace tenon::program {
+namespace {
+
+std::vector<bool> find_fresh_outputs(const Graph& graph) {
+  const Aliases aliases(graph);
+  std::vector<bool> fresh;
+  for (const Argument& output : graph.outputs)
+    fresh.push_back(!aliases.has_input(output.id) && !aliases.has_constant(output.id));
+  return fresh;
+}
+
+}  // namespace
+
+std::string replay_obstacle(const Graph& graph, Device device, const Switches& switches) {
+  if (const Node* node = first_dynamic_node(graph))
+    return location_of(*node) + " needs the values of elements on the host";
+  for (const Node& node : graph.nodes) {
+    if (node.has(Tag::kSynchronizes)) return location_of(node) + " waits for the device";
+  }
+  if (!switches[kReplay]) return "the optimisation `replay` is disabled";
+  return device.is_cuda() ? "" : "only a GPU replays";
+}
+
+Schedule::Schedule(Graph compiled, Device device, const Switches& switches)
+    : graph(std::move(compiled)),
+      device(device),
+      split(device.is_cuda() ? split_tail(graph) : SplitGraph()),
+      whole(graph),
+      head(split.head),
+      tail(split.tail),
+      memory(switches[kMemoryPlan] ? MemoryPlan(graph) : MemoryPlan()),
+      fresh_outputs(find_fresh_outputs(graph)),
+      fresh_after_replay(find_fresh_outputs(split.tail)),
+      obstacle(replay_obstacle(graph, device, switches)) {
+  // Any stream may read the constants that were just folded.
+  if (device.is_cuda()) cuda::Stream::current().synchronize();
+}
+
+}  // namespace tenon::program
