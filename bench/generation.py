@@ -64,11 +64,11 @@ def loaded(module: Any, inputs: tuple[Any, ...], device: str, **options: Any) ->
 class Step(torch.nn.Module):  # type: ignore[misc]
     """Gives Hugging Face's wrapper of a model with a static cache positional inputs."""
 
-    def __init__(self, name: str, batch: int, length: int) -> None:
+    def __init__(self, name: str, batch: int, length: int, dtype: Any = torch.bfloat16) -> None:
         super().__init__()
         with torch.device("cuda"):
             config = LANGUAGE_MODELS[name]()
-            model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+            model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype)
         model.generation_config.update(use_cache=True, cache_implementation="static")
         wrapper = transformers.TorchExportableModuleWithStaticCache
         self.model = wrapper(model.eval(), batch, length, "cuda")
@@ -86,11 +86,13 @@ def sides_of_token(token: Token, compiles: bool) -> list[Call]:
     module = Step(name, batch, length)
     inputs = (torch.randint(30000, [batch, 1]).cuda(), torch.tensor([POSITION]).cuda())
     program, ours = loaded(module, inputs, "cuda"), [tenon.from_dlpack(x) for x in inputs]
-    expected = module(*inputs).float()
+    exact = Step(name, batch, length, torch.float32)
+    torch._foreach_copy_([*exact.parameters(), *exact.buffers()], [*module.parameters(), *module.buffers()])
+    expected = exact(*inputs)
+    allowed = 1.5 * (module(*inputs) - expected).norm()
     for _ in range(3):
-        error = (torch.from_dlpack(program(*ours)[0]).float() - expected).norm()
-        if not error <= 0.05 * expected.norm():
-            raise RuntimeError("the results differ")
+        if not (torch.from_dlpack(program(*ours)[0]) - expected).norm() <= allowed:
+            raise RuntimeError("Tenon is further from the float32 result than eager PyTorch")
     peer = torch.compile(module, dynamic=False) if compiles else module
     return [lambda: program(*ours), in_pytorch(peer, inputs)]
 

@@ -14,7 +14,7 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 def with_static_cache(model: Any, length: int) -> Any:
     """The cache is a set of buffers, which each call updates at the given positions."""
-    model.generation_config.cache_implementation = "static"
+    model.generation_config.update(use_cache=True, cache_implementation="static")
     exportable = executorch.TorchExportableModuleForDecoderOnlyLM(model, 1, length)
     count = Dim("count", max=length - 1)
     return exportable.export(

@@ -4,9 +4,12 @@
 #include <cublasLt.h>
 #include <tenon/context.h>
 
+#include <bit>
 #include <memory>
 
 #include "core/lru_cache.h"
+#include "core/shape.h"
+#include "core/varying_sizes.h"
 #include "cuda/runtime.h"
 #include "cuda/stream.h"
 
@@ -105,7 +108,8 @@ LayoutOwner describe(const Matrix& matrix, int64_t rows, int64_t columns, int64_
 
 class Plan {
  public:
-  Plan(const Gemm& gemm, bool tf32)
+  // The plan takes the algorithm of `similar` if there is one that suits it.
+  Plan(const Gemm& gemm, bool tf32, const Plan* similar)
       : a_(describe(gemm.a, gemm.m, gemm.k, gemm.batch, gemm.dtype)),
         b_(describe(gemm.b, gemm.k, gemm.n, gemm.batch, gemm.dtype)),
         d_(describe(gemm.d, gemm.m, gemm.n, gemm.batch, gemm.result_dtype)) {
@@ -118,7 +122,7 @@ class Plan {
     set(CUBLASLT_MATMUL_DESC_TRANSB, gemm.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_of(gemm));
     set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm.bias);  // The heuristic reads its alignment.
-    has_algorithm_ = choose_algorithm(gemm);
+    has_algorithm_ = (similar != nullptr && borrow_algorithm(*similar)) || choose_algorithm(gemm);
   }
 
   bool try_run(const Gemm& gemm) {
@@ -144,6 +148,16 @@ class Plan {
   void set(cublasLtMatmulDescAttributes_t name, T value) {
     check(cublasLtMatmulDescSetAttribute(operation_.get(), name, &value, sizeof(value)),
           "cublasLtMatmulDescSetAttribute");
+  }
+
+  bool borrow_algorithm(const Plan& other) {
+    if (!other.has_algorithm_ ||
+        cublasLtMatmulAlgoCheck(handle(), operation_.get(), b_.get(), a_.get(), d_.get(), d_.get(),
+                                &other.choice_.algo, &choice_) != CUBLAS_STATUS_SUCCESS)
+      return false;
+    choice_.algo = other.choice_.algo;
+    choice_.workspaceSize = std::max(choice_.workspaceSize, other.choice_.workspaceSize);
+    return true;
   }
 
   bool choose_algorithm(const Gemm& gemm) {
@@ -178,9 +192,15 @@ class Plan {
   bool has_algorithm_ = false;
 };
 
-}  // namespace
+// cuBLASLt's heuristic takes far longer than a small product. Where sizes vary, it is therefore
+// asked for only four numbers of rows in each octave.
+int64_t rows_to_plan_for(const Gemm& gemm) {
+  if (!tenon::detail::sizes_vary() || gemm.batch > 1 || gemm.a.transposed || gemm.m <= 16)
+    return gemm.m;
+  return round_up(gemm.m, std::max<int64_t>(std::bit_floor<uint64_t>(gemm.m) / 4, 16));
+}
 
-bool try_gemm(const Gemm& gemm) {
+Plan& plan_for(const Gemm& gemm) {
   // A plan holds the bias pointer of the call, so threads cannot share one.
   thread_local LruCache<Plan> plans(kPlansPerThread);
   const bool tf32 = gemm.dtype == kFloat && globalContext().allowTF32CuBLAS();
@@ -192,7 +212,15 @@ bool try_gemm(const Gemm& gemm) {
     key.append(
         {matrix->leading, matrix->batch_stride, matrix->transposed ? 1 : 0, alignment(*matrix)});
   }
-  return plans.get(key, [&] { return Plan(gemm, tf32); }).try_run(gemm);
+  Gemm rounded = gemm;
+  rounded.m = rows_to_plan_for(gemm);
+  key.push_back(rounded.m);
+  return plans.get(
+      key, [&] { return Plan(gemm, tf32, rounded.m != gemm.m ? &plan_for(rounded) : nullptr); });
 }
+
+}  // namespace
+
+bool try_gemm(const Gemm& gemm) { return plan_for(gemm).try_run(gemm); }
 
 }  // namespace tenon::cuda

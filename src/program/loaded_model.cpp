@@ -150,10 +150,11 @@ Bindings LoadedModel::bindings_of(TensorList inputs) const {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const std::string& name = input(i).name;
     if (!input(i).is_tensor) bindings[name] = inputs[i].item<int64_t>();
-    bindings[offset_name(name)] = inputs[i].storage_offset();
+    const bool reads_layouts = model_.guards.reads_layouts();
+    if (reads_layouts) bindings[offset_name(name)] = inputs[i].storage_offset();
     for (int64_t dim = 0; dim < inputs[i].dim(); ++dim) {
       bindings[size_name(name, dim)] = inputs[i].size(dim);
-      bindings[stride_name(name, dim)] = inputs[i].stride(dim);
+      if (reads_layouts) bindings[stride_name(name, dim)] = inputs[i].stride(dim);
     }
   }
   return bindings;

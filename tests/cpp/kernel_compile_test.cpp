@@ -79,7 +79,7 @@ void add_portable(Instances& instances) {
 Instances instances() {
   Instances found;
   using namespace kernel;
-  add_portable<FindExtents, PlaceHeads>(found);
+  add_portable<FindExtents, MergeSplits, PlaceHeads>(found);
   add_portable<AddOffsets, AffineGrid, ApplyTaps, AverageGradientTaps, AveragePool, BagDots,
                BatchNormGradientFactors, BreakTies, ClassLoss, ClassLossGradient, ClassLossTotal,
                NormFactors, CtcLabels, CtcLattice, CtcOccupancy, Depthwise, DepthwiseInputGradient,

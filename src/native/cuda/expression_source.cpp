@@ -118,8 +118,9 @@ cuda::KernelSource pointwise_source(const Expression& expression, const Pointwis
   return expression_source("pointwise", "", fmt::format(", {}", shape.unroll), expression, shape);
 }
 
-PointwiseLaunch::PointwiseLaunch(const Expression& expression, const Loop& loop, const Tensor& out)
-    : shape{.rank = loop.rank(),
+PointwiseLaunch::PointwiseLaunch(const Expression& expression, const Loop& loop, const Tensor& out,
+                                 bool takes_any_layout)
+    : shape{.rank = takes_any_layout ? std::max(loop.rank(), 4) : loop.rank(),
             .width = 1,
             .unroll = 1,
             .wide_index = kernel::needs_wide_index(loop.reach()),
@@ -128,7 +129,8 @@ PointwiseLaunch::PointwiseLaunch(const Expression& expression, const Loop& loop,
   const bool copies = expression.nodes().empty();
   const auto add_tensor = [&](const Tensor& tensor) {
     const int64_t stride = loop.stride(static_cast<int>(shape.operands.size()), 0);
-    shape.operands.push_back({impl(tensor).dtype, access_of(stride)});
+    shape.operands.push_back(
+        {impl(tensor).dtype, takes_any_layout ? Access::kStrided : access_of(stride)});
     words.push_back(reinterpret_cast<intptr_t>(device_address(tensor)));
   };
   add_tensor(out);
@@ -145,11 +147,13 @@ PointwiseLaunch::PointwiseLaunch(const Expression& expression, const Loop& loop,
     shape.operands[0].dtype = shape.operands[1].dtype = bits_dtype(out.scalar_type());
   }
   shape.width = aligned_width(shape, loop, IntArrayRef(words).slice(1));
-  for (int dim = 0; dim < loop.rank(); ++dim) {
-    words.append(std::bit_cast<std::array<int64_t, 2>>(kernel::Divider::by(loop.size(dim))));
+  for (int dim = 0; dim < shape.rank; ++dim) {
+    words.append(std::bit_cast<std::array<int64_t, 2>>(
+        kernel::Divider::by(dim < loop.rank() ? loop.size(dim) : 1)));
   }
   for (int i = 0; i < static_cast<int>(shape.operands.size()); ++i) {
-    for (int dim = 0; dim < loop.rank(); ++dim) words.push_back(loop.stride(i, dim));
+    for (int dim = 0; dim < shape.rank; ++dim)
+      words.push_back(dim < loop.rank() ? loop.stride(i, dim) : 0);
   }
 }
 

@@ -28,7 +28,10 @@ struct PointwiseShape {
 /// Describes an expression over a loop in the form that a kernel takes.
 struct PointwiseLaunch {
   /// Chooses the largest width for which no vector straddles the end of the fastest dimension.
-  PointwiseLaunch(const Expression& expression, const Loop& loop, const Tensor& out);
+  /// With `takes_any_layout`, the kernel is the same for all sizes and strides of up to four
+  /// dimensions.
+  PointwiseLaunch(const Expression& expression, const Loop& loop, const Tensor& out,
+                  bool takes_any_layout = false);
 
   PointwiseShape shape;
   CacheKey words;  ///< These are the kernel's parameter, laid out as a kernel::Loop.

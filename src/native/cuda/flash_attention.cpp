@@ -1,12 +1,11 @@
 // Chooses the launch configuration of the fused attention kernel.
 #include "native/cuda/flash_attention.h"
 
-#include <cmath>
-
+#include "core/varying_sizes.h"
 #include "cuda/launch.h"
 #include "native/engines/each.h"
 #include "native/engines/flash_attention.h"
-#include "native/engines/kernel_program.h"
+#include "native/portable/attention.h"
 
 namespace tenon::native {
 
@@ -26,6 +25,10 @@ bool is_supported(const Attention& problem) {
   return has_tensor_cores && heads_fit && !drops && static_cast<float>(problem.scale) > 0;
 }
 
+bool may_have_two_bands(const kernel::FlashLayout& layout) {
+  return layout.itemsize == 2 && layout.size <= 128;
+}
+
 // A second band halves the reads of shared memory, but also the number of blocks, so it is used
 // only if those still fill the GPU.
 kernel::FlashLayout choose_layout(const Attention& problem) {
@@ -34,7 +37,7 @@ kernel::FlashLayout choose_layout(const Attention& problem) {
                                 .bands = 1,
                                 .itemsize = static_cast<int>(query.itemsize())};
   const kernel::FlashLayout two{.size = one.size, .bands = 2, .itemsize = one.itemsize};
-  if (one.itemsize != 2 || one.size > 128 || query.size(2) <= one.queries()) return one;
+  if (!may_have_two_bands(one) || query.size(2) <= one.queries()) return one;
   // With few keys, a block mostly waits for memory, which more resident blocks hide.
   if (problem.key.size(2) <= 2 * one.keys()) return one;
   const int64_t blocks = query.size(0) * query.size(1) * ceil_div(query.size(2), two.queries());
@@ -74,16 +77,16 @@ struct Splits {
         sums(maxima.new_empty(maxima.sizes())),
         partials(maxima.new_empty({count, out.size(0), out.size(1), out.size(2), out.size(3)})) {}
 
-  void merge_into(const Tensor& result, bool is_logsumexp) const {
-    KernelProgram program(is_logsumexp ? sums : partials, /*reduced=*/1);
-    const KernelValue weighted = program.load(is_logsumexp ? sums : partials);
-    const KernelValue own = program.load(maxima), top = row_max(own);
-    const KernelValue base = select(equals(top, -HUGE_VAL), 0, top), factor = exp(own - base);
-    const KernelValue total = row_sum(factor * program.load(sums));
-    program.store(result,
-                  select(equals(total, 0), 0,
-                         is_logsumexp ? base + log(total) : row_sum(factor * weighted) / total));
-    program.run();
+  void merge_into(const Tensor& out, const Tensor& logsumexp) const {
+    Each each(out);
+    const auto address = [&](const Tensor& tensor) {
+      return static_cast<float*>(each.address(tensor));
+    };
+    const int team = cuda::threads_for(maxima.size(0), kernel::kWarpSize);
+    each.run_on_gpu(
+        kernel::MergeSplits{each.view<4>(out), address(maxima), address(sums), address(partials),
+                            address(logsumexp), static_cast<int>(maxima.size(0)), team},
+        {out.size(0), out.size(1), out.size(2), out.size(3) / 4, team}, {.width = 4});
   }
 
   Tensor maxima, sums, partials;
@@ -126,17 +129,19 @@ bool try_flash_attention_cuda(const Attention& problem) {
                                         .partials = address(&Splits::partials)};
   const cuda::TemplateArgument mask =
       problem.mask.defined() ? cuda::TemplateArgument(problem.mask.scalar_type()) : "void";
-  cuda::launch(
-      cuda::find_kernel("flash_attention", {query.scalar_type(), mask, layout.size, layout.bands},
-                        each.needs_wide_index()),
-      {.blocks = blocks,
-       .threads = kernel::kFlashThreads,
-       .blocks_y = static_cast<int>(count),
-       .shared_bytes = layout.bytes()},
-      {&parameters});
-  if (splits) splits->merge_into(problem.out, /*is_logsumexp=*/false);
-  if (splits && problem.logsumexp.defined())
-    splits->merge_into(problem.logsumexp.unsqueeze(-1), /*is_logsumexp=*/true);
+  const auto kernel_with = [&](int bands) {
+    return cuda::find_kernel("flash_attention", {query.scalar_type(), mask, layout.size, bands},
+                             each.needs_wide_index());
+  };
+  // Later sizes may choose the other layout, and should not wait for it.
+  if (detail::sizes_vary() && may_have_two_bands(layout)) kernel_with(3 - layout.bands);
+  cuda::launch(kernel_with(layout.bands),
+               {.blocks = blocks,
+                .threads = kernel::kFlashThreads,
+                .blocks_y = static_cast<int>(count),
+                .shared_bytes = layout.bytes()},
+               {&parameters});
+  if (splits) splits->merge_into(problem.out, problem.logsumexp);
   return true;
 }
 

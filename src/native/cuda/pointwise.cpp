@@ -1,4 +1,5 @@
 // Chooses and launches the kernel for an expression, which is pointwise.cu or else a transpose.
+#include "core/varying_sizes.h"
 #include "native/cuda/expression_source.h"
 #include "native/cuda/transpose.h"
 #include "native/engines/each.h"
@@ -94,6 +95,16 @@ void launch_transpose(const Loop& loop, const Tensor& input, const Tensor& out) 
                {&t});
 }
 
+// Positions and masks take little time, but their fastest size is a length. Each of its alignments
+// would need a kernel of its own.
+bool keeps_books(const Expression& expression, const Tensor& out) {
+  const auto is_integral = [](const Expression::Input& input) {
+    return input.tensor != nullptr && !input.tensor->is_floating_point();
+  };
+  return out.numel() <= 1 << 23 &&
+         (!out.is_floating_point() || std::ranges::any_of(expression.inputs(), is_integral));
+}
+
 // A thread with narrow vectors takes more of them, to keep enough bytes in flight.
 int unroll_for(size_t vector_bytes) {
   if (vector_bytes >= 8) return 2;
@@ -107,9 +118,10 @@ void evaluate_cuda(const Expression& expression, const Loop& loop, const Tensor&
   const bool copies = expression.nodes().empty() && source != nullptr;
   if (copies && suits_transpose(loop)) return launch_transpose(loop, *source, out);
 
-  PointwiseLaunch work(expression, loop, out);
+  const bool takes_any_layout = detail::sizes_vary() && keeps_books(expression, out);
+  PointwiseLaunch work(expression, loop, out, takes_any_layout);
   PointwiseShape& shape = work.shape;
-  widen_across_rows(shape, loop, IntArrayRef(work.words).slice(1));
+  if (!takes_any_layout) widen_across_rows(shape, loop, IntArrayRef(work.words).slice(1));
   shape.unroll = unroll_for(shape.width * out.itemsize());
   const cuda::Kernel kernel = cuda::find_kernel(
       key_of(expression, shape), [&] { return pointwise_source(expression, shape); });

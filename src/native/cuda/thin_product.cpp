@@ -2,6 +2,7 @@
 #include "native/cuda/thin_product.h"
 
 #include "core/backend.h"
+#include "core/varying_sizes.h"
 #include "cuda/launch.h"
 #include "native/engines/each.h"
 #include "native/engines/thin_product.h"
@@ -49,16 +50,26 @@ bool try_thin_product_cuda(const ThinProduct& p) {
                                     .eps = static_cast<float>(p.eps),
                                     .activation = for_the_kernel(p.activation),
                                     .gated = p.gated};
-  const int64_t blocks = ceil_div(p.out.size(1), kernel::kThinTile / (p.gated ? 2 : 1));
-  // A block that has its multiprocessor to itself needs more loads in flight.
-  const bool is_alone = blocks <= cuda::properties().multiprocessors && p.input.size(1) > 2048;
+  constexpr int64_t kMostWarps = kernel::kThinMostThreads / kernel::kWarpSize;
+  const int64_t parts = ceil_div(p.input.size(1), kernel::kThinStep),
+                warps = ceil_div(parts, ceil_div(parts, kMostWarps));
+  // The registers of a multiprocessor hold the most warps, and all its blocks should take as many
+  // tiles.
+  const int64_t tiles = ceil_div(p.out.size(1), kernel::kThinTile / (p.gated ? 2 : 1));
+  const int64_t resident =
+      cuda::properties().multiprocessors * std::min<int64_t>(kMostWarps / warps, 4);
+  const auto kernel_with = [&](int64_t groups) {
+    return cuda::find_kernel("thin_product",
+                             {p.input.scalar_type(), groups, p.norm_weight.defined() ? 1 : 0},
+                             each.needs_wide_index());
+  };
+  const int64_t groups = ceil_div(p.input.size(0), 8);
+  if (detail::sizes_vary()) kernel_with(3 - groups);  // Later sizes should not wait for it.
   note_backend(Backend::kNative);
-  cuda::launch(
-      cuda::find_kernel(
-          "thin_product",
-          {p.input.scalar_type(), ceil_div(p.input.size(0), 8), p.norm_weight.defined() ? 1 : 0},
-          each.needs_wide_index()),
-      {.blocks = blocks, .threads = kernel::kThinMostThreads / (is_alone ? 1 : 2)}, {&problem});
+  cuda::launch(kernel_with(groups),
+               {.blocks = ceil_div(tiles, ceil_div(tiles, resident)),
+                .threads = static_cast<int>(warps * kernel::kWarpSize)},
+               {&problem});
   return true;
 }
 

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "core/varying_sizes.h"
 #include "native/dispatch/entry.h"
 #include "native/engines/assertions.h"
 #include "native/engines/each.h"
@@ -65,7 +66,7 @@ int64_t regroup(Indexed& work, int64_t itemsize) {
 template <class Kernel>
 void launch(const Each& each, const Kernel& work, int width, Combine combine) {
   // Small problems share one kernel for all ranks.
-  const bool is_specialised = work.rank <= 3 && work.count >= 1 << 14;
+  const bool is_specialised = work.rank <= 3 && work.count >= 1 << 14 && !detail::sizes_vary();
   each.run_on_gpu(work, {round_up(ceil_div(work.count, Indexed::kBatch), kernel::kEachThreads)},
                   {.width = width,
                    .rank = is_specialised ? static_cast<int>(work.rank) : 0,

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/varying_sizes.h"
+
 namespace tenon::program {
 namespace {
 
@@ -119,6 +121,7 @@ void Plan::rehearse() {
   if (!why_not_replayed().empty() || std::ranges::any_of(schedule_->graph.nodes, is_foreign))
     return;
   try {
+    const detail::VaryingSizes scope(schedule_->graph.is_generic);
     const Values inputs = staging_.allocate(device_);
     fused::rehearse([&] { schedule_->whole.run(inputs, device_); });
   } catch (const detail::InternalError&) {
@@ -130,6 +133,7 @@ void Plan::rehearse() {
 
 void Plan::run(const std::shared_ptr<const Session>& session, TensorList inputs, Receiver receive,
                const Interpreter::Watcher* watcher) {
+  const detail::VaryingSizes scope(schedule_->graph.is_generic);
   // A graph that the caller captures must own the memory that it touches.
   const bool caller_captures = fused::is_capturing(device_);
   const bool may_replay = !caller_captures && watcher == nullptr && capture_after_ != kNever;

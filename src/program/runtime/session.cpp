@@ -2,6 +2,7 @@
 
 #include <tenon/functions.h>
 
+#include "core/os/mapped_file.h"
 #include "program/ir/aliases.h"
 #include "program/ir/layout.h"
 
@@ -10,6 +11,13 @@ namespace {
 
 Tensor bytes_of(const Graph& graph, const BufferInfo& info) {
   return whole_storage(graph[info.views[0]].constant).view(kByte);
+}
+
+// On the CPU, an empty cache takes memory only as it fills.
+Tensor new_storage(const BufferInfo& info, const Tensor& model) {
+  if (info.initial.defined()) return empty_like(model).copy_(info.initial);
+  return model.is_cpu() && model.numel() >= 1 << 20 ? detail::map_file(nullptr, 0, model.numel())
+                                                    : zeros_like(model);
 }
 
 }  // namespace
@@ -40,10 +48,10 @@ Session::Session(const Graph& graph, ArrayRef<BufferInfo> infos, Device device, 
     : infos_(infos), device_(device), memory_(std::make_shared<Memory>()) {
   for (const BufferInfo& info : infos) {
     const Tensor own = bytes_of(graph, info);
-    memory_->storages[info.name] = kind == kFirst ? own : empty_like(own);
+    memory_->storages[info.name] = kind == kFirst ? own : new_storage(info, own);
   }
   bind(graph);
-  if (kind == kFurther) reset();
+  take_turn([] {});  // A call on another stream then waits for the contents.
 }
 
 Session::Session(const Graph& graph, ArrayRef<BufferInfo> infos, Device device,

@@ -13,7 +13,7 @@ ANY = Dim.DYNAMIC
 def test_sizes_that_are_equal_only_in_the_example(device, tmp_path):
     def body(self, x, y):
         cut = x[:, :6].reshape(-1, 8)
-        return self.linear(cut).relu() * 2, x.transpose(0, 1).reshape(x.shape) + y
+        return self.linear(cut).relu() * 2, x.transpose(0, 1).reshape(y.shape[1], -1, 8)
 
     module = Function(body, linear=nn.Linear(8, 8))
     shapes = ({0: ANY, 1: Dim.AUTO}, {0: ANY, 1: Dim.AUTO})

@@ -374,7 +374,7 @@ def test_the_back_end_is_the_one_that_ran(device, tmp_path):
     def body(self, x):
         return self.conv(x), x @ x.mT, self.linear(x.double()), x.long() @ x.long().mT
 
-    module = Function(body, conv=nn.Conv2d(8, 8, 1), linear=nn.Linear(8, 8).double())
+    module = Function(body, conv=nn.Conv2d(8, 8, 1, groups=2), linear=nn.Linear(8, 8).double())
     x, context = torch.ones(1, 8, 8, 8), tenon.global_context()
     program = load(export(tmp_path, module, (x,)), device)
 
@@ -409,7 +409,9 @@ def test_what_sizes_alone_decide_is_folded(device, tmp_path):
         mask[1::2] = 5
         return x + (mask + torch.arange(x.shape[0]))
 
-    program = load(export(tmp_path, Function(body), (torch.ones(6),), ({0: Dim.AUTO},)), device)
+    path = export(tmp_path, Function(body), (torch.ones(6),), ({0: Dim.AUTO},))
+    assert_agrees(load(path, device), Function(body), (torch.ones(9),))
+    program = load(path, device, disable="compile_once")
     assert_agrees(program, Function(body), (torch.ones(9),))
     assert regions(program, torch.ones(9)) == ["add.Tensor"]
 
