@@ -92,6 +92,10 @@ void bind_program(nb::module_& module) {
       .def("run_into", run_into)
       .def("profile", profile)
       .def(
+          "why_not_replayed",
+          [](const Program& self, const Tensors& inputs) { return self.why_not_replayed(inputs); },
+          Unlocked())
+      .def(
           "session",
           [](const Program& self, const Program* other) {
             return other != nullptr ? self.session(*other) : self.session();

@@ -62,6 +62,10 @@ class Program:
         """Runs once, and returns each region with its time."""
         return self._native.profile([_tensor(value) for value in inputs])
 
+    def why_not_replayed(self, *inputs: Any) -> str:
+        """Returns what keeps such calls from replaying a CUDA graph, or an empty string."""
+        return self._native.why_not_replayed([_tensor(value) for value in inputs])
+
     def session(self, other: "Program | None" = None) -> "Program":
         """Returns a program with these weights, and with new buffers or those of `other`."""
         return Program(self._native.session(other._native if other is not None else None))

@@ -20,6 +20,7 @@
 #include "native/portable/direct_product.h"
 #include "native/portable/distance.h"
 #include "native/portable/grid.h"
+#include "native/portable/grouped_dots.h"
 #include "native/portable/heads.h"
 #include "native/portable/indexed.h"
 #include "native/portable/norm_factors.h"
@@ -79,7 +80,7 @@ void add_portable(Instances& instances) {
 Instances instances() {
   Instances found;
   using namespace kernel;
-  add_portable<FindExtents, MergeSplits, PlaceHeads>(found);
+  add_portable<FindExtents, GroupedDots, MergeSplits, PlaceHeads>(found);
   add_portable<AddOffsets, AffineGrid, ApplyTaps, AverageGradientTaps, AveragePool, BagDots,
                BatchNormGradientFactors, BreakTies, ClassLoss, ClassLossGradient, ClassLossTotal,
                NormFactors, CtcLabels, CtcLattice, CtcOccupancy, Depthwise, DepthwiseInputGradient,

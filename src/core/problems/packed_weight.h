@@ -12,20 +12,22 @@
 namespace tenon {
 
 struct PackedWeight {
-  /// Returns `panels`, which `pack` makes at the first call. It runs outside the lock.
-  Tensor in_panels(FunctionRef<Tensor()> pack) {
+  enum Method { kDirect, kWinograd };
+
+  /// Returns one of `panels`, which `pack` makes at the first call. It runs outside the lock.
+  Tensor in_panels(Method method, FunctionRef<Tensor()> pack) {
     std::unique_lock lock(mutex);
-    if (panels.defined()) return panels;
+    if (panels[method].defined()) return panels[method];
     lock.unlock();
     const Tensor made = pack();
     lock.lock();
-    if (!panels.defined()) panels = made;
-    return panels;
+    if (!panels[method].defined()) panels[method] = made;
+    return panels[method];
   }
 
   ForkSafeMutex mutex;
   std::shared_ptr<void> layouts;  ///< Only oneDNN's wrappers know the type that this points to.
-  Tensor panels;                  ///< The CPU's direct convolution reads this.
+  Tensor panels[2];               ///< The CPU's own convolutions read these.
 };
 
 }  // namespace tenon

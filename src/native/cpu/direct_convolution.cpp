@@ -6,33 +6,18 @@
 
 #include "core/backend.h"
 #include "core/parallel.h"
-#include "core/problems/packed_weight.h"
 #include "native/engines/cpu_layers.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "native/cpu/direct_convolution.cpp"
 #include <hwy/foreach_target.h>
 
-#include "native/cpu/epilogue-inl.h"
-#include "native/cpu/panels-inl.h"
+#include "native/cpu/convolution_parts-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::native::HWY_NAMESPACE {
 
 constexpr int64_t kBlockTiles = 36, kBlockDepth = 576;
-
-// Returns the weights as panels of [depth, channels], of which the last may be narrower.
-Tensor packed_in_panels(const Tensor& weight) {
-  const int64_t channels = weight.size(0), depth = weight.numel() / channels;
-  const Tensor matrix = weight.permute({0, 2, 3, 1}).reshape({channels, depth});
-  const Tensor panels = matrix.new_zeros({round_up(channels, V::kLanes) * depth});
-  for (int64_t first = 0; first < channels; first += kPanel) {
-    const int64_t count = std::min(kPanel, channels - first);
-    panels.as_strided({count, depth}, {1, round_up(count, V::kLanes)}, first * depth)
-        .copy_(matrix.narrow(0, first, count));
-  }
-  return panels;
-}
 
 // Holds the framed image, and finds the windows in it.
 class Windows {
@@ -85,19 +70,11 @@ class Windows {
   int64_t row_, plane_;
 };
 
-Epilogue epilogue_of(const ConvGeometry& g, const ConvTensors& t) {
-  const auto data = [](const Tensor& tensor) {
-    return tensor.defined() ? tensor.data_ptr<float>() : nullptr;
-  };
-  return {{data(t.y), g.y[1], data(t.bias), data(t.residual), 1, static_cast<float>(t.alpha)},
-          t.activation};
-}
-
-class Dense {
+class ImplicitGemm {
  public:
-  Dense(const ConvGeometry& g, const ConvTensors& t)
+  ImplicitGemm(const ConvGeometry& g, const ConvTensors& t)
       : windows_(g, t.x),
-        panels_(t.packed->in_panels([&] { return packed_in_panels(t.w); })),
+        panels_(t.packed->in_panels(PackedWeight::kDirect, [&] { return packed_in_panels(t.w); })),
         epilogue_(epilogue_of(g, t)),
         channels_(g.y[1]),
         pixels_(product(g.y) / channels_),
@@ -176,7 +153,7 @@ class Dense {
   std::vector<std::vector<Run>> slices_;
 };
 
-void convolve_directly(const ConvGeometry& g, const ConvTensors& t) { Dense(g, t).run(); }
+void convolve_directly(const ConvGeometry& g, const ConvTensors& t) { ImplicitGemm(g, t).run(); }
 
 }  // namespace tenon::native::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -193,6 +170,7 @@ bool suits_direct_convolution(const ConvGeometry& g, const ConvTensors& tensors)
 
 void convolve_directly_cpu(const ConvGeometry& geometry, const ConvTensors& tensors) {
   note_backend(Backend::kHighway);
+  if (try_winograd_cpu(geometry, tensors)) return;
   HWY_DYNAMIC_DISPATCH(convolve_directly)(geometry, tensors);
 }
 

@@ -19,4 +19,8 @@ bool suits_direct_convolution(const ConvGeometry& geometry, const ConvTensors& t
 /// The tensors are dense and channels-last. It applies the whole epilogue.
 void convolve_directly_cpu(const ConvGeometry& geometry, const ConvTensors& tensors);
 
+/// convolve_directly_cpu() tries this first. It returns false, having written nothing, unless the
+/// window is 3x3 and the image is large enough to gain.
+bool try_winograd_cpu(const ConvGeometry& geometry, const ConvTensors& tensors);
+
 }  // namespace tenon::native

@@ -46,6 +46,7 @@ bool try_flash_attention_cuda(const Attention&) { throw_not_built(OptionalBacken
 bool try_narrow_convolution_cuda(const ConvGeometry&, const ConvTensors&) {
   throw_not_built(OptionalBackend::kCuda);
 }
+bool grouped_gemm_cuda_takes(ScalarType, int64_t) { throw_not_built(OptionalBackend::kCuda); }
 bool try_grouped_gemm_cuda(const Tensor&, const Tensor&, const Tensor&, const Tensor&) {
   throw_not_built(OptionalBackend::kCuda);
 }

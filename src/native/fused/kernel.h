@@ -149,6 +149,9 @@ TENON_API KernelPtr norm(NormSettings settings, std::optional<Chain> source);
 /// Compiles the GPU kernels of `work` side by side, without running any. It must be fit to capture.
 TENON_API void rehearse(FunctionRef<void()> work);
 
+/// Whether `_grouped_mm` of operands like these is expected to read its groups on the current GPU.
+TENON_API bool reads_groups_on_gpu(const Tensor& rows, const Tensor& matrices);
+
 /// Whether this thread is capturing a cuda::Graph on `device`.
 TENON_API bool is_capturing(Device device);
 

@@ -6,6 +6,7 @@
 #include "cuda/launch.h"
 #include "cuda/runtime.h"
 #include "native/engines/activation.h"
+#include "native/engines/blas.h"
 #include "native/engines/gemm_routing.h"
 #include "native/engines/onednn_wrappers.h"
 #include "native/engines/thin_product.h"
@@ -165,6 +166,11 @@ Tensor channels_last_weight(const ConvolutionSettings& settings, const Tensor& w
 KernelPtr gemm(GemmSettings settings) { return std::make_shared<Product>(std::move(settings)); }
 
 void rehearse(FunctionRef<void()> work) { cuda::rehearse(work); }
+
+bool reads_groups_on_gpu(const Tensor& rows, const Tensor& matrices) {
+  return rows.dim() == 2 && matrices.dim() == 3 && matrices.stride(1) == 1 &&
+         native::grouped_gemm_cuda_takes(rows.scalar_type(), rows.size(0));
+}
 
 bool is_capturing(Device device) {
   const DeviceGuard guard(device);

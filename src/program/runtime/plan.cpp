@@ -123,7 +123,8 @@ void Plan::rehearse() {
   try {
     const detail::VaryingSizes scope(schedule_->graph.is_generic);
     const Values inputs = staging_.allocate(device_);
-    fused::rehearse([&] { schedule_->whole.run(inputs, device_); });
+    const std::vector<Tensor> buffers = schedule_->memory.allocate(schedule_->graph, device_);
+    fused::rehearse([&] { schedule_->whole.run(inputs, device_, buffers); });
   } catch (const detail::InternalError&) {
     throw;
   } catch (const Error&) {

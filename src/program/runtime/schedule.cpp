@@ -22,6 +22,9 @@ std::string replay_obstacle(const Graph& graph, Device device, const Switches& s
   if (const Node* node = first_dynamic_node(graph))
     return location_of(*node) + " needs the values of elements on the host";
   for (const Node& node : graph.nodes) {
+    if (device.is_cuda() && node.is(Op::_grouped_mm) &&
+        fused::reads_groups_on_gpu(graph[node["self"].id].meta, graph[node["mat2"].id].meta))
+      continue;
     if (node.has(Tag::kSynchronizes)) return location_of(node) + " waits for the device";
   }
   if (!switches[kReplay]) return "the optimisation `replay` is disabled";

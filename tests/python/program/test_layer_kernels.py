@@ -33,6 +33,8 @@ def test_linear_layers(device, tmp_path, depth, width, activation):
         (3, 32, {"kernel_size": 7, "stride": 2, "padding": 3}),
         (20, 7, {"kernel_size": 1}),
         (70, 100, {"kernel_size": 3, "padding": 1}),
+        (48, 70, {"kernel_size": 3, "padding": (1, 0)}),
+        (32, 400, {"kernel_size": 3, "padding": 2}),
         (16, 200, {"kernel_size": (3, 2), "dilation": (2, 3), "padding": (0, 2)}),
         (700, 65, {"kernel_size": 1, "stride": (2, 3), "bias": False}),
     ],

@@ -69,6 +69,18 @@ def test_a_mixture_of_experts(form, device, tmp_path):
     assert_as_good_in_bfloat16(path, device, module, tokens(64, 32))
 
 
+@pytest.mark.parametrize("dtype", [None, tenon.bfloat16])
+def test_a_token_of_a_mixture_of_experts_replays(dtype, device, tmp_path):
+    sizes = {"vocab_size": 100, "num_key_value_heads": 2, "num_local_experts": 4}
+    module, inputs = from_config("mixtral", **SMALL, **sizes).eval(), tokens(1, 1)
+    program = load(export(tmp_path, module, inputs), device, dtype=dtype)
+    if dtype is None:
+        assert_agrees(program, module, inputs)
+    results = [in_tenon(program, inputs)[0] for _ in range(3)]
+    assert torch.equal(results[0], results[2])
+    assert device == "cpu" or program.why_not_replayed(*inputs.values()) == ""
+
+
 def test_a_key_value_cache_persists_and_resets(device, tmp_path):
     sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
     config = transformers.LlamaConfig(vocab_size=100, intermediate_size=96, **sizes)

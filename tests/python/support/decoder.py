@@ -53,14 +53,14 @@ class Layer(nn.Module):
 class Decoder(nn.Module):
     """Its cache is buffers, unless a call passes one. `window` limits how far back a token sees."""
 
-    def __init__(self, batch=1, length=160, width=64, size=16, window=None, **spelling):
+    def __init__(self, batch=1, length=160, width=64, size=16, window=None, layers=2, **spelling):
         super().__init__()
         self.window, self.by_indexing = window or length, spelling.get("by_indexing", False)
         self.additive = spelling.get("additive", False)
         self.embedding, self.head = nn.Embedding(VOCABULARY, width), nn.Linear(width, VOCABULARY)
         activation = spelling.get("activation", functional.silu)
-        self.layers = nn.ModuleList(Layer(width, size, activation) for _ in range(2))
-        for index in range(4):
+        self.layers = nn.ModuleList(Layer(width, size, activation) for _ in range(layers))
+        for index in range(2 * layers):
             self.register_buffer(f"cache{index}", torch.zeros(batch, 2, length, size))
         self.eval()
 
