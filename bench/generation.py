@@ -87,7 +87,9 @@ def sides_of_token(token: Token, compiles: bool) -> list[Call]:
     inputs = (torch.randint(30000, [batch, 1]).cuda(), torch.tensor([POSITION]).cuda())
     program, ours = loaded(module, inputs, "cuda"), [tenon.from_dlpack(x) for x in inputs]
     exact = Step(name, batch, length, torch.float32)
-    torch._foreach_copy_([*exact.parameters(), *exact.buffers()], [*module.parameters(), *module.buffers()])
+    torch._foreach_copy_(
+        [*exact.parameters(), *exact.buffers()], [*module.parameters(), *module.buffers()]
+    )
     expected = exact(*inputs)
     allowed = 1.5 * (module(*inputs) - expected).norm()
     for _ in range(3):

@@ -137,7 +137,9 @@ def measure_start(workload: Workload, _: argparse.Namespace, all_ready: Any, tur
     torch.cuda.reset_peak_memory_stats()
     model(*inputs)
     theirs = torch.cuda.max_memory_reserved()
-    return "| {} | {} | {:.1f} | {:.0f} | {:.0f} |".format(*workload, seconds, ours / 1e6, theirs / 1e6)
+    return "| {} | {} | {:.1f} | {:.0f} | {:.0f} |".format(
+        *workload, seconds, ours / 1e6, theirs / 1e6
+    )
 
 
 def in_processes(

@@ -22,12 +22,12 @@ Outputs with_nones(const Tensors& tensors) {
 Program load(const std::string& path, const std::string& device, std::optional<ScalarType> dtype,
              std::vector<std::string> disable, size_t cached_shapes, bool map_weights,
              const Program* share_weights_with) {
-  return Program::load(path, {.device = device,
-                              .dtype = dtype,
-                              .disable = std::move(disable),
-                              .cached_shapes = cached_shapes,
-                              .map_weights = map_weights,
-                              .share_weights_with = share_weights_with});
+  return Program::load(path,
+                       {.device = device,
+                        .dtype = dtype,
+                        .disable = std::move(disable),
+                        .cached_shapes = cached_shapes},
+                       {.map = map_weights, .share_with = share_weights_with});
 }
 
 Outputs run(const Program& program, const Tensors& inputs) {

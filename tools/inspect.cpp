@@ -55,7 +55,6 @@ void inspect(const Request& request) {
                 info.weights);
   print_section(fmt::format("Regions ({})", info.regions.size()), info.regions);
   if (!info.why_not_replayed.empty()) fmt::print("Not replayed: {}\n", info.why_not_replayed);
-  if (info.is_compiled_once) fmt::print("One graph serves all sizes.\n");
   if (request.prints_graph) {
     fmt::print("Graph as read:\n{}", info.graph_as_read);
     if (!info.graph_as_planned.empty())

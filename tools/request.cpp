@@ -14,14 +14,11 @@ std::optional<tenon::ScalarType> dtype_named(const std::string& name) {
 }  // namespace
 
 tenon::ProgramOptions Request::options() const {
-  return {.device = device,
-          .dtype = dtype_named(dtype),
-          .disable = disable,
-          .map_weights = map_weights};
+  return {.device = device, .dtype = dtype_named(dtype), .disable = disable};
 }
 
 tenon::Program Request::load(bool default_tf32) const {
   tenon::globalContext().setBenchmarkCuDNN(cudnn_benchmark);
   tenon::globalContext().setAllowTF32CuDNN(tf32.value_or(default_tf32));
-  return tenon::Program::load(model, options());
+  return tenon::Program::load(model, options(), {.map = map_weights});
 }

@@ -20,11 +20,15 @@ struct ProgramOptions {
   std::vector<std::string> disable = {};
   /// Plans are kept for this many sets of input shapes.
   size_t cached_shapes = 8;
+};
+
+/// Says where a program's weights come from.
+struct WeightOptions {
   /// The weights are mapped from the file instead of read, so that processes share their pages. The
   /// file must then not be overwritten while the program loads or lives.
-  bool map_weights = false;
+  bool map = false;
   /// Weights that equal one of this program's are shared with it. It need only outlive the load.
-  const Program* share_weights_with = nullptr;
+  const Program* share_with = nullptr;
 };
 
 /// Describes an input, an output or a weight. A number counts as a tensor of no dimensions.
@@ -61,8 +65,6 @@ struct ProgramInfo {
   std::string graph_as_read = {}, graph_as_planned = {};
   /// Says why calls will not replay a CUDA graph. It is empty if they are expected to.
   std::string why_not_replayed = {};
-  /// Whether one graph serves all the dynamic sizes. Otherwise each new shape is compiled.
-  bool is_compiled_once = false;
 };
 
 /// A Program is a loaded model. Many threads may call it at once, each on its current stream.
@@ -72,6 +74,8 @@ class TENON_API Program {
   /// Loads a .pt2 file, without unpickling anything. If the model cannot run, it throws an error
   /// that names every unsupported operator.
   static Program load(const std::string& path, const ProgramOptions& options = {});
+  static Program load(const std::string& path, const ProgramOptions& options,
+                      const WeightOptions& weights);
   /// Describes a file, even one with unsupported operators. It reads no large weights.
   static ProgramInfo inspect(const std::string& path, const ProgramOptions& options = {});
   /// Returns the names that ProgramOptions::disable takes.

@@ -107,7 +107,13 @@ class Program:
     device: str
     @staticmethod
     def load(
-        path: str, device: str, dtype: dtype | None, disable: list[str], cached_shapes: int, map_weights: bool, share_weights_with: Program | None
+        path: str,
+        device: str,
+        dtype: dtype | None,
+        disable: list[str],
+        cached_shapes: int,
+        map_weights: bool,
+        share_weights_with: Program | None,
     ) -> Program: ...
     @staticmethod
     def optimizations() -> list[str]: ...

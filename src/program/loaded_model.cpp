@@ -8,7 +8,6 @@
 #include "program/ir/layout.h"
 #include "program/ir/print.h"
 #include "program/passes/dtype/dtype_change.h"
-#include "program/pt2/read.h"
 #include "program/runtime/sharing.h"
 #include "program/shapes/specialize.h"
 
@@ -21,6 +20,14 @@ Device device_of(const ProgramOptions& options) {
               *options.dtype);
   TENON_CHECK(options.cached_shapes > 0, "expected cached_shapes of at least 1");
   return empty({0}, options.device).device();
+}
+
+// A merged weight would be a private copy of the mapped pages.
+Switches switches_for(const ProgramOptions& options, WeightAccess access) {
+  Switches switches = switches_of(options);
+  if (access == WeightAccess::kMap && options.device.is_cpu() && !options.dtype)
+    switches.reset(kProjections);
+  return switches;
 }
 
 // A dynamic size of 0 or 1 would hide its dimension's stride, and pass for a broadcast.
@@ -42,16 +49,15 @@ std::optional<cuda::StreamGuard> enter(Device device) {
   return std::optional<cuda::StreamGuard>(std::in_place, cuda::Stream::current(device.index()));
 }
 
-LoadedModel::LoadedModel(const std::string& path, const ProgramOptions& options, bool only_inspects,
-                         const LoadedModel* lender)
-    : device_(device_of(options)), switches_(switches_of(options)) {
+LoadedModel::LoadedModel(const std::string& path, const ProgramOptions& options,
+                         WeightAccess access, const LoadedModel* lender)
+    : device_(device_of(options)), switches_(switches_for(options, access)) {
   try {
     TENON_CHECK(lender == nullptr || lender->device_ == device_,
                 "expected to share weights with a program on {}", device_.str());
-    const WeightAccess access = options.map_weights ? WeightAccess::kMap : WeightAccess::kRead;
-    model_ = read_model(path, only_inspects ? WeightAccess::kSkip : access);
+    model_ = read_model(path, access);
     Graph& graph = model_.graph;
-    if (only_inspects) model_.info.graph_as_read = to_text(graph);
+    if (access == WeightAccess::kSkip) model_.info.graph_as_read = to_text(graph);
     // Passes replace the outputs' variables, but the layouts are to be the file's.
     for (const Argument& output : graph.outputs)
       output_orders_.push_back(output.id != kNoVariable ? graph[output.id].order : Shape());

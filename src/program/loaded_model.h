@@ -2,6 +2,7 @@
 #pragma once
 
 #include "program/pipeline.h"
+#include "program/pt2/read.h"
 #include "program/runtime/staging.h"
 
 namespace tenon::program {
@@ -10,9 +11,9 @@ namespace tenon::program {
 class LoadedModel {
  public:
   /// Reads a file and prepares its graph, unless info() lists something that is unsupported. If it
-  /// `only_inspects`, it reads no large weights, and info() also holds the graph as it was read.
+  /// skips the weights, it serves inspection, and info() also holds the graph as it was read.
   /// `lender` is null, or the model whose weights this one shares.
-  LoadedModel(const std::string& path, const ProgramOptions& options, bool only_inspects,
+  LoadedModel(const std::string& path, const ProgramOptions& options, WeightAccess access,
               const LoadedModel* lender);
 
   const ProgramInfo& info() const { return model_.info; }

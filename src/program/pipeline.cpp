@@ -54,9 +54,6 @@ Switches switches_of(const ProgramOptions& options) {
                 fmt::to_string(fmt::join(kOptimizationNames, ", ")));
     switches.reset(found - kOptimizationNames.begin());
   }
-  // A merged weight would be a private copy of the mapped pages.
-  if (options.map_weights && options.device.is_cpu() && !options.dtype)
-    switches.reset(kProjections);
   return switches;
 }
 

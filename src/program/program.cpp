@@ -19,8 +19,9 @@ namespace {
 // Holds what all the sessions of one program share.
 class Shared {
  public:
-  Shared(const std::string& path, const ProgramOptions& options, const LoadedModel* lender)
-      : model(path, options, /*only_inspects=*/false, lender), plans_(options.cached_shapes) {
+  Shared(const std::string& path, const ProgramOptions& options, WeightAccess access,
+         const LoadedModel* lender)
+      : model(path, options, access, lender), plans_(options.cached_shapes) {
     try {
       model.check_supported();
     } catch (const Error& error) {
@@ -96,10 +97,17 @@ struct Program::State {
 };
 
 Program Program::load(const std::string& path, const ProgramOptions& options) {
-  const Program* lender = options.share_weights_with;
-  return Program(std::make_shared<State>(
-      std::make_shared<Shared>(path, options, lender != nullptr ? &lender->state_->model : nullptr),
-      Session::kFirst, /*is_a_session=*/false));
+  return load(path, options, {});
+}
+
+Program Program::load(const std::string& path, const ProgramOptions& options,
+                      const WeightOptions& weights) {
+  const LoadedModel* lender =
+      weights.share_with != nullptr ? &weights.share_with->state_->model : nullptr;
+  auto shared = std::make_shared<Shared>(
+      path, options, weights.map ? WeightAccess::kMap : WeightAccess::kRead, lender);
+  return Program(
+      std::make_shared<State>(std::move(shared), Session::kFirst, /*is_a_session=*/false));
 }
 
 Program Program::session() const {
@@ -112,7 +120,7 @@ Program Program::session(const Program& other) const {
 }
 
 ProgramInfo Program::inspect(const std::string& path, const ProgramOptions& options) {
-  const LoadedModel model(path, options, /*only_inspects=*/true, /*lender=*/nullptr);
+  const LoadedModel model(path, options, WeightAccess::kSkip, /*lender=*/nullptr);
   ProgramInfo info = model.info();
   if (!info.unsupported.empty()) return info;
   const auto guard = enter(model.device());
@@ -120,7 +128,6 @@ ProgramInfo Program::inspect(const std::string& path, const ProgramOptions& opti
   const Graph graph =
       generic ? *std::move(generic) : model.compile_for(model.stage(model.example_inputs()));
   info.graph_as_planned = to_text(graph);
-  info.is_compiled_once = graph.is_generic;
   info.why_not_replayed = replay_obstacle(graph, model.device(), model.switches());
   info.regions = describe_by_probing(graph, model.device());
   return info;

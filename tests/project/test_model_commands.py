@@ -114,6 +114,14 @@ def test_inspect(prefixes, model):
     assert re.search(r"convolution +\w+ +convolution \+ relu +in features.0", text)
 
 
+def test_inspect_says_when_one_graph_serves_all_sizes(prefixes, tmp_path):
+    module, x = torch.nn.Linear(300, 300), (torch.ones(4, 300),)
+    for shapes in None, ({0: torch.export.Dim.DYNAMIC},):
+        torch.export.save(torch.export.export(module, x, dynamic_shapes=shapes), tmp_path / "m.pt2")
+        text = run(prefixes["cpu"] / "bin/tenon", "inspect", tmp_path / "m.pt2", "--graph")
+        assert ("One graph serves all sizes" in text) == (shapes is not None)
+
+
 def test_inspect_lists_all_that_is_unsupported(prefixes, tmp_path):
     class Solver(torch.nn.Module):
         def forward(self, x):

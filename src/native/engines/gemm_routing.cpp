@@ -143,6 +143,10 @@ bool suits_own_cpu_kernels(const Product& product) {
 }
 
 bool multiply_with_own_cpu_kernels(const Product& product) {
+  // The kernels stream the second factor, so a matrix by a vector runs transposed.
+  if (const auto& [out, a, b, options] = product; product.columns() == 1 && product.rows() > 1 &&
+                                                  out.stride(-2) == 1 && !options.bias.defined())
+    return multiply_with_own_cpu_kernels({out.mT(), b.mT(), a.mT(), options});
   return run_gemm(product, [&](const Gemm& gemm) {
     (has_short_side(product) ? multiply_rows_cpu : multiply_panels_cpu)(gemm);
     return true;

@@ -1,4 +1,6 @@
 // Fused chains of pointwise operators, alone or on the way into a norm.
+#include <tenon/functions.h>
+
 #include "native/dispatch/boxing.h"
 #include "native/dispatch/pointwise.h"
 #include "native/engines/expression.h"
@@ -103,6 +105,29 @@ class Piecewise : public OwnKernel {
   const std::vector<Piece> pieces_;
 };
 
+class Concatenation : public Kernel {
+ public:
+  explicit Concatenation(int64_t dim) : dim_(dim) {}
+
+  const char* kind() const override { return "operator"; }
+
+  Shape result_sizes(ArrayRef<Value> inputs, size_t) const override {
+    Shape sizes(inputs[0].toTensor().sizes());
+    for (const Value& piece : inputs.slice(1)) sizes[dim_] += piece.toTensor().size(dim_);
+    return sizes;
+  }
+
+  void run(ArrayRef<Value> inputs, TensorList results) const override {
+    std::vector<Tensor> pieces;
+    pieces.reserve(inputs.size());
+    for (const Value& piece : inputs) pieces.push_back(piece.toTensor());
+    cat_out(results[0], pieces, dim_);
+  }
+
+ private:
+  const int64_t dim_;
+};
+
 class Norm : public OwnKernel {
  public:
   Norm(NormSettings settings, std::optional<Chain> source)
@@ -197,6 +222,8 @@ KernelPtr pointwise(Chain chain) { return std::make_shared<Pointwise>(std::move(
 KernelPtr piecewise(int64_t dim, std::vector<Piece> pieces) {
   return std::make_shared<Piecewise>(dim, std::move(pieces));
 }
+
+KernelPtr concatenation(int64_t dim) { return std::make_shared<Concatenation>(dim); }
 
 KernelPtr norm(NormSettings settings, std::optional<Chain> source) {
   return std::make_shared<Norm>(std::move(settings), std::move(source));

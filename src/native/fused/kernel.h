@@ -142,6 +142,9 @@ struct Piece {
 /// an input that spans the whole result there is narrowed to each piece.
 TENON_API KernelPtr piecewise(int64_t dim, std::vector<Piece> pieces);
 
+/// Joins its inputs as `cat` does. As a region, the result has its place in a memory plan.
+TENON_API KernelPtr concatenation(int64_t dim);
+
 /// Normalises the value of `source`, or without one the only input. A second result, if there is
 /// one, receives the value of `source`. The results are contiguous.
 TENON_API KernelPtr norm(NormSettings settings, std::optional<Chain> source);

@@ -41,6 +41,8 @@ class Chains {
         FusedChain fused = take_chain(members);
         Fuser::replace(fused.parts, fused::pointwise(std::move(fused.chain)),
                        std::move(fused.inputs));
+      } else if (graph_.nodes[index].is(Op::cat)) {
+        add_concatenation(graph_.nodes[index]);
       } else if (fuser_.switches[kNorms]) {
         add_norm(graph_.nodes[index]);
       }
@@ -238,6 +240,14 @@ class Chains {
     }
     Fuser::replace(parts, fused::piecewise(dim, std::move(pieces)), std::move(inputs));
     return true;
+  }
+
+  // Results that grow from layer to layer, as DenseNet's do, would each take a block of their own.
+  void add_concatenation(Node& node) {
+    if (!fuser_.switches[kMemoryPlan] || graph_.is_generic || !fuser_.can_join(node)) return;
+    const int64_t rank = fuser_.meta(node).dim(),
+                  dim = (node["dim"].value.toScalar().toLong() + rank) % rank;
+    Fuser::replace(&node, fused::concatenation(dim), node["tensors"].items);
   }
 
   void add_norm(Node& node) {

@@ -189,6 +189,7 @@ class Group {
     }
     std::ranges::sort(indices);
     std::vector<Node*> nodes;
+    nodes.reserve(indices.size());
     for (const int index : indices) nodes.push_back(&f_.graph.nodes[index]);
     Node& region =
         Fuser::replace(nodes, fused::place_heads(std::move(settings)), std::move(arguments));
@@ -237,6 +238,7 @@ void fuse_heads(Graph& graph, Device device, const Switches& switches) {
   const Fuser fuser(graph, device, switches);
   const Matcher matcher(fuser);
   std::vector<std::optional<Part>> parts;
+  parts.reserve(graph.nodes.size());
   for (int index = 0; index < std::ssize(graph.nodes); ++index)
     parts.push_back(matcher.part_at(index));
   Group group(fuser);

@@ -39,6 +39,7 @@ class Printer {
   Printer(const Graph& graph, std::string indent) : graph_(graph), indent_(std::move(indent)) {}
 
   std::string print() {
+    if (graph_.is_generic) add_line("# One graph serves all sizes.");
     for (const VariableId id : graph_.inputs) add_line(declaration(id) + " = input");
     for (VariableId id = 0; id < graph_.variable_count(); ++id) {
       if (graph_[id].constant.defined())

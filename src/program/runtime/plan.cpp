@@ -76,7 +76,7 @@ std::unique_ptr<Plan::Workspace> Plan::take_workspace(const std::shared_ptr<cons
   }
   if (workspace == nullptr) {
     workspace = std::make_unique<Workspace>();
-    workspace->addresses = std::move(addresses);
+    workspace->addresses = addresses;
     workspace->buffers = schedule_->memory.allocate(schedule_->graph, device_);
   }
   workspace->session = session;

@@ -90,7 +90,11 @@ class Reference:
         self.results = run_calls(module.build(), module, self.calls)
         self.calls = self.calls[: len(self.results)]
         self.noise = [[0.0] * len(results) for results in self.results]
-        for _ in range(NOISY_RUNS):
+        self.sample_noise(NOISY_RUNS)
+
+    def sample_noise(self, runs):
+        module = self.module
+        for _ in range(runs):
             noisy = module.build()
             for weight in noisy.state_dict().values():
                 if weight.is_floating_point():
@@ -208,6 +212,12 @@ def first_problem(path, form, reference, device, dtype):
             return None if may_be_refused(call, form, str(error)) else (index, str(error))
         if wrong := {value.dtype for value in results[: len(module.values)]} - {dtype}:
             return index, f"a result has the dtype {wrong}"
+        # docs/programs.md says that a layer's result must fit the dtype.
+        expected = reference.results[index][: len(module.values)]
+        if any(torch.finfo(dtype).max < size_of(value) < 1e20 for value in expected):
+            return None
+        if reference.problem(index, results, dtype):
+            reference.sample_noise(4 * NOISY_RUNS)  # A few runs may all round alike by chance.
         if problem := reference.problem(index, results, dtype):
             return index, problem
     return None
