@@ -114,8 +114,8 @@ def whisper_encoder() -> Any:
     return FirstResult(transformers.WhisperModel(config).encoder)
 
 
-def llama() -> Any:
-    config = transformers.LlamaConfig(
+def llama_config() -> Any:
+    return transformers.LlamaConfig(
         vocab_size=128256,
         hidden_size=2048,
         intermediate_size=8192,
@@ -124,7 +124,10 @@ def llama() -> Any:
         num_key_value_heads=8,
         tie_word_embeddings=True,
     )
-    return FirstResult(transformers.LlamaForCausalLM(config), use_cache=False)
+
+
+def llama() -> Any:
+    return FirstResult(transformers.LlamaForCausalLM(llama_config()), use_cache=False)
 
 
 ARCHITECTURES = {

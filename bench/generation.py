@@ -12,21 +12,13 @@ from typing import Any
 import tenon
 import torch
 import transformers
-from architectures import bert
+from architectures import bert, llama_config
 from models import Call, in_processes, in_pytorch, microseconds
 from torch.export import Dim
 
 # Each has the sizes of a published model.
 LANGUAGE_MODELS = {
-    "llama_1b": lambda: transformers.LlamaConfig(
-        vocab_size=128256,
-        hidden_size=2048,
-        intermediate_size=8192,
-        num_hidden_layers=16,
-        num_attention_heads=32,
-        num_key_value_heads=8,
-        tie_word_embeddings=True,
-    ),
+    "llama_1b": llama_config,
     "qwen3_0.6b": lambda: transformers.Qwen3Config(
         hidden_size=1024,
         intermediate_size=3072,

@@ -7,7 +7,8 @@ import tempfile
 
 import torch
 import transformers
-from export_model import DEFAULT_MODEL
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def main() -> None:
