@@ -8,15 +8,17 @@ Conversation::Conversation(const tenon::Program& model) : session_(model.session
   for (size_t i = 2; i < inputs.size(); ++i) {
     std::vector<int64_t> sizes = inputs[i].example;
     sizes.at(2) = 0;
-    cache_.push_back(tenon::empty(sizes, tenon::TensorOptions(model.device()).dtype(inputs[i].dtype)));
+    cache_.push_back(
+        tenon::empty(sizes, tenon::TensorOptions(model.device()).dtype(inputs[i].dtype)));
   }
 }
 
 tenon::Tensor Conversation::append(const tenon::Tensor& tokens) {
   const int64_t end = length_ + tokens.size(1);
   const auto integers = tenon::TensorOptions(session_.device()).dtype(tenon::kLong);
-  std::vector<tenon::Tensor> inputs{
-      tokens, has_static_cache_ ? tenon::arange(length_, end, integers) : tenon::ones({1, end}, integers)};
+  std::vector<tenon::Tensor> inputs{tokens, has_static_cache_
+                                                ? tenon::arange(length_, end, integers)
+                                                : tenon::ones({1, end}, integers)};
   inputs.insert(inputs.end(), cache_.begin(), cache_.end());
   const std::vector<tenon::Tensor> outputs = session_(inputs);
   cache_.assign(outputs.begin() + 1, outputs.end());

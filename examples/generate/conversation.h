@@ -9,7 +9,8 @@ class Conversation {
   /// The model is one that export_model.py wrote, with either kind of cache.
   explicit Conversation(const tenon::Program& model);
 
-  /// Appends tokens of [1, count], and returns the logits for the one after them as [1, vocabulary].
+  /// Appends tokens of [1, count], and returns the logits for the one after them as [1,
+  /// vocabulary].
   tenon::Tensor append(const tenon::Tensor& tokens);
 
  private:

@@ -21,14 +21,16 @@ struct Request {
 tenon::Tensor read_prompt() {
   const std::vector<int64_t> tokens{std::istream_iterator<int64_t>(std::cin), {}};
   if (tokens.empty() || !std::cin.eof())
-    throw tenon::Error("expected the prompt on standard input, as token numbers with spaces between");
+    throw tenon::Error(
+        "expected the prompt on standard input, as token numbers with spaces between");
   return tenon::tensor(tokens).unsqueeze(0);
 }
 
 void generate(const Request& request) {
   if (request.seed) tenon::manual_seed(*request.seed);
   const auto dtype = request.bfloat16 ? std::optional(tenon::kBFloat16) : std::nullopt;
-  Conversation conversation(tenon::Program::load(request.model, {.device = request.device, .dtype = dtype}));
+  Conversation conversation(
+      tenon::Program::load(request.model, {.device = request.device, .dtype = dtype}));
   tenon::Tensor tokens = read_prompt();
   std::chrono::steady_clock::time_point first;
   int64_t count = 0;
@@ -40,7 +42,8 @@ void generate(const Request& request) {
     goes_on = std::ranges::count(request.stops, token) == 0;
   }
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - first;
-  if (count > 1) std::cerr << static_cast<double>(count - 1) / spent.count() << " tokens a second\n";
+  if (count > 1)
+    std::cerr << static_cast<double>(count - 1) / spent.count() << " tokens a second\n";
 }
 
 }  // namespace
@@ -52,11 +55,15 @@ int main(int argc, char** argv) try {
   app.add_option("--device", request.device, "cpu, cuda or cuda:N.")->capture_default_str();
   app.add_flag("--bfloat16", request.bfloat16, "Run in bfloat16 instead of the file's dtype.");
   app.add_option("--temperature", request.sampling.temperature, "0 takes the likeliest token.")
-      ->check(CLI::NonNegativeNumber)->capture_default_str();
+      ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
   app.add_option("--top-p", request.sampling.top_p, "The probability of the tokens to draw from.")
-      ->check(CLI::Range(0.0, 1.0))->capture_default_str();
+      ->check(CLI::Range(0.0, 1.0))
+      ->capture_default_str();
   app.add_option("--seed", request.seed, "The seed of the draws.");
-  app.add_option("--most-tokens", request.most_tokens, "The longest answer.")->check(CLI::PositiveNumber)->capture_default_str();
+  app.add_option("--most-tokens", request.most_tokens, "The longest answer.")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
   app.add_option("--stop", request.stops, "A token that ends the answer.")->allow_extra_args(false);
   CLI11_PARSE(app, argc, argv);
   generate(request);

@@ -217,7 +217,7 @@ def first_problem(path, form, reference, device, dtype):
         if any(torch.finfo(dtype).max < size_of(value) < 1e20 for value in expected):
             return None
         if reference.problem(index, results, dtype):
-            reference.sample_noise(4 * NOISY_RUNS)  # A few runs may all round alike by chance.
+            reference.sample_noise(25 * NOISY_RUNS)  # A few runs may all round alike by chance.
         if problem := reference.problem(index, results, dtype):
             return index, problem
     return None
