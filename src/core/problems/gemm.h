@@ -13,7 +13,7 @@ struct Matrix {
   bool transposed;
 };
 
-/// Only convolutions take the last two.
+/// A Gemm takes neither of the last two.
 enum class Activation { kNone, kRelu, kGeluTanh, kGelu, kSilu, kHardswish };
 
 struct PackedWeight;
