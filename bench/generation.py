@@ -5,7 +5,7 @@ import random
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from models import Call, in_processes, in_pytorch, microseconds
 from torch.export import Dim
 
 # Each has the sizes of a published model.
-LANGUAGE_MODELS = {
+LANGUAGE_MODELS: dict[str, Callable[[], Any]] = {
     "llama_1b": llama_config,
     "qwen3_0.6b": lambda: transformers.Qwen3Config(
         hidden_size=1024,
