@@ -195,9 +195,7 @@ Graph LoadedModel::compile_for(const Staging& staging) const {
 }
 
 std::optional<Graph> LoadedModel::compile_for_all_sizes() const try {
-  const auto varies = [&](VariableId id) {
-    return !graph()[id].is_tensor || std::ranges::count(graph()[id].dynamic, true) > 0;
-  };
+  const auto varies = [&](VariableId id) { return graph()[id].may_vary(); };
   if (!switches_[kCompileOnce] || std::ranges::none_of(graph().inputs, varies) ||
       !std::ranges::all_of(graph().variables, is_a_fair_example))
     return std::nullopt;

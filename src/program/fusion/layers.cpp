@@ -161,7 +161,7 @@ std::optional<fused::NormSettings> take_norm(const Fuser& fuser, Argument& input
   if (taken[0] == nullptr || !taken[0]->is(Op::rms_norm)) return std::nullopt;
   const Argument source = (*taken[0])["input"];
   std::optional<fused::NormSettings> norm = norm_of(fuser, *taken[0]);
-  // A norm that can take the chain before it saves as much that way.
+  // After a pointwise node, the norm saves a launch anyway by joining that node's chain.
   const int earlier = fuser.uses.producer(source.id);
   if (!norm || norm->length != fuser.meta(input).size(-1) ||
       norm->length != fuser.meta(source).size(-1) ||

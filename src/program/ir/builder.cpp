@@ -42,6 +42,11 @@ std::optional<Values> infer_from_examples(const Graph& graph, const Node& node) 
   return infer(node, [&](VariableId id) { return example_value(graph[id]); });
 }
 
+bool keeps_dtype(const Graph& graph, const Node& functional) {
+  const std::optional<Values> results = infer_from_examples(graph, functional);
+  return results && results->front().toTensor().scalar_type() == graph[functional.result()].dtype;
+}
+
 void Builder::make_constant(VariableId id, const Tensor& value, bool learned) {
   graph_[id].constant = value;
   graph_[id].learned = learned;

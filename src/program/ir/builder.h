@@ -51,4 +51,8 @@ class Builder {
 /// leaves open counts as 1.
 std::optional<Values> infer_from_examples(const Graph& graph, const Node& node);
 
+/// Whether the functional form of an in-place call gives the dtype that its result has. In place,
+/// that is the dtype of self even where promotion would give another.
+bool keeps_dtype(const Graph& graph, const Node& functional);
+
 }  // namespace tenon::program

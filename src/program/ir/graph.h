@@ -43,6 +43,8 @@ void for_each_result(ArrayRef<Argument> results, ArrayRef<Value> values,
 /// A tensor or a number. One node defines it, unless it is an input or a constant.
 struct Variable {
   bool is_floating() const { return is_tensor && isFloatingType(dtype); }
+  /// Whether it is a number, or a tensor with a dynamic size.
+  bool may_vary() const { return !is_tensor || std::ranges::count(dynamic, true) > 0; }
 
   std::string name;
   bool is_tensor = true;
@@ -60,7 +62,7 @@ struct Variable {
   std::shared_ptr<PackedWeight> packed = {};  ///< All plans share the constant's packed copies.
 
   Tensor meta = {};   ///< specialize() sets this, unless the shape depends on data.
-  Value number = {};  ///< In a generic graph, it sets this for a variable that is no tensor.
+  Value number = {};  ///< In a generic graph, specialize() sets this for a number.
 };
 
 struct Node {
@@ -134,7 +136,7 @@ struct Graph {
   /// A generic graph serves all sizes. Its meta tensors are only examples, and its sizes stay
   /// nodes.
   bool is_generic = false;
-  /// A pass that a generic graph must do without has improved this one.
+  /// find_attention() or compose_views(), which skip generic graphs, changed this graph.
   bool needs_exact_sizes = false;
   /// A call refuses inputs that overlap one that the graph writes.
   bool has_disjoint_inputs = false;

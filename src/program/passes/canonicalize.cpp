@@ -139,13 +139,14 @@ void respell(const Graph& graph, const Uses& uses, Node& node) {
 }
 
 bool returns_its_argument(const Node& node) {
+  constexpr auto kOpenEnd = static_cast<double>(INT64_MAX);  // Export writes `x[0:]` with this end.
   if (node.is_any({Op::dropout, Op::dropout_, Op::feature_dropout, Op::feature_dropout_,
                    Op::alpha_dropout, Op::alpha_dropout_, Op::feature_alpha_dropout,
                    Op::feature_alpha_dropout_}))
     return node["train"].is_number(0);
   if (node.is(Op::slice_Tensor))
     return (node["start"].is_none() || node["start"].is_number(0)) &&
-           (node["end"].is_none() || node["end"].is_number(0x1p63)) && node["step"].is_number(1);
+           (node["end"].is_none() || node["end"].is_number(kOpenEnd)) && node["step"].is_number(1);
   if (node.is(Op::to_dtype)) return node.arguments[0].id != kNoVariable && !asks_for_a_format(node);
   return node.is_any({Op::alias, Op::detach_, Op::lift_fresh, Op::positive});
 }

@@ -4,15 +4,6 @@
 #include "program/passes/passes.h"
 
 namespace tenon::program {
-namespace {
-
-// In place, the result has the dtype of self even where promotion would give another.
-bool keeps_dtype(const Graph& graph, const Node& functional) {
-  const std::optional<Values> results = infer_from_examples(graph, functional);
-  return results && results->front().toTensor().scalar_type() == graph[functional.result()].dtype;
-}
-
-}  // namespace
 
 void functionalize(Graph& graph) {
   const Aliases aliases(graph);

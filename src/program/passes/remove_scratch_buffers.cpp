@@ -15,18 +15,14 @@ bool overwrites(const Graph& graph, const Aliases& aliases, const Node& node) {
   if (!node.is_any({Op::copy_, Op::copy}) || node["src"].id == kNoVariable) return false;
   const Variable &buffer = graph[node["self"].id], &source = graph[node["src"].id];
   return source.dtype == buffer.dtype && source.example == buffer.example && !source.rank_varies &&
-         std::ranges::count(source.dynamic, true) == 0 && !aliases.is_pinned(node["src"].id);
+         !source.may_vary() && !aliases.is_pinned(node["src"].id);
 }
 
 // Returns the functional form of a pointwise update, if that gives the same dtype.
 std::optional<Node> as_functional(const Graph& graph, Node node) {
   if (node.op() == Op::kNone || node.result() == kNoVariable) return std::nullopt;
   node.operation = Call{&detail::operator_row(node.row()->functional)};
-  const std::optional<Values> results =
-      node.is_pointwise() ? infer_from_examples(graph, node) : std::nullopt;
-  const bool keeps_dtype =
-      results && results->front().toTensor().scalar_type() == graph[node.result()].dtype;
-  return keeps_dtype ? std::optional(node) : std::nullopt;
+  return node.is_pointwise() && keeps_dtype(graph, node) ? std::optional(node) : std::nullopt;
 }
 
 // Finds the written constants whose values from an earlier call nothing reads, and that nothing

@@ -45,8 +45,8 @@ std::unique_ptr<Plan::Workspace> Plan::take_workspace(const std::shared_ptr<cons
   std::optional<cuda::Stream> stream;
   if (device_.is_cuda()) stream = cuda::Stream::current();
   std::unique_ptr<Workspace> workspace;
-  std::vector<std::unique_ptr<Workspace>>
-      stale;  // Destroying them is slow, so they outlive the lock.
+  // Destroying workspaces is slow, so these outlive the lock.
+  std::vector<std::unique_ptr<Workspace>> stale;
   {
     const std::lock_guard lock(mutex_);
     // Inputs are bound only once their addresses repeat, as each binding costs a capture.
@@ -116,7 +116,7 @@ std::optional<std::string> Plan::try_capture(Workspace& workspace, TensorList gi
 
 void Plan::rehearse() {
   const auto is_foreign = [](const Node& node) {
-    return node.row() != nullptr && node.op() == Op::kNone;
+    return node.row() != nullptr && node.row()->is_from_plugin();
   };
   if (!why_not_replayed().empty() || std::ranges::any_of(schedule_->graph.nodes, is_foreign))
     return;

@@ -21,9 +21,7 @@ std::optional<Values> infer_from_metas(const Graph& graph, const Node& node) {
 
 // An argument that only lends its shape becomes a constant, so that the node can be folded.
 void detach_shapes(Graph& graph, Node& node, Device device) {
-  const auto may_vary = [&](VariableId id) {
-    return !graph[id].is_tensor || std::ranges::count(graph[id].dynamic, true) > 0;
-  };
+  const auto may_vary = [&](VariableId id) { return graph[id].may_vary(); };
   if (graph.is_generic && std::ranges::any_of(variables_in(node.results), may_vary)) return;
   for (size_t i = 0; node.row() != nullptr && i < node.arguments.size(); ++i) {
     if (!node.row()->ignores_elements_of(i) || node.arguments[i].id == kNoVariable) continue;
