@@ -200,6 +200,9 @@
     above the main diagonal.
   variants: [function, method]
   tags: [selects]
+- func: linalg_diagonal(Tensor(a) A, *, int offset=0, int dim1=-2, int dim2=-1) -> Tensor(a)
+  doc: Does what `diagonal` does, by default for the last two dimensions.
+  tags: [selects]
 - func: unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)
   doc: >
     A view of the sliding windows along a dimension. A new last dimension runs within each window.
@@ -233,6 +236,34 @@
   like: tensor_split.sections
   flags: [mixed_devices]
   tags: [data_dependent, selects]
+- func: hsplit.int(Tensor(a -> *) self, int sections) -> Tensor(a)[]
+  doc: >
+    Splits self along its columns, or along the only dimension, into equal views or at a list of
+    indices.
+  variants: [function, method]
+  tags: [selects]
+- func: hsplit.array(Tensor(a -> *) self, int[] indices) -> Tensor(a)[]
+  like: hsplit.int
+- func: vsplit.int(Tensor(a -> *) self, int sections) -> Tensor(a)[]
+  doc: Splits self along its rows, into equal views or at a list of indices.
+  variants: [function, method]
+  tags: [selects]
+- func: vsplit.array(Tensor(a -> *) self, int[] indices) -> Tensor(a)[]
+  like: vsplit.int
+- func: dsplit.int(Tensor(a -> *) self, int sections) -> Tensor(a)[]
+  doc: Splits self along its third dimension, into equal views or at a list of indices.
+  variants: [function, method]
+  tags: [selects]
+- func: dsplit.array(Tensor(a -> *) self, int[] indices) -> Tensor(a)[]
+  like: dsplit.int
+- func: unsafe_chunk(Tensor self, int chunks, int dim=0) -> Tensor[]
+  doc: Does what `chunk` does.
+  variants: [function, method]
+  tags: [view, selects]
+- func: unsafe_split.Tensor(Tensor self, SymInt split_size, int dim=0) -> Tensor[]
+  doc: Does what `split` does.
+  variants: [function, method]
+  tags: [view, selects]
 - func: unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]
   doc: A view for each index of dim.
   variants: [function, method]
@@ -242,10 +273,12 @@
 - func: as_strided_(Tensor(a!) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a!)
   doc: Makes self the view that `as_strided` gives.
   variants: [function, method]
+  dtypes: any
   tags: [reads_strides, selects]
 - func: squeeze_(Tensor(a!) self) -> Tensor(a!)
   doc: Makes self the view that `squeeze` gives.
   variants: [method]
+  dtypes: any
   tags: [selects]
 - func: squeeze_.dim(Tensor(a!) self, int dim) -> Tensor(a!)
   like: squeeze_
@@ -254,10 +287,12 @@
 - func: unsqueeze_(Tensor(a!) self, int dim) -> Tensor(a!)
   doc: Makes self the view that `unsqueeze` gives.
   variants: [method]
+  dtypes: any
   tags: [selects]
 - func: transpose_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)
   doc: Makes self the view that `transpose` gives.
   variants: [method]
+  dtypes: any
   tags: [selects]
 - func: swapdims_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)
   alias_of: transpose_
@@ -266,11 +301,13 @@
 - func: t_(Tensor(a!) self) -> Tensor(a!)
   doc: Makes self the view that `t` gives.
   variants: [method]
+  dtypes: any
   tags: [selects]
 - func: detach_(Tensor(a!) self) -> Tensor(a!)
   doc: >
     Does nothing: Tenon has no autograd.
   variants: [function, method]
+  dtypes: any
   tags: [selects]
 - func: resize_(Tensor(a!) self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor(a!)
   doc: >
@@ -293,10 +330,12 @@
 - func: select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor
   doc: A copy of self in which src replaces the part that `select` would view.
   variants: [function, method, out]
+  dtypes: any
   tags: [fresh, selects]
 - func: slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor
   doc: A copy of self in which src replaces the part that `slice` would view.
   variants: [function, method, out]
+  dtypes: any
   tags: [fresh, selects]
 - func: diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor
   doc: A copy of self in which src replaces the part that `diagonal` would view.
@@ -313,15 +352,19 @@
 - func: sym_size.int(Tensor self, int dim) -> SymInt
   doc: The size of dim.
   shape_only: [self]
+  dtypes: any
 - func: sym_stride.int(Tensor self, int dim) -> SymInt
   doc: The stride of dim.
+  dtypes: any
   tags: [reads_strides]
   shape_only: [self]
 - func: sym_numel(Tensor self) -> SymInt
   doc: The number of elements.
   shape_only: [self]
+  dtypes: any
 - func: sym_storage_offset(Tensor self) -> SymInt
   doc: The storage offset.
+  dtypes: any
   tags: [reads_strides]
   shape_only: [self]
 - func: sym_is_contiguous(Tensor self, MemoryFormat memory_format=contiguous_format) -> SymBool
@@ -668,6 +711,7 @@
   variants: [function, method, inplace, out]
   operands: [self, other]
   formula: self * other
+  dtypes: any
   tags: [well_conditioned]
 - func: mul.Scalar(Tensor self, Scalar other) -> Tensor
   like: mul.Tensor
@@ -1310,6 +1354,11 @@
   like: special_xlog1py
 - func: special_xlog1py.other_scalar(Tensor self, Scalar other) -> Tensor
   like: special_xlog1py
+- func: mvlgamma(Tensor self, int p) -> Tensor
+  doc: The logarithm of the multivariate gamma function of dimension p.
+  variants: [function, method, inplace, out]
+  flags: [casts_out]
+  tags: [fresh]
 
 # Comparisons
 - func: eq.Tensor(Tensor self, Tensor other) -> Tensor
@@ -1321,6 +1370,7 @@
   operands: [self, other]
   result: bool
   formula: self == other
+  dtypes: any
 - func: eq.Scalar(Tensor self, Scalar other) -> Tensor
   like: eq.Tensor
 - func: ne.Tensor(Tensor self, Tensor other) -> Tensor
@@ -1330,6 +1380,7 @@
   operands: [self, other]
   result: bool
   formula: self != other
+  dtypes: any
 - func: ne.Scalar(Tensor self, Scalar other) -> Tensor
   like: ne.Tensor
 - func: not_equal.Tensor(Tensor self, Tensor other) -> Tensor
@@ -1398,6 +1449,7 @@
   variants: [function, method, out]
   result: bool
   formula: self != self
+  dtypes: any
 - func: isinf(Tensor self) -> Tensor
   doc: Whether each element is infinite.
   variants: [function, method, out]
@@ -1434,6 +1486,7 @@
 - func: equal(Tensor self, Tensor other) -> bool
   doc: Whether the shapes and all elements are equal. Waits for a GPU.
   variants: [function, method]
+  dtypes: any
   tags: [data_dependent]
 - func: is_nonzero(Tensor self) -> bool
   doc: Whether the single element of self is not 0. Waits for a GPU.
@@ -1474,7 +1527,7 @@
   variants: [function, method, inplace, out]
   out_name: Tensor_out
   operands: [self, other]
-  dtypes: [bool, integer]
+  dtypes: [bool, integer, unsigned]
   formula: self & other
 - func: bitwise_and.Scalar(Tensor self, Scalar other) -> Tensor
   like: bitwise_and.Tensor
@@ -1492,7 +1545,7 @@
   variants: [function, method, inplace, out]
   out_name: Tensor_out
   operands: [self, other]
-  dtypes: [bool, integer]
+  dtypes: [bool, integer, unsigned]
   formula: self | other
 - func: bitwise_or.Scalar(Tensor self, Scalar other) -> Tensor
   like: bitwise_or.Tensor
@@ -1510,7 +1563,7 @@
   variants: [function, method, inplace, out]
   out_name: Tensor_out
   operands: [self, other]
-  dtypes: [bool, integer]
+  dtypes: [bool, integer, unsigned]
   formula: self ^ other
 - func: bitwise_xor.Scalar(Tensor self, Scalar other) -> Tensor
   like: bitwise_xor.Tensor
@@ -1564,6 +1617,7 @@
   check: check_condition
   flags: [exact_out]
   formula: where(condition != 0, self, other)
+  dtypes: any
   tags: [selects]
 - func: where.ScalarSelf(Tensor condition, Scalar self, Tensor other) -> Tensor
   like: where.self
@@ -1580,6 +1634,7 @@
   operands: [self]
   check: check_mask
   formula: where(mask != 0, value, self)
+  dtypes: any
   tags: [selects]
 - func: masked_fill.Tensor(Tensor self, Tensor mask, Tensor value) -> Tensor
   like: masked_fill.Scalar
@@ -1923,6 +1978,7 @@
 - func: _assert_tensor_metadata(Tensor a, SymInt[]? size=None, SymInt[]? stride=None, ScalarType? dtype=None, *, Device? device=None, Layout? layout=None) -> ()
   doc: Throws unless the tensor a has each of the sizes, strides, dtype and device that is given.
   native: assert_tensor_metadata
+  dtypes: any
   tags: [reads_strides, side_effects]
 - func: sym_constrain_range(Scalar size, *, int? min=None, int? max=None) -> ()
   doc: Throws unless size is within [min, max].
@@ -1966,39 +2022,48 @@
     overlap.
   variants: [method]
   flags: [mixed_devices]
+  dtypes: any
   tags: [selects]
 - func: copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor
   doc: Copies src into a new tensor like self, with broadcasting and a cast.
   variants: [function, out]
   flags: [mixed_devices]
+  dtypes: any
   tags: [fresh, selects]
 - func: fill_.Scalar(Tensor(a!) self, Scalar value) -> Tensor(a!)
   doc: Sets every element to value. Throws if the dtype cannot hold it.
   variants: [function, method]
   flags: [mixed_devices]
+  dtypes: any
   tags: [selects]
 - func: fill_.Tensor(Tensor(a!) self, Tensor value) -> Tensor(a!)
   like: fill_.Scalar
+  dtypes: any
 - func: fill.Scalar(Tensor self, Scalar value) -> Tensor
   doc: A new tensor like self, filled with value.
   variants: [function, out]
   flags: [mixed_devices]
+  dtypes: any
   tags: [fresh, selects]
 - func: fill.Tensor(Tensor self, Tensor value) -> Tensor
   like: fill.Scalar
   out_name: Tensor_out
+  dtypes: any
 - func: zero_(Tensor(a!) self) -> Tensor(a!)
   doc: Sets every element to zero.
   variants: [function, method]
+  dtypes: any
   tags: [selects]
   autogen: [zero, zero.out]
 - func: clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor
   doc: A copy of self, by default with the same memory layout.
   variants: [function, method, out]
+  dtypes: any
   tags: [fresh, selects]
 - func: lift_fresh_copy(Tensor self) -> Tensor
   doc: A contiguous copy.
   variants: [function, out]
+  dtypes: any
   tags: [fresh, selects]
 - func: contiguous(Tensor(a) self, *, MemoryFormat memory_format=contiguous_format) -> Tensor(a)
   doc: Returns self if it is contiguous in this memory format, and otherwise a copy that is.
@@ -2008,6 +2073,7 @@
   doc: A copy with another dtype, device or memory format.
   variants: [function, out]
   native: to_copy
+  dtypes: any
   tags: [fresh, selects]
 - func: to.dtype_layout(Tensor(a) self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
   doc: >
@@ -2027,6 +2093,7 @@
   doc: Converts self to the dtype and the device of other.
   variants: [method]
   flags: [mixed_devices]
+  dtypes: any
   tags: [view, selects]
   shape_only: [other]
 - func: pin_memory(Tensor(a) self, Device? device=None) -> Tensor(a)
@@ -2038,11 +2105,99 @@
 - func: item(Tensor self) -> Scalar
   doc: The value of a tensor that has one element. Waits for a GPU.
   variants: [method]
+  dtypes: any
   tags: [data_dependent]
 - func: _local_scalar_dense(Tensor self) -> Scalar
   doc: The value of a tensor that has one element. Waits for a GPU.
   native: item
+  dtypes: any
   tags: [data_dependent]
+
+# Copies of views, which functionalised graphs use
+- func: alias_copy(Tensor self) -> Tensor
+  doc: A contiguous copy of the view that `alias` returns.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: detach_copy(Tensor self) -> Tensor
+  doc: A contiguous copy of the view that `detach` returns.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: as_strided_copy(Tensor self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor
+  doc: A contiguous copy of the view that `as_strided` returns.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, reads_strides, selects]
+- func: diagonal_copy(Tensor self, int offset=0, int dim1=0, int dim2=1) -> Tensor
+  doc: A contiguous copy of the view that `diagonal` returns.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: expand_copy(Tensor self, SymInt[] size, *, bool implicit=False) -> Tensor
+  doc: A contiguous copy of the view that `expand` returns.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: narrow_copy(Tensor self, int dim, SymInt start, SymInt length) -> Tensor
+  doc: A contiguous copy of the view that `narrow` returns.
+  variants: [function, method, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: permute_copy(Tensor self, int[] dims) -> Tensor
+  doc: A contiguous copy of the view that `permute` returns.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: select_copy.int(Tensor self, int dim, SymInt index) -> Tensor
+  doc: A contiguous copy of the view that `select` returns.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: slice_copy.Tensor(Tensor self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor
+  doc: A contiguous copy of the view that `slice` returns.
+  out_name: Tensor_out
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: squeeze_copy(Tensor self) -> Tensor
+  doc: A contiguous copy of the view that `squeeze` returns.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: squeeze_copy.dim(Tensor self, int dim) -> Tensor
+  like: squeeze_copy
+- func: squeeze_copy.dims(Tensor self, int[] dim) -> Tensor
+  like: squeeze_copy
+- func: t_copy(Tensor self) -> Tensor
+  doc: A contiguous copy of the view that `t` returns.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: transpose_copy.int(Tensor self, int dim0, int dim1) -> Tensor
+  doc: A contiguous copy of the view that `transpose` returns.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: unfold_copy(Tensor self, int dimension, int size, int step) -> Tensor
+  doc: A contiguous copy of the view that `unfold` returns.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: unsqueeze_copy(Tensor self, int dim) -> Tensor
+  doc: A contiguous copy of the view that `unsqueeze` returns.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: view_copy(Tensor self, SymInt[] size) -> Tensor
+  doc: A contiguous copy of self, with these sizes.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: view_copy.dtype(Tensor self, ScalarType dtype) -> Tensor
+  like: view_copy
+  doc: A contiguous copy of self's bytes, as another dtype.
+  tags: [fresh]
 
 # Concatenating and stacking
 - func: cat(Tensor[] tensors, int dim=0) -> Tensor
@@ -2076,12 +2231,23 @@
   doc: Joins tensors along dim 1, or along dim 0 if they are vectors.
   variants: [function, out]
   tags: [fresh, selects]
+- func: block_diag(Tensor[] tensors) -> Tensor
+  doc: A matrix with these matrices along its diagonal, and zeros elsewhere.
+  variants: [function, out]
+  tags: [fresh, selects]
+- func: cartesian_prod(Tensor[] tensors) -> Tensor
+  doc: A row for each way to take one element of each vector. One vector is returned as it is.
+  tags: [selects]
+- func: combinations(Tensor self, int r=2, bool with_replacement=False) -> Tensor
+  doc: A row for each way to choose r elements of a vector, in their order.
+  tags: [fresh, synchronizes, selects]
 
 # Reordering and repeating
 - func: flip(Tensor self, int[] dims) -> Tensor
   doc: Reverses the order of the elements along each of dims.
   variants: [function, method, out]
   dispatch: {All: flip_kernel}
+  dtypes: any
   tags: [selects]
 - func: fliplr(Tensor self) -> Tensor
   doc: Reverses dim 1.
@@ -2098,14 +2264,23 @@
 - func: roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor
   doc: Shifts along dims, wrapping around. Without dims, it shifts the flattened tensor.
   variants: [function, method, out]
+  dtypes: any
+  tags: [fresh, selects]
+- func: fft_fftshift(Tensor self, int[1]? dim=None) -> Tensor
+  doc: Rolls each dim by half its size, which puts the zero frequency in the middle.
+  tags: [fresh, selects]
+- func: fft_ifftshift(Tensor self, int[1]? dim=None) -> Tensor
+  doc: Undoes `fft_fftshift`.
   tags: [fresh, selects]
 - func: repeat(Tensor self, SymInt[] repeats) -> Tensor
   doc: Repeats the whole of self along each dimension.
   variants: [method, out]
+  dtypes: any
   tags: [fresh, selects]
 - func: tile(Tensor self, SymInt[] dims) -> Tensor
   doc: Works like repeat, but dims may leave out leading dimensions, which are then not repeated.
   variants: [function, method]
+  dtypes: any
   tags: [fresh, selects]
 - func: repeat_interleave.Tensor(Tensor repeats, *, SymInt? output_size=None) -> Tensor
   doc: A vector that holds each index i repeats[i] times. Without output_size, it waits for a GPU.
@@ -2195,6 +2370,7 @@
     Pads the last dimensions with value. pad holds the amounts before and after each, starting with
     the last dimension. A negative amount crops.
   variants: [function, out]
+  dtypes: any
   tags: [fresh, selects]
 - func: reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor
   doc: Pads by mirroring self at each edge, without repeating the edge element.
@@ -2281,11 +2457,13 @@
     result has the shape of index.
   variants: [function, method, out]
   dispatch: {All: gather_kernel}
+  dtypes: any
   tags: [selects]
 - func: index_select(Tensor self, int dim, Tensor index) -> Tensor
   doc: Copies the slices of self along dim at the positions in index.
   variants: [function, method, out]
   dispatch: {All: index_select_kernel}
+  dtypes: any
   tags: [selects]
 - func: take(Tensor self, Tensor index) -> Tensor
   doc: Reads the flattened self at the positions in index. The result has the shape of index.
@@ -2305,6 +2483,7 @@
   variants: [function, method, out]
   out_name: Tensor_out
   flags: [mixed_devices]
+  dtypes: any
   tags: [fresh, data_dependent, selects]
 - func: index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor
   doc: >
@@ -2313,6 +2492,7 @@
     other indices waits for a GPU.
   variants: [function, method, out]
   flags: [mixed_devices]
+  dtypes: any
   tags: [fresh, data_dependent, well_conditioned]
 - func: index_put_(Tensor(a!) self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor(a!)
   doc: index_put in place.
@@ -2363,6 +2543,7 @@
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: index_copy_kernel}
+  dtypes: any
   tags: [selects]
 - func: index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor
   doc: Adds alpha times the slices of source along dim to the positions in index.
@@ -2429,6 +2610,7 @@
   doc: Looks up a row of weight for each of indices.
   variants: [function, out]
   dispatch: {All: embedding_kernel}
+  dtypes: any
   tags: [selects]
 - func: embedding_dense_backward(Tensor grad_output, Tensor indices, SymInt num_weights, SymInt padding_idx, bool scale_grad_by_freq) -> Tensor
   doc: The gradient of embedding for its weight.
@@ -2727,6 +2909,23 @@
   dispatch: {All: cummin_kernel}
   tags: [selects]
 
+# Integrals
+- func: trapezoid.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor
+  doc: The integral of y along dim by the trapezoidal rule, at the points x or with a spacing of dx.
+  tags: [fresh]
+- func: trapezoid.dx(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor
+  like: trapezoid.x
+- func: trapz.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor
+  alias_of: trapezoid.x
+- func: trapz.dx(Tensor y, *, float dx=1.0, int dim=-1) -> Tensor
+  doc: Does what `trapezoid` does.
+  tags: [fresh]
+- func: cumulative_trapezoid.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor
+  doc: The integrals of y by the trapezoidal rule, from its first point to each later one.
+  tags: [fresh]
+- func: cumulative_trapezoid.dx(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor
+  like: cumulative_trapezoid.x
+
 # Histograms
 - func: histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor
   doc: >
@@ -2796,6 +2995,20 @@
 - func: nanmedian.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
   like: nanmedian
   out_name: dim_values
+- func: quantile(Tensor self, Tensor q, int? dim=None, bool keepdim=False, *, str interpolation='linear') -> Tensor
+  doc: >
+    The quantiles q along dim, or of all the elements. The interpolation is linear, lower, higher,
+    nearest or midpoint. A vector q adds a first dimension.
+  variants: [function, method, out]
+  dtypes: [float32, float64]
+  tags: [fresh]
+- func: quantile.scalar(Tensor self, float q, int? dim=None, bool keepdim=False, *, str interpolation='linear') -> Tensor
+  like: quantile
+- func: nanquantile(Tensor self, Tensor q, int? dim=None, bool keepdim=False, *, str interpolation='linear') -> Tensor
+  like: quantile
+  doc: Does what `quantile` does, but ignores NaN.
+- func: nanquantile.scalar(Tensor self, float q, int? dim=None, bool keepdim=False, *, str interpolation='linear') -> Tensor
+  like: nanquantile
 
 # Searching
 - func: searchsorted.Scalar(Tensor sorted_sequence, Scalar self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
@@ -2976,6 +3189,28 @@
   doc: The outer product of two vectors.
   variants: [function, method, out]
   tags: [fresh, well_conditioned]
+- func: addr(Tensor self, Tensor vec1, Tensor vec2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  doc: beta * self + alpha * outer(vec1, vec2). A beta of 0 ignores self, even if it is NaN.
+  variants: [function, method, inplace, out]
+  tags: [fresh, well_conditioned]
+- func: kron(Tensor self, Tensor other) -> Tensor
+  doc: The Kronecker product, in which each element of self scales a copy of other.
+  variants: [function, method, out]
+  tags: [fresh, well_conditioned]
+- func: linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor
+  doc: The inner products of x and y along dim, after broadcasting.
+  variants: [function, out]
+  dtypes: floating
+  tags: [fresh, well_conditioned]
+- func: linalg_multi_dot(Tensor[] tensors) -> Tensor
+  doc: >
+    The product of a chain of matrices, in the order that takes the fewest multiplications. The
+    first and the last may be vectors.
+  variants: [function, out]
+  tags: [fresh, contraction]
+- func: linalg_vander(Tensor x, *, SymInt? N=None) -> Tensor
+  doc: The powers of x from 0 to N - 1, along a new last dimension.
+  tags: [fresh]
 - func: inner(Tensor self, Tensor other) -> Tensor
   doc: The inner products of self and other along their last dimensions.
   variants: [function, method, out]
@@ -3029,6 +3264,11 @@
   tags: [fresh]
 - func: linalg_norm.ord_str(Tensor self, str ord, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   like: linalg_norm
+- func: renorm(Tensor self, Scalar p, int dim, Scalar maxnorm) -> Tensor
+  doc: Scales each slice along dim whose p-norm exceeds maxnorm down to that norm.
+  variants: [function, method, inplace, out]
+  dtypes: floating
+  tags: [fresh]
 
 # Distances
 - func: dist(Tensor self, Tensor other, Scalar p=2) -> Tensor
@@ -4147,6 +4387,40 @@
   dtypes: floating
   tags: [fresh]
 
+# Margins, embeddings and counts
+- func: soft_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+  doc: log(1 + exp(-self * target)).
+  variants: [function, out]
+  tags: [fresh]
+- func: hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, int reduction=Mean) -> Tensor
+  doc: self where the target is 1, and max(margin - self, 0) where it is -1.
+  tags: [fresh]
+- func: margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=Mean) -> Tensor
+  doc: max(margin - target * (input1 - input2), 0).
+  tags: [fresh]
+- func: poisson_nll_loss(Tensor input, Tensor target, bool log_input, bool full, float eps, int reduction) -> Tensor
+  doc: >
+    The negative log-likelihood of the counts in target, with input as their rates or the logarithms
+    of those. `full` adds Stirling's term.
+  tags: [fresh]
+- func: cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=Mean) -> Tensor
+  doc: >
+    1 - c where the target is 1, and max(c - margin, 0) where it is -1, for the cosine c of two
+    rows.
+  tags: [fresh]
+- func: triplet_margin_loss(Tensor anchor, Tensor positive, Tensor negative, float margin=1.0, float p=2.0, float eps=1e-06, bool swap=False, int reduction=Mean) -> Tensor
+  doc: >
+    max(margin + d(anchor, positive) - d(anchor, negative), 0), where d is `pairwise_distance`. With
+    swap, d(positive, negative) is the last term if it is smaller.
+  tags: [fresh]
+- func: multi_margin_loss(Tensor self, Tensor target, Scalar p=1, Scalar margin=1, Tensor? weight=None, int reduction=Mean) -> Tensor
+  doc: >
+    The mean over the classes of max(margin - the target's score + the class's score, 0) to the
+    power p. The target's own class counts as 0.
+  variants: [function, out]
+  dtypes: floating
+  tags: [fresh]
+
 # Connectionist temporal classification. Lengths in tensors are read on the host.
 - func: ctc_loss.IntList(Tensor log_probs, Tensor targets, int[] input_lengths, int[] target_lengths, int blank=0, int reduction=Mean, bool zero_infinity=False) -> Tensor
   doc: >
@@ -4189,3 +4463,184 @@
 - func: _cudnn_ctc_loss.Tensor(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank, bool deterministic, bool zero_infinity) -> (Tensor, Tensor)
   like: _cudnn_ctc_loss
   tags: [fresh, data_dependent]
+
+# ==================================================================================================
+# quantized
+# ==================================================================================================
+
+# Products
+- func: _int_mm(Tensor self, Tensor mat2) -> Tensor
+  doc: The exact int32 product of an int8 or uint8 matrix and an int8 one.
+  variants: [function, out]
+  dtypes: [int8, uint8]
+  native: int_mm
+  dispatch: {All: int_mm_kernel}
+  tags: [contraction]
+- func: _scaled_mm(Tensor self, Tensor mat2, Tensor scale_a, Tensor scale_b, Tensor? bias=None, Tensor? scale_result=None, ScalarType? out_dtype=None, bool use_fast_accum=False) -> Tensor
+  doc: >
+    (self * scale_a) @ (mat2 * scale_b) + bias, for float8 matrices. A float32 scale is one number,
+    or a matrix with a number for each row of self, each column of mat2, or each block of 128. A
+    float8 result is divided by scale_result.
+  variants: [function, out]
+  dtypes: float8
+  native: scaled_mm
+  dispatch: {All: scaled_mm_kernel}
+  tags: [contraction]
+- func: _weight_int8pack_mm(Tensor self, Tensor mat2, Tensor scales) -> Tensor
+  doc: self @ mat2.T * scales, for an int8 weight of [n, k] with a scale for each row.
+  dtypes: [float16, bfloat16, float32]
+  native: weight_int8pack_mm
+  dispatch: {All: weight_int8pack_mm_kernel}
+  tags: [contraction]
+- func: _convert_weight_to_int4pack(Tensor self, int innerKTiles) -> Tensor
+  doc: >
+    Packs a weight of [n, k / 2] for `_weight_int4pack_mm`. Each byte holds two 4-bit values, with
+    the first in its upper half.
+  dtypes: [uint8]
+  native: convert_weight_to_int4pack
+  dispatch: {All: convert_weight_to_int4pack_kernel}
+- func: _weight_int4pack_mm(Tensor self, Tensor mat2, int qGroupSize, Tensor qScaleAndZeros) -> Tensor
+  doc: >
+    self times the transpose of a packed 4-bit weight, whose elements are (value - 8) * scale + zero.
+    The scales and zeros have the shape [k / qGroupSize, n, 2].
+  dtypes: [float16, bfloat16, float32]
+  native: weight_int4pack_mm
+  dispatch: {All: weight_int4pack_mm_kernel}
+  tags: [contraction]
+- func: _convert_weight_to_int4pack_for_cpu(Tensor self, int innerKTiles) -> Tensor
+  doc: >
+    Packs a weight of [n, k] with values from 0 to 15 for `_weight_int4pack_mm_for_cpu`. As in ATen,
+    the layout depends on the width of this CPU's vectors.
+  dtypes: [int32]
+  native: convert_weight_to_int4pack_for_cpu
+  dispatch: {All: convert_weight_to_int4pack_for_cpu_kernel}
+- func: _weight_int4pack_mm_for_cpu(Tensor self, Tensor mat2, int qGroupSize, Tensor qScaleAndZeros) -> Tensor
+  doc: Does what `_weight_int4pack_mm` does, for a weight that was packed for this CPU.
+  dtypes: [float16, bfloat16, float32]
+  native: weight_int4pack_mm_for_cpu
+  dispatch: {All: weight_int4pack_mm_for_cpu_kernel}
+  tags: [contraction]
+
+# 2:4 sparsity
+- func: _cslt_compress(Tensor input) -> Tensor
+  doc: >
+    Compresses a matrix that has at least two zeros in every four elements of a row. Needs a CUDA
+    tensor and a build with cuSPARSELt.
+  dtypes: [int8, float16, bfloat16, float32, float8_e4m3fn]
+  native: cslt_compress
+  tags: [fresh, data_dependent]
+- func: _cslt_sparse_mm(Tensor compressed_A, Tensor dense_B, Tensor? bias=None, Tensor? alpha=None, ScalarType? out_dtype=None, bool transpose_result=False, int alg_id=0, int split_k=1, int split_k_mode=-1) -> Tensor
+  doc: >
+    alpha * A @ dense_B + bias, where A was compressed by `_cslt_compress`. The bias has a value for
+    each row of A, and so may alpha. Needs CUDA tensors and a build with cuSPARSELt.
+  dtypes: [int8, float16, bfloat16, float32, float8_e4m3fn]
+  native: cslt_sparse_mm
+  tags: [fresh, contraction]
+
+# Fake quantisation
+- func: quantize(Tensor self, Tensor factor, Tensor zero, Tensor low, Tensor high) -> Tensor
+  doc: Rounds self * factor, adds zero, and clamps the sum. NaN becomes low.
+  flags: [internal]
+  dtypes: floating
+  formula: where(nearbyint(self * factor) + zero >= low, where(nearbyint(self * factor) + zero <= high, nearbyint(self * factor) + zero, high), low)
+- func: fake_quantize_per_tensor_affine(Tensor self, float scale, int zero_point, int quant_min, int quant_max) -> Tensor
+  doc: >
+    Rounds each element to the nearest (q - zero_point) * scale, for an integer q from quant_min to
+    quant_max.
+  dtypes: floating
+  tags: [fresh, discontinuous]
+- func: fake_quantize_per_tensor_affine.tensor_qparams(Tensor self, Tensor scale, Tensor zero_point, int quant_min, int quant_max) -> Tensor
+  like: fake_quantize_per_tensor_affine
+- func: fake_quantize_per_tensor_affine_cachemask(Tensor self, float scale, int zero_point, int quant_min, int quant_max) -> (Tensor output, Tensor mask)
+  like: fake_quantize_per_tensor_affine
+  doc: Returns `fake_quantize_per_tensor_affine`, and a mask of the elements that it did not clamp.
+- func: _fake_quantize_per_tensor_affine_cachemask_tensor_qparams(Tensor self, Tensor scale, Tensor zero_point, Tensor fake_quant_enabled, int quant_min, int quant_max) -> (Tensor output, Tensor mask)
+  like: fake_quantize_per_tensor_affine
+  doc: >
+    Does what `fake_quantize_per_tensor_affine_cachemask` does, or returns self and a true mask if
+    fake_quant_enabled is 0.
+  native: fake_quantize_if_enabled
+- func: fake_quantize_per_tensor_affine_cachemask_backward(Tensor grad, Tensor mask) -> Tensor
+  doc: The gradient of fake quantisation, which is grad where the mask is true and 0 elsewhere.
+  dtypes: floating
+  native: fake_quantize_backward
+  tags: [fresh]
+- func: fake_quantize_per_channel_affine(Tensor self, Tensor scale, Tensor zero_point, int axis, int quant_min, int quant_max) -> Tensor
+  like: fake_quantize_per_tensor_affine
+  doc: Does what `fake_quantize_per_tensor_affine` does, with parameters for each index of axis.
+- func: fake_quantize_per_channel_affine_cachemask(Tensor self, Tensor scale, Tensor zero_point, int axis, int quant_min, int quant_max) -> (Tensor output, Tensor mask)
+  like: fake_quantize_per_tensor_affine
+  doc: Returns `fake_quantize_per_channel_affine`, and a mask of the elements that it did not clamp.
+- func: fake_quantize_per_channel_affine_cachemask_backward(Tensor grad, Tensor mask) -> Tensor
+  like: fake_quantize_per_tensor_affine_cachemask_backward
+- func: _fake_quantize_learnable_per_tensor_affine(Tensor self, Tensor scale, Tensor zero_point, int quant_min, int quant_max, float grad_factor=1.0) -> Tensor
+  like: fake_quantize_per_tensor_affine
+  doc: Does what `fake_quantize_per_tensor_affine` does, after it rounds and clamps zero_point.
+  native: fake_quantize_learnable
+- func: _fake_quantize_learnable_per_channel_affine(Tensor self, Tensor scale, Tensor zero_point, int axis, int quant_min, int quant_max, float grad_factor=1.0) -> Tensor
+  like: fake_quantize_per_tensor_affine
+  doc: Does what `fake_quantize_per_channel_affine` does, after it rounds and clamps zero_point.
+  native: fake_quantize_learnable
+
+# The operators that PyTorch's PT2E quantisation puts into a graph
+- func: quantized_decomposed::quantize_per_tensor(Tensor input, float scale, int zero_point, int quant_min, int quant_max, ScalarType dtype) -> Tensor
+  doc: round(input / scale) + zero_point, clamped and converted to dtype.
+  dtypes: [float16, bfloat16, float32]
+  tags: [fresh, discontinuous]
+- func: quantized_decomposed::quantize_per_tensor.tensor(Tensor input, Tensor scale, Tensor zero_point, int quant_min, int quant_max, ScalarType dtype) -> Tensor
+  like: quantized_decomposed::quantize_per_tensor
+- func: quantized_decomposed::quantize_per_tensor.tensor2(Tensor input, Tensor scale, Tensor zero_point, Tensor quant_min, Tensor quant_max, ScalarType dtype) -> Tensor
+  like: quantized_decomposed::quantize_per_tensor
+- func: quantized_decomposed::dequantize_per_tensor(Tensor input, float scale, int zero_point, int quant_min, int quant_max, ScalarType dtype, *, ScalarType? out_dtype=None) -> Tensor
+  doc: (input - zero_point) * scale, in out_dtype or else float32.
+  dtypes: [integer, uint16, float8]
+  tags: [fresh, well_conditioned]
+- func: quantized_decomposed::dequantize_per_tensor.tensor(Tensor input, Tensor scale, Tensor zero_point, int quant_min, int quant_max, ScalarType dtype, *, ScalarType? out_dtype=None) -> Tensor
+  like: quantized_decomposed::dequantize_per_tensor
+- func: quantized_decomposed::dequantize_per_tensor.tensor2(Tensor input, Tensor scale, Tensor zero_point, Tensor quant_min, Tensor quant_max, ScalarType dtype, *, ScalarType? out_dtype=None) -> Tensor
+  like: quantized_decomposed::dequantize_per_tensor
+- func: quantized_decomposed::quantize_per_channel(Tensor input, Tensor scales, Tensor zero_points, int axis, int quant_min, int quant_max, ScalarType dtype) -> Tensor
+  like: quantized_decomposed::quantize_per_tensor
+  doc: Does what `quantize_per_tensor` does, with parameters for each index of axis.
+- func: quantized_decomposed::dequantize_per_channel(Tensor input, Tensor scales, Tensor? zero_points, int axis, int quant_min, int quant_max, ScalarType dtype, *, ScalarType? out_dtype=None) -> Tensor
+  like: quantized_decomposed::dequantize_per_tensor
+  doc: Does what `dequantize_per_tensor` does, with parameters for each index of axis.
+- func: quantized_decomposed::quantize_per_token(Tensor input, Tensor scales, Tensor zero_points, int quant_min, int quant_max, ScalarType dtype) -> Tensor
+  like: quantized_decomposed::quantize_per_tensor
+  doc: >
+    round(input / scales + zero_points), clamped and converted to dtype, with parameters for each
+    row.
+- func: quantized_decomposed::dequantize_per_token(Tensor input, Tensor scales, Tensor zero_points, int quant_min, int quant_max, ScalarType dtype, ScalarType output_dtype) -> Tensor
+  like: quantized_decomposed::dequantize_per_tensor
+  doc: (input - zero_points) * scales, with parameters for each row.
+- func: quantized_decomposed::quantize_per_channel_group(Tensor input, Tensor scales, Tensor zero_points, int quant_min, int quant_max, ScalarType dtype, int group_size) -> Tensor
+  like: quantized_decomposed::quantize_per_tensor
+  doc: Does what `quantize_per_token` does, with parameters for each group of a row.
+- func: quantized_decomposed::dequantize_per_channel_group(Tensor input, Tensor scales, Tensor? zero_points, int quant_min, int quant_max, ScalarType dtype, int group_size, ScalarType output_dtype) -> Tensor
+  like: quantized_decomposed::dequantize_per_tensor
+  doc: Does what `dequantize_per_token` does, with parameters for each group of a row.
+- func: quantized_decomposed::fake_quant_per_channel(Tensor input, Tensor scales, Tensor zero_points, int axis, int quant_min, int quant_max) -> Tensor
+  like: quantized_decomposed::quantize_per_tensor
+  doc: Applies `quantize_per_channel` and then `dequantize_per_channel`, in float32.
+- func: quantized_decomposed::choose_qparams.tensor(Tensor input, int quant_min, int quant_max, float eps, ScalarType dtype) -> (Tensor, Tensor)
+  like: quantized_decomposed::quantize_per_tensor
+  doc: >
+    The scale and the zero point that map the range of input, with 0, to the quantised range. The
+    scale is at least eps.
+- func: quantized_decomposed::choose_qparams_symmetric.tensor(Tensor input, int quant_min, int quant_max, float eps, ScalarType dtype) -> (Tensor, Tensor)
+  like: quantized_decomposed::quantize_per_tensor
+  tags: [fresh]
+  doc: Does what `choose_qparams` does, for a range that is symmetric around 0.
+- func: quantized_decomposed::choose_qparams_per_token(Tensor input, ScalarType dtype) -> (Tensor, Tensor)
+  like: quantized_decomposed::quantize_per_tensor
+  tags: [fresh]
+  doc: The symmetric int8 scale of each row, and zero points of 0.
+- func: quantized_decomposed::choose_qparams_per_token_asymmetric(Tensor input, ScalarType dtype) -> (Tensor, Tensor)
+  like: quantized_decomposed::quantize_per_tensor
+  doc: The scale and the zero point that map each row's range, with 0, to that of int8.
+- func: quantized_decomposed::_choose_qparams_per_token_asymmetric_impl(Tensor input, ScalarType dtype) -> (Tensor, Tensor)
+  alias_of: quantized_decomposed::choose_qparams_per_token_asymmetric
+- func: quantized_decomposed::convert_element_type.no_fuse(Tensor input, ScalarType dtype) -> Tensor
+  doc: A copy of input in dtype.
+  dtypes: any
+  tags: [fresh]

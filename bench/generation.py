@@ -6,6 +6,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,10 +48,16 @@ TOKENS = [
 
 
 def loaded(module: Any, inputs: tuple[Any, ...], device: str, **options: Any) -> Any:
+    return loaded_as([None], module, inputs, device, **options)[0]
+
+
+def loaded_as(
+    forms: list[str | None], module: Any, inputs: tuple[Any, ...], device: str, **options: Any
+) -> list[Any]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.pt2")
         torch.export.save(torch.export.export(module, inputs, **options), path)
-        return tenon.Program.load(path, device)
+        return [tenon.Program.load(path, device, weights=form) for form in forms]
 
 
 class Step(torch.nn.Module):  # type: ignore[misc]
@@ -102,6 +109,18 @@ def time_token(token: Token, given: argparse.Namespace, all_ready: Any, turn: An
     return f"| {name} | {batch} | {length} | {ours:.0f} | {theirs:.0f} | {theirs / ours:.2f} |"
 
 
+def time_forms(name: str, batch: int) -> None:
+    torch.set_grad_enabled(False)
+    forms = [None, "int8", "int4", "float8"]
+    inputs = (torch.randint(30000, [batch, 1]).cuda(), torch.tensor([POSITION]).cuda())
+    programs = loaded_as(forms, Step(name, batch, 2048), inputs, "cuda")
+    ours = [tenon.from_dlpack(x) for x in inputs]
+    times = microseconds([partial(program, *ours) for program in programs], on_gpu=True)
+    print("| Weights | µs | Speed |\n| --- | ---: | ---: |")
+    for form, each in zip(forms, times, strict=True):
+        print(f"| {form or 'bfloat16'} | {each:.0f} | {times[0] / each:.2f} |")
+
+
 def requests(device: str) -> Iterator[tuple[Any, Any]]:
     """Yields padded batches whose shapes never repeat."""
     most_batch, most_length = (32, 384) if device == "cuda" else (2, 80)
@@ -144,7 +163,12 @@ def main() -> None:
     tokens.add_argument("--jobs", type=int, default=1, choices=range(1, len(TOKENS) + 1))
     shapes = commands.add_parser("shapes", help="BERT on shapes that never repeat")
     shapes.add_argument("--device", default="cuda", choices=["cuda", "cpu"])
+    forms = commands.add_parser("weights", help="one token on a GPU, with each form of weights")
+    forms.add_argument("--model", default="llama_1b", choices=LANGUAGE_MODELS)
+    forms.add_argument("--batch", type=int, default=1)
     given = parser.parse_args()
+    if given.command == "weights":
+        return time_forms(given.model, given.batch)
     if given.command == "shapes":
         return time_shapes(given.device)
     rows, failures = in_processes(time_token, TOKENS, given)

@@ -8,6 +8,7 @@ from typing import Any
 
 import tenon
 import torch
+import torch.ao.quantization.fx._decomposed  # This defines quantized_decomposed.
 from cases import Case, Maker
 
 Call = Callable[[], Any]
@@ -17,8 +18,11 @@ TOLERANCES = {"cpu": 1e-3, "cuda": 3e-2}
 
 
 def overload(namespace: Any, name: str) -> Any:
-    stem, _, rest = name.partition(".")
-    return getattr(getattr(namespace, stem), rest or "default")
+    """The name may start with another library's namespace, which PyTorch keeps beside ATen's."""
+    library, _, stem = name.partition(".")[0].rpartition("::")
+    if library:
+        namespace = getattr(torch.ops if namespace is torch.ops.aten else namespace, library)
+    return getattr(getattr(namespace, stem), name.partition(".")[2] or "default")
 
 
 def converted(value: Any, convert: Callable[[Any], Any]) -> Any:
@@ -55,7 +59,8 @@ def in_tenon(name: str, *arguments: Any) -> Call:
 
 def is_comparable(case: Case, device: str) -> bool:
     """Whether the installed PyTorch has the case's operator on this device."""
-    exists = case.peer is not None or hasattr(torch.ops.aten, case.stem)
+    exists = case.peer is not None or "::" in case.stem or hasattr(torch.ops.aten, case.stem)
+    exists &= tenon.has_cusparselt() or not case.stem.startswith("_cslt_")
     return exists and case.only in ("", device)
 
 

@@ -1,7 +1,7 @@
 # Decides which back ends this build has. Sets TENON_<BACKEND>_ENABLED to 0 or 1,
 # a summary line for each, and TENON_VARIANT.
 
-foreach(backend CUDA CUDNN ONEDNN)
+foreach(backend CUDA CUDNN CUSPARSELT ONEDNN)
   set(TENON_USE_${backend} AUTO CACHE STRING "Whether to build with ${backend}: AUTO, ON or OFF")
   set_property(CACHE TENON_USE_${backend} PROPERTY STRINGS AUTO ON OFF)
   string(TOUPPER "${TENON_USE_${backend}}" TENON_USE_${backend})
@@ -92,6 +92,35 @@ elseif(TENON_USE_CUDNN)
   else()
     tenon_missing(CUDNN "${CUDNN_PROBLEM}" "Install cuDNN 9 from https://developer.nvidia.com/cudnn or with \
 'pip install nvidia-cudnn-cu${CUDAToolkit_VERSION_MAJOR}', set CUDNN_ROOT to its folder, or use -DTENON_USE_CUDNN=OFF.")
+  endif()
+endif()
+
+# cuSPARSELt loads at its first use, so nothing links it. NVIDIA's wheel has only the soname.
+if(NOT TENON_USE_CUDA)
+  set(TENON_CUSPARSELT_SUMMARY "no: TENON_USE_CUDA is OFF")
+elseif(TENON_USE_CUSPARSELT AND NOT TENON_CUDA_ENABLED)
+  tenon_missing(CUSPARSELT "cuSPARSELt needs CUDA (${TENON_CUDA_SUMMARY})" "${remedy}")
+elseif(TENON_USE_CUSPARSELT)
+  get_filename_component(python_folder "${Python_EXECUTABLE}" DIRECTORY)
+  file(GLOB wheels "${python_folder}/../lib/python3*/site-packages/nvidia/cusparselt")
+  find_path(TENON_CUSPARSELT_INCLUDE_DIR cusparseLt.h HINTS ${CUSPARSELT_ROOT} ${wheels}
+    PATH_SUFFIXES include libcusparseLt/${CUDAToolkit_VERSION_MAJOR})
+  find_library(TENON_CUSPARSELT_LIBRARY libcusparseLt.so.0 HINTS "${TENON_CUSPARSELT_INCLUDE_DIR}/../lib"
+    PATH_SUFFIXES libcusparseLt/${CUDAToolkit_VERSION_MAJOR})
+  set(version 0)
+  if(TENON_CUSPARSELT_INCLUDE_DIR AND TENON_CUSPARSELT_LIBRARY)
+    file(STRINGS "${TENON_CUSPARSELT_INCLUDE_DIR}/cusparseLt.h" lines REGEX "define CUSPARSELT_VER_(MAJOR|MINOR|PATCH) ")
+    string(REGEX MATCHALL "[0-9]+" version "${lines}")
+    list(JOIN version . version)
+  endif()
+  if(version VERSION_LESS 0.7)
+    tenon_missing(CUSPARSELT "no cuSPARSELt 0.7 or later was found in CUSPARSELT_ROOT ('${CUSPARSELT_ROOT}'), \
+beside Python_EXECUTABLE, or in the system's folders" "Install it with \
+'pip install nvidia-cusparselt-cu${CUDAToolkit_VERSION_MAJOR}', set CUSPARSELT_ROOT to its folder, or use -DTENON_USE_CUSPARSELT=OFF.")
+  else()
+    set(TENON_CUSPARSELT_ENABLED 1)
+    set(TENON_CUSPARSELT_VERSION "${version}")
+    set(TENON_CUSPARSELT_SUMMARY "${version}, ${TENON_CUSPARSELT_LIBRARY}")
   endif()
 endif()
 

@@ -15,6 +15,7 @@ class Public:
     """Holds the C++ of one public function or method, which only calls its entry point."""
 
     comment: tuple[str, ...]
+    namespace: str  # It lies inside `tenon`, and is empty for ATen's operators.
     declaration: str
     definition: str
     call: str
@@ -58,9 +59,11 @@ def _public(overload: Overload, method: bool) -> Public:
     words = ["*this" if method and p.name == "self" else p.name for p in cpp.parameters(schema)]
     result, name = cpp.result_type(schema), cpp.public_name(overload)
     owner, suffix = ("Tensor::", " const") if method else ("", "")
+    declared = cpp.declared(listed, overload.entry.no_default)
     return Public(
         comment=comment(overload),
-        declaration=f"{result} {name}({cpp.declared(listed, overload.entry.no_default)}){suffix}",
+        namespace=schema.namespace,
+        declaration=f"{result} {name.rpartition('::')[2]}({declared}){suffix}",
         definition=f"{result} {owner}{name}({', '.join(map(str, listed))}){suffix}",
         call=f"ops::{cpp.unique_name(schema)}({', '.join(words)})",
     )

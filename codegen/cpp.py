@@ -29,6 +29,8 @@ DTYPE_CONSTANTS = {
     **{"bool": "kBool", "uint8": "kByte", "int8": "kChar", "int16": "kShort", "int32": "kInt"},
     **{"int64": "kLong", "float16": "kHalf", "bfloat16": "kBFloat16"},
     **{"float32": "kFloat", "float64": "kDouble"},
+    **{"uint16": "kUInt16", "uint32": "kUInt32", "uint64": "kUInt64"},
+    **{"float8_e4m3fn": "kFloat8_e4m3fn", "float8_e5m2": "kFloat8_e5m2"},
 }
 
 
@@ -154,12 +156,12 @@ def public_name(overload: Overload) -> str:
 
 def unique_name(schema: Schema) -> str:
     """Returns an identifier that no other overload has."""
-    return f"{schema.name}_{schema.overload or 'default'}"
+    return f"{schema.identifier}_{schema.overload or 'default'}"
 
 
 def enumerator(schema: Schema) -> str:
     """Returns the overload's name in the enum `Op`."""
-    return schema.full_name.replace(".", "_")
+    return schema.full_name.replace("::", "_").replace(".", "_")
 
 
 def dtype_set(dtypes: tuple[str, ...]) -> str:

@@ -56,7 +56,7 @@ def _declaration(overload: Overload) -> dict[str, Any]:
         "name": cpp.public_name(overload),
         "operator_name": schema.name,
         "overload_name": schema.overload,
-        "schema_string": f"aten::{schema}",
+        "schema_string": str(schema) if schema.namespace else f"aten::{schema}",
         "doc": overload.entry.doc,
         "kind": overload.entry.kind.value,
         "form": overload.form.value,
@@ -111,13 +111,14 @@ def _python_method(schema: Schema) -> str:
     )
 
 
-def python_stubs(overloads: list[Overload]) -> dict[str, list[str]]:
-    """Returns the methods of each operator's class.
+def python_stubs(overloads: list[Overload]) -> dict[str, dict[str, list[str]]]:
+    """Returns the methods of each operator's class, by namespace.
 
     An overload whose name is a Python keyword gets no method, since only getattr can reach it.
     """
-    methods = defaultdict(list)
-    for overload in overloads:
+    methods: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for overload in sorted(overloads, key=lambda each: each.schema.name):
         if not keyword.iskeyword(overload.schema.overload):
-            methods[overload.schema.name].append(_python_method(overload.schema))
-    return dict(sorted(methods.items()))
+            namespace, _, name = overload.schema.name.rpartition("::")
+            methods[namespace][name].append(_python_method(overload.schema))
+    return methods

@@ -7,14 +7,19 @@ from .schema import Argument, Result, Schema, Type
 
 _INTEGER = ("uint8", "int8", "int16", "int32", "int64")
 _FLOATING = ("float16", "bfloat16", "float32", "float64")
+_UNSIGNED = ("uint16", "uint32", "uint64")
+_FLOAT8 = ("float8_e4m3fn", "float8_e5m2")
 DTYPE_GROUPS = {
+    "any": ("bool", *_INTEGER, *_FLOATING, *_UNSIGNED, *_FLOAT8),
     "all": ("bool", *_INTEGER, *_FLOATING),
     "numeric": (*_INTEGER, *_FLOATING),
     "integer": _INTEGER,
     "floating": _FLOATING,
+    "unsigned": _UNSIGNED,
+    "float8": _FLOAT8,
 }
-# A new dtype is added here and to no group, not even "all", so that each entry opts in to it.
-DTYPES = (*DTYPE_GROUPS["all"],)
+# A new dtype joins "any" but not "all", so that each entry that computes opts in to it.
+DTYPES = DTYPE_GROUPS["any"]
 # src/native/dispatch/operator_table.h says what each tag means.
 ROUNDING_TAGS = ("selects", "bounded", "well_conditioned", "contraction", "discontinuous")
 TAGS = (

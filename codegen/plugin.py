@@ -29,6 +29,8 @@ def _problem(entry: Entry) -> str | None:
         return "a plug-in has no formulas; give it a 'dispatch', or write a composite"
     if entry.tags or entry.shape_only or entry.alias_of:
         return "a plug-in has no 'tags', 'shape_only' or 'alias_of'"
+    if entry.schema.namespace:
+        return "a plug-in's operators all have its own namespace, so a schema names none"
     if entry.functional_of:
         return "a plug-in has no 'autogen'"
     if entry.variants != {"function"}:

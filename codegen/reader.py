@@ -153,6 +153,17 @@ def _dtypes(value: str | list[str]) -> tuple[str, ...]:
     return tuple(name for name in DTYPES if name in chosen)
 
 
+def _default_dtypes(fields: dict[str, Any], schema: Schema) -> str:
+    """A view, or an operator that ignores its first tensor's elements, takes any dtype."""
+    is_view = "view" in fields.get("tags", ()) or (
+        any(result.type.alias for result in schema.results) and not schema.returns_arguments
+    )
+    ignores_elements = any(
+        first.name in fields.get("shape_only", ()) for first in schema.tensors[:1]
+    )
+    return "any" if is_view or ignores_elements else "all"
+
+
 def _required_formula(formula: dict[str, str], key: str) -> str:
     if key not in formula:
         raise EntryError(f"the dtypes need a formula for '{key}' too")
@@ -171,7 +182,7 @@ def _make_case(own: Any, fields: dict[str, Any]) -> Case:
     result = merged.get("result", "common")
     _check_choice("result", result, _RESULTS)
     dtypes = _dtypes(merged.get("dtypes", "all"))
-    floats = set(DTYPE_GROUPS["floating"])
+    floats = {*DTYPE_GROUPS["floating"], *DTYPE_GROUPS["float8"]}
     # With a floating result, integers are converted first, and so use the floating formula too.
     needs_floating = result == "floating" or not floats.isdisjoint(dtypes)
     needs_integral = result != "floating" and not floats.issuperset(dtypes)
@@ -215,8 +226,8 @@ def _make_entry(line: int, fields: dict[str, Any], earlier: dict[str, Entry]) ->
         doc=" ".join(fields["doc"].split()),
         kind=kind,
         variants=frozenset(_names(fields, "variants", _VARIANTS) or ("function",)),
-        dtypes=_dtypes(fields.get("dtypes", "all")),
-        native=fields.get("native", schema.name),
+        dtypes=_dtypes(fields.get("dtypes", _default_dtypes(fields, schema))),
+        native=fields.get("native", schema.identifier),
         dispatch=tuple(fields.get("dispatch", {}).items()),
         cases=tuple(_make_case(case, fields) for case in cases),
         expected=fields.get("expected", ""),
@@ -289,6 +300,8 @@ def _check_forms(entry: Entry) -> None:
         raise EntryError(
             "a kernel, a formula, or an out or in-place form needs new tensors as results"
         )
+    if schema.namespace and entry.variants != {"function"}:
+        raise EntryError("the only variant of an operator in a namespace is 'function'")
     has_self = any(argument.name == "self" for argument in schema.tensors)
     if "method" in entry.variants and not has_self:
         raise EntryError("a method needs an argument 'Tensor self'")

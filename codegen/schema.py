@@ -20,7 +20,7 @@ BASE_TYPES = frozenset(
         "str",
     ]
 )
-_SCHEMA = re.compile(r"(\w+)(?:\.(\w+))?\((.*)\) -> (.+)")
+_SCHEMA = re.compile(r"((?:\w+::)?\w+)(?:\.(\w+))?\((.*)\) -> (.+)")
 _TYPE = re.compile(r"(\w+)(?:\(([a-z]!?(?: -> \*)?)\))?(\?)?(?:\[(\d*)\](\?)?)?")
 _ARGUMENT = re.compile(r"(.+?) (\w+)(?:=(.+))?")
 
@@ -81,6 +81,16 @@ class Schema:
     @property
     def full_name(self) -> str:
         return f"{self.name}.{self.overload}" if self.overload else self.name
+
+    @property
+    def namespace(self) -> str:
+        """Returns the library whose operator this is, which is empty for ATen."""
+        return self.name.rpartition("::")[0]
+
+    @property
+    def identifier(self) -> str:
+        """Returns the name with an underscore after any namespace."""
+        return self.name.replace("::", "_")
 
     @property
     def returns_arguments(self) -> bool:

@@ -15,6 +15,9 @@ namespace {
 dlpack::TypeCode type_code(ScalarType dtype) {
   switch (dtype) {
     case kBool: return dlpack::kBoolean;
+    case kUInt16:
+    case kUInt32:
+    case kUInt64:
     case kByte: return dlpack::kUnsigned;
     case kChar:
     case kShort:
@@ -24,6 +27,8 @@ dlpack::TypeCode type_code(ScalarType dtype) {
     case kFloat:
     case kDouble: return dlpack::kIeeeFloat;
     case kBFloat16: return dlpack::kBrainFloat;
+    case kFloat8_e4m3fn: return dlpack::kFloat8E4M3Fn;
+    case kFloat8_e5m2: return dlpack::kFloat8E5M2;
   }
   throw Error(std::string("DLPack has no type code for ") + dtype_name(dtype));
 }

@@ -21,13 +21,13 @@ Outputs with_nones(const Tensors& tensors) {
 
 Program load(const std::string& path, const std::string& device, std::optional<ScalarType> dtype,
              std::vector<std::string> disable, size_t cached_shapes, bool map_weights,
-             const Program* share_weights_with) {
+             const Program* share_weights_with, Quantization quantization) {
   return Program::load(path,
                        {.device = device,
                         .dtype = dtype,
                         .disable = std::move(disable),
                         .cached_shapes = cached_shapes},
-                       {.map = map_weights, .share_with = share_weights_with});
+                       {.map = map_weights, .share_with = share_weights_with}, quantization);
 }
 
 Outputs run(const Program& program, const Tensors& inputs) {
@@ -69,6 +69,11 @@ std::vector<RegionInfo> profile(const Program& program, const Tensors& inputs) {
 void bind_program(nb::module_& module) {
   using namespace nb::literals;
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  nb::enum_<Quantization>(module, "Quantization")
+      .value("none", Quantization::kNone)
+      .value("int8", Quantization::kInt8)
+      .value("int4", Quantization::kInt4)
+      .value("float8", Quantization::kFloat8);
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)
       .def_ro("dtype", &TensorInfo::dtype)
@@ -82,7 +87,8 @@ void bind_program(nb::module_& module) {
       .def_ro("seconds", &RegionInfo::seconds);
   nb::class_<Program>(module, "Program")
       .def_static("load", load, "path"_a, "device"_a, "dtype"_a.none(), "disable"_a,
-                  "cached_shapes"_a, "map_weights"_a, "share_weights_with"_a.none(), Unlocked())
+                  "cached_shapes"_a, "map_weights"_a, "share_weights_with"_a.none(),
+                  "quantization"_a, Unlocked())
       .def_static("optimizations", Program::optimizations)
       .def_prop_ro("inputs", &Program::inputs, nb::rv_policy::copy)
       .def_prop_ro("outputs", &Program::outputs, nb::rv_policy::copy)

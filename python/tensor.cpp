@@ -47,16 +47,19 @@ int64_t length(const Tensor& self) {
 }
 
 nb::object to_numpy(const Tensor& self, nb::handle dtype, std::optional<bool> copy) {
-  const bool widens = self.scalar_type() == kBFloat16;
+  const ScalarType own = self.scalar_type();
+  const bool widens = own == kBFloat16 || own == kFloat8_e4m3fn || own == kFloat8_e5m2;
   if (widens && dtype.is_none()) {
-    throw nb::type_error(
-        "NumPy has no bfloat16; ask for another dtype, as in numpy.asarray(tensor, numpy.float32)");
+    const std::string message =
+        std::string("NumPy has no ") + dtype_name(own) +
+        "; ask for another dtype, as in numpy.asarray(tensor, numpy.float32)";
+    throw nb::type_error(message.c_str());
   }
   Tensor host = self;
   if (widens || !self.is_cpu()) {
     if (copy == false)
-      throw nb::value_error("only a CPU tensor that is not bfloat16 converts without a copy");
-    CallerStreams(self).run([&] { host = self.to(kCPU, widens ? kFloat : self.scalar_type()); });
+      throw nb::value_error("only a CPU tensor of a dtype that NumPy has converts without a copy");
+    CallerStreams(self).run([&] { host = self.to(kCPU, widens ? kFloat : own); });
   }
   const nb::module_ numpy = nb::module_::import_("numpy");
   const nb::object array = numpy.attr("from_dlpack")(nb::cast(std::move(host)));

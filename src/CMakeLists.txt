@@ -74,6 +74,16 @@ else()
   tenon_part(tenon_cudnn GLOB native/cudnn/*.cpp)
 endif()
 
+if(TENON_CUSPARSELT_ENABLED)
+  tenon_part(tenon_cusparselt GLOB cusparselt/*.cpp native/cusparselt/*.cpp LINK ${TENON_CUDA_LIBRARIES}
+    OPTIONS ${moderate})
+  target_include_directories(tenon_cusparselt SYSTEM PRIVATE "${TENON_CUSPARSELT_INCLUDE_DIR}")
+  set_source_files_properties(cusparselt/library.cpp PROPERTIES COMPILE_DEFINITIONS
+    "TENON_CUSPARSELT_BUILT_WITH=\"${TENON_CUSPARSELT_LIBRARY}\"")
+else()
+  tenon_part(tenon_cusparselt GLOB native/cusparselt/*.cpp)
+endif()
+
 if(TENON_ONEDNN_ENABLED)
   tenon_part(tenon_onednn GLOB onednn/*.cpp native/onednn/*.cpp
     LINK "${TENON_ONEDNN_LIBRARY}" OpenMP::OpenMP_CXX OPTIONS ${moderate})

@@ -40,10 +40,22 @@ void print_section(const std::string& title, const auto& items) {
   for (const auto& item : items) fmt::print("  {}\n", described(item));
 }
 
+std::vector<std::string> quantized_layers(const tenon::ProgramInfo& info) {
+  std::vector<std::string> layers;
+  for (const RegionInfo& region : info.regions) {
+    for (const std::string& name : region.operators) {
+      if (name.ends_with(".int8") || name.ends_with(".int4") || name.ends_with(".float8"))
+        layers.push_back(fmt::format("{:<17} {}", name, region.origin));
+    }
+  }
+  return layers;
+}
+
 }  // namespace
 
 void inspect(const Request& request) {
-  const tenon::ProgramInfo info = Program::inspect(request.model, request.options());
+  const tenon::ProgramInfo info =
+      Program::inspect(request.model, request.options(), request.quantization());
   double elements = 0;
   for (const TensorInfo& weight : info.weights)
     elements +=
@@ -54,6 +66,8 @@ void inspect(const Request& request) {
   print_section(fmt::format("Weights ({} tensors, {:.0f} elements)", info.weights.size(), elements),
                 info.weights);
   print_section(fmt::format("Regions ({})", info.regions.size()), info.regions);
+  const std::vector<std::string> quantized = quantized_layers(info);
+  print_section(fmt::format("Quantised ({})", quantized.size()), quantized);
   if (!info.why_not_replayed.empty()) fmt::print("Not replayed: {}\n", info.why_not_replayed);
   if (request.prints_graph) {
     fmt::print("Graph as read:\n{}", info.graph_as_read);

@@ -16,7 +16,8 @@ using tenon::Tensor;
 std::vector<std::string> floating_dtype_names() {
   std::vector<std::string> names;
   for (const tenon::ScalarType dtype : tenon::scalar_types()) {
-    if (tenon::isFloatingType(dtype)) names.emplace_back(tenon::dtype_name(dtype));
+    if (tenon::isFloatingType(dtype) && tenon::elementSize(dtype) > 1)
+      names.emplace_back(tenon::dtype_name(dtype));
   }
   return names;
 }
@@ -52,6 +53,8 @@ void add_model_commands(CLI::App& app) {
     command->add_option("--device", request->device, "cpu, cuda or cuda:N.")->capture_default_str();
     command->add_option("--dtype", request->dtype, "The default is the file's.")
         ->check(CLI::IsMember(floating_dtype_names()));
+    command->add_option("--weights", request->weights, "Quantise the linear layers as they load.")
+        ->check(CLI::IsMember({"int8", "int4", "float8"}));
     command->add_option("--disable", request->disable, "Optimisations to leave out.")
         ->delimiter(',')
         ->allow_extra_args(false)

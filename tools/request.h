@@ -5,10 +5,11 @@
 
 struct Request {
   tenon::ProgramOptions options() const;
+  tenon::Quantization quantization() const;
   /// Sets cuDNN's switches and loads the model. `default_tf32` holds unless a flag chose otherwise.
   tenon::Program load(bool default_tf32) const;
 
-  std::string model, device = "cpu", dtype, inputs, outputs, trace;
+  std::string model, device = "cpu", dtype, weights, inputs, outputs, trace;
   std::vector<std::string> disable;
   bool cudnn_benchmark = false, map_weights = false, prints_graph = false;
   std::optional<bool> tf32;

@@ -9,6 +9,12 @@
 
 namespace {
 
+std::string loaded_from(const tenon::LibraryInfo& library) {
+  if (library.loaded_version.empty()) return "not found";
+  return library.loaded_version + ", " +
+         (library.loaded_path.empty() ? "linked statically" : library.loaded_path);
+}
+
 void print_info(bool as_json) {
   const tenon::BuildInfo info = tenon::build_info();
   if (as_json) {
@@ -43,13 +49,16 @@ void print_info(bool as_json) {
             << "oneDNN:    " << or_absent(info.onednn_version) << '\n'
             << "CUDA:      " << or_absent(info.cuda_version) << '\n'
             << "cuDNN:     " << or_absent(info.cudnn_version) << '\n';
+  const std::vector<tenon::LibraryInfo> libraries = tenon::libraries();
+  const auto sparse = std::ranges::find(libraries, "cuSPARSELt", &tenon::LibraryInfo::name);
+  std::cout << "cuSPARSELt: " << or_absent(sparse != libraries.end() ? sparse->built_version : "")
+            << '\n';
   for (size_t i = 0; i < info.gpus.size(); ++i)
     std::cout << "GPU " << i << ":     " << info.gpus[i] << '\n';
   if (info.gpus.empty()) std::cout << "GPU:       none usable\n";
-  for (const tenon::LibraryInfo& library : tenon::libraries())
+  for (const tenon::LibraryInfo& library : libraries)
     std::cout << library.name << "\n  built with " << library.built_version << ", "
-              << library.built_path << "\n  loaded     " << library.loaded_version << ", "
-              << (library.loaded_path.empty() ? "linked statically" : library.loaded_path) << '\n';
+              << library.built_path << "\n  loaded     " << loaded_from(library) << '\n';
 }
 
 void print_operators(const std::string& part, bool with_docs) {

@@ -1,9 +1,29 @@
 """The cases of the broad suite, in a module for each group of families."""
 
-from . import convolution, elementwise, images, indexing, layout, norms, reductions, sequences
+from . import (
+    convolution,
+    elementwise,
+    images,
+    indexing,
+    layout,
+    norms,
+    quantized,
+    reductions,
+    sequences,
+)
 from .case import Case, Family, Maker
 
-_MODULES = [elementwise, layout, indexing, reductions, convolution, images, norms, sequences]
+_MODULES = [
+    elementwise,
+    layout,
+    indexing,
+    reductions,
+    convolution,
+    images,
+    norms,
+    sequences,
+    quantized,
+]
 CASES = [
     case
     for module in _MODULES

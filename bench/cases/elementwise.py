@@ -81,6 +81,7 @@ functions("reciprocal sqrt rsqrt exp exp2 expm1 log log2 log10 log1p logit", uni
 functions("sin cos tan asin acos atan sinh cosh tanh asinh atanh sinc deg2rad rad2deg", units(1))
 functions("acosh", lambda t: (t.unit() + 1,))
 functions("erf erfc erfinv lgamma digamma sigmoid i0", units(1))
+functions("mvlgamma", lambda t: (t.unit() + 1, 3))
 functions(
     "special_i0e special_i1 special_i1e special_ndtr special_entr", lambda t: (t.unit().float(),)
 )

@@ -128,6 +128,12 @@ def class_gradient(t: Maker, name: str, arguments: tuple[Any, ...]) -> tuple[Any
 
 losses("mse_loss l1_loss smooth_l1_loss huber_loss kl_div binary_cross_entropy", pair)
 losses("binary_cross_entropy_with_logits", pair)
+losses("soft_margin_loss hinge_embedding_loss", lambda t: (t.matrix(), t.matrix().sign()))
+losses("margin_ranking_loss", lambda t: (t.matrix(), t.matrix(), t.matrix().sign()))
+losses("poisson_nll_loss", lambda t: (*pair(t), True, False, 1e-8, 1))
+losses("cosine_embedding_loss", lambda t: (t(16384, 768), t(16384, 768), t(16384).sign()))
+losses("triplet_margin_loss", lambda t: (t(16384, 768), t(16384, 768), t(16384, 768)))
+losses("multi_margin_loss", lambda t: (t.single(16384, 1000), t.integers(1000, 16384)))
 losses("mse_loss", lambda t: (*pair(t), 0), "unreduced")
 losses("mse_loss_backward", lambda t: (t.weight(), *pair(t), 1))
 losses("smooth_l1_loss_backward huber_loss_backward", lambda t: (t.weight(), *pair(t), 1, 0.5))

@@ -12,6 +12,7 @@ namespace {
 struct Request {
   std::string model, device = "cpu";
   bool bfloat16 = false;
+  tenon::Quantization weights = tenon::Quantization::kNone;
   Sampling sampling;
   std::optional<uint64_t> seed;
   int64_t most_tokens = 256;
@@ -29,8 +30,8 @@ tenon::Tensor read_prompt() {
 void generate(const Request& request) {
   if (request.seed) tenon::manual_seed(*request.seed);
   const auto dtype = request.bfloat16 ? std::optional(tenon::kBFloat16) : std::nullopt;
-  Conversation conversation(
-      tenon::Program::load(request.model, {.device = request.device, .dtype = dtype}));
+  Conversation conversation(tenon::Program::load(
+      request.model, {.device = request.device, .dtype = dtype}, {}, request.weights));
   tenon::Tensor tokens = read_prompt();
   std::chrono::steady_clock::time_point first;
   int64_t count = 0;
@@ -54,6 +55,13 @@ int main(int argc, char** argv) try {
   app.add_option("model", request.model, "A file from export_model.py.")->required();
   app.add_option("--device", request.device, "cpu, cuda or cuda:N.")->capture_default_str();
   app.add_flag("--bfloat16", request.bfloat16, "Run in bfloat16 instead of the file's dtype.");
+  const std::map<std::string, tenon::Quantization> forms{{"int8", tenon::Quantization::kInt8},
+                                                         {"int4", tenon::Quantization::kInt4},
+                                                         {"float8", tenon::Quantization::kFloat8}};
+  app.add_option_function<std::string>(
+         "--weights", [&](const std::string& form) { request.weights = forms.at(form); },
+         "Quantise the linear layers as they load.")
+      ->check(CLI::IsMember(forms));
   app.add_option("--temperature", request.sampling.temperature, "0 takes the likeliest token.")
       ->check(CLI::NonNegativeNumber)
       ->capture_default_str();

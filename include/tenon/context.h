@@ -50,6 +50,7 @@ TENON_API Context& globalContext();
 TENON_API bool hasCUDA();
 /// Whether the library was built with cuDNN.
 TENON_API bool hasCuDNN();
+TENON_API bool hasCuSPARSELt();
 
 /// Whether the library was built with oneDNN.
 TENON_API bool hasMKLDNN();
@@ -88,10 +89,10 @@ TENON_API BuildInfo build_info();
 
 /// Describes a vendor's library, both as the build found it and as this process has loaded it.
 struct LibraryInfo {
-  std::string name;  ///< It is "CUDA", "cuDNN" or "oneDNN".
+  std::string name;  ///< It is "CUDA", "cuDNN", "cuSPARSELt" or "oneDNN".
   std::string built_version, built_path;
-  std::string loaded_version;
-  std::string loaded_path;  ///< It is empty if the library is linked statically.
+  std::string loaded_version;  ///< It is empty if a library that loads at its first use is missing.
+  std::string loaded_path;     ///< It is empty if the library is linked statically.
 };
 
 /// Returns the vendors' libraries that this build uses.

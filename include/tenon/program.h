@@ -31,6 +31,10 @@ struct WeightOptions {
   const Program* share_with = nullptr;
 };
 
+/// Says what a model's linear layers are rounded to as it loads. docs/quantization.md compares the
+/// forms.
+enum class Quantization { kNone, kInt8, kInt4, kFloat8 };
+
 /// Describes an input, an output or a weight. A number counts as a tensor of no dimensions.
 struct TensorInfo {
   std::string name;
@@ -45,6 +49,7 @@ struct RegionInfo {
   /// The kind is "convolution", "product", "attention", "pointwise", "norm" or "operator".
   std::string kind;
   std::string backend;
+  /// A layer with a quantised weight is named after its form, as in "linear.int4".
   std::vector<std::string> operators;
   std::string origin;  ///< The operators came from the module with this path.
   double seconds = 0;  ///< Only Program::profile() sets it.
@@ -76,8 +81,12 @@ class TENON_API Program {
   static Program load(const std::string& path, const ProgramOptions& options = {});
   static Program load(const std::string& path, const ProgramOptions& options,
                       const WeightOptions& weights);
+  static Program load(const std::string& path, const ProgramOptions& options,
+                      const WeightOptions& weights, Quantization quantization);
   /// Describes a file, even one with unsupported operators. It reads no large weights.
   static ProgramInfo inspect(const std::string& path, const ProgramOptions& options = {});
+  static ProgramInfo inspect(const std::string& path, const ProgramOptions& options,
+                             Quantization quantization);
   /// Returns the names that ProgramOptions::disable takes.
   static std::vector<std::string> optimizations();
 

@@ -13,11 +13,13 @@ class TENON_API Scalar {
   constexpr Scalar() : Scalar(0) {}
   constexpr Scalar(Half value) : Scalar(float{value}) {}
   constexpr Scalar(BFloat16 value) : Scalar(float{value}) {}
+  constexpr Scalar(Float8_e5m2 value) : Scalar(float{value}) {}
+  constexpr Scalar(Float8_e4m3fn value) : Scalar(float{value}) {}
   template <class T>
   requires std::is_integral_v<T>
   constexpr Scalar(T value)
       : integer_(static_cast<int64_t>(+value)), type_(std::is_same_v<T, bool> ? kBool : kLong) {
-    if (std::is_unsigned_v<T> && integer_ < 0) type_ = kUnsigned;
+    if (std::is_unsigned_v<T> && integer_ < 0) type_ = kUInt64;
   }
   template <class T>
   requires std::is_floating_point_v<T>
@@ -31,7 +33,7 @@ class TENON_API Scalar {
     return type_ == kLong || isUnsigned() || (include_bool && isBoolean());
   }
   /// Whether the value is an integer of 2^63 or more.
-  constexpr bool isUnsigned() const { return type_ == kUnsigned; }
+  constexpr bool isUnsigned() const { return type_ == kUInt64; }
 
   /// Returns the value as an element type. Throws if it is out of that type's range.
   template <class T>
@@ -41,6 +43,8 @@ class TENON_API Scalar {
       return toBool();
     } else if constexpr (isFloatingType(CppTypeToScalarType<T>::value)) {
       return static_cast<T>(toDouble());
+    } else if (std::is_same_v<T, uint64_t> && isFloatingPoint()) {
+      return static_cast<T>(real_);
     } else {
       return static_cast<T>(holds_integer() ? integer_ : static_cast<int64_t>(real_));
     }
@@ -67,8 +71,6 @@ class TENON_API Scalar {
   Scalar operator-() const;
 
  private:
-  static constexpr ScalarType kUnsigned{29};  // This is ATen's number for uint64.
-
   constexpr bool holds_integer() const { return isIntegral(/*include_bool=*/true); }
 
   // The layout is part of the binary interface, and has room for the complex numbers of a later

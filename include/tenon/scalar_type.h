@@ -3,6 +3,7 @@
 
 #include <tenon/array_ref.h>
 #include <tenon/export.h>
+#include <tenon/float8.h>
 #include <tenon/half.h>
 
 #include <cstddef>
@@ -24,6 +25,11 @@ enum class ScalarType : int8_t {
   Double = 7,
   Bool = 11,
   BFloat16 = 15,
+  Float8_e5m2 = 23,
+  Float8_e4m3fn = 24,
+  UInt16 = 27,
+  UInt32 = 28,
+  UInt64 = 29,
 };
 
 inline constexpr ScalarType kBool = ScalarType::Bool;
@@ -36,6 +42,11 @@ inline constexpr ScalarType kHalf = ScalarType::Half, kFloat16 = kHalf;
 inline constexpr ScalarType kBFloat16 = ScalarType::BFloat16;
 inline constexpr ScalarType kFloat = ScalarType::Float, kFloat32 = kFloat;
 inline constexpr ScalarType kDouble = ScalarType::Double, kFloat64 = kDouble;
+inline constexpr ScalarType kFloat8_e5m2 = ScalarType::Float8_e5m2;
+inline constexpr ScalarType kFloat8_e4m3fn = ScalarType::Float8_e4m3fn;
+inline constexpr ScalarType kUInt16 = ScalarType::UInt16;
+inline constexpr ScalarType kUInt32 = ScalarType::UInt32;
+inline constexpr ScalarType kUInt64 = ScalarType::UInt64;
 
 /// Returns every dtype that the library has.
 TENON_API ArrayRef<ScalarType> scalar_types();
@@ -48,7 +59,9 @@ TENON_API const char* dtype_name(ScalarType type);
 /// these headers, whereas Tensor::is_floating_point() asks the library.
 constexpr bool isFloatingType(ScalarType type) {
   switch (type) {
+    case kFloat8_e5m2: case kFloat8_e4m3fn:
     case kHalf: case kBFloat16: case kFloat: case kDouble: return true;
+    case kUInt16: case kUInt32: case kUInt64:
     case kBool: case kByte: case kChar: case kShort: case kInt: case kLong: break;
   }
   return false;
@@ -58,7 +71,9 @@ constexpr bool isFloatingType(ScalarType type) {
 constexpr bool isIntegralType(ScalarType type, bool include_bool) {
   switch (type) {
     case kBool: return include_bool;
+    case kUInt16: case kUInt32: case kUInt64:
     case kByte: case kChar: case kShort: case kInt: case kLong: return true;
+    case kFloat8_e5m2: case kFloat8_e4m3fn:
     case kHalf: case kBFloat16: case kFloat: case kDouble: break;
   }
   return false;
@@ -69,10 +84,10 @@ namespace detail {
 /// Returns 0 for a dtype that these headers do not have.
 constexpr size_t known_element_size(ScalarType type) {
   switch (type) {
-    case kBool: case kByte: case kChar: return 1;
-    case kShort: case kHalf: case kBFloat16: return 2;
-    case kInt: case kFloat: return 4;
-    case kLong: case kDouble: return 8;
+    case kFloat8_e5m2: case kFloat8_e4m3fn: case kBool: case kByte: case kChar: return 1;
+    case kShort: case kUInt16: case kHalf: case kBFloat16: return 2;
+    case kInt: case kUInt32: case kFloat: return 4;
+    case kLong: case kUInt64: case kDouble: return 8;
   }
   return 0;
 }
@@ -117,6 +132,11 @@ template <> struct CppTypeToScalarType<Half> { static constexpr ScalarType value
 template <> struct CppTypeToScalarType<BFloat16> { static constexpr ScalarType value = kBFloat16; };
 template <> struct CppTypeToScalarType<float> { static constexpr ScalarType value = kFloat; };
 template <> struct CppTypeToScalarType<double> { static constexpr ScalarType value = kDouble; };
+template <> struct CppTypeToScalarType<uint16_t> { static constexpr ScalarType value = kUInt16; };
+template <> struct CppTypeToScalarType<uint32_t> { static constexpr ScalarType value = kUInt32; };
+template <> struct CppTypeToScalarType<uint64_t> { static constexpr ScalarType value = kUInt64; };
+template <> struct CppTypeToScalarType<Float8_e5m2> { static constexpr ScalarType value = kFloat8_e5m2; };
+template <> struct CppTypeToScalarType<Float8_e4m3fn> { static constexpr ScalarType value = kFloat8_e4m3fn; };
 // clang-format on
 
 /// Tensor::dtype() returns this type. It converts to a ScalarType, and prints as the elements' C++

@@ -24,6 +24,7 @@ from ._native import (
     global_context,
     has_cuda,
     has_cudnn,
+    has_cusparselt,
     has_onednn,
     host_cache_bytes,
     layout,
@@ -60,6 +61,11 @@ float16 = dtype.float16
 bfloat16 = dtype.bfloat16
 float32 = dtype.float32
 float64 = dtype.float64
+uint16 = dtype.uint16
+uint32 = dtype.uint32
+uint64 = dtype.uint64
+float8_e4m3fn = dtype.float8_e4m3fn
+float8_e5m2 = dtype.float8_e5m2
 contiguous_format = memory_format.contiguous_format
 preserve_format = memory_format.preserve_format
 channels_last = memory_format.channels_last
@@ -85,6 +91,7 @@ __all__ = [
     "global_context",
     "has_cuda",
     "has_cudnn",
+    "has_cusparselt",
     "has_onednn",
     "host_cache_bytes",
     "layout",

@@ -16,6 +16,17 @@ class dtype(Enum):
     bfloat16 = 15
     float32 = 6
     float64 = 7
+    uint16 = 27
+    uint32 = 28
+    uint64 = 29
+    float8_e4m3fn = 24
+    float8_e5m2 = 23
+
+class Quantization(Enum):
+    none = 0
+    int8 = 1
+    int4 = 2
+    float8 = 3
 
 class memory_format(Enum):
     contiguous_format = 0
@@ -73,6 +84,7 @@ def host_cache_bytes() -> int: ...
 def set_host_cache_limit(bytes: int) -> None: ...
 def empty_host_cache() -> None: ...
 def has_cudnn() -> bool: ...
+def has_cusparselt() -> bool: ...
 def cuda_is_available() -> bool: ...
 def cuda_synchronize() -> None: ...
 def cuda_memory_allocated() -> int: ...
@@ -114,6 +126,7 @@ class Program:
         cached_shapes: int,
         map_weights: bool,
         share_weights_with: Program | None,
+        quantization: Quantization,
     ) -> Program: ...
     @staticmethod
     def optimizations() -> list[str]: ...

@@ -34,10 +34,15 @@ class Program:
         cached_shapes: int = 8,
         map_weights: bool = False,
         share_weights_with: "Program | None" = None,
+        weights: str | None = None,
     ) -> "Program":
+        """Loads a .pt2 file. `weights` quantises its linear layers to int8, int4 or float8."""
+        if weights not in (None, "int8", "int4", "float8"):
+            raise Error(f"expected weights of int8, int4 or float8, got {weights!r}")
+        quantization = _native.Quantization[weights or "none"]
         names = [disable] if isinstance(disable, str) else list(disable)
         lender = share_weights_with._native if share_weights_with is not None else None
-        options = (dtype, names, cached_shapes, map_weights, lender)
+        options = (dtype, names, cached_shapes, map_weights, lender, quantization)
         return cls(_native.Program.load(os.fspath(path), device, *options))
 
     @staticmethod

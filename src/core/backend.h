@@ -15,6 +15,7 @@ enum class Backend {
   kOneDnn,
   kCublasLt,
   kCudnn,
+  kCusparseLt,
 };
 
 /// Returns the name that users see.
@@ -27,6 +28,7 @@ constexpr const char* name_of(Backend backend) {
     case Backend::kOneDnn: return "oneDNN";
     case Backend::kCublasLt: return "cuBLASLt";
     case Backend::kCudnn: return "cuDNN";
+    case Backend::kCusparseLt: return "cuSPARSELt";
   }
   return "";
 }

@@ -33,9 +33,10 @@ void detail::throw_internal(fmt::string_view format, fmt::format_args arguments)
 }
 
 void throw_not_built(OptionalBackend backend) {
-  const bool cuda = backend == OptionalBackend::kCuda;
-  fail("this Tenon was built without {}; configure it with -D{}=ON", cuda ? "CUDA" : "cuDNN",
-       cuda ? "TENON_USE_CUDA" : "TENON_USE_CUDNN");
+  constexpr const char* kNames[][2] = {
+      {"CUDA", "CUDA"}, {"cuDNN", "CUDNN"}, {"cuSPARSELt", "CUSPARSELT"}};
+  const auto [name, option] = kNames[static_cast<int>(backend)];
+  fail("this Tenon was built without {}; configure it with -DTENON_USE_{}=ON", name, option);
 }
 
 void note_nondeterministic(std::string_view reason) {

@@ -21,7 +21,7 @@ struct DtypeRange {
   /// exact largest value is 2^digits - 1.
   int digits;
   double smallest_normal;  ///< It is 1 for an integer dtype.
-  double lowest, largest;  ///< They are finite. The largest int64 is rounded up to 2^63.
+  double lowest, largest;  ///< They are finite. The largest 64-bit integers are rounded up.
 };
 
 struct DtypeNames {
@@ -75,6 +75,21 @@ inline constexpr DtypeInfo kDtypeTable[] = {
     {kDouble, DtypeKind::kFloating, 8, kDouble, 8,
      {53, 0x1p-1022, -0x1.fffffffffffffp1023, 0x1.fffffffffffffp1023},
      {"float64", "Double", "double", "double", "F64"}},
+    {kUInt16, DtypeKind::kInteger, 2, kLong, 28,
+     {16, 1, 0, UINT16_MAX},
+     {"uint16", "UInt16", "short unsigned int", "unsigned short", "U16"}},
+    {kUInt32, DtypeKind::kInteger, 4, kLong, 34,
+     {32, 1, 0, UINT32_MAX},
+     {"uint32", "UInt32", "unsigned int", "uint32_t", "U32"}},
+    {kUInt64, DtypeKind::kInteger, 8, kLong, 35,
+     {64, 1, 0, 0x1p64},
+     {"uint64", "UInt64", "long unsigned int", "uint64_t", "U64"}},
+    {kFloat8_e4m3fn, DtypeKind::kFloating, 1, kFloat, 29,
+     {4, 0x1p-6, -448, 448},
+     {"float8_e4m3fn", "Float8_e4m3fn", "c10::Float8_e4m3fn", "Float8_e4m3fn", "F8_E4M3"}},
+    {kFloat8_e5m2, DtypeKind::kFloating, 1, kFloat, 30,
+     {3, 0x1p-14, -57344, 57344},
+     {"float8_e5m2", "Float8_e5m2", "c10::Float8_e5m2", "Float8_e5m2", "F8_E5M2"}},
 };
 // clang-format on
 

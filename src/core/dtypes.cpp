@@ -47,7 +47,7 @@ ScalarType smallest_holding_both(DtypeKind kind, ScalarType left, ScalarType rig
 }  // namespace
 
 void detail::throw_unknown_dtype(ScalarType type) {
-  fail("expected one of Tenon's ten dtypes, got number {}", static_cast<int>(type));
+  fail("expected one of Tenon's dtypes, got number {}", static_cast<int>(type));
 }
 
 void throw_unexpected_dtype(DtypeSet expected, ScalarType type) {
@@ -75,6 +75,10 @@ ScalarType promoteTypes(ScalarType left, ScalarType right) {
   if (left == right) return left;
   if (dtype_info(left).kind < dtype_info(right).kind) std::swap(left, right);
   const DtypeKind kind = dtype_info(left).kind;
+  const DtypeSet both = dtype_set(left, right);
+  TENON_CHECK(
+      (both & kFloat8Dtypes) == 0 && ((both & kUnsignedDtypes) == 0 || isFloatingType(left)),
+      "{} and {} do not promote to a common dtype; convert one of them first", left, right);
   switch (kind) {
     case DtypeKind::kBoolean:
     case DtypeKind::kInteger:

@@ -15,12 +15,16 @@ constexpr DtypeSet dtype_set(Types... types) {
 }
 constexpr bool contains(DtypeSet set, ScalarType type) { return (set & dtype_set(type)) != 0; }
 
-// These are the groups of native_functions.yaml. A new dtype joins none of them, not even
+// These are the groups of native_functions.yaml. A new dtype joins kAnyDtypes but not
 // kAllDtypes, so that each operator and kernel opts in to it.
 inline constexpr DtypeSet kFloatingDtypes = dtype_set(kHalf, kBFloat16, kFloat, kDouble);
 inline constexpr DtypeSet kIntegerDtypes = dtype_set(kByte, kChar, kShort, kInt, kLong);
 inline constexpr DtypeSet kNumericDtypes = kFloatingDtypes | kIntegerDtypes;
 inline constexpr DtypeSet kAllDtypes = kNumericDtypes | dtype_set(kBool);
+// As in ATen, these mostly store and move numbers, and they do not promote.
+inline constexpr DtypeSet kUnsignedDtypes = dtype_set(kUInt16, kUInt32, kUInt64);
+inline constexpr DtypeSet kFloat8Dtypes = dtype_set(kFloat8_e4m3fn, kFloat8_e5m2);
+inline constexpr DtypeSet kAnyDtypes = kAllDtypes | kUnsignedDtypes | kFloat8Dtypes;
 
 /// Returns a list for a message, such as "int32 or int64".
 std::string dtype_names(DtypeSet set);
@@ -67,6 +71,11 @@ constexpr void visit_dtype(ScalarType type, Work&& work) {
     case kBFloat16: return visit(BFloat16{});
     case kFloat: return visit(float{});
     case kDouble: return visit(double{});
+    case kUInt16: return visit(uint16_t{});
+    case kUInt32: return visit(uint32_t{});
+    case kUInt64: return visit(uint64_t{});
+    case kFloat8_e4m3fn: return visit(Float8_e4m3fn{});
+    case kFloat8_e5m2: return visit(Float8_e5m2{});
   }
   throw_unexpected_dtype(kSet, type);
 }

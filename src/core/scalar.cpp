@@ -17,12 +17,15 @@ bool fits(const Scalar& number, const DtypeInfo& target) {
     case DtypeKind::kInteger: {
       // A double rounds the largest int64 values up to 2^63, which the comparison would refuse.
       if (target.dtype == number.type() && !number.isUnsigned()) return true;
+      if (target.dtype == kUInt64 && !number.isFloatingPoint()) return true;
       // As in ATen, a negative integer wraps into an unsigned dtype.
       const bool wraps = range.lowest == 0 && !number.isFloatingPoint();
       return value >= (wraps ? -range.largest : range.lowest) &&
              value < std::ldexp(1, range.digits);
     }
-    case DtypeKind::kFloating: return !std::isfinite(value) || std::abs(value) <= range.largest;
+    case DtypeKind::kFloating:
+      // As in ATen, a number may overflow a float8.
+      return target.size == 1 || !std::isfinite(value) || std::abs(value) <= range.largest;
   }
   return true;
 }
@@ -31,14 +34,16 @@ bool fits(const Scalar& number, const DtypeInfo& target) {
 
 Scalar read_scalar(const void* address, ScalarType type) {
   Scalar value;
-  visit_dtype(type, [&]<class T>(T) { value = *static_cast<const T*>(address); });
+  visit_dtype<kAnyDtypes>(type, [&]<class T>(T) { value = *static_cast<const T*>(address); });
   return value;
 }
 
 Scalar narrowed(const Scalar& value, ScalarType type) {
   Scalar result;
-  visit_dtype(type, [&]<class T>(T) {
-    if (value.isUnsigned()) {
+  visit_dtype<kAnyDtypes>(type, [&]<class T>(T) {
+    if (type == kUInt64 && value.isFloatingPoint()) {
+      result = value.to<uint64_t>();
+    } else if (value.isUnsigned()) {
       result = isFloatingType(type) ? static_cast<T>(value.toDouble())
                                     : static_cast<T>(static_cast<int64_t>(value.toUInt64()));
     } else if (value.isFloatingPoint() && !isIntegralType(type, /*include_bool=*/false)) {

@@ -10,6 +10,7 @@
 #include "core/lru_cache.h"
 #include "core/shape.h"
 #include "core/varying_sizes.h"
+#include "cuda/launch.h"
 #include "cuda/runtime.h"
 #include "cuda/stream.h"
 
@@ -46,23 +47,8 @@ cublasLtHandle_t handle() {
   return handles[device];
 }
 
-cudaDataType data_type(ScalarType dtype) {
-  switch (dtype) {
-    case kHalf: return CUDA_R_16F;
-    case kBFloat16: return CUDA_R_16BF;
-    case kFloat: return CUDA_R_32F;
-    case kDouble: return CUDA_R_64F;
-    case kBool:
-    case kByte:
-    case kChar:
-    case kShort:
-    case kInt:
-    case kLong: break;
-  }
-  fail_internally("cuBLASLt was given a GEMM of {}", dtype);
-}
-
 cublasComputeType_t compute_type(ScalarType dtype, bool tf32) {
+  if (dtype == kChar) return CUBLAS_COMPUTE_32I;
   if (compute_dtype(dtype) == kDouble) return CUBLAS_COMPUTE_64F;
   return tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
@@ -111,27 +97,36 @@ class Plan {
   // The plan takes the algorithm of `similar` if there is one that suits it.
   Plan(const Gemm& gemm, bool tf32, const Plan* similar)
       : a_(describe(gemm.a, gemm.m, gemm.k, gemm.batch, gemm.dtype)),
-        b_(describe(gemm.b, gemm.k, gemm.n, gemm.batch, gemm.dtype)),
+        b_(describe(gemm.b, gemm.k, gemm.n, gemm.batch,
+                    gemm.float8 != nullptr ? gemm.float8->b_dtype : gemm.dtype)),
         d_(describe(gemm.d, gemm.m, gemm.n, gemm.batch, gemm.result_dtype)) {
     const cublasComputeType_t compute = compute_type(gemm.dtype, tf32);
     cublasLtMatmulDesc_t operation = nullptr;
-    check(cublasLtMatmulDescCreate(&operation, compute, data_type(compute_dtype(gemm.dtype))),
-          "cublasLtMatmulDescCreate");
+    check(
+        cublasLtMatmulDescCreate(&operation, compute,
+                                 data_type(gemm.dtype == kChar ? kInt : compute_dtype(gemm.dtype))),
+        "cublasLtMatmulDescCreate");
     operation_.reset(operation);
     set(CUBLASLT_MATMUL_DESC_TRANSA, gemm.b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_TRANSB, gemm.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_of(gemm));
     set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm.bias);  // The heuristic reads its alignment.
+    if (gemm.float8 != nullptr && !try_to_describe(*gemm.float8)) return;
     has_algorithm_ = (similar != nullptr && borrow_algorithm(*similar)) || choose_algorithm(gemm);
   }
 
+  bool has_run() const { return has_run_; }
+
   bool try_run(const Gemm& gemm) {
     if (!has_algorithm_) return false;
+    has_run_ = true;
     if (gemm.bias != nullptr) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm.bias);
     const float narrow[] = {static_cast<float>(gemm.alpha), static_cast<float>(gemm.beta)};
-    const bool wide = gemm.dtype == kDouble;
-    const void* alpha = wide ? static_cast<const void*>(&gemm.alpha) : &narrow[0];
-    const void* beta = wide ? static_cast<const void*>(&gemm.beta) : &narrow[1];
+    const int32_t whole[] = {1, 0};
+    const void *alpha = &narrow[0], *beta = &narrow[1];
+    if (gemm.dtype == kDouble) std::tie(alpha, beta) = std::tuple(&gemm.alpha, &gemm.beta);
+    if (gemm.dtype == kChar) std::tie(alpha, beta) = std::tuple(&whole[0], &whole[1]);
+    if (gemm.float8 != nullptr) point_at(*gemm.float8);
     const Scratch workspace(static_cast<int64_t>(choice_.workspaceSize));
     const cublasStatus_t status = cublasLtMatmul(
         handle(), operation_.get(), alpha, gemm.b.data, b_.get(), gemm.a.data, a_.get(), beta,
@@ -148,6 +143,24 @@ class Plan {
   void set(cublasLtMatmulDescAttributes_t name, T value) {
     check(cublasLtMatmulDescSetAttribute(operation_.get(), name, &value, sizeof(value)),
           "cublasLtMatmulDescSetAttribute");
+  }
+
+  void point_at(const Float8Scales& scales) {
+    set(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, scales.of_b);
+    set(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, scales.of_a);
+  }
+
+  bool try_to_describe(const Float8Scales& scales) {
+    point_at(scales);
+    set(CUBLASLT_MATMUL_DESC_FAST_ACCUM, static_cast<int8_t>(scales.fast_accumulation));
+#if CUBLAS_VERSION >= 120900
+    if (!scales.are_vectors) return true;
+    set(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, int32_t{CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F});
+    set(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, int32_t{CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F});
+    return properties().architecture == 90;
+#else
+    return !scales.are_vectors;
+#endif
   }
 
   bool borrow_algorithm(const Plan& other) {
@@ -189,14 +202,17 @@ class Plan {
   LayoutOwner a_, b_, d_;
   Owner<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> operation_;
   cublasLtMatmulHeuristicResult_t choice_{};
-  bool has_algorithm_ = false;
+  bool has_algorithm_ = false, has_run_ = false;
 };
+
+bool rows_vary(const Gemm& gemm) {
+  return tenon::detail::sizes_vary() && gemm.batch == 1 && !gemm.a.transposed;
+}
 
 // cuBLASLt's heuristic takes far longer than a small product. Where sizes vary, it is therefore
 // asked for only four numbers of rows in each octave.
 int64_t rows_to_plan_for(const Gemm& gemm) {
-  if (!tenon::detail::sizes_vary() || gemm.batch > 1 || gemm.a.transposed || gemm.m <= 16)
-    return gemm.m;
+  if (!rows_vary(gemm) || gemm.m <= 16) return gemm.m;
   return round_up(gemm.m, std::max<int64_t>(std::bit_floor<uint64_t>(gemm.m) / 4, 16));
 }
 
@@ -212,6 +228,9 @@ Plan& plan_for(const Gemm& gemm) {
     key.append(
         {matrix->leading, matrix->batch_stride, matrix->transposed ? 1 : 0, alignment(*matrix)});
   }
+  if (const Float8Scales* scales = gemm.float8)
+    key.append({static_cast<int64_t>(scales->b_dtype), scales->of_a != nullptr ? 1 : 0,
+                scales->are_vectors ? 1 : 0, scales->fast_accumulation ? 1 : 0});
   Gemm rounded = gemm;
   rounded.m = rows_to_plan_for(gemm);
   key.push_back(rounded.m);
@@ -219,8 +238,43 @@ Plan& plan_for(const Gemm& gemm) {
       key, [&] { return Plan(gemm, tf32, rounded.m != gemm.m ? &plan_for(rounded) : nullptr); });
 }
 
+// cuBLASLt loads each kernel at its first launch, which takes milliseconds. A rehearsal's launches
+// never run, so it can make them for rows that the matrices do not have.
+void rehearse_other_rows(Gemm gemm) {
+  constexpr int64_t kMostRows = 1 << 15;
+  for (gemm.m = 17; gemm.m <= kMostRows; ++gemm.m) {
+    gemm.m = rows_to_plan_for(gemm);
+    Plan& plan = plan_for(gemm);
+    if (!plan.has_run()) plan.try_run(gemm);
+  }
+}
+
 }  // namespace
 
-bool try_gemm(const Gemm& gemm) { return plan_for(gemm).try_run(gemm); }
+cudaDataType data_type(ScalarType dtype) {
+  switch (dtype) {
+    case kHalf: return CUDA_R_16F;
+    case kBFloat16: return CUDA_R_16BF;
+    case kFloat: return CUDA_R_32F;
+    case kDouble: return CUDA_R_64F;
+    case kChar: return CUDA_R_8I;
+    case kInt: return CUDA_R_32I;
+    case kFloat8_e4m3fn: return CUDA_R_8F_E4M3;
+    case kFloat8_e5m2: return CUDA_R_8F_E5M2;
+    case kBool:
+    case kByte:
+    case kShort:
+    case kUInt16:
+    case kUInt32:
+    case kUInt64:
+    case kLong: break;
+  }
+  fail("NVIDIA's libraries have no product of {}", dtype);
+}
+
+bool try_gemm(const Gemm& gemm) {
+  if (rehearsing() && rows_vary(gemm)) rehearse_other_rows(gemm);
+  return plan_for(gemm).try_run(gemm);
+}
 
 }  // namespace tenon::cuda

@@ -83,6 +83,11 @@ cudnnDataType_t data_type(ScalarType dtype) {
     case kBFloat16: return CUDNN_DATA_BFLOAT16;
     case kFloat: return CUDNN_DATA_FLOAT;
     case kDouble: return CUDNN_DATA_DOUBLE;
+    case kUInt16:
+    case kUInt32:
+    case kUInt64:
+    case kFloat8_e4m3fn:
+    case kFloat8_e5m2:
     case kByte:
     case kChar:
     case kShort: break;

@@ -5,7 +5,7 @@
 #include <list>
 
 #include "core/backend.h"
-#include "core/check.h"
+#include "core/dtypes.h"
 #include "core/parallel.h"
 #include "core/storage.h"
 #include "onednn/operations.h"
@@ -37,7 +37,9 @@ class Primitive {
       : primitive_(plan.choice.get()), scratch_(unbound(plan.choice.scratchpad_desc())) {
     arguments_[DNNL_ARG_SCRATCHPAD] = scratch_;
     for (const Operand& operand : plan.operands) {
-      const Descriptor wanted = plan.choice.query_md(dnnl::query::exec_arg_md, operand.id);
+      const Descriptor wanted = operand.id == Epilogue::kFactorsArgument
+                                    ? operand.layout
+                                    : plan.choice.query_md(dnnl::query::exec_arg_md, operand.id);
       Port& port = ports_.emplace_back(Port{.id = operand.id,
                                             .given = operand.layout,
                                             .wanted = wanted,
@@ -160,11 +162,16 @@ dnnl::memory::data_type data_type(ScalarType dtype) {
   switch (dtype) {
     case kFloat: return dnnl::memory::data_type::f32;
     case kBFloat16: return dnnl::memory::data_type::bf16;
+    case kByte: return dnnl::memory::data_type::u8;
+    case kChar: return dnnl::memory::data_type::s8;
+    case kInt: return dnnl::memory::data_type::s32;
     case kBool:
-    case kByte:
-    case kChar:
     case kShort:
-    case kInt:
+    case kUInt16:
+    case kUInt32:
+    case kUInt64:
+    case kFloat8_e4m3fn:
+    case kFloat8_e5m2:
     case kLong:
     case kHalf:
     case kDouble: break;
@@ -181,6 +188,14 @@ bool has_bfloat16_instructions() {
   // An instruction set's number has the bits of those that it includes.
   return (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core_bf16) ==
          dnnl_cpu_isa_avx512_core_bf16;
+}
+
+bool has_vnni() {
+  const auto has = [](dnnl_cpu_isa_t wanted) {
+    return (dnnl_get_effective_cpu_isa() & wanted) == wanted;
+  };
+  return has(dnnl_cpu_isa_avx512_core_vnni) ||
+         dnnl_get_effective_cpu_isa() == dnnl_cpu_isa_avx2_vnni;
 }
 
 void Epilogue::append(dnnl::algorithm function, double alpha, double beta) {
@@ -211,8 +226,22 @@ void Epilogue::activate(Activation activation) {
   }
 }
 
+void Epilogue::quantize(const AffineQuantization& quantization, ScalarType dtype) {
+  const auto [scale, zero, lowest, highest] = quantization;
+  if (scale != 1 || zero != 0)
+    append(dnnl::algorithm::eltwise_linear, 1 / scale, static_cast<double>(zero));
+  const auto low = static_cast<double>(lowest), high = static_cast<double>(highest);
+  if (low > dtype_range(dtype).lowest || high < dtype_range(dtype).largest)
+    append(dnnl::algorithm::eltwise_clip, low, high);
+}
+
 dnnl::primitive_attr Epilogue::attributes() const {
   dnnl::primitive_attr attributes;
+#if DNNL_VERSION_MAJOR >= 3
+  if (!factors_.empty()) attributes.set_scales_mask(DNNL_ARG_WEIGHTS, weight_mask_);
+#else
+  if (!factors_.empty()) attributes.set_output_scales(1 << 1, factors_.vec());
+#endif
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   attributes.set_post_ops(steps_);
   return attributes;

@@ -8,6 +8,7 @@
 #include "core/lru_cache.h"
 #include "core/problems/gemm.h"
 #include "core/problems/packed_weight.h"
+#include "core/problems/quantized_weight.h"
 
 namespace tenon::onednn {
 
@@ -16,7 +17,6 @@ using Format = dnnl::memory::format_tag;
 
 const dnnl::engine& engine();
 
-/// The dtype must be float32 or bfloat16.
 dnnl::memory::data_type data_type(ScalarType dtype);
 
 /// Collects the steps that a primitive applies to its result, in the order of the calls.
@@ -26,6 +26,21 @@ class Epilogue {
   /// Adds `factor` times what the result's memory held.
   void accumulate(double factor);
   void activate(Activation activation);
+  /// Prepares the result for a store as an integer of this dtype, which rounds and saturates.
+  void quantize(const AffineQuantization& quantization, ScalarType dtype);
+
+  /// Multiplies each channel's sum by its factor before all else. The vector must outlive the
+  /// planning. Release 2 builds it into the primitive, and release 3 takes it as kFactorsArgument.
+  void scale_channels(ArrayRef<float> factors, int weight_mask) {
+    factors_ = factors;
+    weight_mask_ = weight_mask;
+  }
+#if DNNL_VERSION_MAJOR >= 3
+  static constexpr int kFactorsArgument = DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS;
+#else
+  static constexpr int kFactorsArgument = 0;
+#endif
+  static constexpr bool kScalesTheBias = DNNL_VERSION_MAJOR < 3;
 
   dnnl::primitive_attr attributes() const;
 
@@ -33,6 +48,8 @@ class Epilogue {
   void append(dnnl::algorithm function, double alpha, double beta = 0);
 
   dnnl::post_ops steps_;
+  ArrayRef<float> factors_;
+  int weight_mask_ = 0;
 };
 
 /// Returns oneDNN's choice of implementation. For a backward pass, `hint` holds the forward pass's

@@ -4,6 +4,8 @@
 #include <tenon/context.h>
 #include <tenon/functions.h>
 
+#include "core/dtypes.h"
+#include "core/os/pages.h"
 #include "core/overlap.h"
 #include "program/ir/layout.h"
 #include "program/ir/print.h"
@@ -16,8 +18,8 @@ namespace {
 
 Device device_of(const ProgramOptions& options) {
   TENON_CHECK(!options.device.is_meta(), "expected the device cpu or cuda, got meta");
-  TENON_CHECK(!options.dtype || isFloatingType(*options.dtype), "expected a floating dtype, got {}",
-              *options.dtype);
+  TENON_CHECK(!options.dtype || contains(kFloatingDtypes, *options.dtype),
+              "expected a floating dtype of 16 bits or more, got {}", *options.dtype);
   TENON_CHECK(options.cached_shapes > 0, "expected cached_shapes of at least 1");
   return empty({0}, options.device).device();
 }
@@ -50,12 +52,16 @@ std::optional<cuda::StreamGuard> enter(Device device) {
 }
 
 LoadedModel::LoadedModel(const std::string& path, const ProgramOptions& options,
-                         WeightAccess access, const LoadedModel* lender)
-    : device_(device_of(options)), switches_(switches_for(options, access)) {
+                         WeightAccess access, const LoadedModel* lender, Quantization quantization)
+    : device_(device_of(options)),
+      switches_(switches_for(options,
+                             quantization == Quantization::kNone ? access : WeightAccess::kRead)) {
   try {
     TENON_CHECK(lender == nullptr || lender->device_ == device_,
                 "expected to share weights with a program on {}", device_.str());
-    model_ = read_model(path, access);
+    // Mapped weights take no memory until they are quantised, one at a time.
+    const bool maps_briefly = quantization != Quantization::kNone && access == WeightAccess::kRead;
+    model_ = read_model(path, maps_briefly ? WeightAccess::kMap : access);
     Graph& graph = model_.graph;
     if (access == WeightAccess::kSkip) model_.info.graph_as_read = to_text(graph);
     // Passes replace the outputs' variables, but the layouts are to be the file's.
@@ -64,9 +70,11 @@ LoadedModel::LoadedModel(const std::string& path, const ProgramOptions& options,
     describe_signature(options.dtype);
     if (!model_.info.unsupported.empty()) return;
     const auto guard = enter(device_);
-    layout_check_ = prepare(graph, device_, options.dtype, switches_,
-                            lender != nullptr ? &lender->graph() : nullptr);
+    layout_check_ =
+        prepare(graph, device_, options.dtype, switches_,
+                {lender != nullptr ? &lender->graph() : nullptr, quantization, maps_briefly});
     input_uses_ = input_uses(graph);
+    detail::trim_heap();  // The parsed file took several times the memory of its text.
   } catch (const OutOfMemoryError&) {
     throw;
   } catch (const std::bad_alloc&) {
@@ -107,7 +115,10 @@ std::vector<std::string> LoadedModel::input_names() const {
 void LoadedModel::check_supported() const {
   if (info().unsupported.empty()) return;
   std::string remedies;
-  if (model_.lacks_operators && !model_.decomposed)
+  // torchao's own operators decompose, but only with the default table.
+  const auto is_of_torchao = [](const std::string& name) { return name.starts_with("torchao."); };
+  if (model_.lacks_operators &&
+      (!model_.decomposed || std::ranges::any_of(info().unsupported, is_of_torchao)))
     remedies += "; run_decompositions() before saving may replace operators with ones that it has";
   if (model_.lacks_operators) remedies += "; a plug-in can add custom operators";
   if (!info().unchecked_guards.empty()) remedies += "; an export with static shapes has no guards";

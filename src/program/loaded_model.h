@@ -14,7 +14,7 @@ class LoadedModel {
   /// skips the weights, it serves inspection, and info() also holds the graph as it was read.
   /// `lender` is null, or the model whose weights this one shares.
   LoadedModel(const std::string& path, const ProgramOptions& options, WeightAccess access,
-              const LoadedModel* lender);
+              const LoadedModel* lender, Quantization quantization);
 
   const ProgramInfo& info() const { return model_.info; }
   const Graph& graph() const { return model_.graph; }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/os/mapped_file.h"
 #include "program/fusion/fusion.h"
 #include "program/ir/aliases.h"
 #include "program/ir/verify.h"
@@ -31,12 +32,19 @@ void prepare_branches(Graph& graph) {
   }
 }
 
-void move_constants(Graph& graph, Device device) {
+// With `copies`, which needs the CPU as the device, no constant stays in the mapped file. A large
+// one of zeros, such as an empty cache, becomes pages that take no memory until they are written.
+void move_constants(Graph& graph, Device device, bool copies) {
   std::vector<VariableId> constants;
   for (VariableId id = 0; id < graph.variable_count(); ++id) {
     if (graph[id].constant.defined()) constants.push_back(id);
   }
-  convert_constants(graph, constants, [&](const Tensor& storage) { return storage.to(device); });
+  convert_constants(graph, constants, [&](const Tensor& storage) {
+    const Tensor bytes = storage.view(kByte);
+    if (copies && bytes.numel() >= detail::kLeastMappedZeros && !bytes.any().item().toBool())
+      return detail::map_file(nullptr, 0, bytes.numel()).view(storage.scalar_type());
+    return storage.to(TensorOptions(device), /*non_blocking=*/false, copies);
+  });
   for (const VariableId id : constants) {
     if (graph[id].packed == nullptr) graph[id].packed = std::make_shared<PackedWeight>();
   }
@@ -58,9 +66,7 @@ Switches switches_of(const ProgramOptions& options) {
 }
 
 LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype,
-                    const Switches& switches, const Graph* lender) {
-  // Folding may change which dtype most of the weights have.
-  const DtypeChange change = dtype_change(graph, dtype.value_or(kFloat));
+                    const Switches& switches, const WeightPlan& weights) {
   run(prepare_branches, graph);
   run(canonicalize, graph);
   run(functionalize, graph);
@@ -72,12 +78,23 @@ LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype
   run(remove_copies, graph);
   if (switches[kDeadCode]) run(remove_dead_code, graph);
   if (switches[kSubexpressions]) run(share_subexpressions, graph);
+  if (switches[kQuantized]) run(find_quantized_layers, graph);
+  if (switches[kQuantized]) run(fold_clamps_into_quantization, graph);
+  // Folding may change which dtype most of the weights have.
+  const DtypeChange change = dtype_change(graph, dtype.value_or(kFloat));
   if (switches[kConstants]) run(fold_small_constants, graph);
   if (switches[kBatchNorm]) run(fold_batch_norm, graph);
   if (switches[kRmsNorm]) run(find_rms_norm, graph);
   if (switches[kActivations]) run(find_activations, graph);
   if (switches[kProjections]) run(find_linear, graph);
   if (switches[kDeadCode]) run(remove_dead_code, graph);
+  if (weights.quantization != Quantization::kNone)
+    run(quantize_weights, graph, weights.quantization);
+  if (std::ranges::any_of(graph.nodes,
+                          [](const Node& node) { return node.as<QuantizedLinear>() != nullptr; })) {
+    if (switches[kSubexpressions]) run(share_subexpressions, graph);
+    if (switches[kProducts]) run(fold_into_quantized_linear, graph);
+  }
   if (dtype) {
     run(convert_dtype, graph, change);
     // Some of the model's own conversions now do nothing.
@@ -90,8 +107,11 @@ LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype
   // cuDNN would copy the image of each 1-d convolution into that layout and back.
   if (switches[kChannelsLast] && device.is_cuda()) run(lift_convolutions, graph);
   if (switches[kChannelsLast]) run(make_channels_last, graph, device);
-  if (lender != nullptr) run(borrow_weights, graph, *lender);
-  run(move_constants, graph, device);
+  if (weights.leaves_the_file && device.is_cpu())
+    run(move_constants, graph, device, /*copies=*/true);
+  if (weights.lender != nullptr) run(borrow_weights, graph, *weights.lender);
+  run(move_constants, graph, device, /*copies=*/false);
+  run(place_quantized_weights, graph, device, weights.lender, weights.leaves_the_file);
   return layout_check;
 }
 

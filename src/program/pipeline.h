@@ -12,11 +12,17 @@ namespace tenon::program {
 /// Throws if the options name an optimisation that does not exist.
 Switches switches_of(const ProgramOptions& options);
 
+struct WeightPlan {
+  const Graph* lender = nullptr;  ///< Weights that this graph has too are taken from it.
+  Quantization quantization = Quantization::kNone;
+  bool leaves_the_file = false;  ///< The weights are mapped, and must not stay so.
+};
+
 /// Runs the passes that hold for inputs of every size, and moves the constants to the device. This
 /// happens once, as a file loads, so all plans share the weights. Returns the check that calls
-/// must pass. Weights that the graph `lender` has too are taken from it, unless it is null.
+/// must pass.
 LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype,
-                    const Switches& switches, const Graph* lender);
+                    const Switches& switches, const WeightPlan& weights);
 
 /// Specialises a prepared graph for meta tensors and integers, and fuses it. For a generic graph,
 /// those are only examples.

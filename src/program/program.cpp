@@ -20,8 +20,8 @@ namespace {
 class Shared {
  public:
   Shared(const std::string& path, const ProgramOptions& options, WeightAccess access,
-         const LoadedModel* lender)
-      : model(path, options, access, lender), plans_(options.cached_shapes) {
+         const LoadedModel* lender, Quantization quantization)
+      : model(path, options, access, lender, quantization), plans_(options.cached_shapes) {
     try {
       model.check_supported();
     } catch (const Error& error) {
@@ -102,10 +102,15 @@ Program Program::load(const std::string& path, const ProgramOptions& options) {
 
 Program Program::load(const std::string& path, const ProgramOptions& options,
                       const WeightOptions& weights) {
+  return load(path, options, weights, Quantization::kNone);
+}
+
+Program Program::load(const std::string& path, const ProgramOptions& options,
+                      const WeightOptions& weights, Quantization quantization) {
   const LoadedModel* lender =
       weights.share_with != nullptr ? &weights.share_with->state_->model : nullptr;
   auto shared = std::make_shared<Shared>(
-      path, options, weights.map ? WeightAccess::kMap : WeightAccess::kRead, lender);
+      path, options, weights.map ? WeightAccess::kMap : WeightAccess::kRead, lender, quantization);
   return Program(
       std::make_shared<State>(std::move(shared), Session::kFirst, /*is_a_session=*/false));
 }
@@ -120,7 +125,12 @@ Program Program::session(const Program& other) const {
 }
 
 ProgramInfo Program::inspect(const std::string& path, const ProgramOptions& options) {
-  const LoadedModel model(path, options, WeightAccess::kSkip, /*lender=*/nullptr);
+  return inspect(path, options, Quantization::kNone);
+}
+
+ProgramInfo Program::inspect(const std::string& path, const ProgramOptions& options,
+                             Quantization quantization) {
+  const LoadedModel model(path, options, WeightAccess::kSkip, /*lender=*/nullptr, quantization);
   ProgramInfo info = model.info();
   if (!info.unsupported.empty()) return info;
   const auto guard = enter(model.device());

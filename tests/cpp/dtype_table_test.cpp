@@ -18,11 +18,14 @@ void expect_range(const DtypeRange& range) {
     EXPECT_EQ(range.lowest, static_cast<double>(Limits::lowest()));
     EXPECT_EQ(range.largest, static_cast<double>(Limits::max()));
   } else {
-    const auto from_bits = [](int bits) { return std::bit_cast<T>(static_cast<uint16_t>(bits)); };
+    const auto from_bits = [](int bits) {
+      return std::bit_cast<T>(static_cast<decltype(T::x)>(bits));
+    };
+    const int beyond = std::is_same_v<T, Float8_e4m3fn> ? 0 : 1;  // That type has no infinity.
     EXPECT_EQ(from_bits(T(1).x + 1), 1 + std::ldexp(1, 1 - range.digits));
     EXPECT_EQ(range.smallest_normal, from_bits(1 << (range.digits - 1)));
-    EXPECT_EQ(range.lowest, from_bits(T(-HUGE_VALF).x - 1));
-    EXPECT_EQ(range.largest, from_bits(T(HUGE_VALF).x - 1));
+    EXPECT_EQ(range.lowest, from_bits(T(-HUGE_VALF).x - beyond));
+    EXPECT_EQ(range.largest, from_bits(T(HUGE_VALF).x - beyond));
   }
 }
 

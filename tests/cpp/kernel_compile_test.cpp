@@ -26,6 +26,7 @@
 #include "native/portable/norm_factors.h"
 #include "native/portable/order.h"
 #include "native/portable/pooling.h"
+#include "native/portable/quantized.h"
 #include "native/portable/random.h"
 #include "native/portable/ranges.h"
 #include "native/portable/resample_taps.h"
@@ -80,7 +81,8 @@ void add_portable(Instances& instances) {
 Instances instances() {
   Instances found;
   using namespace kernel;
-  add_portable<FindExtents, GroupedDots, MergeSplits, PlaceHeads>(found);
+  add_portable<Dequantize, FindExtents, GatherWindows, GroupedDots, MergeSplits, PackTiles,
+               PlaceHeads>(found);
   add_portable<AddOffsets, AffineGrid, ApplyTaps, AverageGradientTaps, AveragePool, BagDots,
                BatchNormGradientFactors, BreakTies, ClassLoss, ClassLossGradient, ClassLossTotal,
                NormFactors, CtcLabels, CtcLattice, CtcOccupancy, Depthwise, DepthwiseInputGradient,
@@ -94,6 +96,8 @@ Instances instances() {
   found["ApplyTaps"].push_back({"each<ApplyTaps, {0}, 1, 8, 0, 1>", dtype_set(kBFloat16)});
   found["Remap"].push_back({"each<Remap, {0}, 1, 8>", dtype_set(kShort)});
   found["Scatter"].push_back({"each<Scatter, {0}, 4, 2, 1, kAdd>", dtype_set(kFloat)});
+  add_variant<QuantizedDots>(found, {Encoding::kInt8, 1, 1});
+  add_variant<QuantizedDots>(found, {Encoding::kNibbles, 8, 4});
   add_variant<DepthwiseWeightGradient>(found, {3, 3, 1, 1, 4, 7});
   add_variant<SmallMaxPool>(found, {.width = 1, .window_rows = 2, .window_columns = 2});
   add_variant<SmallMaxPool>(found, {.width = 8, .window_rows = 3, .window_columns = 3});
@@ -132,8 +136,10 @@ Instances instances() {
     found["flash_attention"].push_back(
         {"flash_attention<{0}, " + shape, dtype_set(kHalf, kBFloat16)});
   found["flash_attention"].push_back({"flash_attention<{0}, bool, 80, 1>", dtype_set(kFloat)});
-  found["transpose"] = {{"transpose<{0}, {0}>", kBitsDtypes},
-                        {"transpose<{0}, float>", kFloatingDtypes}};
+  found["transpose"] = {
+      {"transpose<{0}, {0}>", kBitsDtypes},
+      {"transpose<{0}, float>", kFloatingDtypes | kFloat8Dtypes | kUnsignedDtypes},
+      {"transpose<float, {0}>", kFloat8Dtypes | kUnsignedDtypes}};
   found["transpose_packs"] = {{"transpose_packs<{0}, {0}, 2, 4>", kBitsDtypes},
                               {"transpose_packs<{0}, float, 2, 4>", kFloatingDtypes}};
   const DtypeSet each_size = dtype_set(kBool, kBFloat16, kInt, kDouble);
@@ -156,8 +162,11 @@ Instances instances() {
                         {"copy_rows<16>", dtype_set(kLong)}};
   found["narrow_convolution"] = {{"narrow_convolution<{0}, 1, true>", dtype_set(kHalf)},
                                  {"narrow_convolution<{0}, 3, false>", dtype_set(kBFloat16)}};
-  found["thin_product"] = {{"thin_product<{0}, 1, false>", dtype_set(kHalf)},
-                           {"thin_product<{0}, 2, true>", dtype_set(kBFloat16)}};
+  for (const std::string form : {"1, 4, 0, 0, 1, 2>", "2, 2, 0, 0, 0, 1>", "1, 2, 1, 0, 2, 2>",
+                                 "1, 0, 2, 0, 0, 2>", "2, 2, 4, 1, 2, 4>"})
+    found["thin_product"].push_back({"thin_product<{0}, " + form, dtype_set(kBFloat16)});
+  for (const std::string form : {"1, 0, 0, 0, 2, 2>", "2, 0, 1, 1, 1, 2>", "1, 0, 5, 1, 0, 4>"})
+    found["thin_product"].push_back({"thin_product<{0}, " + form, dtype_set(kHalf)});
   found["scatter_tiles"] = {{"scatter_tiles<{0}, 0>", kBitsDtypes},
                             {"scatter_tiles<{0}, 1>", floats}};
   return found;

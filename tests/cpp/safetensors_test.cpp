@@ -67,7 +67,7 @@ TEST_P(Safetensors, DamageIsNamed) {
   EXPECT_ERROR(load(one("F32", "[2]", "[0,8]"), "1234"), "is cut short");
   EXPECT_ERROR(load(one("F32", "[1]", "[4,8]"), kTwoFloats), "after a gap");
   EXPECT_ERROR(load(one("F32", "[1]", "[0,4]"), kTwoFloats), "trailing bytes");
-  EXPECT_ERROR(load(one("F8_E4M3", "[8]", "[0,8]"), kTwoFloats), "no dtype F8_E4M3");
+  EXPECT_ERROR(load(one("F8_E8M0", "[8]", "[0,8]"), kTwoFloats), "no dtype F8_E8M0");
   EXPECT_ERROR(load("{", ""), "not valid JSON");
   EXPECT_ERROR(load_safetensors(folder + "/absent"), "No such file");
 }

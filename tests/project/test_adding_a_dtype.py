@@ -1,6 +1,6 @@
 """When a dtype is added, the compiler points at each place that must handle it.
 
-The tests add uint16 to a copy of the headers, in the order in which a contributor would.
+The tests add a dtype to a copy of the headers, in the order in which a contributor would.
 """
 
 import json
@@ -13,26 +13,26 @@ from commands import ROOT, attempt
 
 HEADER = "include/tenon/scalar_type.h"
 TABLE = "src/core/dtype_table.h"
-ENUMERATOR = [(HEADER, "  BFloat16 = 15,\n", "  UInt16 = 27,\n")]
+ENUMERATOR = [(HEADER, "  BFloat16 = 15,\n", "  Bits16 = 22,\n")]
 PUBLIC_CASES = [
-    (HEADER, "case kBool: return include_bool;", "case ScalarType::UInt16: return true;"),
-    (HEADER, "case kFloat: case kDouble: return true;", "case ScalarType::UInt16:"),
-    (HEADER, "case kChar: return 1;", "case ScalarType::UInt16: return 2;"),
+    (HEADER, "case kBool: return include_bool;", "case ScalarType::Bits16: return true;"),
+    (HEADER, "case kFloat: case kDouble: return true;", "case ScalarType::Bits16:"),
+    (HEADER, "case kChar: return 1;", "case ScalarType::Bits16: return 2;"),
     (
         HEADER,
         "struct CppTypeToScalarType;",
-        "template <> struct CppTypeToScalarType<uint16_t>"
-        " { static constexpr ScalarType value = ScalarType::UInt16; };",
+        "template <> struct CppTypeToScalarType<char16_t>"
+        " { static constexpr ScalarType value = ScalarType::Bits16; };",
     ),
 ]
 VISIT = [
-    ("src/core/dtypes.h", "switch (type) {", "case ScalarType::UInt16: return visit(uint16_t{});")
+    ("src/core/dtypes.h", "switch (type) {", "case ScalarType::Bits16: return visit(char16_t{});")
 ]
 
 
 def row(size=2):
-    text = f"""{{ScalarType::UInt16, DtypeKind::kInteger, {size}, kLong, 28, {{16, 1, 0, 65535}},
-        {{"uint16", "UInt16", "short unsigned int", "unsigned short", "U16"}}}},"""
+    text = f"""{{ScalarType::Bits16, DtypeKind::kInteger, {size}, kLong, 99, {{16, 1, 0, 65535}},
+        {{"bits16", "Bits16", "short unsigned int", "unsigned short", "B16"}}}},"""
     return [(TABLE, '"F64"}},', text)]
 
 
@@ -66,7 +66,7 @@ def errors(copy, source, variant="cpu"):
 
 def unhandled(lines):
     """Returns the file of each switch that lacks the new dtype, which must be the only error."""
-    assert all(re.search(r"'k?UInt16' not handled in switch", line) for line in lines), lines
+    assert all(re.search(r"'k?Bits16' not handled in switch", line) for line in lines), lines
     return [line.partition(":")[0].rpartition("/")[2] for line in lines]
 
 
@@ -109,8 +109,8 @@ def test_each_back_end_must_handle_it(copy, variant, source, place):
 def test_the_kernels_must_store_it(copy):
     header = "src/native/portable/dtypes.h"
     for_kernels = [
-        (header, "  kBFloat16 = 15,\n", "  kUInt16 = 27,\n"),
-        (header, "switch (dtype) {", "case ScalarType::UInt16: return Dtype::kUInt16;"),
+        (header, "  kBFloat16 = 15,\n", "  kBits16 = 22,\n"),
+        (header, "switch (dtype) {", "case ScalarType::Bits16: return Dtype::kBits16;"),
     ]
     insert(copy, ENUMERATOR + PUBLIC_CASES + row() + VISIT + for_kernels)
     assert set(unhandled(errors(copy, "src/native/cpu/reducer_code.cpp"))) == {"reducers.h"}

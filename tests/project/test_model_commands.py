@@ -122,6 +122,19 @@ def test_inspect_says_when_one_graph_serves_all_sizes(prefixes, tmp_path):
         assert ("One graph serves all sizes" in text) == (shapes is not None)
 
 
+@pytest.mark.parametrize(("form", "error"), [("int8", 0.01), ("int4", 0.12), ("float8", 0.05)])
+def test_the_commands_quantise_weights(prefix, device, tmp_path, form, error):
+    module, x, path = torch.nn.Linear(256, 128), torch.randn(2, 256), tmp_path / "m.pt2"
+    torch.export.save(torch.export.export(module, (x,)), path)
+    save_file({"input": x}, tmp_path / "in")
+    tenon, options = prefix / "bin/tenon", ("--device", device, "--weights", form)
+    run(tenon, "run", path, "--inputs", tmp_path / "in", "--outputs", tmp_path / "out", *options)
+    difference = load_file(tmp_path / "out")["0"] - module(x)
+    assert error / 10 < difference.norm() / module(x).norm() < error
+    assert re.search(rf"Quantised \(1\).*\n.*{form}", run(tenon, "inspect", path, *options))
+    assert "int4" in failure(tenon, "inspect", path, "--weights", "int3")
+
+
 def test_inspect_lists_all_that_is_unsupported(prefixes, tmp_path):
     class Solver(torch.nn.Module):
         def forward(self, x):

@@ -71,8 +71,8 @@ def example(prefixes, tmp_path_factory):
     return folder
 
 
-def build(prefix, folder, yaml=YAML, source=SOURCE):
-    for name, text in {"CMakeLists.txt": PROJECT, "more.yaml": yaml, "more.cpp": source}.items():
+def build(prefix, folder, yaml=YAML, source=SOURCE, project=PROJECT):
+    for name, text in {"CMakeLists.txt": project, "more.yaml": yaml, "more.cpp": source}.items():
         (folder / name).write_text(text)
     options = f"-DCMAKE_PREFIX_PATH={prefix}", f"-DPython_EXECUTABLE={sys.executable}"
     run("cmake", "-S", folder, "-B", folder / "build", "-GNinja", *options)
@@ -154,6 +154,19 @@ def test_what_cannot_load(more, prefixes, tmp_path):
     )
     assert "is not a plug-in" in failure(*listing, library_in(prefixes["cpu"]))
     assert "No such file" in failure(*listing, "absent.so")
+
+
+def test_a_plugin_wins_over_an_operator_that_tenon_has_outside_aten(prefixes, tmp_path):
+    yaml = "- {func: 'choose_qparams_per_token(int x) -> int', doc: Adds one.}"
+    source = """#include <quantized_decomposed/native.h>
+int64_t quantized_decomposed::native::choose_qparams_per_token(int64_t x) { return x + 1; }"""
+    project = PROJECT.replace("more YAML", "quantized_decomposed YAML")
+    run(*build(prefixes["cpu"], tmp_path, yaml, source, project))
+    in_python(f"""
+import tenon
+tenon.load_library({str(tmp_path / "build/libquantized_decomposed.so")!r})
+assert tenon.ops.quantized_decomposed.choose_qparams_per_token.default(2) == 3
+""")
 
 
 def build_for_version(version, prefix, folder, source=SOURCE):

@@ -60,6 +60,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.gpu)
             if not tenon.has_cudnn():
                 item.add_marker(pytest.mark.skip(reason="this variant has no cuDNN"))
+        if item.get_closest_marker("cusparselt"):
+            item.add_marker(pytest.mark.gpu)
+            if not tenon.has_cusparselt():
+                item.add_marker(pytest.mark.skip(reason="this variant has no cuSPARSELt"))
     if not tenon.cuda_is_available():
         reason = "there is no GPU" if tenon.has_cuda() else "this variant has no CUDA"
         for item in items:

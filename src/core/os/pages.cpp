@@ -1,5 +1,6 @@
 #include "core/os/pages.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
@@ -13,6 +14,8 @@ void* map_pages(size_t bytes) {
 void unmap_pages(void* pages, size_t bytes) { munmap(pages, bytes); }
 
 void advise_huge_pages(void* start, size_t bytes) { madvise(start, bytes, MADV_HUGEPAGE); }
+
+void detail::trim_heap() { malloc_trim(0); }
 
 bool exceeds_machine_memory(size_t bytes) {
   struct sysinfo machine {};

@@ -1,6 +1,8 @@
 // Memory straight from the operating system.
 #pragma once
 
+#include <tenon/export.h>
+
 #include <cstddef>
 
 namespace tenon {
@@ -15,4 +17,10 @@ void advise_huge_pages(void* start, size_t bytes);
 /// Whether `bytes` is more than the machine's memory and swap space together.
 bool exceeds_machine_memory(size_t bytes);
 
+namespace detail {
+
+/// Gives the system the pages in the holes of the C library's heap. It may take milliseconds.
+TENON_API void trim_heap();
+
+}  // namespace detail
 }  // namespace tenon

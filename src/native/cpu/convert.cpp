@@ -1,5 +1,6 @@
 #include "native/cpu/convert.h"
 
+#include "native/engines/each.h"
 #include "native/engines/versions.h"
 #include "native/portable/base.h"
 
@@ -58,10 +59,17 @@ void convert(const void* source, int64_t source_stride, void* target, int64_t ta
   }
 }
 
+// Returns null for the rare pairs, which are not worth compiling for each target.
 Converter find_converter(ScalarType from, ScalarType to) {
   Converter found = nullptr;
-  visit_dtype(from, [&]<class From>(From) {
-    visit_dtype(to, [&]<class To>(To) { found = convert<From, To>; });
+  visit_dtype<kAnyDtypes>(from, [&]<class From>(From) {
+    visit_dtype<kAnyDtypes>(to, [&]<class To>(To) {
+      constexpr DtypeSet kBoth =
+          dtype_set(CppTypeToScalarType<From>::value, CppTypeToScalarType<To>::value);
+      if constexpr ((kBoth & ~kAllDtypes) == 0 || (kBoth & ~kFloat8Dtypes) == dtype_set(kFloat) ||
+                    (kBoth & ~kFloat8Dtypes) == dtype_set(kBFloat16))
+        found = convert<From, To>;
+    });
   });
   return found;
 }
@@ -121,8 +129,30 @@ HWY_EXPORT(find_converter);
 HWY_EXPORT(transpose_bits);
 HWY_EXPORT(target_name);
 
+namespace {
+
+template <class From, class To>
+void convert_rare(const void* source, int64_t source_stride, void* target, int64_t target_stride,
+                  int64_t count) {
+  for (int64_t i = 0; i < count; ++i)
+    static_cast<To*>(target)[i * target_stride] =
+        kernel::cast<To>(static_cast<const From*>(source)[i * source_stride]);
+}
+
+}  // namespace
+
 Converter converter(ScalarType from, ScalarType to) {
-  return HWY_DYNAMIC_DISPATCH(find_converter)(from, to);
+  if (from == to && !contains(kAllDtypes, from)) from = to = bits_dtype(from);
+  Converter found = HWY_DYNAMIC_DISPATCH(find_converter)(from, to);
+  if (found != nullptr) return found;
+  visit_dtype<kAnyDtypes>(from, [&]<class From>(From) {
+    visit_dtype<kAnyDtypes>(to, [&]<class To>(To) {
+      if constexpr (!contains(kAllDtypes, CppTypeToScalarType<From>::value) ||
+                    !contains(kAllDtypes, CppTypeToScalarType<To>::value))
+        found = convert_rare<From, To>;
+    });
+  });
+  return found;
 }
 
 void transpose_tile(const char* source, int64_t pitch, int64_t lines, int64_t length,

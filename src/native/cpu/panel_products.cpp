@@ -12,6 +12,7 @@
 
 #include "native/cpu/epilogue-inl.h"
 #include "native/cpu/panels-inl.h"
+#include "native/cpu/quantized_lines-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::native::HWY_NAMESPACE {
@@ -56,22 +57,56 @@ HWY_NOINLINE void transpose(const float* source, int64_t stride, int64_t rows, i
   }
 }
 
+// Expands a run of a tile's lines into `target`, where they lie kBlockDepth apart.
+HWY_NOINLINE void expand_lines(const QuantizedWeight& weight, int64_t first, Run run,
+                               float* target) {
+  with_lines(weight, [&]<class Lines>(const Lines& lines) HWY_ATTR {
+    const int64_t begin = run.offset / kChunk, end = begin + run.length / kChunk;
+    for (int64_t i = 0; i < kTileLines; ++i) {
+      const int64_t row = std::min(first + i, weight.rows - 1);
+      const uint8_t* const bytes = lines.bytes_of(row);
+      const float* scales = lines.scales_of(row) + begin / lines.group_chunks * 2;
+      const V scale(*scales);
+      float* to = target + i * kBlockDepth;
+      for (int64_t chunk = begin, left = lines.group_chunks - begin % lines.group_chunks;
+           chunk < end; ++chunk) {
+#pragma GCC unroll 32
+        for (int vector = 0; vector < kChunkVectors; ++vector, to += V::kLanes) {
+          const V values = Lines::read(bytes + chunk * Lines::kChunkBytes, vector, scales);
+          (Lines::kHasGroups ? values : values * scale).store(to);
+        }
+        if (--left == 0) scales += 2, left = lines.group_chunks;
+      }
+    }
+  });
+}
+
 // Computes some columns of the rows that one panel holds. `panel` is scratch memory for it.
-void multiply_part(const Gemm& g, int64_t batch, int64_t top, int64_t rows, int64_t begin,
-                   int64_t end, float* panel) {
+void multiply_part(const Gemm& g, const QuantizedWeight* quantized, int64_t batch, int64_t top,
+                   int64_t rows, int64_t begin, int64_t end, float* panel) {
   const int64_t pitch = round_up(rows, V::kLanes),
-                depth = ceil_div(g.k, ceil_div(g.k, kBlockDepth));
+                depth = round_up(ceil_div(g.k, ceil_div(g.k, kBlockDepth)), kChunk);
   const float* const weight = static_cast<const float*>(g.b.data) + batch * g.b.batch_stride;
   transpose(static_cast<const float*>(g.a.data) + batch * g.a.batch_stride + top * g.a.leading,
             g.a.leading, rows, g.k, panel, pitch);
+  const int64_t line_floats = quantized != nullptr ? quantized->values.size(1) / 4 : 0;
   const Epilogue epilogue(g, batch);
-  alignas(64) float block[kBlockColumns * kPanel], turned[V::kLanes * kBlockColumns];
+  alignas(64) float block[kBlockColumns * kPanel], turned[V::kLanes * kBlockColumns],
+      expanded[kTileLines * kBlockDepth];
   for (int64_t left = begin; left < end; left += kBlockColumns) {
     const int64_t columns = std::min(kBlockColumns, end - left);
     for (int64_t k = 0; k < g.k; k += depth) {
       const Run run{k, std::min(depth, g.k - k)};
       for (int64_t column = 0; column < columns; column += kTileLines) {
         const float* lines[kTileLines];
+        if (quantized != nullptr) {
+          expand_lines(*quantized, left + column, run, expanded);
+          for (int i = 0; i < kTileLines; ++i) lines[i] = expanded + i * kBlockDepth;
+          const float* const later = weight + (left + column + 2 * kTileLines) * line_floats;
+          kPanelProducts[pitch / V::kLanes](lines, Run{0, run.length}, panel + k * pitch,
+                                            {later + k * 2, 2}, k > 0, block + column * pitch);
+          continue;
+        }
         for (int i = 0; i < kTileLines; ++i)
           lines[i] = weight + std::min(left + column + i, end - 1) * g.b.leading;
         // The slices together fetch the whole lines of the next block.
@@ -92,7 +127,7 @@ void multiply_part(const Gemm& g, int64_t batch, int64_t top, int64_t rows, int6
 }
 
 // The unit of work is one vector of rows by a strip of columns. Panels have nearly equal widths.
-void multiply_panels(const Gemm& g) {
+void multiply_panels(const Gemm& g, const QuantizedWeight* quantized) {
   constexpr int64_t kStrip = 48;
   const int64_t vectors = ceil_div(g.m, V::kLanes), panels = ceil_div(vectors, kVectors),
                 strips = ceil_div(g.n, kStrip);
@@ -111,8 +146,9 @@ void multiply_panels(const Gemm& g) {
             };
             const int64_t top = first * V::kLanes;
             if (column_at(begin) < column_at(end))
-              multiply_part(g, batch, top, std::min(width * V::kLanes, g.m - top), column_at(begin),
-                            column_at(end), static_cast<float*>(scratch.memory.data));
+              multiply_part(g, quantized, batch, top, std::min(width * V::kLanes, g.m - top),
+                            column_at(begin), column_at(end),
+                            static_cast<float*>(scratch.memory.data));
           }
         }
       });
@@ -126,9 +162,9 @@ namespace tenon::native {
 
 HWY_EXPORT(multiply_panels);
 
-void multiply_panels_cpu(const Gemm& gemm) {
+void multiply_panels_cpu(const Gemm& gemm, const QuantizedWeight* weight) {
   note_backend(Backend::kHighway);
-  HWY_DYNAMIC_DISPATCH(multiply_panels)(gemm);
+  HWY_DYNAMIC_DISPATCH(multiply_panels)(gemm, weight);
 }
 
 }  // namespace tenon::native

@@ -133,7 +133,7 @@ class Evaluator {
       if (expression_.inputs()[i].tensor != nullptr) continue;
       const Scalar& number = expression_.inputs()[i].number;
       const double real = number.toDouble();
-      const int64_t integer = number.isFloatingPoint() ? 0 : number.toLong();
+      const uint64_t integer = number.isFloatingPoint() ? 0 : number.toUInt64();
       const void* source = number.isFloatingPoint() ? static_cast<const void*>(&real) : &integer;
       converter(number.isFloatingPoint() ? kDouble : kLong, compute_)(
           source, 0, &registers.blocks[i], 1, count);
@@ -247,9 +247,10 @@ void evaluate_cpu(const Expression& expression, const Loop& loop, const Tensor& 
   if (input.tensor != nullptr) {
     return copy_cpu(loop, impl(*input.tensor).data(), input.tensor->scalar_type(), out);
   }
-  visit_dtype<dtype_set(kBool, kLong, kDouble)>(input.number.type(), [&]<class T>(T) {
+  const ScalarType dtype = input.number.isUnsigned() ? kUInt64 : input.number.type();
+  visit_dtype<dtype_set(kBool, kLong, kUInt64, kDouble)>(dtype, [&]<class T>(T) {
     const T value = input.number.to<T>();
-    copy_cpu(loop, reinterpret_cast<const char*>(&value), input.number.type(), out);
+    copy_cpu(loop, reinterpret_cast<const char*>(&value), dtype, out);
   });
 }
 

@@ -10,6 +10,7 @@ template <class Operation, class Parameter, int kHeld, bool kStoresInput, class 
 __global__ void __launch_bounds__(kMaxHoldingThreads)
     map_computed_rows(const __grid_constant__ RowProblem problem,
                       const __grid_constant__ Loop<1 + sizeof...(Inputs), kRank> loop) {
+  prefetch_weight<Parameter>(problem);
   await_earlier_kernels();
   using T = typename Out::Type;
   const index_t index = static_cast<index_t>(blockIdx.x) * blockDim.y + threadIdx.y;

@@ -17,6 +17,15 @@ inline constexpr int kMinBlocksOf = 0;
 template <class Kernel>
 requires(Kernel::kMinBlocks > 0) inline constexpr int kMinBlocksOf<Kernel> = Kernel::kMinBlocks;
 
+/// Initialises an int or an enum.
+template <int kValue>
+struct Field {
+  template <class T>
+  constexpr operator T() const {
+    return static_cast<T>(kValue);
+  }
+};
+
 /// kFields are the fields of the kernel's variant, in order. A kernel without variants has none.
 template <class Kernel, class T, int... kFields>
 __global__ void __launch_bounds__(kEachThreads, kMinBlocksOf<Kernel>)
@@ -32,7 +41,7 @@ __global__ void __launch_bounds__(kEachThreads, kMinBlocksOf<Kernel>)
   if constexpr (sizeof...(kFields) == 0) {
     kernel.template run<T>(at);
   } else {
-    constexpr typename Kernel::Variant kVariant{kFields...};
+    constexpr typename Kernel::Variant kVariant{Field<kFields>()...};
     kernel.template run<T, kVariant>(at);
   }
 }

@@ -34,6 +34,13 @@ struct BFloat16 {
   unsigned short x;
 };
 
+struct Float8_e4m3fn {
+  uint8_t x;
+};
+struct Float8_e5m2 {
+  uint8_t x;
+};
+
 /// Every kernel must call this before it touches anything but constants. On sm_90 and later,
 /// kernels use programmatic dependent launch: each starts while the previous one finishes, and
 /// waits for it here.
@@ -49,6 +56,10 @@ TENON_INLINE void let_later_kernels_start() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
+}
+
+TENON_INLINE void prefetch_to_l2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 /// Returns the hardware's approximation of 2^exponent, within 2 ulp. Subnormal results flush to 0.
@@ -81,6 +92,47 @@ TENON_INLINE float to_float(Half value) {
   float result;
   asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value.x));
   return result;
+}
+
+TENON_INLINE float to_float(Float8_e5m2 value) {
+  return to_float(Half{static_cast<unsigned short>(value.x << 8)});
+}
+TENON_INLINE float to_float(Float8_e4m3fn value) {
+  // The same bits in a float16 stand for a 256th of the value, even if that is subnormal.
+  const int rest = value.x & 0x7f;
+  const int bits = (value.x & 0x80) << 8 | (rest == 0x7f ? 0x7e00 : rest << 7);
+  return 256 * to_float(Half{static_cast<unsigned short>(bits)});
+}
+
+/// Rounds to a float8 with these bits of mantissa and this bias. `overflow` is the largest code.
+template <int kMantissa, int kBias>
+TENON_INLINE uint8_t float8_bits(float value, uint32_t overflow) {
+  constexpr int kDropped = 23 - kMantissa;
+  constexpr uint32_t kRebias = (127 - kBias) << 23, kRounder = kRebias + ((kDropped + 1) << 23);
+  const uint32_t bits = __float_as_uint(value), rest = bits & 0x7fffffff;
+  const uint32_t code =
+      rest < kRebias + (1 << 23)
+          ? __float_as_uint(fabsf(value) + __uint_as_float(kRounder)) - kRounder
+          : (rest - kRebias + (1 << (kDropped - 1)) - 1 + (rest >> kDropped & 1)) >> kDropped;
+  return (value != value ? 0x7f : min(code, overflow)) | (bits >> 24 & 0x80);
+}
+
+// The hardware's conversion to e5m2 would saturate, where ATen's gives infinity.
+TENON_INLINE void from_floats(float first, float second, Float8_e5m2* pair) {
+  pair[0].x = float8_bits<2, 15>(first, 0x7c);
+  pair[1].x = float8_bits<2, 15>(second, 0x7c);
+}
+
+TENON_INLINE void from_floats(float first, float second, Float8_e4m3fn* pair) {
+#if __CUDA_ARCH__ >= 890
+  unsigned short both;
+  asm("cvt.rn.satfinite.e4m3x2.f32 %0, %2, %1;" : "=h"(both) : "f"(first), "f"(second));
+  pair[0].x = both & 0xff;
+  pair[1].x = both >> 8;
+#else
+  pair[0].x = float8_bits<3, 7>(first, 0x7e);
+  pair[1].x = float8_bits<3, 7>(second, 0x7e);
+#endif
 }
 
 // Converting two at once has four times the throughput of converting one.

@@ -24,7 +24,8 @@ struct RowPartition {
 // A row that is not whole vectors has scalar loads at both ends, so it is vectorised only if long.
 int64_t vector_width(const Rows& rows) {
   const bool aligned = std::ranges::all_of(
-      std::array{&rows.input, &rows.out, &rows.weight, &rows.bias}, [](const Tensor* tensor) {
+      std::array{&rows.input, &rows.out, &rows.weight, &rows.bias, &rows.addend},
+      [](const Tensor* tensor) {
         return !tensor->defined() ||
                alignment_of(impl(*tensor).data(), kVectorBytes) == kVectorBytes;
       });
@@ -71,6 +72,7 @@ kernel::RowProblem problem_of(const Rows& rows) {
           .out = device_address(rows.out),
           .weight = device_address(rows.weight),
           .bias = device_address(rows.bias),
+          .addend = device_address(rows.addend),
           .mean = device_address(rows.mean),
           .rstd = device_address(rows.rstd),
           .rows = rows.input.numel() / rows.length,

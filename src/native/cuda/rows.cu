@@ -8,6 +8,7 @@ template <class Operation, class In, class Out, class Parameter, int kWidth, int
           bool kRagged>
 __global__ void __launch_bounds__(kHeld > kUsualHeld ? kMaxHoldingThreads : kStreamingThreads)
     map_rows(const __grid_constant__ RowProblem problem) {
+  prefetch_weight<Parameter>(problem);
   await_earlier_kernels();
   const index_t index = static_cast<index_t>(blockIdx.x) * blockDim.y + threadIdx.y;
   const Row<In, Out, kWidth, kHeld, kRagged> row(

@@ -35,6 +35,16 @@ TENON_INLINE A all_reduce_max(A value) {
   return all_reduce(value, lowest<A>(), [](A a, A b) { return fmax(a, b); });
 }
 
+/// With few rows, a norm's time is mostly the wait for its weight. A prefetch reads nothing, so it
+/// need not wait for earlier kernels.
+template <class Parameter>
+TENON_INLINE void prefetch_weight(const RowProblem& problem) {
+  if (blockIdx.x > 0 || problem.weight == nullptr) return;
+  constexpr index_t kLine = 128 / sizeof(Parameter);
+  for (index_t at = threadIdx.x * kLine; at < problem.length; at += blockDim.x * kLine)
+    prefetch_to_l2(static_cast<const Parameter*>(problem.weight) + at);
+}
+
 /// Holds one thread's share of a row, which is kHeld vectors in registers. If kHeld is 0, the row
 /// is streamed from global memory in each pass. A ragged row may start and end between aligned
 /// vectors, and the first threads each take one of the elements outside them.
@@ -115,6 +125,16 @@ class Row {
       change(first, values);
       store_as(out_ + first, values);
     });
+  }
+
+  /// Adds the same columns of this row in another matrix, unless that is null.
+  template <int kCount>
+  TENON_INLINE void add(Pack<A, kCount>& values, const void* matrix, index_t row,
+                        index_t first) const {
+    if (matrix == nullptr) return;
+    const auto terms = load_as<A, kCount>(static_cast<const Out*>(matrix) + row * length_ + first);
+    TENON_UNROLL
+    for (int i = 0; i < kCount; ++i) values.at[i] += terms.at[i];
   }
 
   /// Loads the weights or biases for a vector of columns, or `absent` if there are none. A ragged
@@ -221,6 +241,7 @@ struct NormOf {
       TENON_UNROLL
       for (int i = 0; i < sizeof(values) / sizeof(A); ++i)
         values.at[i] = (values.at[i] - mean) * rstd * weight.at[i] + bias.at[i];
+      if constexpr (!kCentered) row.add(values, problem.addend, index, first);
     });
   }
 };

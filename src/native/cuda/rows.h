@@ -17,6 +17,7 @@ struct RowProblem {
   void* out;
   const void* weight;
   const void* bias;
+  const void* addend;
   void* mean;
   void* rstd;
   int64_t rows, length;

@@ -1,7 +1,7 @@
 // What thin_product.cu shares with the host.
 #pragma once
 
-#include "native/portable/base.h"
+#include "native/portable/quantized.h"
 
 namespace tenon::kernel {
 
@@ -10,6 +10,17 @@ inline constexpr int kThinMostThreads = 512;
 inline constexpr int kThinTile = 16;
 /// A warp takes this much of the depth at a time.
 inline constexpr int kThinStep = 128;
+
+constexpr int value_bits(Encoding encoding) {
+  return encoding == Encoding::kPlain ? 16 : encoding < Encoding::kNibbles ? 8 : 4;
+}
+
+/// Returns the shared memory that one step of a warp takes. Grouped scales add a word to each
+/// vector.
+constexpr int step_bytes(Encoding encoding, bool is_grouped) {
+  return kThinTile * kThinStep * value_bits(encoding) / 8 / kVectorBytes *
+         (kVectorBytes + (is_grouped ? 4 : 0));
+}
 
 enum ThinActivation : int { kThinNone, kThinRelu, kThinGeluTanh, kThinGelu, kThinSilu };
 
@@ -21,6 +32,10 @@ struct ThinProblem {
   float eps;
   ThinActivation activation;
   bool gated;
+  bool weight_is_constant;
+  QuantizedMatrix quantized;
+  Divider row_pairs;
+  int waiting_tiles;  ///< A block finishes its tiles once this many have their sums.
 };
 
 }  // namespace tenon::kernel

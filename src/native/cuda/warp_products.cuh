@@ -5,6 +5,15 @@
 
 namespace tenon::kernel {
 
+/// Ends a batch of asynchronous copies to shared memory.
+TENON_INLINE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+/// Waits for all but this thread's last kPending batches.
+template <int kPending>
+TENON_INLINE void await_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+}
+
 /// Loads the fragments of four 8x8 matrices of 16-bit elements, or 8x4 of float32, from shared
 /// memory. Each lane supplies the address of one row.
 template <bool kTransposed>

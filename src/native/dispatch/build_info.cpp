@@ -4,6 +4,7 @@
 #include "Config.h"
 #include "core/os/shared_library.h"
 #include "cuda/runtime.h"
+#include "native/engines/cusparselt_wrappers.h"
 #include "native/engines/versions.h"
 
 namespace tenon {
@@ -17,7 +18,7 @@ std::string library_defining(const char* function) {
 
 bool hasCUDA() { return TENON_CUDA_ENABLED() != 0; }
 bool hasCuDNN() { return TENON_CUDNN_ENABLED() != 0; }
-
+bool hasCuSPARSELt() { return TENON_CUSPARSELT_ENABLED() != 0; }
 bool hasMKLDNN() { return TENON_ONEDNN_ENABLED() != 0; }
 
 BuildInfo build_info() {
@@ -45,6 +46,10 @@ std::vector<LibraryInfo> libraries() {
   if (hasCuDNN())
     used.push_back({"cuDNN", TENON_CUDNN_FOUND(), native::cudnn_version(),
                     library_defining("cudnnGetVersion")});
+  if (hasCuSPARSELt()) {
+    const auto [version, path] = native::cusparselt_version_and_path();
+    used.push_back({"cuSPARSELt", TENON_CUSPARSELT_FOUND(), version, path});
+  }
   if (hasMKLDNN())
     used.push_back({"oneDNN", TENON_ONEDNN_FOUND(), native::onednn_version(),
                     library_defining("dnnl_version")});

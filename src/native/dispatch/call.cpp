@@ -66,12 +66,15 @@ const native::Operator& detail::operator_row(native::Op id) {
 
 const native::Operator* detail::find_operator(std::string_view name) {
   if (name.ends_with(".default")) name = without_overload(name);
+  // A plug-in may define an operator of another library that Tenon has too, and then it wins.
+  if (name.find("::") != std::string_view::npos) {
+    if (const native::Operator* row = native::find_plugin_operator(name)) return row;
+  }
   const ArrayRef<native::Operator> table = native::operator_table();
   const auto* found = std::lower_bound(
       table.begin(), table.end(), name,
       [](const native::Operator& row, std::string_view wanted) { return row.info.name < wanted; });
-  return found != table.end() && found->info.name == name ? found
-                                                          : native::find_plugin_operator(name);
+  return found != table.end() && found->info.name == name ? found : nullptr;
 }
 
 std::vector<Value> detail::invoke(const native::Operator& row, const std::vector<Value>& values) {
@@ -94,9 +97,11 @@ std::vector<Value> call(std::string_view name, const std::vector<Value>& args,
 
 std::vector<OperatorInfo> operators() {
   std::vector<OperatorInfo> found;
-  for (const native::Operator& row : native::operator_table()) found.push_back(row.info);
   for (const native::Operator* row : native::plugin_operators()) found.push_back(row->info);
-  std::ranges::sort(found, {}, &OperatorInfo::name);
+  for (const native::Operator& row : native::operator_table()) found.push_back(row.info);
+  std::ranges::stable_sort(found, {}, &OperatorInfo::name);
+  const auto same = [](const OperatorInfo& a, const OperatorInfo& b) { return a.name == b.name; };
+  found.erase(std::unique(found.begin(), found.end(), same), found.end());
   return found;
 }
 

@@ -29,7 +29,7 @@ enum class Tag {
   kBounded,          ///< The results do not outgrow large operands, as with norms and activations.
   kWellConditioned,  ///< Rounded operands give a nearby result, which may be far larger than they.
   kContraction,      ///< The operator is built on a GEMM, a convolution or attention.
-  kDiscontinuous,    ///< The floating result jumps at some operands, as that of `floor` does.
+  kDiscontinuous,    ///< A result jumps at some floating operands, as that of `floor` does.
 };
 
 /// Has one bit for each tag.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/problems/conv_geometry.h"
+#include "core/problems/quantized_weight.h"
 
 namespace tenon::native {
 
@@ -12,7 +13,12 @@ bool has_wide_vectors();
 /// These take `a` by rows and `b` by columns, as the input and the weight of a linear layer lie,
 /// and keep no packed copy. The first suits a product with a short side, and the second any other.
 void multiply_rows_cpu(const Gemm& gemm);
-void multiply_panels_cpu(const Gemm& gemm);
+void multiply_panels_cpu(const Gemm& gemm, const QuantizedWeight* weight = nullptr);
+
+/// These read a quantised weight in place of `b`. Its scales must be float32, and dense in the
+/// order of its values.
+bool suits_quantized_cpu_kernels(const QuantizedWeight& weight);
+void multiply_quantized_cpu(const Gemm& gemm, const QuantizedWeight& weight);
 
 /// Whether convolve_directly_cpu() takes a forward pass.
 bool suits_direct_convolution(const ConvGeometry& geometry, const ConvTensors& tensors);

@@ -80,6 +80,7 @@ class Each {
   requires(!HasVariants<Kernel>) void run(const Kernel& work, const Sizes<Kernel>& sizes,
                                           EachOptions options = {}) const {
     if (is_idle(sizes)) return;
+    check_dtype(Kernel::kDtypes);
     if (device_.is_cuda()) return launch(Kernel::kName, &work, sizes, {});
     visit_dtype<Kernel::kDtypes>(dtype_, [&]<class T>(T) { run_on_cpu<T>(work, sizes, options); });
   }
@@ -89,6 +90,7 @@ class Each {
   void run(const Kernel& work, const Sizes<Kernel>& sizes, typename Kernel::Variant variant,
            EachOptions options = {}) const {
     if (is_idle(sizes)) return;
+    check_dtype(Kernel::kDtypes);
     if (device_.is_cuda()) return run_on_gpu(work, sizes, variant);
     visit_dtype<Kernel::kDtypes>(
         dtype_, [&]<class T>(T) { select_on_cpu<T, 0>(work, sizes, variant, options); });
@@ -103,6 +105,11 @@ class Each {
 
  private:
   bool is_idle(IntArrayRef sizes) const { return product(sizes) == 0 || device_.is_meta(); }
+
+  /// NVRTC compiles a kernel for any of the usual dtypes, but it must opt in to the others.
+  void check_dtype(DtypeSet listed) const {
+    if (!contains(listed | kAllDtypes, dtype_)) throw_unexpected_dtype(listed, dtype_);
+  }
 
   /// Finds `variant` among the kernel's kVariants from kIndex on, and runs it.
   template <class T, size_t kIndex, class Kernel>

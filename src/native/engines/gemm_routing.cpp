@@ -148,7 +148,7 @@ bool multiply_with_own_cpu_kernels(const Product& product) {
                                                   out.stride(-2) == 1 && !options.bias.defined())
     return multiply_with_own_cpu_kernels({out.mT(), b.mT(), a.mT(), options});
   return run_gemm(product, [&](const Gemm& gemm) {
-    (has_short_side(product) ? multiply_rows_cpu : multiply_panels_cpu)(gemm);
+    has_short_side(product) ? multiply_rows_cpu(gemm) : multiply_panels_cpu(gemm);
     return true;
   });
 }

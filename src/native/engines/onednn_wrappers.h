@@ -3,6 +3,7 @@
 
 #include "core/problems/conv_geometry.h"
 #include "core/problems/gemm.h"
+#include "core/problems/integer_layer.h"
 
 namespace tenon::native {
 
@@ -17,5 +18,12 @@ bool try_onednn_convolution(const ConvGeometry& geometry, ConvPass pass,
 
 /// This GEMM takes no addend, so the caller copies one into the result first.
 bool try_onednn_gemm(const Gemm& gemm);
+
+/// Whether oneDNN is built in and enabled, and the CPU has instructions whose sums of bytes do not
+/// saturate. The next function may be called only then.
+bool onednn_takes_integers();
+
+/// The layer has no row factors. A linear layer's weight may be dense by rows or by columns.
+bool try_onednn_integer_layer(const IntegerLayer& layer);
 
 }  // namespace tenon::native

@@ -16,7 +16,7 @@ enum class RowOperation {
   kNormalize,  ///< Each row is divided by its 2-norm, or by eps if that is larger.
 };
 
-/// All the tensors are contiguous. The last four are optional.
+/// All the tensors are contiguous. The last five are optional.
 struct Rows {
   RowOperation operation;
   int64_t length;
@@ -25,6 +25,7 @@ struct Rows {
   double eps = 0;
   Tensor weight = {}, bias = {};  ///< These have one value for each column, and the same dtype.
   Tensor mean = {}, rstd = {};    ///< These receive one value for each row, in the compute dtype.
+  Tensor addend = {};             ///< A GPU adds this to an RMS norm's result. It is like `out`.
 };
 
 void map_rows_cpu(const Rows& rows);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/problems/gemm.h"
+#include "core/problems/quantized_weight.h"
 #include "core/tensor_impl.h"
 
 namespace tenon::native {
@@ -19,6 +20,7 @@ struct ThinProduct {
   /// If this constant is defined, each row of the input first passes an RMS norm with this weight.
   Tensor norm_weight = {};
   double eps = 0;
+  const QuantizedWeight* quantized = nullptr;  ///< If it is set, it takes the place of `weight`.
 };
 
 /// Returns false, having written nothing, if the kernel lacks the case.

@@ -79,7 +79,10 @@ class FusedAttention : public Kernel {
 
 class HeadPlacement : public OwnKernel {
  public:
-  explicit HeadPlacement(HeadSettings settings) : s_(std::move(settings)) {}
+  explicit HeadPlacement(HeadSettings settings) : s_(std::move(settings)) {
+    for (const HeadSettings::Part& part : s_.parts)
+      gains_.push_back(part.norm ? part.norm->weight.to(kFloat, false, /*copy=*/true) : Tensor());
+  }
 
   const char* kind() const override { return "pointwise"; }
 
@@ -107,8 +110,10 @@ class HeadPlacement : public OwnKernel {
     const Tensor positions = inputs[2].isNone() ? Tensor() : inputs[2].toTensor().contiguous();
     int64_t heads = 0;
     size_t result = 0;
-    for (size_t i = 0; i < s_.rotates.size(); ++i) {
-      const Tensor &source = inputs[kFirstPart + 2 * i].toTensor(),
+    const bool takes_norms = is_aligned && can_take_norms(inputs);
+    std::array<Tensor, kernel::PlaceHeads::kMostParts> sources;
+    for (size_t i = 0; i < s_.parts.size(); ++i) {
+      const Tensor &source = sources[i] = inputs[kFirstPart + 2 * i].toTensor(),
                    cache = tensor_or_none(inputs[kFirstPart + 2 * i + 1]);
       TENON_CHECK(source.size(0) == batch && source.size(2) == length,
                   "expected queries and keys of one batch and length, got shapes {} and {}",
@@ -121,10 +126,22 @@ class HeadPlacement : public OwnKernel {
             native::describe_indices(each, s_.positions_wrap ? "index_put" : "index_copy",
                                      positions, cache.size(2), 1, s_.positions_wrap);
       }
-      work.parts[i] = {view(source), view(cache.defined() ? cache : results[result++]),
-                       s_.rotates[i], cache.defined()};
+      kernel::PlaceHeads::Part& part = work.parts[i];
+      if (const std::optional<NormSettings>& norm = s_.parts[i].norm; norm && takes_norms) {
+        part.gains = static_cast<const float*>(each.address(gains_[i]));
+        part.eps = static_cast<float>(rows_of(*norm, source, source).eps);
+        work.norm_lanes = static_cast<int>(size / 16);
+      } else if (norm) {
+        const Tensor dense = source.contiguous();
+        native::map_rows(rows_of(*norm, dense, sources[i] = dense.new_empty(dense.sizes())));
+      }
+      part.source = view(source);
+      part.target = view(cache.defined() ? cache : results[result++]);
+      part.rotates = s_.parts[i].rotates;
+      part.is_cached = cache.defined();
       heads += source.size(1);
     }
+    TENON_ASSERT(work.norm_lanes == 0 || is_aligned);
     const int width = is_aligned ? 8 : 1;
     each.run(work, {batch, length, heads, size / 2 / width}, {.width = width}, {.cost = 8 * width});
   }
@@ -132,7 +149,20 @@ class HeadPlacement : public OwnKernel {
  private:
   static constexpr size_t kFirstPart = 3;
 
+  // The kernel sums a head's squares with shuffles, among lanes that each hold 16 features. The
+  // results are dense, and therefore aligned.
+  bool can_take_norms(ArrayRef<Value> inputs) const {
+    const Tensor& model = inputs[kFirstPart].toTensor();
+    return model.is_cuda() && model.scalar_type() != kDouble &&
+           model.size(3) <= 16 * kernel::kWarpSize &&
+           std::has_single_bit<uint64_t>(model.size(3)) &&
+           std::ranges::all_of(inputs.slice(kFirstPart), [](const Value& part) {
+             return part.isNone() || has_aligned_rows(part.toTensor());
+           });
+  }
+
   const HeadSettings s_;
+  std::vector<Tensor> gains_;  // These are the norms' weights in float32.
 };
 
 }  // namespace

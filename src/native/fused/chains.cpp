@@ -158,6 +158,27 @@ class Norm : public OwnKernel {
   const std::optional<Chain> source_;
 };
 
+class NormAndSum : public OwnKernel {
+ public:
+  explicit NormAndSum(NormSettings settings) : settings_(std::move(settings)) {}
+
+  const char* kind() const override { return "norm"; }
+  Shape result_sizes(ArrayRef<Value> inputs, size_t) const override {
+    return broadcast_sizes(inputs);
+  }
+
+  void run(ArrayRef<Value> inputs, TensorList results) const override {
+    const Tensor &out = results[0], input = inputs[0].toTensor().expand(out.sizes()).contiguous();
+    native::Rows rows = rows_of(settings_, input, out);
+    if (out.is_cuda()) rows.addend = inputs[1].toTensor().expand(out.sizes()).contiguous();
+    native::map_rows(rows);
+    if (!out.is_cuda()) out.add_(inputs[1].toTensor());
+  }
+
+ private:
+  const NormSettings settings_;
+};
+
 native::Operand operand_of(const Value& value) {
   if (const auto* tensor = value.get_if<Tensor>()) return *tensor;
   return value.isNone() ? native::Operand() : native::Operand(value.toScalar());
@@ -227,6 +248,10 @@ KernelPtr concatenation(int64_t dim) { return std::make_shared<Concatenation>(di
 
 KernelPtr norm(NormSettings settings, std::optional<Chain> source) {
   return std::make_shared<Norm>(std::move(settings), std::move(source));
+}
+
+KernelPtr norm_and_sum(NormSettings settings) {
+  return std::make_shared<NormAndSum>(std::move(settings));
 }
 
 }  // namespace tenon::detail::fused

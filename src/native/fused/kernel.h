@@ -8,6 +8,7 @@
 
 #include "core/backend.h"
 #include "core/problems/gemm.h"
+#include "core/problems/quantized_weight.h"
 #include "core/small_vector.h"
 #include "native/dispatch/operator_table.h"
 
@@ -67,6 +68,8 @@ struct GemmSettings {
   /// The sum has twice the result's columns, and its activated first half multiplies its second.
   bool gated = false;
   std::optional<NormSettings> norm = std::nullopt;  ///< The input first passes this RMS norm.
+  std::shared_ptr<const QuantizedWeight> quantized =
+      nullptr;  ///< If it is set, the matrix is None.
 };
 
 /// A GEMM with a norm or a gate is one kernel only up to this many rows.
@@ -85,8 +88,14 @@ TENON_API KernelPtr mask_extents();
 TENON_API KernelPtr attention(bool causal, std::optional<double> scale, bool shape_repeats);
 
 struct HeadSettings {
-  std::vector<bool> rotates;  ///< It has an entry for each part.
-  bool positions_wrap;        ///< Negative positions count from the end.
+  struct Part {
+    std::optional<NormSettings>
+        norm;  ///< Each head first passes this RMS norm, which has a weight.
+    bool rotates;
+  };
+
+  std::vector<Part> parts;
+  bool positions_wrap;  ///< Negative positions count from the end.
 };
 
 /// Applies the rotary embedding to queries and keys, and writes keys and values into their caches.
@@ -148,6 +157,9 @@ TENON_API KernelPtr concatenation(int64_t dim);
 /// Normalises the value of `source`, or without one the only input. A second result, if there is
 /// one, receives the value of `source`. The results are contiguous.
 TENON_API KernelPtr norm(NormSettings settings, std::optional<Chain> source);
+
+/// Passes the first input through an RMS norm, and adds the second. The result is contiguous.
+TENON_API KernelPtr norm_and_sum(NormSettings settings);
 
 /// Compiles the GPU kernels of `work` side by side, without running any. It must be fit to capture.
 TENON_API void rehearse(FunctionRef<void()> work);

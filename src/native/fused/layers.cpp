@@ -9,6 +9,7 @@
 #include "native/engines/blas.h"
 #include "native/engines/gemm_routing.h"
 #include "native/engines/onednn_wrappers.h"
+#include "native/engines/quantized_products.h"
 #include "native/engines/thin_product.h"
 #include "native/fused/parts.h"
 #include "native/ops/convolution/convolution.h"
@@ -89,28 +90,28 @@ class Product : public Kernel {
 
   Shape result_sizes(ArrayRef<Value> inputs, size_t) const override {
     Shape sizes(inputs[0].toTensor().sizes());
-    sizes.back() = inputs[1].toTensor().size(s_.transposes_matrix ? 0 : 1) / (s_.gated ? 2 : 1);
-    if (inputs[4].isNone()) return sizes;
-    Shape wanted;
-    for (const Value& size : inputs[4].toList()) wanted.push_back(size.toScalar().toLong());
-    return empty(sizes, TensorOptions(kMeta)).view(wanted).sizes();
+    sizes.back() = columns_of(inputs);
+    return reshaped(sizes, inputs[4]);
   }
 
   void run(ArrayRef<Value> inputs, TensorList results) const override {
-    const Tensor& given = inputs[1].toTensor();
+    const Tensor given = tensor_or_none(inputs[1]);
     const Tensor weight = s_.transposes_matrix ? given : given.t();
-    const Tensor out = results[0].view({-1, weight.size(0) / (s_.gated ? 2 : 1)});
+    const Tensor out = results[0].view({-1, columns_of(inputs)});
+    const int64_t depth = s_.quantized != nullptr ? s_.quantized->depth : weight.size(1);
     const Tensor residual = residual_for(results[0], inputs[3]);
     native::ThinProduct product{
         .out = out,
-        .input = inputs[0].toTensor().reshape({out.size(0), weight.size(1)}),
+        .input = inputs[0].toTensor().reshape({out.size(0), depth}),
         .weight = weight,
         .bias = tensor_or_none(inputs[2]),
         .addend = residual.defined() ? residual.contiguous().view(out.sizes()) : residual,
         .activation = s_.activation,
-        .gated = s_.gated};
-    const bool is_thin =
-        out.is_cuda() && s_.packed != nullptr && out.size(0) <= kFewRows && weight.numel() > 0;
+        .gated = s_.gated,
+        .quantized = s_.quantized.get()};
+    const bool is_thin = out.is_cuda() && out.size(0) <= kFewRows &&
+                         (s_.quantized != nullptr ? !s_.quantized->quantizes_input(out.size(0))
+                                                  : s_.packed != nullptr);
     if (s_.norm) {
       const Tensor given = product.input.contiguous(), normalized = given.new_empty(given.sizes());
       const native::Rows norm = rows_of(*s_.norm, given, normalized);
@@ -125,15 +126,26 @@ class Product : public Kernel {
   }
 
  private:
+  int64_t columns_of(ArrayRef<Value> inputs) const {
+    const int64_t sums = s_.quantized != nullptr
+                             ? s_.quantized->rows
+                             : inputs[1].toTensor().size(s_.transposes_matrix ? 0 : 1);
+    return s_.gated ? sums / 2 : sums;
+  }
+
   void multiply(const native::ThinProduct& p) const {
     const int64_t columns = p.out.size(1);
     const Tensor sums = p.gated ? p.out.new_empty({p.out.size(0), 2 * columns}) : p.out;
-    native::multiply_into(sums, p.input, p.weight.t(),
-                          {.beta = p.addend.defined() ? 1 : 0,
-                           .bias = p.bias,
-                           .activation = p.gated ? Activation::kNone : p.activation,
-                           .addend = p.addend,
-                           .packed = s_.packed.get()});
+    const native::ProductOptions options{.beta = p.addend.defined() ? 1 : 0,
+                                         .bias = p.bias,
+                                         .activation = p.gated ? Activation::kNone : p.activation,
+                                         .addend = p.addend,
+                                         .packed = s_.packed.get()};
+    if (p.quantized != nullptr) {
+      native::multiply_quantized_into(sums, p.input, *p.quantized, options);
+    } else {
+      native::multiply_into(sums, p.input, p.weight.t(), options);
+    }
     if (!p.gated) return;
     const Tensor gate = sums.narrow(1, 0, columns), value = sums.narrow(1, columns, columns);
     native::Expression expression(sums.scalar_type());
@@ -145,6 +157,13 @@ class Product : public Kernel {
 };
 
 }  // namespace
+
+Shape reshaped(const Shape& sizes, const Value& wanted) {
+  if (wanted.isNone()) return sizes;
+  Shape listed;
+  for (const Value& size : wanted.toList()) listed.push_back(size.toScalar().toLong());
+  return empty(sizes, TensorOptions(kMeta)).view(listed).sizes();
+}
 
 KernelPtr convolution(ConvolutionSettings settings, Activation activation,
                       std::shared_ptr<PackedWeight> packed) {

@@ -10,6 +10,9 @@ inline Tensor tensor_or_none(const Value& value) {
   return value.isNone() ? Tensor() : value.toTensor();
 }
 
+/// Returns the sizes after a reshape to `wanted`, which is a list or None.
+Shape reshaped(const Shape& sizes, const Value& wanted);
+
 /// Describes a norm of contiguous tensors for the rows engine.
 native::Rows rows_of(const NormSettings& norm, const Tensor& input, const Tensor& out);
 

@@ -11,13 +11,17 @@ std::string onednn_version() { return {}; }
 bool onednn_takes(ScalarType) { return false; }
 bool try_onednn_convolution(const ConvGeometry&, ConvPass, const ConvTensors&) { return false; }
 bool try_onednn_gemm(const Gemm&) { return false; }
+bool onednn_takes_integers() { return false; }
+bool try_onednn_integer_layer(const IntegerLayer&) { return false; }
 
 }  // namespace tenon::native
 
 #else
 
 #include <tenon/context.h>
+#include <tenon/functions.h>
 
+#include "core/dtypes.h"
 #include "onednn/operations.h"
 
 namespace tenon::native {
@@ -82,6 +86,34 @@ bool try_onednn_gemm(const Gemm& gemm) {
   // oneDNN adds the bias before it scales, so alpha would scale the bias too.
   const bool scales_bias = gemm.bias != nullptr && gemm.alpha != 1;
   return small_enough && !scales_bias && onednn::run_gemm(gemm);
+}
+
+bool onednn_takes_integers() { return globalContext().userEnabledMkldnn() && onednn::has_vnni(); }
+
+bool try_onednn_integer_layer(const IntegerLayer& given) {
+  const ScalarType dtype = given.out.scalar_type();
+  if (std::max({given.out.numel(), given.input.numel(), given.weight.numel()}) > kMostElements ||
+      !contains(dtype_set(kFloat, kInt, kChar, kByte), dtype) ||
+      (given.addend.defined() && dtype != kFloat && given.addend.scalar_type() != dtype))
+    return false;
+  IntegerLayer layer = given;
+  if (!layer.weight.t().is_contiguous() || layer.geometry != nullptr)
+    layer.weight = layer.weight.contiguous();
+  if (!layer.weight.is_same(given.weight)) layer.packed = nullptr;
+  ConvGeometry padded;
+  // oneDNN pads with 0.
+  if (layer.geometry != nullptr && layer.padding_value != 0 &&
+      layer.geometry->padding != Shape{0, 0}) {
+    padded = *layer.geometry;
+    const int64_t down = padded.padding[0], across = padded.padding[1];
+    layer.input = constant_pad_nd(layer.input, {across, across, down, down}, layer.padding_value)
+                      .contiguous(MemoryFormat::ChannelsLast);
+    padded.x = layer.input.sizes();
+    padded.padding = {0, 0};
+    layer.geometry = &padded;
+  }
+  if (layer.addend.defined()) layer.out.copy_(layer.addend);
+  return onednn::run_integer_layer(layer);
 }
 
 }  // namespace tenon::native

@@ -24,7 +24,10 @@ inline constexpr bool kSame<A, A> = true;
 template <class T>
 inline constexpr bool kIsHalf = kSame<T, Half> || kSame<T, BFloat16>;
 template <class T>
-inline constexpr bool kIsFloating = kIsHalf<T> || kSame<T, float> || kSame<T, double>;
+inline constexpr bool kIsFloat8 = kSame<T, Float8_e4m3fn> || kSame<T, Float8_e5m2>;
+template <class T>
+inline constexpr bool kIsFloating =
+    kIsFloat8<T> || kIsHalf<T> || kSame<T, float> || kSame<T, double>;
 
 template <bool kFirst, class A, class B>
 struct Choose {
@@ -40,18 +43,22 @@ template <class T>
 using Acc = typename Choose<kSame<T, double>, double,
                             typename Choose<kIsFloating<T>, float, int64_t>::Type>::Type;
 
-/// Converts as ATen does: 16-bit floats go through float, and floats wrap into narrow integers.
+/// Converts as ATen does: narrow floats go through float, and floats wrap into narrow integers.
 template <class To, class From>
 TENON_INLINE To cast(From value) {
   if constexpr (kSame<To, From>) {
     return value;
-  } else if constexpr (kIsHalf<From>) {
+  } else if constexpr (kIsHalf<From> || kIsFloat8<From>) {
     return cast<To>(to_float(value));
-  } else if constexpr (kIsHalf<To>) {
+  } else if constexpr (kIsHalf<To> || kIsFloat8<To>) {
     return from_float<To>(static_cast<float>(value));
   } else if constexpr (kSame<To, bool>) {
     return value != 0;
-  } else if constexpr (kIsFloating<From> && kSame<To, uint8_t>) {
+  } else if constexpr (kIsFloating<From> && kSame<To, uint64_t>) {
+    return value >= From(0x1p63) ? cast<int64_t>(value - From(0x1p63)) ^ To { 1 } << 63
+                                 : cast<int64_t>(value);
+  } else if constexpr (kIsFloating<From> &&
+                       (kSame<To, uint8_t> || kSame<To, unsigned short> || kSame<To, uint32_t>)) {
     return static_cast<To>(cast<int64_t>(value));
   } else if constexpr (kOnHost && kIsFloating<From> && !kIsFloating<To>) {
     // C++ leaves the cast of a value out of range undefined. This gives x86's result, as ATen does.
@@ -116,7 +123,7 @@ TENON_INLINE Pack<A, kWidth> load_as(const T* address) {
 template <class T, class A, int kWidth>
 TENON_INLINE void store_as(T* address, const Pack<A, kWidth>& values) {
   Pack<T, kWidth> stored;
-  if constexpr (kIsHalf<T> && kSame<A, float> && kWidth % 2 == 0) {
+  if constexpr ((kIsHalf<T> || kIsFloat8<T>)&&kSame<A, float> && kWidth % 2 == 0) {
     TENON_UNROLL
     for (int i = 0; i < kWidth; i += 2) from_floats(values.at[i], values.at[i + 1], stored.at + i);
   } else {

@@ -35,8 +35,13 @@ constexpr Dtype to_kernel_dtype(ScalarType dtype) {
     case kBFloat16: return Dtype::kBFloat16;
     case kFloat: return Dtype::kFloat;
     case kDouble: return Dtype::kDouble;
+    case kUInt16:
+    case kUInt32:
+    case kUInt64:
+    case kFloat8_e4m3fn:
+    case kFloat8_e5m2: break;
   }
-  tenon::detail::throw_unknown_dtype(dtype);
+  throw_unexpected_dtype(kAllDtypes, dtype);
 }
 
 constexpr bool has_matching_traits(const DtypeInfo& row) {

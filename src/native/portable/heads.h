@@ -61,11 +61,14 @@ struct PlaceHeads {
 
   struct Part {
     View<4> source, target;
+    const float* gains;  ///< Unless this is null, each head first passes an RMS norm.
+    float eps;
     bool rotates;
     bool is_cached;  ///< Then `positions` says where along the target's length each row goes.
   } parts[kMostParts];
   View<4> cosines, sines;
   Indices positions;
+  int norm_lanes;  ///< With a norm, this many neighbouring lanes of a warp take each head.
 
   template <class T, Variant kVariant>
   TENON_INLINE void run(const index_t* at) const {
@@ -80,6 +83,7 @@ struct PlaceHeads {
     };
     Pack<A, kWidth> first = read(part->source, head, low), second = read(part->source, head, high);
     const index_t position = part->is_cached ? positions.offset(positions.read(at[1])) : at[1];
+    if (!kOnHost && norm_lanes > 0) normalize(*part, low, first, second);
     if (part->rotates) {
       const Pack<A, kWidth> cos_low = read(cosines, 0, low), sin_low = read(sines, 0, low),
                             cos_high = read(cosines, 0, high), sin_high = read(sines, 0, high);
@@ -93,6 +97,28 @@ struct PlaceHeads {
     if (position < 0) return;
     store_as(part->target.at<T>(at[0], head, position, low), first);
     store_as(part->target.at<T>(at[0], head, position, high), second);
+  }
+
+ private:
+  template <class A, int kWidth>
+  TENON_INLINE void normalize(const Part& part, index_t low, Pack<A, kWidth>& first,
+                              Pack<A, kWidth>& second) const {
+    A squares = 0;
+    TENON_UNROLL
+    for (int i = 0; i < kWidth; ++i)
+      squares += first.at[i] * first.at[i] + second.at[i] * second.at[i];
+    for (int bit = norm_lanes / 2; bit > 0; bit /= 2)
+      squares += exchange_between_lanes(squares, bit);
+    if (part.gains == nullptr) return;
+    const index_t size = part.source.size(3);
+    const A factor = 1 / sqrt(squares / static_cast<A>(size) + part.eps);
+    const Pack<A, kWidth> low_gains = load_as<A, kWidth>(part.gains + low),
+                          high_gains = load_as<A, kWidth>(part.gains + low + size / 2);
+    TENON_UNROLL
+    for (int i = 0; i < kWidth; ++i) {
+      first.at[i] *= factor * low_gains.at[i];
+      second.at[i] *= factor * high_gains.at[i];
+    }
   }
 };
 

@@ -37,7 +37,7 @@ class Chains {
       if (steps_[index]) {
         const std::set<int> members = members_of(index, /*mixes_dtypes=*/true);
         if (members.size() == 1 && graph_.nodes[index].is(Op::_to_copy)) continue;
-        if (try_piecewise(members)) continue;
+        if (try_piecewise(members) || (members.size() == 1 && try_norm_and_sum(index))) continue;
         FusedChain fused = take_chain(members);
         Fuser::replace(fused.parts, fused::pointwise(std::move(fused.chain)),
                        std::move(fused.inputs));
@@ -53,6 +53,9 @@ class Chains {
   std::optional<Step> step_of_conversion(const Node& node) const {
     const ScalarType from = fuser_.meta(node.arguments[0]).scalar_type();
     const ScalarType to = fuser_.meta(node).scalar_type();
+    // Such a cast ends a quantisation. It rounds on purpose, so it can only end a chain.
+    if (isFloatingType(from) && (to == kChar || to == kByte))
+      return Step{nullptr, from, {node.arguments[0]}, true};
     if (!isFloatingType(from) || compute_dtype(from) != compute_dtype(to)) return std::nullopt;
     return Step{nullptr, holds_exactly(to, from) ? to : from, {node.arguments[0]}, true};
   }
@@ -250,6 +253,19 @@ class Chains {
     Fuser::replace(&node, fused::concatenation(dim), node["tensors"].items);
   }
 
+  bool try_norm_and_sum(int index) {
+    Node& sum = graph_.nodes[index];
+    Node* norm = norm_added_by(fuser_, sum);
+    const std::optional<fused::NormSettings> settings =
+        norm != nullptr ? norm_of(fuser_, *norm) : std::nullopt;
+    if (!settings) return false;
+    steps_[index].reset();
+    Fuser::replace(
+        {norm, &sum}, fused::norm_and_sum(*settings),
+        {(*norm)["input"], sum.arguments[sum.arguments[0].id == norm->result() ? 1 : 0]});
+    return true;
+  }
+
   void add_norm(Node& node) {
     const std::optional<fused::NormSettings> settings = norm_of(fuser_, node);
     if (!settings) return;
@@ -295,6 +311,25 @@ std::optional<fused::NormSettings> norm_of(const Fuser& fuser, const Node& node)
   if (!parameter(node["weight"], norm.weight) || (centered && !parameter(node["bias"], norm.bias)))
     return std::nullopt;
   return norm;
+}
+
+Node* norm_added_by(const Fuser& fuser, const Node& sum) {
+  if (!fuser.switches[kNorms] || !sum.is(Op::add_Tensor) || !sum["alpha"].is_number(1))
+    return nullptr;
+  const Tensor result = fuser.meta(sum);
+  Node* found = nullptr;
+  for (const Argument& term : {sum["self"], sum["other"]}) {
+    const Tensor meta = fuser.meta(term);
+    if (!meta.defined() || meta.sizes() != result.sizes() || !result.is_contiguous() ||
+        meta.scalar_type() != result.scalar_type())
+      return nullptr;
+    const int index = fuser.uses.private_producer(term.id);
+    if (index == Uses::kNone) continue;
+    Node& norm = fuser.graph.nodes[index];
+    if (norm.is(Op::rms_norm) && norm_of(fuser, norm) && fuser.follower(norm) == &sum)
+      found = &norm;
+  }
+  return found;
 }
 
 void fuse_chains(const Fuser& fuser) { Chains(fuser).run(); }

@@ -14,8 +14,8 @@ Fuser::Fuser(Graph& graph, Device device, const Switches& switches)
       feeds_decision_(find_decision_inputs(graph, aliases)) {}
 
 bool Fuser::can_join(const Node& node) const {
-  return (node.row() != nullptr || node.as<Cast>() != nullptr) && node.results.size() == 1 &&
-         meta(node.results[0]).defined() && meta(node).numel() > 0 &&
+  return (node.row() != nullptr || node.as<Cast>() != nullptr || node.is_linear()) &&
+         node.results.size() == 1 && meta(node.results[0]).defined() && meta(node).numel() > 0 &&
          !graph.reads_varying_numbers(node) && aliases.has_value_semantics(node);
 }
 
@@ -50,6 +50,7 @@ Node& Fuser::replace(ArrayRef<Node*> parts, fused::KernelPtr kernel,
 }
 
 void fuse(Graph& graph, Device device, const Switches& switches) {
+  if (switches[kQuantized]) fuse_integer_layers(graph, device, switches);
   {
     const Fuser fuser(graph, device, switches);
     for (Node& node : graph.nodes) {

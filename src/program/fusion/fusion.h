@@ -52,12 +52,20 @@ class Fuser {
 void fuse_convolution(const Fuser& fuser, Node& node);
 void fuse_gemm(const Fuser& fuser, Node& node);
 
+/// Lets each layer with an int8 weight read its dequantised input as integers, and quantise its
+/// result.
+void fuse_integer_layers(Graph& graph, Device device, const Switches& switches);
+
 /// Gives attention the extents of its mask, which the layers share, and in a generic graph keeps it
 /// from a back end that compiles for each shape.
 void fuse_attention(Graph& graph);
 
 /// Describes a layer or RMS norm that can join a region.
 std::optional<fused::NormSettings> norm_of(const Fuser& fuser, const Node& node);
+
+/// Returns the RMS norm whose result only this sum reads, if the two can share a region. Models
+/// that normalise what each block adds, as Gemma does, have such sums.
+Node* norm_added_by(const Fuser& fuser, const Node& sum);
 
 /// Fuses chains of pointwise operators, and norms with the chains that lead to them.
 void fuse_chains(const Fuser& fuser);

@@ -2,13 +2,17 @@
 // kernel.
 #include "program/fusion/fusion.h"
 #include "program/ir/substitutions.h"
+#include "program/passes/passes.h"
+#include "program/passes/rewriter.h"
 
 namespace tenon::program {
 namespace {
 
-// Moves one tensor of [batch, heads, length, size]. It may rotate it, cache it, or both.
+// Moves one tensor of [batch, heads, length, size]. It may rotate it, cache it, or both, and a norm
+// may precede the rotation.
 struct Part {
   Argument source;
+  std::optional<fused::NormSettings> norm = std::nullopt;
   Argument cosines = {}, sines = {};
   Argument cache = {}, positions = {};
   bool wraps = false;
@@ -138,7 +142,28 @@ class Matcher {
                       are_angles(part.cosines, part.source) &&
                       are_angles(part.sines, part.source) &&
                       f_.meta(sum).sizes() == f_.meta(part.source).sizes();
-    return fits ? std::optional(part) : std::nullopt;
+    if (!fits) return std::nullopt;
+    take_norm(part);
+    return part;
+  }
+
+  // Qwen and Gemma normalise each head of the queries and keys.
+  void take_norm(Part& part) const {
+    const int index = f_.uses.producer(part.source.id);
+    if (!f_.switches[kNorms] || index == Uses::kNone) return;
+    const Node& node = graph_.nodes[index];
+    const std::optional<fused::NormSettings> norm = norm_of(f_, node);
+    const auto is_taken = [&](int reader) {
+      return std::ranges::count(part.nodes, reader) > 0 &&
+             f_.may_skip_rounding(node, graph_.nodes[reader]);
+    };
+    if (!norm || norm->centered || !norm->weight.defined() || !are_heads(node["input"]) ||
+        norm->length != f_.meta(node).size(3) ||
+        !std::ranges::all_of(f_.uses.readers(part.source.id), is_taken))
+      return;
+    part.norm = norm;
+    part.source = node["input"];
+    part.nodes.insert(part.nodes.begin(), index);
   }
 
   const Fuser& f_;
@@ -176,7 +201,7 @@ class Group {
     std::vector<int> indices;
     for (const Part& part : parts_) {
       const Node& last = f_.graph.nodes[part.nodes.back()];
-      settings.rotates.push_back(!part.cosines.is_none());
+      settings.parts.push_back({part.norm, !part.cosines.is_none()});
       arguments.insert(arguments.end(), {part.source, part.cache});
       if (part.cache.is_none()) {
         results.push_back(last.results[0]);
@@ -232,9 +257,32 @@ class Group {
   Part shared_;
 };
 
+// Qwen normalises its heads before it moves them ahead of the length, which hides the norm from the
+// rotation.
+void normalize_after_transposing(Graph& graph, Device device) {
+  Rewriter r(graph, device);
+  r.run([&](const Node& view) -> std::optional<Argument> {
+    const bool swaps_heads =
+        view.is(Op::permute)
+            ? view["dims"].as_integers() == std::vector<int64_t>{0, 2, 1, 3}
+            : view.is(Op::transpose_int) && view["dim0"].is_number(1) && view["dim1"].is_number(2);
+    const Node* norm = swaps_heads ? r.producer(view["self"], {Op::rms_norm}) : nullptr;
+    if (norm == nullptr || r.reads(view["self"]) != 1 || r.meta(view["self"]).dim() != 4 ||
+        (*norm)["normalized_shape"].as_integers() != std::vector{r.meta(view["self"]).size(3)})
+      return std::nullopt;
+    std::vector<Argument> moved = view.arguments, normalized = norm->arguments;
+    moved[0] = normalized[0];
+    normalized[0] = r.emit(view.op(), moved);
+    graph[normalized[0].id].dynamic = graph[view.result()].dynamic;
+    return r.emit(Op::rms_norm, normalized);
+  });
+  remove_dead_code(graph);
+}
+
 }  // namespace
 
 void fuse_heads(Graph& graph, Device device, const Switches& switches) {
+  if (switches[kNorms] && switches[kDeadCode]) normalize_after_transposing(graph, device);
   const Fuser fuser(graph, device, switches);
   const Matcher matcher(fuser);
   std::vector<std::optional<Part>> parts;

@@ -1,63 +1,13 @@
 // Convolutions and GEMMs, with the operators that their back ends can run as an epilogue.
 #include <set>
+#include <utility>
 
 #include "core/shape.h"
-#include "program/fusion/fusion.h"
+#include "program/fusion/epilogue.h"
 #include "program/passes/convolution_settings.h"
 
 namespace tenon::program {
 namespace {
-
-class Epilogue {
- public:
-  Epilogue(const Fuser& fuser, Node& first) : fuser_(fuser), parts_{&first} {}
-
-  // Adds the next node, if it calls `op` and its result is laid out as its input.
-  bool take(
-      Op op, FunctionRef<bool(const Node&)> suits = [](const Node&) { return true; }) {
-    Node* next = fuser_.follower(*parts_.back());
-    if (next == nullptr || !next->is(op) || !suits(*next)) return false;
-    const Tensor before = fuser_.meta(*parts_.back()), after = fuser_.meta(*next);
-    if (op != Op::reshape && !are_alike(before, after)) return false;
-    parts_.push_back(next);
-    return true;
-  }
-
-  // Returns the tensor of the same shape that is added next, or else None.
-  Argument take_residual() { return take_addend(&are_alike); }
-
-  // Returns the vector that is added next to each row, or else None.
-  Argument take_bias(int64_t length) {
-    return take_addend([&](const Tensor& bias, const Tensor& sum) {
-      return bias.sizes() == IntArrayRef(length) && sum.dim() > 1 && sum.size(-1) == length &&
-             bias.scalar_type() == sum.scalar_type();
-    });
-  }
-
-  const std::vector<Node*>& parts() const { return parts_; }
-
- private:
-  Argument take_addend(FunctionRef<bool(const Tensor&, const Tensor&)> suits) {
-    Argument addend;
-    const bool taken = take(Op::add_Tensor, [&](const Node& sum) {
-      addend = sum.arguments[sum.arguments[0].id == parts_.back()->result() ? 1 : 0];
-      const Tensor other = fuser_.meta(addend);
-      return sum["alpha"].is_number(1) && other.defined() && suits(other, fuser_.meta(sum));
-    });
-    return taken ? addend : Argument();
-  }
-
-  static bool are_alike(const Tensor& a, const Tensor& b) {
-    if (a.sizes() != b.sizes() || a.scalar_type() != b.scalar_type()) return false;
-    for (int64_t dim = 0; dim < a.dim(); ++dim) {
-      if (a.size(dim) > 1 && a.stride(dim) != b.stride(dim)) return false;
-    }
-    return true;
-  }
-
-  const Fuser& fuser_;
-  std::vector<Node*> parts_;
-};
 
 std::shared_ptr<PackedWeight> packed_form(const Fuser& fuser, const Argument& weight) {
   return weight.id != kNoVariable ? fuser.graph[weight.id].packed : nullptr;
@@ -69,7 +19,7 @@ struct Product {
 };
 
 std::optional<Product> product_of(const Node& node) {
-  if (node.is(Op::linear)) return Product{node["input"], node["weight"], node["bias"], true};
+  if (node.is_linear()) return Product{node["input"], node["weight"], node["bias"], true};
   if (node.is(Op::mm) || node.is(Op::matmul))
     return Product{node.arguments[0], node.arguments[1], {}};
   if (node.is(Op::addmm) && node["beta"].is_number(1) && node["alpha"].is_number(1))
@@ -83,8 +33,7 @@ Activation take_activation(const Fuser& fuser, Epilogue& epilogue, ScalarType dt
   const bool approximates =
       fuser.switches[kFastGelu] && fuser.device.is_cuda() && dtype == kBFloat16;
   const auto suits = [&](const Node& gelu) {
-    const auto* form = gelu["approximate"].value.get_if<std::string>();
-    return approximates || (form != nullptr && *form == "tanh");
+    return approximates || gelu_form(gelu) == Activation::kGeluTanh;
   };
   if (epilogue.take(Op::gelu, suits)) return Activation::kGeluTanh;
   return fuser.device.is_cpu() && epilogue.take(Op::gelu) ? Activation::kGelu : Activation::kNone;
@@ -92,9 +41,7 @@ Activation take_activation(const Fuser& fuser, Epilogue& epilogue, ScalarType dt
 
 std::optional<Activation> gate_activation(const Node& node) {
   if (node.is(Op::silu)) return Activation::kSilu;
-  if (!node.is(Op::gelu)) return std::nullopt;
-  const auto* form = node["approximate"].value.get_if<std::string>();
-  return form != nullptr && *form == "tanh" ? Activation::kGeluTanh : Activation::kGelu;
+  return node.is(Op::gelu) ? std::optional(gelu_form(node)) : std::nullopt;
 }
 
 // Whether a view shows the left or the right half of each row of `whole`, in order.
@@ -150,10 +97,8 @@ std::optional<Activation> take_gate(const Fuser& fuser, std::vector<Node*>& part
 std::optional<fused::NormSettings> take_norm(const Fuser& fuser, Argument& input,
                                              std::vector<Node*>& parts) {
   const auto only_producer = [&](const Argument& argument) {
-    const int index = fuser.uses.producer(argument.id);
-    return index != Uses::kNone && fuser.uses.only_reader(argument.id) != Uses::kNone
-               ? &fuser.graph.nodes[index]
-               : nullptr;
+    const int index = fuser.uses.private_producer(argument.id);
+    return index != Uses::kNone ? &fuser.graph.nodes[index] : nullptr;
   };
   std::vector<Node*> taken{only_producer(input)};
   if (taken[0] != nullptr && taken[0]->is(Op::reshape) && !fuser.graph.is_generic)
@@ -161,11 +106,13 @@ std::optional<fused::NormSettings> take_norm(const Fuser& fuser, Argument& input
   if (taken[0] == nullptr || !taken[0]->is(Op::rms_norm)) return std::nullopt;
   const Argument source = (*taken[0])["input"];
   std::optional<fused::NormSettings> norm = norm_of(fuser, *taken[0]);
-  // After a pointwise node, the norm saves a launch anyway by joining that node's chain.
+  // After a pointwise node, the norm saves a launch anyway by joining that node's chain, unless
+  // that node can join an earlier norm.
   const int earlier = fuser.uses.producer(source.id);
   if (!norm || norm->length != fuser.meta(input).size(-1) ||
       norm->length != fuser.meta(source).size(-1) ||
-      (earlier != Uses::kNone && fuser.graph.nodes[earlier].is_pointwise()))
+      (earlier != Uses::kNone && fuser.graph.nodes[earlier].is_pointwise() &&
+       norm_added_by(fuser, fuser.graph.nodes[earlier]) == nullptr))
     return std::nullopt;
   input = source;
   parts.insert(parts.begin(), taken.begin(), taken.end());
@@ -197,10 +144,13 @@ void fuse_gemm(const Fuser& fuser, Node& node) {
   if (!product) return;
   const Tensor out = fuser.meta(node), matrix = fuser.meta(product->matrix),
                bias = fuser.meta(product->bias);
-  if (!out.is_floating_point() || !out.is_contiguous() || !matrix.defined() || matrix.dim() != 2 ||
+  const WeightPtr quantized = std::as_const(node).quantized_weight();
+  if (!out.is_floating_point() || !out.is_contiguous() ||
+      (quantized == nullptr && (!matrix.defined() || matrix.dim() != 2)) ||
       !(product->bias.is_none() || (bias.defined() && bias.sizes() == IntArrayRef(out.size(-1)))))
     return;
   fused::GemmSettings settings{product->transposed, packed_form(fuser, product->matrix)};
+  settings.quantized = quantized;
   // A generic graph serves a single token too.
   const bool may_be_thin = fuser.graph.is_generic || out.numel() <= fused::kFewRows * out.size(-1);
   Argument input = product->input, added = product->bias, residual, sizes;
@@ -212,7 +162,9 @@ void fuse_gemm(const Fuser& fuser, Node& node) {
     Epilogue epilogue(fuser, node);
     if (epilogue.take(Op::reshape) && fuser.graph.is_generic)
       sizes = epilogue.parts().back()->arguments[1];
-    if (!bias.defined()) added = epilogue.take_bias(matrix.size(product->transposed ? 0 : 1));
+    if (!bias.defined())
+      added = epilogue.take_bias(quantized != nullptr ? quantized->rows
+                                                      : matrix.size(product->transposed ? 0 : 1));
     residual = epilogue.take_residual();
     settings.activation = take_activation(fuser, epilogue, out.scalar_type());
     parts = epilogue.parts();

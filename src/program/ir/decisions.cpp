@@ -4,8 +4,9 @@ namespace tenon::program {
 
 bool is_decision(const Graph& graph, const Node& node) {
   return node.has(Tag::kDiscontinuous) || node.as<Cond>() != nullptr ||
-         std::ranges::any_of(variables_in(node.results),
-                             [&](VariableId id) { return !graph[id].is_floating(); });
+         std::ranges::any_of(variables_in(node.results), [&](VariableId id) {
+           return !graph[id].is_floating() || elementSize(graph[id].dtype) == 1;
+         });
 }
 
 std::vector<bool> find_decision_inputs(const Graph& graph, const Aliases& aliases) {

@@ -24,6 +24,12 @@ native::TagSet tags_of(const Operation& operation) {
                         [](const Rearrange&) {
                           return tag_set({Tag::kView, Tag::kSelects});
                         },
+                        [](const QuantizedLinear&) {
+                          return tag_set({Tag::kFresh, Tag::kContraction});
+                        },
+                        [](const Dequantize&) {
+                          return tag_set({Tag::kFresh, Tag::kSelects});
+                        },
                         // A branch may hold any operator.
                         [](const Cond&) {
                           return tag_set({Tag::kRandom, Tag::kDataDependent, Tag::kSideEffects});
@@ -33,6 +39,11 @@ native::TagSet tags_of(const Operation& operation) {
                         [](const Removed&) { return tag_set({}); },
                     },
                     operation);
+}
+
+std::string format_of(const QuantizedWeight& weight) {
+  if (weight.layout != QuantizedWeight::kBytes) return "int4";
+  return weight.values.is_floating_point() ? "float8" : "int8";
 }
 
 }  // namespace
@@ -92,6 +103,8 @@ std::string Node::name() const {
           [](const Cast&) { return std::string("cast"); },
           [](const LayOut&) { return std::string("lay_out"); },
           [](const Rearrange&) { return std::string("rearrange"); },
+          [](const QuantizedLinear& linear) { return "linear." + format_of(*linear.weight); },
+          [](const Dequantize& expansion) { return "dequantize." + format_of(*expansion.weight); },
           [](const Cond&) { return std::string("cond"); },
           [](const Region& region) { return fmt::format("{}_region", region.kernel->kind()); },
           [](const Unsupported& missing) { return missing.name; },
@@ -101,10 +114,24 @@ std::string Node::name() const {
 }
 
 std::optional<size_t> Node::position_of(std::string_view parameter) const {
-  for (size_t i = 0; row() != nullptr && i < row()->parameters.size(); ++i) {
-    if (row()->parameters[i].name == parameter) return i;
+  if (as<Dequantize>() != nullptr && (parameter == "indices" || parameter == "dtype"))
+    return parameter == "dtype" ? 1 : 0;
+  const native::Operator* named = is_linear() ? &detail::operator_row(Op::linear) : row();
+  for (size_t i = 0; named != nullptr && i < named->parameters.size(); ++i) {
+    if (named->parameters[i].name == parameter) return i;
   }
   return std::nullopt;
+}
+
+WeightPtr* Node::quantized_weight() {
+  if (auto* linear = std::get_if<QuantizedLinear>(&operation)) return &linear->weight;
+  auto* expansion = std::get_if<Dequantize>(&operation);
+  return expansion != nullptr ? &expansion->weight : nullptr;
+}
+
+WeightPtr Node::quantized_weight() const {
+  if (const auto* linear = as<QuantizedLinear>()) return linear->weight;
+  return as<Dequantize>() != nullptr ? as<Dequantize>()->weight : nullptr;
 }
 
 const Argument& Node::operator[](std::string_view parameter) const {

@@ -77,6 +77,10 @@ struct Node {
   bool is(Op wanted) const { return op() == wanted; }
   bool is_any(std::initializer_list<Op> wanted) const;
   bool is_pointwise() const { return row() != nullptr && row()->formula != nullptr; }
+  bool is_linear() const { return is(Op::linear) || as<QuantizedLinear>() != nullptr; }
+  /// Returns the quantised weight that the operation holds, or null.
+  WeightPtr* quantized_weight();
+  WeightPtr quantized_weight() const;
   /// Tenon's own operations have tags too.
   bool has(Tag tag) const;
   /// Returns the name that printed graphs and error messages use.

@@ -2,6 +2,8 @@
 
 #include <tenon/functions.h>
 
+#include "core/shape.h"
+#include "native/fused/quantized.h"
 #include "program/ir/layout.h"
 #include "program/ir/uses.h"
 
@@ -34,6 +36,22 @@ Values run(const Rearrange& rearrange, const Values& arguments, Device) {
   const Tensor base = laid_out(arguments[0].toTensor(), rearrange.base_order);
   const Tensor result = rearrange.arrangement.over(base).reshape(rearrange.sizes);
   return {rearrange.order ? laid_out(result, *rearrange.order) : result};
+}
+
+Values run(const QuantizedLinear& linear, const Values& arguments, Device) {
+  return {fused::quantized_linear(arguments[0].toTensor(), linear.weight,
+                                  arguments[2].isNone() ? Tensor() : arguments[2].toTensor())};
+}
+
+Values run(const Dequantize& expansion, const Values& arguments, Device device) {
+  const ScalarType dtype = *arguments[1].get_if<ScalarType>();
+  if (!arguments[0].isNone())
+    return {fused::dequantized(*expansion.weight, dtype, device, arguments[0].toTensor())};
+  const Tensor matrix = fused::dequantized(*expansion.weight, dtype, device);
+  const Shape& sizes = expansion.sizes;
+  return {sizes.size() == 4
+              ? matrix.as_strided(sizes, dense_strides(sizes, MemoryFormat::ChannelsLast))
+              : matrix.view(sizes)};
 }
 
 Values run(const Cond& cond, const Values& arguments, Device device) {

@@ -48,6 +48,21 @@ struct Rearrange {
   std::optional<Shape> order;  ///< The result is made dense in this order, or else stays a view.
 };
 
+using WeightPtr = std::shared_ptr<const QuantizedWeight>;
+
+/// Is a `linear` whose weight is quantised. It has that operator's parameters, with None for the
+/// weight.
+struct QuantizedLinear {
+  WeightPtr weight;
+};
+
+/// Expands a quantised weight at each call. Its parameters are `indices` and `dtype`. With indices,
+/// it looks up rows as `embedding` does.
+struct Dequantize {
+  WeightPtr weight;
+  Shape sizes;  ///< A weight with four dimensions is channels-last.
+};
+
 /// Runs one of two subgraphs, as torch.cond does. Its arguments are a predicate and a list of
 /// operands. Build it with make_cond().
 struct Cond {
@@ -68,8 +83,8 @@ struct Unsupported {
   std::string name;
 };
 
-using Operation =
-    std::variant<Removed, Call, SizeArithmetic, Cast, LayOut, Rearrange, Cond, Region, Unsupported>;
+using Operation = std::variant<Removed, Call, SizeArithmetic, Cast, LayOut, Rearrange,
+                               QuantizedLinear, Dequantize, Cond, Region, Unsupported>;
 
 /// Combines lambdas into one visitor for std::visit().
 template <class... Cases>

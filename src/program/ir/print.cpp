@@ -129,6 +129,9 @@ class Printer {
 
 std::string settings_of(const Node& node) {
   if (const auto* lay_out = node.as<LayOut>()) return "order=" + shown(lay_out->order);
+  if (const WeightPtr weight = node.quantized_weight())
+    return fmt::format("weight=[{}, {}], group={}", weight->rows, weight->depth,
+                       weight->group_size());
   if (const auto* region = node.as<Region>()) {
     const std::string settings = region->kernel->settings();
     return fmt::format("{}{}{}", fmt::join(region->parts, " + "), settings.empty() ? "" : "; ",

@@ -17,6 +17,10 @@ class Uses {
   const std::vector<int>& readers(VariableId id) const { return readers_[id]; }
   /// Returns the node that reads the variable, if there is one such node and it does so once.
   int only_reader(VariableId id) const;
+  /// Returns the variable's producer if it also has an only reader.
+  int private_producer(VariableId id) const {
+    return only_reader(id) != kNone ? producer(id) : kNone;
+  }
   /// Whether anything reads a node's results after its first.
   bool reads_later_results(const Node& node) const;
 

@@ -62,6 +62,8 @@ class Verifier {
                    [&](const Cast&) { takes(1); },
                    [&](const LayOut&) { takes(1); },
                    [&](const Rearrange&) { takes(1); },
+                   [&](const QuantizedLinear&) { takes(3); },
+                   [&](const Dequantize&) { takes(2); },
                    [&](const Cond& cond) {
                      takes(2);
                      verify(*cond.if_true);

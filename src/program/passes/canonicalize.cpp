@@ -71,9 +71,8 @@ bool is_batched_convolution(const Graph& graph, const Node& node) {
 // For cuDNN, PyTorch turns a mask of bools into a bias that hides keys with float16's lowest value.
 void restore_hidden_keys(Graph& graph, const Uses& uses, const Node& attention) {
   const auto source_of = [&](const Argument& argument) {
-    const bool is_private =
-        uses.only_reader(argument.id) != Uses::kNone && uses.producer(argument.id) != Uses::kNone;
-    return is_private ? &graph.nodes[uses.producer(argument.id)] : nullptr;
+    const int index = uses.private_producer(argument.id);
+    return index != Uses::kNone ? &graph.nodes[index] : nullptr;
   };
   Node* choice = source_of(attention["attn_bias"]);
   if (choice != nullptr && choice->is(Op::expand)) choice = source_of(choice->arguments[0]);

@@ -1,3 +1,5 @@
+#include <tenon/functions.h>
+
 #include <cmath>
 
 #include "program/ir/aliases.h"
@@ -31,6 +33,27 @@ double elements_of(const Variable& variable) {
   return count;
 }
 
+// Whether a constant looks like a weight of 8 bits or fewer, and not like a mask or a small table.
+bool is_quantized_weight(const Graph& graph, const Uses& uses, VariableId id) {
+  constexpr int64_t kLeastElements = 1 << 14;
+  const Tensor& constant = graph[id].constant;
+  if (!constant.defined() || constant.numel() < kLeastElements || constant.scalar_type() == kBool)
+    return false;
+  if (constant.is_floating_point()) return constant.element_size() == 1;
+  if (constant.element_size() == 1) return constant.view(kByte).max().item<int64_t>() > 1;
+  // Wider integers may each hold several values.
+  const auto unpacks = [&](const auto& again, VariableId read) -> bool {
+    return std::ranges::any_of(uses.readers(read), [&](int reader) {
+      if (reader == std::ssize(graph.nodes)) return false;
+      const Node& node = graph.nodes[reader];
+      if (node.has(Tag::kView)) return node.result() != kNoVariable && again(again, node.result());
+      return node.is_any({Op::bitwise_right_shift_Tensor, Op::bitwise_right_shift_Tensor_Scalar,
+                          Op::__rshift___Tensor, Op::__rshift___Scalar});
+    });
+  };
+  return unpacks(unpacks, id);
+}
+
 // Finds the nodes that must run at each call. A written alias set is folded whole or not at all,
 // and only if its writes are over before any such node reads it.
 class Variability {
@@ -41,6 +64,7 @@ class Variability {
     for (VariableId id = 0; id < graph.variable_count(); ++id) {
       if (aliases_.is_written(id) && aliases_.has_constant(id)) mark(id);
     }
+    mark_expansions(graph);
     while (sweep(graph)) {
     }
     if (only_small) mark_large(graph);
@@ -53,6 +77,27 @@ class Variability {
  private:
   VariableId key(VariableId id) const { return aliases_.is_written(id) ? aliases_.set_of(id) : id; }
   void mark(VariableId id) { varies_[key(id)] = true; }
+
+  // A quantised weight stays small, even where no kernel reads it so.
+  void mark_expansions(const Graph& graph) {
+    const Uses uses(graph);
+    std::vector<bool> is_quantized(graph.variables.size());
+    for (VariableId id = 0; id < graph.variable_count(); ++id)
+      is_quantized[id] = is_quantized_weight(graph, uses, id);
+    for (size_t index = 0; index < graph.nodes.size(); ++index) {
+      const Node& node = graph.nodes[index];
+      nodes_[index] = node.as<Dequantize>() != nullptr && node["indices"].is_none();
+      const std::vector<VariableId> results = variables_in(node.results);
+      for (const VariableId id : node.operands()) {
+        if (!is_quantized[id]) continue;
+        for (const VariableId result : results) {
+          is_quantized[result] = node.has(Tag::kView);
+          if (!node.has(Tag::kView) && elements_of(graph[result]) >= elements_of(graph[id]))
+            nodes_[index] = true;
+        }
+      }
+    }
+  }
 
   void mark_large(const Graph& graph) {
     double allowed = kFreeGrowth;

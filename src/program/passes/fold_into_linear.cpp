@@ -11,11 +11,10 @@ namespace {
 // Dimensions count from the end here, so -1 is the last.
 std::optional<int64_t> dim_after_view(const Graph& graph, const Node& view, int64_t dim) {
   if (view.is(Op::reshape)) {
-    const auto sizes = view.arguments[1].as_integers();
-    const Shape& before = graph[view.arguments[0].id].example;
-    return dim == -1 && sizes && !sizes->empty() && sizes->back() == before.back()
-               ? std::optional(dim)
-               : std::nullopt;
+    const Variable &before = graph[view.arguments[0].id], &after = graph[view.result()];
+    const bool keeps_rows = !after.example.empty() && !after.dynamic.empty() &&
+                            !after.dynamic.back() && after.example.back() == before.example.back();
+    return dim == -1 && keeps_rows ? std::optional(dim) : std::nullopt;
   }
   const auto dims = view.is(Op::permute) ? view.arguments[1].as_integers() : std::nullopt;
   for (int64_t i = 0; dims && i < std::ssize(*dims); ++i) {
@@ -27,15 +26,18 @@ std::optional<int64_t> dim_after_view(const Graph& graph, const Node& view, int6
 
 class Folder {
  public:
-  explicit Folder(Graph& graph)
+  Folder(Graph& graph, bool is_quantized)
       : graph_(graph),
+        is_quantized_(is_quantized),
         aliases_(graph),
         uses_(graph),
         feeds_decision_(find_decision_inputs(graph, aliases_)) {}
 
   void fold_followers(Node& linear) {
     const Tensor weight = graph_.constant_of(linear["weight"]);
-    if (!aliases_.has_value_semantics(linear) || !weight.defined() || weight.dim() != 2 ||
+    const bool has_weight =
+        linear.as<QuantizedLinear>() != nullptr || (weight.defined() && weight.dim() == 2);
+    if (!aliases_.has_value_semantics(linear) || !has_weight ||
         graph_[linear.result()].example.empty())
       return;
     int64_t dim = -1;
@@ -55,7 +57,7 @@ class Folder {
  private:
   Node* follower(const Node& node) const {
     const int index = uses_.only_reader(node.result());
-    if (index == Uses::kNone || feeds_decision_[node.result()]) return nullptr;
+    if (index == Uses::kNone || (feeds_decision_[node.result()] && !is_quantized_)) return nullptr;
     Node& reader = graph_.nodes[index];
     return reader.result() != kNoVariable && aliases_.has_value_semantics(reader) ? &reader
                                                                                   : nullptr;
@@ -68,8 +70,8 @@ class Folder {
     const Tensor weight = graph_.constant_of(linear["weight"]),
                  bias = graph_.constant_of(linear["bias"]);
     const Tensor given = graph_.constant_of(node.arguments[node.arguments[0].id == sum ? 1 : 0]);
-    const int64_t channels = weight.size(0);
-    if (!given.defined() || given.scalar_type() != weight.scalar_type() || given.dim() < -dim ||
+    const int64_t channels = graph_[linear.result()].example.back();
+    if (!given.defined() || given.scalar_type() != graph_[sum].dtype || given.dim() < -dim ||
         given.dim() > std::ssize(graph_[sum].example) || given.numel() != channels ||
         given.size(dim) != channels ||
         !(linear["bias"].is_none() || (bias.defined() && bias.sizes() == IntArrayRef(channels))))
@@ -83,10 +85,19 @@ class Folder {
       if (!bias.defined()) set(2, values);
       return !bias.defined();
     }
+    if (!values.isfinite().all().item().toBool()) return false;
+    if (WeightPtr* quantized = linear.quantized_weight()) {
+      QuantizedWeight scaled = **quantized;
+      scaled.scales =
+          scaled.scales * (scaled.is_grouped() ? values.view({-1, 1, 1}) : values).to(kFloat);
+      *quantized = std::make_shared<QuantizedWeight>(std::move(scaled));
+      if (bias.defined()) set(2, bias * values);
+      return true;
+    }
     // A small factor would make float16 weights subnormal, and a shared weight would be held twice.
     const VariableId id = linear["weight"].id;
-    if (weight.scalar_type() == kHalf || !values.isfinite().all().item().toBool() ||
-        id >= std::ssize(feeds_decision_) || uses_.only_reader(id) == Uses::kNone)
+    if (weight.scalar_type() == kHalf || id >= std::ssize(feeds_decision_) ||
+        uses_.only_reader(id) == Uses::kNone)
       return false;
     set(1, weight * values.unsqueeze(1));
     release_constant(graph_, id);
@@ -95,6 +106,8 @@ class Folder {
   }
 
   Graph& graph_;
+  // A quantised layer's scales and bias are part of it, wherever the graph applies them.
+  const bool is_quantized_;
   const Aliases aliases_;
   const Uses uses_;
   const std::vector<bool> feeds_decision_;
@@ -103,9 +116,17 @@ class Folder {
 }  // namespace
 
 void fold_into_linear(Graph& graph) {
-  Folder folder(graph);
+  Folder folder(graph, /*is_quantized=*/false);
   for (Node& node : graph.nodes) {
     if (node.is(Op::linear) && node.result() != kNoVariable) folder.fold_followers(node);
+  }
+  graph.compact();
+}
+
+void fold_into_quantized_linear(Graph& graph) {
+  Folder folder(graph, /*is_quantized=*/true);
+  for (Node& node : graph.nodes) {
+    if (node.as<QuantizedLinear>() != nullptr) folder.fold_followers(node);
   }
   graph.compact();
 }

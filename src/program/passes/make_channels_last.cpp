@@ -15,6 +15,9 @@ void make_channels_last(Graph& graph, Device device) {
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     Node& node = graph.nodes[index];
     const auto layer = convolution_settings(node);
+    // Such a weight is channels-last already.
+    const int expansion = layer ? uses.producer(node["weight"].id) : Uses::kNone;
+    changed[index] = expansion != Uses::kNone && graph.nodes[expansion].as<Dequantize>() != nullptr;
     const Tensor weight = layer ? graph.constant_of(node["weight"]) : Tensor();
     if (!layer || !weight.defined() || weight.dim() != 4 || aliases.is_pinned(node["weight"].id))
       continue;

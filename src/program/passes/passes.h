@@ -1,6 +1,8 @@
 // The passes that rewrite a graph. Most are in a file of their name, and pipeline.cpp orders them.
 #pragma once
 
+#include <tenon/program.h>
+
 #include "program/ir/graph.h"
 #include "program/passes/dtype/dtype_change.h"
 
@@ -40,6 +42,20 @@ void fold_constants(Graph& graph, Device device);
 /// for the first call.
 void fold_small_constants(Graph& graph);
 
+/// Turns each layer whose weight is dequantised in the graph into one that reads it as it is. This
+/// must come before any folding.
+void find_quantized_layers(Graph& graph);
+
+/// Narrows the range of each quantisation that follows a ReLU or another clamp, in place of that.
+void fold_clamps_into_quantization(Graph& graph);
+
+/// Quantises the constant weights of linear layers, and the embeddings that are tied to them.
+void quantize_weights(Graph& graph, Quantization quantization);
+
+/// Moves the quantised weights to their device, unless `lender` has equal ones. With `copies`, none
+/// keeps the memory that it had.
+void place_quantized_weights(Graph& graph, Device device, const Graph* lender, bool copies);
+
 /// Folds each inference batch norm into the weight and bias of the convolution that feeds it.
 void fold_batch_norm(Graph& graph);
 
@@ -72,6 +88,7 @@ void keep_rows_dense(Graph& graph, Device device);
 
 /// Folds a later bias, and a constant factor for each channel, into a linear layer.
 void fold_into_linear(Graph& graph);
+void fold_into_quantized_linear(Graph& graph);
 
 /// Moves the addition of a residual before a linear layer's `permute`, where the GEMM can do it.
 void add_before_permuting(Graph& graph, Device device);

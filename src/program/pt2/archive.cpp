@@ -143,9 +143,10 @@ Tensor Archive::mapped(const std::string& name) const {
   const int64_t size = size_of(name), offset = ftello(stream_) - size,
                 rest = (size - 1) % kChunk + 1;
   if (offset < 0 || offset % kAlignment != 0) return bytes(name);
-  const Tensor pages = detail::map_file(stream_, offset, size);
-  return pages.narrow(0, size - rest, rest).equal(last_chunk.narrow(0, 0, rest)) ? pages
-                                                                                 : bytes(name);
+  // The check has a mapping of its own, so that its pages do not stay in the process's memory.
+  const Tensor end = detail::map_file(stream_, offset + size - rest, rest);
+  return end.equal(last_chunk.narrow(0, 0, rest)) ? detail::map_file(stream_, offset, size)
+                                                  : bytes(name);
 }
 
 Tensor Archive::read(const std::string& name, bool keeps) const {

@@ -46,9 +46,8 @@ Union::Union(const Json& object)
 std::optional<std::string> missing_dtype(const Json& code) {
   if (dtype_for_code(code)) return std::nullopt;
   constexpr std::pair<int, const char*> kOthers[] = {
-      {9, "complex32"},       {10, "complex64"},   {11, "complex128"},      {28, "uint16"},
-      {29, "float8_e4m3fn"},  {30, "float8_e5m2"}, {31, "float8_e4m3fnuz"}, {32, "float8_e5m2fnuz"},
-      {33, "float8_e8m0fnu"}, {34, "uint32"},      {35, "uint64"}};
+      {9, "complex32"},        {10, "complex64"},       {11, "complex128"},
+      {31, "float8_e4m3fnuz"}, {32, "float8_e5m2fnuz"}, {33, "float8_e8m0fnu"}};
   for (const auto& [number, name] : kOthers) {
     if (code == number) return name;
   }

@@ -16,8 +16,9 @@ Tensor bytes_of(const Graph& graph, const BufferInfo& info) {
 // On the CPU, an empty cache takes memory only as it fills.
 Tensor new_storage(const BufferInfo& info, const Tensor& model) {
   if (info.initial.defined()) return empty_like(model).copy_(info.initial);
-  return model.is_cpu() && model.numel() >= 1 << 20 ? detail::map_file(nullptr, 0, model.numel())
-                                                    : zeros_like(model);
+  return model.is_cpu() && model.numel() >= detail::kLeastMappedZeros
+             ? detail::map_file(nullptr, 0, model.numel())
+             : zeros_like(model);
 }
 
 }  // namespace

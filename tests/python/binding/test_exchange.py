@@ -218,7 +218,7 @@ def test_odd_arrays_keep_their_values(array):
         (numpy.frombuffer(bytes(9), numpy.float32, offset=1), "aligned"),
         (numpy.zeros(2, "i1,i4")["f1"], "multiple of itemsize"),
         (numpy.ones(2, ">f4"), "byte order"),
-        (numpy.ones(2, numpy.uint16), "no dtype"),
+        (numpy.ones(2, numpy.complex64), "no dtype"),
     ],
 )
 def test_an_array_that_cannot_be_shared_is_refused(array, message):
@@ -231,8 +231,8 @@ def test_asarray_has_the_values(device, kind):
     expected = torch.arange(6).view(2, 3).to(kind).t()
     tensor = ops._to_copy.default(tenon.from_dlpack(expected), device=device)
     numpy.testing.assert_array_equal(numpy.asarray(tensor, float), expected.double(), strict=True)
-    if kind == torch.bfloat16:
-        with pytest.raises(TypeError, match="NumPy has no bfloat16"):
+    if kind in (torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2):
+        with pytest.raises(TypeError, match=f"NumPy has no {DTYPES[kind].name}"):
             numpy.asarray(tensor)
     else:
         numpy.testing.assert_array_equal(numpy.asarray(tensor), expected.numpy(), strict=True)

@@ -32,7 +32,7 @@ def test_dlpack_shares_memory_both_ways(device, kind):
     ops.fill_.Scalar(ours, 1)
     back = torch.from_dlpack(ours)
     assert (back.data_ptr(), back.stride()) == (view.data_ptr(), view.stride())
-    assert base.sum() == 9
+    assert base.float().sum() == 9
 
 
 def test_shared_memory_lives_as_long_as_either_side_needs_it():
@@ -106,14 +106,14 @@ def test_the_package_and_its_stub_name_every_dtype():
 
 
 def test_the_stubs_declare_every_overload():
+    def overloads(scope, prefix=""):
+        for group in (node for node in scope.body if isinstance(node, ast.ClassDef)):
+            yield from overloads(group, f"{group.name}::")
+            for function in (node for node in group.body if isinstance(node, ast.FunctionDef)):
+                yield f"{prefix}{group.name}.{function.name}".removesuffix(".default")
+
     tree = ast.parse(Path(tenon.__file__).with_name("ops.pyi").read_text())
-    declared = {
-        f"{group.name}.{function.name}".removesuffix(".default")
-        for group in tree.body
-        if isinstance(group, ast.ClassDef)
-        for function in group.body
-        if isinstance(function, ast.FunctionDef)
-    }
+    declared = set(overloads(tree))
     assert declared == set(tenon.schemas()) - {"random_.from", "random.from"}  # They need getattr.
 
 

@@ -6,56 +6,18 @@ is checked against its other forms and its tags, and other files check its value
 
 import contextlib
 
-import evidence
 import pytest
 import tenon
 import torch
-from bridge import Copier, to_torch, torch_operator
-from comparison import difference
+from calls import TORCH_DTYPES, Caller
 from entries import PLAIN
 from runner import Runner
-from shadow import Shadow, examine
 from torch import rand, randn, tensor
 from trial import Trial, by_name
 
 from codegen.model import Kind
 
-TORCH_DTYPES = {dtype: getattr(torch, dtype.name) for dtype in tenon.dtype}
-ON_THE_HOST = {"lengths", "input_lengths", "target_lengths", "batch_sizes", "high"}
-
 pytestmark = pytest.mark.filterwarnings("ignore")
-
-
-class Caller:
-    def __init__(self, device):
-        self.device = device
-
-    def __call__(self, name, *args, **kwargs):
-        """Checks one call, and returns PyTorch's results."""
-        if self.device != "cpu":
-            self.alone(name, *args, **kwargs)
-            return torch_operator(name)(*args, **kwargs)
-        shadow = Shadow(probes=True)
-        with torch.inference_mode():
-            results = shadow.compare(torch_operator(name), args, kwargs)
-        evidence.FOUND |= shadow.evidence
-        return results
-
-    def alone(self, name, *args, **kwargs):
-        """Checks one call without PyTorch. Returns its results, with zeros for meta tensors."""
-        given = by_name(name, args, kwargs)
-        if self.device != "cpu":  # A trial leaves Tenon's own tensors where they are.
-            given |= {key: Copier()(given[key]) for key in ON_THE_HOST.intersection(given)}
-        trial = Trial(name, given, self.device)
-        evidence.FOUND |= examine(trial, lambda i, out: difference(out, trial.outcome[i]), True)
-        return [self.fetched(result) for result in trial.results]
-
-    def fetched(self, result):
-        if not isinstance(result, tenon.Tensor):
-            return result
-        if result.device == "meta":
-            return torch.zeros(result.shape, dtype=TORCH_DTYPES[result.dtype])
-        return to_torch(result)
 
 
 @pytest.fixture
@@ -86,6 +48,15 @@ def test_formulas_of_numbers(call, name):
                 if a.name in entry.operands or a.name == "condition"
             ]
             call(name, *args, **({"rounding_mode": "floor"} if name.endswith("mode") else {}))
+
+
+def test_copies_of_views(call):
+    x = randn(3, 1, 4)
+    call("detach_copy", x)
+    call("select_copy.int", x, 2, -1)
+    call("slice_copy.Tensor", x, 2, 1, None, 2)
+    call("squeeze_copy.dims", x, [0, 1])
+    call("view_copy.dtype", x, torch.int16)
 
 
 def test_other_arithmetic(call):
@@ -186,7 +157,8 @@ def test_dtypes(call):
     call("result_type.Scalar_Scalar", True, 1)
     for left in TORCH_DTYPES.values():
         for right in TORCH_DTYPES.values():
-            call("promote_types", left, right)
+            with contextlib.suppress(RuntimeError):  # Then Tenon has refused the pair too.
+                call("promote_types", left, right)
 
 
 def test_views_and_sizes(call):

@@ -12,7 +12,10 @@ import torchgen
 import yaml
 from bridge import torch_operator
 
-SCHEMAS = {name: torch._C.parse_schema(f"aten::{text}") for name, text in tenon.schemas().items()}
+SCHEMAS = {
+    name: torch._C.parse_schema(text if "::" in name else f"aten::{text}")
+    for name, text in tenon.schemas().items()
+}
 NOT_IN_ATEN = {"normalize"}  # PyTorch has it as torch.nn.functional.normalize.
 # This matches arguments for named and quantised tensors, storages and other things that Tenon does
 # not have.
@@ -29,6 +32,11 @@ def aten_entries():
 def test_each_schema_is_atens():
     ours = {name: str(schema) for name, schema in SCHEMAS.items() if name not in NOT_IN_ATEN}
     assert {name: str(torch_operator(name)._schema) for name in ours} == ours
+
+
+def test_every_operator_of_pt2e_is_there():
+    names = {name for name in torch._C._dispatch_get_all_op_names() if "_decomposed::" in name}
+    assert len(names) > 15 and names <= set(SCHEMAS)
 
 
 def test_every_core_operator_is_there():

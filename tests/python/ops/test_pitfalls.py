@@ -292,3 +292,15 @@ def test_an_index_out_of_range_leaves_the_device_usable(device, bad):
         with pytest.raises(tenon.Error, match=str(bad)):
             to_torch(call())
         check(ops.sum.default(x), 10)
+
+
+def test_bytes_do_not_wrap_around_on_the_way_to_a_floating_result(device):
+    y, x, signs = Copier(device)(list(tensor([[200, 250], [30, 10], [1, 1]], dtype=torch.uint8)))
+    check(ops.trapezoid.x(y, x), -4500)
+    check(ops.cumulative_trapezoid.dx(y), [225])
+    check(ops.margin_ranking_loss.default(x, y, signs, 0, 0), [170, 240])
+
+
+def test_a_soft_margin_loss_stays_finite(device):
+    scores, signs = Copier(device)([tensor([-200.0, 200.0]), ones(2)])
+    check(ops.soft_margin_loss.default(scores, signs, 0), [200, 0])

@@ -32,6 +32,8 @@ def tokens_from(start, count):
         {},
         {"by_indexing": True, "batch": 3, "size": 6},
         {"additive": True, "window": 70, "activation": functional.gelu},
+        {"more_norms": True, "size": 64, "batch": 2},
+        {"more_norms": True, "size": 48},
     ],
 )
 def test_a_token(device, tmp_path, decomposed, options):
@@ -45,14 +47,22 @@ def test_a_token(device, tmp_path, decomposed, options):
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 @pytest.mark.parametrize(("batch", "width"), [(1, 64), (7, 2184), (16, 520), (17, 64)])
-def test_a_token_in_16_bits(device, tmp_path, dtype, batch, width):
-    narrow = Decoder(batch, length=300, width=width, size=32).to(dtype)
+@pytest.mark.parametrize("more_norms", [False, True])
+def test_a_token_in_16_bits(device, tmp_path, dtype, batch, width, more_norms):
+    narrow = Decoder(batch, length=300, width=width, size=32, more_norms=more_norms).to(dtype)
     program = load(export(tmp_path, narrow, step(0, 1, batch)), device)
     steps = [*tokens_from(0, 3), *tokens_from(200, 3)]
     assert_follows(program, copy.deepcopy(narrow).float(), steps, batch, 2 * torch.finfo(dtype).eps)
 
 
-@pytest.mark.parametrize("options", [{}, {"window": 40}, {"additive": True, "by_indexing": True}])
+def test_the_norms_of_heads_and_of_residuals_share_kernels(device, tmp_path):
+    program = load(export(tmp_path, Decoder(more_norms=True), step(0)), device)
+    assert "rms_norm" not in regions(program, *step(0))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"window": 40, "more_norms": True}, {"additive": True, "by_indexing": True}]
+)
 def test_one_program_takes_prompts_and_tokens(device, tmp_path, options):
     module = Decoder(length=400, **options)
     program = load(export(tmp_path, module, step(0, 3), ANY_COUNT), device)

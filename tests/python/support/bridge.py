@@ -1,10 +1,16 @@
 """Moving arguments from PyTorch to Tenon, and results back."""
 
+from operator import attrgetter
+
 import tenon
 import torch
+import torch.ao.quantization.fx._decomposed  # This defines quantized_decomposed.
 
 DTYPES = {getattr(torch, dtype.name): dtype for dtype in tenon.dtype}
-FLOATS = [dtype for dtype in DTYPES if dtype.is_floating_point]
+FLOAT8 = [torch.float8_e4m3fn, torch.float8_e5m2]
+# Few operators take these dtypes.
+FOR_STORAGE = [torch.uint16, torch.uint32, torch.uint64, *FLOAT8]
+FLOATS = [dtype for dtype in DTYPES if dtype.is_floating_point and dtype not in FLOAT8]
 _FORMATS = ["strided", "contiguous_format", "preserve_format", "channels_last", "channels_last_3d"]
 _CONSTANTS = DTYPES | {getattr(torch, name): getattr(tenon, name) for name in _FORMATS}
 
@@ -13,15 +19,17 @@ class Foreign(Exception):
     """Marks an argument of a kind that Tenon does not have, such as a complex or sparse tensor."""
 
 
+def _path_of(name):
+    return name.replace("::", ".") + ("" if "." in name else ".default")
+
+
 def operator(name):
     """Returns Tenon's function for a name such as "add.Tensor" or "relu"."""
-    stem, _, overload = name.partition(".")
-    return getattr(getattr(tenon.ops, stem), overload or "default")
+    return attrgetter(_path_of(name))(tenon.ops)
 
 
 def torch_operator(name):
-    stem, _, overload = name.partition(".")
-    return getattr(getattr(torch.ops.aten, stem), overload or "default")
+    return attrgetter(_path_of(name if "::" in name else f"aten::{name}"))(torch.ops)
 
 
 class Copier:

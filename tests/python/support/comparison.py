@@ -6,6 +6,8 @@ from bridge import DTYPES
 # The 16-bit floats compute in float32 and round once, so they get two units in the last place. The
 # wider ones leave room for sums that are taken in another order.
 TOLERANCES = {
+    torch.float8_e4m3fn: 0,
+    torch.float8_e5m2: 0,
     torch.float16: 2e-3,
     torch.bfloat16: 1.6e-2,
     torch.float32: 2e-5,

@@ -18,13 +18,32 @@ def repeated(heads, times):
     return spread.reshape(batch, count * times, length, size)
 
 
+class WideNorm(nn.Module):
+    """Applies its weight in float32, as Gemma's norm does."""
+
+    def __init__(self, width):
+        super().__init__()
+        self.weight = nn.Parameter(0.3 * torch.randn(width))
+
+    def forward(self, x):
+        unit = x.float() * torch.rsqrt(x.float().pow(2).mean(-1, keepdim=True) + 1e-5)
+        return (unit * (1 + self.weight.float())).type_as(x)
+
+
+def plain_norm(width):
+    norm = nn.RMSNorm(width, 1e-5)
+    nn.init.normal_(norm.weight, 1, 0.3)
+    return norm
+
+
 class Layer(nn.Module):
-    def __init__(self, width, size, activation):
+    def __init__(self, width, size, activation, more_norms):
         super().__init__()
         self.size, self.activation = size, activation
-        self.first_norm, self.second_norm = nn.RMSNorm(width, 1e-5), nn.RMSNorm(width, 1e-5)
-        for norm in self.first_norm, self.second_norm:
-            nn.init.normal_(norm.weight, 1, 0.3)
+        norm, extra = (WideNorm, WideNorm) if more_norms else (plain_norm, nn.Identity)
+        self.first_norm, self.second_norm = norm(width), norm(width)
+        self.query_norm, self.key_norm = extra(size), extra(size)
+        self.out_norm, self.down_norm = extra(width), extra(width)
         self.query, self.out = nn.Linear(width, 4 * size), nn.Linear(4 * size, width)
         self.key, self.value = nn.Linear(width, 2 * size), nn.Linear(width, 2 * size)
         self.gate, self.up = nn.Linear(width, 104), nn.Linear(width, 104)
@@ -36,7 +55,7 @@ class Layer(nn.Module):
             layer(normalized).view(*x.shape[:2], -1, self.size).transpose(1, 2)
             for layer in (self.query, self.key, self.value)
         )
-        query, key = rotate(query, *angles), rotate(key, *angles)
+        query, key = rotate(self.query_norm(query), *angles), rotate(self.key_norm(key), *angles)
         for cache, heads in (keys, key), (values, value):
             if by_indexing:
                 cache[:, :, positions] = heads
@@ -45,9 +64,10 @@ class Layer(nn.Module):
         seen = functional.scaled_dot_product_attention(
             query, repeated(keys, 2), repeated(values, 2), mask
         )
-        x = x + self.out(seen.transpose(1, 2).reshape(*x.shape[:2], -1))
+        x = x + self.out_norm(self.out(seen.transpose(1, 2).reshape(*x.shape[:2], -1)))
         normalized = self.second_norm(x)
-        return x + self.down(self.activation(self.gate(normalized)) * self.up(normalized))
+        hidden = self.activation(self.gate(normalized)) * self.up(normalized)
+        return x + self.down_norm(self.down(hidden))
 
 
 class Decoder(nn.Module):
@@ -59,7 +79,10 @@ class Decoder(nn.Module):
         self.additive = spelling.get("additive", False)
         self.embedding, self.head = nn.Embedding(VOCABULARY, width), nn.Linear(width, VOCABULARY)
         activation = spelling.get("activation", functional.silu)
-        self.layers = nn.ModuleList(Layer(width, size, activation) for _ in range(layers))
+        more_norms = spelling.get("more_norms", False)
+        self.layers = nn.ModuleList(
+            Layer(width, size, activation, more_norms) for _ in range(layers)
+        )
         for index in range(2 * layers):
             self.register_buffer(f"cache{index}", torch.zeros(batch, 2, length, size))
         self.eval()

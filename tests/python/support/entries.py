@@ -25,6 +25,10 @@ def needs_cudnn(name):
     return "cudnn" in name.partition(".")[0].split("_")
 
 
+def needs_a_vendor(name):
+    return needs_cudnn(name) or name.startswith("_cslt_")
+
+
 def is_elementwise(name):
     """Whether each element of the results comes from a few of the arguments', not from a sum."""
     overload = OVERLOADS[name]

@@ -4,7 +4,7 @@ They must call each overload, and show the behaviour of each tag that says what 
 Only calls that no seed selects count, so a gap fails whatever the seed.
 """
 
-from entries import OVERLOADS, PLAIN, needs_cudnn
+from entries import OVERLOADS, PLAIN, needs_a_vendor
 
 from codegen.model import overloads
 
@@ -28,8 +28,10 @@ def shown(name, tag):
 def wanted(name):
     """Returns the evidence that the entry of this overload needs."""
     entry = OVERLOADS[name].entry
-    # The cuDNN operators run only on meta tensors here, which cannot show their tags.
-    tags = set() if needs_cudnn(name) else entry.tags & POSSIBILITIES
+    # A vendor's operators run only on meta tensors here, which cannot show their tags.
+    if needs_a_vendor(name) and "data_dependent" in entry.tags:
+        return set()  # It cannot run on those either, so only the GPU's tests call it.
+    tags = set() if needs_a_vendor(name) else entry.tags & POSSIBILITIES
     forms = {reached(overload.schema.full_name) for overload in overloads(entry)}
     return forms | {shown(name, tag) for tag in tags}
 

@@ -20,14 +20,15 @@ def run(program):
     program(token, tenon.ops.zeros.default([1], dtype=tenon.int64))
 
 start, private, found = status("VmRSS"), status("RssAnon"), {}
-program = tenon.Program.load(sys.argv[1], map_weights=sys.argv[2] == "mapped")
+weights = sys.argv[3] or None
+program = tenon.Program.load(sys.argv[1], map_weights=sys.argv[2] == "mapped", weights=weights)
 run(program)
 found["peak"], found["private"] = status("VmHWM") - start, status("RssAnon") - private
 private = status("RssAnon")
 session = program.session()
 run(session)
 found["session"] = status("RssAnon") - private
-second = tenon.Program.load(sys.argv[1], share_weights_with=program)
+second = tenon.Program.load(sys.argv[1], share_weights_with=program, weights=weights)
 run(second)
 found["sharing"] = status("RssAnon") - private
 print(json.dumps(found))
@@ -43,5 +44,6 @@ def export_decoder(folder, width, layers):
     return export(folder, module, step(0)), sum(weight.nbytes for weight in module.parameters())
 
 
-def footprint(path, access="read"):
-    return json.loads(subprocess.check_output([sys.executable, "-c", MEASURE, path, access]))
+def footprint(path, access="read", weights=""):
+    command = [sys.executable, "-c", MEASURE, path, access, weights]
+    return json.loads(subprocess.check_output(command))

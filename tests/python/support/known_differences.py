@@ -62,6 +62,12 @@ KNOWN = [
         lambda call: call["train"] is not False and call["training"] is not False,
     ),
     Difference(
+        r"((cumulative_)?trapezoid|trapz)\..*|margin_ranking_loss",
+        "values",
+        "ATen's sums and products of bytes wrap around. test_pitfalls.py has the right values.",
+        lambda call: call.dtype in (torch.int8, torch.uint8),
+    ),
+    Difference(
         r"scaled_dot_product_attention",
         "values",
         "The random stream is Tenon's own. test_attention.py checks dropout.",

@@ -5,7 +5,7 @@ import math
 import warnings
 
 import torch
-from bridge import DTYPES
+from bridge import DTYPES, FOR_STORAGE
 from shadow import Shadow, shadowed
 
 with warnings.catch_warnings():
@@ -18,6 +18,7 @@ ENTRIES = {entry.full_name: entry for entry in op_db}
 def dtypes_of(entry, device):
     """Returns the dtypes that both libraries have, with float32 first if it is among them."""
     dtypes = [dtype for dtype in reversed(DTYPES) if dtype in entry.supported_dtypes(device)]
+    dtypes = [dtype for dtype in dtypes if dtype not in FOR_STORAGE]
     return sorted(dtypes, key=lambda dtype: dtype != torch.float32)
 
 

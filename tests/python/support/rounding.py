@@ -22,14 +22,25 @@ def probe_rounding(trial):
         # A limit of the operator's own, as that of relu6, shows only for larger operands.
         larger = trial.changed(operands_of(trial), on_floats(lambda t: t * 100))
         probe_selects(Trial.attempt(trial.name, larger) or trial)
-    if not trial.is_initialised or any(t.dtype != torch.float64 for t in floats_in(trial.given)):
+    if not trial.is_initialised:
         return set()
+    is_exact = all(t.dtype == torch.float64 for t in floats_in(trial.given))
+    if "contraction" in tags:
+        if is_exact:
+            probe_stays_finite(trial)
+        return {"contraction"} if sums_over_two_tensors(trial) else set()
+    seen = probe_in_float64(trial) if is_exact else set()
+    if not seen and "discontinuous" in tags and has_a_stair(trial):
+        return {"discontinuous"}
+    return seen
+
+
+def probe_in_float64(trial):
+    tags = trial.overload.tags
     if "bounded" in tags:
         probe_bounded(trial)
-    if {"bounded", "well_conditioned", "contraction"}.intersection(tags):
+    if {"bounded", "well_conditioned"}.intersection(tags):
         probe_stays_finite(trial)
-    if "contraction" in tags:
-        return {"contraction"} if sums_over_two_tensors(trial) else set()
     # Formulas are fused, so the passes must know of every one that jumps.
     is_formula = trial.overload.entry.kind is Kind.POINTWISE
     if (is_formula or {"well_conditioned", "discontinuous"}.intersection(tags)) and jumps(trial):
@@ -142,18 +153,41 @@ def jumps(trial):
     return False
 
 
+def all_results(trial, given):
+    """Returns the results of any dtype as one vector, or None if the arguments are refused."""
+    other = Trial.attempt(trial.name, given)
+    results = tensors_in(other.outcome[: len(other.results)]) if other else []
+    return torch.cat([result.double().flatten() for result in results]) if results else None
+
+
+def has_a_stair(trial):
+    """Whether a result is flat, changes, and is flat again as the first operand moves evenly."""
+    first = trial.overload.schema.arguments[0].name
+    moved = [trial.changed([first], on_floats(lambda t, i=i: t + i / 256)) for i in range(16)]
+    results = [all_results(trial, given) for given in moved]
+    if any(result is None for result in results):
+        return False
+    changes = torch.stack(results).diff(dim=0) != 0
+    return bool((~changes[:-2] & changes[1:-1] & ~changes[2:]).any())
+
+
 def sums_over_two_tensors(trial):
     """Whether two tensors each have several elements that reach one element of the result."""
-    base, count = floating_results(trial, trial.given), 0
-    for tensor in floats_in(trial.given):
+    # Among floating operands, integers are indices. In a quantised product they are an operand.
+    is_quantized = trial.overload.entry.schema.name.startswith(("_int_mm", "_weight_int"))
+    base, count = all_results(trial, trial.given), 0
+    for tensor in (tensors_in if is_quantized else floats_in)(trial.given):
         # Neighbours along any dimension have different colours, as on a chessboard.
         colours = torch.ones(tensor.shape).nonzero().sum(1).view(tensor.shape) % 2
         reached = []
         for colour in (0, 1):
 
-            def move(t, chosen=tensor, steps=(colours == colour) / 8):
-                return t + steps if t is chosen else t
+            def move(t, chosen=tensor, steps=(colours == colour)):
+                if t is not chosen:
+                    return t
+                return (t.double() + steps / 8).to(t.dtype) if t.is_floating_point() else t ^ steps
 
-            reached.append(floating_results(trial, trial.changed(trial.given, move)) != base)
+            other = all_results(trial, trial.changed(trial.given, move))
+            reached.append(torch.tensor(False) if other is None else other != base)
         count += bool((reached[0] & reached[1]).any())
     return count >= 2

@@ -175,4 +175,19 @@ Tensor trilinear(const Tensor& i1, const Tensor& i2, const Tensor& i3, IntArrayR
   return tenon::einsum(equation, {i1, i2, i3}).contiguous();
 }
 
+Tensor linalg_vecdot(const Tensor& x, const Tensor& y, int64_t dim) {
+  check_same_dtype("y", y, "x", x);
+  Shape shape(x.sizes());
+  TENON_CHECK(broadcast_into(shape, y.sizes()),
+              "expected y to broadcast with shape {}, got shape {}", x.sizes(), y.sizes());
+  dim = wrap_dim(dim, std::ssize(shape));
+  if (shape.empty()) return x.mul(y);
+  KernelProgram program(shape, uint64_t{1} << dim, x.scalar_type(), x.device());
+  shape[dim] = 1;
+  const Tensor out = x.new_empty(shape);
+  program.store(out, row_sum(program.load(x) * program.load(y)));
+  program.run();
+  return out.squeeze(dim);
+}
+
 }  // namespace tenon::native

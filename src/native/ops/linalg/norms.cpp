@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "native/declarations.h"
+#include "native/dispatch/entry.h"
 #include "native/engines/reduction.h"
 #include "native/ops/reduction/accumulation.h"
 
@@ -82,6 +83,22 @@ Tensor linalg_norm(const Tensor& self, std::string_view ord, OptionalIntArrayRef
   const int64_t count = dim ? std::ssize(*dim) : self.dim();
   TENON_CHECK(count == 2, "expected 2 dimensions to take the norm over, got {}", count);
   return tenon::linalg_vector_norm(self, 2, dim, keepdim, dtype);
+}
+
+Tensor renorm(const Tensor& self, const Scalar& p, int64_t dim, const Scalar& maxnorm) {
+  TENON_CHECK(p.toDouble() > 0 && maxnorm.toDouble() >= 0,
+              "expected a positive p and a maxnorm that is not negative, got {} and {}",
+              p.toDouble(), maxnorm.toDouble());
+  TENON_CHECK(self.dim() > 1, "expected at least 2 dimensions, got shape {}", self.sizes());
+  Shape others;
+  for (int64_t each = 0; each < self.dim(); ++each) {
+    if (each != wrap_dim(dim, self.dim())) others.push_back(each);
+  }
+  const Tensor norms = tenon::linalg_vector_norm(self, p, IntArrayRef(others), /*keepdim=*/true,
+                                                 compute_dtype(self.scalar_type()));
+  const Tensor factors =
+      tenon::where(norms.gt(maxnorm), norms.add(1e-7).reciprocal_().mul_(maxnorm), 1);
+  return tenon::mul_out(self.new_empty(self.sizes()), self, factors);
 }
 
 }  // namespace tenon::native

@@ -3,6 +3,8 @@
 #include <tenon/functions.h>
 #include <tenon/tensor_operators.h>
 
+#include <numbers>
+
 #include "core/function_ref.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
@@ -89,6 +91,10 @@ Tensor gradient(const Tensor& grad_output, const Tensor& self, const Tensor& tar
   const KernelValue chained = slope(loss) * loss.load("grad_output", grad_output);
   return loss.run(reduction == kMean ? chained / static_cast<double>(self.numel()) : chained,
                   models, self.scalar_type());
+}
+
+Tensor floating(const Tensor& self, const Tensor& target) {
+  return isFloatingType(native::result_type(self, target)) ? self : self.to(kFloat);
 }
 
 KernelValue clamped(KernelValue value, double limit) {
@@ -199,6 +205,45 @@ Tensor binary_cross_entropy_with_logits(const Tensor& self, const Tensor& target
         log_probability * multiply_add(loss.load("pos_weight", pos_weight) - 1, loss.target, 1);
   return loss.run(loss.weighted((1 - loss.target) * loss.self - log_probability, weight), {&target},
                   target.scalar_type());
+}
+
+Tensor soft_margin_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
+  Loss loss(self, target, reduction);
+  const KernelValue agreement = loss.self * loss.target;
+  return loss.run(larger(0 - agreement, 0) + log1p(exp(0 - abs(agreement))), {},
+                  self.scalar_type());
+}
+
+Tensor hinge_embedding_loss(const Tensor& self, const Tensor& target, double margin,
+                            int64_t reduction) {
+  Loss loss(self, target, reduction);
+  return loss.run(select(equals(loss.target, 1), 0, larger(margin - loss.self, 0)) +
+                      select(equals(loss.target, -1), 0, loss.self),
+                  {&target, &self}, self.scalar_type());
+}
+
+Tensor margin_ranking_loss(const Tensor& input1, const Tensor& input2, const Tensor& target,
+                           double margin, int64_t reduction) {
+  TENON_CHECK(input1.dim() == input2.dim() && input1.dim() == target.dim(),
+              "expected tensors with equally many dimensions, got shapes {}, {} and {}",
+              input1.sizes(), input2.sizes(), target.sizes());
+  const Tensor lead = floating(input1, input2) - input2;
+  Loss loss(lead, target, reduction);
+  return loss.run(larger(margin - loss.target * loss.self, 0), {&target, &lead});
+}
+
+Tensor poisson_nll_loss(const Tensor& input, const Tensor& target, bool log_input, bool full,
+                        double eps, int64_t reduction) {
+  const Tensor rates = floating(input, target);
+  Loss loss(rates, target, reduction);
+  const KernelValue x = loss.self, count = loss.target;
+  KernelValue value = log_input ? exp(x) - count * x : x - count * log(x + eps);
+  if (full) {
+    const KernelValue stirling =
+        count * log(count) - count + log(count * (2 * std::numbers::pi)) / 2;
+    value = value + select(at_most(count, 1), 0, stirling);
+  }
+  return loss.run(value, {&rates, &target});
 }
 
 }  // namespace tenon::native

@@ -255,4 +255,8 @@ std::vector<Tensor> meshgrid(TensorList tensors, std::string_view indexing) {
 
 std::vector<Tensor> meshgrid(TensorList tensors) { return native::meshgrid(tensors, "ij"); }
 
+Tensor linalg_diagonal(const Tensor& A, int64_t offset, int64_t dim1, int64_t dim2) {
+  return A.diagonal(offset, dim1, dim2);
+}
+
 }  // namespace tenon::native

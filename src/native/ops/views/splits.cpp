@@ -13,6 +13,19 @@ int64_t checked_pieces(int64_t count) {
   return count;
 }
 
+// Returns the dimension that hsplit, vsplit or dsplit cuts.
+int64_t cut_dim(const Tensor& self, int64_t dim, int64_t least_dims) {
+  TENON_CHECK(self.dim() >= least_dims, "expected at least {} dimensions, got shape {}", least_dims,
+              self.sizes());
+  return std::min(dim, self.dim() - 1);
+}
+
+std::vector<Tensor> equal_parts(const Tensor& self, int64_t sections, int64_t dim) {
+  TENON_CHECK(sections > 0 && self.size(dim) % sections == 0,
+              "expected a number of sections that divides {}, got {}", self.size(dim), sections);
+  return self.tensor_split(sections, dim);
+}
+
 }  // namespace
 
 std::vector<Tensor> split(const Tensor& self, int64_t split_size, int64_t dim) {
@@ -85,6 +98,38 @@ std::vector<Tensor> tensor_split(const Tensor& self, const Tensor& tensor_indice
               given.dtype(), given.device(), given.sizes());
   if (given.dim() == 0) return native::tensor_split(self, given.item<int64_t>(), dim);
   return native::tensor_split(self, IntArrayRef(given.data_ptr<int64_t>(), given.numel()), dim);
+}
+
+std::vector<Tensor> hsplit(const Tensor& self, int64_t sections) {
+  return equal_parts(self, sections, cut_dim(self, 1, /*least_dims=*/1));
+}
+
+std::vector<Tensor> hsplit(const Tensor& self, IntArrayRef indices) {
+  return self.tensor_split(indices, cut_dim(self, 1, /*least_dims=*/1));
+}
+
+std::vector<Tensor> vsplit(const Tensor& self, int64_t sections) {
+  return equal_parts(self, sections, cut_dim(self, 0, /*least_dims=*/2));
+}
+
+std::vector<Tensor> vsplit(const Tensor& self, IntArrayRef indices) {
+  return self.tensor_split(indices, cut_dim(self, 0, /*least_dims=*/2));
+}
+
+std::vector<Tensor> dsplit(const Tensor& self, int64_t sections) {
+  return equal_parts(self, sections, cut_dim(self, 2, /*least_dims=*/3));
+}
+
+std::vector<Tensor> dsplit(const Tensor& self, IntArrayRef indices) {
+  return self.tensor_split(indices, cut_dim(self, 2, /*least_dims=*/3));
+}
+
+std::vector<Tensor> unsafe_chunk(const Tensor& self, int64_t chunks, int64_t dim) {
+  return self.chunk(chunks, dim);
+}
+
+std::vector<Tensor> unsafe_split(const Tensor& self, int64_t split_size, int64_t dim) {
+  return self.split(split_size, dim);
 }
 
 }  // namespace tenon::native

@@ -20,14 +20,19 @@ bool DtypeChange::loses_range() const {
 DtypeChange dtype_change(const Graph& graph, ScalarType to) {
   std::map<ScalarType, int64_t> counts;
   for (const Variable& variable : graph.variables) {
-    if (variable.learned && variable.constant.defined() && isFloatingType(variable.dtype))
+    if (variable.learned && variable.constant.defined() &&
+        contains(kFloatingDtypes, variable.dtype))
       counts[variable.dtype] += variable.constant.numel();
+  }
+  for (const Node& node : graph.nodes) {
+    if (const WeightPtr weight = node.quantized_weight())
+      counts[graph[node.result()].dtype] += weight->rows * weight->depth;
   }
   const auto commonest =
       std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; });
   if (commonest != counts.end()) return {commonest->first, to};
   for (const VariableId input : graph.inputs) {
-    if (isFloatingType(graph[input].dtype)) return {graph[input].dtype, to};
+    if (contains(kFloatingDtypes, graph[input].dtype)) return {graph[input].dtype, to};
   }
   return {to, to};
 }

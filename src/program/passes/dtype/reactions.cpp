@@ -71,7 +71,7 @@ std::optional<size_t> attention_mask_position(const Node& node) {
 VariableId gemm_addend(const Graph& graph, const Node& node) {
   VariableId addend = kNoVariable;
   if (node.is_any({Op::addmm, Op::baddbmm, Op::addbmm, Op::addmv})) addend = node["self"].id;
-  if (node.is(Op::linear)) addend = node["bias"].id;
+  if (node.is_linear()) addend = node["bias"].id;
   return addend != kNoVariable && !graph[addend].learned ? addend : kNoVariable;
 }
 

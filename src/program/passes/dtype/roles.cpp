@@ -34,7 +34,8 @@ void Roles::find_dependencies() {
   until_stable([&] {
     for (const Node& node : graph_.nodes) {
       raise(floating_targets(graph_, node), &Role::from_model,
-            any(floating(graph_, node.operands()), &Role::from_model));
+            node.quantized_weight() != nullptr ||
+                any(floating(graph_, node.operands()), &Role::from_model));
       raise(variables_in(node.results), &Role::varies, any(node.operands(), &Role::varies));
     }
   });
@@ -88,6 +89,7 @@ bool Roles::decides(const Node& node) const {
 }
 
 bool Roles::has_only_small_weights(const Node& layer) const {
+  if (layer.as<QuantizedLinear>() != nullptr) return false;
   return std::ranges::all_of(floating(graph_, layer.operands()), [&](VariableId id) {
     const Shape& sizes = graph_[id].example;
     return (*this)[id].varies ||
