@@ -133,15 +133,20 @@
   variants: [method]
   tags: [selects]
 - func: mH(Tensor(a) self) -> Tensor(a)
-  doc: Another name for `mT`, as every dtype is real.
+  doc: A view with the last two dimensions swapped, and conjugated.
   variants: [method]
-  native: mT
   tags: [selects]
 - func: adjoint(Tensor(a) self) -> Tensor(a)
   like: mH
   variants: [function, method]
+  native: mH
 - func: numpy_T(Tensor(a) self) -> Tensor(a)
   doc: A view with the dimensions reversed, which is `self.T` in Python.
+  variants: [method]
+  tags: [selects]
+
+- func: matrix_H(Tensor(a) self) -> Tensor(a)
+  doc: A view of a matrix's conjugate transpose.
   variants: [method]
   tags: [selects]
 - func: squeeze(Tensor(a) self) -> Tensor(a)
@@ -269,6 +274,43 @@
   variants: [function, method]
   tags: [selects]
 
+# Complex numbers
+
+- func: view_as_real(Tensor(a) self) -> Tensor(a)
+  doc: A view with a new last dimension that holds the real and the imaginary part.
+  dtypes: complex
+
+- func: view_as_complex(Tensor(a) self) -> Tensor(a)
+  doc: A view of pairs of floats as complex numbers. The last dimension has size 2 and stride 1.
+  dtypes: [float32, float64]
+  tags: [reads_strides]
+
+- func: real(Tensor(a) self) -> Tensor(a)
+  doc: A view of the real parts, or self if it is real.
+
+- func: imag(Tensor(a) self) -> Tensor(a)
+  doc: A view of the imaginary parts. For a conjugated view, the result is a read-only copy.
+  dtypes: complex
+
+- func: conj(Tensor(a) self) -> Tensor(a)
+  doc: A view that shows the conjugates, or self if it is real.
+  variants: [function, method]
+  tags: [selects]
+
+- func: _conj(Tensor(a) self) -> Tensor(a)
+  alias_of: conj
+  variants: [function, method]
+
+- func: resolve_conj(Tensor(a) self) -> Tensor(a)
+  doc: A copy of a conjugated view, whose memory holds what the view shows. Otherwise it is self.
+  variants: [function, method]
+  tags: [selects]
+
+- func: resolve_neg(Tensor(a) self) -> Tensor(a)
+  doc: Returns self, since Tenon has no negated views.
+  variants: [function, method]
+  tags: [selects]
+
 # Changing a tensor's sizes and strides in place
 - func: as_strided_(Tensor(a!) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a!)
   doc: Makes self the view that `as_strided` gives.
@@ -314,6 +356,7 @@
     Gives self these sizes, and keeps the bytes of its storage that fit. A tensor over borrowed
     memory cannot grow.
   variants: [method]
+  dtypes: [all, complex]
   tags: [reads_strides]
   autogen: [resize, resize.out]
 - func: resize_as_(Tensor(a!) self, Tensor the_template, *, MemoryFormat? memory_format=None) -> Tensor(a!)
@@ -322,6 +365,7 @@
     format.
   variants: [function, method]
   flags: [mixed_devices]
+  dtypes: [all, complex]
   tags: [reads_strides]
   shape_only: [the_template]
   autogen: [resize_as, resize_as.out]
@@ -340,12 +384,14 @@
 - func: diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor
   doc: A copy of self in which src replaces the part that `diagonal` would view.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: as_strided_scatter(Tensor self, Tensor src, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor
   doc: >
     A copy of self, with the same strides and storage offset, in which src replaces the part that
     `as_strided` would view.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [reads_strides, selects]
 
 # Sizes and strides as operators
@@ -486,6 +532,7 @@
   doc: Works like linspace, but start or end is a 0-d tensor. Waits for a GPU that holds one.
   variants: [function, out]
   flags: [mixed_devices]
+  dtypes: [all, complex]
   tags: [fresh, data_dependent]
 - func: linspace.Tensor_Scalar(Tensor start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: linspace.Tensor_Tensor
@@ -499,6 +546,7 @@
   doc: Works like logspace, but start or end is a 0-d tensor. Waits for a GPU that holds one.
   variants: [function, out]
   flags: [mixed_devices]
+  dtypes: [all, complex]
   tags: [fresh, data_dependent]
 - func: logspace.Tensor_Scalar(Tensor start, Scalar end, int steps, float base=10.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
   like: logspace.Tensor_Tensor
@@ -517,13 +565,13 @@
 - func: uniform_(Tensor(a!) self, float from=0, float to=1, *, Generator? generator=None) -> Tensor(a!)
   doc: Fills self uniformly from [from, to).
   variants: [method]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [random]
   autogen: [uniform, uniform.out]
 - func: normal_(Tensor(a!) self, float mean=0, float std=1, *, Generator? generator=None) -> Tensor(a!)
   doc: Fills self from a normal distribution.
   variants: [method]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [random]
   autogen: [normal_functional]
 - func: random_.from(Tensor(a!) self, int from, int? to, *, Generator? generator=None) -> Tensor(a!)
@@ -676,9 +724,10 @@
   operands: [self, other]
   check: check_alpha
   cases:
-    - when: alpha.toDouble() == 1
+    - when: alpha.equal(1)
       formula: self + other
     - formula: self + alpha * other
+  dtypes: [all, complex]
   tags: [well_conditioned]
 - func: add.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
   like: add.Tensor
@@ -686,10 +735,10 @@
   doc: self - alpha * other.
   variants: [function, method, inplace, out]
   operands: [self, other]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   check: check_subtraction
   cases:
-    - when: alpha.toDouble() == 1
+    - when: alpha.equal(1)
       formula: self - other
     - formula: self - alpha * other
   tags: [well_conditioned]
@@ -700,7 +749,7 @@
   variants: [function, out]
   out_name: Tensor_out
   operands: [self, other]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   check: check_subtraction
   formula: other - alpha * self
   tags: [well_conditioned]
@@ -721,6 +770,7 @@
   operands: [self, other]
   result: floating
   formula: self / other
+  dtypes: [all, complex]
 - func: div.Scalar(Tensor self, Scalar other) -> Tensor
   like: div.Tensor
 - func: div.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor
@@ -734,6 +784,7 @@
   cases:
     - when: '!rounding_mode'
       result: floating
+      dtypes: [all, complex]
       formula: self / other
     - when: rounding_mode == "trunc"
       dtypes: numeric
@@ -810,7 +861,7 @@
   variants: [function, method, inplace, out]
   inplace_name: Tensor
   operands: [self, exponent]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   formula: {floating: 'pow(self, exponent)', integral: 'integer_power(self, exponent)'}
 - func: pow.Scalar(Scalar self, Tensor exponent) -> Tensor
   like: pow.Tensor_Tensor
@@ -822,24 +873,26 @@
   operands: [self, exponent]
   check: check_exponent
   cases:
-    - when: exponent.toDouble() == 2
+    - when: exponent.equal(2)
       formula: self * self
-    - when: exponent.toDouble() == 3
+    - when: exponent.equal(3)
       formula: self * self * self
-    - when: exponent.toDouble() == 0.5
-      dtypes: floating
+    - when: exponent.equal(0.5)
+      dtypes: [floating, complex]
       formula: sqrt(self)
-    - when: exponent.toDouble() == -0.5
-      dtypes: floating
+    - when: exponent.equal(-0.5)
+      dtypes: [floating, complex]
       formula: rsqrt(self)
-    - when: exponent.toDouble() == -1
-      dtypes: floating
+    - when: exponent.equal(-1)
+      dtypes: [floating, complex]
       formula: 1 / self
     - formula: {floating: 'pow(self, exponent)', integral: 'integer_power(self, exponent)'}
+  dtypes: [all, complex]
 - func: float_power.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor
   doc: self to the power of exponent, computed and returned in float64.
   variants: [function, method, inplace, out]
   inplace_name: Tensor
+  dtypes: [all, complex]
   tags: [fresh]
 - func: float_power.Scalar(Scalar self, Tensor exponent) -> Tensor
   like: float_power.Tensor_Tensor
@@ -850,19 +903,19 @@
 - func: addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
   doc: self + value * tensor1 * tensor2.
   variants: [function, method, inplace, out]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   formula: self + value * tensor1 * tensor2
   tags: [well_conditioned]
 - func: addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
   doc: self + value * tensor1 / tensor2.
   variants: [function, method, inplace, out]
-  dtypes: floating
+  dtypes: [floating, complex]
   formula: self + value * tensor1 / tensor2
 - func: lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor
   doc: self + weight * (end - self), exact at both ends.
   variants: [function, method, inplace, out]
   out_name: Tensor_out
-  dtypes: floating
+  dtypes: [floating, complex]
   operands: [self, end]
   formula: where(abs(weight) < 0.5, self + weight * (end - self), end - (end - self) * (1 - weight))
   tags: [well_conditioned]
@@ -954,7 +1007,7 @@
 - func: neg(Tensor self) -> Tensor
   doc: -self.
   variants: [function, method, inplace, out]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   formula: -self
   tags: [selects]
 - func: negative(Tensor self) -> Tensor
@@ -962,8 +1015,9 @@
 - func: abs(Tensor self) -> Tensor
   doc: The absolute value.
   variants: [function, method, inplace, out]
-  flags: [exact_out]
+  flags: [exact_out, real_result]
   formula: abs(self)
+  dtypes: [all, complex]
   tags: [selects]
 - func: absolute(Tensor self) -> Tensor
   alias_of: abs
@@ -973,10 +1027,17 @@
   formula: where(self > 0, 1, where(self < 0, -1, 0))
   tags: [discontinuous]
 - func: sgn(Tensor self) -> Tensor
-  alias_of: sign
+  like: sign
+  doc: self divided by its absolute value, or 0 for 0. For real numbers it is `sign`.
+  dtypes: [all, complex]
+  formula:
+    floating: where(self > 0, 1, where(self < 0, -1, 0))
+    integral: where(self > 0, 1, where(self < 0, -1, 0))
+    complex: where(self == 0, 0, self / abs(self))
 - func: square(Tensor self) -> Tensor
   doc: self * self.
   variants: [function, method, inplace, out]
+  dtypes: [all, complex]
   tags: [fresh, well_conditioned]
 - func: floor(Tensor self) -> Tensor
   doc: Rounds down.
@@ -1049,19 +1110,100 @@
 - func: positive(Tensor(a) self) -> Tensor(a)
   doc: Unary plus, which returns self.
   variants: [function, method]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [selects]
 - func: nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor
   doc: >
     Replaces NaN, +inf and -inf by the given values. The defaults are 0 and the dtype's largest and
     lowest finite values.
   variants: [function, method, inplace, out]
+  dtypes: [all, complex]
   tags: [fresh]
 - func: diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor
   doc: >
     The differences between neighbours along dim, taken n times. prepend and append are joined to
     self first.
   variants: [function, method, out]
+  dtypes: [all, complex]
+  tags: [fresh]
+
+- func: gradient.scalarint(Tensor self, *, Scalar? spacing=None, int? dim=None, int edge_order=1) -> Tensor[]
+  doc: >
+    Estimates the derivative along each dim by central differences. A spacing is the distance
+    between samples, or a vector of their coordinates.
+  dtypes: [numeric, complex]
+  tags: [fresh]
+
+- func: gradient.scalararray(Tensor self, *, Scalar spacing, int[] dim, int edge_order=1) -> Tensor[]
+  like: gradient.scalarint
+
+- func: gradient.array(Tensor self, *, int[] dim, int edge_order=1) -> Tensor[]
+  like: gradient.scalarint
+
+- func: gradient.scalarrayint(Tensor self, *, Scalar[] spacing, int? dim=None, int edge_order=1) -> Tensor[]
+  like: gradient.scalarint
+
+- func: gradient.scalarrayarray(Tensor self, *, Scalar[] spacing, int[] dim, int edge_order=1) -> Tensor[]
+  like: gradient.scalarint
+
+- func: gradient.tensorarrayint(Tensor self, *, Tensor[] spacing, int? dim=None, int edge_order=1) -> Tensor[]
+  like: gradient.scalarint
+
+- func: gradient.tensorarray(Tensor self, *, Tensor[] spacing, int[] dim, int edge_order=1) -> Tensor[]
+  like: gradient.scalarint
+
+- func: nextafter(Tensor self, Tensor other) -> Tensor
+  doc: The next float after self in the direction of other.
+  variants: [function, method, inplace, out]
+  tags: [fresh]
+
+- func: frexp.Tensor(Tensor self) -> (Tensor mantissa, Tensor exponent)
+  doc: A mantissa whose size is in [0.5, 1), and the int32 power of two that scales it to self.
+  variants: [function, method, out]
+  out_name: Tensor_out
+  dtypes: floating
+  dispatch: {All: frexp_kernel}
+
+# Complex numbers
+
+- func: complex(Tensor real, Tensor imag) -> Tensor
+  doc: The complex numbers with these parts.
+  variants: [function, out]
+  dtypes: [float32, float64]
+  tags: [fresh]
+
+- func: polar(Tensor abs, Tensor angle) -> Tensor
+  doc: The complex numbers with these sizes and angles.
+  variants: [function, out]
+  dtypes: [float32, float64]
+  tags: [fresh]
+
+- func: angle(Tensor self) -> Tensor
+  doc: The angle of self in the complex plane, which for a negative real number is pi.
+  variants: [function, method, out]
+  dtypes: [all, complex]
+  result: floating
+  flags: [real_result]
+  formula: {floating: 'where(self < 0, 3.141592653589793, where(self != self, self, 0))', complex: arg(self)}
+  tags: [discontinuous]
+
+- func: conj_physical(Tensor self) -> Tensor
+  doc: A copy with the conjugates, or self if it is real.
+  variants: [function, method, inplace, out]
+  dtypes: any
+  tags: [view, selects]
+
+- func: _conj_physical(Tensor self) -> Tensor
+  doc: A copy with the conjugates.
+  variants: [function, method]
+  dtypes: any
+  native: conjugated_copy
+  tags: [fresh, selects]
+
+- func: isreal(Tensor self) -> Tensor
+  doc: Whether the imaginary part is 0.
+  variants: [function, method]
+  dtypes: [all, complex]
   tags: [fresh]
 
 # Transcendental functions, which give float32 for integers
@@ -1070,119 +1212,143 @@
   variants: [function, method, inplace, out]
   result: floating
   formula: 1 / self
+  dtypes: [all, complex]
 - func: sqrt(Tensor self) -> Tensor
   doc: The square root.
   variants: [function, method, inplace, out]
   result: floating
   formula: sqrt(self)
+  dtypes: [all, complex]
 - func: rsqrt(Tensor self) -> Tensor
   doc: 1 / sqrt(self).
   variants: [function, method, inplace, out]
   result: floating
   formula: rsqrt(self)
+  dtypes: [all, complex]
 - func: exp(Tensor self) -> Tensor
   doc: e to the power of self.
   variants: [function, method, inplace, out]
   result: floating
   formula: exp(self)
+  dtypes: [all, complex]
 - func: exp2(Tensor self) -> Tensor
   doc: 2 to the power of self.
   variants: [function, method, inplace, out]
   result: floating
   formula: exp2(self)
+  dtypes: [all, complex]
 - func: expm1(Tensor self) -> Tensor
   doc: exp(self) - 1, accurate near zero.
   variants: [function, method, inplace, out]
   result: floating
   formula: expm1(self)
+  dtypes: [all, complex]
 - func: log(Tensor self) -> Tensor
   doc: The natural logarithm.
   variants: [function, method, inplace, out]
   result: floating
   formula: log(self)
+  dtypes: [all, complex]
 - func: log2(Tensor self) -> Tensor
   doc: The logarithm to base 2.
   variants: [function, method, inplace, out]
   result: floating
   formula: log2(self)
+  dtypes: [all, complex]
 - func: log10(Tensor self) -> Tensor
   doc: The logarithm to base 10.
   variants: [function, method, inplace, out]
   result: floating
   formula: log10(self)
+  dtypes: [all, complex]
 - func: log1p(Tensor self) -> Tensor
   doc: log(1 + self), accurate near zero.
   variants: [function, method, inplace, out]
   result: floating
   formula: log1p(self)
+  dtypes: [all, complex]
 - func: sin(Tensor self) -> Tensor
   doc: The sine.
   variants: [function, method, inplace, out]
   result: floating
   formula: sin(self)
+  dtypes: [all, complex]
 - func: cos(Tensor self) -> Tensor
   doc: The cosine.
   variants: [function, method, inplace, out]
   result: floating
   formula: cos(self)
+  dtypes: [all, complex]
 - func: tan(Tensor self) -> Tensor
   doc: The tangent.
   variants: [function, method, inplace, out]
   result: floating
   formula: tan(self)
+  dtypes: [all, complex]
 - func: asin(Tensor self) -> Tensor
   doc: The inverse sine.
   variants: [function, method, inplace, out]
   result: floating
   formula: asin(self)
+  dtypes: [all, complex]
 - func: acos(Tensor self) -> Tensor
   doc: The inverse cosine.
   variants: [function, method, inplace, out]
   result: floating
   formula: acos(self)
+  dtypes: [all, complex]
 - func: atan(Tensor self) -> Tensor
   doc: The inverse tangent.
   variants: [function, method, inplace, out]
   result: floating
   formula: atan(self)
+  dtypes: [all, complex]
 - func: sinh(Tensor self) -> Tensor
   doc: The hyperbolic sine.
   variants: [function, method, inplace, out]
   result: floating
   formula: sinh(self)
+  dtypes: [all, complex]
 - func: cosh(Tensor self) -> Tensor
   doc: The hyperbolic cosine.
   variants: [function, method, inplace, out]
   result: floating
   formula: cosh(self)
+  dtypes: [all, complex]
 - func: tanh(Tensor self) -> Tensor
   doc: The hyperbolic tangent.
   variants: [function, method, inplace, out]
   result: floating
   formula: tanh(self)
+  dtypes: [all, complex]
   tags: [bounded]
 - func: tanh_backward(Tensor grad_output, Tensor output) -> Tensor
   doc: The gradient of tanh, from its output.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
-  dtypes: floating
-  formula: grad_output * (1 - output * output)
+  dtypes: [floating, complex]
+  formula:
+    floating: grad_output * (1 - output * output)
+    complex: grad_output * conj(1 - output * output)
 - func: asinh(Tensor self) -> Tensor
   doc: The inverse hyperbolic sine.
   variants: [function, method, inplace, out]
   result: floating
   formula: asinh(self)
+  dtypes: [all, complex]
 - func: acosh(Tensor self) -> Tensor
   doc: The inverse hyperbolic cosine.
   variants: [function, method, inplace, out]
   result: floating
   formula: acosh(self)
+  dtypes: [all, complex]
 - func: atanh(Tensor self) -> Tensor
   doc: The inverse hyperbolic tangent.
   variants: [function, method, inplace, out]
   result: floating
   formula: atanh(self)
+  dtypes: [all, complex]
 - func: erf(Tensor self) -> Tensor
   doc: The error function.
   variants: [function, method, inplace, out]
@@ -1219,6 +1385,7 @@
   variants: [function, method, inplace, out]
   result: floating
   formula: where(self == 0, 1, sin(3.141592653589793 * self) / (3.141592653589793 * self))
+  dtypes: [all, complex]
 - func: deg2rad(Tensor self) -> Tensor
   doc: Degrees to radians.
   variants: [function, method, inplace, out]
@@ -1234,14 +1401,17 @@
   variants: [function, method, inplace, out]
   result: floating
   formula: sigmoid(self)
+  dtypes: [all, complex]
   tags: [bounded]
 - func: sigmoid_backward(Tensor grad_output, Tensor output) -> Tensor
   doc: The gradient of sigmoid, from its output.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
-  dtypes: floating
-  formula: grad_output * (1 - output) * output
+  dtypes: [floating, complex]
+  formula:
+    floating: grad_output * (1 - output) * output
+    complex: grad_output * conj((1 - output) * output)
 - func: special_expit(Tensor self) -> Tensor
   alias_of: sigmoid
   variants: [function, out]
@@ -1255,7 +1425,10 @@
   doc: log(exp(self) + exp(other)), without overflow.
   variants: [function, method, out]
   result: floating
-  formula: where(self == other && is_inf(self), self, maximum(self, other) + log1p(exp(-abs(self - other))))
+  formula:
+    floating: where(self == other && is_inf(self), self, maximum(self, other) + log1p(exp(-abs(self - other))))
+    complex: log_add_exp(self, other)
+  dtypes: [all, complex]
 - func: logaddexp2(Tensor self, Tensor other) -> Tensor
   doc: log2(2^self + 2^other), without overflow.
   variants: [function, method, out]
@@ -1272,6 +1445,7 @@
   inplace_name: ''
   result: floating
   formula: self * exp2(other)
+  dtypes: [all, complex]
 - func: special_i0e(Tensor self) -> Tensor
   doc: exp(-abs(self)) * i0(self).
   variants: [function, out]
@@ -1359,6 +1533,386 @@
   variants: [function, method, inplace, out]
   flags: [casts_out]
   tags: [fresh]
+
+- func: polygamma(int n, Tensor self) -> Tensor
+  doc: The nth derivative of digamma.
+  variants: [function, method, out]
+  operands: [self]
+  result: floating
+  expected: an n that is not negative
+  cases:
+    - when: n == 0
+      formula: digamma(self)
+    - when: n > 0
+      formula: polygamma(n, self)
+
+- func: polygamma_(Tensor(a!) self, int n) -> Tensor(a!)
+  doc: Replaces self by the nth derivative of digamma at it.
+  variants: [method]
+  dtypes: floating
+
+- func: igamma(Tensor self, Tensor other) -> Tensor
+  doc: The regularised lower incomplete gamma function, of the shape self at other.
+  variants: [function, method, inplace, out]
+  dtypes: floating
+  formula: lower_gamma(self, other)
+
+- func: igammac(Tensor self, Tensor other) -> Tensor
+  doc: The regularised upper incomplete gamma function, of the shape self at other.
+  variants: [function, method, inplace, out]
+  dtypes: floating
+  formula: upper_gamma(self, other)
+
+- func: special_zeta(Tensor self, Tensor other) -> Tensor
+  doc: Hurwitz's zeta function, which sums (other + k)^-self over k from 0.
+  variants: [function, out]
+  operands: [self, other]
+  result: floating
+  formula: zeta(self, other)
+
+- func: special_zeta.self_scalar(Scalar self, Tensor other) -> Tensor
+  like: special_zeta
+
+- func: special_zeta.other_scalar(Tensor self, Scalar other) -> Tensor
+  like: special_zeta
+
+- func: special_erfcx(Tensor self) -> Tensor
+  doc: exp(self^2) * erfc(self), without their overflow.
+  variants: [function, out]
+  result: floating
+  formula: scaled_erfc(self)
+
+- func: special_log_ndtr(Tensor self) -> Tensor
+  doc: The logarithm of the standard normal distribution function.
+  variants: [function, out]
+  result: floating
+  formula: log_normal_cdf(self)
+
+- func: special_ndtri(Tensor self) -> Tensor
+  doc: The inverse of the standard normal distribution function.
+  variants: [function, out]
+  result: floating
+  formula: normal_quantile(self)
+
+- func: special_airy_ai(Tensor x) -> Tensor
+  doc: The Airy function Ai.
+  variants: [function, out]
+  result: floating
+  formula: airy_ai(x)
+
+- func: special_bessel_j0(Tensor self) -> Tensor
+  doc: The Bessel function of the first kind and order 0.
+  variants: [function, out]
+  result: floating
+  formula: bessel_j(self, 0)
+
+- func: special_bessel_j1(Tensor self) -> Tensor
+  doc: The Bessel function of the first kind and order 1.
+  variants: [function, out]
+  result: floating
+  formula: bessel_j(self, 1)
+
+- func: special_bessel_y0(Tensor self) -> Tensor
+  doc: The Bessel function of the second kind and order 0.
+  variants: [function, out]
+  result: floating
+  formula: bessel_y(self, 0)
+
+- func: special_bessel_y1(Tensor self) -> Tensor
+  doc: The Bessel function of the second kind and order 1.
+  variants: [function, out]
+  result: floating
+  formula: bessel_y(self, 1)
+
+- func: special_scaled_modified_bessel_k0(Tensor x) -> Tensor
+  doc: exp(x) times the modified Bessel function of the second kind and order 0.
+  variants: [function, out]
+  result: floating
+  formula: scaled_bessel_k(x, 0)
+
+- func: special_scaled_modified_bessel_k1(Tensor x) -> Tensor
+  doc: exp(x) times the modified Bessel function of the second kind and order 1.
+  variants: [function, out]
+  result: floating
+  formula: scaled_bessel_k(x, 1)
+
+- func: special_modified_bessel_k0(Tensor self) -> Tensor
+  doc: The modified Bessel function of the second kind and order 0.
+  variants: [function, out]
+  result: floating
+  formula: scaled_bessel_k(self, 0) * exp(-self)
+
+- func: special_modified_bessel_k1(Tensor self) -> Tensor
+  doc: The modified Bessel function of the second kind and order 1.
+  variants: [function, out]
+  result: floating
+  formula: scaled_bessel_k(self, 1) * exp(-self)
+
+- func: special_spherical_bessel_j0(Tensor x) -> Tensor
+  doc: sin(x) / x, which is 1 at 0.
+  variants: [function, out]
+  result: floating
+  formula: where(x == 0, 1, where(is_inf(x), 0, sin(x) / x))
+
+# Orthogonal polynomials. A negative degree gives 0, and a fraction of one is dropped.
+
+- func: special_chebyshev_polynomial_t(Tensor x, Tensor n) -> Tensor
+  doc: Chebyshev's polynomial of the first kind and degree n.
+  variants: [function, out]
+  operands: [x, n]
+  result: floating
+  formula: chebyshev_t(x, n)
+  tags: [discontinuous]
+
+- func: special_chebyshev_polynomial_t.x_scalar(Scalar x, Tensor n) -> Tensor
+  like: special_chebyshev_polynomial_t
+
+- func: special_chebyshev_polynomial_t.n_scalar(Tensor x, Scalar n) -> Tensor
+  like: special_chebyshev_polynomial_t
+
+- func: special_shifted_chebyshev_polynomial_t(Tensor x, Tensor n) -> Tensor
+  doc: Chebyshev's polynomial of the first kind and degree n, at 2x - 1.
+  variants: [function, out]
+  operands: [x, n]
+  result: floating
+  formula: chebyshev_t(2 * x - 1, n)
+  tags: [discontinuous]
+
+- func: special_shifted_chebyshev_polynomial_t.x_scalar(Scalar x, Tensor n) -> Tensor
+  like: special_shifted_chebyshev_polynomial_t
+
+- func: special_shifted_chebyshev_polynomial_t.n_scalar(Tensor x, Scalar n) -> Tensor
+  like: special_shifted_chebyshev_polynomial_t
+
+- func: special_chebyshev_polynomial_u(Tensor x, Tensor n) -> Tensor
+  doc: Chebyshev's polynomial of the second kind and degree n.
+  variants: [function, out]
+  operands: [x, n]
+  result: floating
+  formula: chebyshev_u(x, n)
+  tags: [discontinuous]
+
+- func: special_chebyshev_polynomial_u.x_scalar(Scalar x, Tensor n) -> Tensor
+  like: special_chebyshev_polynomial_u
+
+- func: special_chebyshev_polynomial_u.n_scalar(Tensor x, Scalar n) -> Tensor
+  like: special_chebyshev_polynomial_u
+
+- func: special_shifted_chebyshev_polynomial_u(Tensor x, Tensor n) -> Tensor
+  doc: Chebyshev's polynomial of the second kind and degree n, at 2x - 1.
+  variants: [function, out]
+  operands: [x, n]
+  result: floating
+  formula: chebyshev_u(2 * x - 1, n)
+  tags: [discontinuous]
+
+- func: special_shifted_chebyshev_polynomial_u.x_scalar(Scalar x, Tensor n) -> Tensor
+  like: special_shifted_chebyshev_polynomial_u
+
+- func: special_shifted_chebyshev_polynomial_u.n_scalar(Tensor x, Scalar n) -> Tensor
+  like: special_shifted_chebyshev_polynomial_u
+
+- func: special_chebyshev_polynomial_v(Tensor x, Tensor n) -> Tensor
+  doc: Chebyshev's polynomial of the third kind and degree n.
+  variants: [function, out]
+  operands: [x, n]
+  result: floating
+  formula: chebyshev_v(x, n)
+  tags: [discontinuous]
+
+- func: special_chebyshev_polynomial_v.x_scalar(Scalar x, Tensor n) -> Tensor
+  like: special_chebyshev_polynomial_v
+
+- func: special_chebyshev_polynomial_v.n_scalar(Tensor x, Scalar n) -> Tensor
+  like: special_chebyshev_polynomial_v
+
+- func: special_shifted_chebyshev_polynomial_v(Tensor x, Tensor n) -> Tensor
+  doc: Chebyshev's polynomial of the third kind and degree n, at 2x - 1.
+  variants: [function, out]
+  operands: [x, n]
+  result: floating
+  formula: chebyshev_v(2 * x - 1, n)
+  tags: [discontinuous]
+
+- func: special_shifted_chebyshev_polynomial_v.x_scalar(Scalar x, Tensor n) -> Tensor
+  like: special_shifted_chebyshev_polynomial_v
+
+- func: special_shifted_chebyshev_polynomial_v.n_scalar(Tensor x, Scalar n) -> Tensor
+  like: special_shifted_chebyshev_polynomial_v
+
+- func: special_chebyshev_polynomial_w(Tensor x, Tensor n) -> Tensor
+  doc: Chebyshev's polynomial of the fourth kind and degree n.
+  variants: [function, out]
+  operands: [x, n]
+  result: floating
+  formula: chebyshev_w(x, n)
+  tags: [discontinuous]
+
+- func: special_chebyshev_polynomial_w.x_scalar(Scalar x, Tensor n) -> Tensor
+  like: special_chebyshev_polynomial_w
+
+- func: special_chebyshev_polynomial_w.n_scalar(Tensor x, Scalar n) -> Tensor
+  like: special_chebyshev_polynomial_w
+
+- func: special_shifted_chebyshev_polynomial_w(Tensor x, Tensor n) -> Tensor
+  doc: Chebyshev's polynomial of the fourth kind and degree n, at 2x - 1.
+  variants: [function, out]
+  operands: [x, n]
+  result: floating
+  formula: chebyshev_w(2 * x - 1, n)
+  tags: [discontinuous]
+
+- func: special_shifted_chebyshev_polynomial_w.x_scalar(Scalar x, Tensor n) -> Tensor
+  like: special_shifted_chebyshev_polynomial_w
+
+- func: special_shifted_chebyshev_polynomial_w.n_scalar(Tensor x, Scalar n) -> Tensor
+  like: special_shifted_chebyshev_polynomial_w
+
+- func: special_hermite_polynomial_h(Tensor x, Tensor n) -> Tensor
+  doc: The physicists' Hermite polynomial of degree n.
+  variants: [function, out]
+  operands: [x, n]
+  result: floating
+  formula: hermite_h(x, n)
+  tags: [discontinuous]
+
+- func: special_hermite_polynomial_h.x_scalar(Scalar x, Tensor n) -> Tensor
+  like: special_hermite_polynomial_h
+
+- func: special_hermite_polynomial_h.n_scalar(Tensor x, Scalar n) -> Tensor
+  like: special_hermite_polynomial_h
+
+- func: special_hermite_polynomial_he(Tensor x, Tensor n) -> Tensor
+  doc: The probabilists' Hermite polynomial of degree n.
+  variants: [function, out]
+  operands: [x, n]
+  result: floating
+  formula: hermite_he(x, n)
+  tags: [discontinuous]
+
+- func: special_hermite_polynomial_he.x_scalar(Scalar x, Tensor n) -> Tensor
+  like: special_hermite_polynomial_he
+
+- func: special_hermite_polynomial_he.n_scalar(Tensor x, Scalar n) -> Tensor
+  like: special_hermite_polynomial_he
+
+- func: special_laguerre_polynomial_l(Tensor x, Tensor n) -> Tensor
+  doc: Laguerre's polynomial of degree n.
+  variants: [function, out]
+  operands: [x, n]
+  result: floating
+  formula: laguerre(x, n)
+  tags: [discontinuous]
+
+- func: special_laguerre_polynomial_l.x_scalar(Scalar x, Tensor n) -> Tensor
+  like: special_laguerre_polynomial_l
+
+- func: special_laguerre_polynomial_l.n_scalar(Tensor x, Scalar n) -> Tensor
+  like: special_laguerre_polynomial_l
+
+- func: special_legendre_polynomial_p(Tensor x, Tensor n) -> Tensor
+  doc: Legendre's polynomial of degree n.
+  variants: [function, out]
+  operands: [x, n]
+  result: floating
+  formula: legendre(x, n)
+  tags: [discontinuous]
+
+- func: special_legendre_polynomial_p.x_scalar(Scalar x, Tensor n) -> Tensor
+  like: special_legendre_polynomial_p
+
+- func: special_legendre_polynomial_p.n_scalar(Tensor x, Scalar n) -> Tensor
+  like: special_legendre_polynomial_p
+
+# The names that torch.special has for other functions
+
+- func: special_expm1(Tensor self) -> Tensor
+  alias_of: expm1
+  variants: [function, out]
+
+- func: special_exp2(Tensor self) -> Tensor
+  alias_of: exp2
+  variants: [function, out]
+
+- func: special_log1p(Tensor self) -> Tensor
+  alias_of: log1p
+  variants: [function, out]
+
+- func: special_psi(Tensor self) -> Tensor
+  alias_of: digamma
+  variants: [function, out]
+
+- func: special_digamma(Tensor self) -> Tensor
+  alias_of: digamma
+  variants: [function, out]
+
+- func: special_gammaln(Tensor self) -> Tensor
+  alias_of: lgamma
+  variants: [function, out]
+
+- func: special_erf(Tensor self) -> Tensor
+  alias_of: erf
+  variants: [function, out]
+
+- func: special_erfc(Tensor self) -> Tensor
+  alias_of: erfc
+  variants: [function, out]
+
+- func: special_erfinv(Tensor self) -> Tensor
+  alias_of: erfinv
+  variants: [function, out]
+
+- func: special_i0(Tensor self) -> Tensor
+  alias_of: i0
+  variants: [function, out]
+
+- func: special_modified_bessel_i0(Tensor self) -> Tensor
+  alias_of: i0
+  variants: [function, out]
+
+- func: special_modified_bessel_i1(Tensor self) -> Tensor
+  alias_of: special_i1
+  variants: [function, out]
+
+- func: special_logit(Tensor self, float? eps=None) -> Tensor
+  alias_of: logit
+  variants: [function, out]
+
+- func: special_sinc(Tensor self) -> Tensor
+  alias_of: sinc
+  variants: [function, out]
+
+- func: special_round(Tensor self, *, int decimals=0) -> Tensor
+  alias_of: round.decimals
+  variants: [function, out]
+
+- func: special_polygamma(int n, Tensor self) -> Tensor
+  alias_of: polygamma
+  variants: [function, out]
+
+- func: special_gammainc(Tensor self, Tensor other) -> Tensor
+  alias_of: igamma
+  variants: [function, out]
+
+- func: special_gammaincc(Tensor self, Tensor other) -> Tensor
+  alias_of: igammac
+  variants: [function, out]
+
+- func: special_multigammaln(Tensor self, int p) -> Tensor
+  alias_of: mvlgamma
+  variants: [function, out]
+
+- func: special_xlogy(Tensor self, Tensor other) -> Tensor
+  alias_of: xlogy.Tensor
+  variants: [function, out]
+
+- func: special_xlogy.self_scalar(Scalar self, Tensor other) -> Tensor
+  alias_of: xlogy.Scalar_Self
+  variants: [function, out]
+
+- func: special_xlogy.other_scalar(Tensor self, Scalar other) -> Tensor
+  alias_of: xlogy.Scalar_Other
+  variants: [function, out]
 
 # Comparisons
 - func: eq.Tensor(Tensor self, Tensor other) -> Tensor
@@ -1455,11 +2009,13 @@
   variants: [function, method, out]
   result: bool
   formula: {floating: is_inf(self), integral: '0'}
+  dtypes: [all, complex]
 - func: isfinite(Tensor self) -> Tensor
   doc: Whether each element is neither NaN nor infinite.
   variants: [function, method]
   result: bool
-  formula: {floating: abs(self) < T(infinity()), integral: '1'}
+  formula: {floating: abs(self) < T(infinity()), integral: '1', complex: is_finite(self)}
+  dtypes: [all, complex]
 - func: isposinf(Tensor self) -> Tensor
   doc: Whether each element is +inf.
   variants: [function, method, out]
@@ -1478,10 +2034,12 @@
 - func: isclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) -> Tensor
   doc: Whether |self - other| <= atol + rtol * |other|.
   variants: [function, method]
+  dtypes: [all, complex]
   tags: [fresh]
 - func: allclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) -> bool
   doc: Whether isclose holds for every element. Waits for a GPU.
   variants: [function, method]
+  dtypes: [all, complex]
   tags: [data_dependent]
 - func: equal(Tensor self, Tensor other) -> bool
   doc: Whether the shapes and all elements are equal. Waits for a GPU.
@@ -1491,6 +2049,7 @@
 - func: is_nonzero(Tensor self) -> bool
   doc: Whether the single element of self is not 0. Waits for a GPU.
   variants: [function, method]
+  dtypes: [all, complex]
   tags: [data_dependent]
 
 # Logic, bits and selection
@@ -1499,21 +2058,25 @@
   variants: [function, method, inplace, out]
   result: bool
   formula: self == 0
+  dtypes: [all, complex]
 - func: logical_and(Tensor self, Tensor other) -> Tensor
   doc: Whether self and other are both nonzero, for each element.
   variants: [function, method, inplace, out]
   result: bool
   formula: self != 0 && other != 0
+  dtypes: [all, complex]
 - func: logical_or(Tensor self, Tensor other) -> Tensor
   doc: Whether self or other is nonzero, for each element.
   variants: [function, method, inplace, out]
   result: bool
   formula: self != 0 || other != 0
+  dtypes: [all, complex]
 - func: logical_xor(Tensor self, Tensor other) -> Tensor
   doc: Whether exactly one of self and other is nonzero, for each element.
   variants: [function, method, inplace, out]
   result: bool
   formula: (self != 0) != (other != 0)
+  dtypes: [all, complex]
 - func: bitwise_not(Tensor self) -> Tensor
   doc: Flips every bit. For bool it is the logical not.
   variants: [function, method, inplace, out]
@@ -1726,7 +2289,7 @@
 - func: silu(Tensor self) -> Tensor
   doc: self * sigmoid(self).
   variants: [function, inplace, out]
-  dtypes: floating
+  dtypes: [floating, complex]
   formula: self / (1 + exp(-self))
   tags: [bounded]
 - func: silu_backward(Tensor grad_output, Tensor self) -> Tensor
@@ -1953,6 +2516,7 @@
 - func: result_type.Tensor(Tensor tensor, Tensor other) -> ScalarType
   doc: The dtype that type promotion gives an arithmetic operator on these two operands.
   flags: [mixed_devices]
+  dtypes: [all, complex]
 - func: result_type.Scalar(Tensor tensor, Scalar other) -> ScalarType
   like: result_type.Tensor
 - func: result_type.Scalar_Tensor(Scalar scalar, Tensor tensor) -> ScalarType
@@ -2010,6 +2574,12 @@
   flags: [internal]
   dtypes: floating
   formula: where(abs(self) >= threshold && !is_inf(self), copysign(limit, self), self)
+
+- func: next_bits(Tensor self, Tensor other, int no_sign, int of_infinity) -> Tensor
+  doc: The bits of the next float after self in the direction of other.
+  flags: [internal]
+  dtypes: integer
+  formula: next_bits(self, other, no_sign, of_infinity)
 
 # ==================================================================================================
 # layout
@@ -2199,12 +2769,46 @@
   doc: A contiguous copy of self's bytes, as another dtype.
   tags: [fresh]
 
+- func: split_copy.Tensor(Tensor self, SymInt split_size, int dim=0) -> Tensor[]
+  doc: A contiguous copy of each result of `split`.
+  variants: [function, out]
+  out_name: Tensor_out
+  dtypes: any
+  tags: [fresh, selects]
+
+- func: split_with_sizes_copy(Tensor self, SymInt[] split_sizes, int dim=0) -> Tensor[]
+  doc: A contiguous copy of each result of `split_with_sizes`.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+
+- func: unbind_copy.int(Tensor self, int dim=0) -> Tensor[]
+  doc: A contiguous copy of each result of `unbind`.
+  variants: [function, out]
+  dtypes: any
+  tags: [fresh, selects]
+
+- func: view_as_real_copy(Tensor self) -> Tensor
+  doc: A contiguous copy of the result of `view_as_real`.
+  dtypes: complex
+  tags: [fresh]
+
+- func: view_as_complex_copy(Tensor self) -> Tensor
+  doc: A contiguous copy of the result of `view_as_complex`.
+  dtypes: [float32, float64]
+  tags: [fresh]
+
+- func: _conj_copy(Tensor self) -> Tensor
+  alias_of: _conj_physical
+  variants: [function]
+
 # Concatenating and stacking
 - func: cat(Tensor[] tensors, int dim=0) -> Tensor
   doc: Joins tensors along dim, and promotes their dtypes. A tensor of shape [0] is skipped.
   variants: [function, out]
   dispatch: {All: cat_kernel}
   flags: [casts_out]
+  dtypes: [all, complex]
   tags: [selects]
 - func: concat(Tensor[] tensors, int dim=0) -> Tensor
   alias_of: cat
@@ -2214,32 +2818,49 @@
   doc: Joins tensors of one shape along a new dim.
   variants: [function, out]
   flags: [casts_out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: vstack(Tensor[] tensors) -> Tensor
   doc: Joins tensors along dim 0, treating each vector as a row.
   variants: [function, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: dstack(Tensor[] tensors) -> Tensor
   doc: Joins tensors along dim 2, after applying atleast_3d to each.
   variants: [function, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: column_stack(Tensor[] tensors) -> Tensor
   doc: Joins tensors along dim 1, treating each vector as a column.
   variants: [function, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: hstack(Tensor[] tensors) -> Tensor
   doc: Joins tensors along dim 1, or along dim 0 if they are vectors.
   variants: [function, out]
+  dtypes: [all, complex]
+  tags: [fresh, selects]
+
+- func: _chunk_cat(Tensor[] tensors, int dim, int num_chunks) -> Tensor
+  doc: >
+    Pads each tensor along dim to num_chunks equal chunks, flattens each chunk, and joins the
+    tensors' chunks of one number.
+  variants: [function, out]
+  dtypes: [all, complex]
+  native: chunk_cat
   tags: [fresh, selects]
 - func: block_diag(Tensor[] tensors) -> Tensor
   doc: A matrix with these matrices along its diagonal, and zeros elsewhere.
   variants: [function, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: cartesian_prod(Tensor[] tensors) -> Tensor
   doc: A row for each way to take one element of each vector. One vector is returned as it is.
+  dtypes: [all, complex]
   tags: [selects]
 - func: combinations(Tensor self, int r=2, bool with_replacement=False) -> Tensor
   doc: A row for each way to choose r elements of a vector, in their order.
+  dtypes: [all, complex]
   tags: [fresh, synchronizes, selects]
 
 # Reordering and repeating
@@ -2252,14 +2873,17 @@
 - func: fliplr(Tensor self) -> Tensor
   doc: Reverses dim 1.
   variants: [function, method]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: flipud(Tensor self) -> Tensor
   doc: Reverses dim 0.
   variants: [function, method]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: rot90(Tensor self, int k=1, int[] dims=[0,1]) -> Tensor
   doc: Rotates self by k right angles, from the first of dims towards the second.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor
   doc: Shifts along dims, wrapping around. Without dims, it shifts the flattened tensor.
@@ -2268,9 +2892,11 @@
   tags: [fresh, selects]
 - func: fft_fftshift(Tensor self, int[1]? dim=None) -> Tensor
   doc: Rolls each dim by half its size, which puts the zero frequency in the middle.
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: fft_ifftshift(Tensor self, int[1]? dim=None) -> Tensor
   doc: Undoes `fft_fftshift`.
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: repeat(Tensor self, SymInt[] repeats) -> Tensor
   doc: Repeats the whole of self along each dimension.
@@ -2287,6 +2913,7 @@
   variants: [function, out]
   out_name: Tensor_out
   flags: [mixed_devices]
+  dtypes: [all, complex]
   tags: [fresh, data_dependent]
 - func: repeat_interleave.self_Tensor(Tensor self, Tensor repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor
   like: repeat_interleave.Tensor
@@ -2303,18 +2930,22 @@
 - func: pixel_shuffle(Tensor self, int upscale_factor) -> Tensor
   doc: Rearranges [..., C * f * f, H, W] to [..., C, H * f, W * f], where f is upscale_factor.
   variants: [function, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor
   doc: The inverse of `pixel_shuffle`.
   variants: [function, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: channel_shuffle(Tensor self, SymInt groups) -> Tensor
   doc: Divides the channels of [N, C, ...] into groups, and interleaves the groups.
   variants: [function, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: im2col(Tensor self, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor
   doc: Copies the sliding patches of [N, C, H, W] into the columns of [N, C * kernel area, patches].
   variants: [function, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: col2im(Tensor self, SymInt[2] output_size, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor
   doc: Sums columns that are laid out as im2col's result back into an image of output_size.
@@ -2325,24 +2956,29 @@
 - func: diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor
   doc: Matrices of zeros that have the last dimension of self on a diagonal.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: diag(Tensor self, int diagonal=0) -> Tensor
   doc: Puts a vector on the diagonal of a new matrix, or copies the diagonal out of a matrix.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: diagflat(Tensor self, int offset=0) -> Tensor
   doc: The diagonal matrix of the flattened self.
   variants: [function, method]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: fill_diagonal_(Tensor(a!) self, Scalar fill_value, bool wrap=False) -> Tensor(a!)
   doc: >
     Sets the elements whose indices are all equal. With wrap, the diagonal of a tall matrix starts
     again after each gap of one row.
   variants: [method]
+  dtypes: [all, complex]
   tags: [selects]
 - func: trace(Tensor self) -> Tensor
   doc: The sum of the diagonal.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh]
 - func: tril(Tensor self, SymInt diagonal=0) -> Tensor
   doc: Keeps the lower triangle of each matrix up to this diagonal, and zeroes the rest.
@@ -2350,6 +2986,7 @@
   native: triangle
   flags: [updates_self]
   dispatch: {All: tril_kernel}
+  dtypes: [all, complex]
   tags: [selects]
 - func: triu(Tensor self, SymInt diagonal=0) -> Tensor
   doc: Keeps the upper triangle of each matrix from this diagonal on, and zeroes the rest.
@@ -2357,6 +2994,7 @@
   native: triangle
   flags: [updates_self]
   dispatch: {All: triu_kernel}
+  dtypes: [all, complex]
   tags: [selects]
 
 # Padding
@@ -2364,6 +3002,7 @@
   doc: >
     Pads the last dimensions. pad holds the amounts before and after each, starting with the last
     dimension. mode is "constant", "reflect", "replicate" or "circular".
+  dtypes: [all, complex]
   tags: [fresh, selects]
 - func: constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor
   doc: >
@@ -2376,73 +3015,79 @@
   doc: Pads by mirroring self at each edge, without repeating the edge element.
   variants: [function, out]
   dispatch: {All: reflection_pad1d_kernel}
+  dtypes: [all, complex]
   tags: [selects]
 - func: reflection_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
   doc: The gradient of reflection_pad1d.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [fresh]
 - func: reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor
   doc: Pads by mirroring self at each edge, without repeating the edge element.
   variants: [function, out]
   dispatch: {All: reflection_pad2d_kernel}
+  dtypes: [all, complex]
   tags: [selects]
 - func: reflection_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
   doc: The gradient of reflection_pad2d.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [fresh]
 - func: reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor
   doc: Pads by mirroring self at each edge, without repeating the edge element.
   variants: [function, out]
   dispatch: {All: reflection_pad3d_kernel}
+  dtypes: [all, complex]
   tags: [selects]
 - func: reflection_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
   doc: The gradient of reflection_pad3d.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [fresh]
 - func: replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor
   doc: Pads by repeating the element at each edge.
   variants: [function, out]
   dispatch: {All: replication_pad1d_kernel}
+  dtypes: [all, complex]
   tags: [selects]
 - func: replication_pad1d_backward(Tensor grad_output, Tensor self, SymInt[2] padding) -> Tensor
   doc: The gradient of replication_pad1d.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [fresh]
 - func: replication_pad2d(Tensor self, SymInt[4] padding) -> Tensor
   doc: Pads by repeating the element at each edge.
   variants: [function, out]
   dispatch: {All: replication_pad2d_kernel}
+  dtypes: [all, complex]
   tags: [selects]
 - func: replication_pad2d_backward(Tensor grad_output, Tensor self, SymInt[4] padding) -> Tensor
   doc: The gradient of replication_pad2d.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [fresh]
 - func: replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor
   doc: Pads by repeating the element at each edge.
   variants: [function, out]
   dispatch: {All: replication_pad3d_kernel}
+  dtypes: [all, complex]
   tags: [selects]
 - func: replication_pad3d_backward(Tensor grad_output, Tensor self, SymInt[6] padding) -> Tensor
   doc: The gradient of replication_pad3d.
   variants: [function, out]
   out_name: grad_input
   out_args: [grad_input]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [fresh]
 
 # ==================================================================================================
@@ -2469,12 +3114,14 @@
   doc: Reads the flattened self at the positions in index. The result has the shape of index.
   variants: [function, method, out]
   dispatch: {All: take_kernel}
+  dtypes: [all, complex]
   tags: [selects]
 - func: take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor
   doc: >
     Works like gather, but self and indices broadcast in the other dimensions. Without dim, it reads
     the flattened self.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 
 # Advanced indexing
@@ -2498,7 +3145,23 @@
   doc: index_put in place.
   variants: [function, method]
   flags: [mixed_devices]
+  dtypes: [all, complex]
   tags: [data_dependent, well_conditioned]
+
+- func: _unsafe_masked_index(Tensor self, Tensor mask, Tensor?[] indices, Scalar fill) -> Tensor
+  doc: >
+    `index`, with fill where mask is false. The indices there may be out of range.
+  dtypes: [all, complex]
+  native: unsafe_masked_index
+  tags: [fresh, selects]
+
+- func: _unsafe_masked_index_put_accumulate(Tensor self, Tensor mask, Tensor?[] indices, Tensor values) -> Tensor
+  doc: >
+    `index_put` with accumulate, of the values where mask is true. The other indices may be out of
+    range.
+  dtypes: [all, complex]
+  native: unsafe_masked_index_put
+  tags: [fresh, well_conditioned]
 
 # Writing at indices
 - func: scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
@@ -2508,6 +3171,7 @@
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: scatter_kernel}
+  dtypes: [all, complex]
   tags: [selects]
 - func: scatter.value(Tensor self, int dim, Tensor index, Scalar value) -> Tensor
   like: scatter.src
@@ -2529,6 +3193,7 @@
   native: scatter
   flags: [updates_self]
   dispatch: {All: scatter_add_kernel}
+  dtypes: [all, complex]
   tags: [well_conditioned]
 - func: scatter_reduce.two(Tensor self, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) -> Tensor
   doc: >
@@ -2550,6 +3215,7 @@
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: index_add_kernel}
+  dtypes: [all, complex]
   tags: [well_conditioned]
 - func: index_reduce(Tensor self, int dim, Tensor index, Tensor source, str reduce, *, bool include_self=True) -> Tensor
   doc: >
@@ -2563,6 +3229,7 @@
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: index_fill_kernel}
+  dtypes: [all, complex]
   tags: [selects]
 - func: index_fill.int_Tensor(Tensor self, int dim, Tensor index, Tensor value) -> Tensor
   like: index_fill.int_Scalar
@@ -2571,6 +3238,7 @@
   variants: [function, method, inplace, out]
   flags: [updates_self]
   dispatch: {All: put_kernel}
+  dtypes: [all, complex]
   tags: [well_conditioned]
 - func: one_hot(Tensor self, int num_classes=-1) -> Tensor
   doc: >
@@ -2583,6 +3251,7 @@
 - func: nonzero(Tensor self) -> Tensor
   doc: A matrix with a row of coordinates for each element that is not 0. Waits for a GPU.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh, data_dependent]
 - func: argwhere(Tensor self) -> Tensor
   alias_of: nonzero
@@ -2591,18 +3260,29 @@
   doc: >
     The coordinates of the elements that are not 0, as one vector for each dimension. Waits for a
     GPU.
+  dtypes: [all, complex]
   tags: [data_dependent]
 - func: nonzero_numpy(Tensor self) -> Tensor[]
   alias_of: where
   doc: Another name for the overload of `where` that takes only a condition.
   variants: [function, method]
+
+- func: nonzero_static(Tensor self, *, SymInt size, int fill_value=-1) -> Tensor
+  doc: >
+    The first `size` rows of `nonzero`, with fill_value in those that it lacks. It does not wait for
+    a GPU.
+  variants: [function, method, out]
+  dtypes: [all, complex]
+  tags: [fresh]
 - func: masked_select(Tensor self, Tensor mask) -> Tensor
   doc: A vector of the elements where the mask is true. Waits for a GPU.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh, data_dependent, selects]
 - func: masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor
   doc: Replaces the elements where the mask is true by those of source, in order.
   variants: [function, method, inplace, out]
+  dtypes: [all, complex]
   tags: [fresh, selects]
 
 # Embeddings
@@ -2670,30 +3350,36 @@
   variants: [function, method, out]
   out_name: IntList_out
   dispatch: {All: sum_kernel}
+  dtypes: [all, complex]
   tags: [well_conditioned]
 - func: sum(Tensor self, *, ScalarType? dtype=None) -> Tensor
   doc: The sum of all elements.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh, well_conditioned]
 - func: mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   doc: The mean over dim. The mean of no elements is NaN.
   variants: [function, method, out]
   out_name: out
   dispatch: {All: mean_kernel}
+  dtypes: [all, complex]
   tags: [bounded]
 - func: mean(Tensor self, *, ScalarType? dtype=None) -> Tensor
   doc: The mean of all elements.
   variants: [function, method, out]
   out_name: dtype_out
+  dtypes: [all, complex]
   tags: [fresh, bounded]
 - func: prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   doc: The product over dim. Integers and bool give int64.
   variants: [function, method, out]
   out_name: int_out
   dispatch: {All: prod_kernel}
+  dtypes: [all, complex]
 - func: prod(Tensor self, *, ScalarType? dtype=None) -> Tensor
   doc: The product of all elements. Integers and bool give int64.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh]
 - func: sum_to_size(Tensor self, SymInt[] size) -> Tensor
   doc: >
@@ -2704,14 +3390,33 @@
 - func: logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
   doc: log(sum(exp(self))), without overflow.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh]
+
+- func: special_logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
+  alias_of: logsumexp
+  variants: [function, out]
 - func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   doc: The sum over dim, with NaN counted as 0.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh]
 - func: nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   doc: The mean over dim of the elements that are not NaN.
   variants: [function, method, out]
+  tags: [fresh]
+
+- func: segment_reduce(Tensor data, str reduce, *, Tensor? lengths=None, Tensor? indices=None, Tensor? offsets=None, int axis=0, bool unsafe=False, Scalar? initial=None) -> Tensor
+  doc: >
+    Reduces consecutive runs along axis, which have these lengths or lie between these offsets, by
+    "sum", "prod", "mean", "max" or "min".
+  dtypes: floating
+  tags: [fresh]
+
+- func: hash_tensor(Tensor self, int[1] dim=[], *, bool keepdim=False, int mode=0) -> Tensor
+  doc: The exclusive or of the elements' bits as int64 or float64, in uint64.
+  variants: [function, method, out]
+  dtypes: real
   tags: [fresh]
 
 # Extrema
@@ -2779,14 +3484,17 @@
   doc: How many elements are not 0.
   variants: [function, method, out]
   dispatch: {All: count_nonzero_kernel}
+  dtypes: [all, complex]
 - func: count_nonzero(Tensor self, int? dim=None) -> Tensor
   doc: How many elements are not 0.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh]
 - func: any(Tensor self) -> Tensor
   doc: Whether any element is not 0.
   variants: [function, method, out]
   out_name: all_out
+  dtypes: [all, complex]
   tags: [fresh]
 - func: any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
   like: any
@@ -2801,6 +3509,7 @@
   doc: Whether no element is 0.
   variants: [function, method, out]
   out_name: all_out
+  dtypes: [all, complex]
   tags: [fresh]
 - func: all.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
   like: all
@@ -2819,7 +3528,7 @@
     unbiased is false.
   variants: [function, method]
   no_default: [unbiased]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [fresh]
 - func: var.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
   like: var
@@ -2835,7 +3544,7 @@
 - func: var_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)
   doc: Returns the results of var and mean.
   no_default: [unbiased]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [fresh]
 - func: var_mean.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor)
   like: var_mean
@@ -2851,7 +3560,7 @@
   doc: The standard deviation, which is the square root of var.
   variants: [function, method]
   no_default: [unbiased]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [fresh]
 - func: std.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
   like: std
@@ -2867,7 +3576,7 @@
 - func: std_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)
   doc: Returns the results of std and mean.
   no_default: [unbiased]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [fresh]
 - func: std_mean.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor)
   like: std_mean
@@ -2880,21 +3589,37 @@
   dispatch: {All: std_mean_kernel}
   tags: []
 
+- func: cov(Tensor self, *, int correction=1, Tensor? fweights=None, Tensor? aweights=None) -> Tensor
+  doc: >
+    The covariances between the rows. fweights count each column's repeats, and aweights give its
+    importance.
+  variants: [function, method]
+  dtypes: [numeric, complex]
+  tags: [fresh]
+
+- func: corrcoef(Tensor self) -> Tensor
+  doc: Pearson's correlations between the rows.
+  variants: [function, method]
+  dtypes: [numeric, complex]
+  tags: [fresh]
+
 # Scans
 - func: cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
   doc: The running sum. Integers and bool give int64.
   variants: [function, method, inplace, out]
   native: running_total
   dispatch: {All: cumsum_kernel}
+  dtypes: [all, complex]
 - func: cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
   doc: The running product. Integers and bool give int64.
   variants: [function, method, inplace, out]
   native: running_total
   dispatch: {All: cumprod_kernel}
+  dtypes: [all, complex]
 - func: logcumsumexp(Tensor self, int dim) -> Tensor
   doc: The running logsumexp.
   variants: [function, method, out]
-  dtypes: floating
+  dtypes: [floating, complex]
   dispatch: {All: logcumsumexp_kernel}
 - func: cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)
   doc: The running maximum along dim, and the last index at which it occurred.
@@ -2912,6 +3637,7 @@
 # Integrals
 - func: trapezoid.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor
   doc: The integral of y along dim by the trapezoidal rule, at the points x or with a spacing of dx.
+  dtypes: [all, complex]
   tags: [fresh]
 - func: trapezoid.dx(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor
   like: trapezoid.x
@@ -2919,9 +3645,11 @@
   alias_of: trapezoid.x
 - func: trapz.dx(Tensor y, *, float dx=1.0, int dim=-1) -> Tensor
   doc: Does what `trapezoid` does.
+  dtypes: [all, complex]
   tags: [fresh]
 - func: cumulative_trapezoid.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor
   doc: The integrals of y by the trapezoidal rule, from its first point to each later one.
+  dtypes: [all, complex]
   tags: [fresh]
 - func: cumulative_trapezoid.dx(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor
   like: cumulative_trapezoid.x
@@ -2934,6 +3662,31 @@
   variants: [function, method, out]
   dtypes: numeric
   tags: [fresh]
+
+- func: histogram.bins_tensor(Tensor self, Tensor bins, *, Tensor? weight=None, bool density=False) -> (Tensor hist, Tensor bin_edges)
+  doc: >
+    Counts the elements, or sums their weights, between each two edges, and returns the edges too.
+    Given a number of bins but no range, it waits for a GPU.
+  variants: [function, method, out]
+  dtypes: floating
+  tags: [fresh]
+
+- func: histogram.bin_ct(Tensor self, int bins=100, *, float[]? range=None, Tensor? weight=None, bool density=False) -> (Tensor hist, Tensor bin_edges)
+  like: histogram.bins_tensor
+  variants: [function, method, out]
+  tags: [fresh, synchronizes]
+
+- func: histogramdd(Tensor self, int[] bins, float[]? range=None, Tensor? weight=None, bool density=False) -> (Tensor hist, Tensor[] bin_edges)
+  doc: >
+    `histogram` of points [..., D], with bins along each of the D dimensions.
+  dtypes: floating
+  tags: [fresh, synchronizes]
+
+- func: histogramdd.int_bins(Tensor self, int bins, float[]? range=None, Tensor? weight=None, bool density=False) -> (Tensor hist, Tensor[] bin_edges)
+  like: histogramdd
+
+- func: histogramdd.TensorList_bins(Tensor self, Tensor[] bins, float[]? range=None, Tensor? weight=None, bool density=False) -> (Tensor hist, Tensor[] bin_edges)
+  like: histogramdd
 - func: bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor
   doc: >
     Counts how often each integer from 0 occurs in self, or sums the weights of its occurrences.
@@ -2976,6 +3729,12 @@
   tags: [selects]
 - func: kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
   doc: The k-th smallest value along dim, counted from 1, and its index.
+  variants: [function, method, out]
+  out_name: values
+  tags: [fresh, selects]
+
+- func: mode(Tensor self, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
+  doc: The commonest value along dim, or the smallest of several, and an index of it.
   variants: [function, method, out]
   out_name: values
   tags: [fresh, selects]
@@ -3078,7 +3837,7 @@
   doc: The matrix product of [m, k] and [k, n].
   variants: [function, method, out]
   dispatch: {All: mm_kernel}
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [contraction]
 - func: mm.dtype(Tensor self, Tensor mat2, ScalarType out_dtype) -> Tensor
   doc: mm with a result of out_dtype, which may be float32 for 16-bit floats.
@@ -3090,7 +3849,7 @@
   doc: The batched matrix product of [b, m, k] and [b, k, n].
   variants: [function, method, out]
   dispatch: {All: mm_kernel}
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [contraction]
 - func: bmm.dtype(Tensor self, Tensor mat2, ScalarType out_dtype) -> Tensor
   doc: bmm with a result of out_dtype, which may be float32 for 16-bit floats.
@@ -3102,7 +3861,7 @@
   doc: beta * self + alpha * mm(mat1, mat2). With a beta of 0, self is not read.
   variants: [function, method, inplace, out]
   dispatch: {All: addmm_kernel}
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [contraction]
 - func: addmm.dtype(Tensor self, Tensor mat1, Tensor mat2, ScalarType out_dtype, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: addmm with a result of out_dtype, which may be float32 for 16-bit floats.
@@ -3114,7 +3873,7 @@
   doc: beta * self + alpha * bmm(batch1, batch2).
   variants: [function, method, inplace, out]
   dispatch: {All: addmm_kernel}
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [contraction]
 - func: baddbmm.dtype(Tensor self, Tensor batch1, Tensor batch2, ScalarType out_dtype, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: baddbmm with a result of out_dtype, which may be float32 for 16-bit floats.
@@ -3134,12 +3893,16 @@
 - func: matmul(Tensor self, Tensor other) -> Tensor
   doc: The product of vectors, matrices or broadcast batches of them, as in NumPy.
   variants: [function, method, out]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [fresh, contraction]
+
+- func: linalg_matmul(Tensor self, Tensor other) -> Tensor
+  alias_of: matmul
+  variants: [function, out]
 - func: linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
   doc: input times the transpose of weight, plus bias.
   variants: [function, out]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [fresh, contraction]
 - func: _grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None) -> Tensor
   doc: >
@@ -3153,72 +3916,89 @@
 - func: dot(Tensor self, Tensor tensor) -> Tensor
   doc: The inner product of two vectors.
   variants: [function, method, out]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [fresh, contraction]
 - func: vdot(Tensor self, Tensor other) -> Tensor
-  doc: Another name for `dot`, as every dtype is real.
+  doc: The dot product of the conjugate of self with other.
   variants: [function, method, out]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [fresh, contraction]
 - func: linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor
   doc: The cross products of the vectors along dim, whose size must be 3.
   variants: [function, out]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [fresh]
 - func: cross(Tensor self, Tensor other, int? dim=None) -> Tensor
   doc: linalg_cross, by default along the first dimension of size 3.
   variants: [function, method, out]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [fresh]
 - func: mv(Tensor self, Tensor vec) -> Tensor
   doc: A matrix times a vector.
   variants: [function, method, out]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [fresh, contraction]
 - func: addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: beta * self + alpha * mv(mat, vec).
   variants: [function, method, inplace, out]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [fresh, contraction]
 - func: addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: beta * self + alpha * the sum of the products of the batches.
   variants: [function, method, inplace, out]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [fresh, contraction]
 - func: outer(Tensor self, Tensor vec2) -> Tensor
   doc: The outer product of two vectors.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh, well_conditioned]
+
+- func: ger(Tensor self, Tensor vec2) -> Tensor
+  alias_of: outer
+  variants: [function, method, out]
 - func: addr(Tensor self, Tensor vec1, Tensor vec2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: beta * self + alpha * outer(vec1, vec2). A beta of 0 ignores self, even if it is NaN.
   variants: [function, method, inplace, out]
+  dtypes: [all, complex]
   tags: [fresh, well_conditioned]
 - func: kron(Tensor self, Tensor other) -> Tensor
   doc: The Kronecker product, in which each element of self scales a copy of other.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh, well_conditioned]
 - func: linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor
-  doc: The inner products of x and y along dim, after broadcasting.
+  doc: The sum of conj(x) * y along dim.
   variants: [function, out]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [fresh, well_conditioned]
 - func: linalg_multi_dot(Tensor[] tensors) -> Tensor
   doc: >
     The product of a chain of matrices, in the order that takes the fewest multiplications. The
     first and the last may be vectors.
   variants: [function, out]
+  dtypes: [all, complex]
+  tags: [fresh, contraction]
+
+- func: chain_matmul(Tensor[] matrices) -> Tensor
+  doc: >
+    `linalg_multi_dot` for matrices alone.
+  variants: [function, out]
+  dtypes: [all, complex]
   tags: [fresh, contraction]
 - func: linalg_vander(Tensor x, *, SymInt? N=None) -> Tensor
   doc: The powers of x from 0 to N - 1, along a new last dimension.
+  dtypes: [all, complex]
   tags: [fresh]
 - func: inner(Tensor self, Tensor other) -> Tensor
   doc: The inner products of self and other along their last dimensions.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh, contraction]
 - func: tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor
   doc: Contracts dims_self of self with dims_other of other.
   variants: [function, out]
-  dtypes: numeric
+  dtypes: [numeric, complex]
   tags: [fresh, contraction]
 - func: bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor
   doc: >
@@ -3234,18 +4014,20 @@
   tags: [fresh, contraction]
 - func: einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor
   doc: Einstein summation. Operands are contracted from the left, or in the pairs that path lists.
+  dtypes: [all, complex]
   tags: [contraction]
 
 # Norms
 - func: linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   doc: The vector norm of order ord, which may be 0, negative or infinite.
   variants: [function, out]
-  dtypes: floating
+  dtypes: [floating, complex]
+  flags: [real_result]
   dispatch: {All: linalg_vector_norm_kernel}
 - func: norm.ScalarOpt_dtype(Tensor self, Scalar? p, *, ScalarType dtype) -> Tensor
   doc: The vector norm of order p.
   variants: [function, method, out]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [fresh]
 - func: norm.Scalar(Tensor self, Scalar p=2) -> Tensor
   like: norm.ScalarOpt_dtype
@@ -3256,30 +4038,63 @@
   like: norm.ScalarOpt_dtype
   out_name: out
 - func: linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
-  doc: >
-    A vector norm, or over two dimensions a matrix norm. The ord of a matrix norm is 1, -1, inf,
-    -inf or "fro".
+  doc: A vector norm, or over two dimensions `linalg_matrix_norm`.
   variants: [function, out]
-  dtypes: floating
-  tags: [fresh]
+  dtypes: [floating, complex]
+  flags: [real_result]
+  tags: [fresh, synchronizes]
 - func: linalg_norm.ord_str(Tensor self, str ord, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   like: linalg_norm
+
+- func: linalg_matrix_norm(Tensor self, Scalar ord, int[] dim=[-2,-1], bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: >
+    A norm of the matrices in two dimensions. ord is 1, 2, inf, the negative of one, "fro" or "nuc".
+  variants: [function, out]
+  dtypes: [floating, complex]
+  flags: [real_result]
+  tags: [fresh, synchronizes]
+
+- func: linalg_matrix_norm.str_ord(Tensor self, str ord='fro', int[] dim=[-2,-1], bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  like: linalg_matrix_norm
+
+- func: nuclear_norm(Tensor self, bool keepdim=False) -> Tensor
+  doc: The sum of the singular values.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: nuclear_norm.dim(Tensor self, int[2] dim, bool keepdim=False) -> Tensor
+  like: nuclear_norm
+
+- func: frobenius_norm.dim(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
+  doc: The 2-norm over at most two dimensions.
+  variants: [function, out]
+  out_name: out
+  dtypes: [floating, complex]
+  tags: [fresh]
+
+- func: linalg__powsum(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  doc: The sum of |self|^ord.
+  dtypes: [floating, complex]
+  tags: [fresh]
 - func: renorm(Tensor self, Scalar p, int dim, Scalar maxnorm) -> Tensor
   doc: Scales each slice along dim whose p-norm exceeds maxnorm down to that norm.
   variants: [function, method, inplace, out]
-  dtypes: floating
+  dtypes: [floating, complex]
   tags: [fresh]
 
 # Distances
 - func: dist(Tensor self, Tensor other, Scalar p=2) -> Tensor
   doc: The p-norm of self - other.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh]
 - func: cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor
   doc: The cosine of the angle between vectors along dim.
   tags: [fresh]
 - func: pairwise_distance(Tensor x1, Tensor x2, float p=2, float eps=1e-06, bool keepdim=False) -> Tensor
   doc: The p-norm of x1 - x2 + eps along the last dimension.
+  dtypes: [all, complex]
   tags: [fresh]
 - func: cdist(Tensor x1, Tensor x2, float p=2, int? compute_mode=None) -> Tensor
   doc: >
@@ -3302,6 +4117,630 @@
   dtypes: floating
   variants: [function, out]
 
+# Factorisations and solvers take batches, and return column-major matrices. An `info` of k > 0
+# says that step k failed, and the forms without one throw instead.
+
+- func: linalg_lu_factor_ex(Tensor A, *, bool pivot=True, bool check_errors=False) -> (Tensor LU, Tensor pivots, Tensor info)
+  doc: The LU factors in one matrix, LAPACK's pivots, which count from 1, and info.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_lu_factor(Tensor A, *, bool pivot=True) -> (Tensor LU, Tensor pivots)
+  doc: The LU factors in one matrix, and LAPACK's pivots, which count from 1.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: _lu_with_info(Tensor self, bool pivot=True, bool check_errors=True) -> (Tensor LU, Tensor pivots, Tensor info)
+  doc: >
+    `linalg_lu_factor_ex`, which never throws for a singular matrix.
+  dtypes: [float32, float64, complex]
+  native: lu_with_info
+  tags: [fresh, synchronizes]
+
+- func: linalg_lu(Tensor A, *, bool pivot=True) -> (Tensor P, Tensor L, Tensor U)
+  doc: P, L and U, whose product is A.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: lu_unpack(Tensor LU_data, Tensor LU_pivots, bool unpack_data=True, bool unpack_pivots=True) -> (Tensor P, Tensor L, Tensor U)
+  doc: P, L and U from the results of `linalg_lu_factor`.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh]
+
+- func: linalg_lu_solve(Tensor LU, Tensor pivots, Tensor B, *, bool left=True, bool adjoint=False) -> Tensor
+  doc: Solves AX = B, or XA = B, with the results of `linalg_lu_factor` for A.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: lu_solve(Tensor self, Tensor LU_data, Tensor LU_pivots) -> Tensor
+  doc: Solves AX = self with the results of `linalg_lu_factor` for A.
+  variants: [function, method, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_solve(Tensor A, Tensor B, *, bool left=True) -> Tensor
+  doc: Solves AX = B, or XA = B. B may hold vectors.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_solve_ex(Tensor A, Tensor B, *, bool left=True, bool check_errors=False) -> (Tensor result, Tensor info)
+  doc: The solution of AX = B, or of XA = B, and info.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: _linalg_solve_ex(Tensor A, Tensor B, *, bool left=True, bool check_errors=False) -> (Tensor result, Tensor LU, Tensor pivots, Tensor info)
+  doc: >
+    `linalg_solve_ex`, with the results of `linalg_lu_factor` too.
+  variants: [function, out]
+  out_name: result
+  dtypes: [float32, float64, complex]
+  native: solve_with_factors
+  tags: [fresh, synchronizes]
+
+- func: linalg_inv(Tensor A) -> Tensor
+  doc: The inverse.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: inverse(Tensor self) -> Tensor
+  alias_of: linalg_inv
+  variants: [function, method, out]
+
+- func: linalg_inv_ex(Tensor A, *, bool check_errors=False) -> (Tensor inverse, Tensor info)
+  doc: The inverse, and info.
+  variants: [function, out]
+  out_name: inverse
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_det(Tensor A) -> Tensor
+  doc: The determinant.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: det(Tensor self) -> Tensor
+  alias_of: linalg_det
+  variants: [function, method]
+
+- func: _linalg_det(Tensor A) -> (Tensor result, Tensor LU, Tensor pivots)
+  doc: The determinant, and the results of `linalg_lu_factor`.
+  variants: [function, out]
+  out_name: result
+  dtypes: [float32, float64, complex]
+  native: det_with_factors
+  tags: [fresh, synchronizes]
+
+- func: linalg_slogdet(Tensor A) -> (Tensor sign, Tensor logabsdet)
+  doc: The determinant's sign, and the logarithm of its size.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: slogdet(Tensor self) -> (Tensor sign, Tensor logabsdet)
+  alias_of: linalg_slogdet
+  variants: [function, method, out]
+
+- func: _linalg_slogdet(Tensor A) -> (Tensor sign, Tensor logabsdet, Tensor LU, Tensor pivots)
+  doc: >
+    `linalg_slogdet`, with the results of `linalg_lu_factor` too.
+  variants: [function, out]
+  out_name: sign
+  dtypes: [float32, float64, complex]
+  native: slogdet_with_factors
+  tags: [fresh, synchronizes]
+
+- func: logdet(Tensor self) -> Tensor
+  doc: The logarithm of the determinant.
+  variants: [function, method]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: _linalg_check_errors(Tensor info, str api_name, *, bool is_matrix) -> ()
+  doc: Throws unless every info is 0.
+  dtypes: [int32]
+  native: linalg_check_errors
+  tags: [synchronizes, side_effects]
+
+- func: linalg_solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True, bool unitriangular=False) -> Tensor
+  doc: Solves AX = B, or XA = B, where A is a triangle of self.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: triangular_solve(Tensor self, Tensor A, bool upper=True, bool transpose=False, bool unitriangular=False) -> (Tensor solution, Tensor cloned_coefficient)
+  doc: The solution of AX = self for a triangle of A, and a copy of A.
+  variants: [function, method, out]
+  out_name: X
+  out_args: [X, M]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_cholesky(Tensor self, *, bool upper=False) -> Tensor
+  doc: The triangular factor of a positive-definite matrix, which is L times L's adjoint.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: cholesky(Tensor self, bool upper=False) -> Tensor
+  alias_of: linalg_cholesky
+  variants: [function, method, out]
+
+- func: linalg_cholesky_ex(Tensor self, *, bool upper=False, bool check_errors=False) -> (Tensor L, Tensor info)
+  doc: The triangular factor of a positive-definite matrix, and info.
+  variants: [function, out]
+  out_name: L
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor
+  doc: Solves AX = self, where input2 is the Cholesky factor of A.
+  variants: [function, method, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: cholesky_inverse(Tensor self, bool upper=False) -> Tensor
+  doc: The inverse of the matrix whose Cholesky factor is self.
+  variants: [function, method, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_ldl_factor(Tensor self, *, bool hermitian=False) -> (Tensor LD, Tensor pivots)
+  doc: LAPACK's LDL factors and pivots, from the lower triangle of a symmetric or Hermitian matrix.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_ldl_factor_ex(Tensor self, *, bool hermitian=False, bool check_errors=False) -> (Tensor LD, Tensor pivots, Tensor info)
+  doc: The results of `linalg_ldl_factor`, and info.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_ldl_solve(Tensor LD, Tensor pivots, Tensor B, *, bool hermitian=False) -> Tensor
+  doc: Solves AX = B with the results of `linalg_ldl_factor` for A.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_qr(Tensor A, str mode='reduced') -> (Tensor Q, Tensor R)
+  doc: >
+    An orthonormal Q and an upper-triangular R, whose product is A. mode is "reduced", "complete" or
+    "r".
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: qr(Tensor self, bool some=True) -> (Tensor Q, Tensor R)
+  doc: >
+    `linalg_qr`, which is complete unless some is true.
+  variants: [function, method, out]
+  out_name: Q
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: geqrf(Tensor self) -> (Tensor a, Tensor tau)
+  doc: LAPACK's QR factors. R lies above Householder's reflectors, whose factors are tau.
+  variants: [function, method, out]
+  out_name: a
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_householder_product(Tensor input, Tensor tau) -> Tensor
+  doc: The first columns of Q, from the results of `geqrf`.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: orgqr(Tensor self, Tensor input2) -> Tensor
+  alias_of: linalg_householder_product
+  variants: [function, method, out]
+
+- func: ormqr(Tensor self, Tensor input2, Tensor input3, bool left=True, bool transpose=False) -> Tensor
+  doc: Multiplies input3 by the Q of the results of `geqrf`, or by its adjoint.
+  variants: [function, method, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_lstsq(Tensor self, Tensor b, float? rcond=None, *, str? driver=None) -> (Tensor solution, Tensor residuals, Tensor rank, Tensor singular_values)
+  doc: >
+    The least X that minimises |self X - b|. The driver "gels" needs a full rank, and is the default
+    on a GPU. "gelsy" also gives the rank, and "gelsd" and "gelss" the singular values too.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, data_dependent]
+
+# Eigenvalues and singular values. An element that is not finite is an error.
+
+- func: linalg_eigh(Tensor self, str UPLO="L") -> (Tensor eigenvalues, Tensor eigenvectors)
+  doc: >
+    The rising eigenvalues and the eigenvectors of a Hermitian matrix, from its triangle "L" or "U".
+  variants: [function, out]
+  out_name: eigvals
+  out_args: [eigvals, eigvecs]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_eigvalsh(Tensor self, str UPLO="L") -> Tensor
+  doc: The rising eigenvalues of a Hermitian matrix, from its triangle "L" or "U".
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: _linalg_eigh(Tensor A, str UPLO="L", bool compute_v=True) -> (Tensor eigenvalues, Tensor eigenvectors)
+  doc: >
+    `linalg_eigh`, whose vectors are empty unless compute_v is true.
+  variants: [function, out]
+  out_name: eigenvalues
+  dtypes: [float32, float64, complex]
+  native: decompose_hermitian
+  tags: [fresh, synchronizes]
+
+- func: linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)
+  doc: The complex eigenvalues, in no order, and the right eigenvectors.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_eigvals(Tensor self) -> Tensor
+  doc: The complex eigenvalues, in no order.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: _linalg_eigvals(Tensor self) -> Tensor
+  alias_of: linalg_eigvals
+  variants: [function]
+
+- func: linalg_svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (Tensor U, Tensor S, Tensor Vh)
+  doc: U, the falling singular values S, and Vh, where A is U diag(S) Vh.
+  variants: [function, out]
+  out_name: U
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_svdvals(Tensor A, *, str? driver=None) -> Tensor
+  doc: The singular values, in falling order.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: _linalg_svd(Tensor A, bool full_matrices=False, bool compute_uv=True, *, str? driver=None) -> (Tensor U, Tensor S, Tensor Vh)
+  doc: >
+    `linalg_svd`, whose U and Vh are empty unless compute_uv is true.
+  variants: [function, out]
+  out_name: U
+  dtypes: [float32, float64, complex]
+  native: decompose_singular
+  tags: [fresh, synchronizes]
+
+- func: svd(Tensor self, bool some=True, bool compute_uv=True) -> (Tensor U, Tensor S, Tensor V)
+  doc: >
+    `linalg_svd`, but with the adjoint of Vh. Without compute_uv, U and V are zeros.
+  variants: [function, method, out]
+  out_name: U
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_matrix_rank.atol_rtol_tensor(Tensor input, *, Tensor? atol=None, Tensor? rtol=None, bool hermitian=False) -> Tensor
+  doc: The number of singular values above both atol and rtol times the largest.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_matrix_rank.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool hermitian=False) -> Tensor
+  like: linalg_matrix_rank.atol_rtol_tensor
+  no_default: [atol, rtol]
+
+- func: linalg_matrix_rank(Tensor self, float tol, bool hermitian=False) -> Tensor
+  like: linalg_matrix_rank.atol_rtol_tensor
+
+- func: linalg_matrix_rank.tol_tensor(Tensor input, Tensor tol, bool hermitian=False) -> Tensor
+  like: linalg_matrix_rank.atol_rtol_tensor
+  out_name: out_tol_tensor
+
+- func: linalg_pinv.atol_rtol_tensor(Tensor self, *, Tensor? atol=None, Tensor? rtol=None, bool hermitian=False) -> Tensor
+  doc: The pseudo-inverse, from the singular values above both atol and rtol times the largest.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_pinv.atol_rtol_float(Tensor self, *, float? atol=None, float? rtol=None, bool hermitian=False) -> Tensor
+  like: linalg_pinv.atol_rtol_tensor
+  no_default: [atol, rtol]
+
+- func: linalg_pinv(Tensor self, float rcond, bool hermitian=False) -> Tensor
+  like: linalg_pinv.atol_rtol_tensor
+
+- func: linalg_pinv.rcond_tensor(Tensor self, Tensor rcond, bool hermitian=False) -> Tensor
+  like: linalg_pinv.atol_rtol_tensor
+  out_name: out_rcond_tensor
+
+- func: pinverse(Tensor self, float rcond=1e-15) -> Tensor
+  doc: The pseudo-inverse, from the singular values above rcond times the largest.
+  variants: [function, method]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_cond(Tensor self, Scalar? p=None) -> Tensor
+  doc: The condition number in the matrix norm p, which by default is 2.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_cond.p_str(Tensor self, str p) -> Tensor
+  like: linalg_cond
+
+# Functions of matrices
+
+- func: linalg_matrix_power(Tensor self, int n) -> Tensor
+  doc: The product of n copies of self, or for a negative n of its inverse.
+  variants: [function, out]
+  dtypes: [numeric, complex]
+  tags: [fresh, synchronizes]
+
+- func: matrix_power(Tensor self, int n) -> Tensor
+  alias_of: linalg_matrix_power
+  variants: [function, method, out]
+
+- func: linalg_matrix_exp(Tensor self) -> Tensor
+  doc: The matrix exponential.
+  dtypes: [floating, complex]
+  tags: [fresh, synchronizes]
+
+- func: matrix_exp(Tensor self) -> Tensor
+  alias_of: linalg_matrix_exp
+  variants: [function, method]
+
+- func: linalg_tensorinv(Tensor self, int ind=2) -> Tensor
+  doc: The inverse of self as a matrix whose rows are its first ind dimensions.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+- func: linalg_tensorsolve(Tensor self, Tensor other, int[]? dims=None) -> Tensor
+  doc: The X for which tensordot(self, X) is other, after dims of self have moved to its end.
+  variants: [function, out]
+  dtypes: [float32, float64, complex]
+  tags: [fresh, synchronizes]
+
+# ==================================================================================================
+# fft
+# An input is cut, or padded with zeros, to n or s points. norm is "backward", "forward" or "ortho".
+# On a GPU, the transforms need cuFFT.
+# ==================================================================================================
+
+# Transforms
+
+- func: _fft_c2c(Tensor self, SymInt[] dim, int normalization, bool forward) -> Tensor
+  doc: >
+    The Fourier transform of complex numbers, or its inverse. A normalization of 1 divides by the
+    root of the number of points, and one of 2 by that number.
+  variants: [function, out]
+  dtypes: complex
+  native: fft_c2c
+  dispatch: {All: fft_c2c_kernel}
+
+- func: _fft_r2c(Tensor self, int[] dim, int normalization, bool onesided) -> Tensor
+  doc: >
+    The Fourier transform of real numbers. With onesided, it keeps n / 2 + 1 frequencies along the
+    last dim. A normalization of 1 divides by the root of the number of points, and one of 2 by that
+    number.
+  variants: [function, out]
+  dtypes: [float32, float64]
+  native: fft_r2c
+  dispatch: {All: fft_r2c_kernel}
+
+- func: _fft_c2r(Tensor self, int[] dim, int normalization, SymInt last_dim_size) -> Tensor
+  doc: >
+    The real numbers whose one-sided Fourier transform is self. A normalization of 1 divides by the
+    root of the number of points, and one of 2 by that number.
+  variants: [function, out]
+  dtypes: complex
+  native: fft_c2r
+  dispatch: {All: fft_c2r_kernel}
+
+- func: fft_fft(Tensor self, SymInt? n=None, int dim=-1, str? norm=None) -> Tensor
+  doc: The discrete Fourier transform, along dim.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64, complex]
+  tags: [fresh]
+
+- func: fft_fft2(Tensor self, SymInt[1]? s=None, int[1] dim=[-2,-1], str? norm=None) -> Tensor
+  doc: >
+    `fft_fftn`, by default over the last two dimensions.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64, complex]
+  tags: [fresh]
+
+- func: fft_fftn(Tensor self, SymInt[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  doc: >
+    `fft_fft` over several dimensions, by default all.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64, complex]
+  tags: [fresh]
+
+- func: fft_ifft(Tensor self, SymInt? n=None, int dim=-1, str? norm=None) -> Tensor
+  doc: The inverse Fourier transform, along dim.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64, complex]
+  tags: [fresh]
+
+- func: fft_ifft2(Tensor self, SymInt[1]? s=None, int[1] dim=[-2,-1], str? norm=None) -> Tensor
+  doc: >
+    `fft_ifftn`, by default over the last two dimensions.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64, complex]
+  tags: [fresh]
+
+- func: fft_ifftn(Tensor self, SymInt[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  doc: >
+    `fft_ifft` over several dimensions, by default all.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64, complex]
+  tags: [fresh]
+
+- func: fft_rfft(Tensor self, SymInt? n=None, int dim=-1, str? norm=None) -> Tensor
+  doc: The first n / 2 + 1 frequencies of the Fourier transform of real numbers, along dim.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64]
+  tags: [fresh]
+
+- func: fft_rfft2(Tensor self, SymInt[1]? s=None, int[1] dim=[-2,-1], str? norm=None) -> Tensor
+  doc: >
+    `fft_rfftn`, by default over the last two dimensions.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64]
+  tags: [fresh]
+
+- func: fft_rfftn(Tensor self, SymInt[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  doc: >
+    `fft_rfft` over several dimensions, by default all. Only the last of them is halved.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64]
+  tags: [fresh]
+
+- func: fft_irfft(Tensor self, SymInt? n=None, int dim=-1, str? norm=None) -> Tensor
+  doc: The real numbers whose `fft_rfft` is self, along dim.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64, complex]
+  tags: [fresh]
+
+- func: fft_irfft2(Tensor self, SymInt[1]? s=None, int[1] dim=[-2,-1], str? norm=None) -> Tensor
+  doc: >
+    `fft_irfftn`, by default over the last two dimensions.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64, complex]
+  tags: [fresh]
+
+- func: fft_irfftn(Tensor self, SymInt[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  doc: >
+    `fft_irfft` over several dimensions, by default all. Only the last of them is halved.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64, complex]
+  tags: [fresh]
+
+- func: fft_hfft(Tensor self, SymInt? n=None, int dim=-1, str? norm=None) -> Tensor
+  doc: The real Fourier transform of a Hermitian signal, of which self is the first half, along dim.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64, complex]
+  tags: [fresh]
+
+- func: fft_hfft2(Tensor self, SymInt[1]? s=None, int[1] dim=[-2,-1], str? norm=None) -> Tensor
+  doc: >
+    `fft_hfftn`, by default over the last two dimensions.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64, complex]
+  tags: [fresh]
+
+- func: fft_hfftn(Tensor self, SymInt[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  doc: >
+    `fft_hfft` over several dimensions, by default all. Only the last of them is halved.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64, complex]
+  tags: [fresh]
+
+- func: fft_ihfft(Tensor self, SymInt? n=None, int dim=-1, str? norm=None) -> Tensor
+  doc: The first half of the Hermitian signal whose Fourier transform is self, along dim.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64]
+  tags: [fresh]
+
+- func: fft_ihfft2(Tensor self, SymInt[1]? s=None, int[1] dim=[-2,-1], str? norm=None) -> Tensor
+  doc: >
+    `fft_ihfftn`, by default over the last two dimensions.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64]
+  tags: [fresh]
+
+- func: fft_ihfftn(Tensor self, SymInt[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  doc: >
+    `fft_ihfft` over several dimensions, by default all. Only the last of them is halved.
+  variants: [function, out]
+  dtypes: [bool, integer, float32, float64]
+  tags: [fresh]
+
+- func: fft_fftfreq(int n, float d=1.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: The frequencies of `fft_fft` for n samples that are d apart.
+  variants: [function, out]
+  tags: [fresh]
+
+- func: fft_rfftfreq(int n, float d=1.0, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: The frequencies of `fft_rfft` for n samples that are d apart.
+  variants: [function, out]
+  tags: [fresh]
+
+- func: stft(Tensor self, int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None, bool normalized=False, bool? onesided=None, bool? return_complex=None, bool? align_to_window=None) -> Tensor
+  doc: >
+    The Fourier transforms of windowed frames that start hop_length apart, as [frequencies, frames].
+  variants: [function, method]
+  no_default: [hop_length, win_length, window, normalized]
+  dtypes: [float32, float64, complex]
+  tags: [fresh]
+
+- func: stft.center(Tensor self, int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None, bool center=True, str pad_mode="reflect", bool normalized=False, bool? onesided=None, bool? return_complex=None, bool? align_to_window=None) -> Tensor
+  like: stft
+
+- func: istft(Tensor self, int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None, bool center=True, bool normalized=False, bool? onesided=None, int? length=None, bool return_complex=False) -> Tensor
+  doc: The signal whose `stft` is self.
+  variants: [function, method]
+  dtypes: complex
+  tags: [fresh]
+
+# Windows. By default they are periodic, which leaves out the last point of a symmetric window.
+
+- func: hann_window(int window_length, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Hann's window, which is a raised cosine.
+  tags: [fresh]
+
+- func: hann_window.periodic(int window_length, bool periodic, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: hann_window
+
+- func: hamming_window(int window_length, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Hamming's window, which is alpha minus beta times a cosine.
+  tags: [fresh]
+
+- func: hamming_window.periodic(int window_length, bool periodic, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: hamming_window
+
+- func: hamming_window.periodic_alpha(int window_length, bool periodic, float alpha, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: hamming_window
+
+- func: hamming_window.periodic_alpha_beta(int window_length, bool periodic, float alpha, float beta, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: hamming_window
+
+- func: blackman_window(int window_length, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Blackman's window.
+  tags: [fresh]
+
+- func: blackman_window.periodic(int window_length, bool periodic, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: blackman_window
+
+- func: bartlett_window(int window_length, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Bartlett's window, which is a triangle.
+  tags: [fresh]
+
+- func: bartlett_window.periodic(int window_length, bool periodic, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: bartlett_window
+
+- func: kaiser_window(int window_length, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  doc: Kaiser's window, whose beta is 12 by default.
+  tags: [fresh]
+
+- func: kaiser_window.periodic(int window_length, bool periodic, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: kaiser_window
+
+- func: kaiser_window.beta(int window_length, bool periodic, float beta, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+  like: kaiser_window
+
 # ==================================================================================================
 # convolution
 # The result is channels-last if the input or the weight is.
@@ -3314,7 +4753,7 @@
     groups, ...] if transposed is true. Uses cuDNN or oneDNN where it can.
   variants: [function, out]
   dispatch: {All: convolution_kernel}
-  dtypes: [floating, int64]
+  dtypes: [floating, int64, complex]
   tags: [contraction]
 - func: convolution_backward(Tensor grad_output, Tensor input, Tensor weight, SymInt[]? bias_sizes, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups, bool[3] output_mask) -> (Tensor, Tensor, Tensor)
   doc: >
@@ -3327,42 +4766,42 @@
   tags: [contraction]
 - func: conv1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] dilation=1, SymInt groups=1) -> Tensor
   doc: A 1-d convolution of an input with or without a batch dimension.
-  dtypes: [floating, int64]
+  dtypes: [floating, int64, complex]
   tags: [fresh, contraction]
 - func: conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, str padding="valid", SymInt[1] dilation=1, SymInt groups=1) -> Tensor
   doc: Works like conv1d, but padding is "valid" or "same". The second needs a stride of 1.
   no_default: [bias, padding, stride]
-  dtypes: [floating, int64]
+  dtypes: [floating, int64, complex]
   tags: [fresh, contraction]
 - func: conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] dilation=1, SymInt groups=1) -> Tensor
   doc: A 2-d convolution of an input with or without a batch dimension.
-  dtypes: [floating, int64]
+  dtypes: [floating, int64, complex]
   tags: [fresh, contraction]
 - func: conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, str padding="valid", SymInt[2] dilation=1, SymInt groups=1) -> Tensor
   doc: Works like conv2d, but padding is "valid" or "same". The second needs a stride of 1.
   no_default: [bias, padding, stride]
-  dtypes: [floating, int64]
+  dtypes: [floating, int64, complex]
   tags: [fresh, contraction]
 - func: conv3d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] dilation=1, SymInt groups=1) -> Tensor
   doc: A 3-d convolution of an input with or without a batch dimension.
-  dtypes: [floating, int64]
+  dtypes: [floating, int64, complex]
   tags: [fresh, contraction]
 - func: conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, str padding="valid", SymInt[3] dilation=1, SymInt groups=1) -> Tensor
   doc: Works like conv3d, but padding is "valid" or "same". The second needs a stride of 1.
   no_default: [bias, padding, stride]
-  dtypes: [floating, int64]
+  dtypes: [floating, int64, complex]
   tags: [fresh, contraction]
 - func: conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, SymInt[1] padding=0, SymInt[1] output_padding=0, SymInt groups=1, SymInt[1] dilation=1) -> Tensor
   doc: A transposed 1-d convolution of an input with or without a batch dimension.
-  dtypes: [floating, int64]
+  dtypes: [floating, int64, complex]
   tags: [fresh, contraction]
 - func: conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] padding=0, SymInt[2] output_padding=0, SymInt groups=1, SymInt[2] dilation=1) -> Tensor
   doc: A transposed 2-d convolution of an input with or without a batch dimension.
-  dtypes: [floating, int64]
+  dtypes: [floating, int64, complex]
   tags: [fresh, contraction]
 - func: conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] padding=0, SymInt[3] output_padding=0, SymInt groups=1, SymInt[3] dilation=1) -> Tensor
   doc: A transposed 3-d convolution of an input with or without a batch dimension.
-  dtypes: [floating, int64]
+  dtypes: [floating, int64, complex]
   tags: [fresh, contraction]
 
 # The cuDNN forms, which need CUDA tensors and a build with cuDNN
@@ -3876,6 +5315,45 @@
   dispatch: {All: grid_sampler_backward_kernel}
   dtypes: floating
 
+# torchvision's operators. A box is x1, y1, x2, y2, and a row of rois starts with its image's number.
+
+- func: torchvision::nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor
+  doc: >
+    The indices of the boxes that no better kept box overlaps by more than iou_threshold, from the
+    best on. Waits for a GPU.
+  dtypes: floating
+  tags: [fresh, data_dependent]
+
+- func: torchvision::roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width, int sampling_ratio, bool aligned) -> Tensor
+  doc: Averages bilinear samples in each cell of each region.
+  dtypes: floating
+  tags: [fresh]
+
+- func: torchvision::roi_pool(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width) -> (Tensor, Tensor)
+  doc: The largest pixel in each cell of each region, and its place.
+  dtypes: floating
+  tags: [fresh]
+
+- func: torchvision::ps_roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width, int sampling_ratio) -> (Tensor, Tensor)
+  doc: >
+    `roi_align` in which each cell reads a channel of its own, and those channels.
+  dtypes: floating
+  tags: [fresh]
+
+- func: torchvision::ps_roi_pool(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width) -> (Tensor, Tensor)
+  doc: >
+    The mean of the pixels in each cell of each region, from a channel of the cell's own, and those
+    channels.
+  dtypes: floating
+  tags: [fresh]
+
+- func: torchvision::deform_conv2d(Tensor input, Tensor weight, Tensor offset, Tensor mask, Tensor bias, SymInt stride_h, SymInt stride_w, SymInt pad_h, SymInt pad_w, SymInt dilation_h, SymInt dilation_w, SymInt groups, SymInt offset_groups, bool use_mask) -> Tensor
+  doc: >
+    A convolution whose taps are moved by offset, sampled bilinearly, and with use_mask scaled by
+    mask.
+  dtypes: floating
+  tags: [fresh]
+
 # The cuDNN forms, which need CUDA tensors and a build with cuDNN
 - func: cudnn_affine_grid_generator(Tensor theta, int N, int C, int H, int W) -> Tensor grid
   doc: >
@@ -3950,11 +5428,21 @@
 - func: softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
   doc: exp(self) divided by its sum along dim, after a cast to dtype. A row of -inf gives NaN.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh, bounded]
 - func: log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
   doc: The logarithm of softmax, computed directly so that small probabilities do not underflow.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh, well_conditioned]
+
+- func: special_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  alias_of: softmax.int
+  variants: [function]
+
+- func: special_log_softmax(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
+  alias_of: log_softmax.int
+  variants: [function]
 - func: _safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
   doc: Works like softmax, but a row that is all -inf gives zeros.
   native: safe_softmax
@@ -4002,6 +5490,24 @@
   variants: [function, out]
   out_args: [out, save_mean, save_invstd]
 
+- func: _batch_norm_with_update(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!) running_mean, Tensor(b!) running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor, Tensor)
+  doc: >
+    `native_batch_norm` in training, with an empty reserve as a last result.
+  variants: [function, out]
+  out_args: [out, save_mean, save_invstd, reserve]
+  out_alias: d
+  dtypes: floating
+  native: batch_norm_with_update
+  tags: [fresh, bounded]
+  autogen: [_batch_norm_with_update_functional]
+
+- func: _batch_norm_no_update(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor, Tensor)
+  doc: >
+    `native_batch_norm` in inference, with an empty reserve as a last result.
+  dtypes: floating
+  native: batch_norm_no_update
+  tags: [fresh, bounded]
+
 # Layer, RMS, group and instance norm
 - func: layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor
   doc: >
@@ -4026,7 +5532,7 @@
 - func: rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor
   doc: >
     Divides input by its root mean square over the last dimensions, and then multiplies by weight.
-  dtypes: floating
+  dtypes: [floating, complex]
   dispatch: {All: rms_norm_kernel}
   tags: [bounded]
 - func: _fused_rms_norm(Tensor input, int[] normalized_shape, Tensor? weight, float? eps) -> (Tensor, Tensor)
@@ -4292,6 +5798,7 @@
   tags: [fresh]
 - func: l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
   doc: The absolute error.
+  dtypes: [all, complex]
   tags: [fresh]
 - func: smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor
   doc: The absolute error e minus beta / 2, or e * e / (2 * beta) where e is below beta.
@@ -4412,12 +5919,29 @@
   doc: >
     max(margin + d(anchor, positive) - d(anchor, negative), 0), where d is `pairwise_distance`. With
     swap, d(positive, negative) is the last term if it is smaller.
+  dtypes: [all, complex]
   tags: [fresh]
 - func: multi_margin_loss(Tensor self, Tensor target, Scalar p=1, Scalar margin=1, Tensor? weight=None, int reduction=Mean) -> Tensor
   doc: >
     The mean over the classes of max(margin - the target's score + the class's score, 0) to the
     power p. The target's own class counts as 0.
   variants: [function, out]
+  dtypes: floating
+  tags: [fresh]
+
+- func: multilabel_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor
+  doc: >
+    The mean over the classes of max(1 - a label's score + the class's score, 0), summed over the
+    labels. Labelled classes count as 0, and a row of target ends at its first -1.
+  variants: [function, out]
+  dtypes: floating
+  tags: [fresh]
+
+- func: multilabel_margin_loss_forward(Tensor self, Tensor target, int reduction) -> (Tensor output, Tensor is_target)
+  doc: The result of multilabel_margin_loss, and which classes are labels.
+  variants: [function, out]
+  out_name: output
+  flags: [unnamed_out]
   dtypes: floating
   tags: [fresh]
 

@@ -9,6 +9,7 @@ from typing import Any
 import tenon
 import torch
 import torch.ao.quantization.fx._decomposed  # This defines quantized_decomposed.
+import torchvision  # noqa: F401 (This defines its operators.)
 from cases import Case, Maker
 
 Call = Callable[[], Any]
@@ -72,6 +73,13 @@ def prepare(case: Case, device: str) -> tuple[Call, Call]:
     return in_tenon(case.operator, *case.make(ours)), bound(peer, case.make(theirs))
 
 
+def comparable(case: Case, result: torch.Tensor) -> torch.Tensor:
+    """Returns a result in 64 bits, without the signs and order that its operator leaves open."""
+    if case.stem.endswith(("svd", "eig", "eigvals")):
+        result = result.abs().sort().values
+    return result.to(torch.complex128 if result.is_complex() else torch.float64)
+
+
 def disagreement(case: Case, device: str, ours: Call, theirs: Call) -> str:
     """Returns how the results differ, or nothing if they agree.
 
@@ -88,8 +96,8 @@ def disagreement(case: Case, device: str, ours: Call, theirs: Call) -> str:
         elif mine is None or (mine.shape, mine.dtype) != (expected.shape, expected.dtype):
             return f"expected a {expected.dtype} result of shape {list(expected.shape)}"
         elif case.family != "random":
-            exact = expected.double()
-            error = (mine.double() - exact).norm() / exact.norm().clamp_min(1e-30)
+            values, exact = (comparable(case, each) for each in (mine, expected))
+            error = (values - exact).norm() / exact.norm().clamp_min(1e-30)
             if not error < TOLERANCES[device]:
                 return f"the results differ by {error:.1e}"
     return ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from . import cpp, entries, formulas
-from .model import Form, Kind, Overload
+from .model import Form, Kind, Overload, dtypes_of
 from .schema import Argument, Schema
 
 
@@ -42,6 +42,7 @@ class Row:
     functional: str
     tags: tuple[str, ...]
     shape_only: int  # This mask has one bit for each argument.
+    dtypes: str
     formula_chooser: tuple[str, ...]  # These lines are the body of Operator::formula.
     arguments: tuple[BoxedArgument, ...]
     function: str
@@ -130,6 +131,7 @@ def _row(overload: Overload) -> Row:
         functional=cpp.enumerator(functional),
         tags=tuple("k" + tag.title().replace("_", "") for tag in overload.tags),
         shape_only=sum(1 << position for position in shape_only),
+        dtypes=cpp.dtype_set(dtypes_of(entry)),
         formula_chooser=_formula_chooser(overload),
         arguments=boxed_arguments(schema),
         function=f"ops::{cpp.unique_name(schema)}",

@@ -31,6 +31,7 @@ DTYPE_CONSTANTS = {
     **{"float32": "kFloat", "float64": "kDouble"},
     **{"uint16": "kUInt16", "uint32": "kUInt32", "uint64": "kUInt64"},
     **{"float8_e4m3fn": "kFloat8_e4m3fn", "float8_e5m2": "kFloat8_e5m2"},
+    **{"complex64": "kComplexFloat", "complex128": "kComplexDouble"},
 }
 
 
@@ -54,7 +55,7 @@ def value_type(kind: Type) -> str:
     if kind.is_list:
         if kind.base == "bool" and kind.length:
             return f"std::array<bool, {kind.length}>"
-        if text not in ("int64_t", "double", "Tensor"):
+        if text not in ("int64_t", "double", "Tensor", "Scalar"):
             raise EntryError(f"lists of {kind.base} are not supported")
         item = f"std::optional<{text}>" if kind.optional_items else text
         text = f"OptionalArrayRef<{item}>" if kind.optional else f"ArrayRef<{item}>"

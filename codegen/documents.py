@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from . import cpp
-from .model import DTYPE_GROUPS, DTYPES, Entry, Kind, Overload
+from .model import DTYPE_GROUPS, Entry, Overload, dtypes_of
 from .schema import Argument, Schema, Type
 
 _PYTHON_TYPES = {
@@ -23,12 +23,6 @@ _PYTHON_TYPES = {
     "Device": "builtins.str",
     **{name: f"builtins.{name}" for name in ("int", "float", "bool", "str")},
 }
-
-
-def dtypes_of(entry: Entry) -> tuple[str, ...]:
-    if entry.kind is not Kind.POINTWISE:
-        return entry.dtypes
-    return tuple(name for name in DTYPES if any(name in case.dtypes for case in entry.cases))
 
 
 def dtypes_in_words(entry: Entry) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from . import cpp, formulas
-from .model import DTYPES, Entry, Form, Kind, Overload, has_options
+from .model import DTYPES, Entry, Form, Kind, Overload, has_complex, has_options
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ def _device_rule(entry: Entry) -> str:
 def _checks(entry: Entry) -> list[str]:
     """Returns the lines that check the tensors, and leave their device in `devices`."""
     tensors = entry.schema.tensors
-    lines = [f"DeviceCheck devices(DeviceCheck::{_device_rule(entry)});"] if tensors else []
+    rules = _device_rule(entry) + ("" if has_complex(entry.dtypes) else ", DeviceCheck::kReal")
+    lines = [f"DeviceCheck devices(DeviceCheck::{rules});"] if tensors else []
     for tensor in tensors:
         optional = tensor.type.optional or tensor.name in entry.may_be_undefined
         add = "add_optional" if optional else "add"
@@ -176,7 +177,10 @@ def _runner_arguments(overload: Overload) -> list[str]:
         elif overload.form is Form.OUT and has_options(overload.entry.schema) and word == "options":
             word = f"{overload.outs[0].name}.options()"
         elif overload.form is Form.OUT and str(parameter) == "std::optional<ScalarType> dtype":
-            word = f"dtype.value_or({overload.outs[0].name}.scalar_type())"
+            implied = f"{overload.outs[0].name}.scalar_type()"
+            if "real_result" in overload.entry.flags:
+                implied = f"self.is_complex() ? toComplexType({implied}) : {implied}"
+            word = f"dtype.value_or({implied})"
         words.append(word)
     return words
 
@@ -196,7 +200,9 @@ def entry_point(overload: Overload) -> Function:
     entry, schema = overload.entry, overload.schema
     arguments = _runner_arguments(overload)
     lines = []
-    if overload.form is not Form.PLAIN:
+    if overload.outs and overload.outs[0].type.is_list:
+        lines.append(f"const TensorList given = {overload.outs[0].name};")
+    elif overload.form is not Form.PLAIN:
         lines.append(f"const Destination given[] = {{{', '.join(_destinations(overload))}}};")
     if entry.kind is not Kind.COMPOSITE:
         arguments.append("nullptr" if overload.form is Form.PLAIN else "given")

@@ -19,6 +19,11 @@ _COMPOUNDS = {
     "affine_difference": "(value - center) * scale + shift",
     "squared_difference": "(left - right) * (left - right)",
     "affine_pair": "first * first_scale + (second * second_scale + shift)",
+    "sum_of_products": "a * b + c * d",
+    "difference_of_products": "a * b - c * d",
+    "product_or_zero": "where(factor == 0, factor, factor * value)",
+    "share": "where(size == 0, of_zero, where(abs(part) == size, copysign(1, part), part / size))",
+    "half_quotient": "where(is_inf(value) || divisor == 0, value, value / (2 * divisor))",
     "number_or_zero": "where(value != value, 0, value)",
     "finite_or": "where(x != x, nan, where(is_inf(x), where(x > 0, above, below), x))",
 }
@@ -42,6 +47,8 @@ class Formula:
     dtypes: str
     takes_bools: bool
     result: str
+    complex: str = ""  # This is C++ over the operands x[0], x[1]... of type ComplexValue.
+    has_real_result: bool = False
 
 
 def inputs(entry: Entry) -> list[Argument]:
@@ -54,10 +61,10 @@ def formula_name(entry: Entry, case: Case) -> str:
     return name if len(entry.cases) == 1 else f"{name}_{entry.cases.index(case)}"
 
 
-def _spelt(text: str, names: tuple[str, ...]) -> str:
+def _spelt(text: str, names: tuple[str, ...], operand: str = "x{}") -> str:
     """Rewrites a formula over the operands x0, x1... of type T, with constants of that type."""
     text = _NUMBER.sub(r"T(\g<0>)", " ".join(text.split()))
-    return VARIABLE.sub(lambda match: f"x{names.index(match[0])}", text)
+    return VARIABLE.sub(lambda match: operand.format(names.index(match[0])), text)
 
 
 def _compound(name: str, text: str) -> Formula:
@@ -88,6 +95,8 @@ def formulas(entries: list[Entry]) -> list[Formula]:
                 dtypes=cpp.dtype_set(case.dtypes),
                 takes_bools="bool" in case.dtypes and bool(body.integral),
                 result=_RESULT_RULES[case.result],
+                complex=_spelt(case.complex, names, "x[{}]"),
+                has_real_result="real_result" in entry.flags,
             )
             found.append(formula)
     return found + [_compound(name, text) for name, text in _COMPOUNDS.items()]

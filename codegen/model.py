@@ -9,14 +9,18 @@ _INTEGER = ("uint8", "int8", "int16", "int32", "int64")
 _FLOATING = ("float16", "bfloat16", "float32", "float64")
 _UNSIGNED = ("uint16", "uint32", "uint64")
 _FLOAT8 = ("float8_e4m3fn", "float8_e5m2")
+_COMPLEX = ("complex64", "complex128")
+_REAL = ("bool", *_INTEGER, *_FLOATING, *_UNSIGNED, *_FLOAT8)
 DTYPE_GROUPS = {
-    "any": ("bool", *_INTEGER, *_FLOATING, *_UNSIGNED, *_FLOAT8),
+    "any": (*_REAL, *_COMPLEX),
+    "real": _REAL,
     "all": ("bool", *_INTEGER, *_FLOATING),
     "numeric": (*_INTEGER, *_FLOATING),
     "integer": _INTEGER,
     "floating": _FLOATING,
     "unsigned": _UNSIGNED,
     "float8": _FLOAT8,
+    "complex": _COMPLEX,
 }
 # A new dtype joins "any" but not "all", so that each entry that computes opts in to it.
 DTYPES = DTYPE_GROUPS["any"]
@@ -49,6 +53,7 @@ class Case:
     when: str
     floating: str
     integral: str
+    complex: str
     result: str
     dtypes: tuple[str, ...]
 
@@ -117,6 +122,16 @@ class Overload:
         return next((other for other in forms if other.form is self.form), self)
 
 
+def dtypes_of(entry: Entry) -> tuple[str, ...]:
+    if entry.kind is not Kind.POINTWISE:
+        return entry.dtypes
+    return tuple(name for name in DTYPES if any(name in case.dtypes for case in entry.cases))
+
+
+def has_complex(dtypes: tuple[str, ...]) -> bool:
+    return not set(_COMPLEX).isdisjoint(dtypes)
+
+
 def has_options(schema: Schema) -> bool:
     """Whether the schema has the four arguments that C++ gathers in a TensorOptions."""
     names = ",".join(argument.name for argument in schema.arguments)
@@ -176,6 +191,10 @@ def _out_schema(entry: Entry) -> Schema:
     schema = entry.schema
     dropped = OPTION_NAMES if has_options(schema) else ()
     kept = tuple(argument for argument in schema.arguments if argument.name not in dropped)
+    if schema.results[0].type.is_list:  # The out form of a list returns nothing.
+        listed = replace(schema.results[0].type, alias=f"{entry.out_alias}!")
+        out = Argument(entry.out_args[0], listed, keyword_only=True)
+        return Schema(schema.name, entry.out_name, (*kept, out), ())
     outs, results = [], []
     for index, (name, result) in enumerate(zip(entry.out_args, schema.results, strict=True)):
         letter = chr(ord(entry.out_alias) + index)

@@ -18,6 +18,7 @@ from .model import (
     Entry,
     Kind,
     functional_entry,
+    has_complex,
     overloads,
 )
 from .schema import EntryError, Schema, parse_schema
@@ -38,7 +39,10 @@ _CASE_KEYS = {"when": str, **{key: _KEYS[key] for key in ("formula", "result", "
 _NOT_INHERITED = "func like alias_of autogen out_name out_alias inplace_name no_default".split()
 _VARIANTS = ("function", "method", "inplace", "out")
 _RESULTS = ("common", "floating", "bool")
-_FLAGS = ("mixed_devices", "updates_self", "casts_out", "exact_out", "unnamed_out", "internal")
+_FLAGS = (
+    *("mixed_devices", "updates_self", "casts_out", "exact_out", "unnamed_out", "internal"),
+    "real_result",
+)
 _EXCLUSIVE_TAGS = (("fresh", "view"), ROUNDING_TAGS)
 _DISPATCH_KEYS = ({"All"}, {"CPU"}, {"CPU", "CUDA"}, {"cuDNN"})
 
@@ -178,18 +182,20 @@ def _make_case(own: Any, fields: dict[str, Any]) -> Case:
     formula = merged["formula"]
     if isinstance(formula, str):
         formula = {"floating": formula, "integral": formula}
-    _check_keys(formula, {"floating": str, "integral": str})
+    _check_keys(formula, {"floating": str, "integral": str, "complex": str})
     result = merged.get("result", "common")
     _check_choice("result", result, _RESULTS)
     dtypes = _dtypes(merged.get("dtypes", "all"))
     floats = {*DTYPE_GROUPS["floating"], *DTYPE_GROUPS["float8"]}
     # With a floating result, integers are converted first, and so use the floating formula too.
     needs_floating = result == "floating" or not floats.isdisjoint(dtypes)
-    needs_integral = result != "floating" and not floats.issuperset(dtypes)
+    needs_integral = result != "floating" and not set(dtypes) <= {*floats, *DTYPE_GROUPS["complex"]}
+    complex_key = "complex" if "complex" in formula else "floating"
     return Case(
         when=own.get("when", ""),
         floating=_required_formula(formula, "floating") if needs_floating else "",
         integral=_required_formula(formula, "integral") if needs_integral else "",
+        complex=_required_formula(formula, complex_key) if has_complex(dtypes) else "",
         result=result,
         dtypes=dtypes,
     )
@@ -296,7 +302,10 @@ def _check_forms(entry: Entry) -> None:
     results = [str(result.type) for result in schema.results]
     returns_new_tensors = bool(results) and all(result == "Tensor" for result in results)
     needs_new_tensors = entry.kind is not Kind.COMPOSITE or entry.variants & {"inplace", "out"}
-    if needs_new_tensors and not returns_new_tensors:
+    fills_a_list = (
+        results == ["Tensor[]"] and entry.kind is Kind.COMPOSITE and "inplace" not in entry.variants
+    )
+    if needs_new_tensors and not (returns_new_tensors or fills_a_list):
         raise EntryError(
             "a kernel, a formula, or an out or in-place form needs new tensors as results"
         )
@@ -328,6 +337,6 @@ def _check_cases(entry: Entry) -> None:
         raise EntryError("'expected' must say what is wrong when no case applies")
     known = {argument.name for argument in entry.schema.arguments}
     for case in entry.cases:
-        for name in VARIABLE.findall(f"{case.floating} {case.integral}"):
+        for name in VARIABLE.findall(f"{case.floating} {case.integral} {case.complex}"):
             if name not in known:
                 raise EntryError(f"the formula uses '{name}', which is not an argument")

@@ -26,6 +26,8 @@ dlpack::TypeCode type_code(ScalarType dtype) {
     case kHalf:
     case kFloat:
     case kDouble: return dlpack::kIeeeFloat;
+    case kComplexFloat:
+    case kComplexDouble: return dlpack::kComplex;
     case kBFloat16: return dlpack::kBrainFloat;
     case kFloat8_e4m3fn: return dlpack::kFloat8E4M3Fn;
     case kFloat8_e5m2: return dlpack::kFloat8E5M2;
@@ -212,7 +214,9 @@ nb::object to_dlpack(const Tensor& tensor, std::optional<intptr_t> stream,
   const bool moves = device && *device != own_device;
   if (moves && (*device != NumberPair(dlpack::kHost, 0) || copy == false))
     throw nb::buffer_error("the tensor is on another device, and can only be copied to the CPU");
-  const bool copies = moves || copy == true;
+  if (tensor.is_conj() && copy == false)
+    throw nb::buffer_error("DLPack cannot describe a conjugated view, so it takes a copy");
+  const bool copies = moves || copy == true || tensor.is_conj();
   const bool versioned = max_version && max_version->first >= 1;
   const bool read_only = tensor.is_read_only() && !copies;
   if (read_only && !versioned) {

@@ -13,6 +13,7 @@ enum TypeCode : uint8_t {
   kUnsigned = 1,
   kIeeeFloat = 2,
   kBrainFloat = 4,
+  kComplex = 5,
   kBoolean = 6,
   kFloat8E4M3Fn = 10,  ///< Version 1.1 added these two.
   kFloat8E5M2 = 12

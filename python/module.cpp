@@ -62,6 +62,7 @@ void bind_context(nb::module_& module) {
   module.def("global_context", globalContext, nb::rv_policy::reference);
   module.def("has_cuda", hasCUDA);
   module.def("has_cudnn", hasCuDNN);
+  module.def("has_cufft", hasCuFFT);
   module.def("has_cusparselt", hasCuSPARSELt);
   module.def("has_onednn", hasMKLDNN);
   module.def("host_cache_bytes", [] { return host_cache_info().bytes; });

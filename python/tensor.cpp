@@ -77,6 +77,7 @@ void bind_tensor(nb::module_& module) {
       .def("stride", [](const Tensor& self) { return as_tuple(self.strides()); })
       .def("storage_offset", &Tensor::storage_offset)
       .def("is_alias_of", &Tensor::is_alias_of, "other"_a)
+      .def("is_conj", &Tensor::is_conj)
       .def("is_read_only", &Tensor::is_read_only)
       .def("__dlpack_device__", dlpack_device)
       .def("__dlpack__", to_dlpack, nb::kw_only(), "stream"_a = nb::none(),
@@ -85,6 +86,8 @@ void bind_tensor(nb::module_& module) {
       .def("__bool__", to_bool)
       .def("__int__", [](const Tensor& self) { return nb::int_(nb::handle(to_number(self))); })
       .def("__float__", [](const Tensor& self) { return nb::float_(nb::handle(to_number(self))); })
+      .def("__complex__",
+           [](const Tensor& self) { return nb::builtins()["complex"](to_number(self)); })
       .def("__len__", length)
       .def("__repr__", to_text);
 }

@@ -11,6 +11,12 @@ bool is_a(nb::handle object) {
   return nb::isinstance(object, nb::type<T>());
 }
 
+// numpy.complex64 is no Python complex, and its __float__ would drop the imaginary part.
+bool is_numpy_complex(nb::handle object) {
+  const nb::object kind = nb::getattr(nb::getattr(object, "dtype", nb::none()), "kind", nb::none());
+  return kind.equal(nb::str("c"));
+}
+
 }  // namespace
 
 Value to_value(nb::handle object) {
@@ -36,6 +42,10 @@ Value to_value(nb::handle object) {
     throw Error("expected an integer that fits in int64 or uint64, got " +
                 nb::cast<std::string>(nb::repr(object)));
   }
+  if (!array && (PyComplex_Check(object.ptr()) || is_numpy_complex(object))) {
+    const Py_complex number = PyComplex_AsCComplex(object.ptr());
+    return Scalar(Complex(number.real, number.imag));
+  }
   if (!array && nb::hasattr(object, "__float__")) return nb::cast<double>(nb::float_(object));
   throw Error("cannot pass a " + nb::cast<std::string>(nb::inst_name(object)) + " to an operator" +
               (array ? "; convert it with tenon.from_dlpack" : ""));
@@ -46,6 +56,8 @@ nb::object to_python(const Value& value) {
   if (const auto* dtype = value.get_if<ScalarType>()) return nb::cast(*dtype);
   if (const auto* number = value.get_if<Scalar>()) {
     if (number->isBoolean()) return nb::cast(number->toBool());
+    if (const Complex<double> parts = number->toComplexDouble(); number->isComplex())
+      return nb::steal(PyComplex_FromDoubles(parts.real(), parts.imag()));
     if (number->isUnsigned()) return nb::cast(number->toUInt64());
     return number->isFloatingPoint() ? nb::cast(number->toDouble()) : nb::cast(number->toLong());
   }

@@ -9,6 +9,8 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 # Debian keeps OpenBLAS's OpenMP build, which shares our threads, in a folder of its own.
 find_library(TENON_BLAS_LIBRARY NAMES openblas cblas blas NAMES_PER_DIR REQUIRED
   HINTS "/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-openmp")
+get_filename_component(blas_folder "${TENON_BLAS_LIBRARY}" DIRECTORY)
+find_library(TENON_LAPACK_LIBRARY NAMES openblas lapack NAMES_PER_DIR REQUIRED HINTS "${blas_folder}")
 find_path(TENON_BLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas-openmp openblas REQUIRED)
 
 add_library(tenon_headers INTERFACE)
@@ -46,7 +48,7 @@ tenon_part(tenon_native GLOB native/dispatch/*.cpp native/engines/*.cpp native/f
   SOURCES ${TENON_GENERATED_SOURCES} OPTIONS ${moderate})
 tenon_part(tenon_io GLOB io/*.cpp LINK nlohmann_json::nlohmann_json OPTIONS ${moderate})
 
-tenon_part(tenon_cpu GLOB native/cpu/*.cpp LINK hwy::hwy "${TENON_BLAS_LIBRARY}")
+tenon_part(tenon_cpu GLOB native/cpu/*.cpp LINK hwy::hwy "${TENON_BLAS_LIBRARY}" "${TENON_LAPACK_LIBRARY}")
 target_include_directories(tenon_cpu SYSTEM PRIVATE "${TENON_BLAS_INCLUDE_DIR}")
 # Every target is another copy of each kernel. These keep the baseline, AVX2, AVX-512 and NEON.
 target_compile_definitions(tenon_cpu PRIVATE
@@ -82,6 +84,14 @@ if(TENON_CUSPARSELT_ENABLED)
     "TENON_CUSPARSELT_BUILT_WITH=\"${TENON_CUSPARSELT_LIBRARY}\"")
 else()
   tenon_part(tenon_cusparselt GLOB native/cusparselt/*.cpp)
+endif()
+
+if(TENON_CUFFT_ENABLED)
+  tenon_part(tenon_cufft GLOB cufft/*.cpp native/cufft/*.cpp LINK ${TENON_CUDA_LIBRARIES} OPTIONS ${moderate})
+  set_source_files_properties(cufft/transforms.cpp PROPERTIES COMPILE_DEFINITIONS
+    "TENON_CUFFT_BUILT_WITH=\"${TENON_CUFFT_LIBRARY}\"")
+else()
+  tenon_part(tenon_cufft GLOB native/cufft/*.cpp)
 endif()
 
 if(TENON_ONEDNN_ENABLED)

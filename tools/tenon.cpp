@@ -2,6 +2,7 @@
 #include <tenon/tenon.h>
 
 #include <CLI/CLI.hpp>
+#include <iomanip>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -50,9 +51,11 @@ void print_info(bool as_json) {
             << "CUDA:      " << or_absent(info.cuda_version) << '\n'
             << "cuDNN:     " << or_absent(info.cudnn_version) << '\n';
   const std::vector<tenon::LibraryInfo> libraries = tenon::libraries();
-  const auto sparse = std::ranges::find(libraries, "cuSPARSELt", &tenon::LibraryInfo::name);
-  std::cout << "cuSPARSELt: " << or_absent(sparse != libraries.end() ? sparse->built_version : "")
-            << '\n';
+  for (const char* name : {"cuFFT", "cuSPARSELt"}) {
+    const auto found = std::ranges::find(libraries, name, &tenon::LibraryInfo::name);
+    std::cout << std::left << std::setw(11) << std::string(name) + ": "
+              << or_absent(found != libraries.end() ? found->built_version : "") << '\n';
+  }
   for (size_t i = 0; i < info.gpus.size(); ++i)
     std::cout << "GPU " << i << ":     " << info.gpus[i] << '\n';
   if (info.gpus.empty()) std::cout << "GPU:       none usable\n";

@@ -2,11 +2,13 @@
 
 from . import (
     convolution,
+    detection,
     elementwise,
     images,
     indexing,
     layout,
     norms,
+    numerical,
     quantized,
     reductions,
     sequences,
@@ -23,6 +25,8 @@ _MODULES = [
     norms,
     sequences,
     quantized,
+    numerical,
+    detection,
 ]
 CASES = [
     case

@@ -75,6 +75,7 @@ arithmetic("addcmul addcdiv lerp.Tensor", units(3))
 arithmetic("clamp", matrices(1, -1, 1))
 arithmetic("clamp_min clamp_max", matrices(1, 0.5))
 arithmetic("neg abs sign square floor ceil trunc round frac nan_to_num diff", matrices(1))
+arithmetic("gradient.array", matrices(1, {"dim": [1]}))
 arithmetic("gcd lcm", whole_numbers(1000, 1000))
 
 functions("reciprocal sqrt rsqrt exp exp2 expm1 log log2 log10 log1p logit", units(1))

@@ -69,6 +69,12 @@ indexing("one_hot", lambda t: (t.integers(1000, 8192), 1000))
 
 masks("nonzero", lambda t: (t.mask(),), "half")
 masks("nonzero", lambda t: (t.mask(1 << 24, chance=0.01),), "few")
+masks("nonzero_static", lambda t: (t.mask(1 << 24, chance=0.01), {"size": t.few(1 << 18)}))
+masks("_unsafe_masked_index", lambda t: (nodes(t), t.mask(EDGES, 1), [targets(t)], 0))
+masks(
+    "_unsafe_masked_index_put_accumulate",
+    lambda t: (nodes(t), t.mask(EDGES, 1), [targets(t)], edges(t)),
+)
 masks("where", lambda t: (t.mask(),), "positions")
 masks("masked_select", lambda t: (t.matrix(), t.mask()))
 masks("masked_scatter", lambda t: (t.matrix(), t.mask(), t.matrix()))

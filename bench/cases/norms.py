@@ -94,6 +94,7 @@ def add_image_norms(channels_last: bool) -> None:
     norms("native_batch_norm _native_batch_norm_legit", lambda t: batch(t, True), regime)
     norms("batch_norm", lambda t: (*batch(t, False), True), regime)
     norms("_native_batch_norm_legit_no_training", batch, regime)
+    norms("_batch_norm_with_update _batch_norm_no_update", batch, regime)
     norms("native_batch_norm_backward", batch_gradient, regime)
     norms("cudnn_batch_norm", half_batch, regime, only="cuda")
     norms("cudnn_batch_norm_backward", cudnn_gradient, regime, only="cuda")
@@ -134,6 +135,10 @@ losses("poisson_nll_loss", lambda t: (*pair(t), True, False, 1e-8, 1))
 losses("cosine_embedding_loss", lambda t: (t(16384, 768), t(16384, 768), t(16384).sign()))
 losses("triplet_margin_loss", lambda t: (t(16384, 768), t(16384, 768), t(16384, 768)))
 losses("multi_margin_loss", lambda t: (t.single(16384, 1000), t.integers(1000, 16384)))
+losses(
+    "multilabel_margin_loss multilabel_margin_loss_forward",
+    lambda t: (t.single(4096, 100), t.integers(110, 4096, 100).sub(10).clamp(min=-1), 1),
+)
 losses("mse_loss", lambda t: (*pair(t), 0), "unreduced")
 losses("mse_loss_backward", lambda t: (t.weight(), *pair(t), 1))
 losses("smooth_l1_loss_backward huber_loss_backward", lambda t: (t.weight(), *pair(t), 1, 0.5))

@@ -35,6 +35,14 @@ reductions("max aminmax count_nonzero", lambda t: (t.matrix(),), "all")
 reductions("any.dim", lambda t: (t.mask(chance=0.001), 1))
 reductions("all", lambda t: (t.mask(chance=1),))
 reductions("histc", lambda t: (t.single(1 << 24), 100, -4, 4))
+reductions("histogram.bin_ct", lambda t: (t.single(1 << 24), 100), only="cpu")
+reductions("histogramdd", lambda t: (t.single(1 << 22, 3), [8, 8, 8]), only="cpu")
+reductions("cov corrcoef", lambda t: (t.weight(256, t.few(1 << 16)).float(),))
+reductions("hash_tensor", lambda t: (t.integers(1 << 40, ROWS, COLUMNS), [1]))
+reductions(
+    "segment_reduce",
+    lambda t: (t.single(1 << 18, 64), "mean", {"lengths": t.integers(1, 1 << 14) + 16}),
+)
 reductions("bincount", lambda t: (t.integers(256, 1 << 24),), "256 bins")
 reductions("bincount", lambda t: (t.integers(1 << 16, 1 << 24), t.single(1 << 24)), "weighted")
 
@@ -69,3 +77,4 @@ sorting("_unique", lambda t: (t.integers(t.few(1 << 20), 1 << 21),))
 sorting("_unique2", lambda t: (t.integers(t.few(1 << 20), 1 << 21), True, True, True))
 sorting("unique_consecutive", lambda t: (t.integers(2, 1 << 22), True, True))
 sorting("unique_dim unique_dim_consecutive", lambda t: (t.integers(16, 1 << 16, 3), 0))
+sorting("mode", lambda t: (t.integers(50, 4096, 1000),))

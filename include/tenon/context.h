@@ -51,6 +51,7 @@ TENON_API bool hasCUDA();
 /// Whether the library was built with cuDNN.
 TENON_API bool hasCuDNN();
 TENON_API bool hasCuSPARSELt();
+TENON_API bool hasCuFFT();
 
 /// Whether the library was built with oneDNN.
 TENON_API bool hasMKLDNN();
@@ -89,7 +90,7 @@ TENON_API BuildInfo build_info();
 
 /// Describes a vendor's library, both as the build found it and as this process has loaded it.
 struct LibraryInfo {
-  std::string name;  ///< It is "CUDA", "cuDNN", "cuSPARSELt" or "oneDNN".
+  std::string name;  ///< It is "CUDA", "cuDNN", "cuSPARSELt", "cuFFT" or "oneDNN".
   std::string built_version, built_path;
   std::string loaded_version;  ///< It is empty if a library that loads at its first use is missing.
   std::string loaded_path;     ///< It is empty if the library is linked statically.

@@ -5,9 +5,9 @@
 
 namespace tenon {
 
-/// Holds a bool, an int64 or a float64. Like a Python number, it promotes a tensor's dtype only to
-/// a higher kind: bfloat16 times 0.5 stays bfloat16. An unsigned integer beyond int64 keeps its
-/// value beside floats, and wraps in integer arithmetic, as in ATen.
+/// Holds a bool, an int64, a float64 or a complex128. Like a Python number, it promotes a tensor's
+/// dtype only to a higher kind: bfloat16 times 0.5 stays bfloat16. An unsigned integer beyond int64
+/// keeps its value beside floats, and wraps in integer arithmetic, as in ATen.
 class TENON_API Scalar {
  public:
   constexpr Scalar() : Scalar(0) {}
@@ -24,10 +24,14 @@ class TENON_API Scalar {
   template <class T>
   requires std::is_floating_point_v<T>
   constexpr Scalar(T value) : real_(static_cast<double>(value)), type_(kDouble) {}
+  template <ComplexNumber T>
+  constexpr Scalar(const T& value)
+      : real_(value.real()), imaginary_(value.imag()), type_(kComplexDouble) {}
 
-  /// Returns kBool, kLong or kDouble.
+  /// Returns kBool, kLong, kDouble or kComplexDouble.
   constexpr ScalarType type() const { return isUnsigned() ? kLong : type_; }
   constexpr bool isFloatingPoint() const { return type_ == kDouble; }
+  constexpr bool isComplex() const { return type_ == kComplexDouble; }
   constexpr bool isBoolean() const { return type_ == kBool; }
   constexpr bool isIntegral(bool include_bool) const {
     return type_ == kLong || isUnsigned() || (include_bool && isBoolean());
@@ -41,6 +45,9 @@ class TENON_API Scalar {
     if (CppTypeToScalarType<T>::value != type_) check_fits(CppTypeToScalarType<T>::value);
     if constexpr (std::is_same_v<T, bool>) {
       return toBool();
+    } else if constexpr (ComplexNumber<T>) {
+      const Complex<typename T::value_type> rounded = toComplexDouble();
+      return T(rounded.real(), rounded.imag());
     } else if constexpr (isFloatingType(CppTypeToScalarType<T>::value)) {
       return static_cast<T>(toDouble());
     } else if (std::is_same_v<T, uint64_t> && isFloatingPoint()) {
@@ -56,6 +63,10 @@ class TENON_API Scalar {
     if (imaginary_ != 0) check_fits(kDouble);
     return real_;
   }
+  constexpr Complex<double> toComplexDouble() const {
+    return {isComplex() ? real_ : toDouble(), imaginary_};
+  }
+  Complex<float> toComplexFloat() const { return to<Complex<float>>(); }
   float toFloat() const { return to<float>(); }
   int64_t toLong() const { return to<int64_t>(); }
   /// A negative integer wraps.
@@ -65,6 +76,9 @@ class TENON_API Scalar {
     return holds_integer() ? integer_ != 0 : real_ != 0 || imaginary_ != 0;
   }
 
+  /// Whether the value is this real number.
+  constexpr bool equal(double number) const { return toComplexDouble() == Complex(number); }
+
   /// Throws if the value is out of the range of `type`.
   void check_fits(ScalarType type) const;
 
@@ -73,8 +87,7 @@ class TENON_API Scalar {
  private:
   constexpr bool holds_integer() const { return isIntegral(/*include_bool=*/true); }
 
-  // The layout is part of the binary interface, and has room for the complex numbers of a later
-  // release. The inline members above already treat an unknown `type_` as a complex number.
+  // The layout is part of the binary interface.
   union {
     int64_t integer_;
     double real_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenon/array_ref.h>
+#include <tenon/complex.h>
 #include <tenon/export.h>
 #include <tenon/float8.h>
 #include <tenon/half.h>
@@ -23,6 +24,8 @@ enum class ScalarType : int8_t {
   Half = 5,
   Float = 6,
   Double = 7,
+  ComplexFloat = 9,
+  ComplexDouble = 10,
   Bool = 11,
   BFloat16 = 15,
   Float8_e5m2 = 23,
@@ -42,6 +45,8 @@ inline constexpr ScalarType kHalf = ScalarType::Half, kFloat16 = kHalf;
 inline constexpr ScalarType kBFloat16 = ScalarType::BFloat16;
 inline constexpr ScalarType kFloat = ScalarType::Float, kFloat32 = kFloat;
 inline constexpr ScalarType kDouble = ScalarType::Double, kFloat64 = kDouble;
+inline constexpr ScalarType kComplexFloat = ScalarType::ComplexFloat;
+inline constexpr ScalarType kComplexDouble = ScalarType::ComplexDouble;
 inline constexpr ScalarType kFloat8_e5m2 = ScalarType::Float8_e5m2;
 inline constexpr ScalarType kFloat8_e4m3fn = ScalarType::Float8_e4m3fn;
 inline constexpr ScalarType kUInt16 = ScalarType::UInt16;
@@ -61,6 +66,7 @@ constexpr bool isFloatingType(ScalarType type) {
   switch (type) {
     case kFloat8_e5m2: case kFloat8_e4m3fn:
     case kHalf: case kBFloat16: case kFloat: case kDouble: return true;
+    case kComplexFloat: case kComplexDouble:
     case kUInt16: case kUInt32: case kUInt64:
     case kBool: case kByte: case kChar: case kShort: case kInt: case kLong: break;
   }
@@ -73,6 +79,7 @@ constexpr bool isIntegralType(ScalarType type, bool include_bool) {
     case kBool: return include_bool;
     case kUInt16: case kUInt32: case kUInt64:
     case kByte: case kChar: case kShort: case kInt: case kLong: return true;
+    case kComplexFloat: case kComplexDouble:
     case kFloat8_e5m2: case kFloat8_e4m3fn:
     case kHalf: case kBFloat16: case kFloat: case kDouble: break;
   }
@@ -87,13 +94,29 @@ constexpr size_t known_element_size(ScalarType type) {
     case kFloat8_e5m2: case kFloat8_e4m3fn: case kBool: case kByte: case kChar: return 1;
     case kShort: case kUInt16: case kHalf: case kBFloat16: return 2;
     case kInt: case kUInt32: case kFloat: return 4;
-    case kLong: case kUInt64: case kDouble: return 8;
+    case kLong: case kUInt64: case kDouble: case kComplexFloat: return 8;
+    case kComplexDouble: return 16;
   }
   return 0;
 }
 
 }  // namespace detail
 // clang-format on
+
+constexpr bool isComplexType(ScalarType type) {
+  return type == kComplexFloat || type == kComplexDouble;
+}
+
+/// Returns the dtype of a complex dtype's parts. Any other dtype stays as it is.
+constexpr ScalarType toRealValueType(ScalarType type) {
+  if (!isComplexType(type)) return type;
+  return type == kComplexDouble ? kDouble : kFloat;
+}
+
+/// Returns complex128 for float64 and for itself, and otherwise complex64.
+constexpr ScalarType toComplexType(ScalarType type) {
+  return toRealValueType(type) == kDouble ? kComplexDouble : kComplexFloat;
+}
 
 /// Answers elementSize() for a dtype that is newer than these headers. Throws if there is none.
 TENON_API size_t element_size_in_library(ScalarType type);
@@ -106,6 +129,7 @@ constexpr size_t elementSize(ScalarType type) {
 
 /// Whether a result of dtype `from` may be written to a tensor of dtype `to`.
 constexpr bool canCast(ScalarType from, ScalarType to) {
+  if (isComplexType(from) || isComplexType(to)) return isComplexType(to);
   return (isFloatingType(to) || !isFloatingType(from)) && (to != kBool || from == kBool);
 }
 
@@ -138,6 +162,11 @@ template <> struct CppTypeToScalarType<uint64_t> { static constexpr ScalarType v
 template <> struct CppTypeToScalarType<Float8_e5m2> { static constexpr ScalarType value = kFloat8_e5m2; };
 template <> struct CppTypeToScalarType<Float8_e4m3fn> { static constexpr ScalarType value = kFloat8_e4m3fn; };
 // clang-format on
+template <class T>
+requires(ComplexNumber<T> && !std::is_const_v<T>) struct CppTypeToScalarType<T> {
+  static constexpr ScalarType value =
+      toComplexType(CppTypeToScalarType<typename T::value_type>::value);
+};
 
 /// Tensor::dtype() returns this type. It converts to a ScalarType, and prints as the elements' C++
 /// type, as in ATen.

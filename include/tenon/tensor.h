@@ -74,6 +74,10 @@ class TENON_API Tensor {
   ScalarType scalar_type() const;
   TypeMeta dtype() const { return TypeMeta(scalar_type()); }
   bool is_floating_point() const;
+  bool is_complex() const { return isComplexType(scalar_type()); }
+  /// Whether this view shows the conjugates of what its memory holds, as the result of conj() does.
+  /// Operators take that into account. Before you read data_ptr(), call resolve_conj().
+  bool is_conj() const;
   /// Whether the dtype can hold a negative number.
   bool is_signed() const;
   /// Returns the number of bytes in one element.

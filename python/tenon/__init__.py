@@ -24,6 +24,7 @@ from ._native import (
     global_context,
     has_cuda,
     has_cudnn,
+    has_cufft,
     has_cusparselt,
     has_onednn,
     host_cache_bytes,
@@ -66,6 +67,8 @@ uint32 = dtype.uint32
 uint64 = dtype.uint64
 float8_e4m3fn = dtype.float8_e4m3fn
 float8_e5m2 = dtype.float8_e5m2
+complex64 = dtype.complex64
+complex128 = dtype.complex128
 contiguous_format = memory_format.contiguous_format
 preserve_format = memory_format.preserve_format
 channels_last = memory_format.channels_last
@@ -91,6 +94,7 @@ __all__ = [
     "global_context",
     "has_cuda",
     "has_cudnn",
+    "has_cufft",
     "has_cusparselt",
     "has_onednn",
     "host_cache_bytes",

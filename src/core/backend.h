@@ -12,10 +12,12 @@ enum class Backend {
   kHighway,
   kNvrtc,
   kBlas,
+  kLapack,
   kOneDnn,
   kCublasLt,
   kCudnn,
   kCusparseLt,
+  kCufft,
 };
 
 /// Returns the name that users see.
@@ -25,6 +27,8 @@ constexpr const char* name_of(Backend backend) {
     case Backend::kHighway: return "Highway";
     case Backend::kNvrtc: return "NVRTC";
     case Backend::kBlas: return "BLAS";
+    case Backend::kLapack: return "LAPACK";
+    case Backend::kCufft: return "cuFFT";
     case Backend::kOneDnn: return "oneDNN";
     case Backend::kCublasLt: return "cuBLASLt";
     case Backend::kCudnn: return "cuDNN";

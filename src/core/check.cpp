@@ -34,7 +34,7 @@ void detail::throw_internal(fmt::string_view format, fmt::format_args arguments)
 
 void throw_not_built(OptionalBackend backend) {
   constexpr const char* kNames[][2] = {
-      {"CUDA", "CUDA"}, {"cuDNN", "CUDNN"}, {"cuSPARSELt", "CUSPARSELT"}};
+      {"CUDA", "CUDA"}, {"cuDNN", "CUDNN"}, {"cuSPARSELt", "CUSPARSELT"}, {"cuFFT", "CUFFT"}};
   const auto [name, option] = kNames[static_cast<int>(backend)];
   fail("this Tenon was built without {}; configure it with -DTENON_USE_{}=ON", name, option);
 }

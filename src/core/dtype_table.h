@@ -13,9 +13,9 @@
 namespace tenon {
 
 /// The kinds are in the order of promotion: an operation's result has the higher kind.
-enum class DtypeKind { kBoolean, kInteger, kFloating };
+enum class DtypeKind { kBoolean, kInteger, kFloating, kComplex };
 
-/// The numbers that a dtype can hold.
+/// The numbers that a dtype, or each part of a complex one, can hold.
 struct DtypeRange {
   /// Counts the significant bits without the sign, as std::numeric_limits does. An integer dtype's
   /// exact largest value is 2^digits - 1.
@@ -28,8 +28,9 @@ struct DtypeNames {
   const char* torch;
   const char* aten;
   const char* cpp;     ///< This is how ATen prints the element type.
-  const char* kernel;  ///< This is the element type in the source that NVRTC compiles.
-  const char* safetensors;
+  const char* kernel;  ///< This is the element type in the source that NVRTC compiles. Kernels see
+                       ///< no complex dtype, but only its parts.
+  const char* safetensors;  ///< It is empty if that format lacks the dtype.
 };
 
 struct DtypeInfo {
@@ -90,6 +91,12 @@ inline constexpr DtypeInfo kDtypeTable[] = {
     {kFloat8_e5m2, DtypeKind::kFloating, 1, kFloat, 30,
      {3, 0x1p-14, -57344, 57344},
      {"float8_e5m2", "Float8_e5m2", "c10::Float8_e5m2", "Float8_e5m2", "F8_E5M2"}},
+    {kComplexFloat, DtypeKind::kComplex, 8, kComplexFloat, 10,
+     {24, 0x1p-126, -0x1.fffffep127, 0x1.fffffep127},
+     {"complex64", "ComplexFloat", "c10::complex<float>", "", "C64"}},
+    {kComplexDouble, DtypeKind::kComplex, 16, kComplexDouble, 11,
+     {53, 0x1p-1022, -0x1.fffffffffffffp1023, 0x1.fffffffffffffp1023},
+     {"complex128", "ComplexDouble", "c10::complex<double>", "", ""}},
 };
 // clang-format on
 

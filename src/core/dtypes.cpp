@@ -19,6 +19,7 @@ constexpr bool agrees_with_the_public_header(const DtypeInfo& row) {
       [&](const DtypeInfo& to) { return canCast(row.dtype, to.dtype) == (row.kind <= to.kind); });
   return casts_by_kind && detail::known_element_size(row.dtype) == row.size &&
          isFloatingType(row.dtype) == (row.kind == DtypeKind::kFloating) &&
+         isComplexType(row.dtype) == (row.kind == DtypeKind::kComplex) &&
          isIntegralType(row.dtype, /*include_bool=*/false) == (row.kind == DtypeKind::kInteger);
 }
 
@@ -76,10 +77,12 @@ ScalarType promoteTypes(ScalarType left, ScalarType right) {
   if (dtype_info(left).kind < dtype_info(right).kind) std::swap(left, right);
   const DtypeKind kind = dtype_info(left).kind;
   const DtypeSet both = dtype_set(left, right);
-  TENON_CHECK(
-      (both & kFloat8Dtypes) == 0 && ((both & kUnsignedDtypes) == 0 || isFloatingType(left)),
-      "{} and {} do not promote to a common dtype; convert one of them first", left, right);
+  TENON_CHECK((both & kFloat8Dtypes) == 0 &&
+                  ((both & kUnsignedDtypes) == 0 || kind == DtypeKind::kFloating),
+              "{} and {} do not promote to a common dtype; convert one of them first", left, right);
   switch (kind) {
+    case DtypeKind::kComplex:
+      return right == kDouble || right == kComplexDouble ? kComplexDouble : left;
     case DtypeKind::kBoolean:
     case DtypeKind::kInteger:
     case DtypeKind::kFloating:

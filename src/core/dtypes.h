@@ -24,7 +24,9 @@ inline constexpr DtypeSet kAllDtypes = kNumericDtypes | dtype_set(kBool);
 // As in ATen, these mostly store and move numbers, and they do not promote.
 inline constexpr DtypeSet kUnsignedDtypes = dtype_set(kUInt16, kUInt32, kUInt64);
 inline constexpr DtypeSet kFloat8Dtypes = dtype_set(kFloat8_e4m3fn, kFloat8_e5m2);
-inline constexpr DtypeSet kAnyDtypes = kAllDtypes | kUnsignedDtypes | kFloat8Dtypes;
+inline constexpr DtypeSet kRealDtypes = kAllDtypes | kUnsignedDtypes | kFloat8Dtypes;
+inline constexpr DtypeSet kComplexDtypes = dtype_set(kComplexFloat, kComplexDouble);
+inline constexpr DtypeSet kAnyDtypes = kRealDtypes | kComplexDtypes;
 
 /// Returns a list for a message, such as "int32 or int64".
 std::string dtype_names(DtypeSet set);
@@ -32,8 +34,22 @@ std::string dtype_names(DtypeSet set);
 constexpr const DtypeRange& dtype_range(ScalarType type) { return dtype_info(type).range; }
 constexpr double largest_finite(ScalarType type) { return dtype_range(type).largest; }
 
+/// Returns the distance from 1 to the next number of a floating dtype.
+constexpr double epsilon_of(ScalarType type) {
+  return 1 / static_cast<double>(int64_t{1} << (dtype_range(type).digits - 1));
+}
+
 constexpr bool is_16_bit_float(ScalarType type) {
   return isFloatingType(type) && elementSize(type) == 2;
+}
+
+constexpr bool is_floating_or_complex(ScalarType type) {
+  return isFloatingType(type) || isComplexType(type);
+}
+
+/// Returns the dtype of a quotient or a root of `type`, which for integers and bools is float32.
+constexpr ScalarType inexact_dtype(ScalarType type) {
+  return is_floating_or_complex(type) ? type : kFloat;
 }
 
 /// Whether every value of `from` is a value of `to`. The two dtypes must be of the same kind.
@@ -44,7 +60,8 @@ constexpr bool holds_exactly(ScalarType to, ScalarType from) {
          outer.largest >= inner.largest;
 }
 
-/// Returns the dtype in which arithmetic on `type` runs: float32, float64 or int64.
+/// Returns the dtype in which arithmetic on `type` runs: float32, float64, int64, or a complex
+/// dtype itself.
 constexpr ScalarType compute_dtype(ScalarType type) { return dtype_info(type).compute; }
 
 [[noreturn]] void throw_unexpected_dtype(DtypeSet expected, ScalarType type);
@@ -76,6 +93,8 @@ constexpr void visit_dtype(ScalarType type, Work&& work) {
     case kUInt64: return visit(uint64_t{});
     case kFloat8_e4m3fn: return visit(Float8_e4m3fn{});
     case kFloat8_e5m2: return visit(Float8_e5m2{});
+    case kComplexFloat: return visit(Complex<float>{});
+    case kComplexDouble: return visit(Complex<double>{});
   }
   throw_unexpected_dtype(kSet, type);
 }
@@ -83,7 +102,13 @@ constexpr void visit_dtype(ScalarType type, Work&& work) {
 /// Returns the element at a host address.
 Scalar read_scalar(const void* address, ScalarType type);
 
-/// Returns `value` after a cast to `type`, which rounds floats and wraps integers.
+/// Returns `value` after a cast to `type`, which rounds floats, wraps integers and may drop an
+/// imaginary part.
 Scalar narrowed(const Scalar& value, ScalarType type);
+
+constexpr Scalar conjugate(const Scalar& value) {
+  const Complex<double> parts = value.toComplexDouble();
+  return value.isComplex() ? Complex(parts.real(), -parts.imag()) : value;
+}
 
 }  // namespace tenon

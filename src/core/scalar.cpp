@@ -24,6 +24,7 @@ bool fits(const Scalar& number, const DtypeInfo& target) {
              value < std::ldexp(1, range.digits);
     }
     case DtypeKind::kFloating:
+    case DtypeKind::kComplex:
       // As in ATen, a number may overflow a float8.
       return target.size == 1 || !std::isfinite(value) || std::abs(value) <= range.largest;
   }
@@ -39,8 +40,12 @@ Scalar read_scalar(const void* address, ScalarType type) {
 }
 
 Scalar narrowed(const Scalar& value, ScalarType type) {
+  if (type == kComplexDouble) return value.toComplexDouble();
+  if (type == kComplexFloat) return Complex<float>(value.toComplexDouble());
+  if (value.isComplex())
+    return type == kBool ? value.toBool() : narrowed(value.toComplexDouble().real(), type);
   Scalar result;
-  visit_dtype<kAnyDtypes>(type, [&]<class T>(T) {
+  visit_dtype<kRealDtypes>(type, [&]<class T>(T) {
     if (type == kUInt64 && value.isFloatingPoint()) {
       result = value.to<uint64_t>();
     } else if (value.isUnsigned()) {
@@ -57,20 +62,24 @@ Scalar narrowed(const Scalar& value, ScalarType type) {
 
 void Scalar::check_fits(ScalarType type) const {
   if (type == kBool) return;
-  TENON_CHECK(imaginary_ == 0, "expected a real number for {}, got an imaginary part of {}", type,
-              imaginary_);
-  TENON_CHECK(fits(*this, dtype_info(type)), "expected a value that fits in {}, got {}", type,
-              *this);
+  TENON_CHECK(imaginary_ == 0 || isComplexType(type),
+              "expected a real number for {}, got an imaginary part of {}", type, imaginary_);
+  const DtypeInfo& target = dtype_info(type);
+  TENON_CHECK(isComplex() ? fits(real_, target) && fits(imaginary_, target) : fits(*this, target),
+              "expected a value that fits in {}, got {}", type, *this);
 }
 
 Scalar Scalar::operator-() const {
   TENON_CHECK(!isBoolean(), "expected a number to negate, got a bool");
+  if (isComplex()) return Complex(-real_, -imaginary_);
   if (isFloatingPoint() || isUnsigned()) return -toDouble();
   return static_cast<int64_t>(0 - static_cast<uint64_t>(integer_));
 }
 
 std::ostream& operator<<(std::ostream& stream, const Scalar& value) {
   if (value.isBoolean()) return stream << (value.toBool() ? "true" : "false");
+  if (const Complex<double> parts = value.toComplexDouble(); value.isComplex())
+    return stream << '(' << parts.real() << ',' << parts.imag() << ')';
   if (value.isUnsigned()) return stream << value.toUInt64();
   if (value.isFloatingPoint()) return stream << value.toDouble();
   return stream << value.toLong();

@@ -69,6 +69,7 @@ Tensor make_view(const Tensor& base, IntArrayRef sizes, IntArrayRef strides, int
   const TensorImpl& source = impl(base);
   Tensor view = TensorImpl::adopt(new TensorImpl(source.storage, source.dtype, source.device));
   impl(view).set_geometry(sizes, strides, offset);
+  impl(view).conjugated = source.conjugated;
   return view;
 }
 
@@ -104,6 +105,7 @@ int64_t Tensor::stride(int64_t dim) const { return strides()[existing_dim(dim, t
 int64_t Tensor::storage_offset() const { return impl(*this).offset; }
 ScalarType Tensor::scalar_type() const { return impl(*this).dtype; }
 bool Tensor::is_floating_point() const { return isFloatingType(scalar_type()); }
+bool Tensor::is_conj() const { return impl(*this).conjugated; }
 bool Tensor::is_signed() const { return dtype_range(scalar_type()).lowest < 0; }
 size_t Tensor::itemsize() const { return elementSize(scalar_type()); }
 Device Tensor::device() const { return impl(*this).device; }

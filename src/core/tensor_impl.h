@@ -40,6 +40,7 @@ struct detail::TensorImpl {
   bool contiguous = true;
   bool wrapped_number = false;    ///< The tensor promotes like a Scalar.
   bool wrapped_unsigned = false;  ///< The int64 holds the bits of a number of 2^63 or more.
+  bool conjugated = false;        ///< The elements are the conjugates of those in memory.
   Storage* storage;
   int64_t offset = 0;
   int64_t numel = 0;
@@ -56,6 +57,7 @@ inline TensorImpl& impl(const Tensor& tensor) { return TensorImpl::of(tensor); }
 inline Scalar read_scalar(const Tensor& tensor) {
   const TensorImpl& fields = impl(tensor);
   const Scalar value = read_scalar(fields.data(), fields.dtype);
+  if (fields.conjugated) return conjugate(value);
   return fields.wrapped_unsigned ? Scalar(static_cast<uint64_t>(value.toLong())) : value;
 }
 

@@ -264,6 +264,8 @@ cudaDataType data_type(ScalarType dtype) {
     case kBool:
     case kByte:
     case kShort:
+    case kComplexFloat:
+    case kComplexDouble:
     case kUInt16:
     case kUInt32:
     case kUInt64:

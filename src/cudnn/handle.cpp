@@ -83,6 +83,8 @@ cudnnDataType_t data_type(ScalarType dtype) {
     case kBFloat16: return CUDNN_DATA_BFLOAT16;
     case kFloat: return CUDNN_DATA_FLOAT;
     case kDouble: return CUDNN_DATA_DOUBLE;
+    case kComplexFloat:
+    case kComplexDouble:
     case kUInt16:
     case kUInt32:
     case kUInt64:

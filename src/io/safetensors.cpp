@@ -48,7 +48,7 @@ Entry read_entry(const std::string& name, const Json& fields) try {
   const auto dtype = fields["dtype"].get<std::string>();
   const std::optional<ScalarType> known =
       find_dtype([&](const DtypeInfo& row) { return dtype == row.names.safetensors; });
-  TENON_CHECK(known, "Tenon has no dtype {}", dtype);
+  TENON_CHECK(known && !dtype.empty(), "Tenon has no dtype {}", dtype);
   const Shape shape = read_integers(fields, "shape");
   const Shape offsets = read_integers(fields, "data_offsets");
   const int64_t bytes = storage_bytes(shape, dense_strides(shape), 0, elementSize(*known));
@@ -204,6 +204,9 @@ void save_safetensors(const std::string& path, const std::map<std::string, Tenso
     TENON_CHECK(item.first != kMetadata, "the name {} is reserved", kMetadata);
     TENON_CHECK(item.second.defined() && !item.second.is_meta(),
                 "expected elements in tensor \"{}\", got an undefined or meta one", item.first);
+    TENON_CHECK(*dtype_info(item.second.scalar_type()).names.safetensors != 0,
+                "safetensors has no {}; save view_as_real() of tensor \"{}\" instead",
+                item.second.scalar_type(), item.first);
     items.push_back(&item);
   }
   // The widest dtypes go first, which leaves every tensor aligned for readers that map the file.
@@ -216,7 +219,7 @@ void save_safetensors(const std::string& path, const std::map<std::string, Tenso
   file.write({reinterpret_cast<const char*>(&length), sizeof(length)});
   file.write(header);
   for (const auto* item : items) {
-    const Tensor dense = item->second.contiguous().cpu();
+    const Tensor dense = item->second.resolve_conj().contiguous().cpu();
     file.write({static_cast<const char*>(dense.data_ptr()), dense.nbytes()});
   }
   file.commit(/*durable=*/true);

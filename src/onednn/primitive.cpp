@@ -167,6 +167,8 @@ dnnl::memory::data_type data_type(ScalarType dtype) {
     case kInt: return dnnl::memory::data_type::s32;
     case kBool:
     case kShort:
+    case kComplexFloat:
+    case kComplexDouble:
     case kUInt16:
     case kUInt32:
     case kUInt64:

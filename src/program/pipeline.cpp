@@ -19,16 +19,18 @@ void run(Pass pass, Graph& graph, const Arguments&... arguments) {
   if (verifies) verify(graph);
 }
 
-// The branches of a `cond` run node by node, on operands whose strides the passes have chosen.
-void prepare_branches(Graph& graph) {
-  const auto prepared = [](Graph branch) {
-    for (const auto pass : {prepare_branches, canonicalize, functionalize, pin_layouts})
-      run(pass, branch);
-    return branch;
-  };
+// The bodies of control flow run node by node, on operands whose strides the passes have chosen.
+void prepare_bodies(Graph& graph) {
   for (Node& node : graph.nodes) {
-    if (const auto* cond = node.as<Cond>())
-      node.operation = make_cond(prepared(*cond->if_true), prepared(*cond->if_false));
+    const auto* control = node.as<Control>();
+    if (control == nullptr) continue;
+    std::vector<Graph> bodies;
+    for (const auto& given : control->bodies) {
+      Graph& body = bodies.emplace_back(*given);
+      for (const auto pass : {prepare_bodies, canonicalize, functionalize, pin_layouts})
+        run(pass, body);
+    }
+    node.operation = make_control(*control, std::move(bodies));
   }
 }
 
@@ -40,7 +42,7 @@ void move_constants(Graph& graph, Device device, bool copies) {
     if (graph[id].constant.defined()) constants.push_back(id);
   }
   convert_constants(graph, constants, [&](const Tensor& storage) {
-    const Tensor bytes = storage.view(kByte);
+    const Tensor bytes = storage.resolve_conj().view(kByte);
     if (copies && bytes.numel() >= detail::kLeastMappedZeros && !bytes.any().item().toBool())
       return detail::map_file(nullptr, 0, bytes.numel()).view(storage.scalar_type());
     return storage.to(TensorOptions(device), /*non_blocking=*/false, copies);
@@ -67,7 +69,7 @@ Switches switches_of(const ProgramOptions& options) {
 
 LayoutCheck prepare(Graph& graph, Device device, std::optional<ScalarType> dtype,
                     const Switches& switches, const WeightPlan& weights) {
-  run(prepare_branches, graph);
+  run(prepare_bodies, graph);
   run(canonicalize, graph);
   run(functionalize, graph);
   if (switches[kCaches]) run(remove_scratch_buffers, graph);

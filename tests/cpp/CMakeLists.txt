@@ -48,7 +48,8 @@ endforeach()
 tenon_test_program(tenon-graph-tests SOURCES graph_ir_test.cpp graph_passes_test.cpp
   LINK tenon_program_objects tenon_headers tenon::tenon "${TENON_ZIP_LIBRARY}")
 
-tenon_test_program(tenon-internal-tests LINK tenon_internals SOURCES cpu_quota_test.cpp dtype_table_test.cpp)
+tenon_test_program(tenon-internal-tests LINK tenon_internals
+  SOURCES cpu_quota_test.cpp dtype_table_test.cpp fft_layouts_test.cpp)
 if(TENON_CUDA_ENABLED)
   target_sources(tenon-internal-tests PRIVATE kernel_compile_test.cpp disk_cache_test.cpp
     gpu_fallback_test.cpp)

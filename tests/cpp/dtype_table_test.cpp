@@ -17,6 +17,8 @@ void expect_range(const DtypeRange& range) {
     EXPECT_EQ(range.smallest_normal, Limits::is_integer ? 1 : Limits::min());
     EXPECT_EQ(range.lowest, static_cast<double>(Limits::lowest()));
     EXPECT_EQ(range.largest, static_cast<double>(Limits::max()));
+  } else if constexpr (requires { typename T::value_type; }) {
+    expect_range<typename T::value_type>(range);  // A complex dtype has the range of its parts.
   } else {
     const auto from_bits = [](int bits) {
       return std::bit_cast<T>(static_cast<decltype(T::x)>(bits));

@@ -94,7 +94,7 @@ TEST(GraphAliases, ACondTellsWhatItsBranchesDo) {
     if (touches) builder.call(Op::as_strided, {b, Argument::integers(1), Argument::integers(1)});
     return std::move(builder).finish({});
   };
-  const Cond cond = make_cond(branch(false), branch(true));
+  const Control cond = make_control({Control::kCond}, {branch(false), branch(true)});
   EXPECT_THAT(cond.writes, testing::ElementsAre(true, false));
   EXPECT_THAT(cond.reads_strides, testing::ElementsAre(false, true));
 }

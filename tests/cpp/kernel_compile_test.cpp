@@ -14,23 +14,29 @@
 #include "native/formulas.h"
 #include "native/portable/attention.h"
 #include "native/portable/bags.h"
+#include "native/portable/boxes.h"
 #include "native/portable/class_loss.h"
 #include "native/portable/ctc.h"
 #include "native/portable/depthwise.h"
 #include "native/portable/direct_product.h"
 #include "native/portable/distance.h"
+#include "native/portable/exponents.h"
 #include "native/portable/grid.h"
 #include "native/portable/grouped_dots.h"
 #include "native/portable/heads.h"
 #include "native/portable/indexed.h"
+#include "native/portable/label_margins.h"
 #include "native/portable/norm_factors.h"
 #include "native/portable/order.h"
 #include "native/portable/pooling.h"
 #include "native/portable/quantized.h"
 #include "native/portable/random.h"
 #include "native/portable/ranges.h"
+#include "native/portable/regions.h"
 #include "native/portable/resample_taps.h"
 #include "native/portable/scan.h"
+#include "native/portable/segments.h"
+#include "native/portable/small_matrices.h"
 #include "native/portable/unfold.h"
 
 namespace tenon::native {
@@ -91,6 +97,9 @@ Instances instances() {
                LowpassTaps, MakeItems, MaxPool, NumberBags, PaddingGradientTaps, Random, Range,
                ReadItems, ReduceBags, Remap, Require, ResizingGradientTaps, Scan, Scatter, Search,
                TriangleIndices, Unfold, WidePool>(found);
+  add_portable<AlignRegions, DeformColumns, FindOverlaps, LabelMargins, OrderOfRows, PoolRegions,
+               ReduceSegments, SmallCholesky, SmallEigh, SmallLu, SplitExponents, SuppressBoxes>(
+      found);
   // These run only on a GPU, and have too many variants to list.
   found["ApplyTaps"].push_back({"each<ApplyTaps, {0}, 8, 1, 1, 0>", dtype_set(kHalf)});
   found["ApplyTaps"].push_back({"each<ApplyTaps, {0}, 1, 8, 0, 1>", dtype_set(kBFloat16)});

@@ -1,4 +1,6 @@
 // How operators behave in C++: spellings, errors and indexing. tests/python checks their values.
+#include <complex>
+
 #include "support.h"
 
 namespace tenon::test {
@@ -16,6 +18,15 @@ TEST_P(Operators, ArithmeticMixesTensorsAndNumbers) {
   x += 1;
   EXPECT_EQ(values_of((12 / x - x * 2 + -x) * (x > 1)), (Values{0, 0, -5}));
   EXPECT_EQ((x.to(kBFloat16) * 0.5).scalar_type(), kBFloat16);
+}
+
+TEST_P(Operators, ComplexNumbersMixWithTheStandardOnes) {
+  const Tensor z = counting(3) * std::complex(1., 2.);
+  EXPECT_EQ(z.scalar_type(), kComplexFloat);
+  EXPECT_EQ(z.conj()[2].item<std::complex<float>>(), std::complex(2.F, -4.F));
+  EXPECT_EQ(z.cpu().data_ptr<std::complex<float>>()[1], std::complex(1.F, 2.F));
+  EXPECT_EQ(values_of(imag(z.conj())), (Values{0, -2, -4}));
+  EXPECT_THAT((std::ostringstream() << z.conj()).str(), testing::HasSubstr("2.-4.j"));
 }
 
 TEST_P(Operators, AnUnsignedNumberKeepsItsValue) {

@@ -105,7 +105,6 @@ TEST(Half, EveryValueSurvivesARoundTripThroughFloat) {
 
 // Programs that are compiled today carry Scalar's inline members, and may later meet these bytes.
 TEST(Scalar, TheInlineMembersAreRightForAComplexNumber) {
-  constexpr ScalarType kComplexDouble{9};
   struct Layout {
     double real, imaginary;
     ScalarType type;

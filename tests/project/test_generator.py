@@ -89,7 +89,7 @@ def test_a_file_saved_on_windows_gives_the_same(tmp_path):
         ("func: twice(Tensor self) -> Tensor\n  doc: x", 5, "already defined on line 1"),
         ("func: f(Tensor x) -> Tensor\n  doc: x\n  variants: [method]", 5, "'Tensor self'"),
         ("func: f(Tensor x) -> Tensor\n  doc: x\n  formula: x + y", 5, "uses 'y'"),
-        ("func: f(Tensor x) -> Tensor\n  doc: x\n  dtypes: [complex]", 5, "dtype 'complex'"),
+        ("func: f(Tensor x) -> Tensor\n  doc: x\n  dtypes: [octonion]", 5, "dtype 'octonion'"),
         ("func: f(Tensor x) -> Tensor\n  doc: x\n  dispatch: {MPS: f}", 5, "got MPS"),
         ("func: f(Tensor x) -> Tensor\n  like: g", 5, "earlier entry"),
         ("func: f(Tensor x) -> Tensor\n  doc: a: b", 6, "not allowed"),

@@ -128,6 +128,12 @@ def test_the_libraries_that_were_found_are_the_ones_loaded(prefix, variant):
         assert library["loaded_path"] in run(prefix / "bin/tenon", "info", LD_LIBRARY_PATH="")
 
 
+def test_the_library_is_small_and_starts_without_cufft(prefix, tmp_path):
+    run("strip", library_in(prefix), "-o", tmp_path / "stripped")
+    assert (tmp_path / "stripped").stat().st_size < 12e6
+    assert not re.search("cufft|cusolver", run("ldd", library_in(prefix)))
+
+
 @pytest.mark.parametrize("order", ["tenon, torch", "torch, tenon"])
 def test_python_shares_a_process_with_pytorch(variant, order):
     script = f"""

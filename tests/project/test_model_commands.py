@@ -94,17 +94,17 @@ def test_the_commands_say_why_a_plan_is_not_replayed(prefix, device, model, tmp_
         assert "nonzero in 0 needs the values of elements on the host" in text
 
 
-class Spectrum(torch.nn.Module):
+class HalfComplex(torch.nn.Module):
     def forward(self, x):
-        return torch.fft.rfft(x).abs()
+        return torch.complex(x.half(), x.half())
 
 
-def test_inspect_names_the_source_of_a_complex_tensor(prefixes, tmp_path):
-    module = torch.nn.Sequential(torch.nn.ReLU(), Spectrum())
+def test_inspect_names_the_source_of_an_absent_dtype(prefixes, tmp_path):
+    module = torch.nn.Sequential(torch.nn.ReLU(), HalfComplex())
     torch.export.save(torch.export.export(module, (torch.ones(4),)), tmp_path / "m.pt2")
     outcome = attempt(prefixes["cpu"] / "bin/tenon", "inspect", tmp_path / "m.pt2")
     assert outcome.returncode == 1
-    assert "complex64 tensors (first in aten.fft_rfft.default in 1)" in outcome.stdout
+    assert "complex32 tensors (first in aten.complex.default in 1)" in outcome.stdout
 
 
 def test_inspect(prefixes, model):

@@ -43,6 +43,8 @@ void convert(const void* source, int64_t source_stride, void* target, int64_t ta
              int64_t count) {
   // The bytes of an uninitialised or reinterpreted tensor need not be valid bools.
   constexpr bool kBools = std::is_same_v<From, bool>;
+  // The real or the imaginary parts of complex numbers lie at every other place.
+  constexpr bool kMovesParts = std::is_same_v<From, To> && std::is_floating_point_v<From>;
   const auto* from = static_cast<const std::conditional_t<kBools, uint8_t, From>*>(source);
   auto* to = static_cast<To*>(target);
   const auto cast = [](auto value) HWY_ATTR { return kernel::cast<To>(static_cast<From>(value)); };
@@ -51,6 +53,8 @@ void convert(const void* source, int64_t source_stride, void* target, int64_t ta
   } else if (source_stride == 0 && target_stride == 1) {
     const To value = cast(*from);
     for (int64_t i = 0; i < count; ++i) to[i] = value;
+  } else if (kMovesParts && source_stride == 2 && target_stride == 1) {
+    for (int64_t i = 0; i < count; ++i) to[i] = cast(from[2 * i]);
   } else if (std::is_same_v<From, To> && source_stride == -1 && target_stride == 1) {
     for (int64_t i = 0; i < count; ++i) to[i] = cast(from[-i]);
   } else {
@@ -62,8 +66,8 @@ void convert(const void* source, int64_t source_stride, void* target, int64_t ta
 // Returns null for the rare pairs, which are not worth compiling for each target.
 Converter find_converter(ScalarType from, ScalarType to) {
   Converter found = nullptr;
-  visit_dtype<kAnyDtypes>(from, [&]<class From>(From) {
-    visit_dtype<kAnyDtypes>(to, [&]<class To>(To) {
+  visit_dtype<kRealDtypes>(from, [&]<class From>(From) {
+    visit_dtype<kRealDtypes>(to, [&]<class To>(To) {
       constexpr DtypeSet kBoth =
           dtype_set(CppTypeToScalarType<From>::value, CppTypeToScalarType<To>::value);
       if constexpr ((kBoth & ~kAllDtypes) == 0 || (kBoth & ~kFloat8Dtypes) == dtype_set(kFloat) ||
@@ -145,8 +149,8 @@ Converter converter(ScalarType from, ScalarType to) {
   if (from == to && !contains(kAllDtypes, from)) from = to = bits_dtype(from);
   Converter found = HWY_DYNAMIC_DISPATCH(find_converter)(from, to);
   if (found != nullptr) return found;
-  visit_dtype<kAnyDtypes>(from, [&]<class From>(From) {
-    visit_dtype<kAnyDtypes>(to, [&]<class To>(To) {
+  visit_dtype<kRealDtypes>(from, [&]<class From>(From) {
+    visit_dtype<kRealDtypes>(to, [&]<class To>(To) {
       if constexpr (!contains(kAllDtypes, CppTypeToScalarType<From>::value) ||
                     !contains(kAllDtypes, CppTypeToScalarType<To>::value))
         found = convert_rare<From, To>;

@@ -10,6 +10,9 @@
 #endif
 
 #include "native/cpu/vector_math-inl.h"
+#include "native/portable/bessel.h"
+#include "native/portable/gamma.h"
+#include "native/portable/polynomials.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::native::HWY_NAMESPACE {
@@ -174,6 +177,22 @@ TENON_FUNCTION(kernel, digamma) TENON_FUNCTION(kernel, inverse_erf)
 TENON_FUNCTION(kernel, scaled_bessel)
 // clang-format on
 #undef TENON_FUNCTION
+
+// These have no vector code.
+#define TENON_PER_LANE(name)                                                                       \
+  template <class T, class... Rest>                                                                \
+  HWY_INLINE Vec<T> name(Vec<T> first, Rest... rest) {                                             \
+    return per_lane([](auto... x) { return static_cast<T>(kernel::name(x...)); }, first, rest...); \
+  }
+    // clang-format off
+TENON_PER_LANE(bessel_j) TENON_PER_LANE(bessel_y) TENON_PER_LANE(scaled_bessel_k)
+TENON_PER_LANE(airy_ai) TENON_PER_LANE(zeta) TENON_PER_LANE(polygamma)
+TENON_PER_LANE(lower_gamma) TENON_PER_LANE(upper_gamma)
+TENON_PER_LANE(chebyshev_t) TENON_PER_LANE(chebyshev_u) TENON_PER_LANE(chebyshev_v)
+TENON_PER_LANE(chebyshev_w) TENON_PER_LANE(hermite_h) TENON_PER_LANE(hermite_he)
+TENON_PER_LANE(laguerre) TENON_PER_LANE(legendre)
+// clang-format on
+#undef TENON_PER_LANE
 
 }  // namespace tenon::native::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

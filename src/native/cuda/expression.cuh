@@ -3,7 +3,9 @@
 #pragma once
 
 #include "native/cuda/pointwise.h"
-#include "native/portable/special.h"
+#include "native/portable/bessel.h"
+#include "native/portable/gamma.h"
+#include "native/portable/polynomials.h"
 
 namespace tenon::kernel {
 
@@ -28,15 +30,6 @@ TENON_INLINE T integer_remainder(T a, T b) {
 
 template <class T>
 inline constexpr bool kIsSingle = kSame<T, float>;
-
-/// The coefficients are given from the highest power down.
-template <class T, int kCount>
-TENON_INLINE T polynomial(T x, const double (&coefficients)[kCount]) {
-  T sum = static_cast<T>(coefficients[0]);
-  TENON_UNROLL
-  for (int i = 1; i < kCount; ++i) sum = sum * x + static_cast<T>(coefficients[i]);
-  return sum;
-}
 
 #include "native/portable/formula_functions.inc"
 

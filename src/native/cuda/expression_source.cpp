@@ -76,7 +76,7 @@ int aligned_width(const PointwiseShape& shape, const Loop& loop, IntArrayRef add
 
 int64_t bits_of(const Scalar& number, ScalarType dtype) {
   int64_t word = 0;
-  visit_dtype<kAnyDtypes>(dtype, [&]<class T>(T) {
+  visit_dtype<kRealDtypes>(dtype, [&]<class T>(T) {
     const T value = narrowed(number, dtype).to<T>();
     std::memcpy(&word, &value, sizeof(T));
   });

@@ -61,7 +61,7 @@ Scalar Arguments::read(const Value& value, size_t position, Type<Scalar>) {
 
 int64_t Arguments::read(const Value& value, size_t position, Type<int64_t>) {
   const auto& number = expect<Scalar>(value, position, "an integer");
-  TENON_CHECK(!number.isFloatingPoint(), "expected an integer for {}, got {}",
+  TENON_CHECK(number.isIntegral(/*include_bool=*/true), "expected an integer for {}, got {}",
               parameters_[position].name, number);
   return number.toLong();
 }

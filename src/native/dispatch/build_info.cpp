@@ -5,6 +5,7 @@
 #include "core/os/shared_library.h"
 #include "cuda/runtime.h"
 #include "native/engines/cusparselt_wrappers.h"
+#include "native/engines/fft.h"
 #include "native/engines/versions.h"
 
 namespace tenon {
@@ -19,6 +20,7 @@ std::string library_defining(const char* function) {
 bool hasCUDA() { return TENON_CUDA_ENABLED() != 0; }
 bool hasCuDNN() { return TENON_CUDNN_ENABLED() != 0; }
 bool hasCuSPARSELt() { return TENON_CUSPARSELT_ENABLED() != 0; }
+bool hasCuFFT() { return TENON_CUFFT_ENABLED() != 0; }
 bool hasMKLDNN() { return TENON_ONEDNN_ENABLED() != 0; }
 
 BuildInfo build_info() {
@@ -49,6 +51,10 @@ std::vector<LibraryInfo> libraries() {
   if (hasCuSPARSELt()) {
     const auto [version, path] = native::cusparselt_version_and_path();
     used.push_back({"cuSPARSELt", TENON_CUSPARSELT_FOUND(), version, path});
+  }
+  if (hasCuFFT()) {
+    const auto [version, path] = native::cufft_version_and_path();
+    used.push_back({"cuFFT", TENON_CUFFT_FOUND(), version, path});
   }
   if (hasMKLDNN())
     used.push_back({"oneDNN", TENON_ONEDNN_FOUND(), native::onednn_version(),

@@ -38,6 +38,8 @@ const Tensor& or_undefined(const std::optional<Tensor>& tensor) {
 
 void DeviceCheck::add(const char* name, const Tensor& tensor) {
   TENON_CHECK(tensor.defined(), "expected a tensor for {}, got an undefined one", name);
+  TENON_CHECK(field_ != kReal || !isComplexType(impl(tensor).dtype),
+              "expected {} of a real dtype, got {}", name, tensor.scalar_type());
   if (rule_ == kAny || (rule_ == kSameOrHostScalar && is_host_scalar(tensor))) return;
   const Device device = impl(tensor).device;
   if (name_ == nullptr) {
@@ -109,6 +111,14 @@ void deliver(TensorList results, const Destination* given) {
   for (size_t i = 0; i < results.size(); ++i) given[i].receive(results[i]);
 }
 
+void deliver(TensorList results, TensorList outs) {
+  TENON_CHECK(outs.size() == results.size(), "expected {} tensors in out, got {}", results.size(),
+              outs.size());
+  std::vector<Destination> given;
+  for (const Tensor& out : outs) given.push_back({out, "out", Destination::kOut, false});
+  deliver(results, given.data());
+}
+
 bool Inputs::conflict_with(const Tensor& target) const {
   return !updates(target) &&
          std::any_of(tensors_.begin(), tensors_.end(), [&](const Tensor& input) {
@@ -120,7 +130,8 @@ Tensor choose_target(const TensorSpec& spec, Device device, const Destination& g
                      std::initializer_list<Inputs> inputs) {
   const Tensor& wanted = given.tensor;
   // One that needs resizing gets the result afterwards, so a failure leaves it as it was.
-  bool direct = wanted.scalar_type() == spec.dtype && wanted.sizes() == IntArrayRef(spec.shape);
+  bool direct = wanted.scalar_type() == spec.dtype && wanted.sizes() == IntArrayRef(spec.shape) &&
+                !impl(wanted).conjugated;
   bool updated = false;
   for (const Inputs& input : inputs) {
     direct = direct && !input.conflict_with(wanted);

@@ -20,7 +20,10 @@ class DeviceCheck {
  public:
   enum Rule { kSame, kSameOrHostScalar, kAny };
 
-  explicit DeviceCheck(Rule rule) : rule_(rule) {}
+  /// With kReal, the check refuses complex tensors too.
+  enum Field { kRealOrComplex, kReal };
+
+  explicit DeviceCheck(Rule rule, Field field = kRealOrComplex) : rule_(rule), field_(field) {}
 
   void add(const char* name, const Tensor& tensor);
   void add(const char* name, TensorList tensors);
@@ -35,6 +38,7 @@ class DeviceCheck {
 
  private:
   Rule rule_;
+  Field field_;
   Device device_ = kCPU;
   const char* name_ = nullptr;
 };
@@ -71,6 +75,7 @@ struct Destination {
 
 /// Puts a composite's results where the caller asked.
 void deliver(TensorList results, const Destination* given);
+void deliver(TensorList results, TensorList outs);
 template <class... Results>
 void deliver(const std::tuple<Results...>& results, const Destination* given) {
   std::apply([&](const auto&... each) { deliver({each...}, given); }, results);

@@ -56,6 +56,7 @@ struct Operator {
   Op functional;  ///< The overload that this one is the in-place form of, or else `id`.
   TagSet tags;
   uint32_t shape_only;
+  uint32_t dtypes;  ///< This DtypeSet is for the first tensor, or for a formula's operands.
   ArrayRef<Parameter> parameters;
   const void* function;
   std::vector<Value> (*unbox)(const void* function, Arguments& arguments);

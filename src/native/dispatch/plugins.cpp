@@ -48,6 +48,7 @@ native::Operator row_for(const extension::Operator& given) {
           .functional = Op::kNone,
           .tags = fresh | tag_set({Tag::kRandom, Tag::kDataDependent}),
           .shape_only = 0,
+          .dtypes = kAnyDtypes,
           .parameters = given.parameters,
           .function = &given,
           .unbox = unbox,

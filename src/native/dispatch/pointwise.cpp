@@ -49,7 +49,7 @@ Survey survey(const Formula& formula, ArrayRef<Operand> operands) {
   TENON_CHECK(contains(formula.dtypes, found.dtype), "expected {} of dtype {}, got {}",
               formula.names[std::countr_zero(formula.promoted)], dtype_names(formula.dtypes),
               found.dtype);
-  if (formula.result == ResultRule::kFloating && !isFloatingType(found.dtype)) found.dtype = kFloat;
+  if (formula.result == ResultRule::kFloating) found.dtype = inexact_dtype(found.dtype);
   return found;
 }
 
@@ -75,6 +75,7 @@ Tensor try_small(const Formula& formula, ArrayRef<Operand> operands) {
   double numbers[kMaxArity] = {};
   for (size_t i = 0; i < operands.size(); ++i) {
     if (operands[i].tensor == nullptr) {
+      if (operands[i].number.isComplex()) return {};
       if (operands[i].number.isIntegral(false) && std::abs(operands[i].number.toDouble()) > 0x1p53)
         return {};
       numbers[i] = operands[i].number.toDouble();
@@ -142,7 +143,9 @@ Tensor run_pointwise(const Formula& formula, std::initializer_list<Operand> oper
   }
   Survey found = survey(formula, operands);
   const bool compares = formula.result == ResultRule::kBool;
-  Expression expression(found.dtype, compares ? kBool : found.dtype);
+  const ScalarType value_dtype =
+      formula.has_real_result ? toRealValueType(found.dtype) : found.dtype;
+  Expression expression(found.dtype, compares ? kBool : value_dtype);
   SmallVector<Term, kMaxArity> terms;
   for (const Operand& operand : operands) {
     if (operand.tensor != nullptr && !is_host_scalar(*operand.tensor)) {

@@ -23,6 +23,7 @@ ScalarType promote(const Left& left, const Right& right) {
 
 void Promotion::add(int rank, ScalarType dtype) {
   if (rank == kNumber && dtype == kDouble) dtype = kFloat;
+  if (rank == kNumber && dtype == kComplexDouble) dtype = kComplexFloat;
   by_rank_[rank] = by_rank_[rank] ? promoteTypes(*by_rank_[rank], dtype) : dtype;
 }
 
@@ -39,7 +40,9 @@ void Promotion::add(const Scalar& number) { add(kNumber, number.type()); }
 ScalarType Promotion::result() const {
   ScalarType result = kBool;
   for (const std::optional<ScalarType>& dtype : by_rank_) {
-    if (dtype && kind_of(*dtype) > kind_of(result)) result = *dtype;
+    if (!dtype || kind_of(*dtype) <= kind_of(result)) continue;
+    // A complex operand of a lower rank keeps the precision of the floating ones.
+    result = isFloatingType(result) ? toComplexType(result) : *dtype;
   }
   return result;
 }
@@ -59,7 +62,7 @@ ScalarType promote_types(ScalarType type1, ScalarType type2) { return promoteTyp
 
 tenon::Tensor tenon::wrapped_scalar_tensor(const Scalar& value) {
   Tensor tensor = native::allocate({.dtype = value.type()}, kCPU);
-  visit_dtype<dtype_set(kBool, kLong, kDouble)>(value.type(), [&]<class T>(T) {
+  visit_dtype<dtype_set(kBool, kLong, kDouble, kComplexDouble)>(value.type(), [&]<class T>(T) {
     *tensor.data_ptr<T>() = narrowed(value, value.type()).to<T>();
   });
   impl(tensor).wrapped_number = true;

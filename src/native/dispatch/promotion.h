@@ -6,7 +6,7 @@
 namespace tenon::native {
 
 /// Tensors with dimensions outrank 0-d tensors, which outrank numbers. A lower rank counts only
-/// when its kind (bool, integer, floating) is higher.
+/// when its kind (bool, integer, floating, complex) is higher.
 class Promotion {
  public:
   void add(const Tensor& tensor);

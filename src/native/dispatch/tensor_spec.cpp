@@ -55,6 +55,7 @@ void resize(const Tensor& tensor, IntArrayRef sizes, IntArrayRef strides) {
     const Tensor grown = all_bytes(allocate_memory(bytes, fields.device));
     const Tensor old = make_view(tensor, storage.memory.bytes, 1, 0);
     impl(old).dtype = kByte;
+    impl(old).conjugated = false;
     grown.copy_(old);
     std::swap(storage.memory, impl(grown).storage->memory);
   }

@@ -3,6 +3,7 @@
 #include <tenon/functions.h>
 
 #include "core/check.h"
+#include "native/engines/complex_views.h"
 
 namespace tenon::native {
 namespace {
@@ -26,13 +27,18 @@ Tensor true_coordinates(const Tensor& flags) {
 Tensor compress(const Tensor& values, const Tensor& flags) {
   check_has_elements(flags);
   if (flags.numel() == 0) return values.new_empty(0);
-  if (flags.is_cuda()) return compress_cuda(flat(values), flat(flags));
-  return values.take(true_coordinates_cpu(flat(flags))[0]);
+  if (flags.is_cuda() && !values.is_complex()) return compress_cuda(flat(values), flat(flags));
+  return values.take(true_coordinates(flat(flags))[0]);
 }
 
 void expand(const Tensor& source, const Tensor& flags, const Tensor& out, const char* name,
             const char* message) {
   if (out.numel() == 0 || out.is_meta()) return;
+  if (out.is_complex()) {
+    const Tensor pairs = pairs_of(out);
+    return expand(pairs_of(resolved(source)), flags.unsqueeze(-1).expand(pairs.sizes()), pairs,
+                  name, message);
+  }
   if (out.is_cuda()) return expand_cuda(flat(source), flat(flags), out, name, message);
   const Tensor positions = true_coordinates_cpu(flat(flags))[0];
   TENON_CHECK(positions.numel() <= source.numel(), "{}", message);

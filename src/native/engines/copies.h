@@ -14,7 +14,8 @@ void copy_all_cuda(ArrayRef<Copy> copies);
 
 /// Runs copies whose targets are on one device, and overlap neither each other nor any source.
 inline void copy_all(ArrayRef<Copy> copies) {
-  if (copies.size() > 1 && copies[0].target.is_cuda()) return copy_all_cuda(copies);
+  if (copies.size() > 1 && copies[0].target.is_cuda() && !copies[0].target.is_complex())
+    return copy_all_cuda(copies);
   for (const Copy& copy : copies) copy.target.copy_(copy.source);
 }
 

@@ -171,7 +171,8 @@ int channel_width(std::initializer_list<kernel::Image> images);
 
 /// Returns the integer dtype that moves elements of a size, or of a dtype, unchanged.
 constexpr ScalarType bits_dtype(int64_t bytes) {
-  static_assert(for_every_dtype([](const DtypeInfo& row) { return row.size <= 8; }),
+  static_assert(for_every_dtype(
+                    [](const DtypeInfo& row) { return row.size <= 8 || isComplexType(row.dtype); }),
                 "the kernels that move or transpose elements handle 8 bytes at most");
   switch (bytes) {
     case 1: return kByte;

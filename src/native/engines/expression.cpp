@@ -8,14 +8,18 @@ namespace tenon::native {
 Term Expression::input(const Tensor& tensor) {
   if (impl(tensor).wrapped_unsigned) return input(read_scalar(tensor));
   TENON_ASSERT(inputs_.size() < kMaxInputs);
+  is_complex_ |= isComplexType(impl(tensor).dtype);
   inputs_.push_back({&tensor, {}});
   return {this, static_cast<uint8_t>(inputs_.size() - 1)};
 }
 
 Term Expression::input(const Scalar& number) {
   TENON_ASSERT(inputs_.size() < kMaxInputs);
-  const Scalar real = number.isUnsigned() ? Scalar(number.toDouble()) : number;
-  inputs_.push_back({nullptr, isFloatingType(dtype_) ? real : narrowed(number, dtype_)});
+  // toDouble() refuses an imaginary part, which a real dtype would lose.
+  const bool converts = number.isComplex() ? !isComplexType(dtype_) && dtype_ != kBool
+                                           : number.isUnsigned() && isFloatingType(dtype_);
+  const Scalar value = converts ? Scalar(number.toDouble()) : number;
+  inputs_.push_back({nullptr, is_floating_or_complex(dtype_) ? value : narrowed(value, dtype_)});
   return {this, static_cast<uint8_t>(inputs_.size() - 1)};
 }
 
@@ -37,6 +41,8 @@ void Term::write_to(const Tensor& out) const {
   TENON_ASSERT(slot == expression->value().slot);
   const TensorImpl& target = impl(out);
   if (target.numel == 0 || target.device.is_meta()) return;
+  if (expression->is_complex() || isComplexType(target.dtype))
+    return evaluate_complex(*expression, out);
   const Loop loop = expression->loop_over(out);
   if (target.device.is_cpu()) return evaluate_cpu(*expression, loop, out);
   const DeviceGuard guard(target.device);

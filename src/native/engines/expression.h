@@ -56,6 +56,8 @@ class Expression {
   /// Returns the loop over `out`, which is not empty, and the inputs.
   Loop loop_over(const Tensor& out) const;
 
+  /// Whether the dtype or an input tensor is complex.
+  bool is_complex() const { return is_complex_; }
   ScalarType dtype() const { return dtype_; }
   ScalarType result() const { return result_; }
   ArrayRef<Input> inputs() const { return inputs_; }
@@ -64,6 +66,7 @@ class Expression {
  private:
   ScalarType dtype_;
   ScalarType result_;
+  bool is_complex_ = isComplexType(dtype_);
   SmallVector<Input, kMaxInputs> inputs_;
   SmallVector<Node, kMaxNodes> nodes_;
 };
@@ -79,6 +82,7 @@ Term tanh(Term value);
 Term sigmoid(Term value);
 
 // Term::write_to() chooses between these back ends.
+void evaluate_complex(Expression& expression, const Tensor& out);
 void evaluate_cpu(const Expression& expression, const Loop& loop, const Tensor& out);
 void evaluate_cuda(const Expression& expression, const Loop& loop, const Tensor& out);
 

@@ -5,6 +5,8 @@
 
 namespace tenon::native {
 
+struct ComplexValue;
+
 inline constexpr int kMaxArity = 6;
 
 enum class ResultRule {
@@ -23,6 +25,9 @@ struct Formula {
   unsigned promoted;  ///< This has a bit for each operand that takes part in type promotion.
   DtypeSet dtypes;
   ResultRule result;
+  /// Builds the formula from the parts of complex operands. It is null if `dtypes` has none.
+  ComplexValue (*complex)(const ComplexValue* operands);
+  bool has_real_result;  ///< Complex operands give the dtype of their parts.
 };
 
 }  // namespace tenon::native

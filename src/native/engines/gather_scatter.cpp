@@ -8,6 +8,7 @@
 #include "core/varying_sizes.h"
 #include "native/dispatch/entry.h"
 #include "native/engines/assertions.h"
+#include "native/engines/complex_views.h"
 #include "native/engines/each.h"
 #include "native/engines/loop.h"
 
@@ -108,19 +109,56 @@ bool is_idle(const Indexing& indexing) {
   return indexing.dense.numel() == 0 || indexing.dense.is_meta();
 }
 
-// Gives all the elements that go to one entry the value of the last, so their order cannot matter.
-Indexing with_last_values(const Indexing& indexing) {
+// Returns int64 zeros that can stand in the table's place.
+Tensor blank_table(const Indexing& indexing) {
   const Tensor& table = indexing.table;
   const int64_t reach =
       storage_bytes(table.sizes(), table.strides(), 0, 1) + indexing.size * indexing.stride;
+  return table.new_zeros({reach}, kLong).as_strided(table.sizes(), table.strides());
+}
+
+// Gives all the elements that go to one entry the value of the last, so their order cannot matter.
+Indexing with_last_values(const Indexing& indexing) {
+  const Tensor& table = indexing.table;
   Indexing ranks = indexing;
   ranks.dense = tenon::arange(table.numel(), table.options().dtype(kLong)).view(table.sizes());
-  ranks.table = ranks.dense.new_zeros({reach}).as_strided(table.sizes(), table.strides());
+  ranks.table = blank_table(indexing);
   scatter_indexed(ranks, kernel::kMaximum);
   gather_indexed(ranks);
   Indexing agreed = indexing;
   agreed.dense = indexing.dense.take(ranks.dense);
   return agreed;
+}
+
+// Both parts of a complex number follow one index.
+Indexing over_pairs(Indexing indexing) {
+  indexing.dense = pairs_of(indexing.dense);
+  indexing.table = pairs_of(indexing.table);
+  indexing.index = indexing.index.unsqueeze(-1);
+  indexing.stride *= 2;
+  indexing.second.stride *= 2;
+  return indexing;
+}
+
+// The parts of a product depend on each other, so the factors of one entry take turns. Each round
+// takes the last one that is left for every entry.
+void multiply_complex(const Indexing& indexing) {
+  const Tensor& table = indexing.table;
+  Indexing ranks = indexing, entries = indexing;
+  entries.dense = indexing.dense.new_empty(table.sizes());
+  Tensor left =
+      tenon::arange(1, table.numel() + 1, table.options().dtype(kLong)).view(table.sizes());
+  while (left.any().item<bool>()) {
+    ranks.dense = left.clone();
+    ranks.table = blank_table(indexing);
+    scatter_indexed(ranks, kernel::kMaximum);
+    gather_indexed(ranks);
+    gather_indexed(entries);
+    const Tensor factors = indexing.dense.take(ranks.dense.sub(1));
+    entries.dense.copy_(tenon::where(ranks.dense.gt(0), entries.dense.mul(factors), entries.dense));
+    scatter_indexed(entries, kernel::kAssign);
+    left.masked_fill_(left.eq(ranks.dense), 0);
+  }
 }
 
 }  // namespace
@@ -144,12 +182,24 @@ Indexing along(const char* name, const Tensor& dense, const Tensor& table, int64
 
 void gather_indexed(const Indexing& indexing) {
   if (is_idle(indexing)) return;
+  if (const Tensor& dense = indexing.dense; dense.is_complex()) {
+    gather_indexed(over_pairs(indexing));
+    if (dense.is_conj() != indexing.table.is_conj()) part_of(dense, 1).neg_();
+    return;
+  }
   if (indexing.dense.is_cpu()) return gather_cpu(checked_for_cpu(indexing));
   move_elements<kernel::Gather>(indexing);
 }
 
 void scatter_indexed(const Indexing& indexing, Combine combine) {
   if (is_idle(indexing)) return;
+  if (indexing.dense.is_complex()) {
+    if (combine == kernel::kMultiply) return multiply_complex(indexing);
+    TENON_ASSERT(combine == kernel::kAssign || combine == kernel::kAdd);
+    Indexing alike = indexing;
+    alike.dense = conjugated_like(indexing.dense, indexing.table);
+    return scatter_indexed(over_pairs(alike), combine);
+  }
   if (indexing.dense.is_cpu()) return scatter_cpu(checked_for_cpu(indexing), combine);
   if (combine == kernel::kAssign) {
     const bool may_race = globalContext().deterministicAlgorithms();

@@ -392,6 +392,7 @@ bool try_route(Route route, const Product& product) {
 
 void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b,
                    const ProductOptions& options) {
+  if (out.is_complex()) return multiply_complex_into(out, a, b, options);
   const Product product{out, a, b, options};
   if (!try_route(choose_route(product, /*may_fuse=*/true), product))
     try_route(choose_route(product, /*may_fuse=*/false), product);

@@ -20,4 +20,8 @@ struct ProductOptions {
 void multiply_into(const Tensor& out, const Tensor& a, const Tensor& b,
                    const ProductOptions& options = {});
 
+/// multiply_into() hands complex matrices to this.
+void multiply_complex_into(const Tensor& out, const Tensor& a, const Tensor& b,
+                           const ProductOptions& options);
+
 }  // namespace tenon::native

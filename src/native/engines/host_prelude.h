@@ -32,6 +32,7 @@ inline constexpr bool kOnHost = true;
 inline constexpr DtypeSet kBitsDtypes = dtype_set(kByte, kShort, kInt, kLong);
 
 using std::abs, std::floor, std::ceil, std::trunc, std::nearbyint, std::fmod, std::sqrt, std::pow;
+using std::acos, std::lgamma, std::frexp, std::copysign;
 using std::exp, std::log, std::log1p, std::sin, std::cos, std::tan, std::erf, std::erfc;
 
 TENON_INLINE float rough_log(float value) { return log(value); }

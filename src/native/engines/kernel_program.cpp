@@ -14,6 +14,7 @@ constexpr int64_t kLeastRowsForTotals = 64;
 
 KernelProgram::KernelProgram(IntArrayRef shape, uint64_t reduced, ScalarType dtype, Device device)
     : shape_(shape), reduced_(reduced), dtype_(compute_dtype(dtype)), device_(device) {
+  if (isComplexType(dtype_)) throw_unexpected_dtype(kFloatingDtypes, dtype_);
   TENON_ASSERT(isFloatingType(dtype_));
 }
 
@@ -28,8 +29,7 @@ KernelValue KernelProgram::add(KernelNode node) {
 }
 
 uint8_t KernelProgram::node_of(KernelValue value) {
-  if (value.program_ == nullptr)
-    return add({.kind = KernelNode::kNumber, .number = value.number_}).node_;
+  if (value.program_ == nullptr) return constant(value.number_).node_;
   TENON_ASSERT(value.program_ == this);
   return value.node_;
 }
@@ -37,6 +37,7 @@ uint8_t KernelProgram::node_of(KernelValue value) {
 uint8_t KernelProgram::add_tensor(const Tensor& tensor) {
   const bool is_drawn = draw_.tensor == std::ssize(tensors_);
   TENON_ASSERT(broadcasts_to(tensor.sizes(), shape_) && (is_drawn || tensor.device() == device_));
+  if (tensor.is_complex()) throw_unexpected_dtype(kAllDtypes, tensor.scalar_type());
   tensors_.push_back(tensor);
   return static_cast<uint8_t>(tensors_.size() - 1);
 }
@@ -49,9 +50,16 @@ bool KernelProgram::any_reduced_dim(const Tensor& tensor, bool (*holds)(int64_t,
   return false;
 }
 
+KernelValue KernelProgram::constant(double number) {
+  return add({.kind = KernelNode::kNumber, .number = number});
+}
+
+KernelValue KernelValue::constant(double number) const {
+  return program_ != nullptr ? program_->constant(number) : number;
+}
+
 KernelValue KernelProgram::load(const Tensor& tensor) {
-  if (is_host_scalar(tensor))
-    return add({.kind = KernelNode::kNumber, .number = read_scalar(tensor).toDouble()});
+  if (is_host_scalar(tensor)) return constant(read_scalar(tensor).toDouble());
   const uint8_t index = add_tensor(tensor);
   const bool varies = any_reduced_dim(
       tensor, [](int64_t size, int64_t stride) { return size == 0 || (size > 1 && stride != 0); });

@@ -23,6 +23,9 @@ class KernelValue {
  public:
   KernelValue(double number) : number_(number) {}
 
+  /// Returns a number that belongs to this value's program, if it has one.
+  KernelValue constant(double number) const;
+
   friend KernelValue operator+(KernelValue left, KernelValue right);
   friend KernelValue operator-(KernelValue left, KernelValue right);
   friend KernelValue operator*(KernelValue left, KernelValue right);
@@ -73,6 +76,7 @@ class KernelProgram {
 
   /// A 0-d tensor on the CPU counts as a number, so it goes with any device.
   KernelValue load(const Tensor& tensor);
+  KernelValue constant(double number);
 
   /// Returns uniform values in [0, 1), or standard normal or exponential ones. They are those that
   /// would fill a tensor of the compute dtype that is laid out like `model`. A program draws at
@@ -85,7 +89,8 @@ class KernelProgram {
   static KernelValue reduce(KernelNode::Kind kind, KernelValue value);
 
   /// `out` has the program's shape, or for a per-row value that shape with the reduced sizes 1. It
-  /// must not overlap an input, except that a program's only output may be exactly one of them.
+  /// must not overlap an input, except that a program's only output may be exactly one of them. So
+  /// may the two parts of a complex output.
   void store(const Tensor& out, KernelValue value);
   /// Stores the sum over all the rows of a value that depends on no reduction. `out` has the
   /// program's reduced sizes, and the others are 1 or absent.

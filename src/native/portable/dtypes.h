@@ -35,6 +35,8 @@ constexpr Dtype to_kernel_dtype(ScalarType dtype) {
     case kBFloat16: return Dtype::kBFloat16;
     case kFloat: return Dtype::kFloat;
     case kDouble: return Dtype::kDouble;
+    case kComplexFloat:
+    case kComplexDouble:
     case kUInt16:
     case kUInt32:
     case kUInt64:
@@ -45,8 +47,9 @@ constexpr Dtype to_kernel_dtype(ScalarType dtype) {
 }
 
 constexpr bool has_matching_traits(const DtypeInfo& row) {
+  if (row.kind == DtypeKind::kComplex) return true;
   bool matches = false;
-  visit_dtype<~DtypeSet{0}>(row.dtype, [&]<class T>(T) {
+  visit_dtype<~kComplexDtypes>(row.dtype, [&]<class T>(T) {
     matches = sizeof(T) == row.size && kIsFloating<T> == isFloatingType(row.dtype) &&
               kIsHalf<T> == is_16_bit_float(row.dtype) &&
               CppTypeToScalarType<Acc<T>>::value == row.compute;

@@ -72,6 +72,47 @@ TENON_INLINE T fitted_bessel(T x, bool is_order_0) {
                         0.700030051, -1.05340278, 0.964249998});
 }
 
+/// Returns exp(x^2) * erfc(x). From 5 on, it takes Laplace's continued fraction.
+template <class T>
+TENON_INLINE T scaled_erfc(T x) {
+  const T near = minimum(x, T(5)), far = maximum(x, T(5));
+  T divisor = far;
+  for (int k = kIsSingle<T> ? 6 : 18; k > 0; --k) divisor = far + T(k / 2.) / divisor;
+  return where(x < T(5), exp(near * near) * erfc(near), T(0.5641895835477563) / divisor);
+}
+
+template <class T>
+TENON_INLINE T log_normal_cdf(T value) {
+  const T x = abs(value) * T(0.7071067811865476), scaled_tail = T(0.5) * scaled_erfc(x);
+  return where(value < T(0), log(scaled_tail) - x * x, log1p(-scaled_tail * exp(-x * x)));
+}
+
+/// Starts from Abramowitz and Stegun's 26.2.23, and refines it by Halley's method.
+template <class T>
+TENON_INLINE T normal_quantile(T p) {
+  const T tail = minimum(p, T(1) - p), logarithm = log(tail), t = sqrt(T(-2) * logarithm);
+  T x = t - polynomial(t, {0.010328, 0.802853, 2.515517}) /
+                polynomial(t, {0.001308, 0.189269, 1.432788, 1.});
+  for (int step = 0; step < (kIsSingle<T> ? 1 : 2); ++step) {
+    const T z = x * T(0.7071067811865476);
+    const T excess =
+        where(tail > T(0.25), (T(0.5) - tail) - T(0.5) * erf(z), T(0.5) * erfc(z) - tail);
+    const T newton = excess / tail * exp(z * z + logarithm) * T(2.5066282746310002);
+    x = x + newton / (T(1) - T(0.5) * x * newton);
+  }
+  return copysign(where(tail == T(0), T(infinity()), where(tail == T(0.5), T(0), x)), p - T(0.5));
+}
+
+/// Steps between floats by their bits, which lie in signed integers. `no_sign` masks the sign off.
+template <class T>
+TENON_INLINE T next_bits(T from, T to, T no_sign, T of_infinity) {
+  const T size = from & no_sign, wanted = to & no_sign;
+  if (size > of_infinity || wanted > of_infinity) return no_sign;
+  if (from == to || (size | wanted) == 0) return to;
+  if (size == 0) return to - wanted + 1;
+  return (from < 0) == (to < 0) && wanted > size ? from + 1 : from - 1;
+}
+
 template <class T>
 TENON_INLINE T gelu_slope(T value) {
   const T density = T(0.3989422804014327) * exp(T(-0.5) * value * value);

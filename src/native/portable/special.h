@@ -7,6 +7,17 @@ namespace tenon::kernel {
 
 inline constexpr double kPi = 3.141592653589793;
 
+TENON_INLINE float not_a_number() { return infinity() - infinity(); }
+
+/// Evaluates a polynomial whose coefficients are given from the highest power down.
+template <class T, int kCount>
+TENON_INLINE T polynomial(T x, const double (&coefficients)[kCount]) {
+  T sum = static_cast<T>(coefficients[0]);
+  TENON_UNROLL
+  for (int i = 1; i < kCount; ++i) sum = sum * x + static_cast<T>(coefficients[i]);
+  return sum;
+}
+
 /// Returns the derivative of log(gamma(x)).
 template <class T>
 T digamma(T argument) {
@@ -17,7 +28,7 @@ T digamma(T argument) {
   if (x < 0) {
     // This is the reflection formula. The tangent stays accurate because it takes only the
     // fraction.
-    if (x == trunc(x)) return static_cast<T>(infinity() - infinity());
+    if (x == trunc(x)) return static_cast<T>(not_a_number());
     result = static_cast<A>(-kPi / tan(kPi * (x - trunc(x))));
     x = 1 - x;
   }
@@ -40,7 +51,7 @@ T digamma(T argument) {
 template <class T>
 T inverse_erf(T argument) {
   const double y = abs(static_cast<double>(argument));
-  if (!(y < 1)) return y == 1 ? argument * infinity() : static_cast<T>(infinity() - infinity());
+  if (!(y < 1)) return y == 1 ? argument * infinity() : static_cast<T>(not_a_number());
   const double logarithm = log1p(-y * y);
   const double middle = 2 / (kPi * 0.147) + logarithm / 2;
   double x = sqrt(most(sqrt(middle * middle - logarithm / 0.147) - middle, 0.));

@@ -16,7 +16,8 @@ Fuser::Fuser(Graph& graph, Device device, const Switches& switches)
 bool Fuser::can_join(const Node& node) const {
   return (node.row() != nullptr || node.as<Cast>() != nullptr || node.is_linear()) &&
          node.results.size() == 1 && meta(node.results[0]).defined() && meta(node).numel() > 0 &&
-         !graph.reads_varying_numbers(node) && aliases.has_value_semantics(node);
+         !graph.reads_varying_numbers(node) && aliases.has_value_semantics(node) &&
+         !graph.is_complex(node);
 }
 
 bool Fuser::may_skip_rounding(const Node& node, const Node& reader) const {

@@ -9,7 +9,7 @@
 namespace tenon::program {
 namespace {
 
-std::vector<VariableId> cond_operands(const Node& node, const std::vector<bool>& wanted) {
+std::vector<VariableId> control_operands(const Node& node, const std::vector<bool>& wanted) {
   std::vector<VariableId> found;
   const std::vector<Argument>& operands = node.arguments[1].items;
   for (size_t i = 0; i < std::min(operands.size(), wanted.size()); ++i) {
@@ -26,7 +26,7 @@ bool updates_running_stats(const Node& node) {
 }  // namespace
 
 std::vector<VariableId> written_by(const Node& node) {
-  if (const auto* cond = node.as<Cond>()) return cond_operands(node, cond->writes);
+  if (const auto* control = node.as<Control>()) return control_operands(node, control->writes);
   if (updates_running_stats(node)) return variables_in({node["running_mean"], node["running_var"]});
   std::vector<VariableId> written;
   if (const auto* region = node.as<Region>()) {
@@ -40,7 +40,8 @@ std::vector<VariableId> written_by(const Node& node) {
 }
 
 std::vector<VariableId> strides_read_by(const Node& node) {
-  if (const auto* cond = node.as<Cond>()) return cond_operands(node, cond->reads_strides);
+  if (const auto* control = node.as<Control>())
+    return control_operands(node, control->reads_strides);
   return node.has(Tag::kReadsStrides) ? variables_in(node.arguments[0]) : std::vector<VariableId>();
 }
 
@@ -113,21 +114,26 @@ bool Aliases::has_value_semantics(const Node& node) const {
          std::ranges::none_of(variables_in(node.results), pinned);
 }
 
-Cond make_cond(Graph if_true, Graph if_false) {
-  const size_t count = if_true.inputs.size();
-  TENON_CHECK(if_false.inputs.size() == count,
-              "the graph is damaged (the branches of a cond differ in their inputs); export it "
-              "again");
-  std::vector<bool> writes(count), reads_strides(count);
-  for (const Graph* branch : {&if_true, &if_false}) {
-    const Aliases aliases(*branch);
+Control make_control(Control control, std::vector<Graph> bodies) {
+  // The body of an associative scan takes each sliced operand twice.
+  const size_t repeated =
+      control.kind == Control::kAssociativeScan ? control.sliced_dims.size() : 0;
+  const size_t count = bodies[0].inputs.size();
+  TENON_CHECK(bodies.back().inputs.size() == count &&
+                  control.carried + control.sliced_dims.size() + repeated <= count,
+              "the graph is damaged (a subgraph has the wrong number of inputs); export it again");
+  control.writes = control.reads_strides = std::vector<bool>(count - repeated);
+  control.bodies.clear();
+  for (Graph& body : bodies) {
+    const Aliases aliases(body);
     for (size_t i = 0; i < count; ++i) {
-      if (aliases.is_written(branch->inputs[i])) writes[i] = true;
-      if (aliases.has_strides_read(branch->inputs[i])) reads_strides[i] = true;
+      const size_t operand = i < repeated ? i : i - repeated;
+      if (aliases.is_written(body.inputs[i])) control.writes[operand] = true;
+      if (aliases.has_strides_read(body.inputs[i])) control.reads_strides[operand] = true;
     }
+    control.bodies.push_back(std::make_shared<Graph>(std::move(body)));
   }
-  return {std::make_shared<Graph>(std::move(if_true)), std::make_shared<Graph>(std::move(if_false)),
-          std::move(writes), std::move(reads_strides)};
+  return control;
 }
 
 }  // namespace tenon::program

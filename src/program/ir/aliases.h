@@ -57,7 +57,7 @@ class Aliases {
   std::vector<int> traits_;
 };
 
-/// Makes the operation of a `cond` node, whose branches have the same number of inputs.
-Cond make_cond(Graph if_true, Graph if_false);
+/// Gives `control` its bodies, and notes what they do to their inputs.
+Control make_control(Control control, std::vector<Graph> bodies);
 
 }  // namespace tenon::program

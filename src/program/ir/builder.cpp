@@ -28,6 +28,7 @@ Value example_value(const Variable& variable) {
     switch (dtype_info(variable.dtype).kind) {
       case DtypeKind::kBoolean: return true;
       case DtypeKind::kInteger: return 1;
+      case DtypeKind::kComplex:
       case DtypeKind::kFloating: return 1.0;
     }
   }

@@ -3,7 +3,7 @@
 namespace tenon::program {
 
 bool is_decision(const Graph& graph, const Node& node) {
-  return node.has(Tag::kDiscontinuous) || node.as<Cond>() != nullptr ||
+  return node.has(Tag::kDiscontinuous) || node.as<Control>() != nullptr ||
          std::ranges::any_of(variables_in(node.results), [&](VariableId id) {
            return !graph[id].is_floating() || elementSize(graph[id].dtype) == 1;
          });

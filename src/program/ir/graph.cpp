@@ -12,6 +12,12 @@ void collect_variables(ArrayRef<Argument> arguments, std::vector<VariableId>& fo
   }
 }
 
+bool waits(const Control& control) {
+  return control.kind == Control::kWhile ||
+         std::ranges::any_of(control.bodies[0]->nodes,
+                             [](const Node& node) { return node.has(Tag::kSynchronizes); });
+}
+
 native::TagSet tags_of(const Operation& operation) {
   using native::tag_set;
   return std::visit(Overloaded{
@@ -30,9 +36,10 @@ native::TagSet tags_of(const Operation& operation) {
                         [](const Dequantize&) {
                           return tag_set({Tag::kFresh, Tag::kSelects});
                         },
-                        // A branch may hold any operator.
-                        [](const Cond&) {
-                          return tag_set({Tag::kRandom, Tag::kDataDependent, Tag::kSideEffects});
+                        // A body may hold any operator.
+                        [](const Control& control) {
+                          return tag_set({Tag::kRandom, Tag::kDataDependent, Tag::kSideEffects}) |
+                                 (waits(control) ? tag_set({Tag::kSynchronizes}) : 0);
                         },
                         [](const Region&) { return tag_set({Tag::kFresh}); },
                         [](const Unsupported&) { return tag_set({}); },
@@ -58,7 +65,7 @@ Argument Argument::list(std::vector<Argument> items) {
 }
 
 bool Argument::is_number(double number) const {
-  return value.get_if<Scalar>() != nullptr && value.toScalar().toDouble() == number;
+  return value.get_if<Scalar>() != nullptr && value.toScalar().equal(number);
 }
 
 std::optional<std::vector<int64_t>> Argument::as_integers() const {
@@ -66,7 +73,7 @@ std::optional<std::vector<int64_t>> Argument::as_integers() const {
   std::vector<int64_t> numbers;
   for (const Value& item : list != nullptr ? ArrayRef<Value>(*list) : ArrayRef<Value>(value)) {
     const auto* number = item.get_if<Scalar>();
-    if (number == nullptr || number->isFloatingPoint()) return std::nullopt;
+    if (number == nullptr || !number->isIntegral(/*include_bool=*/true)) return std::nullopt;
     numbers.push_back(number->toLong());
   }
   return numbers;
@@ -105,7 +112,12 @@ std::string Node::name() const {
           [](const Rearrange&) { return std::string("rearrange"); },
           [](const QuantizedLinear& linear) { return "linear." + format_of(*linear.weight); },
           [](const Dequantize& expansion) { return "dequantize." + format_of(*expansion.weight); },
-          [](const Cond&) { return std::string("cond"); },
+          [](const Control& control) {
+            constexpr const char* kNames[] = {"cond", "while_loop", "scan", "associative_scan"};
+            return std::string(control.kind == Control::kScan && control.carried == 0
+                                   ? "map"
+                                   : kNames[control.kind]);
+          },
           [](const Region& region) { return fmt::format("{}_region", region.kernel->kind()); },
           [](const Unsupported& missing) { return missing.name; },
           [](const Removed&) { return std::string("removed"); },
@@ -202,6 +214,18 @@ bool Graph::reads_varying_numbers(const Node& node) const {
   return is_generic && !node.has(Tag::kView) &&
          std::ranges::any_of(variables_in(node.arguments),
                              [&](VariableId id) { return !variables[id].is_tensor; });
+}
+
+bool Graph::is_complex(const Node& node) const {
+  const auto has_complex = [&](const auto& again, ArrayRef<Argument> arguments) -> bool {
+    return std::ranges::any_of(arguments, [&](const Argument& argument) {
+      const auto* number = argument.value.get_if<Scalar>();
+      return argument.id != kNoVariable
+                 ? isComplexType(variables[argument.id].dtype)
+                 : (number != nullptr && number->isComplex()) || again(again, argument.items);
+    });
+  };
+  return has_complex(has_complex, node.arguments) || has_complex(has_complex, node.results);
 }
 
 void Graph::compact() {

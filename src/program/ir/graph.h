@@ -130,6 +130,9 @@ struct Graph {
   /// Whether a node has a number that may differ from call to call, other than a view's sizes.
   bool reads_varying_numbers(const Node& node) const;
 
+  /// Whether a node takes or gives anything complex. Passes that compute with it leave it alone.
+  bool is_complex(const Node& node) const;
+
   /// Drops the removed nodes, and releases the constants that nothing reads.
   void compact();
 

@@ -4,6 +4,7 @@
 
 #include "core/shape.h"
 #include "native/fused/quantized.h"
+#include "program/ir/control.h"
 #include "program/ir/layout.h"
 #include "program/ir/uses.h"
 
@@ -54,10 +55,8 @@ Values run(const Dequantize& expansion, const Values& arguments, Device device) 
               : matrix.view(sizes)};
 }
 
-Values run(const Cond& cond, const Values& arguments, Device device) {
-  const auto* flag = arguments[0].get_if<Tensor>();
-  const bool holds = (flag != nullptr ? flag->item() : arguments[0].toScalar()).toBool();
-  return Interpreter(holds ? *cond.if_true : *cond.if_false).run(arguments[1].toList(), device);
+Values run(const Control& control, const Values& arguments, Device device) {
+  return run_control(control, arguments, device);
 }
 
 template <class Other>

@@ -63,12 +63,26 @@ struct Dequantize {
   Shape sizes;  ///< A weight with four dimensions is channels-last.
 };
 
-/// Runs one of two subgraphs, as torch.cond does. Its arguments are a predicate and a list of
-/// operands. Build it with make_cond().
-struct Cond {
-  std::shared_ptr<const Graph> if_true, if_false;
-  /// These say for each operand whether a branch writes it, or reads its strides.
-  std::vector<bool> writes, reads_strides;
+/// Runs subgraphs, as PyTorch's higher-order operators do. Its arguments are a predicate, which
+/// only kCond has, and a list of operands for the subgraphs' inputs. Build it with make_control().
+struct Control {
+  enum Kind {
+    kCond,   ///< The first body runs if the predicate holds, and otherwise the second.
+    kWhile,  ///< While the first body returns true, the second gives the carried operands new
+             ///< values.
+    /// The body takes a slice of each sliced operand in turn. Its first results are carried, and
+    /// the others are stacked. A `map` and a `vmap` are scans that carry nothing.
+    kScan,
+    kAssociativeScan,  ///< The body joins an earlier and a later slice of the sliced operands.
+  };
+
+  Kind kind;
+  std::vector<std::shared_ptr<const Graph>> bodies = {};
+  size_t carried = 0;       ///< This many operands come first.
+  Shape sliced_dims = {};   ///< The next operands are sliced along these.
+  Shape stacked_dims = {};  ///< A scan stacks its other results along these.
+  /// These say for each operand whether a body writes it, or reads its strides.
+  std::vector<bool> writes = {}, reads_strides = {};
 };
 
 /// Runs several operators as one fused kernel.
@@ -84,7 +98,7 @@ struct Unsupported {
 };
 
 using Operation = std::variant<Removed, Call, SizeArithmetic, Cast, LayOut, Rearrange,
-                               QuantizedLinear, Dequantize, Cond, Region, Unsupported>;
+                               QuantizedLinear, Dequantize, Control, Region, Unsupported>;
 
 /// Combines lambdas into one visitor for std::visit().
 template <class... Cases>

@@ -110,11 +110,11 @@ class Printer {
       line += "{" + settings + "}";
     line += "(" + text_of({node.arguments.data(), count_without_defaults(node)}) + ")";
     add_line(node.origin.empty() ? line : line + "  # " + node.origin);
-    if (const auto* cond = node.as<Cond>()) {
-      add_line("  if true:");
-      text_ += Printer(*cond->if_true, indent_ + "    ").print();
-      add_line("  if false:");
-      text_ += Printer(*cond->if_false, indent_ + "    ").print();
+    const auto* control = node.as<Control>();
+    for (size_t i = 0; control != nullptr && i < control->bodies.size(); ++i) {
+      if (control->kind == Control::kCond) add_line(i == 0 ? "  if true:" : "  if false:");
+      if (control->kind == Control::kWhile) add_line(i == 0 ? "  while:" : "  do:");
+      text_ += Printer(*control->bodies[i], indent_ + "    ").print();
     }
   }
 

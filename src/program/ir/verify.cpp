@@ -64,10 +64,9 @@ class Verifier {
                    [&](const Rearrange&) { takes(1); },
                    [&](const QuantizedLinear&) { takes(3); },
                    [&](const Dequantize&) { takes(2); },
-                   [&](const Cond& cond) {
+                   [&](const Control& control) {
                      takes(2);
-                     verify(*cond.if_true);
-                     verify(*cond.if_false);
+                     for (const auto& body : control.bodies) verify(*body);
                    },
                    [&](const Region&) {
                      for (const VariableId id : variables_in(node.results))

@@ -15,9 +15,11 @@ void release_constant(Graph& graph, VariableId id) {
 
 void convert_constants(Graph& graph, ArrayRef<VariableId> ids,
                        FunctionRef<Tensor(const Tensor&)> convert) {
-  std::map<std::pair<const Storage*, ScalarType>, std::vector<VariableId>> sharing;
-  for (const VariableId id : ids)
-    sharing[{impl(graph[id].constant).storage, graph[id].constant.scalar_type()}].push_back(id);
+  std::map<std::tuple<const Storage*, ScalarType, bool>, std::vector<VariableId>> sharing;
+  for (const VariableId id : ids) {
+    const TensorImpl& fields = impl(graph[id].constant);
+    sharing[{fields.storage, fields.dtype, fields.conjugated}].push_back(id);
+  }
   for (const auto& [storage, members] : sharing) {
     const Tensor whole = convert(whole_storage(graph[members[0]].constant));
     for (const VariableId id : members) {

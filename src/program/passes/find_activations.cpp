@@ -76,7 +76,8 @@ class Finder {
 
   // Returns the one variable that all of a node's operands are functions of.
   std::optional<VariableId> source_of(const Node& node) const {
-    if (!is_analytic(node) || node.result() == kNoVariable || !aliases_.has_value_semantics(node))
+    if (!is_analytic(node) || node.result() == kNoVariable || !aliases_.has_value_semantics(node) ||
+        graph_.is_complex(node))
       return std::nullopt;
     const std::vector<VariableId> operands = variables_in(node.arguments);
     if (operands.empty()) return std::nullopt;

@@ -57,7 +57,9 @@ class Folder {
  private:
   Node* follower(const Node& node) const {
     const int index = uses_.only_reader(node.result());
-    if (index == Uses::kNone || (feeds_decision_[node.result()] && !is_quantized_)) return nullptr;
+    if (index == Uses::kNone || graph_.is_complex(graph_.nodes[index]) ||
+        (feeds_decision_[node.result()] && !is_quantized_))
+      return nullptr;
     Node& reader = graph_.nodes[index];
     return reader.result() != kNoVariable && aliases_.has_value_semantics(reader) ? &reader
                                                                                   : nullptr;

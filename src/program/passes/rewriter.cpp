@@ -58,9 +58,11 @@ Tensor Rewriter::meta(const Argument& argument) const {
 }
 
 std::optional<double> Rewriter::number(const Argument& argument) const {
-  if (const auto* scalar = argument.value.get_if<Scalar>()) return scalar->toDouble();
+  if (const auto* scalar = argument.value.get_if<Scalar>();
+      scalar != nullptr && !scalar->isComplex())
+    return scalar->toDouble();
   const Tensor constant = constant_of(argument);
-  if (!constant.defined() || constant.dim() > 0) return std::nullopt;
+  if (!constant.defined() || constant.dim() > 0 || constant.is_complex()) return std::nullopt;
   return constant.item().toDouble();
 }
 

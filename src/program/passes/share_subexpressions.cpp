@@ -16,8 +16,9 @@ bool hold_the_same(const Value& a, const Value& b) {
 // Numbers must have one type and the same bits, so 1 differs from 1.0, and 0.0 from -0.0.
 bool are_same_numbers(const Scalar& a, const Scalar& b) {
   if (a.type() != b.type()) return false;
-  if (!a.isFloatingPoint()) return a.toLong() == b.toLong();
-  return std::bit_cast<int64_t>(a.toDouble()) == std::bit_cast<int64_t>(b.toDouble());
+  if (a.isIntegral(/*include_bool=*/true)) return a.toUInt64() == b.toUInt64();
+  using Bits = std::array<int64_t, 2>;
+  return std::bit_cast<Bits>(a.toComplexDouble()) == std::bit_cast<Bits>(b.toComplexDouble());
 }
 
 bool are_same_values(const Value& a, const Value& b) {

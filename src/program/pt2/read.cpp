@@ -55,7 +55,7 @@ class Reader {
       if (spec.key == "user_input" && input.id != kNoVariable) read_user_input(input.id);
     } else if (is_weight && input.id != kNoVariable) {
       read_weight(name, input.id, spec.key == "parameter");
-    } else {
+    } else if (spec.key != "token") {
       reading_.unsupported.insert("an input of the kind " + spec.key);
     }
   }
@@ -136,7 +136,7 @@ class Reader {
       add_update(spec.value.at("parameter_name"), value);
     } else if (spec.key == "user_input_mutation") {
       add_update("input " + spec.value.at("user_input_name").get<std::string>(), value);
-    } else {
+    } else if (spec.key != "token") {
       reading_.unsupported.insert("an output of the kind " + spec.key);
     }
   }

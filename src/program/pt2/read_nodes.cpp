@@ -7,6 +7,7 @@ namespace {
 
 constexpr int kDeepestSubgraph = 32;
 constexpr std::string_view kOperators = "torch.ops.", kAten = "torch.ops.aten.";
+constexpr const char* kWithEffects = "torch.ops.higher_order.with_effects";
 // Hugging Face's mixtures of experts call this for _grouped_mm, unless they are in bfloat16.
 constexpr std::string_view kExperts = "torch.ops.transformers.grouped_mm_fallback.default";
 
@@ -25,10 +26,6 @@ bool model_called(const Json& node, const native::Operator& row) {
 
 std::string short_name(const std::string& target) {
   return target.substr(target.starts_with(kOperators) ? kOperators.size() : 0);
-}
-
-const Json& subgraph_at(const Json& node, size_t position) {
-  return node.at("inputs").at(position).at("arg").at("as_graph").at("graph");
 }
 
 // Returns the key of the items, for the key of a list.
@@ -73,6 +70,7 @@ Variable Scope::described(const std::string& name) {
 Argument Scope::named(const std::string& name, bool defines) {
   if (defines) return names_[name] = Argument::of(builder_.declare(described(name)));
   const auto found = names_.find(name);
+  if (found == names_.end() && around_ != nullptr) return capture(name);
   TENON_CHECK(found != names_.end(),
               "the graph is damaged ({} is read before it is defined); export it again", name);
   return found->second;
@@ -131,8 +129,35 @@ std::vector<Argument> Scope::arguments_by_position(const Json& node) {
   return arguments;
 }
 
-void Scope::read_nodes() {
-  for (const Json& node : source_.at("nodes")) read_node(node);
+// The file has no node for a cast by autocast, but each result has its dtype. So where the operands
+// as they are would not give that dtype, the floating ones are cast to it.
+void Scope::cast_as_autocast_did(Node& node) {
+  const std::vector<VariableId> results = variables_in(node.results);
+  if (node.row() == nullptr || results.empty() || !builder_.graph()[results[0]].is_floating() ||
+      !written_by(node).empty())
+    return;
+  const ScalarType dtype = builder_.graph()[results[0]].dtype;
+  try {
+    const std::optional<Values> inferred = infer_from_examples(builder_.graph(), node);
+    const Tensor* first = inferred ? inferred->front().get_if<Tensor>() : nullptr;
+    if (first == nullptr || first->scalar_type() == dtype) return;
+  } catch (const Error&) {  // The operator refuses its operands' mixed dtypes.
+  }
+  const auto cast = [&](Argument& argument) {
+    if (argument.id == kNoVariable) return;
+    Variable variable = builder_.graph()[argument.id];
+    if (!variable.is_floating() || variable.dtype == dtype || variable.dtype == kDouble) return;
+    variable.dtype = dtype;
+    variable.constant.reset();
+    variable.dense = true;
+    const VariableId copy = builder_.declare(std::move(variable));
+    builder_.add(make_node(Op::_to_copy, {argument, Argument::literal(dtype)}, copy, node.origin));
+    argument = Argument::of(copy);
+  };
+  for (Argument& argument : node.arguments) {
+    cast(argument);
+    for (Argument& item : argument.items) cast(item);
+  }
 }
 
 void Scope::add(Operation operation, std::vector<Argument> arguments, const Json& source) {
@@ -140,6 +165,7 @@ void Scope::add(Operation operation, std::vector<Argument> arguments, const Json
   for (const Json& output : source.at("outputs")) node.results.push_back(define(output));
   node.assumes_example_strides =
       reading_.decomposed && node.has(Tag::kReadsStrides) && !model_called(source, *node.row());
+  if (autocasts_) cast_as_autocast_did(node);
   builder_.add(std::move(node));
 }
 
@@ -194,39 +220,23 @@ void Scope::read_copy_strided(const Json& node) {
   add(copy.operation, copy.arguments, node);
 }
 
-void Scope::inline_call(const Json& node, size_t body) {
-  const Json& source = subgraph_at(node, body);
-  std::vector<Argument> operands;
-  for (size_t i = body + 1; i < node.at("inputs").size(); ++i)
-    operands.push_back(find(node.at("inputs").at(i).at("arg")));
-  Scope inner(source, builder_, reading_, depth_ + 1);
-  inner.bind(operands, source.at("inputs"));
-  inner.read_nodes();
-  const std::vector<Argument> results = inner.outputs();
-  const Json& names = node.at("outputs");
-  if (!results.empty() || names.size() != 1 || !names.at(0).contains("as_none"))
-    bind(results, names);
-}
-
-Graph Scope::read_branch(const Json& source) {
-  Builder builder;
-  Scope inner(source, builder, reading_, depth_ + 1);
-  for (const Json& input : source.at("inputs")) {
-    const VariableId id = inner.define_input(input).id;
-    TENON_CHECK(id != kNoVariable,
-                "the graph is damaged (a branch has a literal for an input); export it again");
-    builder.make_input(id);
+// with_effects(token, operator, arguments...) calls the operator, and returns a new token before
+// its results. Tokens keep effects in order, which the order of the nodes does here.
+void Scope::read_with_effects(Json node) {
+  Json &inputs = node.at("inputs"), &outputs = node.at("outputs");
+  node["target"] = inputs.at(1).at("arg").at("as_operator");
+  TENON_CHECK(node["target"] != kWithEffects,
+              "the graph is damaged (with_effects wraps itself); export it again");
+  define(outputs.at(0));
+  outputs.erase(0);
+  inputs.erase(inputs.begin(), inputs.begin() + 2);
+  if (outputs.size() == 1 && outputs[0].contains("as_none")) outputs.clear();
+  if (const native::Operator* row = operator_for(node["target"])) {
+    for (size_t i = 0; i < std::min(inputs.size(), row->parameters.size()); ++i) {
+      if (inputs[i].at("name") == "") inputs[i]["name"] = row->parameters[i].name;
+    }
   }
-  inner.read_nodes();
-  return std::move(builder).finish(inner.outputs());
-}
-
-void Scope::read_cond(const Json& node) {
-  Graph if_true = read_branch(subgraph_at(node, 1));
-  Graph if_false = read_branch(subgraph_at(node, 2));
-  const Json& inputs = node.at("inputs");
-  add(make_cond(std::move(if_true), std::move(if_false)),
-      {find(inputs.at(0).at("arg")), find(inputs.at(3).at("arg"))}, node);
+  read_node(node);
 }
 
 void Scope::read_node(const Json& node) {
@@ -235,13 +245,10 @@ void Scope::read_node(const Json& node) {
   place_ = short_name(target) + (origin.empty() ? "" : " in " + origin);
   // This operator checks the dtype and the device of the export, which the caller may change.
   if (target == "torch.ops.aten._assert_tensor_metadata.default") return;
-  if (target == "torch.ops.higher_order.wrap_with_set_grad_enabled") return inline_call(node, 1);
-  if (target == "torch.ops.higher_order.cond") return read_cond(node);
+  if (target == kWithEffects) return read_with_effects(node);
+  if (read_higher_order(node, target)) return;
   if (target == "torch.ops.prims.copy_strided.default") return read_copy_strided(node);
-  if (target == "torch.ops.higher_order.wrap_with_autocast") {
-    if (find(node.at("inputs").at(2).at("arg")).is_number(0)) return inline_call(node, 4);
-    target += " (an autocast region)";
-  } else if (const native::Operator* row = operator_for(target)) {
+  if (const native::Operator* row = operator_for(target)) {
     if (read_call(node, *row)) return;
     target += " (with other parameters than Tenon's)";
   } else if (target == kExperts && node.at("inputs").size() == 3) {

@@ -23,7 +23,7 @@ class Scope {
 
   /// Declares the variable that an input names. `place` names it in a message, if not by itself.
   Argument define_input(const Json& argument, const std::string& place = {});
-  void read_nodes();
+  void read_nodes() { read_nodes(0, source_.at("nodes").size()); }
   std::vector<Argument> outputs();
 
  private:
@@ -40,16 +40,30 @@ class Scope {
   bool read_call(const Json& node, const native::Operator& row);
   bool changes_device(const Json& node) const;
   void read_copy_strided(const Json& node);
-  void inline_call(const Json& node, size_t body);
-  Graph read_branch(const Json& source);
-  void read_cond(const Json& node);
+  void read_with_effects(Json node);
+  void cast_as_autocast_did(Node& node);
   void add(Operation operation, std::vector<Argument> arguments, const Json& node);
+
+  // read_subgraphs.cpp defines these.
+  void read_nodes(size_t begin, size_t end);
+  /// Returns false if the node is none of the higher-order operators that Tenon has.
+  bool read_higher_order(const Json& node, std::string_view target);
+  void inline_call(const Json& node, size_t body, bool autocasts);
+  Graph read_body(const Json& node, size_t position);
+  void read_loop(const Json& node, Control::Kind kind, bool carries);
+  void read_vmap(size_t begin, size_t end);
+  Argument capture(const std::string& name);
 
   const Json& source_;
   Builder& builder_;
   Reading& reading_;
   int depth_;
   std::map<std::string, Argument> names_;
+  bool autocasts_ = false;
+  /// The nodes of a `vmap` lie in the graph around it, and read its values by their names.
+  Scope* around_ = nullptr;
+  std::vector<std::pair<VariableId, Argument>>
+      captured_;       ///< Each is an input, and its value there.
   std::string place_;  ///< This says where the tensors that are being defined come from.
 };
 

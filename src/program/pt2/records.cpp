@@ -46,8 +46,7 @@ Union::Union(const Json& object)
 std::optional<std::string> missing_dtype(const Json& code) {
   if (dtype_for_code(code)) return std::nullopt;
   constexpr std::pair<int, const char*> kOthers[] = {
-      {9, "complex32"},        {10, "complex64"},       {11, "complex128"},
-      {31, "float8_e4m3fnuz"}, {32, "float8_e5m2fnuz"}, {33, "float8_e8m0fnu"}};
+      {9, "complex32"}, {31, "float8_e4m3fnuz"}, {32, "float8_e5m2fnuz"}, {33, "float8_e8m0fnu"}};
   for (const auto& [number, name] : kOthers) {
     if (code == number) return name;
   }
@@ -101,6 +100,8 @@ std::optional<Value> literal_of(std::string_view key, const Json& value) {
   if (key == "as_int" && value.is_number_unsigned()) return value.get<uint64_t>();
   if (key == "as_int") return value.get<int64_t>();
   if (key == "as_float") return real_of(value);
+  if (key == "as_complex")
+    return Scalar(Complex(real_of(value.at("real")), real_of(value.at("imag"))));
   if (key == "as_bool") return value.get<bool>();
   if (key == "as_string") return Value(value.get<std::string>());
   if (key == "as_scalar_type") return dtype_for_code(value).value_or(kFloat);

@@ -16,6 +16,19 @@ std::vector<bool> find_fresh_outputs(const Graph& graph) {
   return fresh;
 }
 
+// A norm waits for the device only if it needs singular values.
+bool is_a_plain_norm(const Graph& graph, const Node& node) {
+  if (!node.is_any({Op::linalg_norm, Op::linalg_norm_ord_str, Op::linalg_matrix_norm,
+                    Op::linalg_matrix_norm_str_ord}))
+    return false;
+  const Argument& order = node["ord"];
+  const auto* name = order.value.get_if<std::string>();
+  const auto dims = node["dim"].as_integers();
+  const bool is_of_vectors = dims ? dims->size() == 1 : graph[node["self"].id].meta.dim() == 1;
+  return is_of_vectors || (order.kind == Argument::kLiteral && !order.is_number(2) &&
+                           !order.is_number(-2) && (name == nullptr || *name != "nuc"));
+}
+
 }  // namespace
 
 std::string replay_obstacle(const Graph& graph, Device device, const Switches& switches) {
@@ -25,7 +38,8 @@ std::string replay_obstacle(const Graph& graph, Device device, const Switches& s
     if (device.is_cuda() && node.is(Op::_grouped_mm) &&
         fused::reads_groups_on_gpu(graph[node["self"].id].meta, graph[node["mat2"].id].meta))
       continue;
-    if (node.has(Tag::kSynchronizes)) return location_of(node) + " waits for the device";
+    if (node.has(Tag::kSynchronizes) && !is_a_plain_norm(graph, node))
+      return location_of(node) + " waits for the device";
   }
   if (!switches[kReplay]) return "the optimisation `replay` is disabled";
   return device.is_cuda() ? "" : "only a GPU replays";

@@ -236,7 +236,7 @@ void Staging::copy_in(TensorList inputs, const Values& staged) const {
 
 bool Staging::is_in_place(const Block& block, size_t index, const Tensor& input) const {
   const Placement& placement = placements_[index];
-  return input.device() == device_ && input.scalar_type() == block.dtype &&
+  return input.device() == device_ && input.scalar_type() == block.dtype && !input.is_conj() &&
          same_strides(input.sizes(), input.strides(), placement.strides) &&
          (!placement.use.layout_read || placement.whole_storage);
 }

@@ -58,7 +58,7 @@ void specialize(Graph& graph, ArrayRef<Value> inputs, Device device) {
     // An assertion about sizes has just been checked. One about elements must wait for them.
     const bool is_done = results->empty() ? variables_in(node.arguments).empty()
                                           : std::ranges::all_of(*results, is_number);
-    if (is_done && node.as<Cond>() == nullptr && !graph.is_generic) {
+    if (is_done && node.as<Control>() == nullptr && !graph.is_generic) {
       node.remove();
     } else {
       detach_shapes(graph, node, device);

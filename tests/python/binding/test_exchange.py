@@ -218,7 +218,6 @@ def test_odd_arrays_keep_their_values(array):
         (numpy.frombuffer(bytes(9), numpy.float32, offset=1), "aligned"),
         (numpy.zeros(2, "i1,i4")["f1"], "multiple of itemsize"),
         (numpy.ones(2, ">f4"), "byte order"),
-        (numpy.ones(2, numpy.complex64), "no dtype"),
     ],
 )
 def test_an_array_that_cannot_be_shared_is_refused(array, message):

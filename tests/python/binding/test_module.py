@@ -82,7 +82,7 @@ def test_a_long_call_releases_the_gil():
         (lambda x: ops.add.Tensor(x, 2**70), str(2**70)),
         (lambda x: ops.zeros.default([1], device="gpu"), "gpu"),
         (lambda x: tenon.from_dlpack([1]), "__dlpack__"),
-        (lambda x: tenon.from_dlpack(torch.ones(1, dtype=torch.complex64)), "no dtype"),
+        (lambda x: tenon.from_dlpack(torch.ones(1, dtype=torch.complex32)), "no dtype"),
         (lambda x: tenon.from_dlpack(numpy.arange(4)[::-1]), "negative"),
     ],
 )
@@ -132,7 +132,8 @@ def test_a_message_may_quote_any_bytes(tmp_path):
 
 
 def test_safetensors_travel_both_ways(device, tmp_path):
-    tensors = {f"{kind} é/層": torch.randn(3, 5).mul(50).to(kind) for kind in DTYPES}
+    kinds = [kind for kind in DTYPES if kind != torch.complex128]  # The format lacks it.
+    tensors = {f"{kind} é/層": torch.randn(3, 5).mul(50).to(kind) for kind in kinds}
     tensors |= {"empty": torch.ones(0, 3), "scalar": torch.tensor(2.5)}
     safetensors.torch.save_file(tensors, tmp_path / "theirs", metadata={"format": "pt"})
     tenon.save_safetensors(tmp_path / "ours", Copier(device)(tensors))

@@ -19,7 +19,7 @@ NO_WORK_ON_ELEMENTS = """
     is_nonzero item _local_scalar_dense _cudnn_init_dropout_state _make_dep_token
     _assert_async _assert_scalar _assert_tensor_metadata _functional_assert_async
     _functional_assert_scalar sym_constrain_range sym_constrain_range_for_size
-    _functional_sym_constrain_range _functional_sym_constrain_range_for_size
+    _linalg_check_errors _functional_sym_constrain_range _functional_sym_constrain_range_for_size
 """
 
 

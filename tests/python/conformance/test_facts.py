@@ -72,7 +72,7 @@ def test_a_false_alias_or_shape_only_fails(monkeypatch):
 
 
 def test_an_operator_without_results_has_side_effects():
-    silent = [overload for overload in OVERLOADS.values() if not overload.schema.results]
+    silent = [each for each in OVERLOADS.values() if not each.schema.results and not each.outs]
     assert silent and all("side_effects" in overload.tags for overload in silent)
 
 

@@ -42,7 +42,7 @@ def test_every_operator_of_pt2e_is_there():
 def test_every_core_operator_is_there():
     core = {name for name, entry in aten_entries().items() if "core" in entry.get("tags", "")}
     assert len(core) > 190
-    assert core - set(SCHEMAS) == {"_fft_r2c", "_fft_c2r"}
+    assert core <= set(SCHEMAS)
 
 
 def test_each_operator_has_all_its_overloads_and_its_in_place_forms():

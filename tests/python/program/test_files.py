@@ -109,7 +109,7 @@ def as_aotinductor(entries):
         ),
         (emptying_weights, "has no data.*meta device"),
         (replacing(WEIGHTS, '{"as_int": 3}', '{"as_int": 25}'), "first.weight does not fit"),
-        (replacing(WEIGHTS, '"dtype": 7', '"dtype": 10'), "first.weight needs complex64 tensors"),
+        (replacing(WEIGHTS, '"dtype": 7', '"dtype": 9'), "first.weight needs complex32 tensors"),
         (lambda entries: entries.pop("data/weights/weight_0"), "weight_0: it is missing"),
         (lambda entries: entries.update({GRAPH: entries[GRAPH][:900]}), "the graph is damaged"),
         (replacing(GRAPH, '"arg": {"as_int": 4}', '"arg": {"as_quaternion": 4}'), "as_quaternion"),
@@ -145,26 +145,26 @@ def test_other_files(saved, tmp_path):
 
 
 def test_all_unsupported_operators_are_named(tmp_path):
-    module = Function(lambda self, x: torch.linalg.det(x.relu()) + torch.linalg.inv(x))
+    module = Function(lambda self, x: torch._standard_gamma(x.relu()) + torch.binomial(x, x))
     with pytest.raises(
-        tenon.Error, match=r"lacks aten.linalg_det.default, aten.linalg_inv.default"
+        tenon.Error, match=r"lacks aten._standard_gamma.default, aten.binomial.default"
     ):
         load(export(tmp_path, module, (torch.eye(3),)))
 
 
 def test_decomposing_is_advised_only_where_it_may_help(tmp_path):
-    module = Function(lambda self, x: torch.linalg.inv(x))
+    module = Function(lambda self, x: torch.binomial(x, x))
     for decomposed in (False, True):
-        with pytest.raises(tenon.Error, match="linalg_inv") as raised:
+        with pytest.raises(tenon.Error, match="binomial") as raised:
             load(export(tmp_path, module, (torch.eye(3),), decomposed=decomposed))
         assert ("run_decompositions()" in str(raised.value)) != decomposed
 
 
-def test_a_complex_tensor_names_its_operator_and_module(tmp_path):
-    spectrum = Function(lambda self, x: torch.fft.rfft(x).abs())
-    module = Function(lambda self, x: self.spectrum(x) + 1, spectrum=spectrum)
+def test_an_absent_dtype_names_its_operator_and_module(tmp_path):
+    pairs = Function(lambda self, x: torch.complex(x.half(), x.half()))
+    module = Function(lambda self, x: self.pairs(x) + 1, pairs=pairs)
     with pytest.raises(
-        tenon.Error, match=r"complex64 tensors \(first in aten.fft_rfft.default in spectrum\)"
+        tenon.Error, match=r"complex32 tensors \(first in aten.complex.default in pairs\)"
     ):
         load(export(tmp_path, module, (X,)))
 

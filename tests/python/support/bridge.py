@@ -5,6 +5,7 @@ from operator import attrgetter
 import tenon
 import torch
 import torch.ao.quantization.fx._decomposed  # This defines quantized_decomposed.
+import torchvision  # noqa: F401 (This defines its operators.)
 
 DTYPES = {getattr(torch, dtype.name): dtype for dtype in tenon.dtype}
 FLOAT8 = [torch.float8_e4m3fn, torch.float8_e5m2]
@@ -16,7 +17,7 @@ _CONSTANTS = DTYPES | {getattr(torch, name): getattr(tenon, name) for name in _F
 
 
 class Foreign(Exception):
-    """Marks an argument of a kind that Tenon does not have, such as a complex or sparse tensor."""
+    """Marks an argument of a kind that Tenon does not have, such as a sparse tensor."""
 
 
 def _path_of(name):
@@ -53,7 +54,7 @@ class Copier:
             return self.device or str(value)
         if isinstance(value, torch.Generator):
             return tenon.Generator(value.initial_seed())
-        if isinstance(value, torch.dtype | torch.layout | torch.memory_format | complex):
+        if isinstance(value, torch.dtype | torch.layout | torch.memory_format):
             if value not in _CONSTANTS:
                 raise Foreign(value)
             return _CONSTANTS[value]
@@ -63,6 +64,10 @@ class Copier:
         self([tensor.dtype, tensor.layout])
         if tensor.dim() > 64:
             raise Foreign("more than 64 dimensions")
+        if tensor.is_meta:
+            raise Foreign("a meta tensor of PyTorch's")
+        if tensor.is_neg():
+            tensor = tensor.resolve_neg()
         storage = tensor.untyped_storage()
         key = (storage.data_ptr() or id(tensor), tensor.dtype)
         if key not in self.storages:
@@ -70,9 +75,10 @@ class Copier:
             self.storages[key] = tenon.ops._to_copy.default(
                 tenon.from_dlpack(flat), device=self.device
             )
-        return tenon.ops.as_strided.default(
+        view = tenon.ops.as_strided.default(
             self.storages[key], tensor.shape, tensor.stride(), tensor.storage_offset()
         )
+        return tenon.ops.conj.default(view) if tensor.is_conj() else view
 
 
 def to_torch(tensor):
@@ -88,16 +94,20 @@ def leaves(value):
     return [value]
 
 
+def is_inexact(dtype):
+    return dtype.is_floating_point or dtype.is_complex
+
+
 def widened(value):
-    """Returns the value with its tensors on the CPU, and its floating tensors in float64."""
+    """Returns the value with its tensors on the CPU, and its floating parts in float64."""
     if isinstance(value, list | tuple):
         return [widened(item) for item in value]
     if isinstance(value, dict):
         return {key: widened(item) for key, item in value.items()}
     if isinstance(value, torch.Tensor):
-        return value.to("cpu", torch.float64 if value.is_floating_point() else None, copy=True)
-    if isinstance(value, torch.dtype) and value.is_floating_point:
-        return torch.float64
+        return value.to("cpu", widened(value.dtype), copy=True)
+    if isinstance(value, torch.dtype) and is_inexact(value):
+        return torch.complex128 if value.is_complex else torch.float64
     return torch.device("cpu") if isinstance(value, torch.device) else value
 
 

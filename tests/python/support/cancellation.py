@@ -3,7 +3,7 @@
 import math
 
 import torch
-from bridge import computed_in, widened
+from bridge import computed_in, is_inexact, widened
 from comparison import largest_magnitude, magnitudes
 from torch.utils._pytree import tree_map_only
 
@@ -23,6 +23,13 @@ HIDDEN_TERMS = {
     **dict.fromkeys(
         ["_log_softmax", "log_softmax.int", "logsumexp", "cross_entropy_loss"], lambda given: 1
     ),
+    # These oscillate, so they are as exact as their amplitude, even next to a zero.
+    **{f"special_bessel_{kind}": lambda given: 1 for kind in ("j0", "j1", "y0", "y1")},
+    **{
+        f"special_{shifted}chebyshev_polynomial_{kind}": lambda given: 1 + magnitudes(given["n"])
+        for shifted in ("", "shifted_")
+        for kind in "tuvw"
+    },
     # These subtract a weighted mean of the gradient, which one element may dominate.
     "_log_softmax_backward_data": lambda given: magnitudes(given["grad_output"]),
     "native_layer_norm_backward": lambda given: largest_product(
@@ -52,9 +59,9 @@ def measured_terms(compute, given):
 
     def moved(distance, seed):
         def move(tensor):
-            if not tensor.is_floating_point():
+            if not is_inexact(tensor.dtype):
                 return tensor
-            direction = torch.randn(tensor.shape, generator=generator, dtype=torch.float64)
+            direction = torch.randn(tensor.shape, generator=generator, dtype=tensor.dtype)
             return tensor.mul_(1 + distance * direction)
 
         generator.manual_seed(seed)

@@ -1,7 +1,7 @@
 """What it means for a result of Tenon's to equal one of PyTorch's."""
 
 import torch
-from bridge import DTYPES
+from bridge import DTYPES, is_inexact, widened
 
 # The 16-bit floats compute in float32 and round once, so they get two units in the last place. The
 # wider ones leave room for sums that are taken in another order.
@@ -12,12 +12,14 @@ TOLERANCES = {
     torch.bfloat16: 1.6e-2,
     torch.float32: 2e-5,
     torch.float64: 1e-11,
+    torch.complex64: 2e-5,
+    torch.complex128: 1e-11,
 }
 
 
 def magnitudes(tensor):
     """Returns the absolute values in float64, with 0 for those that are not finite."""
-    return tensor.double().abs().nan_to_num(0, 0, 0)
+    return (widened(tensor) if tensor.is_complex() else tensor.double()).abs().nan_to_num(0, 0, 0)
 
 
 def largest_magnitude(tensors):
@@ -33,10 +35,10 @@ def difference(actual, expected, *, elementwise=False, dtype=None, terms=0, nois
     """
     if actual.shape != expected.shape:
         return f"shape {actual.shape}, not {expected.shape}"
-    if actual.is_floating_point():
+    if is_inexact(actual.dtype):
         tolerance, limits = TOLERANCES[dtype or actual.dtype], torch.finfo(actual.dtype)
         # Rounding first turns what the dtype cannot hold into infinities.
-        actual, expected = actual.double(), expected.to(actual.dtype).double()
+        actual, expected = widened(actual), widened(expected.to(actual.dtype))
         scale = torch.as_tensor(terms, dtype=torch.float64)
         if not elementwise:
             scale = scale.clamp(min=largest_magnitude([expected]))

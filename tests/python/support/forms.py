@@ -36,8 +36,9 @@ def out_forms(trial, overload):
         lambda result: ops.select.int(ops.new_empty.default(result, [*result.shape, 2]), -1, 1),
     ):
         outs = [make(result) for result in trial.results]
+        given = [outs] if overload.outs[0].type.is_list else outs
         arguments = {name: value for name, value in trial.copies().items() if name in names}
-        yield arguments | {a.name: out for a, out in zip(overload.outs, outs, strict=True)}, outs
+        yield arguments | {a.name: out for a, out in zip(overload.outs, given, strict=True)}, outs
 
 
 def in_place_forms(trial, overload):

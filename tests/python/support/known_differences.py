@@ -90,10 +90,51 @@ KNOWN = [
         lambda call: call.dtype == torch.float64,
     ),
     Difference(
-        r"linalg_norm(\.ord_str)?",
+        r"_?fft_.*|i?stft.*",
+        "strides",
+        "ATen's depend on its FFT library. Tenon's follow the input's.",
+    ),
+    Difference(
+        r"imag",
+        "aliasing",
+        "Tenon has no negated views, so it gives a read-only copy.",
+        lambda call: call["self"].is_conj(),
+    ),
+    Difference(
+        r"histogramdd.TensorList_bins",
+        "aliasing",
+        "ATen returns the given edges themselves, and Tenon copies of them.",
+    ),
+    Difference(r"histogramdd.TensorList_bins", "strides", "The copies of the edges are dense."),
+    Difference(
+        r"complex|view_as_complex",
         "refusal",
-        "These norms of a matrix need its singular values.",
-        lambda call: call["ord"] in (2, -2, "nuc") and len(call["dim"] or call["self"].shape) == 2,
+        "Tenon has no complex32.",
+        lambda call: call.dtype == torch.float16,
+    ),
+    Difference(
+        r"_?linalg_solve(_ex)?",
+        "strides",
+        "ATen lays out a batch of vectors as a column-major matrix. Tenon's vectors are dense.",
+        lambda call: call["B"].shape == call["A"].shape[:-1],
+    ),
+    Difference(
+        r"linalg_lu(_factor(_ex)?)?|_lu_with_info",
+        "acceptance",
+        "Tenon factors without pivoting on the CPU too.",
+        lambda call: call["pivot"] is False,
+    ),
+    Difference(
+        r"(special_)?polygamma",
+        "values",
+        "ATen's trigamma has nine digits, and misses poles. test_special.py has the right values.",
+        lambda call: call["n"] == 1,
+    ),
+    Difference(
+        r"special_(bessel_[jy][01]|airy_ai)",
+        "values",
+        "ATen's have seven to ten digits. test_special.py has the right values.",
+        lambda call: call.dtype == torch.float64,
     ),
     Difference(
         r"native_group_norm",
@@ -148,7 +189,7 @@ KNOWN = [
         "ATen fills the three results that serve its backward pass only in some modes.",
     ),
     Difference(
-        r"(topk|(nan)?median\.dim|kthvalue|(arg)?sort)(\.\w*values)?",
+        r"(topk|mode|(nan)?median\.dim|kthvalue|(arg)?sort)(\.\w*values)?",
         "ties",
         "ATen leaves open which of equal elements an index names. Tenon's sort is always stable.",
     ),

@@ -19,7 +19,9 @@ def dtypes_of(entry, device):
     """Returns the dtypes that both libraries have, with float32 first if it is among them."""
     dtypes = [dtype for dtype in reversed(DTYPES) if dtype in entry.supported_dtypes(device)]
     dtypes = [dtype for dtype in dtypes if dtype not in FOR_STORAGE]
-    return sorted(dtypes, key=lambda dtype: dtype != torch.float32)
+    # PyTorch answers conj() of a real tensor without calling an operator.
+    first = torch.complex64 if entry.name == "conj" else torch.float32
+    return sorted(dtypes, key=lambda dtype: dtype != first)
 
 
 def sliced(items, count, chance):

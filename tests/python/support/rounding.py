@@ -81,6 +81,8 @@ def floating_results(trial, given):
 
 def probe_selects(trial):
     sources = tensors_in(trial.given)
+    if any(source.is_complex() for source in sources):
+        return  # A change of dtype leaves complex numbers alone, so the tag is not about them.
     if "reads_strides" in trial.overload.tags:
         sources = [t.new_empty(0).set_(t.untyped_storage()) for t in sources]
     sources.append(torch.tensor([0, *numbers_of(trial)], dtype=torch.float64))

@@ -2,7 +2,7 @@
 
 import tenon
 import torch
-from bridge import Copier, leaves, operator, to_torch, torch_operator, widened
+from bridge import Copier, is_inexact, leaves, operator, to_torch, torch_operator, widened
 from cancellation import rounding_noise
 from comparison import difference
 from entries import is_elementwise
@@ -59,7 +59,7 @@ class Runner:
             assert mine.dtype == wanted, f"{name}, result {index}: {mine.dtype}, not {wanted}"
             options = {"elementwise": True} if is_elementwise(name) else {"dtype": dtype}
             problem = difference(mine, theirs, **options)
-            if problem and expected is None and mine.is_floating_point():
+            if problem and expected is None and is_inexact(mine.dtype):
                 noise = rounding_noise(name, lambda a, i=index: compute(a)[i], given, dtype)
                 problem = difference(mine, theirs, noise=noise, **options)
             assert not problem, f"{name}, result {index}: {problem}"

@@ -6,10 +6,11 @@ import copy
 import evidence
 import tenon
 import torch
-from bridge import Foreign, described, leaves, to_torch, torch_operator, widened
+from bridge import Foreign, described, is_inexact, leaves, to_torch, torch_operator, widened
 from cancellation import rounding_noise
 from comparison import assert_same_metadata, difference
 from entries import OVERLOADS, RELATIVES, is_elementwise
+from equations import EQUATIONS
 from facts import check_cheap_facts, probe_facts
 from forms import check_other_forms
 from known_differences import Call, excused
@@ -88,6 +89,8 @@ class Comparison:
             return expected
         self.compare_results(trial, leaves(expected))
         self.compare_updates(trial)
+        if self.name in EQUATIONS:
+            EQUATIONS[self.name](self.call, trial.outcome, leaves(expected))
 
         def compare_form(index, written):
             return self.difference(index, written, trial.outcome[index])
@@ -105,7 +108,7 @@ class Comparison:
             raise AssertionError(f"Tenon accepted what PyTorch refused with: {str(error)[:200]}")
 
     def compares_values(self, trial):
-        return trial.is_initialised and not self.excused("values")
+        return trial.is_initialised and not self.excused("values") and self.name not in EQUATIONS
 
     def compare_results(self, trial, expected):
         actual = trial.results
@@ -126,7 +129,8 @@ class Comparison:
             for their_input, my_input in inputs if theirs.numel() > 0 else ():
                 if isinstance(their_input, torch.Tensor):
                     shared = torch._C._is_alias_of(theirs, their_input)
-                    assert mine.is_alias_of(my_input) == shared, f"PyTorch's aliasing is {shared}"
+                    agrees = mine.is_alias_of(my_input) == shared or self.excused("aliasing")
+                    assert agrees, f"PyTorch's aliasing is {shared}"
             if self.compares_values(trial) and not theirs.is_meta:
                 self.compare_values(index, to_torch(mine), theirs.cpu(), index == len(actual) - 1)
 
@@ -141,7 +145,7 @@ class Comparison:
     def compare_values(self, index, mine, theirs, is_last):
         if is_last and self.excused("ties"):  # The indices come last.
             mine, theirs = self.call.picked(mine), self.call.picked(theirs)
-        if not theirs.is_floating_point() and self.excused("rounding"):
+        if not is_inexact(theirs.dtype) and self.excused("rounding"):
             mine = torch.where((mine.long() - theirs.long()).abs() <= 2, theirs, mine)
         problem = self.difference(index, mine, theirs)
         assert not problem, f"result {index}: {problem}"
@@ -149,23 +153,28 @@ class Comparison:
     def difference(self, index, mine, theirs, written=()):
         """PyTorch may be the one that rounded badly, so its float64 result on the CPU decides."""
         # A float32 statistic of 16-bit data is as exact as the data.
-        floats = [t.dtype for t in [mine, *self.call.tensors] if t.is_floating_point()]
+        floats = [t.dtype.to_real() for t in [mine, *self.call.tensors] if is_inexact(t.dtype)]
         dtype = min(floats, key=lambda kind: (kind.itemsize, -torch.finfo(kind).eps), default=None)
         options = {"elementwise": self.elementwise, "dtype": None if self.elementwise else dtype}
         problem = difference(mine, theirs, **options)
-        if not problem or not (mine.is_floating_point() or self.excused("CUDA's integers")):
+        if not problem or not (is_inexact(mine.dtype) or self.excused("CUDA's integers")):
             return problem
 
         def compute(given):
             return [*leaves(self.function(**given)), *(given[name] for name in written)][index]
 
+        given = self.given
+        if self.name.startswith("special_"):  # ATen would compute on integers in float32.
+            given = tree_map_only(
+                torch.Tensor, lambda t: t if t.is_complex() else t.double(), given
+            )
         try:
-            exact = compute(widened(self.given))
+            exact = compute(widened(given))
         except RuntimeError:
             return problem
         problem = difference(mine, exact, **options)
-        if problem and mine.is_floating_point():
-            noise = rounding_noise(self.name, compute, self.given, dtype)
+        if problem and is_inexact(mine.dtype):
+            noise = rounding_noise(self.name, compute, given, dtype)
             problem = difference(mine, exact, noise=noise, **options)
         return problem
 
@@ -187,10 +196,11 @@ class Shadow(TorchDispatchMode):
 
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         args, kwargs = tree_map_only(torch.Tensor, detached, (args, kwargs or {}))
-        if self.takes(name_of(function)):
-            with contextlib.suppress(Foreign):
-                return self.compare(function, args, kwargs)
-        return function(*args, **kwargs)
+        with honouring_lazy_views():
+            if self.takes(name_of(function)):
+                with contextlib.suppress(Foreign):
+                    return self.compare(function, args, kwargs)
+            return function(*args, **kwargs)
 
     def compare(self, function, args, kwargs):
         """Returns, or raises, what PyTorch does. Raises Mismatch if Tenon does otherwise."""
@@ -205,7 +215,8 @@ class Shadow(TorchDispatchMode):
         self.evidence |= comparison.evidence
         for relative in RELATIVES[comparison.name] if self.probes else ():
             given = copy.deepcopy(comparison.given)
-            positional = [given.pop(name) for name in list(given)[: len(args)]]
+            count = sum(not a.kwarg_only for a in torch_operator(relative)._schema.arguments)
+            positional = [given.pop(name) for name in list(given)[: min(count, len(args))]]
             with contextlib.suppress(RuntimeError):  # PyTorch's alias may lack a dtype.
                 self.compare(torch_operator(relative), positional, given)
         return result
@@ -226,6 +237,14 @@ class EvidenceShadow(Shadow):
         result = super().compare(function, args, kwargs)
         evidence.FOUND |= self.evidence
         return result
+
+
+@contextlib.contextmanager
+def honouring_lazy_views():
+    """Inside a dispatch mode, PyTorch would ignore that a view is conjugated or negated."""
+    keys, excluding = torch._C.DispatchKey, torch._C._SetExcludeDispatchKeyGuard
+    with excluding(keys.Conjugate, False), excluding(keys.Negative, False):
+        yield
 
 
 def detached(tensor):

@@ -3,6 +3,7 @@
 #include "native/ops/convolution/convolution.h"
 
 #include <tenon/context.h>
+#include <tenon/functions.h>
 
 #include "core/backend.h"
 #include "cuda/runtime.h"
@@ -10,6 +11,7 @@
 #include "native/dispatch/entry.h"
 #include "native/dispatch/layer_arguments.h"
 #include "native/engines/activation.h"
+#include "native/engines/complex_views.h"
 #include "native/engines/cpu_depthwise.h"
 #include "native/engines/cpu_layers.h"
 #include "native/engines/cudnn_wrappers.h"
@@ -279,6 +281,17 @@ void convolution_kernel(const Tensor& input, const Tensor& weight, const Tensor&
                         IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation,
                         bool transposed, IntArrayRef output_padding, int64_t groups,
                         const Tensor& out) {
+  if (input.is_complex()) {
+    const Tensor x = resolved(input), w = resolved(weight);
+    const auto product = [&](int64_t of_x, int64_t of_w) {
+      return tenon::convolution(part_of(x, of_x), part_of(w, of_w), nullopt, stride, padding,
+                                dilation, transposed, output_padding, groups);
+    };
+    tenon::sub_out(part_of(out, 0), product(0, 0), product(1, 1));
+    tenon::add_out(part_of(out, 1), product(0, 1), product(1, 0));
+    if (bias.defined()) out.movedim(1, -1).add_(bias);
+    return;
+  }
   const ConvGeometry g = conv_geometry(
       input, weight, bias, {stride, padding, dilation, groups, transposed, output_padding});
   if (transposed) {

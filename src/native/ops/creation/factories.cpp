@@ -1,6 +1,8 @@
 // Tensors that are empty, constant, or evenly spaced.
 #include "native/ops/creation/factories.h"
 
+#include <tenon/functions.h>
+
 #include "native/declarations.h"
 #include "native/engines/each.h"
 #include "native/portable/ranges.h"
@@ -41,6 +43,18 @@ Tensor run_range(kernel::Range range, kernel::Range::Variant variant, int64_t co
 Tensor spaced(const Scalar& start, const Scalar& end, int64_t steps, std::optional<double> base,
               TensorOptions options) {
   TENON_CHECK(steps >= 0, "expected steps that are not negative, got {}", steps);
+  if (start.isComplex() || end.isComplex()) {
+    options = with_default(options, kComplexFloat);
+    TENON_CHECK(isComplexType(options.dtype()), "expected a complex dtype for complex ends, got {}",
+                options.dtype());
+  }
+  if (isComplexType(options.dtype())) {
+    const Complex<double> from = start.toComplexDouble(), to = end.toComplexDouble();
+    const TensorOptions wide = options.dtype(kDouble);
+    const Tensor line = native::complex(spaced(from.real(), to.real(), steps, nullopt, wide),
+                                        spaced(from.imag(), to.imag(), steps, nullopt, wide));
+    return (base ? tenon::pow(*base, line) : line).to(options);
+  }
   // As in ATen, the ends are cast to an integer dtype first.
   const bool truncates = !isFloatingType(options.dtype()) && !(base && steps == 1);
   const double first = truncates ? std::trunc(start.toDouble()) : start.toDouble();
@@ -86,7 +100,9 @@ Tensor empty_like(const Tensor& self, TensorOptions options,
 }
 
 Tensor full(IntArrayRef size, const Scalar& fill_value, TensorOptions options) {
-  const ScalarType natural = fill_value.isFloatingPoint() ? kFloat : fill_value.type();
+  const ScalarType natural = fill_value.isComplex()         ? kComplexFloat
+                             : fill_value.isFloatingPoint() ? kFloat
+                                                            : fill_value.type();
   return native::empty(size, with_default(options, natural), {}).fill_(fill_value);
 }
 

@@ -2,6 +2,7 @@
 #include "native/engines/random.h"
 
 #include "native/declarations.h"
+#include "native/engines/complex_views.h"
 #include "native/ops/creation/factories.h"
 
 namespace tenon::native {
@@ -21,6 +22,7 @@ std::pair<int64_t, int64_t> exact_integers(ScalarType dtype) {
 void uniform_(const Tensor& self, double from, double to, const OptionalGenerator& generator) {
   TENON_CHECK(from <= to && std::isfinite(to - from),
               "expected finite bounds with from <= to, got {} and {}", from, to);
+  if (self.is_complex()) return uniform_(pairs_of(self), from, to, generator);
   Scalar(to - from).check_fits(self.scalar_type());
   kernel::Random random{};
   random.low = from;
@@ -30,6 +32,8 @@ void uniform_(const Tensor& self, double from, double to, const OptionalGenerato
 
 void normal_(const Tensor& self, double mean, double std, const OptionalGenerator& generator) {
   TENON_CHECK(std >= 0, "expected a std that is not negative, got {}", std);
+  // The two parts share the variance, and as in ATen each has the mean.
+  if (self.is_complex()) return normal_(pairs_of(self), mean, std / std::sqrt(2), generator);
   kernel::Random random{};
   random.low = mean;
   random.high = std;

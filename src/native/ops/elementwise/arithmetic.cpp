@@ -7,23 +7,33 @@
 #include "native/formulas.h"
 
 namespace tenon::native {
+namespace {
+
+Tensor in_64_bits(const Tensor& tensor) {
+  return tensor.to(tensor.is_complex() ? kComplexDouble : kDouble);
+}
+
+}  // namespace
 
 Tensor positive(const Tensor& self) { return self; }
 
 Tensor square(const Tensor& self) { return self.pow(2); }
 
 Tensor float_power(const Tensor& self, const Tensor& exponent) {
-  return self.to(kDouble).pow(exponent.to(kDouble));
+  return in_64_bits(self).pow(in_64_bits(exponent));
 }
 Tensor float_power(const Tensor& self, const Scalar& exponent) {
-  return self.to(kDouble).pow(exponent.toDouble());
+  return in_64_bits(self).pow(exponent);
 }
 Tensor float_power(const Scalar& self, const Tensor& exponent) {
-  return tenon::pow(self.toDouble(), exponent.to(kDouble));
+  return tenon::pow(self, in_64_bits(exponent));
 }
 
 Tensor nan_to_num(const Tensor& self, std::optional<double> nan, std::optional<double> posinf,
                   std::optional<double> neginf) {
+  if (self.is_complex())
+    return tenon::complex(tenon::real(self).nan_to_num(nan, posinf, neginf),
+                          tenon::imag(self).nan_to_num(nan, posinf, neginf));
   if (!self.is_floating_point()) return self.clone();
   const double largest = largest_finite(self.scalar_type());
   Tensor out = tenon::empty_like(self);

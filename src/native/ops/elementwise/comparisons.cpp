@@ -14,9 +14,9 @@ Tensor isclose(const Tensor& self, const Tensor& other, double rtol, double atol
   Tensor close = self == other;
   if (equal_nan) close |= self.isnan() & other.isnan();
   if (rtol == 0 && atol == 0) return close;
-  const Tensor reference = self.is_floating_point() ? other : other.to(kFloat);
-  const Tensor error = (self.type_as(reference) - reference).abs_();
-  return close |= error.isfinite() & (error <= (reference * rtol).abs_().add_(atol));
+  const Tensor reference = other.to(inexact_dtype(other.scalar_type()));
+  const Tensor error = (self.type_as(reference) - reference).abs();
+  return close |= error.isfinite() & (error <= (reference * rtol).abs().add_(atol));
 }
 
 bool allclose(const Tensor& self, const Tensor& other, double rtol, double atol, bool equal_nan) {

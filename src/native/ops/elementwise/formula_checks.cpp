@@ -12,7 +12,7 @@ template <class Other>
 void check_factor(const Tensor& self, const Other& other, const Scalar& alpha) {
   if (alpha.type() == kLong) return;
   const ScalarType dtype = native::result_type(self, other);
-  TENON_CHECK(alpha.isBoolean() ? dtype == kBool : isFloatingType(dtype),
+  TENON_CHECK(alpha.isBoolean() ? dtype == kBool : canCast(alpha.type(), dtype),
               "expected an alpha that suits {} operands, got {}", dtype, alpha);
 }
 
@@ -46,7 +46,7 @@ void check_subtraction(const Tensor& self, const Scalar& other, const Scalar& al
 }
 
 void check_exponent(const Tensor& self, const Scalar& exponent) {
-  TENON_CHECK(self.is_floating_point() || exponent.isFloatingPoint() || exponent.toLong() >= 0,
+  TENON_CHECK(is_floating_or_complex(native::result_type(self, exponent)) || exponent.toLong() >= 0,
               "expected an exponent that is not negative for {} self, got {}", self.dtype(),
               exponent);
 }

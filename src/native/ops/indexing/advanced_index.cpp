@@ -177,6 +177,16 @@ bool try_put_under_mask(const Tensor& self, IndexList indices, const Tensor& val
   return true;
 }
 
+// The elements that a mask leaves out may have indices beyond the sizes.
+std::vector<std::optional<Tensor>> clamped(const Tensor& self, IndexList indices) {
+  std::vector<std::optional<Tensor>> within;
+  for (const std::optional<Tensor>& index : indices) {
+    const int64_t size = self.size(std::ssize(within));
+    within.push_back(or_undefined(index).defined() ? index->clamp(-size, size - 1) : index);
+  }
+  return within;
+}
+
 }  // namespace
 
 Tensor index(const Tensor& self, IndexList indices) {
@@ -215,6 +225,19 @@ Tensor index_put(const Tensor& self, IndexList indices, const Tensor& values, bo
   Tensor out = self.clone();
   native::index_put_(out, indices, values, accumulate);
   return out;
+}
+
+Tensor unsafe_masked_index(const Tensor& self, const Tensor& mask, IndexList indices,
+                           const Scalar& fill) {
+  if (self.numel() == 0) return self.new_full(Selection("index", self, indices).shape(self), fill);
+  return native::index(self, clamped(self, indices)).masked_fill(mask.bitwise_not(), fill);
+}
+
+Tensor unsafe_masked_index_put(const Tensor& self, const Tensor& mask, IndexList indices,
+                               const Tensor& values) {
+  if (self.numel() == 0) return self.clone();
+  return native::index_put(self, clamped(self, indices), values.masked_fill(mask.bitwise_not(), 0),
+                           /*accumulate=*/true);
 }
 
 }  // namespace tenon::native

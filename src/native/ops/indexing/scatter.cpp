@@ -188,9 +188,10 @@ TensorSpec index_add_meta(const Tensor& self, int64_t dim, const Tensor& index,
 
 void index_add_kernel(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
                       const Scalar& alpha, const Tensor& out) {
-  const Scalar factor = self.is_floating_point() ? alpha : narrowed(alpha, self.scalar_type());
+  const Scalar factor =
+      is_floating_or_complex(self.scalar_type()) ? alpha : narrowed(alpha, self.scalar_type());
   Write{"index_add", dim, laid_along(index, dim, self.dim()), kernel::kAdd}.after_copy(
-      self, out, alpha.toDouble() == 1 ? source : widened(source).mul(factor));
+      self, out, alpha.equal(1) ? source : widened(source).mul(factor));
 }
 
 TensorSpec index_reduce_meta(const Tensor& self, int64_t dim, const Tensor& index,

@@ -24,7 +24,7 @@ void transfer(const Tensor& target, const Tensor& source, bool non_blocking) {
   const TensorSpec staging = spec_like(host_side, MemoryFormat::Preserve);
   const auto fits = [&](const Tensor& tensor) {
     return tensor.scalar_type() == staging.dtype && tensor.sizes() == host_side.sizes() &&
-           has_strides(tensor, staging.strides);
+           has_strides(tensor, staging.strides) && !tensor.is_conj();
   };
   const Tensor sent = fits(source) ? source : allocate(staging, source.device()).copy_(source);
   const Tensor received = fits(target) ? target : allocate(staging, target.device());
@@ -50,13 +50,16 @@ void copy_(const Tensor& self, const Tensor& src, bool non_blocking) {
   TENON_CHECK(!src.is_meta(), "expected a src with elements, got one on the meta device");
   if (self.device() != src.device()) {
     if (!is_host_scalar(src)) return transfer(self, src, non_blocking);
-    return assign(self, read_scalar(src));
+    const Scalar number = read_scalar(src);
+    return assign(self, number.isComplex() ? narrowed(number, self.scalar_type()) : number);
   }
   const Overlap overlap = overlap_between(self, src);
   TENON_CHECK(
       overlap != Overlap::kPartial,
       "expected src to be self or to share no memory with it, but they overlap; clone() src");
-  if (overlap == Overlap::kSame && self.scalar_type() == src.scalar_type()) return;
+  if (overlap == Overlap::kSame && self.scalar_type() == src.scalar_type() &&
+      self.is_conj() == src.is_conj())
+    return;
   assign(self, overlap == Overlap::kNone ? src : src.clone());
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/parallel.h"
 #include "native/declarations.h"
+#include "native/engines/complex_views.h"
 #include "native/engines/expression.h"
 #include "native/formulas.h"
 
@@ -34,7 +35,9 @@ void keep_triangle_on_cpu(const Tensor& self, int64_t shift, bool lower, const T
 void keep_triangle(const Tensor& self, int64_t diagonal, bool lower, const Tensor& out) {
   const int64_t shift = std::clamp(diagonal, -self.size(-2), self.size(-1));
   if (self.is_cpu() && out.is_contiguous())
-    return keep_triangle_on_cpu(self.contiguous(), shift, lower, out);
+    return keep_triangle_on_cpu(resolved(self.contiguous()), shift, lower, out);
+  if (self.is_complex())
+    return keep_triangle(planes_of(resolved(self)), diagonal, lower, planes_of(out));
   // The mask is the same along each diagonal, so it is a view of a line with a flag for each.
   const int64_t rows = self.size(-2), columns = self.size(-1);
   const Tensor diagonals = tenon::arange(1 - rows, columns, self.options().dtype(kLong));

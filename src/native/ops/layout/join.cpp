@@ -27,7 +27,9 @@ bool try_join_runs_on_cpu(TensorList tensors, int64_t dim, const Tensor& out) {
   SmallVector<Piece, 16> pieces;
   for (const Tensor& tensor : tensors) {
     if (tensor.numel() == 0) continue;
-    if (tensor.scalar_type() != out.scalar_type() || !tensor.is_contiguous(format)) return false;
+    if (tensor.scalar_type() != out.scalar_type() || !tensor.is_contiguous(format) ||
+        tensor.is_conj())
+      return false;
     pieces.push_back({impl(tensor).data(), tensor.size(dim) * step});
   }
   constexpr int64_t kShortestRun = 32;
@@ -110,6 +112,30 @@ Tensor column_stack(TensorList tensors) {
   for (const Tensor& tensor : tensors)
     columns.push_back(tensor.dim() < 2 ? with_a_dim(tensor).unsqueeze(1) : tensor);
   return tenon::cat(columns, 1);
+}
+
+Tensor chunk_cat(TensorList tensors, int64_t dim, int64_t num_chunks) {
+  TENON_CHECK(!tensors.empty(), "expected at least one of tensors");
+  TENON_CHECK(num_chunks >= 1, "expected a positive num_chunks, got {}", num_chunks);
+  const Tensor& first = tensors[0];
+  const int64_t axis = wrap_dim(dim, first.dim());
+  std::vector<Tensor> chunked;
+  for (const Tensor& tensor : tensors) {
+    TENON_CHECK(tensor.numel() > 0 && tensor.scalar_type() == first.scalar_type() &&
+                    (dim >= 0 ? tensor.dim() > dim : tensor.dim() == first.dim()) &&
+                    tensor.sizes().slice(0, axis) == first.sizes().slice(0, axis),
+                "expected tensors with elements, and with the dtype and the sizes before dim {} of "
+                "{} {}, got {} {}",
+                dim, first.dtype(), first.sizes(), tensor.dtype(), tensor.sizes());
+    const Tensor rows = tensor.flatten(axis);
+    const int64_t missing = round_up(tensor.size(axis), num_chunks) - tensor.size(axis);
+    const Tensor whole =
+        missing == 0
+            ? rows
+            : tenon::constant_pad_nd(rows, {0, missing * (rows.size(-1) / tensor.size(axis))});
+    chunked.push_back(whole.unflatten(-1, {num_chunks, -1}));
+  }
+  return tenon::cat(chunked, -1).contiguous();
 }
 
 }  // namespace tenon::native

@@ -3,6 +3,7 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/engines/complex_views.h"
 #include "native/engines/remap.h"
 #include "native/engines/separable.h"
 #include "native/portable/resample_taps.h"
@@ -61,6 +62,14 @@ std::optional<ImageFilter> tabulate_padding(const Tensor& self, IntArrayRef padd
 }
 
 void pad_into(const Tensor& self, IntArrayRef padding, kernel::Remapping mode, const Tensor& out) {
+  if (self.is_complex()) {
+    const Tensor source = resolved(self), padded = part_of(out, 0).new_empty(out.sizes());
+    for (const int64_t part : {0, 1}) {
+      pad_into(part_of(source, part), padding, mode, padded);
+      part_of(out, part).copy_(padded);
+    }
+    return;
+  }
   if (const auto filter = tabulate_padding(self, padding, mode, out))
     return copy_through_filter(*filter, self, out);
   const int64_t spatial = std::ssize(padding) / 2;
@@ -77,6 +86,13 @@ Tensor pad_backward(const Tensor& grad_output, const Tensor& self, int64_t spati
                     IntArrayRef padding, kernel::Remapping mode) {
   check_shape("grad_output", grad_output, padded_spec(self, spatial, padding, mode).shape);
   check_same_dtype("grad_output", grad_output, "self", self);
+  if (self.is_complex()) {
+    const auto of_part = [&](const Tensor& part) {
+      return pad_backward(part, part_of(self, 0), spatial, padding, mode);
+    };
+    return tenon::complex(of_part(tenon::real(grad_output)), of_part(tenon::imag(grad_output)))
+        .contiguous();
+  }
   Tensor out = self.new_empty(self.sizes());
   if (const auto filter = computes_in_float32(self)
                               ? tabulate_padding(self, padding, mode, grad_output)

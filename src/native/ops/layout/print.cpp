@@ -1,5 +1,6 @@
 // Printing tensors in ATen's format.
 #include <fmt/format.h>
+#include <tenon/functions.h>
 
 #include <cmath>
 #include <ostream>
@@ -101,6 +102,12 @@ std::string elements_text(const Tensor& tensor) {
   return text;
 }
 
+// ATen prints only the real parts.
+std::string parts_text(const Tensor& tensor) {
+  if (!tensor.is_complex()) return elements_text(tensor);
+  return "real:\n" + elements_text(real(tensor)) + "imag:\n" + elements_text(imag(tensor));
+}
+
 const char* device_name(const Tensor& tensor) {
   if (tensor.is_cpu()) return "CPU";
   return tensor.is_cuda() ? "CUDA" : "Meta";
@@ -111,7 +118,7 @@ const char* device_name(const Tensor& tensor) {
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
   if (!tensor.defined()) return stream << "[ Tensor (undefined) ]";
   const IntArrayRef sizes = tensor.sizes();
-  return stream << (tensor.is_meta() ? "" : elements_text(tensor))
+  return stream << (tensor.is_meta() ? "" : parts_text(tensor))
                 << fmt::format("[ {}{}Type{{{}}} ]", device_name(tensor),
                                toString(tensor.scalar_type()),
                                fmt::join(sizes.begin(), sizes.end(), ","));

@@ -41,6 +41,7 @@ TensorSpec flip_meta(const Tensor& self, IntArrayRef dims) {
 // This copies from a view with negative strides. No other code makes such a view, and only the
 // pointwise engine sees it.
 void flip_kernel(const Tensor& self, IntArrayRef dims, const Tensor& out) {
+  if (self.is_conj()) return flip_kernel(self.resolve_conj(), dims, out);
   const uint64_t mask = dim_mask(dims, self.dim());
   Shape strides(self.strides());
   int64_t offset = self.storage_offset();

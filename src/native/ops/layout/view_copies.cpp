@@ -8,6 +8,11 @@ namespace {
 
 Tensor copied(const Tensor& view) { return view.clone(MemoryFormat::Contiguous); }
 
+std::vector<Tensor> copied(std::vector<Tensor> views) {
+  for (Tensor& view : views) view = copied(view);
+  return views;
+}
+
 }  // namespace
 
 Tensor alias_copy(const Tensor& self) { return copied(self); }
@@ -51,6 +56,22 @@ Tensor transpose_copy(const Tensor& self, int64_t dim0, int64_t dim1) {
 
 Tensor unfold_copy(const Tensor& self, int64_t dimension, int64_t size, int64_t step) {
   return copied(self.unfold(dimension, size, step));
+}
+
+Tensor view_as_real_copy(const Tensor& self) { return tenon::view_as_real(copied(self)); }
+Tensor view_as_complex_copy(const Tensor& self) { return tenon::view_as_complex(copied(self)); }
+
+std::vector<Tensor> unbind_copy(const Tensor& self, int64_t dim) {
+  return copied(self.unbind(dim));
+}
+
+std::vector<Tensor> split_copy(const Tensor& self, int64_t split_size, int64_t dim) {
+  return copied(self.split(split_size, dim));
+}
+
+std::vector<Tensor> split_with_sizes_copy(const Tensor& self, IntArrayRef split_sizes,
+                                          int64_t dim) {
+  return copied(self.split_with_sizes(split_sizes, dim));
 }
 
 }  // namespace tenon::native

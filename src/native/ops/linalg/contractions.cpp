@@ -4,7 +4,7 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/kernel_program.h"
+#include "native/engines/complex_value.h"
 
 namespace tenon::native {
 namespace {
@@ -42,7 +42,7 @@ Tensor dot(const Tensor& self, const Tensor& tensor) {
   return self.matmul(tensor);
 }
 
-Tensor vdot(const Tensor& self, const Tensor& other) { return native::dot(self, other); }
+Tensor vdot(const Tensor& self, const Tensor& other) { return native::dot(self.conj(), other); }
 
 Tensor linalg_cross(const Tensor& self, const Tensor& other, int64_t dim) {
   check_same_dtype("other", other, "self", self);
@@ -181,11 +181,11 @@ Tensor linalg_vecdot(const Tensor& x, const Tensor& y, int64_t dim) {
   TENON_CHECK(broadcast_into(shape, y.sizes()),
               "expected y to broadcast with shape {}, got shape {}", x.sizes(), y.sizes());
   dim = wrap_dim(dim, std::ssize(shape));
-  if (shape.empty()) return x.mul(y);
-  KernelProgram program(shape, uint64_t{1} << dim, x.scalar_type(), x.device());
+  if (shape.empty()) return x.conj().mul(y);
+  KernelProgram program(shape, uint64_t{1} << dim, toRealValueType(x.scalar_type()), x.device());
   shape[dim] = 1;
   const Tensor out = x.new_empty(shape);
-  program.store(out, row_sum(program.load(x) * program.load(y)));
+  store_complex(program, out, row_sum(conj(load_complex(program, x)) * load_complex(program, y)));
   program.run();
   return out.squeeze(dim);
 }

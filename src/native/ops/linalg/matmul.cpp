@@ -42,7 +42,7 @@ void add_product(const Tensor& self, const Tensor& a, const Tensor& b, ProductOp
                  const Tensor& out) {
   const bool is_bias =
       self.dim() == 1 && self.numel() == out.size(-1) && self.scalar_type() == out.scalar_type();
-  if (is_bias && options.beta.toDouble() == 1) {
+  if (is_bias && options.beta.equal(1)) {
     options.bias = self;
     options.beta = 0;
   } else if (options.beta.toBool()) {

@@ -18,7 +18,7 @@ Tensor addr(const Tensor& self, const Tensor& vec1, const Tensor& vec2, const Sc
   const ScalarType dtype = tenon::promote_types(self.scalar_type(), tenon::result_type(vec1, vec2));
   for (const Scalar& factor : {beta, alpha}) {
     TENON_CHECK((!factor.isBoolean() || dtype == kBool) &&
-                    (!factor.isFloatingPoint() || isFloatingType(dtype)),
+                    (factor.isIntegral(/*include_bool=*/true) || canCast(factor.type(), dtype)),
                 "expected beta and alpha to suit the dtype {}, got one of {}", dtype,
                 factor.type());
   }
@@ -26,10 +26,10 @@ Tensor addr(const Tensor& self, const Tensor& vec1, const Tensor& vec2, const Sc
   Tensor out = vec1.new_empty(shape, dtype);
   Expression e(dtype);
   const auto scaled = [&](const Tensor& tensor, const Scalar& factor) {
-    return factor.toDouble() == 1 ? e.input(tensor) : e.input(factor) * e.input(tensor);
+    return factor.equal(1) ? e.input(tensor) : e.input(factor) * e.input(tensor);
   };
   const Term product = scaled(column, alpha) * e.input(vec2);
-  (beta.toDouble() == 0 ? product : scaled(self, beta) + product).write_to(out);
+  (beta.equal(0) ? product : scaled(self, beta) + product).write_to(out);
   return out;
 }
 

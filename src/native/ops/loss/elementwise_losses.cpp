@@ -116,6 +116,11 @@ Tensor mse_loss_backward(const Tensor& grad_output, const Tensor& self, const Te
 }
 
 Tensor l1_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
+  if (self.is_complex() || target.is_complex()) {
+    check_reduction(reduction);
+    const Tensor losses = self.sub(target).abs();
+    return reduced(losses, reduction, losses.scalar_type());
+  }
   Loss loss(self, target, reduction);
   return loss.run(abs(loss.self - loss.target), {&self, &target});
 }

@@ -3,8 +3,11 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/engines/assertions.h"
+#include "native/engines/each.h"
 #include "native/engines/kernel_program.h"
 #include "native/ops/loss/losses.h"
+#include "native/portable/label_margins.h"
 
 namespace tenon::native {
 
@@ -20,8 +23,7 @@ Tensor cosine_embedding_loss(const Tensor& input1, const Tensor& input2, const T
   const Tensor signs = target.unsqueeze(-1);
   TENON_CHECK(broadcast_into(shape, signs.sizes()), "expected a target for each row, got shape {}",
               target.sizes());
-  const ScalarType common = tenon::result_type(input1, input2),
-                   dtype = isFloatingType(common) ? common : kFloat;
+  const ScalarType dtype = inexact_dtype(tenon::result_type(input1, input2));
   KernelProgram program(shape, uint64_t{1} << target.dim(), dtype, input1.device());
   const KernelValue a = program.load(input1), b = program.load(input2), sign = program.load(signs);
   constexpr double kEps = 1e-12;
@@ -80,6 +82,31 @@ Tensor multi_margin_loss(const Tensor& self, const Tensor& target, const Scalar&
   program.run();
   return reduced(target.dim() > 0 ? losses.squeeze(1) : losses.view(IntArrayRef()), reduction,
                  self.scalar_type());
+}
+
+std::tuple<Tensor, Tensor> multilabel_margin_loss_forward(const Tensor& self, const Tensor& target,
+                                                          int64_t reduction) {
+  check_reduction(reduction);
+  const Tensor scores = tenon::atleast_2d(widened(self)), labels = tenon::atleast_2d(target);
+  TENON_CHECK(scores.dim() == 2 && scores.size(1) > 0 && labels.sizes() == scores.sizes() &&
+                  (self.dim() == 2) == (target.dim() == 2),
+              "expected rows of scores and a target of the same shape, got shapes {} and {}",
+              self.sizes(), target.sizes());
+  check_dtype("target", target, dtype_set(kLong));
+  require(labels.ge(-1).logical_and_(labels.lt(scores.size(1))), "multilabel_margin_loss",
+          "expected classes of self, or -1, in target");
+  const Tensor losses = scores.new_empty(scores.sizes()), is_target = tenon::empty_like(losses);
+  Each each(scores);
+  each.run(kernel::LabelMargins{each.view<2>(scores), each.view<2>(labels), each.view<2>(losses),
+                                each.view<2>(is_target)},
+           {scores.size(0), scores.size(1)});
+  const Tensor rows = losses.mean(1);
+  return {reduced(self.dim() == 2 ? rows : rows.view(IntArrayRef()), reduction, self.scalar_type()),
+          is_target.view(target.sizes()).to(self.scalar_type())};
+}
+
+Tensor multilabel_margin_loss(const Tensor& self, const Tensor& target, int64_t reduction) {
+  return std::get<0>(native::multilabel_margin_loss_forward(self, target, reduction));
 }
 
 }  // namespace tenon::native

@@ -213,4 +213,21 @@ void native_batch_norm_backward_kernel(const Tensor& grad_out, const Tensor& inp
       .write_to(grad_input);
 }
 
+// The last result is the reserve of a vendor's library, which Tenon does not need.
+std::tuple<Tensor, Tensor, Tensor, Tensor> batch_norm_with_update(
+    const Tensor& input, const Tensor& weight, const Tensor& bias, const Tensor& running_mean,
+    const Tensor& running_var, double momentum, double eps) {
+  return std::tuple_cat(
+      batch_norm_legit(input, weight, bias, running_mean, running_var, true, momentum, eps),
+      std::tuple(input.new_empty({0}, kByte)));
+}
+
+std::tuple<Tensor, Tensor, Tensor, Tensor> batch_norm_no_update(
+    const Tensor& input, const Tensor& weight, const Tensor& bias, const Tensor& running_mean,
+    const Tensor& running_var, double momentum, double eps) {
+  return std::tuple_cat(
+      batch_norm_legit(input, weight, bias, running_mean, running_var, false, momentum, eps),
+      std::tuple(input.new_empty({0}, kByte)));
+}
+
 }  // namespace tenon::native

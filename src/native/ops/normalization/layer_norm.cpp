@@ -120,6 +120,15 @@ TensorSpec rms_norm_meta(const Tensor& input, IntArrayRef normalized_shape, cons
 
 void rms_norm_kernel(const Tensor& input, IntArrayRef normalized_shape, const Tensor& weight,
                      std::optional<double> eps, const Tensor& out) {
+  if (input.is_complex()) {  // As in ATen, the mean is that of the squares, not of their sizes.
+    Shape dims;
+    for (int64_t dim = -std::ssize(normalized_shape); dim < 0; ++dim) dims.push_back(dim);
+    const double shift = eps.value_or(default_rms_eps(toRealValueType(input.scalar_type())));
+    out.copy_(
+        input.mul(input.square().mean(IntArrayRef(dims), /*keepdim=*/true).add_(shift).rsqrt_()));
+    if (weight.defined()) out.mul_(weight);
+    return;
+  }
   fused_rms_norm_kernel(input, normalized_shape, weight, eps, out, {});
 }
 

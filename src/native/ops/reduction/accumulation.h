@@ -7,7 +7,7 @@ namespace tenon::native {
 
 /// Returns the dtype that was asked for, or else self's, with integers and bool widened to int64.
 inline ScalarType sum_dtype(const Tensor& self, std::optional<ScalarType> dtype) {
-  return dtype.value_or(self.is_floating_point() ? self.scalar_type() : kLong);
+  return dtype.value_or(is_floating_or_complex(self.scalar_type()) ? self.scalar_type() : kLong);
 }
 
 /// Returns `self` cast to `dtype`. It skips the cast if that would change neither the values nor

@@ -3,7 +3,7 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
-#include "native/engines/kernel_program.h"
+#include "native/engines/complex_value.h"
 
 namespace tenon::native {
 namespace {
@@ -12,7 +12,10 @@ namespace {
 class Strips {
  public:
   Strips(const Tensor& y, const Scalar& dx, int64_t dim)
-      : dim_(from_the_end(y, dim)), y_(y), dx_(dx.toDouble()), dtype_(floating(y.scalar_type())) {
+      : dim_(from_the_end(y, dim)),
+        y_(y),
+        dx_(dx.toDouble()),
+        dtype_(inexact_dtype(y.scalar_type())) {
     TENON_CHECK(!dx.isBoolean(), "expected a dx that is not a bool");
   }
 
@@ -20,7 +23,7 @@ class Strips {
     TENON_CHECK(x.scalar_type() != kBool && x.dim() > 0,
                 "expected an x with dimensions that is not bool, got {} of shape {}",
                 x.scalar_type(), x.sizes());
-    dtype_ = floating(tenon::promote_types(y.scalar_type(), x.scalar_type()));
+    dtype_ = inexact_dtype(tenon::promote_types(y.scalar_type(), x.scalar_type()));
     if (x.dim() == 1) {
       TENON_CHECK(x.size(0) == y.size(dim), "expected an x for each of the {} points, got {}",
                   y.size(dim), x.size(0));
@@ -31,7 +34,8 @@ class Strips {
       x_ = x;
       while (x_.dim() < y.dim()) x_ = x_.unsqueeze(0);
     }
-    if (!x.is_floating_point()) x_ = x_.to(kLong);  // A narrower difference could wrap around.
+    if (!is_floating_or_complex(x.scalar_type()))
+      x_ = x_.to(kLong);  // A narrower difference could wrap around.
   }
 
   Tensor total() const {
@@ -58,7 +62,6 @@ class Strips {
     return wrap_dim(dim, y.dim()) - y.dim();
   }
 
-  static ScalarType floating(ScalarType dtype) { return isFloatingType(dtype) ? dtype : kFloat; }
   Tensor left(const Tensor& points) const { return points.slice(dim_, 0, -1); }
   Tensor right(const Tensor& points) const { return points.slice(dim_, 1); }
 
@@ -71,12 +74,14 @@ class Strips {
     TENON_CHECK(!x_.defined() || broadcast_into(shape, widths.sizes()),
                 "expected x to broadcast with shape {}, got shape {}", y_.sizes(), x_.sizes());
     const int64_t dim = std::ssize(shape) + dim_;
-    KernelProgram program(shape, sums ? uint64_t{1} << dim : 0, dtype_, y_.device());
-    const KernelValue area = (program.load(lefts) + program.load(rights)) *
-                             (x_.defined() ? program.load(widths) * 0.5 : KernelValue(dx_ / 2));
+    KernelProgram program(shape, sums ? uint64_t{1} << dim : 0, toRealValueType(dtype_),
+                          y_.device());
+    const ComplexValue area =
+        (load_complex(program, lefts) + load_complex(program, rights)) *
+        (x_.defined() ? load_complex(program, widths) * ComplexValue(0.5) : ComplexValue(dx_ / 2));
     if (sums) shape[dim] = 1;
     Tensor out = y_.new_empty(shape, dtype);
-    program.store(out, sums ? row_sum(area) : area);
+    store_complex(program, out, sums ? row_sum(area) : area);
     program.run();
     return out;
   }

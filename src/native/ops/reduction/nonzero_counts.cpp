@@ -10,6 +10,8 @@ uint64_t listed_mask(const Tensor& self, OptionalIntArrayRef dim) {
   return dim ? dim_mask(*dim, self.dim()) : ~uint64_t{0};
 }
 
+Tensor countable(const Tensor& self) { return self.is_complex() ? self.to(kBool) : self; }
+
 }  // namespace
 
 TensorSpec count_nonzero_meta(const Tensor& self, IntArrayRef dim) {
@@ -17,7 +19,7 @@ TensorSpec count_nonzero_meta(const Tensor& self, IntArrayRef dim) {
 }
 
 void count_nonzero_kernel(const Tensor& self, IntArrayRef dim, const Tensor& out) {
-  reduce(Reducer::kCountNonzero, self, reduction_mask(dim, self.dim()), out);
+  reduce(Reducer::kCountNonzero, countable(self), reduction_mask(dim, self.dim()), out);
 }
 
 Tensor count_nonzero(const Tensor& self, std::optional<int64_t> dim) {
@@ -31,11 +33,11 @@ TensorSpec truth_meta(const Tensor& self, OptionalIntArrayRef dim, bool keepdim)
 
 // Storing the count as a bool gives 0 or 1, which is also the right byte for a uint8 result.
 void any_kernel(const Tensor& self, OptionalIntArrayRef dim, bool, const Tensor& out) {
-  reduce(Reducer::kCountNonzero, self, listed_mask(self, dim), out.view(kBool));
+  reduce(Reducer::kCountNonzero, countable(self), listed_mask(self, dim), out.view(kBool));
 }
 
 void all_kernel(const Tensor& self, OptionalIntArrayRef dim, bool, const Tensor& out) {
-  reduce(Reducer::kCountNonzero, self, listed_mask(self, dim), {}, out);
+  reduce(Reducer::kCountNonzero, countable(self), listed_mask(self, dim), {}, out);
 }
 
 Tensor any(const Tensor& self, int64_t dim, bool keepdim) {

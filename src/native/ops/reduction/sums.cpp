@@ -3,6 +3,8 @@
 
 #include "core/function_ref.h"
 #include "native/declarations.h"
+#include "native/engines/complex_value.h"
+#include "native/engines/complex_views.h"
 #include "native/engines/kernel_program.h"
 #include "native/engines/reduction.h"
 #include "native/formulas.h"
@@ -25,6 +27,26 @@ Tensor reduce_with(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Sc
   return out;
 }
 
+void sum_into(const Tensor& out, const Tensor& self, uint64_t mask, double divisor) {
+  const Tensor terms = accumulable(self, out.scalar_type());
+  if (!out.is_complex()) return reduce(Reducer::kSum, terms, mask, out, {}, {.parameter = divisor});
+  const Tensor result = out.view(reduced_shape(self.sizes(), mask, /*keepdim=*/true));
+  KernelProgram program(self.sizes(), mask, toRealValueType(out.scalar_type()), out.device());
+  store_complex(program, result, row_sum(load_complex(program, terms)) / ComplexValue(divisor));
+  program.run();
+}
+
+// Multiplies the two halves of a dimension until one element is left.
+Tensor product_by_halves(Tensor factors, int64_t dim) {
+  while (factors.size(dim) > 1) {
+    const int64_t length = factors.size(dim), half = length / 2;
+    const Tensor products = factors.narrow(dim, 0, half).mul(factors.narrow(dim, half, half));
+    if (length % 2 == 1) products.select(dim, 0).mul_(factors.select(dim, -1));
+    factors = products;
+  }
+  return factors;
+}
+
 KernelValue sum_of_numbers(KernelValue x) {
   return row_sum(KernelProgram::apply(formulas::number_or_zero, x));
 }
@@ -37,22 +59,21 @@ TensorSpec sum_meta(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, D
 }
 
 void sum_kernel(const Tensor& self, OptionalIntArrayRef dim, bool, Dtype, const Tensor& out) {
-  reduce(Reducer::kSum, accumulable(self, out.scalar_type()), reduction_mask(dim, self.dim()), out);
+  sum_into(out, self, reduction_mask(dim, self.dim()), 1);
 }
 
 Tensor sum(const Tensor& self, Dtype dtype) { return self.sum(nullopt, false, dtype); }
 
 TensorSpec mean_meta(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Dtype dtype) {
   const ScalarType result = dtype.value_or(self.scalar_type());
-  TENON_CHECK(isFloatingType(result), "expected a floating {}, got {}",
+  TENON_CHECK(is_floating_or_complex(result), "expected a floating or complex {}, got {}",
               dtype ? "dtype" : "self or a dtype", result);
   return sum_meta(self, dim, keepdim, result);
 }
 
 void mean_kernel(const Tensor& self, OptionalIntArrayRef dim, bool, Dtype, const Tensor& out) {
   const uint64_t mask = reduction_mask(dim, self.dim());
-  reduce(Reducer::kSum, accumulable(self, out.scalar_type()), mask, out, {},
-         {.parameter = static_cast<double>(reduced_length(self.sizes(), mask))});
+  sum_into(out, self, mask, static_cast<double>(reduced_length(self.sizes(), mask)));
 }
 
 Tensor mean(const Tensor& self, Dtype dtype) { return self.mean(nullopt, false, dtype); }
@@ -62,6 +83,12 @@ TensorSpec prod_meta(const Tensor& self, int64_t dim, bool keepdim, Dtype dtype)
 }
 
 void prod_kernel(const Tensor& self, int64_t dim, bool, Dtype, const Tensor& out) {
+  if (out.is_complex()) {
+    const Tensor factors = with_a_dim(self).to(out.scalar_type());
+    factors.numel() == 0 ? out.fill_(1)
+                         : out.copy_(product_by_halves(factors, dim).reshape(out.sizes()));
+    return;
+  }
   reduce(Reducer::kProduct, accumulable(self, out.scalar_type()), dim_mask(dim, self.dim()), out);
 }
 
@@ -80,8 +107,12 @@ Tensor sum_to_size(const Tensor& self, IntArrayRef size) {
 }
 
 Tensor logsumexp(const Tensor& self, IntArrayRef dim, bool keepdim) {
-  const ScalarType dtype = self.is_floating_point() ? self.scalar_type() : kFloat;
-  return reduce_with(self, dim, keepdim, dtype, [](KernelValue x) {
+  if (self.is_complex()) {
+    const Tensor base = part_of(self, 0).logsumexp(dim, /*keepdim=*/true).nan_to_num_(0, 0, 0);
+    const Tensor result = self.sub(base).exp_().sum(dim, keepdim).log_();
+    return result.add_(base.view(result.sizes()));
+  }
+  return reduce_with(self, dim, keepdim, inexact_dtype(self.scalar_type()), [](KernelValue x) {
     // Subtracting an infinity from itself would give NaN.
     const KernelValue top = row_max(x), base = select(abs(top) < HUGE_VAL, top, 0);
     return log(row_sum(exp(x - base))) + base;
@@ -90,8 +121,9 @@ Tensor logsumexp(const Tensor& self, IntArrayRef dim, bool keepdim) {
 
 Tensor nansum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Dtype dtype) {
   const ScalarType result = sum_dtype(self, dtype);
-  if (!self.is_floating_point()) return self.sum(dim, keepdim, dtype);
-  if (!isFloatingType(result)) return self.masked_fill(self.isnan(), 0).sum(dim, keepdim, dtype);
+  if (!is_floating_or_complex(self.scalar_type())) return self.sum(dim, keepdim, dtype);
+  if (self.is_complex() || !isFloatingType(result))
+    return self.masked_fill(self.isnan(), 0).sum(dim, keepdim, dtype);
   return reduce_with(accumulable(self, result), dim, keepdim, result, &sum_of_numbers);
 }
 

@@ -120,4 +120,23 @@ Pair nanmedian(const Tensor& self, int64_t dim, bool keepdim) {
 Tensor median(const Tensor& self) { return median_of_all(self, /*skip_nan=*/false); }
 Tensor nanmedian(const Tensor& self) { return median_of_all(self, /*skip_nan=*/true); }
 
+// In sorted order, the mode is the first of the longest runs. The index is that of its last
+// element.
+Pair mode(const Tensor& self, int64_t dim, bool keepdim) {
+  const int64_t length = length_of(self, dim);
+  TENON_CHECK(length > 0, "expected elements along dim {} of self, got shape {}", dim,
+              self.sizes());
+  if (self.dim() == 0) return {self.clone(), self.new_zeros({}, kLong)};
+  const auto [values, order] = self.movedim(dim, -1).contiguous().sort();
+  const Tensor places = tenon::arange(length, order.options()), starts = tenon::zeros_like(order);
+  tenon::mul_out(starts.slice(-1, 1), values.slice(-1, 1).ne(values.slice(-1, 0, -1)),
+                 places.slice(0, 1));
+  const Tensor end = places.sub(std::get<0>(starts.cummax(-1))).argmax(-1, /*keepdim=*/true);
+  const auto chosen = [&](const Tensor& sorted) {
+    const Tensor kept = sorted.gather(-1, end);
+    return keepdim ? kept.movedim(-1, dim) : kept.squeeze(-1);
+  };
+  return {chosen(values), chosen(order)};
+}
+
 }  // namespace tenon::native

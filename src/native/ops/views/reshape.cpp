@@ -75,6 +75,7 @@ Tensor view(const Tensor& self, IntArrayRef size) {
 }
 
 Tensor view(const Tensor& self, ScalarType dtype) {
+  TENON_CHECK(!self.is_conj(), "expected a self that is not conjugated; call resolve_conj() first");
   const int64_t from = self.element_size();
   const auto to = static_cast<int64_t>(elementSize(dtype));
   const auto scaled = [&](int64_t count) {

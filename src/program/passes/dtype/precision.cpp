@@ -207,8 +207,9 @@ class Analysis {
       }
     }
     // The members of an alias set share their facts, so an integer view stands for its base too.
-    return node.is(Op::view_dtype) || node.as<Cond>() != nullptr ? shared
-                                                                 : floating(graph_, shared);
+    return node.is(Op::view_dtype) || node.as<Control>() != nullptr || graph_.is_complex(node)
+               ? shared
+               : floating(graph_, shared);
   }
 
   // Records what follows from a node's decision. Returns whether the node keeps the file's dtypes.

@@ -38,7 +38,7 @@ bool is_elementwise(const Node& node) {
 bool has_literal(const Node& node, FunctionRef<bool(double)> holds) {
   for (size_t i = 0; i < node.arguments.size(); ++i) {
     const auto* number = node.arguments[i].value.get_if<Scalar>();
-    if (number == nullptr) continue;
+    if (number == nullptr || number->isComplex()) continue;
     // Other integers are dimensions, sizes and the like.
     const bool is_element = number->isFloatingPoint() || is_elementwise(node) ||
                             i == node.position_of("value") || i == node.position_of("fill_value");

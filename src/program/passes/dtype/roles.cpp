@@ -1,5 +1,6 @@
 #include "program/passes/dtype/roles.h"
 
+#include "core/dtypes.h"
 #include "core/shape.h"
 #include "program/passes/dtype/reactions.h"
 
@@ -64,7 +65,12 @@ bool Roles::is_in_residual_stream(const Node& node) const {
 }
 
 bool Roles::is_fixed(const Node& node) const {
-  if (node.is(Op::view_dtype) || node.as<Cond>() != nullptr) return true;
+  if (node.is(Op::view_dtype) || node.as<Control>() != nullptr || graph_.is_complex(node))
+    return true;
+  // The factorisations, for example, have no 16-bit form.
+  if (const native::Operator* row = node.row();
+      row != nullptr && contains(row->dtypes, change_.from) && !contains(row->dtypes, change_.to))
+    return true;
   if (node.is_any({Op::_softmax, Op::_log_softmax}) && !node["half_to_float"].is_number(0))
     return true;
   const std::vector<VariableId> operands = floating(graph_, node.operands());

@@ -1,4 +1,4 @@
-// The multivariate gamma function.
+// The gamma functions that are not a single formula.
 #include <tenon/functions.h>
 
 #include <cmath>
@@ -14,7 +14,7 @@ namespace tenon::native {
 Tensor mvlgamma(const Tensor& self, int64_t p) {
   check_dtype("self", self, kNumericDtypes);
   TENON_CHECK(p >= 1, "expected a p of at least 1, got {}", p);
-  const ScalarType dtype = self.is_floating_point() ? self.scalar_type() : kFloat;
+  const ScalarType dtype = inexact_dtype(self.scalar_type());
   const Tensor values = self.unsqueeze(-1),
                steps = tenon::arange(p, self.options().dtype(compute_dtype(dtype)));
   Shape shape(self.sizes());
@@ -28,5 +28,7 @@ Tensor mvlgamma(const Tensor& self, int64_t p) {
   program.run();
   return out.squeeze(-1);
 }
+
+void polygamma_(const Tensor& self, int64_t n) { tenon::polygamma_out(self, n, self); }
 
 }  // namespace tenon::native

@@ -1,0 +1,84 @@
+// Window functions.
+#include <tenon/functions.h>
+
+#include <numbers>
+
+#include "core/function_ref.h"
+#include "native/declarations.h"
+
+namespace tenon::native {
+namespace {
+
+// `shape` is given float64 places from -1 to 1. A periodic window leaves the last of them out.
+Tensor window(int64_t length, bool periodic, TensorOptions options,
+              FunctionRef<Tensor(const Tensor&)> shape) {
+  TENON_CHECK(length >= 0 && length < INT64_MAX,
+              "expected a window_length that is not negative, got {}", length);
+  TENON_CHECK(is_floating_or_complex(options.dtype()), "expected a floating dtype, got {}",
+              options.dtype());
+  if (length <= 1) return tenon::ones(length, options);
+  const Tensor places = tenon::linspace(-1, 1, length + (periodic ? 1 : 0), options.dtype(kDouble));
+  return shape(places.narrow(0, 0, length)).to(options.dtype());
+}
+
+Tensor cosine(const Tensor& places, int harmonic) {
+  return places.mul(harmonic * std::numbers::pi).cos_();
+}
+
+}  // namespace
+
+Tensor hamming_window(int64_t length, bool periodic, double alpha, double beta,
+                      TensorOptions options) {
+  return window(length, periodic, options,
+                [&](const Tensor& x) { return cosine(x, 1).mul_(beta).add_(alpha); });
+}
+Tensor hamming_window(int64_t length, bool periodic, double alpha, TensorOptions options) {
+  return native::hamming_window(length, periodic, alpha, 0.46, options);
+}
+Tensor hamming_window(int64_t length, bool periodic, TensorOptions options) {
+  return native::hamming_window(length, periodic, 0.54, options);
+}
+Tensor hamming_window(int64_t length, TensorOptions options) {
+  return native::hamming_window(length, true, options);
+}
+
+Tensor hann_window(int64_t length, bool periodic, TensorOptions options) {
+  return native::hamming_window(length, periodic, 0.5, 0.5, options);
+}
+Tensor hann_window(int64_t length, TensorOptions options) {
+  return native::hann_window(length, true, options);
+}
+
+Tensor blackman_window(int64_t length, bool periodic, TensorOptions options) {
+  return window(length, periodic, options, [](const Tensor& x) {
+    return cosine(x, 1).mul_(0.5).add_(cosine(x, 2), 0.08).add_(0.42);
+  });
+}
+Tensor blackman_window(int64_t length, TensorOptions options) {
+  return native::blackman_window(length, true, options);
+}
+
+Tensor bartlett_window(int64_t length, bool periodic, TensorOptions options) {
+  return window(length, periodic, options, [](const Tensor& x) { return tenon::rsub(x.abs(), 1); });
+}
+Tensor bartlett_window(int64_t length, TensorOptions options) {
+  return native::bartlett_window(length, true, options);
+}
+
+// The scaled Bessel functions do not overflow for a large beta.
+Tensor kaiser_window(int64_t length, bool periodic, double beta, TensorOptions options) {
+  return window(length, periodic, options, [&](const Tensor& x) {
+    const Tensor heights = tenon::rsub(x.square(), 1).sqrt_().mul_(std::abs(beta));
+    return tenon::special_i0e(heights)
+        .mul_(heights.sub(std::abs(beta)).exp_())
+        .div_(tenon::special_i0e(tenon::full({}, beta, kDouble)));
+  });
+}
+Tensor kaiser_window(int64_t length, bool periodic, TensorOptions options) {
+  return native::kaiser_window(length, periodic, 12, options);
+}
+Tensor kaiser_window(int64_t length, TensorOptions options) {
+  return native::kaiser_window(length, true, options);
+}
+
+}  // namespace tenon::native
