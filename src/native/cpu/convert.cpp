@@ -38,6 +38,27 @@ int64_t convert_halves([[maybe_unused]] const From* source, [[maybe_unused]] To*
   return done;
 }
 
+// Copies a prefix of the elements at even places, and returns its length. It stops before the last,
+// since no odd place need follow that.
+template <class From, class To>
+int64_t take_even([[maybe_unused]] const From* source, [[maybe_unused]] To* target,
+                  [[maybe_unused]] int64_t count) {
+  int64_t done = 0;
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (std::is_same_v<From, To> && std::is_floating_point_v<From>) {
+    const hn::ScalableTag<From> tag;
+    for (const auto lanes = static_cast<int64_t>(hn::Lanes(tag)); done + lanes < count;
+         done += lanes) {
+      const From* pairs = source + 2 * done;
+      prefetch_to_l2(pairs + 4096);
+      hn::StoreU(hn::ConcatEven(tag, hn::LoadU(tag, pairs + lanes), hn::LoadU(tag, pairs)), tag,
+                 target + done);
+    }
+  }
+#endif
+  return done;
+}
+
 template <class From, class To>
 void convert(const void* source, int64_t source_stride, void* target, int64_t target_stride,
              int64_t count) {
@@ -54,7 +75,7 @@ void convert(const void* source, int64_t source_stride, void* target, int64_t ta
     const To value = cast(*from);
     for (int64_t i = 0; i < count; ++i) to[i] = value;
   } else if (kMovesParts && source_stride == 2 && target_stride == 1) {
-    for (int64_t i = 0; i < count; ++i) to[i] = cast(from[2 * i]);
+    for (int64_t i = take_even(from, to, count); i < count; ++i) to[i] = cast(from[2 * i]);
   } else if (std::is_same_v<From, To> && source_stride == -1 && target_stride == 1) {
     for (int64_t i = 0; i < count; ++i) to[i] = cast(from[-i]);
   } else {
@@ -121,6 +142,17 @@ void transpose_bits(const char* source, int64_t pitch, int64_t lines, int64_t le
   }
 }
 
+void interleave_parts(const void* even, const void* odd, int64_t itemsize, int64_t count,
+                      void* pairs) {
+  const auto as = [&]<class T>(T* __restrict target) HWY_ATTR {
+    for (int64_t i = 0; i < count; ++i) {
+      target[2 * i] = static_cast<const T*>(even)[i];
+      target[2 * i + 1] = static_cast<const T*>(odd)[i];
+    }
+  };
+  itemsize == 4 ? as(static_cast<float*>(pairs)) : as(static_cast<double*>(pairs));
+}
+
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }
 
 }  // namespace tenon::native::HWY_NAMESPACE
@@ -131,6 +163,7 @@ namespace tenon::native {
 
 HWY_EXPORT(find_converter);
 HWY_EXPORT(transpose_bits);
+HWY_EXPORT(interleave_parts);
 HWY_EXPORT(target_name);
 
 namespace {
@@ -157,6 +190,10 @@ Converter converter(ScalarType from, ScalarType to) {
     });
   });
   return found;
+}
+
+void interleave(const void* even, const void* odd, int64_t itemsize, int64_t count, void* pairs) {
+  HWY_DYNAMIC_DISPATCH(interleave_parts)(even, odd, itemsize, count, pairs);
 }
 
 void transpose_tile(const char* source, int64_t pitch, int64_t lines, int64_t length,

@@ -20,6 +20,9 @@ using Converter = void (*)(const void* source, int64_t source_stride, void* targ
 
 Converter converter(ScalarType from, ScalarType to);
 
+/// Writes `count` pairs of elements, each of 4 or 8 bytes, with one from `even` and one from `odd`.
+void interleave(const void* even, const void* odd, int64_t itemsize, int64_t count, void* pairs);
+
 /// The first-level cache holds a square of elements with this side.
 inline constexpr int64_t kTileSide = 64;
 

@@ -114,6 +114,7 @@ class Interpreter {
     // The rest describes the current tile and block.
     char *tile = nullptr, *block = nullptr;
     bool is_dense = false;  // The block is consecutive elements of the tensor.
+    bool is_part = false;   // It is every other element, as a part of complex numbers is.
     // Formulas, which work in whole vectors, can use the block where it lies.
     bool is_in_place = false;
   };
@@ -150,9 +151,10 @@ class Interpreter {
       side.block = side.tile +
                    (step < plan_.steps.size(0) ? step * step_stride : plan_.steps.offset(i, step)) *
                        side.itemsize;
-      side.is_dense =
-          is_one_run &&
-          (is_along ? step_stride == 1 && (rows_ == 1 || row_stride == steps_) : row_stride == 1);
+      const int64_t stride = is_along ? step_stride : row_stride;
+      const bool is_even = is_one_run && (!is_along || rows_ == 1 || row_stride == stride * steps_);
+      side.is_dense = is_even && stride == 1;
+      side.is_part = is_even && stride == 2 && side.has_compute_dtype;
       side.is_in_place = side.is_dense && side.has_compute_dtype && is_whole_vectors;
     }
   }
@@ -165,7 +167,8 @@ class Interpreter {
       if (loads) return side.load(elements, run.stride, values, run.spacing, run.count);
       side.store(values, run.spacing, elements, run.stride, run.count);
     };
-    if (side.is_dense) return move_run(side.block, {0, 1, 0, 1, rows_ * steps_}, 0);
+    if (side.is_dense || side.is_part)
+      return move_run(side.block, {0, side.is_part ? 2 : 1, 0, 1, rows_ * steps_}, 0);
     // The longer side of the block runs inside.
     const bool by_rows = is_along_rows() && steps_ >= std::min<int64_t>(rows_, 8);
     const Loop &inner = by_rows ? plan_.steps : plan_.rows,
@@ -251,8 +254,7 @@ class Interpreter {
       if (instruction.kind == Instruction::kStore) {
         const Side& side = tensors_[instruction.tensor];
         const bool is_in_place = side.is_in_place && value == side.block;
-        if (stores && !is_in_place)
-          move(instruction.tensor, static_cast<char*>(const_cast<void*>(value)), /*loads=*/false);
+        if (stores && !is_in_place) store(instruction.tensor, value);
       } else if (instruction.kind == Instruction::kAddToTotals) {
         functions_.sum_columns(value, rows_, steps_,
                                totals_ + instruction.accumulator * plan_.steps.numel() + step_);
@@ -260,6 +262,28 @@ class Interpreter {
         accumulate(instruction, value);
       }
     }
+    store_held();
+  }
+
+  // One part of complex numbers is held until the other comes, so that whole vectors are written.
+  void store(int tensor, const void* value) {
+    const Side& side = tensors_[tensor];
+    if (!side.is_part)
+      return move(tensor, static_cast<char*>(const_cast<void*>(value)), /*loads=*/false);
+    char* other = held_tensor_ >= 0 ? tensors_[held_tensor_].block : nullptr;
+    if (other != nullptr && std::abs(other - side.block) == itemsize_) {
+      held_tensor_ = -1;
+      if (other < side.block)
+        return interleave(held_.bytes, value, itemsize_, rows_ * steps_, other);
+      return interleave(value, held_.bytes, itemsize_, rows_ * steps_, side.block);
+    }
+    store_held();
+    std::memcpy(held_.bytes, value, rows_ * steps_ * itemsize_);
+    held_tensor_ = tensor;
+  }
+
+  void store_held() {
+    if (held_tensor_ >= 0) move(std::exchange(held_tensor_, -1), held_.bytes, /*loads=*/false);
   }
 
   void accumulate(const Instruction& instruction, const void* value) {
@@ -272,6 +296,8 @@ class Interpreter {
     (sums ? functions_.sum_columns : functions_.max_columns)(value, 1, rows_, results);
   }
 
+  Block held_;
+  int held_tensor_ = -1;
   const KernelPlan& plan_;
   const Tiling& tiling_;
   const Instructions& code_;

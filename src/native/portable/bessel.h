@@ -1,13 +1,83 @@
-// The Bessel and Airy functions that the C library lacks, in float64. The long polynomials
-// interpolate at Chebyshev's nodes, and are within 1e-13 of the result.
+// The Bessel and Airy functions, in float64. The long polynomials
+// interpolate at Chebyshev's nodes, and are within 1e-13 of the result or its amplitude.
 #pragma once
 
 #include "native/portable/special.h"
 
 namespace tenon::kernel {
 
-TENON_NOINLINE inline double bessel_j(double x, double order) { return order == 0 ? j0(x) : j1(x); }
-TENON_NOINLINE inline double bessel_y(double x, double order) { return order == 0 ? y0(x) : y1(x); }
+/// Returns Hankel's form of the first or the second kind, for an x of at least 8.
+TENON_INLINE double far_bessel(double x, double order, bool is_second) {
+  if (x == infinity()) return 0;
+  const double t = 128 / (x * x) - 1;
+  const double even =
+      order == 0
+          ? polynomial(t, {4.3498011109559569e-12, -2.197605259422427e-11, 1.2325763793176762e-10,
+                           -9.6548380632497207e-10, 1.0216042486599992e-08, -1.6378580374181219e-07,
+                           4.8969495245570869e-06, -0.00042795920288427476, 0.79745152953353771})
+          : polynomial(t, {-4.7102120314113141e-12, 2.3990812104646034e-11, -1.362374577589209e-10,
+                           1.0835948102321047e-09, -1.1735822764395086e-08, 1.9577556892553229e-07,
+                           -6.3509174989668942e-06, 0.00071714258609459119, 0.79860826306638966});
+  const double odd =
+      (order == 0
+           ? polynomial(t, {6.7954395690042e-12, -2.7245295549010688e-11, 1.0751509849172987e-10,
+                            -6.0051453239074454e-10, 4.106536569163689e-09, -3.6185305434995819e-08,
+                            4.5359507375817433e-07, -9.4286899658095297e-06, 0.00043616513344356232,
+                            -0.099289481647957284})
+           : polynomial(t,
+                        {-7.2855898547668029e-12, 2.9372437862935025e-11, -1.1695889188156434e-10,
+                         6.5926812492771885e-10, -4.5650762063476907e-09, 4.0981752390346461e-08,
+                         -5.292821347128345e-07, 1.1624870517163624e-05, -0.00061414507572261413,
+                         0.29858036471298061})) /
+      x;
+  // The phase is x - pi / 4, less a quarter turn for order 1, and another for the second kind.
+  const double sum = sin(x) + cos(x), difference = sin(x) - cos(x);
+  const double cosine = order == 0 ? sum : difference, sine = order == 0 ? difference : -sum;
+  return (is_second ? even * sine + odd * cosine : even * cosine - odd * sine) / sqrt(2 * x);
+}
+
+/// These two are the Bessel functions of the first and the second kind, of order 0 or 1.
+TENON_NOINLINE inline double bessel_j(double x, double order) {
+  if (abs(x) > 8) return far_bessel(abs(x), order, false) * (order == 1 && x < 0 ? -1 : 1);
+  const double t = x * x / 32 - 1;
+  if (x == 0) return 1 - order;
+  return order == 0
+             ? polynomial(t,
+                          {3.3784616911232842e-10, -7.9619461654857961e-09, 1.5955883892414929e-07,
+                           -2.7176792902532026e-06, 3.847319957632489e-05, -0.00044354597585135756,
+                           0.0040580789884371894, -0.028472718589028875, 0.14598884856774044,
+                           -0.50746804585168903, 1.0383794611437074, -0.80808880766926228,
+                           -0.64846928308718332, 0.93030124729584573, 0.045829664859813768})
+             : x / 8 *
+                   polynomial(
+                       t, {-2.3656238423605755e-09, 5.1775966596647701e-08, -9.5735113178431885e-07,
+                           1.4947171977471734e-05, -0.00019236599978961054, 0.0019959569569054226,
+                           -0.016232315952885486, 0.099654515031000784, -0.437966545703391,
+                           1.2686701146355974, -2.0767589222874037, 1.2121332115034154,
+                           0.64846928308718321, -0.46515062364791721});
+}
+
+TENON_NOINLINE inline double bessel_y(double x, double order) {
+  if (x <= 0) return x == 0 ? -infinity() : not_a_number();
+  if (x > 8) return far_bessel(x, order, true);
+  const double t = x * x / 32 - 1, singular = 2 / kPi * (log(x) * bessel_j(x, order) - order / x);
+  return singular +
+         (order == 0
+              ? polynomial(
+                    t, {-7.1636118857281641e-10, 1.6491849433007224e-08, -3.2184581188603208e-07,
+                        5.3211673515691162e-06, -7.279542262305764e-05, 0.00080615872165682812,
+                        -0.0070257410557170094, 0.046367047634046518, -0.21895747096204263,
+                        0.67217707835310658, -1.0775477338215693, 0.14412632369210454,
+                        1.6470964788745459, -0.82843589036043408, -0.38225065445942502})
+              : x / 8 *
+                    polynomial(
+                        t,
+                        {-1.9990862091453222e-10, 4.9620300597324562e-09, -1.0522536759425972e-07,
+                         1.9043550148285717e-06, -2.8807999921323219e-05, 0.00035739467112272242,
+                         -0.0035505387477129786, 0.027379925907032941, -0.15703005466487499,
+                         0.62838295378198916, -1.5711871887944266, 1.8805767365333408,
+                         0.18694057376794848, -1.9470194463354427, 0.5660788705694404}));
+}
 
 /// Returns exp(x) times the modified Bessel function of the second kind, of order 0 or 1.
 TENON_NOINLINE inline double scaled_bessel_k(double x, double order) {

@@ -10,22 +10,38 @@ struct MatrixSize {
   int n;
 };
 
-template <class T>
-TENON_INLINE void swap_if(bool condition, T& a, T& b) {
+template <class Condition, class T>
+TENON_INLINE void swap_if(Condition condition, T& a, T& b) {
   const T first = a;
   a = condition ? b : a;
   b = condition ? first : b;
 }
 
+/// A CPU would mispredict the pivots, so it factors this many matrices in the lanes of vectors.
+inline constexpr int kMatricesOnCpu = 4;
+
+#ifdef __CUDACC_RTC__
+template <class T>
+struct Lanes {
+  using Type = T;
+  static constexpr int kCount = 1;
+};
+#else
+template <class T>
+struct Lanes {
+  using Type [[gnu::vector_size(16)]] = T;
+  static constexpr int kCount = 16 / sizeof(T);
+};
+#endif
+
 template <class T, int kN>
 struct Square {
-  /// With `mirrors`, only the lower triangle is read, and it serves as the upper one too.
-  TENON_INLINE void load(const View<3>& view, index_t batch, bool mirrors) {
+  /// Only the lower triangle is read, and it serves as the upper one too.
+  TENON_INLINE void load(const View<3>& view, index_t batch) {
     TENON_UNROLL
     for (int i = 0; i < kN * kN; ++i) {
       const int row = i / kN, column = i % kN;
-      at[row][column] = mirrors && column > row ? *view.at<T>(batch, column, row)
-                                                : *view.at<T>(batch, row, column);
+      at[row][column] = *view.at<T>(batch, most(row, column), least(row, column));
     }
   }
 
@@ -38,8 +54,46 @@ struct Square {
   T at[kN][kN];
 };
 
+/// Names the matrices that the lanes of a vector hold. Lanes past the end repeat the last one.
+template <class T>
+struct MatrixLanes {
+  using V = typename Lanes<T>::Type;
+  static constexpr int kCount = Lanes<T>::kCount;
+
+  TENON_INLINE MatrixLanes(index_t first, index_t count) {
+    for (int i = 0; i < kCount; ++i) batch[i] = least<index_t>(first + i, count - 1);
+  }
+
+  static TENON_INLINE V all(int value) { return V{} + static_cast<T>(value); }
+  static TENON_INLINE T lane(const V& values, int i) {
+    return reinterpret_cast<const T*>(&values)[i];
+  }
+
+  /// read(i) returns the value of lane i.
+  template <class Read>
+  static TENON_INLINE V gather(Read read) {
+    if constexpr (kCount == 4)
+      return V{read(0), read(1), read(2), read(3)};
+    else if constexpr (kCount == 2)
+      return V{read(0), read(1)};
+    else
+      return read(0);
+  }
+
+  /// Does nothing if the view is undefined.
+  template <class Element, int kRank, class... Index>
+  TENON_INLINE void store(const View<kRank>& view, V values, Index... at) const {
+    if (view.data == nullptr) return;
+    for (int i = 0; i < kCount; ++i)
+      *view.template at<Element>(batch[i], at...) = static_cast<Element>(lane(values, i));
+  }
+
+  index_t batch[kCount];
+};
+
 /// Factors `a` with LAPACK's pivoting. If `x` is defined, it also solves a x = b, where an
-/// undefined `b` is the identity. `lu` and `pivots` may be undefined.
+/// undefined `b` is the identity. `lu`, `pivots` and `determinants` may be undefined. Each index
+/// takes `group` matrices, which is 1 on a GPU.
 struct SmallLu {
   TENON_PORTABLE_KERNEL(SmallLu, 1, dtype_set(kFloat, kDouble));
   using Variant = MatrixSize;
@@ -47,61 +101,86 @@ struct SmallLu {
 
   View<3> a, lu, b, x;
   View<2> pivots;
-  View<1> info;
+  View<1> info, determinants;
+  int group;
 
   template <class T, Variant kSize>
   TENON_INLINE void run(const index_t* at) const {
-    constexpr int kN = kSize.n;
-    Square<T, kN> m;
-    m.load(a, at[0], /*mirrors=*/false);
-    int order[kN], failure = 0;
-    TENON_UNROLL
-    for (int k = 0; k < kN; ++k) order[k] = k;
-    TENON_UNROLL
-    for (int k = 0; k < kN; ++k) {
-      int best = k;
-      T largest = abs(m.at[k][k]);
-      TENON_UNROLL
-      for (int i = k + 1; i < kN; ++i) {
-        best = abs(m.at[i][k]) > largest ? i : best;
-        largest = most(largest, abs(m.at[i][k]));
-      }
-      if (pivots.data != nullptr) *pivots.at<int32_t>(at[0], k) = best + 1;
-      TENON_UNROLL
-      for (int i = k + 1; i < kN; ++i) {
-        swap_if(i == best, order[k], order[i]);
-        TENON_UNROLL
-        for (int j = 0; j < kN; ++j) swap_if(i == best, m.at[k][j], m.at[i][j]);
-      }
-      if (largest == 0 && failure == 0) failure = k + 1;
-      TENON_UNROLL
-      for (int i = k + 1; i < kN; ++i) {
-        if (largest != 0) m.at[i][k] /= m.at[k][k];
-        TENON_UNROLL
-        for (int j = k + 1; j < kN; ++j) m.at[i][j] -= m.at[i][k] * m.at[k][j];
-      }
-    }
-    *info.at<int32_t>(at[0]) = failure;
-    m.store(lu, at[0]);
-    for (index_t column = 0; x.data != nullptr && column < x.size(2); ++column)
-      solve(m, order, at[0], column);
+    for (int i = 0; i < group; i += Lanes<T>::kCount)
+      factor<T, kSize.n>(MatrixLanes<T>(at[0] * group + i, a.size(0)));
   }
 
+  // Row numbers are held as floats too, so that one kind of vector serves.
   template <class T, int kN>
-  TENON_INLINE void solve(const Square<T, kN>& m, const int* order, index_t batch,
-                          index_t column) const {
-    T y[kN];
+  TENON_INLINE void factor(const MatrixLanes<T>& lanes) const {
+    using V = typename Lanes<T>::Type;
+    const V zero = lanes.all(0), one = lanes.all(1);
+    V m[kN][kN], order[kN], failure = zero, product = one;
     TENON_UNROLL
     for (int i = 0; i < kN; ++i) {
-      y[i] = b.data != nullptr ? *b.at<T>(batch, order[i], column) : T(order[i] == column);
+      order[i] = lanes.all(i);
       TENON_UNROLL
-      for (int j = 0; j < i; ++j) y[i] -= m.at[i][j] * y[j];
+      for (int j = 0; j < kN; ++j)
+        m[i][j] = lanes.gather([&](int lane) { return *a.at<T>(lanes.batch[lane], i, j); });
+    }
+    TENON_UNROLL
+    for (int k = 0; k < kN; ++k) {
+      V best = lanes.all(k), largest = m[k][k] < zero ? -m[k][k] : m[k][k];
+      TENON_UNROLL
+      for (int i = k + 1; i < kN; ++i) {
+        const V size = m[i][k] < zero ? -m[i][k] : m[i][k];
+        best = size > largest ? lanes.all(i) : best;
+        largest = size > largest ? size : largest;
+      }
+      lanes.template store<int32_t>(pivots, best + one, k);
+      TENON_UNROLL
+      for (int i = k + 1; i < kN; ++i) {
+        swap_if(best == lanes.all(i), order[k], order[i]);
+        TENON_UNROLL
+        for (int j = 0; j < kN; ++j) swap_if(best == lanes.all(i), m[k][j], m[i][j]);
+      }
+      product *= best == lanes.all(k) ? m[k][k] : -m[k][k];
+      failure = (largest == zero) & (failure == zero) ? lanes.all(k + 1) : failure;
+      TENON_UNROLL
+      for (int i = k + 1; i < kN; ++i) {
+        m[i][k] /= largest == zero ? one : m[k][k];
+        TENON_UNROLL
+        for (int j = k + 1; j < kN; ++j) m[i][j] -= m[i][k] * m[k][j];
+      }
+    }
+    lanes.template store<int32_t>(info, failure);
+    lanes.template store<T>(determinants, product);
+    if (lu.data != nullptr) {
+      TENON_UNROLL
+      for (int i = 0; i < kN * kN; ++i)
+        lanes.template store<T>(lu, m[i % kN][i / kN], i % kN, i / kN);
+    }
+    for (index_t column = 0; x.data != nullptr && column < x.size(2); ++column)
+      solve(lanes, m, order, column);
+  }
+
+  template <class T, class V, int kN>
+  TENON_INLINE void solve(const MatrixLanes<T>& lanes, const V (&m)[kN][kN], const V* order,
+                          index_t column) const {
+    V y[kN];
+    TENON_UNROLL
+    for (int i = 0; i < kN; ++i) {
+      if (b.data == nullptr) {
+        y[i] = order[i] == lanes.all(column) ? lanes.all(1) : lanes.all(0);
+      } else {
+        y[i] = lanes.gather([&](int lane) {
+          return *b.at<T>(lanes.batch[lane], static_cast<int>(lanes.lane(order[i], lane)), column);
+        });
+      }
+      TENON_UNROLL
+      for (int j = 0; j < i; ++j) y[i] -= m[i][j] * y[j];
     }
     TENON_UNROLL
     for (int i = kN - 1; i >= 0; --i) {
       TENON_UNROLL
-      for (int j = i + 1; j < kN; ++j) y[i] -= m.at[i][j] * y[j];
-      *x.at<T>(batch, i, column) = y[i] /= m.at[i][i];
+      for (int j = i + 1; j < kN; ++j) y[i] -= m[i][j] * y[j];
+      y[i] /= m[i][i];
+      lanes.template store<T>(x, y[i], i, column);
     }
   }
 };
@@ -119,7 +198,7 @@ struct SmallCholesky {
   TENON_INLINE void run(const index_t* at) const {
     constexpr int kN = kSize.n;
     Square<T, kN> m;
-    m.load(a, at[0], /*mirrors=*/true);
+    m.load(a, at[0]);
     int failure = 0;
     TENON_UNROLL
     for (int k = 0; k < kN; ++k) {
@@ -177,7 +256,7 @@ struct SmallEigh {
   TENON_INLINE void run(const index_t* at) const {
     constexpr int kN = kSize.n, kMostSweeps = 30;
     Square<T, kN> m, v;
-    m.load(a, at[0], /*mirrors=*/true);
+    m.load(a, at[0]);
     bool is_finite = true;
     TENON_UNROLL
     for (int i = 0; i < kN * kN; ++i) {

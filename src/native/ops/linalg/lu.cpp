@@ -16,19 +16,22 @@ struct Factors {
 };
 
 // The tensors have one batch. With `keeps_factors` false, only `info` is returned.
-Factors run_small(const Tensor& a, const Tensor& b, const Tensor& x, bool keeps_factors) {
+Factors run_small(const Tensor& a, const Tensor& b, const Tensor& x, bool keeps_factors,
+                  const Tensor& determinants = {}) {
   Factors factors{.info = a.new_empty(batch_with(a), kInt)};
   if (keeps_factors) {
     factors.lu = new_matrices(a, a.sizes());
     factors.pivots = a.new_empty(batch_with(a, a.size(-1)), kInt);
   }
   const Tensor matrices = flat_batch(a, 2), sides = flat_batch(b, 2);
+  const int group = a.is_cuda() ? 1 : kernel::kMatricesOnCpu;
   Each each(a);
   each.run(kernel::SmallLu{each.view<3>(matrices), each.view<3>(flat_batch(factors.lu, 2)),
                            each.view<3>(sides), each.view<3>(flat_batch(x, 2)),
                            each.view<2>(flat_batch(factors.pivots, 1)),
-                           each.view<1>(factors.info.view(-1))},
-           {matrices.size(0)}, {static_cast<int>(a.size(-1))}, {.cost = 128});
+                           each.view<1>(factors.info.view(-1)),
+                           each.view<1>(flat_batch(determinants, 0)), group},
+           {ceil_div(matrices.size(0), group)}, {static_cast<int>(a.size(-1))}, {.cost = 256});
   return factors;
 }
 
@@ -128,6 +131,16 @@ Tensor signed_diagonal(const Factors& factors) {
   return tenon::where(stayed, diagonal, diagonal.neg());
 }
 
+std::pair<Tensor, Factors> determine(const Tensor& a, bool keeps_factors) {
+  check_square("A", a);
+  if (are_small(a)) {
+    const Tensor determinants = a.new_empty(batch_with(a));
+    return {determinants, run_small(a, {}, {}, keeps_factors, determinants)};
+  }
+  const Factors factors = factor(a);
+  return {signed_diagonal(factors).prod(-1), factors};
+}
+
 }  // namespace
 
 TensorTriple linalg_lu_factor_ex(const Tensor& A, bool pivot, bool check_errors) {
@@ -210,12 +223,11 @@ Tensor linalg_inv(const Tensor& A) {
 }
 
 TensorTriple det_with_factors(const Tensor& A) {
-  check_square("A", A);
-  const Factors factors = factor(A);
-  return {signed_diagonal(factors).prod(-1), factors.lu, factors.pivots};
+  const auto [determinants, factors] = determine(A, /*keeps_factors=*/true);
+  return {determinants, factors.lu, factors.pivots};
 }
 
-Tensor linalg_det(const Tensor& A) { return std::get<0>(det_with_factors(A)); }
+Tensor linalg_det(const Tensor& A) { return determine(A, /*keeps_factors=*/false).first; }
 
 std::tuple<Tensor, Tensor, Tensor, Tensor> slogdet_with_factors(const Tensor& A) {
   check_square("A", A);

@@ -140,7 +140,13 @@ Tensor frobenius_norm(const Tensor& self, IntArrayRef dim, bool keepdim) {
 Tensor linalg__powsum(const Tensor& self, const Scalar& ord, OptionalIntArrayRef dim, bool keepdim,
                       Dtype dtype) {
   const ScalarType given = dtype.value_or(self.scalar_type());
-  return self.to(compute_dtype(given)).abs().pow_(ord).sum(dim, keepdim).to(toRealValueType(given));
+  const Tensor wide = self.to(compute_dtype(given));
+  const double order = ord.toDouble();
+  // The norms of these two orders take one pass.
+  const Tensor sums = order == 1 || order == 2
+                          ? tenon::linalg_vector_norm(wide, ord, dim, keepdim).pow_(ord)
+                          : wide.abs().pow_(ord).sum(dim, keepdim);
+  return sums.to(toRealValueType(given));
 }
 
 Tensor renorm(const Tensor& self, const Scalar& p, int64_t dim, const Scalar& maxnorm) {

@@ -13,14 +13,13 @@ Tensor hash_tensor(const Tensor& self, IntArrayRef dim, bool keepdim, int64_t mo
   const uint64_t mask = reduction_mask(dim, self.dim());
   TENON_CHECK(reduced_length(self.sizes(), mask) > 0, "expected elements to hash, got shape {}",
               self.sizes());
-  Tensor bits = self.new_empty(self.sizes(), self.is_floating_point() ? kDouble : kLong)
-                    .copy_(self)
-                    .view(kLong);
+  Tensor bits = self.to(self.is_floating_point() ? kDouble : kLong).view(kLong);
   for (int64_t axis = 0; axis < self.dim(); ++axis) {
     while (has_dim(mask, axis) && bits.size(axis) > 1) {
-      const int64_t half = bits.size(axis) / 2, kept = bits.size(axis) - half;
-      bits.narrow(axis, 0, half).bitwise_xor_(bits.narrow(axis, kept, half));
-      bits = bits.narrow(axis, 0, kept);
+      const int64_t length = bits.size(axis), half = length / 2;
+      const Tensor joined = bits.narrow(axis, 0, half).bitwise_xor(bits.narrow(axis, half, half));
+      if (length % 2 == 1) joined.select(axis, 0).bitwise_xor_(bits.select(axis, -1));
+      bits = joined;
     }
   }
   return bits.clone(MemoryFormat::Contiguous)
