@@ -26,7 +26,7 @@ TEST_P(Operators, ComplexNumbersMixWithTheStandardOnes) {
   EXPECT_EQ(z.conj()[2].item<std::complex<float>>(), std::complex(2.F, -4.F));
   EXPECT_EQ(z.cpu().data_ptr<std::complex<float>>()[1], std::complex(1.F, 2.F));
   EXPECT_EQ(values_of(imag(z.conj())), (Values{0, -2, -4}));
-  EXPECT_THAT((std::ostringstream() << z.conj()).str(), testing::HasSubstr("2.-4.j"));
+  EXPECT_THAT((std::ostringstream() << z.conj()).str(), testing::HasSubstr("imag:\n-0\n-2\n-4"));
 }
 
 TEST_P(Operators, AnUnsignedNumberKeepsItsValue) {
