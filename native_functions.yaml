@@ -1669,6 +1669,7 @@
 
 - func: special_chebyshev_polynomial_t.n_scalar(Tensor x, Scalar n) -> Tensor
   like: special_chebyshev_polynomial_t
+  tags: []
 
 - func: special_shifted_chebyshev_polynomial_t(Tensor x, Tensor n) -> Tensor
   doc: Chebyshev's polynomial of the first kind and degree n, at 2x - 1.
@@ -1683,6 +1684,7 @@
 
 - func: special_shifted_chebyshev_polynomial_t.n_scalar(Tensor x, Scalar n) -> Tensor
   like: special_shifted_chebyshev_polynomial_t
+  tags: []
 
 - func: special_chebyshev_polynomial_u(Tensor x, Tensor n) -> Tensor
   doc: Chebyshev's polynomial of the second kind and degree n.
@@ -1697,6 +1699,7 @@
 
 - func: special_chebyshev_polynomial_u.n_scalar(Tensor x, Scalar n) -> Tensor
   like: special_chebyshev_polynomial_u
+  tags: []
 
 - func: special_shifted_chebyshev_polynomial_u(Tensor x, Tensor n) -> Tensor
   doc: Chebyshev's polynomial of the second kind and degree n, at 2x - 1.
@@ -1711,6 +1714,7 @@
 
 - func: special_shifted_chebyshev_polynomial_u.n_scalar(Tensor x, Scalar n) -> Tensor
   like: special_shifted_chebyshev_polynomial_u
+  tags: []
 
 - func: special_chebyshev_polynomial_v(Tensor x, Tensor n) -> Tensor
   doc: Chebyshev's polynomial of the third kind and degree n.
@@ -1725,6 +1729,7 @@
 
 - func: special_chebyshev_polynomial_v.n_scalar(Tensor x, Scalar n) -> Tensor
   like: special_chebyshev_polynomial_v
+  tags: []
 
 - func: special_shifted_chebyshev_polynomial_v(Tensor x, Tensor n) -> Tensor
   doc: Chebyshev's polynomial of the third kind and degree n, at 2x - 1.
@@ -1739,6 +1744,7 @@
 
 - func: special_shifted_chebyshev_polynomial_v.n_scalar(Tensor x, Scalar n) -> Tensor
   like: special_shifted_chebyshev_polynomial_v
+  tags: []
 
 - func: special_chebyshev_polynomial_w(Tensor x, Tensor n) -> Tensor
   doc: Chebyshev's polynomial of the fourth kind and degree n.
@@ -1753,6 +1759,7 @@
 
 - func: special_chebyshev_polynomial_w.n_scalar(Tensor x, Scalar n) -> Tensor
   like: special_chebyshev_polynomial_w
+  tags: []
 
 - func: special_shifted_chebyshev_polynomial_w(Tensor x, Tensor n) -> Tensor
   doc: Chebyshev's polynomial of the fourth kind and degree n, at 2x - 1.
@@ -1767,6 +1774,7 @@
 
 - func: special_shifted_chebyshev_polynomial_w.n_scalar(Tensor x, Scalar n) -> Tensor
   like: special_shifted_chebyshev_polynomial_w
+  tags: []
 
 - func: special_hermite_polynomial_h(Tensor x, Tensor n) -> Tensor
   doc: The physicists' Hermite polynomial of degree n.
@@ -1781,6 +1789,7 @@
 
 - func: special_hermite_polynomial_h.n_scalar(Tensor x, Scalar n) -> Tensor
   like: special_hermite_polynomial_h
+  tags: []
 
 - func: special_hermite_polynomial_he(Tensor x, Tensor n) -> Tensor
   doc: The probabilists' Hermite polynomial of degree n.
@@ -1795,6 +1804,7 @@
 
 - func: special_hermite_polynomial_he.n_scalar(Tensor x, Scalar n) -> Tensor
   like: special_hermite_polynomial_he
+  tags: []
 
 - func: special_laguerre_polynomial_l(Tensor x, Tensor n) -> Tensor
   doc: Laguerre's polynomial of degree n.
@@ -1809,6 +1819,7 @@
 
 - func: special_laguerre_polynomial_l.n_scalar(Tensor x, Scalar n) -> Tensor
   like: special_laguerre_polynomial_l
+  tags: []
 
 - func: special_legendre_polynomial_p(Tensor x, Tensor n) -> Tensor
   doc: Legendre's polynomial of degree n.
@@ -1823,6 +1834,7 @@
 
 - func: special_legendre_polynomial_p.n_scalar(Tensor x, Scalar n) -> Tensor
   like: special_legendre_polynomial_p
+  tags: []
 
 # The names that torch.special has for other functions
 

@@ -81,3 +81,15 @@ def test_gradients_of_samples(call):
     call("gradient.scalarrayarray", x, spacing=[0.5], dim=[1])
     call("gradient.tensorarrayint", x, spacing=[places], dim=0)
     call("gradient.tensorarray", x, spacing=[places], dim=[0])
+
+
+def test_forms_that_python_does_not_call(call):
+    x, edges = randn(6, 4), tensor([-1, 0, 0.5, 2])
+    call("conj", randn(3, dtype=torch.complex64))
+    call("linalg_matrix_exp", x[:4])
+    call("polygamma_", x.abs(), 2)
+    call("split_copy.Tensor", x, 4)
+    call("histogram.bins_tensor", x, edges, weight=x.abs(), density=True)
+    call("histogramdd.int_bins", x, 2)
+    call("multilabel_margin_loss_forward", x[:2], tensor([[3, 0, -1, 1], [1, -1, 2, 2]]), 1)
+    call("_batch_norm_no_update", x, x[0], x[1], x[2], x[3].abs(), 0.1, 1e-5)
