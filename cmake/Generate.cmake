@@ -8,7 +8,8 @@ set(TENON_GENERATED_SOURCES
   native/entries_0.cpp native/entries_1.cpp native/entries_2.cpp native/entries_3.cpp
   native/dtype_checks.cpp native/formulas.cpp native/operator_table.cpp)
 set(others include/tenon/functions.h include/tenon/tensor_methods.inc native/declarations.h
-  native/formulas.h native/operator_ids.h native/cpu/formula_bodies.inc native/cuda_stubs.cpp Declarations.yaml ops.pyi)
+  native/formulas.h native/operator_ids.h native/cpu/formula_bodies.inc native/cuda_stubs.cpp Declarations.yaml ops.pyi
+  functions.pyi signatures.json)
 list(TRANSFORM TENON_GENERATED_SOURCES PREPEND "${TENON_GENERATED}/")
 list(TRANSFORM others PREPEND "${TENON_GENERATED}/")
 

@@ -2,6 +2,7 @@
 
 import keyword
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import yaml
@@ -89,20 +90,22 @@ def _python_parameter(argument: Argument) -> str:
     return f"{name}: {_parameter_type(argument.type)}{default}"
 
 
-def _python_result(schema: Schema) -> str:
+def python_result(schema: Schema) -> str:
     types = [_result_type(result.type) for result in schema.results]
     if len(types) > 1:
         return f"tuple[{', '.join(types)}]"
     return types[0] if types else "None"
 
 
+def python_parameters(arguments: Sequence[Argument]) -> list[str]:
+    words = [_python_parameter(a) for a in arguments if not a.keyword_only]
+    keywords = [_python_parameter(a) for a in arguments if a.keyword_only]
+    return [*words, "*", *keywords] if keywords else words
+
+
 def _python_method(schema: Schema) -> str:
-    words = [_python_parameter(a) for a in schema.arguments if not a.keyword_only]
-    if keywords := [_python_parameter(a) for a in schema.arguments if a.keyword_only]:
-        words += ["*", *keywords]
-    return (
-        f"def {schema.overload or 'default'}({', '.join(words)}) -> {_python_result(schema)}: ..."
-    )
+    parameters = ", ".join(python_parameters(schema.arguments))
+    return f"def {schema.overload or 'default'}({parameters}) -> {python_result(schema)}: ..."
 
 
 def python_stubs(overloads: list[Overload]) -> dict[str, dict[str, list[str]]]:

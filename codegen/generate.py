@@ -1,6 +1,6 @@
 """Renders every file that native_functions.yaml yields."""
 
-from . import api, cpp, documents, entries, formulas
+from . import api, cpp, documents, entries, formulas, python_functions
 from .model import DTYPE_GROUPS, DTYPES, Entry, overloads
 from .output import render
 
@@ -61,6 +61,12 @@ def generated_files(listed: list[Entry]) -> dict[str, str]:
         ),
         "Declarations.yaml": documents.declarations(every),
         "ops.pyi": render("ops.pyi", operators=documents.python_stubs(every)),
+        "functions.pyi": render(
+            "functions.pyi",
+            functions=python_functions.stubs(every, as_methods=False),
+            methods=python_functions.stubs(every, as_methods=True),
+        ),
+        "signatures.json": python_functions.signatures(every),
     }
     for shard in range(SHARDS):
         part = [entry for entry in listed[shard::SHARDS] if overloads(entry)]

@@ -6,15 +6,20 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package "${PROJECT_BINARY_DIR}/python/tenon")
 nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS
-  module.cpp caller_streams.cpp dlpack.cpp program.cpp tensor.cpp values.cpp)
+  module.cpp caller_streams.cpp dlpack.cpp indexing.cpp program.cpp streams.cpp tensor.cpp values.cpp)
+target_include_directories(tenon_python PRIVATE ../src)
 target_link_libraries(tenon_python PRIVATE tenon::program)
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}")
 
-foreach(file __init__.py _producers.py _shared_libraries.py ops.py program.py _native.pyi py.typed)
+foreach(file __init__.py _producers.py _shared_libraries.py _tensor.py functions.py ops.py program.py _native.pyi py.typed)
   configure_file("tenon/${file}" "${package}/${file}" COPYONLY)
 endforeach()
-add_custom_command(TARGET tenon_python POST_BUILD
-  COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${TENON_GENERATED}/ops.pyi" "${package}" VERBATIM)
+set(generated ops.pyi functions.pyi signatures.json)
+list(TRANSFORM generated PREPEND "${TENON_GENERATED}/")
+add_custom_target(tenon_python_tables ALL
+  COMMAND "${CMAKE_COMMAND}" -E copy_if_different ${generated} "${package}" VERBATIM)
+add_dependencies(tenon_python_tables tenon)
+add_dependencies(tenon_python tenon_python_tables)
 
 set(nvidia "")
 if(TENON_CUDA_ENABLED AND NOT TENON_STATIC_CUDA)
@@ -32,5 +37,5 @@ if(SKBUILD)
   set_target_properties(tenon tenon_program PROPERTIES VERSION ${TENON_ABI_VERSION})
   set_target_properties(tenon_python PROPERTIES INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
   install(TARGETS tenon_python DESTINATION .)
-  install(FILES "${TENON_GENERATED}/ops.pyi" "${package}/nvidia_libraries.txt" DESTINATION .)
+  install(FILES ${generated} "${package}/nvidia_libraries.txt" DESTINATION .)
 endif()

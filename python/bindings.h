@@ -13,6 +13,8 @@ Value to_value(nb::handle object);
 nb::object to_python(const Value& value);
 
 void bind_tensor(nb::module_& module);
+void bind_indexing(nb::module_& module);
+void bind_streams(nb::module_& module);
 void bind_program(nb::module_& module);
 
 }  // namespace tenon::python

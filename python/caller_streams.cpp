@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "c_api/dlpack_abi.h"
 #include "dlpack.h"
-#include "dlpack_abi.h"
 
 namespace tenon::python {
 namespace {

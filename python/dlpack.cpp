@@ -6,68 +6,11 @@
 #include <algorithm>
 #include <memory>
 
+#include "c_api/dlpack_arrays.h"
 #include "caller_streams.h"
-#include "dlpack_abi.h"
 
 namespace tenon::python {
 namespace {
-
-dlpack::TypeCode type_code(ScalarType dtype) {
-  switch (dtype) {
-    case kBool: return dlpack::kBoolean;
-    case kUInt16:
-    case kUInt32:
-    case kUInt64:
-    case kByte: return dlpack::kUnsigned;
-    case kChar:
-    case kShort:
-    case kInt:
-    case kLong: return dlpack::kSigned;
-    case kHalf:
-    case kFloat:
-    case kDouble: return dlpack::kIeeeFloat;
-    case kComplexFloat:
-    case kComplexDouble: return dlpack::kComplex;
-    case kBFloat16: return dlpack::kBrainFloat;
-    case kFloat8_e4m3fn: return dlpack::kFloat8E4M3Fn;
-    case kFloat8_e5m2: return dlpack::kFloat8E5M2;
-  }
-  throw Error(std::string("DLPack has no type code for ") + dtype_name(dtype));
-}
-
-dlpack::ElementType element_type(ScalarType dtype) {
-  return {
-      .code = type_code(dtype), .bits = static_cast<uint8_t>(8 * elementSize(dtype)), .lanes = 1};
-}
-
-ScalarType dtype_of(dlpack::ElementType wanted) {
-  for (const ScalarType dtype : scalar_types()) {
-    if (element_type(dtype) == wanted) return dtype;
-  }
-  throw Error("from_dlpack: Tenon has no dtype for DLPack's type code " +
-              std::to_string(wanted.code) + " of " + std::to_string(wanted.bits * wanted.lanes) +
-              " bits");
-}
-
-bool is_empty(const dlpack::Array& array) {
-  return std::count(array.sizes, array.sizes + array.rank, 0) > 0;
-}
-
-// A negative stride is harmless where no step is ever taken along it.
-std::optional<std::vector<int64_t>> strides_of(const dlpack::Array& array) {
-  if (array.strides == nullptr) return std::nullopt;
-  std::vector<int64_t> strides(array.strides, array.strides + array.rank);
-  for (size_t dim = 0; dim < strides.size(); ++dim) {
-    if (strides[dim] >= 0) continue;
-    if (!is_empty(array) && array.sizes[dim] > 1) {
-      throw Error("from_dlpack: expected strides that are not negative, got " +
-                  std::to_string(strides[dim]) + " at dim " + std::to_string(dim) +
-                  "; pass a copy of the array, such as array.copy()");
-    }
-    strides[dim] = 1;
-  }
-  return strides;
-}
 
 void release_import(void* context) {
   const std::unique_ptr<Import> import(static_cast<Import*>(context));
@@ -78,33 +21,10 @@ void release_import(void* context) {
 template <class Managed>
 Tensor take_over(nb::handle capsule, Device device, std::optional<intptr_t> stream) {
   auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::kName));
-  bool read_only = false;
-  if constexpr (std::is_same_v<Managed, dlpack::Versioned>) {
-    if (managed->major != dlpack::kMajorVersion)
-      throw Error("from_dlpack: expected DLPack 1, got version " + std::to_string(managed->major));
-    read_only = (managed->flags & dlpack::kReadOnly) != 0;
-  }
-  const dlpack::Array& array = managed->array;
-  void* data = static_cast<char*>(array.data) + array.byte_offset;
-  const IntArrayRef sizes(array.sizes, static_cast<size_t>(array.rank));
-  const std::optional<std::vector<int64_t>> strides = strides_of(array);
-  const OptionalIntArrayRef steps = strides ? OptionalIntArrayRef(*strides) : std::nullopt;
-  const TensorOptions options = TensorOptions(dtype_of(array.type)).device(device);
-  if (reinterpret_cast<uintptr_t>(data) % options.dtype().itemsize() != 0 && !is_empty(array)) {
-    throw Error(
-        "from_dlpack: expected elements that are aligned to their size; pass a copy of the array, "
-        "such as array.copy()");
-  }
-
   // A producer's deleter takes the GIL itself if it needs it.
-  const auto release = [](void* erased) {
-    auto* last = static_cast<Managed*>(erased);
-    if (last->deleter != nullptr) last->deleter(last);
-  };
-  auto import = std::make_unique<Import>(Import{managed, release, stream});
-  Tensor tensor =
-      read_only ? from_read_only_blob(data, sizes, steps, release_import, import.get(), options)
-                : from_blob(data, sizes, steps, release_import, import.get(), options);
+  auto import = std::make_unique<Import>(Import{managed, dlpack::call_deleter<Managed>, stream});
+  Tensor tensor = dlpack::view_of(managed->array, device, dlpack::is_read_only(*managed),
+                                  release_import, import.get());
   static_cast<void>(import.release());  // The tensor owns it.
   PyCapsule_SetName(capsule.ptr(), Managed::kUsedName);
   return tensor;
@@ -118,15 +38,6 @@ Tensor from_capsule(nb::handle capsule, Device device, std::optional<intptr_t> s
   throw Error("from_dlpack: expected __dlpack__ to return a DLPack capsule that is not yet used");
 }
 
-// An export has its own sizes and strides, since an in-place operator can change the tensor's.
-template <class Managed>
-struct Export {
-  Tensor tensor;
-  std::vector<int64_t> sizes = tensor.sizes().vec();
-  std::vector<int64_t> strides = tensor.strides().vec();
-  Managed managed = {};
-};
-
 template <class Managed>
 void destroy_unless_used(PyObject* capsule) {
   if (PyCapsule_IsValid(capsule, Managed::kName) == 0) return;
@@ -136,27 +47,13 @@ void destroy_unless_used(PyObject* capsule) {
 }
 
 template <class Managed>
-nb::object to_capsule(const Tensor& tensor, [[maybe_unused]] uint64_t flags) {
-  std::unique_ptr<Export<Managed>> owner(new Export<Managed>{tensor});
-  Managed& managed = owner->managed;
-  const auto [kind, index] = dlpack_device(tensor);
-  managed.array = {.data = tensor.data_ptr(),
-                   .device_kind = kind,
-                   .device_index = index,
-                   .rank = static_cast<int32_t>(tensor.dim()),
-                   .type = element_type(tensor.scalar_type()),
-                   .sizes = owner->sizes.data(),
-                   .strides = owner->strides.data(),
-                   .byte_offset = 0};
-  managed.context = owner.get();
-  managed.deleter = [](Managed* self) { delete static_cast<Export<Managed>*>(self->context); };
-  if constexpr (std::is_same_v<Managed, dlpack::Versioned>) {
-    managed.major = dlpack::kMajorVersion;
-    managed.flags = flags;
+nb::object to_capsule(const Tensor& tensor, uint64_t flags) {
+  auto* managed = dlpack::exported<Managed>(tensor, flags);
+  PyObject* capsule = PyCapsule_New(managed, Managed::kName, destroy_unless_used<Managed>);
+  if (capsule == nullptr) {
+    managed->deleter(managed);
+    throw nb::python_error();
   }
-  PyObject* capsule = PyCapsule_New(&managed, Managed::kName, destroy_unless_used<Managed>);
-  if (capsule == nullptr) throw nb::python_error();
-  static_cast<void>(owner.release());  // The capsule owns it.
   return nb::steal(capsule);
 }
 
@@ -180,15 +77,12 @@ Tensor from_dlpack(nb::handle source) {
   if (nb::isinstance<Tensor>(source)) return nb::cast<const Tensor&>(source).alias();
   if (!nb::hasattr(source, "__dlpack__"))
     throw Error("from_dlpack: expected an object with __dlpack__");
-  const nb::object device = source.attr("__dlpack_device__")();
-  const auto kind = nb::cast<int>(nb::int_(device[0]));
-  if (kind == dlpack::kHost || kind == dlpack::kPinnedHost)
+  const nb::object place = source.attr("__dlpack_device__")();
+  const Device device =
+      dlpack::device_of(nb::cast<int>(nb::int_(place[0])), nb::cast<int>(place[1]));
+  if (device.is_cpu())
     return from_capsule(producers().attr("request")(source, nb::none()), kCPU, std::nullopt);
-  if (kind != dlpack::kGpu) {
-    throw Error("from_dlpack: expected memory on the CPU or on CUDA, got device type " +
-                std::to_string(kind));
-  }
-  const cuda::Stream ours = cuda::Stream::current(nb::cast<DeviceIndex>(device[1]));
+  const cuda::Stream ours = cuda::Stream::current(device.index());
   const cuda::StreamGuard guard(ours);  // Producers order the streams of the current device.
   const auto handle =
       std::max<intptr_t>(reinterpret_cast<intptr_t>(ours.native()), dlpack::kDefaultStream);
@@ -203,8 +97,7 @@ const Import* import_of(const Tensor& tensor) {
 
 NumberPair dlpack_device(const Tensor& tensor) {
   if (tensor.is_meta()) throw nb::buffer_error("a meta tensor has no memory to share");
-  return tensor.is_cuda() ? NumberPair(dlpack::kGpu, tensor.device().index())
-                          : NumberPair(dlpack::kHost, 0);
+  return dlpack::place_of(tensor);
 }
 
 nb::object to_dlpack(const Tensor& tensor, std::optional<intptr_t> stream,

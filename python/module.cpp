@@ -98,6 +98,8 @@ void bind(nb::module_& module) {
   bind_tensor(module);
   nb::class_<Generator>(module, "Generator").def(nb::init<uint64_t>(), "seed"_a);
   bind_context(module);
+  bind_indexing(module);
+  bind_streams(module);
   bind_program(module);
   module.def("call", call_operator, "name"_a, "args"_a, "kwargs"_a);
   module.def("schemas", [] {

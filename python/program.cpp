@@ -19,15 +19,36 @@ Outputs with_nones(const Tensors& tensors) {
   return outputs;
 }
 
-Program load(const std::string& path, const std::string& device, std::optional<ScalarType> dtype,
+// `source` is a path, or the bytes of a file.
+Program load(nb::handle source, const std::string& device, std::optional<ScalarType> dtype,
              std::vector<std::string> disable, size_t cached_shapes, bool map_weights,
              const Program* share_weights_with, Quantization quantization) {
-  return Program::load(path,
-                       {.device = device,
-                        .dtype = dtype,
-                        .disable = std::move(disable),
-                        .cached_shapes = cached_shapes},
-                       {.map = map_weights, .share_with = share_weights_with}, quantization);
+  const ProgramOptions options{device, dtype, std::move(disable), cached_shapes};
+  const WeightOptions weights{map_weights, share_weights_with};
+  if (nb::isinstance<nb::bytes>(source)) {
+    const auto bytes = nb::borrow<nb::bytes>(source);
+    const std::string_view content(bytes.c_str(), bytes.size());
+    const nb::gil_scoped_release unlocked;
+    return Program::load_from_memory(content.data(), content.size(), options, weights,
+                                     quantization);
+  }
+  const auto path = nb::cast<std::string>(source);
+  const nb::gil_scoped_release unlocked;
+  return Program::load(path, options, weights, quantization);
+}
+
+// Returns the model's nesting, with the position of each output in its place.
+nb::object positions_in(const OutputTree& tree) {
+  if (tree.kind == OutputTree::kOutput) return nb::cast(tree.output);
+  nb::list items;
+  const nb::dict fields;
+  for (const OutputTree& child : tree.children) {
+    const nb::object positions = positions_in(child);
+    items.append(positions);
+    fields[nb::cast(child.name)] = positions;
+  }
+  if (tree.kind == OutputTree::kDictionary) return nb::borrow(fields);
+  return tree.kind == OutputTree::kList ? nb::object(items) : nb::tuple(items);
 }
 
 Outputs run(const Program& program, const Tensors& inputs) {
@@ -86,13 +107,14 @@ void bind_program(nb::module_& module) {
       .def_ro("origin", &RegionInfo::origin)
       .def_ro("seconds", &RegionInfo::seconds);
   nb::class_<Program>(module, "Program")
-      .def_static("load", load, "path"_a, "device"_a, "dtype"_a.none(), "disable"_a,
+      .def_static("load", load, "source"_a, "device"_a, "dtype"_a.none(), "disable"_a,
                   "cached_shapes"_a, "map_weights"_a, "share_weights_with"_a.none(),
-                  "quantization"_a, Unlocked())
+                  "quantization"_a)
       .def_static("optimizations", Program::optimizations)
       .def_prop_ro("inputs", &Program::inputs, nb::rv_policy::copy)
       .def_prop_ro("outputs", &Program::outputs, nb::rv_policy::copy)
       .def_prop_ro("device", [](const Program& self) { return self.device().str(); })
+      .def_prop_ro("nesting", [](const Program& self) { return positions_in(self.output_tree()); })
       .def("run", run)
       .def("run_named", run_named)
       .def("run_into", run_into)

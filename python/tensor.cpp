@@ -33,6 +33,31 @@ nb::object to_number(const Tensor& self) {
   return to_python(number);
 }
 
+// `next` walks over a contiguous tensor's elements.
+template <class T>
+nb::object nested(const T*& next, IntArrayRef sizes) {
+  if (sizes.empty()) return to_python(Scalar(*next++));
+  nb::list items;
+  for (int64_t i = 0; i < sizes[0]; ++i) items.append(nested(next, sizes.slice(1)));
+  return {std::move(items)};
+}
+
+template <class T>
+nb::object to_list_of(const Tensor& self) {
+  Tensor host;
+  CallerStreams(self).run(
+      [&] { host = self.to(kCPU, CppTypeToScalarType<T>::value).resolve_conj().contiguous(); });
+  const T* next = host.data_ptr<T>();
+  return nested(next, host.sizes());
+}
+
+nb::object to_list(const Tensor& self) {
+  if (self.is_complex()) return to_list_of<Complex<double>>(self);
+  if (self.is_floating_point()) return to_list_of<double>(self);
+  if (self.scalar_type() == kBool) return to_list_of<bool>(self);
+  return self.scalar_type() == kUInt64 ? to_list_of<uint64_t>(self) : to_list_of<int64_t>(self);
+}
+
 bool to_bool(const Tensor& self) {
   if (self.numel() != 1) {
     throw Error("the truth value of a tensor of " + std::to_string(self.numel()) +
@@ -76,6 +101,9 @@ void bind_tensor(nb::module_& module) {
       .def_prop_ro("device", [](const Tensor& self) { return self.device().str(); })
       .def("stride", [](const Tensor& self) { return as_tuple(self.strides()); })
       .def("storage_offset", &Tensor::storage_offset)
+      .def("numel", &Tensor::numel)
+      .def("item", to_number)
+      .def("tolist", to_list)
       .def("is_alias_of", &Tensor::is_alias_of, "other"_a)
       .def("is_conj", &Tensor::is_conj)
       .def("is_read_only", &Tensor::is_read_only)
@@ -90,6 +118,8 @@ void bind_tensor(nb::module_& module) {
            [](const Tensor& self) { return nb::builtins()["complex"](to_number(self)); })
       .def("__len__", length)
       .def("__repr__", to_text);
+  module.def("from_floats", [](const std::vector<double>& values) { return tensor(values); });
+  module.def("from_integers", [](const std::vector<int64_t>& values) { return tensor(values); });
 }
 
 }  // namespace tenon::python

@@ -111,7 +111,8 @@ target_include_directories(tenon INTERFACE
 # Debian's CMake package for libzip also demands libzip's programs.
 find_library(TENON_ZIP_LIBRARY zip REQUIRED)
 find_path(TENON_ZIP_INCLUDE_DIR zip.h REQUIRED)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS program/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS program/*.cpp c_api/*.cpp)
+set_source_files_properties(c_api/tensors.cpp PROPERTIES COMPILE_DEFINITIONS "TENON_VERSION_TEXT=\"${PROJECT_VERSION}\"")
 add_library(tenon_program_objects OBJECT ${sources})
 target_include_directories(tenon_program_objects SYSTEM PRIVATE "${TENON_ZIP_INCLUDE_DIR}")
 target_link_libraries(tenon_program_objects PRIVATE tenon_headers nlohmann_json::nlohmann_json)

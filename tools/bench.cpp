@@ -19,18 +19,6 @@ using tenon::Tensor;
 using tenon::TensorInfo;
 using Clock = std::chrono::steady_clock;
 
-// Floating inputs are random. Integer inputs are ones, which suit token ids and masks alike.
-std::map<std::string, Tensor> example_inputs(const Program& program) {
-  std::map<std::string, Tensor> inputs;
-  for (const TensorInfo& input : program.inputs()) {
-    const auto options = tenon::device(program.device()).dtype(input.dtype);
-    inputs[input.name] = tenon::isFloatingType(input.dtype.value_or(tenon::kLong))
-                             ? tenon::randn(input.example, options)
-                             : tenon::ones(input.example, options);
-  }
-  return inputs;
-}
-
 // Writes the Trace Event format, in which each region starts when the previous one ends.
 void write_trace(const std::string& path, const std::vector<RegionInfo>& regions) {
   nlohmann::json events = nlohmann::json::array();
@@ -62,9 +50,7 @@ void bench(const Request& request) {
   const Clock::time_point began = Clock::now();
   const Program program = request.load(/*default_tf32=*/true);
   const double loading = seconds_since(began);
-  const auto named = request.inputs.empty()
-                         ? example_inputs(program)
-                         : tenon::load_safetensors(request.inputs, program.device());
+  const auto named = request.given_or_random_inputs(program);
   const auto time = [&](size_t calls) {
     const Clock::time_point start = Clock::now();
     for (size_t call = 0; call < calls; ++call) program.run_named(named);

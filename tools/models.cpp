@@ -3,9 +3,12 @@
 #include <tenon/tenon.h>
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 
 #include "bench.h"
+#include "compare.h"
 #include "inspect.h"
+#include "npy.h"
 #include "request.h"
 
 namespace {
@@ -23,14 +26,17 @@ std::vector<std::string> floating_dtype_names() {
 }
 
 void run(const Request& request) {
-  const auto inputs = request.inputs.empty() ? std::map<std::string, Tensor>()
-                                             : tenon::load_safetensors(request.inputs);
-  const std::vector<Tensor> results = request.load(/*default_tf32=*/false).run_named(inputs);
+  const Program program = request.load(/*default_tf32=*/false);
+  const std::vector<Tensor> results = program.run_named(request.read_inputs(program));
   std::map<std::string, Tensor> outputs;
   for (size_t i = 0; i < results.size(); ++i) {
     if (results[i].defined()) outputs.emplace(std::to_string(i), results[i]);
   }
-  tenon::save_safetensors(request.outputs, outputs);
+  if (!request.outputs.ends_with(".npy")) return tenon::save_safetensors(request.outputs, outputs);
+  for (const auto& [name, output] : outputs) {
+    const auto numbered = std::filesystem::path(request.outputs).replace_extension(name + ".npy");
+    save_npy(results.size() == 1 ? request.outputs : numbered.string(), output);
+  }
 }
 
 }  // namespace
@@ -68,20 +74,26 @@ void add_model_commands(CLI::App& app) {
   CLI::App* runner = add("run", "Run a model on the tensors of a file.", run);
   runner
       ->add_option("--outputs", request->outputs,
-                   "The .safetensors file to write. Its tensors are named 0, 1...")
+                   "The .safetensors file to write, whose tensors are named 0, 1... Or NAME.npy, "
+                   "which for several outputs becomes NAME.0.npy, NAME.1.npy...")
       ->required();
   CLI::App* timer = add("bench", "Time a model, on random inputs unless some are given.", bench);
   timer->add_option("--seconds", request->seconds, "The time to spend.")->capture_default_str();
   timer->add_option("--trace", request->trace, "A JSON file to write, which Perfetto opens.");
-  for (CLI::App* command : {runner, timer}) {
-    command->add_option("--inputs", request->inputs,
-                        "A .safetensors file with each input by name.");
+  CLI::App* judge = add(
+      "compare", "Show how far the options and the optimisations move a model's results.", compare);
+  for (CLI::App* command : {runner, timer, judge}) {
+    command
+        ->add_option("--inputs", request->inputs,
+                     "A .safetensors file with inputs by name, FILE.npy for the next input, or "
+                     "NAME=FILE.npy. May be repeated.")
+        ->allow_extra_args(false);
     command->add_flag("--map-weights", request->map_weights,
                       "Map the weights from the file instead of reading them.");
     command->add_flag("--cudnn-benchmark", request->cudnn_benchmark,
                       "Time cuDNN's engines, and take the fastest.");
     command->add_flag("--tf32,!--no-tf32", request->tf32,
                       "Whether float32 convolutions on a GPU may use TF32. By default bench lets "
-                      "them, and run does not.");
+                      "them, and the others do not.");
   }
 }

@@ -5,7 +5,7 @@ namespace CLI {
 class App;
 }
 
-/// Adds the commands run, inspect and bench.
+/// Adds the commands run, inspect, bench and compare.
 void add_model_commands(CLI::App& app);
 
 /// Adds the option --plugin, which loads its libraries before the command runs.

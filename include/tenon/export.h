@@ -1,5 +1,5 @@
-// Every public header includes this one. It checks the compiler's language standard and string ABI,
-// and defines the macro that marks exported names.
+// Every public C++ header includes this one. It checks the compiler's language standard and string
+// ABI, and defines the macro that marks exported names.
 #pragma once
 
 #if __cplusplus <= 201703L

@@ -44,6 +44,17 @@ struct TensorInfo {
   std::vector<bool> dynamic;  ///< It says for each dimension whether its size may vary.
 };
 
+/// Describes what a model returns, or a part of that. A class with named fields, such as a named
+/// tuple or a dataclass, counts as a dictionary.
+struct OutputTree {
+  enum Kind { kOutput, kTuple, kList, kDictionary };
+
+  Kind kind = kTuple;
+  std::string name;   ///< This is its key, if it is in a dictionary.
+  size_t output = 0;  ///< This is the position of an output among the results of a run.
+  std::vector<OutputTree> children;
+};
+
 /// Describes a region, which is a group of operators that run as one step.
 struct RegionInfo {
   /// The kind is "convolution", "product", "attention", "pointwise", "norm" or "operator".
@@ -53,6 +64,15 @@ struct RegionInfo {
   std::vector<std::string> operators;
   std::string origin;  ///< The operators came from the module with this path.
   double seconds = 0;  ///< Only Program::profile() sets it.
+};
+
+/// Returns the norm of the difference over the norm of `expected`. It leaves out the places at
+/// which both are NaN, or the same infinity, or the lowest number of their dtypes, as in a mask.
+TENON_API double relative_error(const Tensor& actual, const Tensor& expected);
+
+struct RegionError {
+  RegionInfo region;
+  double error = 0;  ///< This is the relative_error() of one of its results.
 };
 
 /// Describes a file, and how Tenon would run it.
@@ -83,6 +103,10 @@ class TENON_API Program {
                       const WeightOptions& weights);
   static Program load(const std::string& path, const ProgramOptions& options,
                       const WeightOptions& weights, Quantization quantization);
+  /// Loads the bytes of a .pt2 file, which need only outlive the call. They cannot be mapped.
+  static Program load_from_memory(const void* data, size_t size, const ProgramOptions& options = {},
+                                  const WeightOptions& weights = {},
+                                  Quantization quantization = Quantization::kNone);
   /// Describes a file, even one with unsupported operators. It reads no large weights.
   static ProgramInfo inspect(const std::string& path, const ProgramOptions& options = {});
   static ProgramInfo inspect(const std::string& path, const ProgramOptions& options,
@@ -93,6 +117,8 @@ class TENON_API Program {
   const std::vector<TensorInfo>& inputs() const;
   /// The outputs are named "0", "1" and so on.
   const std::vector<TensorInfo>& outputs() const;
+  /// Returns the names and the nesting that the model gave its outputs.
+  const OutputTree& output_tree() const;
   Device device() const;
 
   /// Runs the model. Inputs may have any strides and be on any device, and floating ones may have
@@ -108,6 +134,11 @@ class TENON_API Program {
   /// Runs the model once, waiting for each region, and returns the regions in order with their
   /// times.
   std::vector<RegionInfo> profile(TensorList inputs) const;
+
+  /// Runs this program and `reference`, which is the same file loaded with other options, on copies
+  /// of the inputs and with new buffers. Returns in order the regions whose results both compute.
+  /// The reference's results are all kept on the host meanwhile.
+  std::vector<RegionError> compare(const Program& reference, TensorList inputs) const;
 
   /// Returns why calls with inputs like these do not replay a CUDA graph, or an empty string if
   /// nothing has been found against it. The second call of each shape tries the capture.

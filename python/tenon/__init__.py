@@ -1,16 +1,18 @@
-"""Tenon's operators from Python: `tenon.ops.add.Tensor(a, b, alpha=2)`."""
+"""Tenon's operators and programs from Python: `tenon.softmax(a + b, -1)`."""
 
 import os
+import typing
 
 from . import _shared_libraries  # noqa: F401
 
 # isort: split
-from . import _native, ops
+from . import _native, functions, ops
 from ._native import (
     Context,
     Error,
     Generator,
     OutOfMemoryError,
+    Stream,
     Tensor,
     cuda_empty_cache,
     cuda_is_available,
@@ -35,7 +37,14 @@ from ._native import (
     set_host_cache_limit,
     set_num_threads,
 )
-from .program import Program
+from ._tensor import tensor
+from .program import Outputs, Program
+
+# The functions are left out of __all__, since some have the names of Python's built-ins.
+if typing.TYPE_CHECKING:
+    from .functions import *  # noqa: F403
+else:
+    globals().update(functions._functions())
 
 
 def load_library(path: str | os.PathLike[str]) -> None:
@@ -80,7 +89,9 @@ __all__ = [
     "Error",
     "Generator",
     "OutOfMemoryError",
+    "Outputs",
     "Program",
+    "Stream",
     "Tensor",
     "cuda_empty_cache",
     "cuda_is_available",
@@ -108,4 +119,5 @@ __all__ = [
     "schemas",
     "set_host_cache_limit",
     "set_num_threads",
+    "tensor",
 ]

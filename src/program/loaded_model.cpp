@@ -51,8 +51,8 @@ std::optional<cuda::StreamGuard> enter(Device device) {
   return std::optional<cuda::StreamGuard>(std::in_place, cuda::Stream::current(device.index()));
 }
 
-LoadedModel::LoadedModel(const std::string& path, const ProgramOptions& options,
-                         WeightAccess access, const LoadedModel* lender, Quantization quantization)
+LoadedModel::LoadedModel(const Source& source, const ProgramOptions& options, WeightAccess access,
+                         const LoadedModel* lender, Quantization quantization)
     : device_(device_of(options)),
       switches_(switches_for(options,
                              quantization == Quantization::kNone ? access : WeightAccess::kRead)) {
@@ -61,7 +61,7 @@ LoadedModel::LoadedModel(const std::string& path, const ProgramOptions& options,
                 "expected to share weights with a program on {}", device_.str());
     // Mapped weights take no memory until they are quantised, one at a time.
     const bool maps_briefly = quantization != Quantization::kNone && access == WeightAccess::kRead;
-    model_ = read_model(path, maps_briefly ? WeightAccess::kMap : access);
+    model_ = read_model(source, maps_briefly ? WeightAccess::kMap : access);
     Graph& graph = model_.graph;
     if (access == WeightAccess::kSkip) model_.info.graph_as_read = to_text(graph);
     // Passes replace the outputs' variables, but the layouts are to be the file's.
@@ -79,9 +79,9 @@ LoadedModel::LoadedModel(const std::string& path, const ProgramOptions& options,
     throw;
   } catch (const std::bad_alloc&) {
     empty_host_cache();
-    throw OutOfMemoryError("cannot load " + path + ": out of host memory");
+    throw OutOfMemoryError("cannot load " + source.name + ": out of host memory");
   } catch (const std::exception& error) {
-    fail("cannot load {}: {}", path, error.what());
+    fail("cannot load {}: {}", source.name, error.what());
   }
 }
 

@@ -13,11 +13,12 @@ class LoadedModel {
   /// Reads a file and prepares its graph, unless info() lists something that is unsupported. If it
   /// skips the weights, it serves inspection, and info() also holds the graph as it was read.
   /// `lender` is null, or the model whose weights this one shares.
-  LoadedModel(const std::string& path, const ProgramOptions& options, WeightAccess access,
+  LoadedModel(const Source& source, const ProgramOptions& options, WeightAccess access,
               const LoadedModel* lender, Quantization quantization);
 
   const ProgramInfo& info() const { return model_.info; }
   const Graph& graph() const { return model_.graph; }
+  const OutputTree& output_tree() const { return model_.output_tree; }
   Device device() const { return device_; }
   const Switches& switches() const { return switches_; }
   /// Returns the dimension order in which PyTorch gave each output.

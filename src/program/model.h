@@ -21,6 +21,7 @@ struct Model {
   Graph graph;
   Guards guards;
   std::vector<ExampleInput> examples;
+  OutputTree output_tree;
   /// run_decompositions() made the graph. It has no in-place operators, and updates come last.
   bool decomposed = false;
   bool lacks_operators = false;  ///< Some of `info.unsupported` are operators.

@@ -6,6 +6,7 @@
 
 #include "program/ir/print.h"
 #include "program/loaded_model.h"
+#include "program/runtime/comparison.h"
 #include "program/runtime/plan_cache.h"
 #include "program/runtime/regions.h"
 #include "program/runtime/results.h"
@@ -19,13 +20,13 @@ namespace {
 // Holds what all the sessions of one program share.
 class Shared {
  public:
-  Shared(const std::string& path, const ProgramOptions& options, WeightAccess access,
+  Shared(const Source& source, const ProgramOptions& options, WeightAccess access,
          const LoadedModel* lender, Quantization quantization)
-      : model(path, options, access, lender, quantization), plans_(options.cached_shapes) {
+      : model(source, options, access, lender, quantization), plans_(options.cached_shapes) {
     try {
       model.check_supported();
     } catch (const Error& error) {
-      fail("cannot load {}: {}", path, error.what());
+      fail("cannot load {}: {}", source.name, error.what());
     }
     const auto guard = enter(model.device());
     buffers = find_buffers(model.graph());
@@ -73,11 +74,22 @@ class Shared {
 }  // namespace
 
 struct Program::State {
-  template <class Source>
-  State(std::shared_ptr<Shared> given, const Source& source, bool is_a_session)
+  template <class Buffers>
+  State(std::shared_ptr<Shared> given, const Buffers& source, bool is_a_session)
       : shared(std::move(given)), model(shared->model), is_a_session(is_a_session) {
     const auto guard = enter(model.device());
     session = std::make_shared<Session>(model.graph(), shared->buffers, model.device(), source);
+  }
+
+  static Program load(const Source& source, const ProgramOptions& options,
+                      const WeightOptions& weights, Quantization quantization) {
+    const LoadedModel* lender =
+        weights.share_with != nullptr ? &weights.share_with->state_->model : nullptr;
+    auto shared = std::make_shared<Shared>(source, options,
+                                           weights.map ? WeightAccess::kMap : WeightAccess::kRead,
+                                           lender, quantization);
+    return Program(
+        std::make_shared<State>(std::move(shared), Session::kFirst, /*is_a_session=*/false));
   }
 
   // `check` sees the plan before any buffer changes.
@@ -107,12 +119,16 @@ Program Program::load(const std::string& path, const ProgramOptions& options,
 
 Program Program::load(const std::string& path, const ProgramOptions& options,
                       const WeightOptions& weights, Quantization quantization) {
-  const LoadedModel* lender =
-      weights.share_with != nullptr ? &weights.share_with->state_->model : nullptr;
-  auto shared = std::make_shared<Shared>(
-      path, options, weights.map ? WeightAccess::kMap : WeightAccess::kRead, lender, quantization);
-  return Program(
-      std::make_shared<State>(std::move(shared), Session::kFirst, /*is_a_session=*/false));
+  return State::load({path}, options, weights, quantization);
+}
+
+Program Program::load_from_memory(const void* data, size_t size, const ProgramOptions& options,
+                                  const WeightOptions& weights, Quantization quantization) {
+  TENON_CHECK(data != nullptr || size == 0, "expected a model's bytes, got a null pointer");
+  TENON_CHECK(!weights.map, "only a file's weights can be mapped");
+  return State::load(
+      {"the model in memory", std::string_view(static_cast<const char*>(data), size)}, options,
+      weights, quantization);
 }
 
 Program Program::session() const {
@@ -130,7 +146,7 @@ ProgramInfo Program::inspect(const std::string& path, const ProgramOptions& opti
 
 ProgramInfo Program::inspect(const std::string& path, const ProgramOptions& options,
                              Quantization quantization) {
-  const LoadedModel model(path, options, WeightAccess::kSkip, /*lender=*/nullptr, quantization);
+  const LoadedModel model({path}, options, WeightAccess::kSkip, /*lender=*/nullptr, quantization);
   ProgramInfo info = model.info();
   if (!info.unsupported.empty()) return info;
   const auto guard = enter(model.device());
@@ -149,6 +165,7 @@ std::vector<std::string> Program::optimizations() {
 
 const std::vector<TensorInfo>& Program::inputs() const { return state_->model.info().inputs; }
 const std::vector<TensorInfo>& Program::outputs() const { return state_->model.info().outputs; }
+const OutputTree& Program::output_tree() const { return state_->model.output_tree(); }
 Device Program::device() const { return state_->model.device(); }
 
 std::vector<Tensor> Program::run(TensorList inputs) const {
@@ -187,7 +204,7 @@ void Program::run_into(TensorList inputs, TensorList outputs) const {
 
 std::vector<RegionInfo> Program::profile(TensorList inputs) const {
   std::vector<RegionInfo> regions;
-  const auto time = [&](const Node& node, FunctionRef<void()> work) {
+  const auto time = [&](const Node& node, FunctionRef<void()> work, const Graph&, const Values&) {
     std::optional<cuda::Timer> timer;
     if (device().is_cuda()) timer.emplace();
     const auto start = std::chrono::steady_clock::now();
@@ -200,6 +217,24 @@ std::vector<RegionInfo> Program::profile(TensorList inputs) const {
   state_->run(
       inputs, [](const Values&, const std::vector<bool>&) {}, &watcher);
   return regions;
+}
+
+std::vector<RegionError> Program::compare(const Program& reference, TensorList inputs) const {
+  const auto watch = [&](const Program& program, Interpreter::Watcher watcher) {
+    std::vector<Tensor> copies;
+    for (const Tensor& input : inputs) copies.push_back(input.defined() ? input.clone() : input);
+    program.session().state_->run(
+        copies, [](const Values&, const std::vector<bool>&) {}, &watcher);
+  };
+  Comparison comparison;
+  watch(reference, [&](const Node& node, auto work, const Graph& graph, const Values& values) {
+    work();
+    comparison.add_reference(graph, node, values);
+  });
+  watch(*this, [&](const Node& node, auto work, const Graph& graph, const Values& values) {
+    comparison.add(graph, node, values, run_and_describe(node, device(), work));
+  });
+  return comparison.errors();
 }
 
 std::string Program::why_not_replayed(TensorList inputs) const {

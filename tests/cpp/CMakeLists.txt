@@ -23,7 +23,8 @@ target_link_libraries(tenon_model_file PUBLIC tenon::program "${TENON_ZIP_LIBRAR
 # It uses the public API alone, so it runs against the library of any variant.
 tenon_test_program(tenon-tests LINK tenon_model_file ${CMAKE_DL_LIBS}
   SOURCES tensor_test.cpp operators_test.cpp safetensors_test.cpp cuda_test.cpp variant_test.cpp
-    threads_test.cpp memory_test.cpp gpu_faults_test.cpp two_gpus_test.cpp sanitizers.cpp)
+    c_api_test.cpp threads_test.cpp memory_test.cpp gpu_faults_test.cpp two_gpus_test.cpp sanitizers.cpp)
+target_include_directories(tenon-tests PRIVATE "${PROJECT_SOURCE_DIR}/src")  # For DLPack's structs.
 
 # scripts/test-slow runs it.
 tenon_test_program(tenon-slow-tests UNLISTED LINK tenon::tenon SOURCES large_test.cpp endurance_test.cpp)

@@ -95,7 +95,7 @@ def test_a_row_must_agree_with_the_public_header_and_the_kernels(copy):
     [
         ("cpu", "src/native/engines/reduction.cpp", "dtypes.h"),
         ("cpu", "src/onednn/primitive.cpp", "primitive.cpp"),
-        ("cpu", "python/dlpack.cpp", "dlpack.cpp"),
+        ("cpu", "python/dlpack.cpp", "dlpack_arrays.h"),
         ("cuda", "src/cuda/blas.cpp", "blas.cpp"),
         ("cudnn", "src/cudnn/handle.cpp", "handle.cpp"),
     ],

@@ -110,7 +110,7 @@ def test_the_other_string_abi_is_refused(prefixes, source):
 
 def test_every_header_asks_for_cxx20_before_any_other_error(prefixes):
     include = prefixes["cpu"] / "include"
-    headers = sorted(include.glob("tenon/*.h"))
+    headers = sorted(set(include.glob("tenon/*.h")) - {include / "tenon/c_api.h"})
     assert len(headers) > 20
     for header in headers:
         command = "c++", "-std=c++17", "-fsyntax-only", "-Wfatal-errors", f"-I{include}"

@@ -1,9 +1,15 @@
 """Exported models through the installed command, and through the README's lines."""
 
 import json
+import os
 import re
+import select
+import signal
+import subprocess
 import sys
+import time
 
+import numpy
 import pytest
 import torch
 from commands import ROOT, attempt, failure, run
@@ -94,6 +100,79 @@ def test_the_commands_say_why_a_plan_is_not_replayed(prefix, device, model, tmp_
         assert "nonzero in 0 needs the values of elements on the host" in text
 
 
+def test_npy_files(prefixes, model, tmp_path):
+    inputs = load_file(tmp_path / "in.safetensors")
+    numpy.save(tmp_path / "image.npy", numpy.asfortranarray(inputs["image"].numpy()))
+    numpy.save(tmp_path / "scale.npy", inputs["scale"].numpy().astype(">f4"))
+    command = prefixes["cpu"] / "bin/tenon", "run", model[0], "--outputs", tmp_path / "out.npy"
+    given = "--inputs", f"scale={tmp_path}/scale.npy", "--inputs", tmp_path / "image.npy"
+    run(*command, *given)
+    for index, expected in enumerate(model[1]):
+        torch.testing.assert_close(
+            torch.tensor(numpy.load(tmp_path / f"out.{index}.npy")), expected
+        )
+
+    whole = (tmp_path / "image.npy").read_bytes()
+    for content, cause in [(whole[:-1], "cut short"), (b"1,2,3", "not a .npy file")]:
+        (tmp_path / "image.npy").write_bytes(content)
+        assert cause in failure(*command, *given)
+    numpy.save(tmp_path / "image.npy", numpy.array([None]))
+    assert "no plain numbers" in failure(*command, *given)
+
+
+@pytest.mark.parametrize(
+    "array", [numpy.array(True), numpy.ones((0, 2), "u2"), numpy.array([1j], ">c8")]
+)
+def test_an_npy_file_comes_back_the_same(prefixes, tmp_path, array):
+    example = torch.tensor(array.astype(array.dtype.newbyteorder("=")))
+    torch.export.save(torch.export.export(torch.nn.Identity(), (example,)), tmp_path / "m.pt2")
+    numpy.save(path := tmp_path / "a.npy", array)
+    run(
+        prefixes["cpu"] / "bin/tenon",
+        "run",
+        tmp_path / "m.pt2",
+        "--inputs",
+        path,
+        "--outputs",
+        path,
+    )
+    numpy.testing.assert_array_equal(numpy.load(path), example.numpy(), strict=True)
+
+
+def test_a_long_load_shows_progress_on_a_terminal(prefixes, tmp_path):
+    """The load takes long because the process runs for only a fiftieth of the time."""
+    path, (screen, terminal) = tmp_path / "m.pt2", os.openpty()
+    torch.export.save(torch.export.export(torch.nn.Linear(8192, 8192), (torch.ones(8192),)), path)
+    command = [prefixes["cpu"] / "bin/tenon", "bench", path, "--seconds", "0"]
+    with subprocess.Popen(command, stderr=terminal, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None and not select.select([screen], [], [], 0.002)[0]:
+            process.send_signal(signal.SIGSTOP)
+            time.sleep(0.1)
+            process.send_signal(signal.SIGCONT)
+    os.set_blocking(screen, False)
+    assert re.search(rb"Loading m.pt2: [\d.]+ s\r\x1b\[K$", os.read(screen, 1000))
+
+
+class Cancelling(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.before, self.after = torch.nn.Linear(16, 16), torch.nn.Linear(16, 16)
+        self.norm = torch.nn.LayerNorm(16)
+        self.before.bias.data += 100
+
+    def forward(self, x):
+        return self.after(self.norm(self.before(x)))
+
+
+def test_compare_finds_the_layer_that_loses_digits(prefix, device, tmp_path):
+    torch.export.save(torch.export.export(Cancelling(), (torch.ones(8, 16),)), tmp_path / "m.pt2")
+    command = prefix / "bin/tenon", "compare", tmp_path / "m.pt2", "--device", device
+    assert float(re.search(r"0: error (\S+)", run(*command))[1]) < 1e-4
+    text = run(*command, "--dtype", "bfloat16")
+    assert float(re.search(r"0: error (\S+)", text)[1]) > 0.05
+    assert "layer_norm" in text.partition("rise")[2].splitlines()[1]
+
+
 class HalfComplex(torch.nn.Module):
     def forward(self, x):
         return torch.complex(x.half(), x.half())
@@ -136,14 +215,14 @@ def test_the_commands_quantise_weights(prefix, device, tmp_path, form, error):
 
 
 def test_inspect_lists_all_that_is_unsupported(prefixes, tmp_path):
-    class Solver(torch.nn.Module):
+    class Sampler(torch.nn.Module):
         def forward(self, x):
-            return torch.linalg.inv(x).det()
+            return torch.binomial(torch._standard_gamma(x), x)
 
-    torch.export.save(torch.export.export(Solver(), (torch.eye(2),)), tmp_path / "m.pt2")
+    torch.export.save(torch.export.export(Sampler(), (torch.eye(2),)), tmp_path / "m.pt2")
     done = attempt(prefixes["cpu"] / "bin/tenon", "inspect", tmp_path / "m.pt2")
     assert done.returncode == 1 and "x: float32 [2, 2]" in done.stdout
-    assert "Unsupported:\n  aten.det.default\n  aten.linalg_inv.default\n" in done.stdout
+    assert "Unsupported:\n  aten._standard_gamma.default\n  aten.binomial.default\n" in done.stdout
 
 
 def test_bench(prefix, device, model, tmp_path):

@@ -42,7 +42,9 @@ def test_headers_need_only_the_standard_library(prefixes):
         text = header.read_text()
         assert "_ENABLED" not in text
         for name in re.findall(r'#include [<"](.*)[>"]', text):
-            assert name.startswith("tenon/") or re.fullmatch("[a-z_]+", name), header
+            assert name.startswith("tenon/") or re.fullmatch(r"[a-z_]+|std(def|int)\.h", name), (
+                header
+            )
 
 
 def test_one_program_runs_against_each(prefix, variant):

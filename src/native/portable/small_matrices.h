@@ -4,6 +4,10 @@
 
 #include "native/portable/base.h"
 
+#ifndef __CUDACC_RTC__
+#include "core/os/vectors.h"
+#endif
+
 namespace tenon::kernel {
 
 struct MatrixSize {
@@ -28,10 +32,7 @@ struct Lanes {
 };
 #else
 template <class T>
-struct Lanes {
-  using Type [[gnu::vector_size(16)]] = T;
-  static constexpr int kCount = 16 / sizeof(T);
-};
+using Lanes = BaselineVector<T>;
 #endif
 
 template <class T, int kN>

@@ -158,7 +158,7 @@ Values Interpreter::run(ArrayRef<Value> inputs, Device device, TensorList buffer
                       [&](VariableId id, const Value& value) { values[id] = value; });
     };
     if (watcher != nullptr) {
-      (*watcher)(node, run_it);
+      (*watcher)(node, run_it, graph_, values);
     } else {
       run_it();
     }

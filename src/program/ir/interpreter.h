@@ -17,8 +17,9 @@ std::optional<Values> infer(const Node& node, FunctionRef<Value(VariableId)> loo
 
 class Interpreter {
  public:
-  /// Is called for each node, and must call the function that runs it.
-  using Watcher = FunctionRef<void(const Node&, FunctionRef<void()>)>;
+  /// Is called for each node, and must call the function that runs it. It sees the graph too, and
+  /// the values of its variables.
+  using Watcher = FunctionRef<void(const Node&, FunctionRef<void()>, const Graph&, const Values&)>;
 
   /// The graph must outlive the interpreter.
   explicit Interpreter(const Graph& graph);

@@ -23,36 +23,46 @@ constexpr uint64_t kChunk = 1 << 20;  // The checksum then reads from the cache.
 constexpr uint64_t kLongestText = 128 << 20;
 constexpr uint64_t kFreeUnpacking = 512 << 20, kGreatestRatio = 64;
 
-// The archive takes over `stream`, whose position later shows where an entry lies.
-zip* open_stream(std::FILE* stream, int& code) {
+// Returns the size of a source, which must be a regular file if it is one.
+uint64_t size_in_bytes(const Source& source) {
+  if (source.bytes) return source.bytes->size();
+  std::error_code status;
+  const bool regular = std::filesystem::is_regular_file(source.name, status);
+  TENON_CHECK(regular, "{}", status ? status.message() : "it is not a regular file");
+  return std::filesystem::file_size(source.name);
+}
+
+// The archive of a file takes over `stream`, whose position later shows where an entry lies.
+zip* try_to_open(const Source& given, std::FILE*& stream, int& code) {
+  if (!given.bytes) {
+    stream = std::fopen(given.name.c_str(), "rbe");
+    TENON_CHECK(stream != nullptr, "{}", std::generic_category().message(errno));
+  }
   zip_error_t error;
   zip_error_init(&error);
-  zip_source_t* source = zip_source_filep_create(stream, 0, -1, &error);
+  zip_source_t* source =
+      given.bytes ? zip_source_buffer_create(given.bytes->data(), given.bytes->size(), 0, &error)
+                  : zip_source_filep_create(stream, 0, -1, &error);
   zip* archive = source != nullptr ? zip_open_from_source(source, ZIP_RDONLY, &error) : nullptr;
-  if (source == nullptr) std::fclose(stream);
+  if (source == nullptr && stream != nullptr) std::fclose(stream);
   if (archive == nullptr) zip_source_free(source);
   code = zip_error_code_zip(&error);
   zip_error_fini(&error);
   return archive;
 }
 
-zip* open(const std::string& path, std::FILE*& stream) {
-  std::error_code status;
-  const bool regular = std::filesystem::is_regular_file(path, status);
-  TENON_CHECK(regular, "{}", status ? status.message() : "it is not a regular file");
-  int code = 0;
-  stream = std::fopen(path.c_str(), "rbe");
-  TENON_CHECK(stream != nullptr, "{}", std::generic_category().message(errno));
-  zip* archive = open_stream(stream, code);
-  // libzip takes an empty stream for a new archive.
-  if (archive != nullptr && std::filesystem::file_size(path) > 0) return archive;
-  if (archive != nullptr) {
-    zip_discard(archive);
-    code = ZIP_ER_NOZIP;
-  }
-  detail::check_not_lfs_pointer(path);
+zip* open(const Source& source, std::FILE*& stream) {
+  int code = ZIP_ER_NOZIP;
+  // libzip would take an empty source for a new archive.
+  zip* archive = size_in_bytes(source) > 0 ? try_to_open(source, stream, code) : nullptr;
+  if (archive != nullptr) return archive;
   std::string start(2, '\0');
-  std::ifstream(path, std::ios::binary).read(start.data(), 2);
+  if (source.bytes) {
+    source.bytes->copy(start.data(), 2);
+  } else {
+    detail::check_not_lfs_pointer(source.name);
+    std::ifstream(source.name, std::ios::binary).read(start.data(), 2);
+  }
   TENON_CHECK(start[0] != '\x80', "it is a pickle, which Tenon never runs; {}", kExport);
   TENON_CHECK(code != ZIP_ER_NOZIP || start == "PK", "it is not a .pt2 archive; {}", kExport);
   zip_error_t error;
@@ -65,9 +75,9 @@ zip* open(const std::string& path, std::FILE*& stream) {
 
 }  // namespace
 
-Archive::Archive(const std::string& path)
-    : zip_(open(path, stream_), zip_discard),
-      unpacked_limit_(kFreeUnpacking + kGreatestRatio * std::filesystem::file_size(path)) {
+Archive::Archive(const Source& source)
+    : zip_(open(source, stream_), zip_discard),
+      unpacked_limit_(kFreeUnpacking + kGreatestRatio * size_in_bytes(source)) {
   uint64_t room = unpacked_limit_;
   std::map<std::string, uint64_t> all;
   std::string root;
@@ -134,7 +144,7 @@ int64_t Archive::size_of(const std::string& name) const {
 Tensor Archive::mapped(const std::string& name) const {
   constexpr int64_t kAlignment = 64;  // PyTorch aligns its entries so.
   zip_stat_t status;
-  const bool is_stored = contains(name) &&
+  const bool is_stored = stream_ != nullptr && contains(name) &&
                          zip_stat_index(zip_.get(), entries_.at(name), 0, &status) == 0 &&
                          status.comp_method == ZIP_CM_STORE && status.size > 0;
   if (!is_stored) return bytes(name);

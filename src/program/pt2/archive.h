@@ -7,6 +7,8 @@
 #include <map>
 #include <memory>
 
+#include "program/pt2/source.h"
+
 struct zip;
 
 namespace tenon::program {
@@ -14,7 +16,7 @@ namespace tenon::program {
 class Archive {
  public:
   /// Throws, with the remedy, for the other kinds of file that PyTorch writes.
-  explicit Archive(const std::string& path);
+  explicit Archive(const Source& source);
 
   /// The model's name among the entries: "model" from torch.export.save.
   const std::string& model() const { return model_; }
@@ -23,7 +25,8 @@ class Archive {
   bool contains(const std::string& name) const { return entries_.contains(name); }
   /// As uint8 on the CPU. Throws if the entry is missing or damaged.
   Tensor bytes(const std::string& name) const { return read(name, /*keeps=*/true); }
-  /// Does the same, but maps the file's pages unless the entry is compressed or not aligned.
+  /// Does the same, but maps the file's pages unless the entry is compressed, not aligned or in
+  /// memory.
   Tensor mapped(const std::string& name) const;
   /// Returns 0 for an entry that is missing.
   int64_t size_of(const std::string& name) const;
@@ -38,7 +41,7 @@ class Archive {
   uint64_t size_of(uint64_t index) const;
   Tensor read(const std::string& name, bool keeps) const;
 
-  std::FILE* stream_ = nullptr;  ///< `zip_` owns it.
+  std::FILE* stream_ = nullptr;  ///< `zip_` owns it. It is null for bytes in memory.
   std::unique_ptr<zip, void (*)(zip*)> zip_;
   std::map<std::string, uint64_t> entries_;
   std::string model_;

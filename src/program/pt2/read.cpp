@@ -1,7 +1,7 @@
 // The file's signature: which inputs are weights, which outputs are updates, and the guards.
 #include "program/pt2/read.h"
 
-#include "program/pt2/input_tree.h"
+#include "program/pt2/pytrees.h"
 #include "program/pt2/read_nodes.h"
 #include "program/pt2/weights.h"
 
@@ -33,6 +33,7 @@ class Reader {
     const std::vector<Argument> outputs = scope_.outputs();
     for (size_t i = 0; i < outputs.size(); ++i)
       read_output(Union(signature.at("output_specs").at(i)), outputs[i]);
+    model_.output_tree = read_output_tree(file_.at("graph_module"), outputs_.size());
     model_.graph = std::move(builder_).finish(std::move(outputs_), std::move(updates_));
     model_.graph.has_disjoint_inputs = model_.decomposed = reading_.decomposed;
     model_.lacks_operators = reading_.lacks_operators;
@@ -163,8 +164,8 @@ class Reader {
 
 }  // namespace
 
-Model read_model(const std::string& path, WeightAccess access) try {
-  const Archive archive(path);
+Model read_model(const Source& source, WeightAccess access) try {
+  const Archive archive(source);
   const Json file = read_json(archive, "models/" + archive.model() + ".json");
   const int major = file.at("schema_version").at("major");
   TENON_CHECK(major == kSchemaMajor,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "program/model.h"
+#include "program/pt2/source.h"
 
 namespace tenon::program {
 
@@ -12,6 +13,6 @@ enum class WeightAccess {
 };
 
 /// Throws for a file that is damaged or of another kind. It lists what Tenon lacks in the result.
-Model read_model(const std::string& path, WeightAccess access);
+Model read_model(const Source& source, WeightAccess access);
 
 }  // namespace tenon::program

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace tenon::python::dlpack {
+namespace tenon::dlpack {
 
 inline constexpr uint32_t kMajorVersion = 1;
 
@@ -64,4 +64,4 @@ struct Versioned {
   Array array;
 };
 
-}  // namespace tenon::python::dlpack
+}  // namespace tenon::dlpack

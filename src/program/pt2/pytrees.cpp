@@ -1,4 +1,4 @@
-#include "program/pt2/input_tree.h"
+#include "program/pt2/pytrees.h"
 
 namespace tenon::program {
 namespace {
@@ -23,7 +23,37 @@ std::optional<PathKey> key_of(const Json& key) {
   return std::nullopt;
 }
 
+OutputTree read_outputs(const Json& spec, const Json& namedtuples, size_t& leaves) {
+  if (spec.at("type").is_null()) return {OutputTree::kOutput, {}, leaves++, {}};
+  const Json keys = keys_of(spec, namedtuples);
+  const Json& children = spec.at("children_spec");
+  OutputTree tree;
+  if (spec.at("type") == "builtins.list") tree.kind = OutputTree::kList;
+  if (keys.is_array() && keys.size() == children.size()) tree.kind = OutputTree::kDictionary;
+  for (size_t i = 0; i < children.size(); ++i) {
+    OutputTree& child =
+        tree.children.emplace_back(read_outputs(children.at(i), namedtuples, leaves));
+    if (tree.kind == OutputTree::kDictionary)
+      child.name = keys[i].is_string() ? keys[i].get<std::string>() : keys[i].dump();
+  }
+  return tree;
+}
+
 }  // namespace
+
+OutputTree read_output_tree(const Json& module, size_t count) {
+  const Json::json_pointer place("/module_call_graph/0/signature/out_spec");
+  if (module.contains(place)) {
+    size_t leaves = 0;
+    OutputTree tree =
+        read_outputs(parse_json(module.at(place).get<std::string>()).at(1),
+                     module.value("treespec_namedtuple_fields", Json::object()), leaves);
+    if (leaves == count) return tree;
+  }
+  OutputTree flat;
+  for (size_t i = 0; i < count; ++i) flat.children.push_back({OutputTree::kOutput, {}, i, {}});
+  return flat;
+}
 
 InputTree::InputTree(const Json& module) {
   const Json& signature = module.at("module_call_graph").at(0).at("signature");

@@ -1,5 +1,7 @@
-// The nested arguments of a model's `forward`, by which guards name the inputs.
+// The nested arguments of a model's `forward`, by which guards name the inputs, and its results.
 #pragma once
+
+#include <tenon/program.h>
 
 #include "program/pt2/records.h"
 #include "program/shapes/size_expression.h"
@@ -30,5 +32,8 @@ class InputTree {
   Branch arguments_;  ///< Its keys are the names of the arguments.
   size_t leaves_ = 0;
 };
+
+/// Returns a flat tuple unless the file describes a nesting of `count` outputs.
+OutputTree read_output_tree(const Json& module, size_t count);
 
 }  // namespace tenon::program
