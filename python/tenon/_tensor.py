@@ -75,6 +75,9 @@ def to(self: Tensor, *targets: Any, **options: Any) -> Tensor:
 
 def _binary(name: str, is_reflected: bool = False) -> Callable[[Tensor, Any], Any]:
     def method(self: Tensor, other: Any) -> Any:
+        # NumPy computes with a tensor and one of its arrays, and programs count on its result.
+        if hasattr(other, "__array_function__") and not name.endswith("_"):
+            return NotImplemented
         other = _imported(other)
         if _kind(other) not in {"Tensor", *_NUMBERS}:
             return NotImplemented

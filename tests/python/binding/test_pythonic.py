@@ -69,7 +69,8 @@ def test_statements_write_in_place(device, text):
 
 
 def test_other_libraries_arrays_are_arguments():
-    assert (tenon.ones(2) + numpy.ones(2, numpy.float32)).tolist() == [2, 2]
+    assert (tenon.ones(2) + torch.ones(2)).tolist() == [2, 2]
+    assert isinstance(tenon.ones(2) + numpy.ones(2), numpy.ndarray)
     assert tenon.relu(torch.tensor([-1, 1])).tolist() == [0, 1]
 
 
