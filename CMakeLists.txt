@@ -63,6 +63,8 @@ if(TENON_BUILD_TESTS)
   foreach(example classify generate train)  # They are configured so that clang-tidy knows their flags.
     add_subdirectory(examples/${example} EXCLUDE_FROM_ALL)
   endforeach()
+  add_executable(run_on_ones EXCLUDE_FROM_ALL examples/bazel/run_on_ones.cpp)
+  target_link_libraries(run_on_ones PRIVATE tenon::program)
 endif()
 
 message(STATUS "Tenon ${PROJECT_VERSION}, the ${TENON_VARIANT} variant")

@@ -21,16 +21,26 @@ write_basic_package_version_file(TenonConfigVersion.cmake COMPATIBILITY AnyNewer
 install(FILES "${PROJECT_BINARY_DIR}/TenonConfig.cmake" "${PROJECT_BINARY_DIR}/TenonConfigVersion.cmake"
   cmake/TenonOperators.cmake DESTINATION "${package_dir}")
 
+# Sets `result` to the linker's arguments for what a static library depends on.
+function(tenon_static_flags library result)
+  get_target_property(flags ${library} TENON_STATIC_DEPENDENCIES)
+  list(TRANSFORM flags PREPEND -l REGEX "^[a-z]")
+  set(${result} "${flags}" PARENT_SCOPE)
+endfunction()
+
 function(tenon_pkg_config name library requires description)
   file(RELATIVE_PATH to_include "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
-  get_target_property(dependencies ${library} TENON_STATIC_DEPENDENCIES)
-  list(TRANSFORM dependencies PREPEND -l REGEX "^[a-z]")
+  tenon_static_flags(${library} dependencies)
   list(JOIN dependencies " " dependencies)
   configure_file(cmake/tenon.pc.in ${name}.pc @ONLY)
   install(FILES "${PROJECT_BINARY_DIR}/${name}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 endfunction()
 tenon_pkg_config(tenon tenon "" "${PROJECT_DESCRIPTION}")
 tenon_pkg_config(tenon-program tenon_program tenon "Runs exported PyTorch models")
+
+if(NOT SKBUILD)
+  include(InstallBazel)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   set(CPACK_GENERATOR TGZ DEB)

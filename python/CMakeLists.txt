@@ -6,14 +6,19 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package "${PROJECT_BINARY_DIR}/python/tenon")
 nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS
-  module.cpp caller_streams.cpp dlpack.cpp indexing.cpp program.cpp streams.cpp tensor.cpp values.cpp)
+  module.cpp caller_streams.cpp dlpack.cpp indexing.cpp program.cpp streams.cpp tensor.cpp tracing.cpp values.cpp)
 target_include_directories(tenon_python PRIVATE ../src)
 target_link_libraries(tenon_python PRIVATE tenon::program)
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}")
 
-foreach(file __init__.py _producers.py _shared_libraries.py _tensor.py functions.py ops.py program.py _native.pyi py.typed)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/tenon" tenon/*.py tenon/*.pyi tenon/py.typed)
+foreach(file IN LISTS files)
   configure_file("tenon/${file}" "${package}/${file}" COPYONLY)
 endforeach()
+# This lets torch.compile find the back end in the build tree, as it does in an installed wheel.
+file(CONFIGURE OUTPUT "${package}.dist-info/METADATA" CONTENT "Name: tenon\nVersion: ${PROJECT_VERSION}\n")
+file(CONFIGURE OUTPUT "${package}.dist-info/entry_points.txt"
+  CONTENT "[torch_dynamo_backends]\ntenon = tenon.backend:compile_graph\n")
 set(generated ops.pyi functions.pyi signatures.json)
 list(TRANSFORM generated PREPEND "${TENON_GENERATED}/")
 add_custom_target(tenon_python_tables ALL

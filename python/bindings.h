@@ -16,5 +16,6 @@ void bind_tensor(nb::module_& module);
 void bind_indexing(nb::module_& module);
 void bind_streams(nb::module_& module);
 void bind_program(nb::module_& module);
+void bind_tracing(nb::module_& module);
 
 }  // namespace tenon::python

@@ -101,6 +101,7 @@ void bind(nb::module_& module) {
   bind_indexing(module);
   bind_streams(module);
   bind_program(module);
+  bind_tracing(module);
   module.def("call", call_operator, "name"_a, "args"_a, "kwargs"_a);
   module.def("schemas", [] {
     std::map<std::string_view, std::string_view> schemas;

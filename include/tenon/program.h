@@ -10,6 +10,9 @@
 namespace tenon {
 
 class Program;
+namespace detail {
+struct TracedGraph;
+}
 
 struct ProgramOptions {
   Device device = kCPU;
@@ -157,6 +160,7 @@ class TENON_API Program {
   void reset() const;
 
  private:
+  friend struct detail::TracedGraph;
   struct State;
   explicit Program(std::shared_ptr<State> state) : state_(std::move(state)) {}
 

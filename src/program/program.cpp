@@ -131,6 +131,11 @@ Program Program::load_from_memory(const void* data, size_t size, const ProgramOp
       weights, quantization);
 }
 
+Program detail::TracedGraph::load(Device device) const {
+  return Program::State::load({.name = "the traced graph", .traced = this}, {.device = device}, {},
+                              Quantization::kNone);
+}
+
 Program Program::session() const {
   return Program(std::make_shared<State>(state_->shared, Session::kFurther, /*is_a_session=*/true));
 }

@@ -1,4 +1,6 @@
+import collections
 import ctypes
+import itertools
 import os
 import random
 import subprocess
@@ -19,7 +21,7 @@ BETTER_TARGETS = {"avx2": (1 << 9) - 1, "baseline": (1 << 60) - 1}
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all", action="store_true", help="run every OpInfo sample and dtype")
+    parser.addoption("--all", action="store_true", help="run every sample, dtype and model")
     parser.addoption(
         "--seed",
         type=int,
@@ -53,8 +55,23 @@ def pytest_configure(config):
     tenon.global_context().onednn_enabled = not config.getoption("--no-onednn")
 
 
+def drop_other_slices(config, items):
+    """Keeps every n-th case of a test that is marked sliced(n), from where the seed says."""
+    turns, dropped = collections.defaultdict(itertools.count), set()
+    for item in items:
+        if marker := item.get_closest_marker("sliced"):
+            turn = next(turns[item.function, item.callspec.params.get("device")])
+            is_named = any(item.name in argument for argument in config.args)
+            if (turn + config.option.seed) % marker.args[0] and not is_named:
+                dropped.add(item)
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
+
+
 @pytest.hookimpl(tryfirst=True)  # This must run before -m selects tests by marker.
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not config.option.all:
+        drop_other_slices(config, items)
     for item in items:
         if item.get_closest_marker("cudnn"):
             item.add_marker(pytest.mark.gpu)

@@ -1,7 +1,9 @@
 """Builds that stay under build/, so that a second run only updates them."""
 
+import shutil
 import sys
 
+import pytest
 from commands import ROOT, run
 
 
@@ -12,6 +14,16 @@ def build(name, *options, preset="cpu", targets=("all",)):
         "cmake", "--preset", preset, "-B", folder, f"-DPython_EXECUTABLE={sys.executable}", *options
     )
     assert_no_warnings(run("cmake", "--build", folder, "--target", *targets))
+    return folder
+
+
+def from_conda_forge(name, *packages):
+    """Returns a folder under build/ that has these packages."""
+    folder = ROOT / "build" / name
+    if not folder.exists():
+        if not shutil.which("micromamba"):
+            pytest.skip(f"micromamba, which fetches {name} from conda-forge, is not installed")
+        run("micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *packages)
     return folder
 
 

@@ -1,9 +1,7 @@
 """Builds for another processor, and with the oldest supported CUDA toolkit."""
 
-import shutil
-
 import pytest
-from builds import build
+from builds import build, from_conda_forge
 from commands import ROOT, run
 
 
@@ -20,23 +18,9 @@ def test_aarch64_under_qemu():
 
 @pytest.fixture(scope="module")
 def toolkit():
-    folder = ROOT / "build/cuda-12.8"
-    if not folder.exists():
-        if not shutil.which("micromamba"):
-            pytest.skip("micromamba, which fetches CUDA 12.8 from conda-forge, is not installed")
-        parts = "cuda-nvcc-tools cuda-nvcc-dev_linux-64 cuda-cudart-dev cuda-cudart-static "
-        parts += "cuda-nvrtc-dev libcublas-dev libcublas-static"
-        run(
-            "micromamba",
-            "create",
-            "-qy",
-            "-p",
-            folder,
-            "-c",
-            "conda-forge",
-            "cuda-version=12.8",
-            *parts.split(),
-        )
+    parts = "cuda-nvcc-tools cuda-nvcc-dev_linux-64 cuda-cudart-dev cuda-cudart-static "
+    parts += "cuda-nvrtc-dev libcublas-dev libcublas-static"
+    folder = from_conda_forge("cuda-12.8", "cuda-version=12.8", *parts.split())
     return (
         f"-DCUDAToolkit_ROOT={folder}/targets/x86_64-linux",
         f"-DCUDAToolkit_NVCC_EXECUTABLE={folder}/bin/nvcc",

@@ -69,7 +69,8 @@ Aliases::Aliases(const Graph& graph)
     if (is_written(input)) written_dtypes.insert(graph[input].dtype);
   }
   for (const VariableId input : graph.inputs) {
-    if (graph[input].is_tensor && written_dtypes.contains(graph[input].dtype))
+    if (graph[input].is_tensor && written_dtypes.contains(graph[input].dtype) &&
+        !(graph[input].is_resident && graph.has_disjoint_inputs))
       mark(input, kMayChange);
   }
 }

@@ -183,6 +183,7 @@ VariableId Graph::add(Variable variable) {
 VariableId Graph::add_like(VariableId model) {
   Variable variable = variables[model];
   variable.constant.reset();
+  variable.is_resident = false;
   return add(std::move(variable));
 }
 

@@ -60,6 +60,8 @@ struct Variable {
   Tensor constant = {};  ///< This holds a weight, a buffer or a folded result.
   bool learned = false;  ///< The constant is a parameter, or was folded from one.
   std::shared_ptr<PackedWeight> packed = {};  ///< All plans share the constant's packed copies.
+  /// The input is a weight that the caller owns. Its values may change between calls.
+  bool is_resident = false;
 
   Tensor meta = {};   ///< specialize() sets this, unless the shape depends on data.
   Value number = {};  ///< In a generic graph, specialize() sets this for a number.

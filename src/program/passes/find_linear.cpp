@@ -25,9 +25,20 @@ Tensor weight_of(Tensor matrix) {
   return matrix.dim() == 2 && matrix.t().is_contiguous() ? matrix.t() : Tensor();
 }
 
+// Returns the resident weight that a node transposes to make `matrix`, if there is one.
+VariableId resident_weight_of(const Graph& graph, const Uses& uses, VariableId matrix) {
+  const int index = uses.producer(matrix);
+  if (index == Uses::kNone || !graph.nodes[index].is(Op::t)) return kNoVariable;
+  const VariableId id = graph.nodes[index].arguments[0].id;
+  return graph[id].is_resident && graph[id].is_floating() && graph[id].example.size() == 2
+             ? id
+             : kNoVariable;
+}
+
 bool only_adds_a_bias(const Graph& graph, const Node& product, int64_t outputs) {
-  const Tensor bias = graph.constant_of(product["self"]);
-  return bias.defined() && bias.sizes() == IntArrayRef(outputs) && product["beta"].is_number(1) &&
+  const VariableId bias = product["self"].id;
+  return bias != kNoVariable && (graph[bias].constant.defined() || graph[bias].is_resident) &&
+         graph[bias].example == Shape{outputs} && product["beta"].is_number(1) &&
          product["alpha"].is_number(1);
 }
 
@@ -41,11 +52,17 @@ void find_linear(Graph& graph) {
     if (!node.is_any({Op::mm, Op::addmm, Op::bmm}) || !aliases.has_value_semantics(node)) continue;
     const VariableId matrix = repeated_in(graph, uses, node["mat2"].id);
     const Tensor weight = weight_of(graph[matrix].constant);
+    const VariableId resident = resident_weight_of(graph, uses, matrix);
+    if (!weight.defined() && resident == kNoVariable) continue;
     const bool is_biased = node.is(Op::addmm);
-    if (!weight.defined() || (is_biased && !only_adds_a_bias(graph, node, weight.size(0))))
+    if (is_biased &&
+        !only_adds_a_bias(graph, node,
+                          weight.defined() ? weight.size(0) : graph[resident].example[0]))
       continue;
     if (!transposes.contains(matrix))
-      transposes[matrix] = graph.add_constant(graph[matrix].name, weight, graph[matrix].learned);
+      transposes[matrix] =
+          weight.defined() ? graph.add_constant(graph[matrix].name, weight, graph[matrix].learned)
+                           : resident;
     node = make_node(Op::linear,
                      {node[is_biased ? "mat1" : "self"], Argument::of(transposes[matrix]),
                       is_biased ? node["self"] : Argument()},

@@ -6,6 +6,28 @@
 #include "program/passes/passes.h"
 
 namespace tenon::program {
+namespace {
+
+// A resident weight may change, so each call lays it out again just before its convolution.
+void arrange_resident_weights(Graph& graph, const Aliases& aliases) {
+  std::vector<Node> nodes;
+  for (Node& node : graph.nodes) {
+    const VariableId weight = convolution_settings(node) ? node["weight"].id : kNoVariable;
+    if (weight != kNoVariable && graph[weight].is_resident && graph[weight].order.size() == 4 &&
+        aliases.has_value_semantics(node)) {
+      const VariableId arranged = graph.add_like(weight);
+      graph[arranged].order = {1, 3, 2, 0};
+      nodes.push_back(make_node(
+          Op::contiguous, {Argument::of(weight), Argument::literal(MemoryFormat::ChannelsLast)},
+          arranged, node.origin));
+      node.arguments[1].id = arranged;
+    }
+    nodes.push_back(std::move(node));
+  }
+  graph.nodes = std::move(nodes);
+}
+
+}  // namespace
 
 void make_channels_last(Graph& graph, Device device) {
   const Aliases aliases(graph);
@@ -35,6 +57,7 @@ void make_channels_last(Graph& graph, Device device) {
         std::ranges::any_of(uses.readers(input), [&](int reader) { return changed[reader]; }))
       graph[input].order = {1, 3, 2, 0};
   }
+  arrange_resident_weights(graph, aliases);
   graph.compact();
 }
 

@@ -17,10 +17,12 @@ bool is_decomposed(const Json& file) {
 
 class Reader {
  public:
-  Reader(const Archive& archive, const Json& file, WeightAccess access)
+  using WeightLoader = FunctionRef<Tensor(const std::string& name, bool is_parameter)>;
+
+  Reader(const Json& file, WeightLoader load_weight)
       : file_(file),
         source_(file.at("graph_module").at("graph")),
-        weights_(archive, access),
+        load_weight_(load_weight),
         reading_{.decomposed = is_decomposed(file)},
         scope_(source_, builder_, reading_) {}
 
@@ -65,7 +67,7 @@ class Reader {
     const Variable& variable = builder_.graph()[id];
     targets_[name] = id;
     if (variable.is_tensor && missing_tensor_kind(metadata_of(variable))) return;
-    const Tensor value = weights_.load(name, learned);
+    const Tensor value = load_weight_(name, learned);
     TENON_CHECK(
         variable.is_tensor && value.sizes() == IntArrayRef(variable.example) &&
             value.scalar_type() == variable.dtype,
@@ -151,7 +153,7 @@ class Reader {
 
   const Json& file_;
   const Json& source_;
-  Weights weights_;
+  WeightLoader load_weight_;
   Model model_;
   Builder builder_;
   Reading reading_;
@@ -162,9 +164,21 @@ class Reader {
   std::vector<Builder::Update> updates_;
 };
 
+Model read_traced(const detail::TracedGraph& traced) {
+  // The passes compute on the CPU, and some change a weight in place.
+  const auto copy_of = [&](const std::string& name, bool) {
+    return traced.parameters.at(name).to(TensorOptions(kCPU), false, /*copy=*/true);
+  };
+  Model model = Reader(Json::parse(traced.json), copy_of).read();
+  for (const VariableId id : model.graph.inputs)
+    model.graph[id].is_resident = traced.resident_inputs.contains(model.graph[id].name);
+  return model;
+}
+
 }  // namespace
 
 Model read_model(const Source& source, WeightAccess access) try {
+  if (source.traced != nullptr) return read_traced(*source.traced);
   const Archive archive(source);
   const Json file = read_json(archive, "models/" + archive.model() + ".json");
   const int major = file.at("schema_version").at("major");
@@ -172,7 +186,11 @@ Model read_model(const Source& source, WeightAccess access) try {
               "its schema has version {}, and this Tenon reads version {}; {}", major, kSchemaMajor,
               major > kSchemaMajor ? "update Tenon, or export with an older PyTorch"
                                    : "export it again with PyTorch 2.9 or later");
-  return Reader(archive, file, access).read();
+  Weights weights(archive, access);
+  const auto load = [&](const std::string& name, bool is_parameter) {
+    return weights.load(name, is_parameter);
+  };
+  return Reader(file, load).read();
 } catch (const Json::exception& error) {
   fail("the graph is damaged ({}); export it again", error.what());
 }

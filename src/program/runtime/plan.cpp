@@ -145,7 +145,9 @@ void Plan::run(const std::shared_ptr<const Session>& session, TensorList inputs,
   workspace->buffers.resize(schedule_->graph.variables.size());
   for (const auto& [id, buffer] : session->buffers()) workspace->buffers[id] = buffer;
   std::optional<std::string> capture_error;
-  if (may_replay && !workspace->captured && calls_ >= capture_after_)
+  // A capture that is not bound to resident weights would copy them at every call.
+  const bool awaits_binding = workspace->addresses.empty() && staging_.has_resident_inputs();
+  if (may_replay && !workspace->captured && calls_ >= capture_after_ && !awaits_binding)
     capture_error = try_capture(*workspace, inputs);
   if (std::optional<cuda::Graph>& captured = workspace->captured; may_replay && captured) {
     staging_.copy_in(inputs, workspace->inputs);

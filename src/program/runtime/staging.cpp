@@ -68,8 +68,8 @@ std::vector<InputUse> input_uses(const Graph& graph) {
   }
   std::vector<InputUse> uses;
   for (const VariableId id : graph.inputs)
-    uses.push_back(
-        {aliases.is_written(id), layout_read[aliases.set_of(id)], aliases.is_pinned(id)});
+    uses.push_back({aliases.is_written(id), layout_read[aliases.set_of(id)], aliases.is_pinned(id),
+                    graph[id].is_resident});
   return uses;
 }
 
@@ -192,7 +192,8 @@ Values Staging::allocate(Device device, TensorList bound) const {
 
 bool Staging::can_bind(const Block& block, TensorList inputs) const {
   const size_t index = block.inputs[0];
-  return block.inputs.size() == 1 && placements_[index].use.written &&
+  const InputUse& use = placements_[index].use;
+  return block.inputs.size() == 1 && (use.written || use.resident) &&
          is_in_place(block, index, inputs[index]);
 }
 
@@ -204,6 +205,10 @@ CacheKey Staging::bindable_addresses(TensorList inputs) const {
                         reinterpret_cast<intptr_t>(inputs[block.inputs[0]].data_ptr())});
   }
   return addresses;
+}
+
+bool Staging::has_resident_inputs() const {
+  return std::ranges::any_of(placements_, [](const Placement& each) { return each.use.resident; });
 }
 
 void Staging::copy_in(size_t index, const Tensor& input, const Tensor& staged) const {

@@ -11,6 +11,7 @@ struct InputUse {
   bool written;
   bool layout_read;  ///< A node reads its strides or its storage.
   bool pinned;       ///< Passes kept its layout, and allowed for writes through another input.
+  bool resident;     ///< Its address is the same at every call.
 };
 
 std::vector<InputUse> input_uses(const Graph& graph);
@@ -25,10 +26,12 @@ class Staging {
   static void append_to_key(CacheKey& key, ArrayRef<InputUse> uses, TensorList inputs);
 
   /// Returns uninitialised tensors in the plan's layouts, and the integer inputs. Of the inputs
-  /// `bound`, it keeps those that the model writes and can use in place, such as caches.
+  /// `bound`, it keeps the resident ones and those that the model writes, such as caches, if it can
+  /// use them in place.
   Values allocate(Device device, TensorList bound = {}) const;
   /// Identifies the inputs that allocate() would keep.
   CacheKey bindable_addresses(TensorList inputs) const;
+  bool has_resident_inputs() const;
   void copy_in(TensorList inputs, const Values& staged) const;
   /// Is like allocate() and copy_in(), but uses each input in place if it can.
   Values stage(TensorList inputs) const;
