@@ -78,12 +78,16 @@ def loaded(model: Any, inputs: tuple[Any, ...], decomposed: bool = False) -> Cal
     return lambda: program(*ours)
 
 
+def assert_agrees(actual: Any, expected: Any) -> None:
+    error = (actual.float() - expected.float()).norm()
+    if not error <= (0.05 if expected.is_cuda else 1e-4) * expected.float().norm():
+        raise RuntimeError("the results differ")
+
+
 def in_tenon(model: Any, inputs: tuple[Any, ...], decomposed: bool = False) -> Call:
-    call, expected = loaded(model, inputs, decomposed), model(*inputs).float()
+    call, expected = loaded(model, inputs, decomposed), model(*inputs)
     for _ in range(3):
-        error = (torch.from_dlpack(call()[0]).float() - expected).norm()
-        if not error <= (0.05 if inputs[0].is_cuda else 1e-4) * expected.norm():
-            raise RuntimeError("the results differ")
+        assert_agrees(torch.from_dlpack(call()[0]), expected)
     return call
 
 

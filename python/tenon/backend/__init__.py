@@ -17,6 +17,7 @@ from torch.fx import GraphModule
 
 from .partition import Partition
 from .segment import FrozenSegment, LiveSegment
+from .spelling import DECOMPOSITIONS, resampling_kept_whole, split_sums_of_sizes
 
 _OPTIONS = ("freeze_weights", "report")
 
@@ -33,18 +34,22 @@ def compile_graph(
         raise ValueError(f"Tenon has no option {unknown[0]}; it has {' and '.join(_OPTIONS)}")
 
     def for_inference(functional: GraphModule, _: Sequence[Any]) -> Any:
+        split_sums_of_sizes(functional.graph)
         partition = Partition(functional, _weight_positions())
         if chosen.get("report"):
             print(_report(partition), file=sys.stderr)
         segment = FrozenSegment if chosen.get("freeze_weights") else LiveSegment
         return make_boxed_func(partition.assemble(segment).forward)
 
-    return aot_autograd(
+    trace = aot_autograd(
         inference_compiler=for_inference,
         fw_compiler=_for_training,
         bw_compiler=lambda backward, _: make_boxed_func(backward.forward),
+        decompositions=DECOMPOSITIONS,
         keep_inference_input_mutations=True,
-    )(module, inputs)
+    )
+    with resampling_kept_whole():
+        return trace(module, inputs)
 
 
 def _weight_positions() -> list[int]:

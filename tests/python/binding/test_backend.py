@@ -271,6 +271,20 @@ def test_a_function(name, device):
         assert_same(ours, FUNCTIONS[name], torch.randn(4, 6, device=device).t())
 
 
+@pytest.mark.parametrize("mode", ["nearest", "nearest-exact", "linear", "bilinear", "bicubic"])
+@pytest.mark.parametrize("target", [{"scale_factor": 1.7}, {"size": 9}], ids=["factor", "size"])
+def test_an_interpolation_stays_one_operator(mode, target, device, loads):
+    def function(x):
+        return nn.functional.interpolate(x, mode=mode, **target)
+
+    ours = compiled(function, dynamic=True)
+    for side in (5, 6, 11):
+        sizes = [2, 3, side] + [side + 2] * (mode != "linear")
+        assert_same(ours, function, torch.randn(sizes, device=device))
+    [part] = loads
+    assert len([node for node in part.nodes if torch.is_tensor(node.meta["val"])]) == 1
+
+
 def test_numbers_that_change(device):
     def function(x, count, scale):
         return x[:count] * scale + count
