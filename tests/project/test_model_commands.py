@@ -236,10 +236,9 @@ def test_bench(prefix, device, model, tmp_path):
 
 
 def test_the_readme_goes_from_pytorch_to_cpp(prefixes, tmp_path):
-    section = (ROOT / "README.md").read_text().partition("## Running a PyTorch model")[2]
+    blocks = re.findall(r"```\w+\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     python, cpp = (
-        re.search(f"```{language}\n(.*?)```", section, re.DOTALL)[1]
-        for language in ("python", "cpp")
+        next(block for block in blocks if call in block) for call in ("export(", "Program::load")
     )
     assert len([line for line in (python + cpp).splitlines() if line]) <= 10
     (tmp_path / "export.py").write_text(

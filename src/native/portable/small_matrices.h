@@ -4,7 +4,11 @@
 
 #include "native/portable/base.h"
 
-#ifndef __CUDACC_RTC__
+// A matrix stays in registers only if its loops are unrolled, so the CPU's compiler must do so too.
+#ifdef __CUDACC_RTC__
+#define TENON_UNROLL_ALWAYS TENON_UNROLL
+#else
+#define TENON_UNROLL_ALWAYS _Pragma("GCC unroll 16")
 #include "core/os/vectors.h"
 #endif
 
@@ -39,7 +43,7 @@ template <class T, int kN>
 struct Square {
   /// Only the lower triangle is read, and it serves as the upper one too.
   TENON_INLINE void load(const View<3>& view, index_t batch) {
-    TENON_UNROLL
+    TENON_UNROLL_ALWAYS
     for (int i = 0; i < kN * kN; ++i) {
       const int row = i / kN, column = i % kN;
       at[row][column] = *view.at<T>(batch, most(row, column), least(row, column));
@@ -48,7 +52,7 @@ struct Square {
 
   TENON_INLINE void store(const View<3>& view, index_t batch) const {
     if (view.data == nullptr) return;
-    TENON_UNROLL
+    TENON_UNROLL_ALWAYS
     for (int i = 0; i < kN * kN; ++i) *view.at<T>(batch, i % kN, i / kN) = at[i % kN][i / kN];
   }
 
@@ -85,6 +89,7 @@ struct MatrixLanes {
   template <class Element, int kRank, class... Index>
   TENON_INLINE void store(const View<kRank>& view, V values, Index... at) const {
     if (view.data == nullptr) return;
+    TENON_UNROLL_ALWAYS
     for (int i = 0; i < kCount; ++i)
       *view.template at<Element>(batch[i], at...) = static_cast<Element>(lane(values, i));
   }
@@ -117,42 +122,42 @@ struct SmallLu {
     using V = typename Lanes<T>::Type;
     const V zero = lanes.all(0), one = lanes.all(1);
     V m[kN][kN], order[kN], failure = zero, product = one;
-    TENON_UNROLL
+    TENON_UNROLL_ALWAYS
     for (int i = 0; i < kN; ++i) {
       order[i] = lanes.all(i);
-      TENON_UNROLL
+      TENON_UNROLL_ALWAYS
       for (int j = 0; j < kN; ++j)
         m[i][j] = lanes.gather([&](int lane) { return *a.at<T>(lanes.batch[lane], i, j); });
     }
-    TENON_UNROLL
+    TENON_UNROLL_ALWAYS
     for (int k = 0; k < kN; ++k) {
       V best = lanes.all(k), largest = m[k][k] < zero ? -m[k][k] : m[k][k];
-      TENON_UNROLL
+      TENON_UNROLL_ALWAYS
       for (int i = k + 1; i < kN; ++i) {
         const V size = m[i][k] < zero ? -m[i][k] : m[i][k];
         best = size > largest ? lanes.all(i) : best;
         largest = size > largest ? size : largest;
       }
       lanes.template store<int32_t>(pivots, best + one, k);
-      TENON_UNROLL
+      TENON_UNROLL_ALWAYS
       for (int i = k + 1; i < kN; ++i) {
         swap_if(best == lanes.all(i), order[k], order[i]);
-        TENON_UNROLL
+        TENON_UNROLL_ALWAYS
         for (int j = 0; j < kN; ++j) swap_if(best == lanes.all(i), m[k][j], m[i][j]);
       }
       product *= best == lanes.all(k) ? m[k][k] : -m[k][k];
       failure = (largest == zero) & (failure == zero) ? lanes.all(k + 1) : failure;
-      TENON_UNROLL
+      TENON_UNROLL_ALWAYS
       for (int i = k + 1; i < kN; ++i) {
         m[i][k] /= largest == zero ? one : m[k][k];
-        TENON_UNROLL
+        TENON_UNROLL_ALWAYS
         for (int j = k + 1; j < kN; ++j) m[i][j] -= m[i][k] * m[k][j];
       }
     }
     lanes.template store<int32_t>(info, failure);
     lanes.template store<T>(determinants, product);
     if (lu.data != nullptr) {
-      TENON_UNROLL
+      TENON_UNROLL_ALWAYS
       for (int i = 0; i < kN * kN; ++i)
         lanes.template store<T>(lu, m[i % kN][i / kN], i % kN, i / kN);
     }
@@ -164,7 +169,7 @@ struct SmallLu {
   TENON_INLINE void solve(const MatrixLanes<T>& lanes, const V (&m)[kN][kN], const V* order,
                           index_t column) const {
     V y[kN];
-    TENON_UNROLL
+    TENON_UNROLL_ALWAYS
     for (int i = 0; i < kN; ++i) {
       if (b.data == nullptr) {
         y[i] = order[i] == lanes.all(column) ? lanes.all(1) : lanes.all(0);
@@ -173,12 +178,12 @@ struct SmallLu {
           return *b.at<T>(lanes.batch[lane], static_cast<int>(lanes.lane(order[i], lane)), column);
         });
       }
-      TENON_UNROLL
+      TENON_UNROLL_ALWAYS
       for (int j = 0; j < i; ++j) y[i] -= m[i][j] * y[j];
     }
-    TENON_UNROLL
+    TENON_UNROLL_ALWAYS
     for (int i = kN - 1; i >= 0; --i) {
-      TENON_UNROLL
+      TENON_UNROLL_ALWAYS
       for (int j = i + 1; j < kN; ++j) y[i] -= m[i][j] * y[j];
       y[i] /= m[i][i];
       lanes.template store<T>(x, y[i], i, column);
@@ -201,15 +206,15 @@ struct SmallCholesky {
     Square<T, kN> m;
     m.load(a, at[0]);
     int failure = 0;
-    TENON_UNROLL
+    TENON_UNROLL_ALWAYS
     for (int k = 0; k < kN; ++k) {
       if (!(m.at[k][k] > 0) && failure == 0) failure = k + 1;
       m.at[k][k] = sqrt(m.at[k][k]);
-      TENON_UNROLL
+      TENON_UNROLL_ALWAYS
       for (int i = k + 1; i < kN; ++i) {
         m.at[k][i] = 0;
         m.at[i][k] /= m.at[k][k];
-        TENON_UNROLL
+        TENON_UNROLL_ALWAYS
         for (int j = k + 1; j <= i; ++j) m.at[i][j] -= m.at[i][k] * m.at[j][k];
       }
     }
@@ -241,7 +246,7 @@ struct SmallEigh {
     m.at[p][p] -= t * off;
     m.at[q][q] += t * off;
     m.at[p][q] = m.at[q][p] = 0;
-    TENON_UNROLL
+    TENON_UNROLL_ALWAYS
     for (int i = 0; i < kN; ++i) {
       const T x = m.at[i][p], y = m.at[i][q], first = v.at[i][p], second = v.at[i][q];
       v.at[i][p] = cosine * first - sine * second;
@@ -259,7 +264,7 @@ struct SmallEigh {
     Square<T, kN> m, v;
     m.load(a, at[0]);
     bool is_finite = true;
-    TENON_UNROLL
+    TENON_UNROLL_ALWAYS
     for (int i = 0; i < kN * kN; ++i) {
       v.at[i / kN][i % kN] = T(i / kN == i % kN);
       is_finite &= abs(m.at[i / kN][i % kN]) < infinity();
@@ -269,19 +274,19 @@ struct SmallEigh {
     TENON_KEEP_LOOP
     for (int sweep = 0; rotated && sweep < kMostSweeps; ++sweep) {
       rotated = false;
-      TENON_UNROLL
+      TENON_UNROLL_ALWAYS
       for (int p = 0; p < kN; ++p) {
-        TENON_UNROLL
+        TENON_UNROLL_ALWAYS
         for (int q = p + 1; q < kN; ++q) rotated |= rotate(m, v, p, q);
       }
     }
-    TENON_UNROLL
+    TENON_UNROLL_ALWAYS
     for (int p = 0; p < kN; ++p) {
-      TENON_UNROLL
+      TENON_UNROLL_ALWAYS
       for (int q = p + 1; q < kN; ++q) {
         const bool is_less = m.at[q][q] < m.at[p][p];
         swap_if(is_less, m.at[p][p], m.at[q][q]);
-        TENON_UNROLL
+        TENON_UNROLL_ALWAYS
         for (int i = 0; i < kN; ++i) swap_if(is_less, v.at[i][p], v.at[i][q]);
       }
       *values.at<T>(at[0], p) = m.at[p][p];
