@@ -2,6 +2,8 @@
 // do, but <complex> is slow to compile, so no header of Tenon's includes it.
 #pragma once
 
+#include <tenon/export.h>
+
 #include <type_traits>
 
 namespace tenon {

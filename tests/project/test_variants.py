@@ -15,7 +15,8 @@ def symbols(prefix):
 
 def shared_files(prefix):
     paths = [*prefix.glob("include/**/*.*"), *prefix.glob("share/**/*.*")]
-    return {path.relative_to(prefix): path.read_bytes() for path in paths}
+    files = [path for path in paths if not path.is_symlink()]  # Bazel's links lead to libraries.
+    return {path.relative_to(prefix): path.read_bytes() for path in files}
 
 
 def configure(folder, *options):

@@ -75,6 +75,14 @@ bool try_on_pairs(const Expression& expression, const Tensor& out) {
   return true;
 }
 
+// A copy counts too, as the product of one factor.
+bool multiplies_its_inputs(const Expression& expression) {
+  const ArrayRef<Expression::Node> nodes = expression.nodes();
+  return nodes.empty() ||
+         (nodes.size() == 1 && nodes[0].formula->body == formulas::mul_Tensor.body &&
+          expression.inputs().size() == 2 && nodes[0].operands[0] != nodes[0].operands[1]);
+}
+
 }  // namespace
 
 void evaluate_complex(Expression& expression, const Tensor& out) {
@@ -89,6 +97,9 @@ void evaluate_complex(Expression& expression, const Tensor& out) {
     return assign(part_of(out, 1), Scalar(0));
   }
   if (copies ? try_copy(expression.inputs()[0], out) : try_on_pairs(expression, out)) return;
+  if (out.is_cpu() && out.is_complex() && multiplies_its_inputs(expression) &&
+      try_complex_product_cpu(expression, out))
+    return;
 
   // A copy to bool has no complex dtype of its own, and must not round a tiny number to zero.
   const ScalarType dtype = expression.dtype() == kBool

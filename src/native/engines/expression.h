@@ -85,6 +85,9 @@ Term sigmoid(Term value);
 void evaluate_complex(Expression& expression, const Tensor& out);
 void evaluate_cpu(const Expression& expression, const Loop& loop, const Tensor& out);
 void evaluate_cuda(const Expression& expression, const Loop& loop, const Tensor& out);
+/// Writes the product of the expression's one or two inputs. Returns false, having written nothing,
+/// unless they and `out` have its complex dtype and lie in dense lines.
+bool try_complex_product_cpu(const Expression& expression, const Tensor& out);
 
 inline constexpr int64_t kMaxSmallCount = 512;
 

@@ -78,6 +78,24 @@ def test_writing_through_a_conjugated_view(device, name, arguments):
     torch.testing.assert_close(to_torch(ours), expected.resolve_conj())
 
 
+@pytest.mark.parametrize("kind", [torch.complex64, torch.complex128], ids=str)
+@pytest.mark.parametrize("length", [16, 37, 20011])
+def test_products_and_conjugates_of_long_lines(device, kind, length):
+    def view(x, conjugated):
+        return ops.conj.default(Copier(device)(x)) if conjugated else Copier(device)(x)
+
+    a, b = numbers(3, length).to(kind), numbers(length).to(kind)
+    for left, right, out in itertools.product([False, True], repeat=3):
+        x, y = a.conj() if left else a, b.conj() if right else b
+        for write, expected in [
+            (lambda to, x, y: ops.mul.out(x, y, out=to), x * y),
+            (lambda to, x, y: ops.mul_.Tensor(ops.copy_.default(to, x), y), x * y),
+            (lambda to, x, y: ops.copy_.default(to, y), y.expand_as(x)),
+        ]:
+            result = write(view(torch.zeros_like(a), out), view(a, left), view(b, right))
+            torch.testing.assert_close(to_torch(ops.clone.default(result)), expected)
+
+
 def test_views_share_memory(device):
     pairs = Copier(device)(torch.zeros(3, 2))
     z = ops.view_as_complex.default(pairs)

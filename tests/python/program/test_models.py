@@ -23,6 +23,7 @@ def assert_as_good_in_bfloat16(path, device, module, inputs):
             assert error_of(ours, expected) <= 2 * error_of(peer, expected)
 
 
+@pytest.mark.sliced(2)
 @pytest.mark.parametrize("name", MODELS)
 def test_with_dynamic_sizes(name, device, tmp_path):
     model, module = MODELS[name], build(name)
@@ -35,6 +36,7 @@ def test_with_dynamic_sizes(name, device, tmp_path):
     assert_as_good_in_bfloat16(path, device, module, example)
 
 
+@pytest.mark.sliced(2)
 @pytest.mark.parametrize(
     "name", sorted(MODELS.keys() - {"resnet50", "efficientnet_b0", "vit_b_16"})
 )
@@ -114,6 +116,7 @@ PRETRAINED = {
 }
 
 
+@pytest.mark.sliced(3)
 @pytest.mark.parametrize("name", PRETRAINED)
 def test_pretrained(name, device, tmp_path):
     module = transformers.AutoModel.from_pretrained(name, dtype=torch.float32).eval()
