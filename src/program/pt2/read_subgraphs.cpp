@@ -129,7 +129,7 @@ bool Scope::read_higher_order(const Json& node, std::string_view target) {
 }
 
 Argument Scope::capture(const std::string& name) {
-  const Argument value = around_->named(name, /*defines=*/false);
+  Argument value = around_->named(name, /*defines=*/false);
   if (value.id == kNoVariable) return value;
   Variable input = around_->builder_.graph()[value.id];
   input.constant.reset();
