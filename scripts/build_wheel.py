@@ -1,6 +1,7 @@
 """Builds a wheel that holds its libraries. Start it through scripts/build-wheel."""
 
 import argparse
+import importlib.metadata
 import json
 import os
 import re
@@ -14,8 +15,7 @@ import lief
 
 ROOT = Path(__file__).resolve().parents[1]
 ONEDNN = "3.13"
-# These Debian packages are compiled in, or are bundled without auditwheel.
-OTHER_PACKAGES = ("libcli11-dev", "libgomp1", "nlohmann-json3-dev")
+HEADER_PACKAGES = ("libcli11-dev", "nlohmann-json3-dev")
 NVIDIA_LIBRARIES = ("libcudart", "libnvrtc", "libcublasLt", "libcudnn")
 
 
@@ -86,12 +86,18 @@ def bundle_libraries(wheel: Path, folder: Path) -> Path:
     return tree
 
 
-def add_licences(metadata: Path, onednn: Path | None) -> None:
-    bundled = json.loads((metadata / "sboms/auditwheel.cdx.json").read_text())["components"]
-    packages = [item["name"] for item in bundled if item["purl"].startswith("pkg:deb/")]
+def package_of(bundled: Path) -> str:
+    """Returns the Debian package of a library, whose name may have auditwheel's hash in it."""
+    name = re.sub(r"-[0-9a-f]{8}\.", ".", bundled.name)
+    return output_of("dpkg-query", "--search", f"*/{name}").partition(":")[0]
+
+
+def add_licences(tree: Path, metadata: Path, onednn: Path | None) -> None:
+    libraries = (tree / "tenon.libs").iterdir()
+    packages = [package_of(path) for path in libraries if not (onednn and "libdnnl" in path.name)]
     folder = metadata / "licenses"
     folder.mkdir(exist_ok=True)
-    for package in {*packages, *OTHER_PACKAGES}:
+    for package in {*packages, *HEADER_PACKAGES}:
         text = Path("/usr/share/doc", package, "copyright").read_bytes()
         (folder / package).write_bytes(text)
         # Debian's notices refer to shared files for the longer licences.
@@ -99,6 +105,9 @@ def add_licences(metadata: Path, onednn: Path | None) -> None:
             shutil.copy(name.decode(), folder)
     if onednn is not None:
         shutil.copytree(onednn / "share/doc/dnnl", folder / "onednn")
+    files = {file.name: file for file in importlib.metadata.files("nanobind") or ()}
+    (folder / "nanobind").write_text(files["LICENSE"].read_text())
+    (folder / "robin_map").write_text(files["robin_map.h"].read_text().partition("#ifndef")[0])
 
 
 def depend_on_nvidia(tree: Path, metadata: Path) -> None:
@@ -122,12 +131,14 @@ def main() -> None:
     parser.add_argument("variant", choices=["cpu", "cuda"])
     variant = parser.parse_args().variant
     onednn = fetch_onednn()
+    if onednn is not None:  # CMake leaves a folder within the checkout out of the run path.
+        os.environ["AUDITWHEEL_LD_LIBRARY_PATH"] = str(onednn / "lib")
     destination = ROOT / "build/dist" / variant
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         tree = bundle_libraries(compile_wheel(variant, onednn, folder), folder)
         metadata = next(tree.glob("*.dist-info"))
-        add_licences(metadata, onednn)
+        add_licences(tree, metadata, onednn)
         if variant == "cuda":
             depend_on_nvidia(tree, metadata)
         destination.mkdir(parents=True, exist_ok=True)

@@ -22,6 +22,10 @@ def local_modules(folder, installation):
     for name in names:
         (folder / name).mkdir(exist_ok=True)
         (folder / name / "MODULE.bazel").write_text(f'module(name = "{name}")\n')
+    with (folder / "platforms/MODULE.bazel").open("a") as file:
+        file.write(
+            'use_repo(use_extension("//host:extension.bzl", "host_platform"), "host_platform")'
+        )
     rules = folder / "rules_cc/cc"
     rules.mkdir()
     (rules / "BUILD").touch()
@@ -43,11 +47,10 @@ def test_the_example_builds_and_runs(shared, tmp_path, monkeypatch):
     torch.export.save(torch.export.export(module, (torch.randn(2, 4),)), model)
 
     monkeypatch.setenv("JAVA_HOME", str(tools / "lib/jvm"))
-    installation = tmp_path / "installation"
     bazel = ["env", "-C", workspace, tools / "bin/bazel", "--batch", "--nohome_rc"]
-    bazel += [f"--output_user_root={tmp_path / 'output'}", f"--install_base={installation}"]
-    run(*bazel, "version")
-    flags = local_modules(tmp_path / "modules", installation)
+    bazel.append(f"--output_base={tmp_path / 'output'}")
+    run(*bazel, "version")  # This unpacks Bazel's own files, and links them as `install`.
+    flags = local_modules(tmp_path / "modules", tmp_path / "output/install")
     flags += [f"--override_module=tenon={prefix}/share/tenon/bazel", "--noenable_workspace"]
     printed = run(*bazel, "run", *flags, "//:run_on_ones", "--", model)
     assert float(printed) == pytest.approx(module(torch.ones(2, 4)).sum().item(), abs=1e-4)

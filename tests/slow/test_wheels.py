@@ -15,8 +15,8 @@ from commands import ROOT, run
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="debootstrap and chroot need root")
 
 SCRIPT = """
-import sys, numpy, tenon
-[y] = tenon.Program.load("/model.pt2", sys.argv[1])(numpy.load("/x.npy"))
+import numpy, tenon
+[y] = tenon.Program.load("/model.pt2")(numpy.load("/x.npy"))
 numpy.save("/y.npy", numpy.asarray(y))
 """
 
@@ -58,12 +58,19 @@ def inside(root, *command):
     return run("chroot", root, "env", "--ignore-environment", *command)
 
 
+def build_info(root):
+    # The root has no /proc, from which the loader would learn where the command lies.
+    [folder] = root.glob("venv/lib/*/site-packages/tenon/bin")
+    origin = f"LD_ORIGIN_PATH=/{folder.relative_to(root)}"
+    return json.loads(inside(root, origin, "/venv/bin/tenon", "info", "--json"))
+
+
 def assert_runs_a_model(root):
     layers = torch.nn.Conv2d(3, 8, 3), torch.nn.ReLU(), torch.nn.Flatten(), torch.nn.Linear(288, 5)
     module, x = torch.nn.Sequential(*layers), torch.randn(2, 3, 8, 8)
     torch.export.save(torch.export.export(module, (x,)), root / "model.pt2")
     numpy.save(root / "x.npy", x.numpy())
-    inside(root, "/venv/bin/python", "-c", SCRIPT, "cpu")
+    inside(root, "/venv/bin/python", "-c", SCRIPT)
     torch.testing.assert_close(torch.from_numpy(numpy.load(root / "y.npy")), module(x))
 
 
@@ -71,10 +78,10 @@ def test_the_cpu_wheel(root):
     wheel = wheel_of("cpu")
     assert install(wheel, root) < 30
     assert_runs_a_model(root)
-    assert json.loads(inside(root, "/venv/bin/tenon", "info", "--json"))["onednn"].startswith("3.")
+    assert build_info(root)["onednn"].startswith("3.")
     names = zipfile.ZipFile(wheel).namelist()
     notices = " ".join(name for name in names if "/licenses/" in name)
-    for library in ("openblas", "hwy", "fmt", "zip", "gomp", "onednn", "nanobind"):
+    for library in ("openblas", "hwy", "fmt", "zip", "bz2", "gomp", "onednn", "nanobind"):
         assert library in notices
 
 
@@ -84,4 +91,6 @@ def test_the_cuda_wheel_finds_nvidias_wheels(root):
     assert not [name for name in zipfile.ZipFile(wheel).namelist() if "libcu" in name]
     install(wheel, root)
     assert_runs_a_model(root)
-    assert "/site-packages/" in inside(root, "/venv/bin/tenon", "info").partition("cuDNN")[2]
+    libraries = build_info(root)["libraries"]
+    for name in ("CUDA", "cuDNN", "cuFFT"):
+        assert "/nvidia/" in libraries[name]["loaded_path"]
