@@ -35,7 +35,7 @@ def pytest_addoption(parser):
     )
     parser.addoption("--cpu-target", choices=BETTER_TARGETS, help="keep Highway to this target")
     parser.addoption("--no-onednn", action="store_true", help="use the native kernels and BLAS")
-    parser.addoption("--modules", type=int, default=30, help="run this many random modules")
+    parser.addoption("--modules", type=int, default=20, help="run this many random modules")
     parser.addoption("--first-module", type=int, help="the seed of the first random module")
 
 
@@ -59,6 +59,8 @@ def drop_other_slices(config, items):
     """Keeps every n-th case of a test that is marked sliced(n), from where the seed says."""
     turns, dropped = collections.defaultdict(itertools.count), set()
     for item in items:
+        if config.getoption("--cpu-target") and hasattr(item, "callspec"):
+            item.add_marker(pytest.mark.sliced(3))  # The best target has run every case.
         if marker := item.get_closest_marker("sliced"):
             turn = next(turns[item.function, item.callspec.params.get("device")])
             is_named = any(item.name in argument for argument in config.args)

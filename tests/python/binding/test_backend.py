@@ -55,11 +55,12 @@ def small_network():
     return nn.Sequential(*layers).eval()
 
 
-@pytest.mark.sliced(6)
+@pytest.mark.sliced(11)
+@both_modes
 @pytest.mark.parametrize("name", sorted(MODELS.keys() - {"lstm", "gru"}))  # Dynamo skips these.
-def test_a_model_with_changing_shapes(name, device, seed, loads, capsys):
+def test_a_model_with_changing_shapes(name, frozen, device, loads, capsys):
     module = build(name).to(device)
-    ours = compiled(module, frozen=bool(seed % 2))
+    ours = compiled(module, frozen)
     for call, sizes in enumerate([(2, 12), (3, 17), (3, 17), (3, 17), (4, 9)]):
         inputs = on(device, varied(MODELS[name].inputs(*sizes), call))
         for actual, expected in zip(
