@@ -37,13 +37,13 @@ class Subgraph:
 class Partition:
     def __init__(self, module: GraphModule, weight_positions: Iterable[int]) -> None:
         self.segments: list[list[Node]] = []
-        self.reasons: dict[Node, str] = {}  # It says why PyTorch runs each of its calls.
+        self.reasons: dict[Node, str] = {}  # These say why PyTorch runs the calls left to it.
         self._module = module
         self._schemas = _native.schemas()
         self._segment_of: dict[Node, int] = {}
         self._shared: set[Node] = set()
-        self._our_storages: set[StorageWeakRef] = set()
-        self._their_tensors: Counter[StorageWeakRef] = Counter()  # It counts them by storage.
+        self._tenon_storages: set[StorageWeakRef] = set()
+        self._pytorch_tensor_counts: Counter[StorageWeakRef] = Counter()
         inputs = module.graph.find_nodes(op="placeholder")
         self._weights = {inputs[i] for i in weight_positions if _has_fixed_layout(inputs[i])}
         self._open_device: torch.device | None = None  # The last segment can grow while it is set.
@@ -60,13 +60,13 @@ class Partition:
                 copies[node] = graph.node_copy(node, copy_of)
             return copies[node]
 
-        exported = self._exported()
+        outputs = self._segment_outputs()
         for node in self._module.graph.nodes:
             index = self._segment_of.get(node)
             if index is None and node not in self._shared:
                 copy_of(node)
             elif index is not None and node is self.segments[index][0]:
-                part = self._subgraph(index, exported)
+                part = self._subgraph(index, outputs)
                 name = f"tenon_{index}"
                 self._module.add_module(name, make_segment(part))
                 call = graph.call_module(name, tuple(map(copy_of, part.inputs + part.weights)))
@@ -81,12 +81,12 @@ class Partition:
         elif source in self._shared:
             self._shared.add(node)
         elif node.op != "call_function" or source is not None:
-            self._their_tensors.update(_storages([value_of(node)]))
+            self._pytorch_tensor_counts.update(_storages([value_of(node)]))
         elif reason := obstacle(node, self._schemas) or self._obstacle_in_context(node):
             self.reasons[node] = reason
-            self._their_tensors.update(_storages([value_of(node)]))
+            self._pytorch_tensor_counts.update(_storages([value_of(node)]))
             self._open_device = None
-        elif node.target in ARITHMETIC or node.target is _aten.sym_size.int or node.target.is_view:
+        elif _computes_a_size(node) or node.target.is_view:
             self._shared.add(node)
         else:
             if self._open_device != device_of(node):
@@ -94,7 +94,7 @@ class Partition:
                 self.segments.append([])
             self.segments[-1].append(node)
             self._segment_of[node] = len(self.segments) - 1
-            self._our_storages.update(_storages(used_results(node)))
+            self._tenon_storages.update(_storages(used_results(node)))
 
     def _obstacle_in_context(self, node: Node) -> str | None:
         for operand in node.all_input_nodes:
@@ -102,15 +102,17 @@ class Partition:
                 value_of(operand), float | torch.SymFloat
             ):
                 return "it takes a float that varies"
-        if node.target in ARITHMETIC or node.target is _aten.sym_size.int:
+        if _computes_a_size(node):
             return None
         first = _storages(map(value_of, node.all_input_nodes[:1]))
-        if node.target.overloadpacket in _READ_STORAGE and not self._our_storages.issuperset(first):
+        if node.target.overloadpacket in _READ_STORAGE and not self._tenon_storages.issuperset(
+            first
+        ):
             return "it reads the storage of a tensor from PyTorch"
         if node.target._schema.is_mutable:
             # AOTAutograd ends the graph with a copy_ into each input that the model writes.
             is_update = node.target is _aten.copy_.default and node.args[0].op == "placeholder"
-            if not is_update or node.users or self._their_tensors[first[0]] > 1:
+            if not is_update or node.users or self._pytorch_tensor_counts[first[0]] > 1:
                 return "it writes memory that other tensors share"
         elif not node.target.is_view and not all(map(_is_dense, used_results(node))):
             return "its result has gaps in memory"
@@ -122,7 +124,7 @@ class Partition:
             return {node}
         return set().union(*map(self._bases, node.all_input_nodes))
 
-    def _exported(self) -> set[Node]:
+    def _segment_outputs(self) -> set[Node]:
         """Returns the nodes that are read outside their own segment."""
         return {
             base
@@ -133,7 +135,7 @@ class Partition:
             if self._segment_of.get(base) not in (None, self._segment_of.get(node))
         }
 
-    def _subgraph(self, index: int, exported: set[Node]) -> Subgraph:
+    def _subgraph(self, index: int, outputs: set[Node]) -> Subgraph:
         part = Subgraph(device_of(self.segments[index][0]), [], [], {}, [], [])
         seen: set[Node] = set()
 
@@ -155,8 +157,12 @@ class Partition:
             for item in node.users:
                 if item.target is operator.getitem:
                     visit(item)
-        part.outputs = [node for node in part.nodes if node in exported]
+        part.outputs = [node for node in part.nodes if node in outputs]
         return part
+
+
+def _computes_a_size(node: Node) -> bool:
+    return node.target in ARITHMETIC or node.target is _aten.sym_size.int
 
 
 def _storages(values: Iterable[Any]) -> list[StorageWeakRef]:

@@ -23,7 +23,7 @@ class LiveSegment(torch.nn.Module):  # type: ignore[misc]
 
     def __init__(self, part: Subgraph) -> None:
         super().__init__()
-        self._count = len(part.inputs)
+        self._input_count = len(part.inputs)
         self._is_cuda = part.device.type == "cuda"
         program = _load(part, part.weights, {})
         layouts = [_layout_of(value_of(weight)) for weight in part.weights]
@@ -37,8 +37,8 @@ class LiveSegment(torch.nn.Module):  # type: ignore[misc]
         self._bound_to = bound_to
 
     def forward(self, *given: Any) -> list[torch.Tensor]:
-        program, weights = self._bound_to(*map(torch.Tensor.data_ptr, given[self._count :]))
-        return _run(program, [*map(_view_of, given[: self._count]), *weights], self._is_cuda)
+        program, weights = self._bound_to(*map(torch.Tensor.data_ptr, given[self._input_count :]))
+        return _run(program, [*map(_view_of, given[: self._input_count]), *weights], self._is_cuda)
 
 
 class FrozenSegment(torch.nn.Module):  # type: ignore[misc]
@@ -51,15 +51,13 @@ class FrozenSegment(torch.nn.Module):  # type: ignore[misc]
             node.args[0] for node in part.nodes if node.target is torch.ops.aten.copy_.default
         }
         self._written = [weight for weight in part.weights if weight in written]
-        is_frozen = [
-            node in part.weights and node not in written for node in part.inputs + part.weights
-        ]
-        self._frozen = [i for i, frozen in enumerate(is_frozen) if frozen]
-        self._passed = [i for i, frozen in enumerate(is_frozen) if not frozen]
+        nodes, frozen = part.inputs + part.weights, set(part.weights) - written
+        self._frozen = {node: i for i, node in enumerate(nodes) if node in frozen}
+        self._passed = [i for i, node in enumerate(nodes) if node not in frozen]
         self._loaded: dict[tuple[int, ...], tuple[list[tuple[int, int]], _native.Program]] = {}
 
     def forward(self, *given: Any) -> list[torch.Tensor]:
-        program = self._program_for([given[i] for i in self._frozen])
+        program = self._program_for([given[i] for i in self._frozen.values()])
         inputs = [_view_of(given[i]) for i in self._passed]
         return _run(program, inputs, self._part.device.type == "cuda")
 
@@ -73,8 +71,7 @@ class FrozenSegment(torch.nn.Module):  # type: ignore[misc]
         if known is None:
             for weight in weights:
                 weakref.finalize(weight, self._loaded.pop, key, None)
-        nodes = [weight for weight in self._part.weights if weight not in self._written]
-        program = _load(self._part, self._written, dict(zip(nodes, weights, strict=True)))
+        program = _load(self._part, self._written, dict(zip(self._frozen, weights, strict=True)))
         self._loaded[key] = stamps, program
         return program
 

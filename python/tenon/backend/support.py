@@ -69,7 +69,7 @@ def obstacle(node: Node, schemas: dict[str, str]) -> str | None:
         return "its parameters differ from Tenon's"
     if torch.Tag.nondeterministic_seeded in node.target.tags and _draws_numbers(name, given):
         return "its random numbers come from PyTorch's generator"
-    if not all(map(_is_writable, tree_leaves(given))):
+    if not all(map(_is_describable, tree_leaves(given))):
         return "Tenon lacks the type of an argument"
     operands = [value_of(operand) for operand in node.all_input_nodes]
     results = used_results(node)
@@ -95,7 +95,7 @@ def _draws_numbers(name: str, given: dict[str, Any]) -> bool:
     return "attention" not in name or given.get("dropout_p", 0) != 0
 
 
-def _is_writable(argument: Any) -> bool:
+def _is_describable(argument: Any) -> bool:
     if isinstance(argument, torch.dtype):
         return argument in _DTYPES
     return isinstance(argument, (Node, *_LITERALS)) or argument is torch.strided
