@@ -1,7 +1,7 @@
 # Decides which back ends this build has. Sets TENON_<BACKEND>_ENABLED to 0 or 1,
 # a summary line for each, and TENON_VARIANT.
 
-foreach(backend CUDA CUDNN CUSPARSELT CUFFT ONEDNN)
+foreach(backend CUDA CUDNN CUSPARSELT CUFFT CUSOLVER ONEDNN)
   set(TENON_USE_${backend} AUTO CACHE STRING "Whether to build with ${backend}: AUTO, ON or OFF")
   set_property(CACHE TENON_USE_${backend} PROPERTY STRINGS AUTO ON OFF)
   string(TOUPPER "${TENON_USE_${backend}}" TENON_USE_${backend})
@@ -124,25 +124,29 @@ beside Python_EXECUTABLE, or in the system's folders" "Install it with \
   endif()
 endif()
 
-# cuFFT loads at its first use too.
-if(NOT TENON_USE_CUDA)
-  set(TENON_CUFFT_SUMMARY "no: TENON_USE_CUDA is OFF")
-elseif(TENON_USE_CUFFT AND NOT TENON_CUDA_ENABLED)
-  tenon_missing(CUFFT "cuFFT needs CUDA (${TENON_CUDA_SUMMARY})" "${remedy}")
-elseif(TENON_USE_CUFFT)
-  find_file(TENON_CUFFT_HEADER cufft.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
-  if(TENON_CUFFT_HEADER AND CUDA_cufft_LIBRARY)
-    file(STRINGS "${TENON_CUFFT_HEADER}" lines REGEX "define CUFFT_VER_(MAJOR|MINOR|PATCH) ")
-    string(REGEX MATCHALL "[0-9]+" version "${lines}")
-    list(JOIN version . TENON_CUFFT_VERSION)
-    set(TENON_CUFFT_ENABLED 1)
-    set(TENON_CUFFT_LIBRARY "${CUDA_cufft_LIBRARY}")
-    set(TENON_CUFFT_SUMMARY "${TENON_CUFFT_VERSION}, ${TENON_CUFFT_LIBRARY}")
-  else()
-    tenon_missing(CUFFT "the toolkit in ${CUDAToolkit_BIN_DIR} has no cuFFT"
-      "Install the toolkit's libcufft-dev, or use -DTENON_USE_CUFFT=OFF.")
+# These parts of the toolkit load at their first use too. `header` has the version.
+macro(tenon_toolkit_library backend name library header)
+  if(NOT TENON_USE_CUDA)
+    set(TENON_${backend}_SUMMARY "no: TENON_USE_CUDA is OFF")
+  elseif(TENON_USE_${backend} AND NOT TENON_CUDA_ENABLED)
+    tenon_missing(${backend} "${name} needs CUDA (${TENON_CUDA_SUMMARY})" "${remedy}")
+  elseif(TENON_USE_${backend})
+    find_file(TENON_${backend}_HEADER ${header} PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+    if(TENON_${backend}_HEADER AND CUDA_${library}_LIBRARY)
+      file(STRINGS "${TENON_${backend}_HEADER}" lines REGEX "define ${backend}_VER_(MAJOR|MINOR|PATCH) ")
+      string(REGEX MATCHALL "[0-9]+" version "${lines}")
+      list(JOIN version . TENON_${backend}_VERSION)
+      set(TENON_${backend}_ENABLED 1)
+      set(TENON_${backend}_LIBRARY "${CUDA_${library}_LIBRARY}")
+      set(TENON_${backend}_SUMMARY "${TENON_${backend}_VERSION}, ${TENON_${backend}_LIBRARY}")
+    else()
+      tenon_missing(${backend} "the toolkit in ${CUDAToolkit_BIN_DIR} has no ${name}"
+        "Install the toolkit's lib${library}-dev, or use -DTENON_USE_${backend}=OFF.")
+    endif()
   endif()
-endif()
+endmacro()
+tenon_toolkit_library(CUFFT cuFFT cufft cufft.h)
+tenon_toolkit_library(CUSOLVER cuSOLVER cusolver cusolver_common.h)
 
 # oneDNN's own CMake package demands OpenCL's headers where it was built for GPUs too.
 if(TENON_USE_ONEDNN)

@@ -63,6 +63,7 @@ void bind_context(nb::module_& module) {
   module.def("has_cuda", hasCUDA);
   module.def("has_cudnn", hasCuDNN);
   module.def("has_cufft", hasCuFFT);
+  module.def("has_cusolver", hasCuSOLVER);
   module.def("has_cusparselt", hasCuSPARSELt);
   module.def("has_onednn", hasMKLDNN);
   module.def("host_cache_bytes", [] { return host_cache_info().bytes; });

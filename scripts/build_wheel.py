@@ -115,13 +115,13 @@ def depend_on_nvidia(tree: Path, metadata: Path) -> None:
     info = json.loads(output_of(tree / "tenon/bin/tenon", "info", "--json"))
     cuda, cudnn = (".".join(info[name].split(".")[:2]) for name in ("cuda", "cudnn"))
     major = cuda.partition(".")[0]
-    required = f"""Requires-Dist: cuda-toolkit[cublas,cudart,cufft,nvrtc]~={cuda}
+    required = f"""Requires-Dist: cuda-toolkit[cublas,cudart,cufft,cusolver,nvrtc]~={cuda}
 Requires-Dist: nvidia-cudnn-cu{major}~={cudnn}
 """
     fields, _, description = (metadata / "METADATA").read_text().partition("\n\n")
     (metadata / "METADATA").write_text(f"{fields}\n{required}\n{description}")
     # CUDA 13's wheels share a folder, and CUDA 12's have one each.
-    names = (f"cu{major}", "cudnn", "cuda_runtime", "cuda_nvrtc", "cublas", "cufft")
+    names = (f"cu{major}", "cudnn", "cuda_runtime", "cuda_nvrtc", "cublas", "cufft", "cusolver")
     folders = ":".join(f"$ORIGIN/../../nvidia/{name}/lib" for name in names)
     run("patchelf", "--add-rpath", folders, next(tree.glob("tenon/lib/libtenon.so.*")))
 

@@ -94,6 +94,14 @@ else()
   tenon_part(tenon_cufft GLOB native/cufft/*.cpp)
 endif()
 
+if(TENON_CUSOLVER_ENABLED)
+  tenon_part(tenon_cusolver GLOB cusolver/*.cpp native/cusolver/*.cpp LINK ${TENON_CUDA_LIBRARIES} OPTIONS ${moderate})
+  set_source_files_properties(cusolver/library.cpp PROPERTIES COMPILE_DEFINITIONS
+    "TENON_CUSOLVER_BUILT_WITH=\"${TENON_CUSOLVER_LIBRARY}\"")
+else()
+  tenon_part(tenon_cusolver GLOB native/cusolver/*.cpp)
+endif()
+
 if(TENON_ONEDNN_ENABLED)
   tenon_part(tenon_onednn GLOB onednn/*.cpp native/onednn/*.cpp
     LINK "${TENON_ONEDNN_LIBRARY}" OpenMP::OpenMP_CXX OPTIONS ${moderate})

@@ -51,7 +51,7 @@ void print_info(bool as_json) {
             << "CUDA:      " << or_absent(info.cuda_version) << '\n'
             << "cuDNN:     " << or_absent(info.cudnn_version) << '\n';
   const std::vector<tenon::LibraryInfo> libraries = tenon::libraries();
-  for (const char* name : {"cuFFT", "cuSPARSELt"}) {
+  for (const char* name : {"cuFFT", "cuSOLVER", "cuSPARSELt"}) {
     const auto found = std::ranges::find(libraries, name, &tenon::LibraryInfo::name);
     std::cout << std::left << std::setw(11) << std::string(name) + ": "
               << or_absent(found != libraries.end() ? found->built_version : "") << '\n';

@@ -52,6 +52,7 @@ TENON_API bool hasCUDA();
 TENON_API bool hasCuDNN();
 TENON_API bool hasCuSPARSELt();
 TENON_API bool hasCuFFT();
+TENON_API bool hasCuSOLVER();
 
 /// Whether the library was built with oneDNN.
 TENON_API bool hasMKLDNN();
@@ -90,7 +91,7 @@ TENON_API BuildInfo build_info();
 
 /// Describes a vendor's library, both as the build found it and as this process has loaded it.
 struct LibraryInfo {
-  std::string name;  ///< It is "CUDA", "cuDNN", "cuSPARSELt", "cuFFT" or "oneDNN".
+  std::string name;  ///< It is the vendor's name for the library, such as "CUDA" or "oneDNN".
   std::string built_version, built_path;
   std::string loaded_version;  ///< It is empty if a library that loads at its first use is missing.
   std::string loaded_path;     ///< It is empty if the library is linked statically.

@@ -18,6 +18,7 @@ enum class Backend {
   kCudnn,
   kCusparseLt,
   kCufft,
+  kCusolver,
 };
 
 /// Returns the name that users see.
@@ -29,6 +30,7 @@ constexpr const char* name_of(Backend backend) {
     case Backend::kBlas: return "BLAS";
     case Backend::kLapack: return "LAPACK";
     case Backend::kCufft: return "cuFFT";
+    case Backend::kCusolver: return "cuSOLVER";
     case Backend::kOneDnn: return "oneDNN";
     case Backend::kCublasLt: return "cuBLASLt";
     case Backend::kCudnn: return "cuDNN";

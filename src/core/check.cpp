@@ -34,7 +34,9 @@ void detail::throw_internal(fmt::string_view format, fmt::format_args arguments)
 
 void throw_not_built(OptionalBackend backend) {
   constexpr const char* kNames[][2] = {
-      {"CUDA", "CUDA"}, {"cuDNN", "CUDNN"}, {"cuSPARSELt", "CUSPARSELT"}, {"cuFFT", "CUFFT"}};
+      {"CUDA", "CUDA"},   {"cuDNN", "CUDNN"},       {"cuSPARSELt", "CUSPARSELT"},
+      {"cuFFT", "CUFFT"}, {"cuSOLVER", "CUSOLVER"}, {"MPI", "MPI"},
+      {"NCCL", "NCCL"}};
   const auto [name, option] = kNames[static_cast<int>(backend)];
   fail("this Tenon was built without {}; configure it with -DTENON_USE_{}=ON", name, option);
 }

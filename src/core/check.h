@@ -91,7 +91,7 @@ template <class... Values>
   detail::throw_internal_from(format, shown(values)...);
 }
 
-enum class OptionalBackend { kCuda, kCudnn, kCusparseLt, kCufft };
+enum class OptionalBackend { kCuda, kCudnn, kCusparseLt, kCufft, kCusolver, kMpi, kNccl };
 
 /// Throws the error that says how to build a back end. The stubs of an absent back end call it.
 [[noreturn]] void throw_not_built(OptionalBackend backend);

@@ -7,6 +7,7 @@
 #include <bit>
 #include <memory>
 
+#include "core/exact_products.h"
 #include "core/lru_cache.h"
 #include "core/shape.h"
 #include "core/varying_sizes.h"
@@ -219,7 +220,8 @@ int64_t rows_to_plan_for(const Gemm& gemm) {
 Plan& plan_for(const Gemm& gemm) {
   // A plan holds the bias pointer of the call, so threads cannot share one.
   thread_local LruCache<Plan> plans(kPlansPerThread);
-  const bool tf32 = gemm.dtype == kFloat && globalContext().allowTF32CuBLAS();
+  const bool tf32 =
+      gemm.dtype == kFloat && globalContext().allowTF32CuBLAS() && !ExactProducts::are_required();
   CacheKey key{current_device(), gemm.batch, gemm.m, gemm.n, gemm.k, tf32 ? 1 : 0};
   key.append({static_cast<int64_t>(gemm.dtype), static_cast<int64_t>(gemm.result_dtype),
               epilogue_of(gemm), alignment_of(gemm.bias, kFullAlignment),

@@ -3,17 +3,13 @@
 #include <cufftXt.h>
 
 #include "core/lru_cache.h"
-#include "core/os/shared_library.h"
+#include "core/os/deferred_library.h"
 #include "core/tensor_impl.h"
 #include "cuda/context.h"
 #include "cuda/runtime.h"
 #include "cuda/stream.h"
 
-#define TENON_CUFFT_FUNCTION(name)                                                          \
-  [] {                                                                                      \
-    static const auto function = reinterpret_cast<decltype(&(name))>(find_function(#name)); \
-    return function;                                                                        \
-  }()
+#define TENON_CUFFT_FUNCTION(name) TENON_DEFERRED_FUNCTION(find_function, name)
 #define TENON_CUFFT(name, ...) check(TENON_CUFFT_FUNCTION(name)(__VA_ARGS__), #name)
 
 namespace tenon::cufft {
@@ -21,24 +17,13 @@ namespace {
 
 constexpr size_t kPlansPerThread = 64;
 
-std::string soname() { return fmt::format("libcufft.so.{}", CUFFT_VER_MAJOR); }
-
-// The loader's own search comes first, so that a process that has PyTorch's copy keeps to that one.
-const LoadedLibrary& library() {
-  static const LoadedLibrary loaded = [] {
-    const LoadedLibrary found = load_shared_library(soname());
-    return found.handle != nullptr ? found : load_shared_library(TENON_CUFFT_BUILT_WITH);
-  }();
+const DeferredLibrary& library() {
+  static const DeferredLibrary loaded("cuFFT", fmt::format("libcufft.so.{}", CUFFT_VER_MAJOR),
+                                      TENON_CUFFT_BUILT_WITH);
   return loaded;
 }
 
-void* find_function(const char* name) {
-  TENON_CHECK(library().handle != nullptr, "cannot load cuFFT ({}); put {} on LD_LIBRARY_PATH",
-              library().error, soname());
-  void* const function = find_symbol(library(), name);
-  TENON_CHECK(function != nullptr, "the loaded cuFFT lacks {}", name);
-  return function;
-}
+void* find_function(const char* name) { return library().function(name); }
 
 void check(cufftResult status, const char* call) {
   TENON_CHECK(status == CUFFT_SUCCESS, "{} failed with cuFFT's status {}", call,
@@ -99,7 +84,7 @@ void transform(const Tensor& input, const Tensor& out, int64_t rank, bool is_inv
 }
 
 std::pair<std::string, std::string> version_and_path() {
-  if (library().handle == nullptr) return {};
+  if (!library().is_loaded()) return {};
   int version = 0;
   TENON_CUFFT(cufftGetVersion, &version);
   return {fmt::format("{}.{}.{}", version / 1000, version / 100 % 10, version % 100),

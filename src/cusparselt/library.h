@@ -3,7 +3,7 @@
 
 #include <cusparseLt.h>
 
-#include <string>
+#include "core/os/deferred_library.h"
 
 namespace tenon::cusparselt {
 
@@ -18,12 +18,8 @@ const cusparseLtHandle_t* handle();
 }  // namespace tenon::cusparselt
 
 /// Stands for a function of the library.
-#define TENON_CUSPARSELT_FUNCTION(name)                                                 \
-  [] {                                                                                  \
-    static const auto function =                                                        \
-        reinterpret_cast<decltype(&(name))>(::tenon::cusparselt::find_function(#name)); \
-    return function;                                                                    \
-  }()
+#define TENON_CUSPARSELT_FUNCTION(name) \
+  TENON_DEFERRED_FUNCTION(::tenon::cusparselt::find_function, name)
 
 /// Calls a function of the library, and throws if it fails.
 #define TENON_CUSPARSELT(name, ...) \

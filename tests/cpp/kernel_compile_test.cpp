@@ -166,6 +166,12 @@ Instances instances() {
                       {"compact<2, {0}>", kBitsDtypes}};
   found["fill_histogram"] = {{"fill_histogram<{0}, int64_t>", dtype_set(kByte, kHalf, kDouble)},
                              {"fill_histogram<int, {0}>", dtype_set(kFloat, kDouble)}};
+  const DtypeSet solved = dtype_set(kFloat, kDouble);
+  for (const std::string name : {"factor_lu_panels", "factor_cholesky_panels", "factor_qr_panels"})
+    found[name] = {{name + "<{0}, sizeof(index_t) == 4, 2>", solved}};
+  for (const std::string name : {"solve_triangles", "apply_reflectors"})
+    found[name] = {{name + "<{0}, sizeof(index_t) == 4, 32, 2, 4, sizeof({0}) == 4>", solved}};
+  found["exchange_rows"] = {{"exchange_rows<{0}, sizeof(index_t) == 4, 8, 1, 1>", solved}};
   found["multiply_groups"] = {{"multiply_groups<{0}>", dtype_set(kHalf, kBFloat16)}};
   found["copy_rows"] = {{"copy_rows<sizeof({0})>", kBitsDtypes},
                         {"copy_rows<16>", dtype_set(kLong)}};

@@ -92,5 +92,5 @@ def test_the_cuda_wheel_finds_nvidias_wheels(root):
     install(wheel, root)
     assert_runs_a_model(root)
     libraries = build_info(root)["libraries"]
-    for name in ("CUDA", "cuDNN", "cuFFT"):
+    for name in ("CUDA", "cuDNN", "cuFFT", "cuSOLVER"):
         assert "/nvidia/" in libraries[name]["loaded_path"]

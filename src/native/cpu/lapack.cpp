@@ -125,11 +125,11 @@ void apply_q(const Tensor& c, const Tensor& reflectors, const Tensor& tau, bool 
                   });
 }
 
-void solve_triangular(const Tensor& b, const Tensor& a, Triangle triangle, bool left) {
+void solve_triangular(const Tensor& b, const Tensor& a, solvers::Triangle triangle, bool left) {
   // BLAS reads a matrix as it is, as its transpose or as its adjoint.
   const bool is_plain = is_column_major(a) && !a.is_conj();
   if (!is_plain && !is_column_major(a.mT()))
-    return solve_triangular(b, a.clone(MemoryFormat::Contiguous), triangle, left);
+    return lapack::solve_triangular(b, a.clone(MemoryFormat::Contiguous), triangle, left);
   const Tensor stored = is_plain ? a : a.mT();
   const char form = is_plain ? 'N' : a.is_conj() ? 'C' : 'T';
   const Routine routine = trsm(b.scalar_type());

@@ -115,6 +115,26 @@ class Worker {
     }
   }
 
+  // A few dense columns, such as the parts of complex numbers, would leave a vector mostly empty.
+  // Several rows then count as one wider row, whose states are merged afterwards.
+  void add_columns(char* states, const float* x, const float* y, int64_t columns,
+                   int64_t rows) const {
+    const int64_t pitch = r_.reduced_strides[0];
+    int64_t done = 0;
+    if (pitch == columns && columns < kMaxLanes && rows >= kLanes && r_.centers == nullptr) {
+      const int64_t width = kMaxLanes * columns;
+      Block wide[3];
+      code_.start(wide, r_.parameter, width);
+      floats_.add_columns(wide, x, y, width, rows / kMaxLanes, width);
+      for (int64_t half = width / 2; half >= columns; half /= 2)
+        code_.merge(wide, wide[0].bytes + half * code_.state_bytes, half);
+      code_.merge(states, wide, columns);
+      done = rows - rows % kMaxLanes;
+    }
+    if (done < rows)
+      floats_.add_columns(states, x + done * pitch, y + done * pitch, columns, rows - done, pitch);
+  }
+
   // Leaves a state for each of the group's outputs at the front of `states`.
   void accumulate(Group group, int64_t begin, int64_t end, char* states) const {
     const int64_t base = r_.input_offset(group.output);
@@ -124,7 +144,7 @@ class Worker {
 
     if (by_columns_ && floats_.add_columns != nullptr && r_.kept_strides[0] == 1) {
       for_each_run(base, begin, end, [&](const float* x, const float* y, int64_t count, int64_t) {
-        floats_.add_columns(states, x, y, group.count, count, r_.reduced_strides[0]);
+        add_columns(states, x, y, group.count, count);
       });
     } else if (by_columns_) {
       for (int64_t step = begin; step < end; ++step)

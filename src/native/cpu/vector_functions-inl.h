@@ -188,11 +188,45 @@ TENON_FUNCTION(kernel, scaled_bessel)
 TENON_PER_LANE(bessel_j) TENON_PER_LANE(bessel_y) TENON_PER_LANE(scaled_bessel_k)
 TENON_PER_LANE(airy_ai) TENON_PER_LANE(zeta) TENON_PER_LANE(polygamma)
 TENON_PER_LANE(lower_gamma) TENON_PER_LANE(upper_gamma)
-TENON_PER_LANE(chebyshev_t) TENON_PER_LANE(chebyshev_u) TENON_PER_LANE(chebyshev_v)
-TENON_PER_LANE(chebyshev_w) TENON_PER_LANE(hermite_h) TENON_PER_LANE(hermite_he)
-TENON_PER_LANE(laguerre) TENON_PER_LANE(legendre)
 // clang-format on
 #undef TENON_PER_LANE
+
+// If all the lanes have one low degree, a polynomial's recurrence runs on vectors of float64. It
+// starts from 1 and `first`, and `next` follows p, the polynomial of degree k, and q, the one
+// before.
+#define TENON_POLYNOMIAL(name, first, next)                                                   \
+  HWY_INLINE Vec<double> name##_recurrence(Vec<double> x, Vec<double> n) {                    \
+    using D = Vec<double>;                                                                    \
+    D q(1), p = first;                                                                        \
+    for (D k(1); all_of(k + D(1) <= n); k = k + D(1)) {                                       \
+      const D later = next;                                                                   \
+      q = p;                                                                                  \
+      p = later;                                                                              \
+    }                                                                                         \
+    return p;                                                                                 \
+  }                                                                                           \
+  template <class T>                                                                          \
+  HWY_INLINE Vec<T> name(Vec<T> x, Vec<T> n) {                                                \
+    const T degree = hn::GetLane(n.raw);                                                      \
+    if (!kHasVectors || !(degree >= 1 && degree <= 64) || !all_of(n == Vec<T>(degree)))       \
+      return per_lane([](T at, T of) { return static_cast<T>(kernel::name(at, of)); }, x, n); \
+    if constexpr (kIsSingle<Vec<T>>) {                                                        \
+      return ranged::in_double(x, n, name##_recurrence);                                      \
+    } else {                                                                                  \
+      return name##_recurrence(x, n);                                                         \
+    }                                                                                         \
+  }
+    // clang-format off
+TENON_POLYNOMIAL(chebyshev_t, x, (x + x) * p - q)
+TENON_POLYNOMIAL(chebyshev_u, x + x, (x + x) * p - q)
+TENON_POLYNOMIAL(chebyshev_v, x + x - D(1), (x + x) * p - q)
+TENON_POLYNOMIAL(chebyshev_w, x + x + D(1), (x + x) * p - q)
+TENON_POLYNOMIAL(hermite_h, x + x, D(2) * (x * p - k * q))
+TENON_POLYNOMIAL(hermite_he, x, x * p - k * q)
+TENON_POLYNOMIAL(laguerre, D(1) - x, ((k + k + D(1) - x) * p - k * q) / (k + D(1)))
+TENON_POLYNOMIAL(legendre, x, ((k + k + D(1)) * x * p - k * q) / (k + D(1)))
+// clang-format on
+#undef TENON_POLYNOMIAL
 
 }  // namespace tenon::native::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -4,6 +4,7 @@
 #include "Config.h"
 #include "core/os/shared_library.h"
 #include "cuda/runtime.h"
+#include "native/engines/cusolver_wrappers.h"
 #include "native/engines/cusparselt_wrappers.h"
 #include "native/engines/fft.h"
 #include "native/engines/versions.h"
@@ -21,6 +22,7 @@ bool hasCUDA() { return TENON_CUDA_ENABLED() != 0; }
 bool hasCuDNN() { return TENON_CUDNN_ENABLED() != 0; }
 bool hasCuSPARSELt() { return TENON_CUSPARSELT_ENABLED() != 0; }
 bool hasCuFFT() { return TENON_CUFFT_ENABLED() != 0; }
+bool hasCuSOLVER() { return TENON_CUSOLVER_ENABLED() != 0; }
 bool hasMKLDNN() { return TENON_ONEDNN_ENABLED() != 0; }
 
 BuildInfo build_info() {
@@ -55,6 +57,10 @@ std::vector<LibraryInfo> libraries() {
   if (hasCuFFT()) {
     const auto [version, path] = native::cufft_version_and_path();
     used.push_back({"cuFFT", TENON_CUFFT_FOUND(), version, path});
+  }
+  if (hasCuSOLVER()) {
+    const auto [version, path] = native::cusolver_version_and_path();
+    used.push_back({"cuSOLVER", TENON_CUSOLVER_FOUND(), version, path});
   }
   if (hasMKLDNN())
     used.push_back({"oneDNN", TENON_ONEDNN_FOUND(), native::onednn_version(),

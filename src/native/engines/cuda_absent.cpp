@@ -1,4 +1,5 @@
 // The engines' CUDA entry points, in a build without CUDA.
+#include "native/engines/batched_solvers.h"
 #include "native/engines/blas.h"
 #include "native/engines/compaction.h"
 #include "native/engines/copies.h"
@@ -51,6 +52,17 @@ bool try_grouped_gemm_cuda(const Tensor&, const Tensor&, const Tensor&, const Te
   throw_not_built(OptionalBackend::kCuda);
 }
 bool try_thin_product_cuda(const ThinProduct&) { throw_not_built(OptionalBackend::kCuda); }
+void factor_lu_cuda(const Tensor&, const Tensor&, const Tensor&) {
+  throw_not_built(OptionalBackend::kCuda);
+}
+void factor_cholesky_cuda(const Tensor&, const Tensor&) { throw_not_built(OptionalBackend::kCuda); }
+void factor_qr_cuda(const Tensor&, const Tensor&) { throw_not_built(OptionalBackend::kCuda); }
+void apply_q_cuda(const Tensor&, const Tensor&, const Tensor&, bool) {
+  throw_not_built(OptionalBackend::kCuda);
+}
+void solve_triangular_cuda(const Tensor&, const Tensor&, solvers::Triangle) {
+  throw_not_built(OptionalBackend::kCuda);
+}
 bool try_gemm_cuda(const Gemm&) { throw_not_built(OptionalBackend::kCuda); }
 
 }  // namespace tenon::native

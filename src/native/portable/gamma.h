@@ -66,8 +66,9 @@ TENON_NOINLINE inline double polygamma(double n, double x) {
   return (n > 172 && fmod(n, 2) == 1 ? -factor : factor) * zeta(n + 1, x);
 }
 
-/// Returns the regularised incomplete gamma function, or with `is_upper` its complement.
-TENON_INLINE double incomplete_gamma(double a, double x, bool is_upper) {
+/// Returns the regularised incomplete gamma function, or with `is_upper` its complement. With
+/// `is_single`, the expansions stop at the precision of float32.
+TENON_NOINLINE inline double incomplete_gamma(double a, double x, bool is_upper, bool is_single) {
   const bool is_zero = x == 0 || a == infinity(), is_one = a == 0 || x == infinity();
   if (!(a >= 0 && x >= 0) || (is_zero && is_one)) return not_a_number();
   if (is_zero || is_one) return is_one != is_upper ? 1 : 0;
@@ -77,7 +78,8 @@ TENON_INLINE double incomplete_gamma(double a, double x, bool is_upper) {
   const double gap = abs(excess) < 0.01 ? excess * excess *
                                               polynomial(-excess, {1. / 9, 1. / 8, 1. / 7, 1. / 6,
                                                                    1. / 5, 1. / 4, 1. / 3, 1. / 2})
-                                        : excess - log(x / a);
+                     : a < 20 ? 0
+                              : excess - log(x / a);
   const double stirling =
       polynomial(1 / (a * a), {1. / 1188, -1. / 1680, 1. / 1260, -1. / 360, 1. / 12});
   const double factor =
@@ -90,12 +92,14 @@ TENON_INLINE double incomplete_gamma(double a, double x, bool is_upper) {
   }
   if (x < a + 1) {
     double term = 1 / a, sum = term;
-    for (double k = 1; term > 1e-17 * sum; ++k) sum += term *= x / (a + k);
+    // The complement of a sum near 1 needs all its digits.
+    const double negligible = is_single && (!is_upper || a > 0.1) ? 1e-10 : 1e-17;
+    for (double k = 1; term > negligible * sum; ++k) sum += term *= x / (a + k);
     return is_upper ? 1 - factor * sum : factor * sum;
   }
   // This is Legendre's continued fraction, by Lentz's method.
   double divisor = x + 1 - a, above = infinity(), below = 1 / divisor, fraction = below;
-  for (double k = 1, change = 0; abs(change - 1) > 1e-15; ++k) {
+  for (double k = 1, change = 0; abs(change - 1) > (is_single ? 1e-9 : 1e-15); ++k) {
     divisor += 2;
     below = 1 / (divisor + k * (a - k) * below);
     above = divisor + k * (a - k) / above;
@@ -104,11 +108,13 @@ TENON_INLINE double incomplete_gamma(double a, double x, bool is_upper) {
   return is_upper ? factor * fraction : 1 - factor * fraction;
 }
 
-TENON_NOINLINE inline double lower_gamma(double a, double x) {
-  return incomplete_gamma(a, x, false);
+template <class T>
+TENON_INLINE double lower_gamma(T a, T x) {
+  return incomplete_gamma(a, x, false, sizeof(T) == 4);
 }
-TENON_NOINLINE inline double upper_gamma(double a, double x) {
-  return incomplete_gamma(a, x, true);
+template <class T>
+TENON_INLINE double upper_gamma(T a, T x) {
+  return incomplete_gamma(a, x, true, sizeof(T) == 4);
 }
 
 }  // namespace tenon::kernel

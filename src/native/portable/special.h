@@ -12,6 +12,16 @@ TENON_INLINE float not_a_number() { return infinity() - infinity(); }
 /// Evaluates a polynomial whose coefficients are given from the highest power down.
 template <class T, int kCount>
 TENON_INLINE T polynomial(T x, const double (&coefficients)[kCount]) {
+  if constexpr (kOnHost && kCount > 12) {
+    // A core that takes one element at a time waits less for two chains of half the length.
+    T sums[2] = {static_cast<T>(coefficients[0]), static_cast<T>(coefficients[1])};
+    for (int i = 2; i + 1 < kCount; i += 2) {
+      sums[0] = sums[0] * (x * x) + static_cast<T>(coefficients[i]);
+      sums[1] = sums[1] * (x * x) + static_cast<T>(coefficients[i + 1]);
+    }
+    const T joined = sums[0] * x + sums[1];
+    return kCount % 2 == 0 ? joined : joined * x + static_cast<T>(coefficients[kCount - 1]);
+  }
   T sum = static_cast<T>(coefficients[0]);
   TENON_UNROLL
   for (int i = 1; i < kCount; ++i) sum = sum * x + static_cast<T>(coefficients[i]);

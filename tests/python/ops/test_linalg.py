@@ -1,6 +1,7 @@
 """Linear algebra on the sizes around the kernels for small matrices, and on bad matrices."""
 
 import contextlib
+import itertools
 import math
 
 import pytest
@@ -8,7 +9,7 @@ import tenon
 import torch
 from runner import Runner
 
-sizes = pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 70])
+sizes = pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 70, 200])
 precisions = pytest.mark.parametrize("kind", [torch.float32, torch.float64], ids=str)
 
 
@@ -22,9 +23,9 @@ def positive_definite(n, kind=torch.float32):
     return a @ a.mT
 
 
-def assert_near(actual, expected):
+def assert_near(actual, expected, growth=1):
     error = (actual - expected).flatten(1).norm(dim=1) / expected.flatten(1).norm(dim=1)
-    assert error.max() < 60 * torch.finfo(actual.dtype).eps
+    assert error.max() < 60 * growth * torch.finfo(actual.dtype).eps
 
 
 @sizes
@@ -53,6 +54,60 @@ def test_symmetric_eigenproblems(run, n, kind):
     assert_near(vectors * (values[:, None] / scale) @ vectors.mT, a / scale)
     assert_near(vectors.mT @ vectors, torch.eye(n).expand_as(a))
     assert_near(run("linalg_eigvalsh", a + other_half.T, "U") / scale[:, 0], values / scale[:, 0])
+
+
+def randn(kind, *shape):
+    return torch.randn(shape, dtype=kind)
+
+
+# On a GPU, these are one panel, several panels, and cuSOLVER's cases.
+routes = pytest.mark.parametrize(
+    ("count", "m", "n"),
+    [(300, 7, 7), (3, 33, 20), (3, 20, 300), (2, 290, 290), (2, 1000, 50), (1, 1100, 1100)],
+)
+all_precisions = pytest.mark.parametrize(
+    "kind", [torch.float32, torch.float64, torch.complex64, torch.complex128], ids=str
+)
+
+
+@routes
+@all_precisions
+@pytest.mark.sliced(6)
+def test_factors_on_every_route(device, count, m, n, kind):
+    run, a = Runner(device), randn(kind, count, m, n)
+    p, lower, upper = run("linalg_lu", a)
+    assert lower.abs().max() <= 2**0.5
+    assert_near(p @ lower @ upper, a, growth=min(m, n) ** 0.5 / 4 + 1)
+    q, r = run("linalg_qr", a)
+    assert_near(q @ r, a)
+    assert_near(q.mH @ q, torch.eye(min(m, n)).expand(count, -1, -1))
+    reflectors, tau = run("geqrf", a)
+    for left, adjoint in itertools.product((True, False), repeat=2):
+        c = randn(kind, count, m, 19) if left else randn(kind, count, 19, m)
+        expected = torch.ormqr(reflectors, tau, c, left, adjoint)
+        assert_near(run("ormqr", reflectors, tau, c, left, adjoint), expected)
+    square = a @ a.mH / n + torch.eye(m)
+    for is_upper, left in itertools.product((True, False), repeat=2):
+        factor = run("linalg_cholesky", square, upper=is_upper)
+        assert_near(factor, torch.linalg.cholesky(square, upper=is_upper))
+        b = randn(kind, count, m, 19) if left else randn(kind, count, 19, m)
+        x = run("linalg_solve_triangular", factor[0], b, upper=is_upper, left=left)
+        assert_near(factor[0] @ x if left else x @ factor[0], b)
+
+
+@pytest.mark.parametrize(("count", "m", "n"), [(20000, 6, 5), (5, 90, 60), (2, 140, 170)])
+@all_precisions
+@pytest.mark.sliced(4)
+def test_spectra_on_every_route(device, count, m, n, kind):
+    run, a = Runner(device), randn(kind, count, m, n)
+    growth = min(m, n) / 16 + 1  # The errors of Jacobi's method grow with the size.
+    for is_full in (True, False):
+        u, values, vh = run("linalg_svd", a, is_full)
+        assert_near(u[..., : min(m, n)] * values[:, None] @ vh[:, : min(m, n)], a, growth)
+        assert_near(u.mH @ u, torch.eye(u.size(-1)).expand(count, -1, -1), growth)
+    assert_near(run("linalg_svdvals", a), values, growth)
+    values, vectors = run("linalg_eigh", a @ a.mH, "U")
+    assert_near(vectors * values[:, None] @ vectors.mH, a @ a.mH)
 
 
 @sizes

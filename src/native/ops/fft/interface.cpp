@@ -75,9 +75,14 @@ Tensor transform(Kind kind, bool forward, const Tensor& self, std::optional<int6
                    OptionalIntArrayRef(dim), norm);
 }
 
-Tensor frequencies(const Tensor& cycles, int64_t n, double d, TensorOptions options) {
+// Returns the frequencies of 0 to count - 1 cycles in n samples. Those from `wrap` on are negative.
+Tensor frequencies(int64_t count, int64_t wrap, int64_t n, double d, TensorOptions options) {
+  TENON_CHECK(n >= 0, "expected an n that is not negative, got {}", n);
   TENON_CHECK(is_floating_or_complex(options.dtype()), "expected a floating dtype, got {}",
               options.dtype());
+  const bool is_exact = options.dtype() == kFloat && n <= 1 << 24;
+  const Tensor cycles = tenon::arange(count, options.dtype(is_exact ? kFloat : kDouble));
+  if (wrap < count) cycles.slice(0, wrap).sub_(n);
   return cycles.div_(static_cast<double>(n) * d).to(options.dtype());
 }
 
@@ -102,15 +107,11 @@ TENON_TRANSFORMS(hfft, Kind::kToReal, true)
 TENON_TRANSFORMS(irfft, Kind::kToReal, false)
 
 Tensor fft_fftfreq(int64_t n, double d, TensorOptions options) {
-  TENON_CHECK(n >= 0, "expected an n that is not negative, got {}", n);
-  const Tensor cycles = tenon::arange(n, options.dtype(kDouble));
-  cycles.slice(0, (n + 1) / 2).sub_(n);
-  return frequencies(cycles, n, d, options);
+  return frequencies(n, n - n / 2, n, d, options);
 }
 
 Tensor fft_rfftfreq(int64_t n, double d, TensorOptions options) {
-  TENON_CHECK(n >= 0, "expected an n that is not negative, got {}", n);
-  return frequencies(tenon::arange(n / 2 + 1, options.dtype(kDouble)), n, d, options);
+  return frequencies(n / 2 + 1, n / 2 + 1, n, d, options);
 }
 
 }  // namespace tenon::native

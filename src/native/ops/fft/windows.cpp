@@ -5,6 +5,8 @@
 
 #include "core/function_ref.h"
 #include "native/declarations.h"
+#include "native/engines/expression.h"
+#include "native/formulas.h"
 
 namespace tenon::native {
 namespace {
@@ -59,7 +61,12 @@ Tensor blackman_window(int64_t length, TensorOptions options) {
 }
 
 Tensor bartlett_window(int64_t length, bool periodic, TensorOptions options) {
-  return window(length, periodic, options, [](const Tensor& x) { return tenon::rsub(x.abs(), 1); });
+  return window(length, periodic, options, [&](const Tensor& x) {
+    Tensor heights = tenon::empty(length, options);
+    Expression e(kDouble, options.dtype());
+    (e.input(1) - e.apply(formulas::abs_default, e.input(x))).write_to(heights);
+    return heights;
+  });
 }
 Tensor bartlett_window(int64_t length, TensorOptions options) {
   return native::bartlett_window(length, true, options);

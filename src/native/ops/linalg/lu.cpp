@@ -1,7 +1,7 @@
 // The LU factorisation, and the solvers, inverses and determinants that follow from it.
+#include "core/exact_products.h"
 #include "native/engines/assertions.h"
 #include "native/engines/each.h"
-#include "native/engines/lapack.h"
 #include "native/ops/linalg/matrices.h"
 #include "native/portable/small_matrices.h"
 
@@ -45,8 +45,9 @@ void eliminate_in_order(const Tensor& a) {
     bottom.slice(-1, 0, 1).div_(corner.masked_fill(corner.eq(0), 1));
   } else {
     eliminate_in_order(a.slice(-1, 0, half));
-    lapack::solve_triangular(top.slice(-1, half), corner, {.upper = false, .unit = true});
+    solvers::solve_triangular(top.slice(-1, half), corner, {.upper = false, .unit = true});
   }
+  const ExactProducts exact;
   eliminate_in_order(
       bottom.slice(-1, half).sub_(bottom.slice(-1, 0, half).matmul(top.slice(-1, half))));
 }
@@ -57,7 +58,7 @@ Factors factor(const Tensor& a, bool pivot = true) {
   const int64_t steps = std::min(a.size(-2), a.size(-1));
   Factors factors{column_major_copy(a), a.new_empty(batch_with(a, steps), kInt), new_info(a)};
   if (pivot) {
-    lapack::factor_lu(factors.lu, factors.pivots, factors.info);
+    solvers::factor_lu(factors.lu, factors.pivots, factors.info);
   } else {
     eliminate_in_order(factors.lu);
     factors.pivots.copy_(tenon::arange(1, steps + 1, factors.pivots.options()));
@@ -90,16 +91,16 @@ Tensor solve_with(const Tensor& lu, const Tensor& pivots, const Tensor& b, bool 
                   bool adjoint) {
   if (!left) return column_major_copy(solve_with(lu, pivots, b.mH(), true, !adjoint).mH());
   const Tensor order = order_of_rows(pivots, lu.size(-2)).unsqueeze(-2).expand(b.mT().sizes());
-  constexpr lapack::Triangle kLower{.upper = false, .unit = true}, kUpper{.upper = true};
+  constexpr solvers::Triangle kLower{.upper = false, .unit = true}, kUpper{.upper = true};
   if (!adjoint) {
     Tensor x = b.mT().gather(-1, order).mT();
-    lapack::solve_triangular(x, lu, kLower);
-    lapack::solve_triangular(x, lu, kUpper);
+    solvers::solve_triangular(x, lu, kLower);
+    solvers::solve_triangular(x, lu, kUpper);
     return x;
   }
   const Tensor x = column_major_copy(b);
-  lapack::solve_triangular(x, lu.mH(), {.upper = false});
-  lapack::solve_triangular(x, lu.mH(), {.upper = true, .unit = true});
+  solvers::solve_triangular(x, lu.mH(), {.upper = false});
+  solvers::solve_triangular(x, lu.mH(), {.upper = true, .unit = true});
   return x.new_empty(order.sizes()).scatter_(-1, order, x.mT()).mT();
 }
 

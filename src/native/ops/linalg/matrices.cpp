@@ -57,12 +57,6 @@ Tensor flat_batch(const Tensor& tensor, int64_t rank) {
   return tensor.dim() == rank ? tensor.unsqueeze(0) : tensor.flatten(0, -rank - 1);
 }
 
-Tensor first_true(const Tensor& flags) {
-  if (flags.size(-1) == 0) return flags.sum(-1);
-  const auto [has_any, first] = flags.max(-1);
-  return first.add_(1).mul_(has_any);
-}
-
 void check_info(const Tensor& info, Failure failure) {
   if (info.is_meta() || !info.any().item<bool>()) return;
   const Tensor codes = info.cpu().reshape(-1);

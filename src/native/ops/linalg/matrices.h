@@ -5,9 +5,11 @@
 
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/engines/solvers.h"
 
 namespace tenon::native {
 
+using solvers::first_true;
 using TensorPair = std::tuple<Tensor, Tensor>;
 using TensorTriple = std::tuple<Tensor, Tensor, Tensor>;
 
@@ -39,9 +41,6 @@ inline Tensor new_info(const Tensor& matrices) {
 bool are_small(const Tensor& matrices);
 /// Merges the batch, which precedes the last `rank` dimensions. An undefined tensor stays so.
 Tensor flat_batch(const Tensor& tensor, int64_t rank);
-
-/// Returns the place of each row's first true flag, counted from 1, or 0 if it has none.
-Tensor first_true(const Tensor& flags);
 
 /// These are the meanings of a nonzero `info`.
 enum class Failure { kSingular, kZeroPivot, kIndefinite, kNotFinite };

@@ -23,9 +23,9 @@ void solve_by_qr(const Tensor& a, const Tensor& b) {
   const auto [factors, tau] = native::geqrf(is_tall ? a : a.mH());
   const Tensor triangle = factors.narrow(-2, 0, steps), solved = b.narrow(-2, 0, steps);
   check_info(first_true(triangle.diagonal(0, -2, -1).eq(0)), Failure::kSingular);
-  if (is_tall) lapack::apply_q(b, factors, tau, /*left=*/true, /*adjoint=*/true);
-  lapack::solve_triangular(solved, is_tall ? triangle : triangle.mH(), {.upper = is_tall});
-  if (!is_tall) lapack::apply_q(b, factors, tau, /*left=*/true, /*adjoint=*/false);
+  if (is_tall) solvers::apply_q(b, factors, tau, /*left=*/true, /*adjoint=*/true);
+  solvers::solve_triangular(solved, is_tall ? triangle : triangle.mH(), {.upper = is_tall});
+  if (!is_tall) solvers::apply_q(b, factors, tau, /*left=*/true, /*adjoint=*/false);
 }
 
 }  // namespace
@@ -34,7 +34,7 @@ TensorPair geqrf(const Tensor& self) {
   check_matrices("self", self);
   const Tensor factors = column_major_copy(self);
   const Tensor tau = self.new_empty(batch_with(self, std::min(self.size(-2), self.size(-1))));
-  lapack::factor_qr(factors, tau);
+  solvers::factor_qr(factors, tau);
   return {factors, tau};
 }
 
@@ -44,7 +44,7 @@ Tensor linalg_householder_product(const Tensor& input, const Tensor& tau) {
               "expected an input with at least as many rows as columns, got shape {}",
               input.sizes());
   Tensor q = column_major_copy(input);
-  lapack::form_q(q, dense_vectors(tau));
+  solvers::form_q(q, dense_vectors(tau));
   return q;
 }
 
@@ -58,7 +58,7 @@ Tensor ormqr(const Tensor& self, const Tensor& input2, const Tensor& input3, boo
       "expected an input3 that fits the reflectors of shape {}, got shape {}", self.sizes(),
       input3.sizes());
   Tensor product = column_major_copy(input3);
-  lapack::apply_q(product, column_major_copy(self), dense_vectors(input2), left, transpose);
+  solvers::apply_q(product, column_major_copy(self), dense_vectors(input2), left, transpose);
   return product;
 }
 
@@ -74,7 +74,7 @@ TensorPair linalg_qr(const Tensor& A, std::string_view mode) {
     q = new_matrices(A, batch_with(A, {rows, kept}));
     q.narrow(-1, 0, steps).copy_(factors.narrow(-1, 0, steps));
   }
-  lapack::form_q(q, tau);
+  solvers::form_q(q, tau);
   return {q, r};
 }
 

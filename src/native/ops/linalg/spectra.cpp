@@ -37,7 +37,7 @@ TensorPair decompose_hermitian(const Tensor& A, std::string_view UPLO, bool comp
   } else {
     vectors = (upper ? A.mT().tril() : A.mT().triu()).mT();
     check_finite(vectors);
-    lapack::decompose_hermitian(vectors, upper, compute_v, values);
+    solvers::decompose_hermitian(vectors, upper, compute_v, values);
   }
   return {values, compute_v ? vectors : A.new_empty(0)};
 }
@@ -65,13 +65,13 @@ TensorTriple decompose_singular(const Tensor& A, bool full_matrices, bool comput
   const int64_t m = A.size(-2), n = A.size(-1), k = std::min(m, n);
   const Tensor values = A.new_empty(batch_with(A, k), toRealValueType(A.scalar_type()));
   if (!compute_uv) {
-    lapack::decompose_singular(column_major_copy(A), {}, values, {});
+    solvers::decompose_singular(column_major_copy(A), {}, values, {});
     return {A.new_empty(0), values, A.new_empty(0)};
   }
   const auto make = k == 0 ? new_identities : new_matrices;
   const Tensor u = make(A, batch_with(A, {m, full_matrices ? m : k})),
                vh = make(A, batch_with(A, {full_matrices ? n : k, n}));
-  lapack::decompose_singular(column_major_copy(A), u, values, vh);
+  solvers::decompose_singular(column_major_copy(A), u, values, vh);
   return {u, values, vh};
 }
 

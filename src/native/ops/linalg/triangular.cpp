@@ -10,8 +10,8 @@ namespace {
 // Solves L L^H x = b in place.
 Tensor solve_by_cholesky(const Tensor& b, const Tensor& factor, bool upper) {
   const Tensor lower = upper ? factor.mH() : factor;
-  lapack::solve_triangular(b, lower, {.upper = false});
-  lapack::solve_triangular(b, lower.mH(), {.upper = true});
+  solvers::solve_triangular(b, lower, {.upper = false});
+  solvers::solve_triangular(b, lower.mH(), {.upper = true});
   return b;
 }
 
@@ -20,7 +20,7 @@ Tensor solve_by_cholesky(const Tensor& b, const Tensor& factor, bool upper) {
 Tensor linalg_solve_triangular(const Tensor& self, const Tensor& B, bool upper, bool left,
                                bool unitriangular) {
   Tensor x = column_major_copy(B, solution_shape(self, B, left));
-  lapack::solve_triangular(x, self, {upper, unitriangular}, left);
+  solvers::solve_triangular(x, self, {upper, unitriangular}, left);
   return x;
 }
 
@@ -44,10 +44,7 @@ TensorPair linalg_cholesky_ex(const Tensor& self, bool upper, bool check_errors)
              {lower.size(0)}, {static_cast<int>(self.size(-1))}, {.cost = 64});
   } else {
     upper ? tenon::tril_out(factor.mT(), self.mT()) : tenon::triu_out(factor.mT(), self.mT());
-    lapack::factor_cholesky(factor, upper, info);
-    // Some builds of LAPACK take a NaN for positive.
-    const Tensor first_nan = first_true(factor.diagonal(0, -2, -1).isnan());
-    info.copy_(tenon::where(first_nan.gt(0), first_nan, info));
+    solvers::factor_cholesky(factor, upper, info);
   }
   if (check_errors) check_info(info, Failure::kIndefinite);
   return {factor, info};

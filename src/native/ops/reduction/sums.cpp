@@ -30,6 +30,11 @@ Tensor reduce_with(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Sc
 void sum_into(const Tensor& out, const Tensor& self, uint64_t mask, double divisor) {
   const Tensor terms = accumulable(self, out.scalar_type());
   if (!out.is_complex()) return reduce(Reducer::kSum, terms, mask, out, {}, {.parameter = divisor});
+  if (out.is_cpu() && terms.scalar_type() == kComplexFloat && out.scalar_type() == kComplexFloat &&
+      !terms.is_conj() && !out.is_conj() && self.dim() < kMaxRank) {
+    const uint64_t without_parts = mask & ~(~uint64_t{0} << self.dim());
+    return sum_into(pairs_of(out), pairs_of(terms), without_parts, divisor);
+  }
   const Tensor result = out.view(reduced_shape(self.sizes(), mask, /*keepdim=*/true));
   KernelProgram program(self.sizes(), mask, toRealValueType(out.scalar_type()), out.device());
   store_complex(program, result, row_sum(load_complex(program, terms)) / ComplexValue(divisor));
