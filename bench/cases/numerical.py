@@ -74,11 +74,9 @@ def factored(operator: str, count: int) -> Make:
 
 
 for size in (3, 4):
-    solvers(
-        "linalg_inv linalg_eigh linalg_cholesky linalg_det",
-        systems(1 << 20, size),
-        f"{size}x{size}",
-    )
+    solvers("linalg_inv linalg_cholesky linalg_det", systems(1 << 20, size), f"{size}x{size}")
+    # On a GPU, PyTorch's workspace takes 256 KB for each matrix.
+    solvers("linalg_eigh", systems(1 << 14, size), f"{size}x{size}")
     solvers("linalg_solve", with_sides(1 << 20, size, 1), f"{size}x{size}")
 solvers("linalg_inv linalg_cholesky linalg_lu_factor linalg_eigh", systems(16, 512), "512x512")
 solvers(

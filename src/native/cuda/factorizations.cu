@@ -95,7 +95,8 @@ __global__ void __launch_bounds__(kMostPanelThreads)
     TENON_UNROLL
     for (int slot = 0; slot < kSlots; ++slot) {
       if (panel.row_of(slot) == best) factors[slot] = displaced;
-      if (size_of(pivot) != 0) factors[slot] = factors[slot] / pivot;
+      // A division of 0 would take the slow path.
+      if (size_of(pivot) != 0 && size_of(factors[slot]) != 0) factors[slot] = factors[slot] / pivot;
     }
     for (int j = k + 1 + panel.warp; j < panel.columns; j += panel.warps) {
       N column[kSlots];
@@ -142,16 +143,15 @@ __global__ void __launch_bounds__(kMostPanelThreads)
     }
     N factors[kSlots];
     read_column(panel, k, k + 1, factors);
+    const N inverse = N::of(1 / diagonal);
     TENON_UNROLL
-    for (N& factor : factors) factor = divided(factor, diagonal);
+    for (N& factor : factors) factor = factor * inverse;
     for (int j = k + 1 + panel.warp; j < panel.columns; j += panel.warps) {
-      N column[kSlots];
-      read_column(panel, j, j, column);
       const N top = conjugate(panel.at(j, k));
       TENON_UNROLL
       for (int slot = 0; slot < kSlots; ++slot) {
         const int i = panel.row_of(slot);
-        if (i >= j && i < panel.rows) panel.at(i, j) = column[slot] - factors[slot] * top;
+        if (i >= j && i < panel.rows) panel.at(i, j) = panel.at(i, j) - factors[slot] * top;
       }
     }
     __syncthreads();

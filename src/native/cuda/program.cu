@@ -122,6 +122,18 @@ class ProgramThread {
     }
   }
 
+  /// Stores each of `second` just after its partner in `first`.
+  template <class Element, Access kAccess>
+  TENON_INLINE void store_pairs(int tensor, index_t step, const Vector& first,
+                                const Vector& second) const {
+    Element* const data = reinterpret_cast<Element*>(operands_.words[tensor]);
+    TENON_UNROLL
+    for (int i = 0; i < kWidth; ++i) {
+      if (has_lane(step, i))
+        store_as(data + offset<kAccess>(tensor, step, i), Pack<T, 2>{{first.at[i], second.at[i]}});
+    }
+  }
+
   template <class Rule>
   TENON_INLINE void join(Vector& results, const Vector& values, index_t step = 0) const {
     TENON_UNROLL

@@ -62,6 +62,17 @@ bool suits_shifted_lanes(const KernelPlan& plan, int model, int width) {
   return true;
 }
 
+// Whether two stores of elements write the halves of aligned pairs.
+bool are_paired(const KernelPlan& plan, const KernelStore& first, const KernelStore& second) {
+  const TensorImpl &real = impl(*plan.tensors[first.tensor]),
+                   &imag = impl(*plan.tensors[second.tensor]);
+  const auto size = static_cast<int64_t>(elementSize(plan.dtype));
+  return first.kind == KernelStore::kElements && second.kind == first.kind &&
+         real.dtype == plan.dtype && imag.dtype == plan.dtype && real.strides == imag.strides &&
+         imag.data() == real.data() + size && alignment_of(real.data(), 2 * size) == 2 * size &&
+         std::ranges::all_of(real.strides, [](int64_t stride) { return stride % 2 == 0; });
+}
+
 // Writes the body of Program::run(), in which node i is the variable vi.
 class Writer {
  public:
@@ -144,10 +155,14 @@ class Writer {
   }
 
   void store(KernelStore::Kind kind) {
-    for (const KernelStore& each : plan_.stores) {
-      if (each.kind == kind)
-        text_ += fmt::format("thread.template store{}, v{});\n",
-                             place(each.tensor, kind == KernelStore::kRows), int{each.node});
+    for (int64_t i = 0; i < std::ssize(plan_.stores); ++i) {
+      const KernelStore& each = plan_.stores[i];
+      if (each.kind != kind) continue;
+      const std::string target = place(each.tensor, kind == KernelStore::kRows);
+      text_ += has_dim(shape_.paired_stores, i)
+                   ? fmt::format("thread.template store_pairs{}, v{}, v{});\n", target,
+                                 int{each.node}, int{plan_.stores[++i].node})
+                   : fmt::format("thread.template store{}, v{});\n", target, int{each.node});
     }
   }
 
@@ -172,14 +187,18 @@ ProgramShape::ProgramShape(const KernelPlan& plan)
   }
   const Loop& lanes = plan.is_along_rows ? plan.steps : plan.rows;
   const int full = full_width(plan);
+  for (size_t i = 0; i + 1 < plan.stores.size(); ++i) {
+    if (are_paired(plan, plan.stores[i], plan.stores[i + 1])) paired_stores |= uint64_t{1} << i++;
+  }
   while (model + 1 < std::ssize(accesses) && lanes.stride(model, 0) != 1) ++model;
-  const bool has_dense = lanes.stride(model, 0) == 1;
+  // Neighbouring threads must store neighbouring pairs, so then none takes a dense vector.
+  const bool has_dense = lanes.stride(model, 0) == 1 && paired_stores == 0;
   width = has_dense ? aligned_width(plan) : 1;
   if (has_dense && width < full && suits_shifted_lanes(plan, model, full)) {
     layout = LaneLayout::kShifted;
     width = full;
-  } else if (4 * width <= full && lanes.numel() >= 3 * kernel::kWarpSize &&
-             (has_dense || accesses.size() <= 4)) {
+  } else if ((4 * width <= full || paired_stores != 0) && lanes.numel() >= 3 * kernel::kWarpSize &&
+             (has_dense || accesses.size() <= (paired_stores != 0 ? 6 : 4))) {
     // A thread has too few bytes in flight, and there are enough lanes for a warp.
     layout = LaneLayout::kSpaced;
     width = kSpacedLanes;
@@ -204,6 +223,7 @@ CacheKey key_of(const KernelPlan& plan, const ProgramShape& shape) {
                shape.row_rank,
                shape.step_rank,
                shape.wide_index ? 1 : 0,
+               static_cast<int64_t>(shape.paired_stores),
                std::ssize(plan.tensors),
                std::ssize(plan.nodes)};
   for (size_t i = 0; i < plan.tensors.size(); ++i)

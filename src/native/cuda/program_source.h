@@ -17,6 +17,8 @@ struct ProgramShape {
   int model = 0;            ///< See kernel::ProgramLaunch.
   int row_rank, step_rank;  ///< These may exceed the plan's, and then the further sizes are 1.
   bool wide_index;
+  /// Bit i says that stores i and i + 1 fill the two parts of complex numbers, in one instruction.
+  uint64_t paired_stores = 0;
   SmallVector<kernel::Access, 12> accesses;  ///< Each tensor has one, along the vectors.
 };
 

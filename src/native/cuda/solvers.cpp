@@ -16,7 +16,7 @@ namespace {
 
 using kernel::kWarpSize;
 
-constexpr int64_t kMostTriangleRows = 128;
+constexpr int64_t kMostTriangleRows = 128, kMostCholeskyRows = 64;
 
 int slots_for(int64_t rows) { return cuda::threads_for(ceil_div(rows, kWarpSize), INT32_MAX); }
 
@@ -115,7 +115,7 @@ void factor_lu_from(int64_t first, const Tensor& a, const Tensor& pivots, const 
 }
 
 void factor_cholesky_from(int64_t first, const Tensor& a, const Tensor& info) {
-  if (a.size(1) <= kMostTriangleRows && is_one_panel(a))
+  if (a.size(1) <= kMostCholeskyRows && is_one_panel(a))
     return factor_panels("factor_cholesky_panels", a, {}, info, first);
   const int64_t half = first_part(a.size(1));
   const Tensor top = a.slice(1, 0, half), bottom = a.slice(1, half);

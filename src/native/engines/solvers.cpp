@@ -20,7 +20,7 @@ bool has_work_on_gpu(const Tensor& a) { return a.is_cuda() && a.numel() > 0; }
 
 // cuSOLVER takes one matrix at a time, and spreads it over the GPU.
 Route route_of(const Tensor& a) {
-  constexpr int64_t kMostRowsAlone = 256;
+  constexpr int64_t kMostRowsAlone = 128;
   if (!has_work_on_gpu(a)) return Route::kLapack;
   if (!fits_batched_solvers(a)) return hasCuSOLVER() ? Route::kCusolver : Route::kLapack;
   const bool is_alone = count_of(a) == 1 && std::max(a.size(-2), a.size(-1)) > kMostRowsAlone;

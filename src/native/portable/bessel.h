@@ -1,5 +1,5 @@
-// The Bessel and Airy functions, in float64. The long polynomials
-// interpolate at Chebyshev's nodes, and are within 1e-13 of the result or its amplitude.
+// The Bessel and Airy functions. The long polynomials interpolate at Chebyshev's nodes, and are
+// within 1e-13 of the result or its amplitude.
 #pragma once
 
 #include "native/portable/special.h"
@@ -7,10 +7,11 @@
 namespace tenon::kernel {
 
 /// Returns Hankel's form of the first or the second kind, for an x of at least 8.
-TENON_INLINE double far_bessel(double x, double order, bool is_second) {
+template <class T>
+TENON_INLINE T far_bessel(T x, T order, bool is_second) {
   if (x == infinity()) return 0;
-  const double t = 128 / (x * x) - 1;
-  const double even =
+  const T t = 128 / (x * x) - 1;
+  const T even =
       order == 0
           ? polynomial(t, {4.3498011109559569e-12, -2.197605259422427e-11, 1.2325763793176762e-10,
                            -9.6548380632497207e-10, 1.0216042486599992e-08, -1.6378580374181219e-07,
@@ -18,7 +19,7 @@ TENON_INLINE double far_bessel(double x, double order, bool is_second) {
           : polynomial(t, {-4.7102120314113141e-12, 2.3990812104646034e-11, -1.362374577589209e-10,
                            1.0835948102321047e-09, -1.1735822764395086e-08, 1.9577556892553229e-07,
                            -6.3509174989668942e-06, 0.00071714258609459119, 0.79860826306638966});
-  const double odd =
+  const T odd =
       (order == 0
            ? polynomial(t, {6.7954395690042e-12, -2.7245295549010688e-11, 1.0751509849172987e-10,
                             -6.0051453239074454e-10, 4.106536569163689e-09, -3.6185305434995819e-08,
@@ -31,15 +32,16 @@ TENON_INLINE double far_bessel(double x, double order, bool is_second) {
                          0.29858036471298061})) /
       x;
   // The phase is x - pi / 4, less a quarter turn for order 1, and another for the second kind.
-  const double sum = sin(x) + cos(x), difference = sin(x) - cos(x);
-  const double cosine = order == 0 ? sum : difference, sine = order == 0 ? difference : -sum;
+  const T sum = sin(x) + cos(x), difference = sin(x) - cos(x);
+  const T cosine = order == 0 ? sum : difference, sine = order == 0 ? difference : -sum;
   return (is_second ? even * sine + odd * cosine : even * cosine - odd * sine) / sqrt(2 * x);
 }
 
 /// These two are the Bessel functions of the first and the second kind, of order 0 or 1.
-TENON_NOINLINE inline double bessel_j(double x, double order) {
+template <class T>
+TENON_NOINLINE T bessel_j_in(T x, T order) {
   if (abs(x) > 8) return far_bessel(abs(x), order, false) * (order == 1 && x < 0 ? -1 : 1);
-  const double t = x * x / 32 - 1;
+  const T t = x * x / 32 - 1;
   if (x == 0) return 1 - order;
   return order == 0
              ? polynomial(t,
@@ -57,10 +59,11 @@ TENON_NOINLINE inline double bessel_j(double x, double order) {
                            0.64846928308718321, -0.46515062364791721});
 }
 
-TENON_NOINLINE inline double bessel_y(double x, double order) {
+template <class T>
+TENON_NOINLINE T bessel_y_in(T x, T order) {
   if (x <= 0) return x == 0 ? -infinity() : not_a_number();
   if (x > 8) return far_bessel(x, order, true);
-  const double t = x * x / 32 - 1, singular = 2 / kPi * (log(x) * bessel_j(x, order) - order / x);
+  const T t = x * x / 32 - 1, singular = T(2 / kPi) * (log(x) * bessel_j_in(x, order) - order / x);
   return singular +
          (order == 0
               ? polynomial(
@@ -80,10 +83,11 @@ TENON_NOINLINE inline double bessel_y(double x, double order) {
 }
 
 /// Returns exp(x) times the modified Bessel function of the second kind, of order 0 or 1.
-TENON_NOINLINE inline double scaled_bessel_k(double x, double order) {
+template <class T>
+TENON_NOINLINE T scaled_bessel_k_in(T x, T order) {
   if (x <= 0) return x == 0 ? infinity() : not_a_number();
   if (!(x <= 2)) {
-    const double t = 4 / x - 1;
+    const T t = 4 / x - 1;
     return (order == 0
                 ? polynomial(
                       t, {7.5875888350314003e-10, -1.4488246783107054e-09, -7.8390466776742357e-10,
@@ -104,15 +108,30 @@ TENON_NOINLINE inline double scaled_bessel_k(double x, double order) {
            sqrt(x);
   }
   // The power series has the terms of the first kind, weighted by a logarithm and harmonic numbers.
-  const double quarter_square = x * x / 4;
-  double term = 1, weight = -log(x / 2) - 0.5772156649015329, sum = 0;
-  for (double k = 1; term > 1e-18; ++k) {
-    const double inverse = 1 / k;
+  const T quarter_square = x * x / 4;
+  T term = 1, weight = -log(x / 2) - T(0.5772156649015329), sum = 0;
+  for (T k = 1; term > T(sizeof(T) == 4 ? 1e-9 : 1e-18); ++k) {
+    const T inverse = 1 / k;
     sum += order == 0 ? term * weight : term * inverse * (weight + inverse / 2);
     term *= quarter_square * inverse * inverse;
     weight += inverse;
   }
   return exp(x) * (order == 0 ? sum : 1 / x - x / 2 * sum);
+}
+
+template <class T>
+TENON_INLINE Working<T> bessel_j(T x, T order) {
+  return bessel_j_in<Working<T>>(x, order);
+}
+
+template <class T>
+TENON_INLINE Working<T> bessel_y(T x, T order) {
+  return bessel_y_in<Working<T>>(x, order);
+}
+
+template <class T>
+TENON_INLINE Working<T> scaled_bessel_k(T x, T order) {
+  return scaled_bessel_k_in<Working<T>>(x, order);
 }
 
 TENON_NOINLINE inline double airy_ai(double x) {

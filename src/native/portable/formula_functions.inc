@@ -84,7 +84,11 @@ TENON_INLINE T scaled_erfc(T x) {
 template <class T>
 TENON_INLINE T log_normal_cdf(T value) {
   const T x = abs(value) * T(0.7071067811865476), scaled_tail = T(0.5) * scaled_erfc(x);
-  return where(value < T(0), log(scaled_tail) - x * x, log1p(-scaled_tail * exp(-x * x)));
+  // One logarithm serves both sides. The last factor restores what 1 - tail has rounded away.
+  const T tail = scaled_tail * exp(-x * x), rest = T(1) - tail;
+  const T logarithm = log(where(value < T(0), scaled_tail, rest));
+  return where(value < T(0), logarithm - x * x,
+               where(rest == T(1), -tail, logarithm * (tail / (T(1) - rest))));
 }
 
 /// Starts from Abramowitz and Stegun's 26.2.23, and refines it by Halley's method.

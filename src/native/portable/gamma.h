@@ -1,4 +1,4 @@
-// The zeta, polygamma and incomplete gamma functions, in float64.
+// The zeta, polygamma and incomplete gamma functions.
 #pragma once
 
 #include "native/portable/special.h"
@@ -6,9 +6,10 @@
 namespace tenon::kernel {
 
 /// Returns base^-exponent. A small whole exponent takes a few products, where pow() is slow.
-TENON_INLINE double inverse_power(double base, double exponent) {
+template <class T>
+TENON_INLINE T inverse_power(T base, T exponent) {
   if (exponent != floor(exponent) || exponent > 64) return pow(base, -exponent);
-  double result = 1;
+  T result = 1;
   base = 1 / base;
   for (auto left = static_cast<int>(exponent); left > 0; left /= 2, base *= base) {
     if (left % 2 == 1) result *= base;
@@ -18,12 +19,13 @@ TENON_INLINE double inverse_power(double base, double exponent) {
 
 /// Sums (q + k)^-s over all k from 0, for a positive q. After the first terms, it takes the formula
 /// of Euler and Maclaurin, whose coefficients are the Bernoulli numbers B(2j) / (2j)!.
-TENON_NOINLINE inline double power_series(double s, double q) {
-  double sum = 0;
+template <class T>
+TENON_NOINLINE T power_series(T s, T q) {
+  T sum = 0;
   for (; q < 8 + s / 2; q += 1) {
-    const double term = inverse_power(q, s);
+    const T term = inverse_power(q, s);
     sum += term;
-    if (!(term > 1e-17 * sum)) return sum;
+    if (!(term > T(sizeof(T) == 4 ? 1e-9 : 1e-17) * sum)) return sum;
   }
   constexpr double kCoefficients[] = {1. / 12,
                                       -1. / 720,
@@ -35,19 +37,20 @@ TENON_NOINLINE inline double power_series(double s, double q) {
                                       -3.3896802963225827e-13,
                                       8.586062056277845e-15,
                                       -2.174868698558062e-16};
-  const double inverse = 1 / q;
-  double tail = q / (s - 1) + 0.5, factor = s * inverse, next = s + 1;
+  const T inverse = 1 / q;
+  T tail = q / (s - 1) + T(0.5), factor = s * inverse, next = s + 1;
+  TENON_UNROLL
   for (const double coefficient : kCoefficients) {
-    tail += coefficient * factor;
+    tail += static_cast<T>(coefficient) * factor;
     factor *= next * (next + 1) * inverse * inverse;
     next += 2;
   }
-  const double first = inverse_power(q, s);
+  const T first = inverse_power(q, s);
   return first == 0 ? sum : sum + first * tail;
 }
 
 /// This is Hurwitz's zeta function. A negative q needs a whole s.
-TENON_NOINLINE inline double zeta(double s, double q) {
+TENON_NOINLINE inline double zeta_of_any(double s, double q) {
   if (s == 1) return infinity();
   if (!(s > 1) || is_nan(q)) return not_a_number();
   if (q > 0) return power_series(s, q);
@@ -59,11 +62,18 @@ TENON_NOINLINE inline double zeta(double s, double q) {
   return power_series(s, fraction) + (fmod(s, 2) == 0 ? negatives : -negatives);
 }
 
-/// Returns the nth derivative of digamma, for a positive n.
-TENON_NOINLINE inline double polygamma(double n, double x) {
+template <class T>
+TENON_INLINE Working<T> zeta(T s, T q) {
+  return s > 1 && q > 0 ? power_series<Working<T>>(s, q) : zeta_of_any(s, q);
+}
+
+/// Returns the nth derivative of digamma, for a positive n. Only a low one is in float32's range.
+template <class T>
+TENON_INLINE double polygamma(T n, T x) {
   double factor = -1;
-  for (int k = 1; k <= least(n, 172.); ++k) factor *= -k;
-  return (n > 172 && fmod(n, 2) == 1 ? -factor : factor) * zeta(n + 1, x);
+  for (int k = 1; k <= least(n, T(172)); ++k) factor *= -k;
+  return (n > 172 && fmod(n, T(2)) == 1 ? -factor : factor) *
+         (n <= 3 ? zeta(n + 1, x) : zeta_of_any(n + 1, x));
 }
 
 /// Returns the regularised incomplete gamma function, or with `is_upper` its complement. With

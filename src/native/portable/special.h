@@ -28,6 +28,10 @@ TENON_INLINE T polynomial(T x, const double (&coefficients)[kCount]) {
   return sum;
 }
 
+/// The rarer functions compute in this type. A CPU's float64 costs it little, unlike a GPU's.
+template <class T>
+using Working = typename Choose<kOnHost, double, T>::Type;
+
 /// Returns the derivative of log(gamma(x)).
 template <class T>
 T digamma(T argument) {

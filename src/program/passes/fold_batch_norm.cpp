@@ -59,6 +59,52 @@ void fold(Graph& graph, const Uses& uses, Node& convolution, Node& norm) {
   norm.remove();
 }
 
+// Resident weights may change, so each call folds the norm into them anew. That pays if the pass
+// that it saves over the image is longer than two more launches and one over the weight.
+std::optional<Argument> fold_at_each_call(Rewriter& rewriter, const Node& norm) {
+  constexpr int64_t kLeastElements = 1 << 20;
+  const Node* convolution = rewriter.producer(norm["input"], {Op::convolution});
+  if (convolution == nullptr || rewriter.reads(norm["input"]) > 1 ||
+      !(*convolution)["transposed"].is_number(0) || !norm["training"].is_number(0) ||
+      norm["running_var"].is_none() || norm["running_mean"].is_none())
+    return std::nullopt;
+  const Tensor image = rewriter.meta(norm["input"]),
+               weight = rewriter.meta((*convolution)["weight"]);
+  if (!rewriter.graph[norm["running_var"].id].is_resident ||
+      image.numel() < kLeastElements + weight.numel())
+    return std::nullopt;
+  const ScalarType dtype = weight.scalar_type();
+  const auto wide = [&](const Argument& each) {
+    return rewriter.emit_cast(each, compute_dtype(dtype));
+  };
+  Shape column(weight.dim(), 1);
+  column[0] = weight.size(0);
+  // Each of the two kernels computes the scale for itself.
+  const auto scaled = [&](const Argument& values, IntArrayRef shape) {
+    const auto per_channel = [&](const char* name) {
+      return wide(rewriter.emit_reshape(norm[name], shape));
+    };
+    const Argument variance =
+        rewriter.emit(Op::add_Scalar, {per_channel("running_var"), norm["eps"]});
+    const Argument normal =
+        rewriter.emit(Op::mul_Tensor, {values, rewriter.emit(Op::rsqrt, {variance})});
+    return norm["weight"].is_none()
+               ? normal
+               : rewriter.emit(Op::mul_Tensor, {normal, per_channel("weight")});
+  };
+  std::vector<Argument> arguments = convolution->arguments;
+  const Argument centered =
+      arguments[2].is_none()
+          ? rewriter.emit(Op::neg, {wide(norm["running_mean"])})
+          : rewriter.emit(Op::sub_Tensor, {wide(arguments[2]), wide(norm["running_mean"])});
+  const Argument bias = scaled(centered, column[0]);
+  arguments[2] = rewriter.emit_cast(
+      norm["bias"].is_none() ? bias : rewriter.emit(Op::add_Tensor, {bias, wide(norm["bias"])}),
+      dtype);
+  arguments[1] = rewriter.emit_cast(scaled(wide(arguments[1]), column), dtype);
+  return rewriter.emit(Op::convolution, std::move(arguments));
+}
+
 }  // namespace
 
 void fold_batch_norm(Graph& graph) {
@@ -85,7 +131,7 @@ void expand_batch_norm(Graph& graph, Device device) {
     if (!node.is(Op::batch_norm) || feeds_decision[node.result()]) return std::nullopt;
     const Tensor input = rewriter.meta(node["input"]);
     const std::optional<Affine> affine = affine_of(graph, node, input.size(1));
-    if (!affine) return std::nullopt;
+    if (!affine) return fold_at_each_call(rewriter, node);
     Shape column(input.dim() - 1, 1);
     column[0] = input.size(1);
     const auto constant = [&](const Tensor& values) {

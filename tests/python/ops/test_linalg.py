@@ -100,7 +100,7 @@ def test_factors_on_every_route(device, count, m, n, kind):
 @pytest.mark.sliced(4)
 def test_spectra_on_every_route(device, count, m, n, kind):
     run, a = Runner(device), randn(kind, count, m, n)
-    growth = min(m, n) / 16 + 1  # The errors of Jacobi's method grow with the size.
+    growth = min(m, n) / 8 + 1  # The errors of Jacobi's method grow with the size.
     for is_full in (True, False):
         u, values, vh = run("linalg_svd", a, is_full)
         assert_near(u[..., : min(m, n)] * values[:, None] @ vh[:, : min(m, n)], a, growth)

@@ -56,9 +56,16 @@ BODIES = {
 }
 
 
+def skip_if_not_exportable(name):
+    if ("vmap" in name or "associative" in name) and torch.__version__ < "2.12":
+        pytest.skip("this release of PyTorch cannot save a graph with vmap")
+
+
 @both_forms
 @pytest.mark.parametrize("name", BODIES)
 def test_agrees(device, tmp_path, name, decomposed):
+    if not decomposed:
+        skip_if_not_exportable(name)
     module = Function(lambda self, x: BODIES[name](x, self.w), w=torch.randn(3, 3))
     inputs = (torch.randn(5, 3),)
     path = export(tmp_path, module, inputs, decomposed=decomposed)
@@ -67,6 +74,7 @@ def test_agrees(device, tmp_path, name, decomposed):
 
 @pytest.mark.parametrize("name", ["while a condition holds", "scan", "map", "vmap"])
 def test_the_length_may_change(device, tmp_path, name):
+    skip_if_not_exportable(name)
     module = Function(lambda self, x: BODIES[name](x, self.w), w=torch.randn(3, 3))
     program = load(export(tmp_path, module, (torch.randn(5, 3),), ({0: Dim.DYNAMIC},)), device)
     for rows in 2, 9:

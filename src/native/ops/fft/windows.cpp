@@ -75,10 +75,14 @@ Tensor bartlett_window(int64_t length, TensorOptions options) {
 // The scaled Bessel functions do not overflow for a large beta.
 Tensor kaiser_window(int64_t length, bool periodic, double beta, TensorOptions options) {
   return window(length, periodic, options, [&](const Tensor& x) {
-    const Tensor heights = tenon::rsub(x.square(), 1).sqrt_().mul_(std::abs(beta));
-    return tenon::special_i0e(heights)
-        .mul_(heights.sub(std::abs(beta)).exp_())
-        .div_(tenon::special_i0e(tenon::full({}, beta, kDouble)));
+    Tensor values = tenon::empty(length, options);
+    Expression e(kDouble, options.dtype());
+    const Term place = e.input(x), peak = e.input(std::abs(beta));
+    const Term height = e.apply(formulas::sqrt_default, e.input(1) - place * place) * peak;
+    const double at_peak = tenon::special_i0e(tenon::full({}, beta, kDouble)).item<double>();
+    const Term scaled = e.apply(formulas::special_i0e_default, height) * e.input(1 / at_peak);
+    (scaled * exp(height - peak)).write_to(values);
+    return values;
   });
 }
 Tensor kaiser_window(int64_t length, bool periodic, TensorOptions options) {
