@@ -19,6 +19,8 @@
   tags: [selects]
 - func: detach(Tensor(a) self) -> Tensor(a)
   alias_of: alias
+  doc: A view of all of self, without its history. It requires no gradient.
+  native: detach
 - func: lift_fresh(Tensor(a) self) -> Tensor(a)
   doc: A view of all of self.
   native: alias
@@ -346,8 +348,7 @@
   dtypes: any
   tags: [selects]
 - func: detach_(Tensor(a!) self) -> Tensor(a!)
-  doc: >
-    Does nothing: Tenon has no autograd.
+  doc: Drops the history of self, which becomes a leaf that requires no gradient.
   variants: [function, method]
   dtypes: any
   tags: [selects]

@@ -1,24 +1,13 @@
 """Compares the host's cost of a call from C++ with libtorch's, and times Tenon's first calls."""
 
 import argparse
-import importlib.util
 import os
 import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
-
-def build_against_libtorch(program: Path, device: str) -> None:
-    spec = importlib.util.find_spec("torch")
-    if spec is None or spec.origin is None:
-        raise SystemExit("host_cost.py needs PyTorch, for its libtorch")
-    root = Path(spec.origin).parent
-    libraries = ["-ltorch_cpu", "-lc10", *(["-ltorch_cuda"] if device != "cpu" else [])]
-    source = Path(__file__).with_suffix(".cpp")
-    flags = ["-std=c++20", "-O1", "-DLIBTORCH", f"-I{root}/include", f"-L{root}/lib"]
-    linking = [f"-Wl,-rpath,{root}/lib", "-Wl,--no-as-needed", *libraries]
-    subprocess.run(["c++", *flags, source, "-o", program, *linking], check=True)
+from libtorch import build_against_libtorch
 
 
 def measure(program: Path, device: str, cache: Path) -> dict[str, tuple[float, float]]:
@@ -33,10 +22,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="tenon-host-cost")
     parser.add_argument("--device", default="cuda")
+    parser.add_argument("--cuda", type=Path, default=Path("/usr/local/cuda"), help="the toolkit")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         peer, cache = Path(folder, "peer"), Path(folder, "cache")
-        build_against_libtorch(peer, given.device)
+        toolkit = None if given.device == "cpu" else given.cuda
+        build_against_libtorch(Path(__file__).with_suffix(".cpp"), peer, toolkit)
         programs = given.program, given.program, peer
         cold, warm, theirs = (measure(program, given.device, cache) for program in programs)
     print("| Operator | Tenon, µs | libtorch, µs | Share | First call, ms | With a warm cache |")

@@ -1,7 +1,7 @@
 # Decides which back ends this build has. Sets TENON_<BACKEND>_ENABLED to 0 or 1,
 # a summary line for each, and TENON_VARIANT.
 
-foreach(backend CUDA CUDNN CUSPARSELT CUFFT CUSOLVER ONEDNN)
+foreach(backend CUDA CUDNN CUSPARSELT CUFFT CUSOLVER MPI NCCL ONEDNN)
   set(TENON_USE_${backend} AUTO CACHE STRING "Whether to build with ${backend}: AUTO, ON or OFF")
   set_property(CACHE TENON_USE_${backend} PROPERTY STRINGS AUTO ON OFF)
   string(TOUPPER "${TENON_USE_${backend}}" TENON_USE_${backend})
@@ -147,6 +147,38 @@ macro(tenon_toolkit_library backend name library header)
 endmacro()
 tenon_toolkit_library(CUFFT cuFFT cufft cufft.h)
 tenon_toolkit_library(CUSOLVER cuSOLVER cusolver cusolver_common.h)
+
+# Only libtenon_distributed links MPI. pkg-config takes a fraction of FindMPI's time.
+if(TENON_USE_MPI)
+  find_package(PkgConfig QUIET)
+  if(PkgConfig_FOUND AND NOT CMAKE_CROSSCOMPILING)
+    pkg_search_module(TENON_MPI QUIET mpi-c ompi-c mpich)
+  endif()
+  if(TENON_MPI_FOUND)
+    set(TENON_MPI_ENABLED 1)
+    set(TENON_MPI_SUMMARY "${TENON_MPI_VERSION}, ${TENON_MPI_LINK_LIBRARIES}")
+  else()
+    tenon_missing(MPI "pkg-config found none of mpi-c, ompi-c and mpich"
+      "Install libopenmpi-dev and pkg-config, add MPI's folder to CMAKE_PREFIX_PATH, or use -DTENON_USE_MPI=OFF.")
+  endif()
+endif()
+
+# NCCL loads at its first use. Its processes find each other through MPI.
+if(NOT TENON_USE_CUDA OR NOT TENON_USE_MPI)
+  set(TENON_NCCL_SUMMARY "no: TENON_USE_CUDA or TENON_USE_MPI is OFF")
+elseif(TENON_USE_NCCL AND NOT (TENON_CUDA_ENABLED AND TENON_MPI_ENABLED))
+  tenon_missing(NCCL "NCCL needs CUDA and MPI" "Install both, or use -DTENON_USE_NCCL=OFF.")
+elseif(TENON_USE_NCCL)
+  find_path(TENON_NCCL_INCLUDE_DIR nccl.h HINTS "${NCCL_ROOT}/include" ${CUDAToolkit_INCLUDE_DIRS})
+  find_library(TENON_NCCL_LIBRARY libnccl.so.2 HINTS "${TENON_NCCL_INCLUDE_DIR}/../lib" "${CUDAToolkit_LIBRARY_DIR}")
+  if(TENON_NCCL_INCLUDE_DIR AND TENON_NCCL_LIBRARY)
+    set(TENON_NCCL_ENABLED 1)
+    set(TENON_NCCL_SUMMARY "${TENON_NCCL_LIBRARY}")
+  else()
+    tenon_missing(NCCL "no NCCL 2 was found in NCCL_ROOT ('${NCCL_ROOT}'), in the toolkit, or in the system's folders"
+      "Install it with 'pip install nvidia-nccl-cu${CUDAToolkit_VERSION_MAJOR}', set NCCL_ROOT to its folder, or use -DTENON_USE_NCCL=OFF.")
+  endif()
+endif()
 
 # oneDNN's own CMake package demands OpenCL's headers where it was built for GPUs too.
 if(TENON_USE_ONEDNN)

@@ -7,7 +7,8 @@ file(GLOB generator_files CONFIGURE_DEPENDS codegen/*.py codegen/templates/*.j2)
 set(TENON_GENERATED_SOURCES
   native/entries_0.cpp native/entries_1.cpp native/entries_2.cpp native/entries_3.cpp
   native/dtype_checks.cpp native/formulas.cpp native/operator_table.cpp)
-set(others include/tenon/functions.h include/tenon/tensor_methods.inc native/declarations.h
+set(others autograd/derivatives.h autograd/derivatives.cpp include/tenon/compatibility/namespaces.h
+  include/tenon/functions.h include/tenon/tensor_methods.inc native/declarations.h
   native/formulas.h native/operator_ids.h native/cpu/formula_bodies.inc native/cuda_stubs.cpp Declarations.yaml ops.pyi
   functions.pyi signatures.json)
 list(TRANSFORM TENON_GENERATED_SOURCES PREPEND "${TENON_GENERATED}/")
@@ -17,8 +18,9 @@ list(TRANSFORM others PREPEND "${TENON_GENERATED}/")
 add_custom_command(OUTPUT "${TENON_GENERATED}/sources.stamp"
   BYPRODUCTS ${TENON_GENERATED_SOURCES} ${others}
   COMMAND ${generator} sources native_functions.yaml "${TENON_GENERATED}"
+    --derivatives derivatives.yaml --autocast autocast.yaml
   COMMAND "${CMAKE_COMMAND}" -E touch "${TENON_GENERATED}/sources.stamp"
-  DEPENDS native_functions.yaml ${generator_files}
+  DEPENDS native_functions.yaml derivatives.yaml autocast.yaml ${generator_files}
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   COMMENT "Generating the operators" VERBATIM)
 

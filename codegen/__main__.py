@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from . import embed, generate, plugin
+from .derivatives import read_tables
 from .output import write_if_changed
 from .reader import FileError, read_entries
 
@@ -21,6 +22,8 @@ def _parser() -> argparse.ArgumentParser:
         job = jobs.add_parser(name, help=summary)
         job.add_argument("input", type=Path)
         job.add_argument("output", type=Path)
+    for name in ("derivatives", "autocast"):
+        jobs.choices["sources"].add_argument(f"--{name}", type=Path, help=f"{name}.yaml")
     options = jobs.choices["plugin"]
     options.add_argument("--namespace", required=True)
     options.add_argument("--version", required=True, help="Tenon's")
@@ -36,7 +39,10 @@ def _files(given: argparse.Namespace) -> dict[Path, str]:
     if given.job == "plugin":
         texts = plugin.generated_files(given.input, given.namespace, given.version, given.embed)
     else:
-        texts = generate.generated_files(read_entries(given.input))
+        listed = read_entries(given.input)
+        texts = generate.generated_files(
+            listed, read_tables(listed, given.derivatives, given.autocast)
+        )
     return {given.output / name: text for name, text in texts.items()}
 
 

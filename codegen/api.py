@@ -78,6 +78,21 @@ def methods(overloads: list[Overload]) -> list[Public]:
     return [_public(overload, method=True) for overload in overloads if overload.method]
 
 
+def namespaces(overloads: list[Overload]) -> dict[str, list[str]]:
+    """Returns the functions of libtorch's namespaces, which drop an operator's prefix."""
+    found: dict[str, list[str]] = {"fft": [], "linalg": [], "special": []}
+    for overload in overloads:
+        name = cpp.public_name(overload)
+        prefix, _, rest = name.partition("_")
+        if overload.function and prefix in found:
+            listed = cpp.public_parameters(overload)
+            declared = cpp.declared(listed, overload.entry.no_default)
+            call = f"::tenon::{name}({', '.join(parameter.name for parameter in listed)})"
+            result = cpp.result_type(overload.schema)
+            found[prefix].append(f"inline {result} {rest}({declared}) {{ return {call}; }}")
+    return found
+
+
 def _boxed_default(argument: Argument) -> str:
     text = cpp.default_value(argument)
     if text is None:

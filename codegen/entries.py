@@ -1,5 +1,6 @@
 """Writes the C++ between a public function and the hand-written code behind it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from . import cpp, formulas
@@ -16,7 +17,7 @@ def is_optional_tensor(parameter: cpp.Parameter) -> bool:
     return parameter.type == "const std::optional<Tensor>&"
 
 
-def _native_parameters(entry: Entry) -> list[str]:
+def native_parameters(entry: Entry) -> list[str]:
     """Returns the parameters of hand-written code, which sees an absent tensor as undefined."""
     return [
         f"const Tensor& {p.name}" if is_optional_tensor(p) else str(p)
@@ -28,23 +29,23 @@ def _native_arguments(entry: Entry) -> list[str]:
     return [p.name for p in cpp.parameters(entry.schema)]
 
 
-def _composite_result(entry: Entry) -> str:
+def composite_result(entry: Entry) -> str:
     return "void" if entry.schema.returns_arguments else cpp.result_type(entry.schema)
 
 
 def _kernel_signature(entry: Entry, name: str) -> str:
     count = len(entry.schema.results)
     outs = ["const Tensor& out"] if count == 1 else [f"const Tensor& out{i}" for i in range(count)]
-    return f"void {name}({', '.join(_native_parameters(entry) + outs)})"
+    return f"void {name}({', '.join(native_parameters(entry) + outs)})"
 
 
 def native_declarations(entry: Entry) -> list[str]:
     """Returns the functions that somebody has to write for this entry."""
-    listed = ", ".join(_native_parameters(entry))
+    listed = ", ".join(native_parameters(entry))
     if entry.functional_of:
         return []
     if entry.kind is Kind.COMPOSITE:
-        return [f"{_composite_result(entry)} {entry.native}({listed})"]
+        return [f"{composite_result(entry)} {entry.native}({listed})"]
     if entry.kind is Kind.POINTWISE:
         return [f"void {entry.check}({listed})"] if entry.check else []
     count = len(entry.schema.results)
@@ -157,17 +158,17 @@ def _kernel_body(entry: Entry) -> list[str]:
 
 def runner(entry: Entry) -> Function:
     """Returns the function that an entry's plain, in-place and out forms share."""
-    listed = _native_parameters(entry)
+    listed = native_parameters(entry)
     name = f"run_{cpp.unique_name(entry.schema)}"
     if entry.kind is Kind.COMPOSITE:
-        signature = f"{_composite_result(entry)} {name}({', '.join(listed)})"
+        signature = f"{composite_result(entry)} {name}({', '.join(listed)})"
         return Function(signature, tuple(_composite_body(entry)))
     listed.append("const Destination* given")
     body = _pointwise_body(entry) if entry.kind is Kind.POINTWISE else _kernel_body(entry)
     return Function(f"{cpp.result_type(entry.schema)} {name}({', '.join(listed)})", tuple(body))
 
 
-def _runner_arguments(overload: Overload) -> list[str]:
+def runner_arguments(overload: Overload) -> list[str]:
     """Returns what a form passes to its runner. An out form takes its options from `out`."""
     words = []
     for parameter in cpp.parameters(overload.entry.schema):
@@ -195,10 +196,22 @@ def _destinations(overload: Overload) -> list[str]:
     return [f'{{{a.name}, "{a.name}", Destination::{mode}, {casts}}}' for a in targets]
 
 
-def entry_point(overload: Overload) -> Function:
+def finishing(overload: Overload, call: str, delivers: bool) -> list[str]:
+    """Returns the lines that make `call`, and return what the overload does."""
+    schema = overload.schema
+    if delivers:
+        call = f"deliver({call}, given)"
+    if not schema.returns_arguments:
+        return [f"return {call};"]
+    returned = [result.type for result in schema.results]
+    written = [f"const_cast<Tensor&>({a.name})" for a in schema.arguments if a.type in returned]
+    return [f"{call};", f"return {cpp.returned(written)};"]
+
+
+def entry_point(overload: Overload, preamble: Sequence[str] = ()) -> Function:
     """Returns `ops::name`, whose body the template wraps to add the operator's name to errors."""
     entry, schema = overload.entry, overload.schema
-    arguments = _runner_arguments(overload)
+    arguments = runner_arguments(overload)
     lines = []
     if overload.outs and overload.outs[0].type.is_list:
         lines.append(f"const TensorList given = {overload.outs[0].name};")
@@ -207,14 +220,7 @@ def entry_point(overload: Overload) -> Function:
     if entry.kind is not Kind.COMPOSITE:
         arguments.append("nullptr" if overload.form is Form.PLAIN else "given")
     call = f"run_{cpp.unique_name(entry.schema)}({', '.join(arguments)})"
-    if entry.kind is Kind.COMPOSITE and overload.form is not Form.PLAIN:
-        call = f"deliver({call}, given)"
-    if schema.returns_arguments:
-        returned = [result.type for result in schema.results]
-        written = [a.name for a in schema.arguments if a.type in returned]
-        results = [f"const_cast<Tensor&>({name})" for name in written]
-        lines += [f"{call};", f"return {cpp.returned(results)};"]
-    else:
-        lines.append(f"return {call};")
+    delivers = entry.kind is Kind.COMPOSITE and overload.form is not Form.PLAIN
+    lines += [*preamble, *finishing(overload, call, delivers)]
     listed = ", ".join(map(str, cpp.parameters(schema)))
     return Function(f"{cpp.result_type(schema)} {cpp.unique_name(schema)}({listed})", tuple(lines))

@@ -1,6 +1,7 @@
 """Renders every file that native_functions.yaml yields."""
 
-from . import api, cpp, documents, entries, formulas, python_functions
+from . import api, cpp, documents, entries, formulas, gradients, python_functions
+from .derivatives import Rule, Tables
 from .model import DTYPE_GROUPS, DTYPES, Entry, overloads
 from .output import render
 
@@ -21,7 +22,19 @@ def reference(listed: list[Entry]) -> str:
     return render("operators.md", rows=rows)
 
 
-def generated_files(listed: list[Entry]) -> dict[str, str]:
+def _gradient_files(listed: list[Entry], tables: Tables) -> dict[str, str]:
+    own = [tables.derivatives[entry.schema.full_name] for entry in listed if overloads(entry)]
+    own = list({id(each.entry): each for each in own if each.entry.schema.tensors}.values())
+    found = [gradients.table(each) for each in own if each.rule is Rule.GRADIENTS]
+    replacements = [gradients.replacement(each) for each in own if each.rule is Rule.REPLACEMENT]
+    bodies = list(dict.fromkeys(formula.lines for table in found for formula in table.formulas))
+    return {
+        f"autograd/{name}": render(name, tables=found, replacements=replacements, bodies=bodies)
+        for name in ("derivatives.h", "derivatives.cpp")
+    }
+
+
+def generated_files(listed: list[Entry], tables: Tables) -> dict[str, str]:
     """Returns the text of each file, by its path under the output folder."""
     every = [overload for entry in listed for overload in overloads(entry)]
     every_formula = formulas.formulas(listed)
@@ -59,6 +72,9 @@ def generated_files(listed: list[Entry]) -> dict[str, str]:
             unboxers=_unique([row.unboxer for row in rows]),
             defaults=_unique([a.default for row in rows for a in row.arguments if a.default]),
         ),
+        "include/tenon/compatibility/namespaces.h": render(
+            "namespaces.h", namespaces=api.namespaces(every)
+        ),
         "Declarations.yaml": documents.declarations(every),
         "ops.pyi": render("ops.pyi", operators=documents.python_stubs(every)),
         "functions.pyi": render(
@@ -74,7 +90,10 @@ def generated_files(listed: list[Entry]) -> dict[str, str]:
         files[f"native/entries_{shard}.cpp"] = render(
             "entries.cpp",
             runners=[entries.runner(entry) for entry in part],
-            entry_points=[(form.schema.name, entries.entry_point(form)) for form in forms],
+            entry_points=[
+                (form.schema.name, entries.entry_point(form, gradients.preamble(form, tables)))
+                for form in forms
+            ],
             public=api.functions(forms) + api.methods(forms),
         )
-    return files
+    return files | _gradient_files(listed, tables)

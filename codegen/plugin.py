@@ -75,7 +75,16 @@ def _kernel_body(entry: Entry, arguments: list[str]) -> list[str]:
     else:
         on_cuda = calls.get("CUDA", 'throw ::tenon::Error("there is no CUDA kernel");')
         run = f"if (tenon_call.device().is_cpu()) {calls['CPU']} else {on_cuda}"
-    return [*lines, f"if (tenon_call.begin()) {{ {run} }}", f"return {cpp.returned(outs)};"]
+    lines.append(f"if (tenon_call.begin()) {{ const ::tenon::NoGradGuard tenon_no_grad; {run} }}")
+    marking = (
+        f'::tenon::extension::mark_without_gradient("{entry.schema.name}", {{{", ".join(outs)}}}'
+    )
+    for tensor in entry.schema.tensors:
+        is_plain = not tensor.type.optional and not tensor.type.optional_items
+        lines.append(
+            f"{marking}, {f'::tenon::TensorList({tensor.name})' if is_plain else tensor.name});"
+        )
+    return [*lines, f"return {cpp.returned(outs)};"]
 
 
 def _body(entry: Entry) -> list[str]:

@@ -104,8 +104,20 @@ def _load(path: Path) -> Iterator[tuple[int, Any]]:
         for node in root.value:
             yield node.start_mark.line + 1, loader.construct_object(node, deep=True)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise FileError(f"{path}:{line}: {error.problem}") from error
+        raise _located(path, error) from error
+
+
+def load_yaml(path: Path) -> Any:
+    """Returns the whole of a file in which no mapping has a key twice."""
+    try:
+        return yaml.load(path.read_bytes(), _Loader)
+    except yaml.MarkedYAMLError as error:
+        raise _located(path, error) from error
+
+
+def _located(path: Path, error: yaml.MarkedYAMLError) -> FileError:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    return FileError(f"{path}:{line}: {error.problem}")
 
 
 def _check_keys(item: Any, allowed: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package "${PROJECT_BINARY_DIR}/python/tenon")
 nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS
-  module.cpp caller_streams.cpp dlpack.cpp indexing.cpp program.cpp streams.cpp tensor.cpp tracing.cpp values.cpp)
+  module.cpp autograd.cpp caller_streams.cpp dlpack.cpp indexing.cpp program.cpp streams.cpp tensor.cpp tracing.cpp values.cpp)
 target_include_directories(tenon_python PRIVATE ../src)
 target_link_libraries(tenon_python PRIVATE tenon::program)
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}")

@@ -12,6 +12,7 @@ namespace nb = nanobind;
 Value to_value(nb::handle object);
 nb::object to_python(const Value& value);
 
+void bind_autograd(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_indexing(nb::module_& module);
 void bind_streams(nb::module_& module);

@@ -97,6 +97,7 @@ void bind(nb::module_& module) {
   import_producers();
   bind_enums(module);
   bind_tensor(module);
+  bind_autograd(module);
   nb::class_<Generator>(module, "Generator").def(nb::init<uint64_t>(), "seed"_a);
   bind_context(module);
   bind_indexing(module);

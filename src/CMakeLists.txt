@@ -46,6 +46,10 @@ tenon_part(tenon_core GLOB core/*.cpp core/os/*.cpp
   LINK OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS} OPTIONS ${moderate})
 tenon_part(tenon_native GLOB native/dispatch/*.cpp native/engines/*.cpp native/fused/*.cpp native/ops/*/*.cpp
   SOURCES ${TENON_GENERATED_SOURCES} OPTIONS ${moderate})
+tenon_part(tenon_autograd GLOB autograd/*.cpp OPTIONS ${moderate})
+# The formulas only call operators, so they are built for size.
+tenon_part(tenon_formulas GLOB autograd/formulas/*.cpp SOURCES "${TENON_GENERATED}/autograd/derivatives.cpp"
+  OPTIONS $<$<CONFIG:Release>:-Os>)
 tenon_part(tenon_io GLOB io/*.cpp LINK nlohmann_json::nlohmann_json OPTIONS ${moderate})
 
 tenon_part(tenon_cpu GLOB native/cpu/*.cpp LINK hwy::hwy "${TENON_BLAS_LIBRARY}" "${TENON_LAPACK_LIBRARY}")

@@ -35,6 +35,8 @@ void print_info(bool as_json) {
                                            {"cuda", or_null(info.cuda_version)},
                                            {"cudnn", or_null(info.cudnn_version)},
                                            {"onednn", or_null(info.onednn_version)},
+                                           {"mpi", tenon::hasMPI()},
+                                           {"nccl", tenon::hasNCCL()},
                                            {"libraries", libraries},
                                            {"gpus", info.gpus},
                                            {"operators", tenon::operators().size()}};
@@ -56,6 +58,8 @@ void print_info(bool as_json) {
     std::cout << std::left << std::setw(11) << std::string(name) + ": "
               << or_absent(found != libraries.end() ? found->built_version : "") << '\n';
   }
+  std::cout << "MPI:       " << (tenon::hasMPI() ? "built" : "not built") << '\n'
+            << "NCCL:      " << (tenon::hasNCCL() ? "built" : "not built") << '\n';
   for (size_t i = 0; i < info.gpus.size(); ++i)
     std::cout << "GPU " << i << ":     " << info.gpus[i] << '\n';
   if (info.gpus.empty()) std::cout << "GPU:       none usable\n";

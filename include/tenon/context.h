@@ -53,6 +53,9 @@ TENON_API bool hasCuDNN();
 TENON_API bool hasCuSPARSELt();
 TENON_API bool hasCuFFT();
 TENON_API bool hasCuSOLVER();
+/// These two say which back ends tenon::distributed has.
+TENON_API bool hasMPI();
+TENON_API bool hasNCCL();
 
 /// Whether the library was built with oneDNN.
 TENON_API bool hasMKLDNN();

@@ -140,6 +140,9 @@ TENON_API void record_on_any_stream(const Tensor& tensor);
 
 /// Returns the number of bytes that tensors and graphs hold on a device.
 TENON_API size_t memory_allocated(DeviceIndex device = -1);
+/// Returns the largest memory_allocated() since the start, or since reset_peak_memory_stats().
+TENON_API size_t max_memory_allocated(DeviceIndex device = -1);
+TENON_API void reset_peak_memory_stats(DeviceIndex device = -1);
 /// Returns the number of bytes that Tenon's pool has taken from a device.
 TENON_API size_t memory_reserved(DeviceIndex device = -1);
 /// Waits for a device, then returns the pool's unused memory to it.

@@ -4,6 +4,7 @@
 #include <tenon/call.h>
 #include <tenon/context.h>
 #include <tenon/cuda.h>
+#include <tenon/grad_mode.h>
 
 #include <array>
 
@@ -115,5 +116,11 @@ struct Library {
 
 /// Adds all of a library's operators to tenon::call, or none. A second call does nothing.
 TENON_API void add_library(const Library& library);
+
+/// Says that `results` were computed from `inputs` outside Tenon's operators. If an input requires
+/// a gradient, a backward pass that reaches a result then throws, with this name.
+TENON_API void mark_without_gradient(const char* name, TensorList results, TensorList inputs);
+TENON_API void mark_without_gradient(const char* name, TensorList results,
+                                     ArrayRef<std::optional<Tensor>> inputs);
 
 }  // namespace tenon::extension

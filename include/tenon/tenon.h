@@ -6,6 +6,7 @@
 #include <tenon/cuda.h>
 #include <tenon/from_memory.h>
 #include <tenon/functions.h>
+#include <tenon/grad_mode.h>
 #include <tenon/indexing.h>
 #include <tenon/program.h>
 #include <tenon/safetensors.h>

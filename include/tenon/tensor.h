@@ -21,6 +21,18 @@ namespace indexing {
 class TensorIndex;
 }
 
+namespace autograd {
+
+/// Is the step of the backward pass that belongs to one call.
+class TENON_API Node {
+ public:
+  virtual ~Node() = default;
+  /// Returns a name such as "MulBackward".
+  virtual std::string name() const = 0;
+};
+
+}  // namespace autograd
+
 class Tensor;
 using TensorList = ArrayRef<Tensor>;
 using std::nullopt;
@@ -30,7 +42,8 @@ using std::nullopt;
 /// but reading its properties or its elements throws.
 class TENON_API Tensor {
  public:
-  constexpr Tensor() = default;
+  // A default member initialiser would rule out the default arguments of this type below.
+  constexpr Tensor() noexcept : impl_(nullptr) {}
   Tensor(const Tensor& other);
   Tensor(Tensor&& other) noexcept : impl_(other.impl_) { other.impl_ = nullptr; }
   ~Tensor() {
@@ -90,6 +103,7 @@ class TENON_API Tensor {
   bool is_cuda() const { return device().is_cuda(); }
   bool is_meta() const { return device().is_meta(); }
   int64_t get_device() const { return device().index(); }
+  bool is_sparse() const { return false; }
   Layout layout() const { return kStrided; }
   TensorOptions options() const { return TensorOptions(scalar_type()).device(device()); }
 
@@ -122,6 +136,18 @@ class TENON_API Tensor {
   }
   template <class T, size_t kRank>
   TensorAccessor<T, kRank> accessor() && = delete;
+
+  /// These return an accessor that holds its own sizes and strides, so a CUDA kernel can take it.
+  template <class T, size_t kRank, template <class> class Traits = DefaultPtrTraits>
+  PackedTensorAccessor64<T, kRank, Traits> packed_accessor64() const& {
+    check_packed_accessor(kRank, INT64_MAX);
+    return {data_ptr<std::remove_const_t<T>>(), sizes().data(), strides().data()};
+  }
+  template <class T, size_t kRank, template <class> class Traits = DefaultPtrTraits>
+  PackedTensorAccessor32<T, kRank, Traits> packed_accessor32() const& {
+    check_packed_accessor(kRank, INT32_MAX);
+    return {data_ptr<std::remove_const_t<T>>(), sizes().data(), strides().data()};
+  }
 
   /// Returns the only element, after waiting for the GPU if it is on one. Throws if the tensor has
   /// another number of elements, or if the value does not fit in T.
@@ -158,14 +184,59 @@ class TENON_API Tensor {
     return to(dtype.toScalarType(), non_blocking, copy);
   }
 
+  /// Whether operators record what they compute from this tensor, for backward().
+  bool requires_grad() const;
+  /// Sets that for a floating or complex leaf.
+  const Tensor& requires_grad_(bool requires_grad = true) const;
+  const Tensor& set_requires_grad(bool requires_grad) const {
+    return requires_grad_(requires_grad);
+  }
+  /// Whether no recorded call made this tensor.
+  bool is_leaf() const;
+  /// Returns the node of that call, or null for a leaf. It lives as long as the tensor keeps it.
+  const autograd::Node* grad_fn() const;
+  /// Returns the sum of the gradients that backward() has found for this leaf, if there are any.
+  const Tensor& grad() const;
+  Tensor& mutable_grad() const;
+  /// Calls autograd::backward() of autograd.h for this tensor.
+  void backward(const Tensor& gradient = {}, std::optional<bool> retain_graph = nullopt,
+                bool create_graph = false, std::optional<TensorList> inputs = nullopt) const;
+  /// Makes backward() fill the grad() of a tensor that is no leaf.
+  void retain_grad() const;
+  bool retains_grad() const;
+  /// Calls `hook(gradient)` whenever this tensor's gradient is found. If the hook returns a tensor,
+  /// that takes the gradient's place. Returns a number for remove_hook().
+  template <class Hook>
+  unsigned register_hook(Hook hook) const {
+    const auto call = [](void* erased, const Tensor& gradient) {
+      Hook& held = *static_cast<Hook*>(erased);
+      if constexpr (std::is_void_v<decltype(held(gradient))>) {
+        held(gradient);
+        return Tensor();
+      } else {
+        return Tensor(held(gradient));
+      }
+    };
+    return add_hook(new Hook(std::move(hook)), call,
+                    [](void* erased) { delete static_cast<Hook*>(erased); });
+  }
+  void remove_hook(unsigned id) const;
+  Tensor data() const { return detach(); }
+  /// Makes every copy of this handle view the elements of `data`, and keeps its place in the graph.
+  void set_data(const Tensor& data) const;
+  /// Returns a number that grows whenever an operator writes this tensor's memory.
+  int64_t _version() const;
+
 #include <tenon/tensor_methods.inc>
 
  private:
   friend struct detail::TensorImpl;
   void* checked_data(ScalarType expected) const;
   void check_accessor(size_t rank) const;
+  void check_packed_accessor(size_t rank, int64_t largest_index) const;
+  unsigned add_hook(void* hook, Tensor (*call)(void*, const Tensor&), void (*destroy)(void*)) const;
 
-  detail::TensorImpl* impl_ = nullptr;
+  detail::TensorImpl* impl_;  // NOLINT(modernize-use-default-member-init)
 };
 
 /// Prints the elements, the dtype and the sizes, in ATen's format.

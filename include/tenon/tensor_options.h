@@ -16,8 +16,8 @@ enum class MemoryFormat : int8_t { Contiguous, Preserve, ChannelsLast, ChannelsL
 enum class Layout : int8_t { Strided };
 inline constexpr Layout kStrided = Layout::Strided;
 
-/// Holds a dtype, a device, a memory format and whether to pin memory, each of which may be unset.
-/// The setters return a changed copy.
+/// Holds a dtype, a device, a memory format, and whether to pin memory and to require a gradient.
+/// Each may be unset. The setters return a changed copy.
 class TensorOptions {
  public:
   constexpr TensorOptions() = default;
@@ -41,14 +41,19 @@ class TensorOptions {
     return with(&TensorOptions::format_, format);
   }
   [[nodiscard]] constexpr TensorOptions pinned_memory(std::optional<bool> pinned) const {
-    return with(&TensorOptions::pinned_, pinned);
+    return with_flag(kPinned, pinned);
+  }
+  /// A factory's result is then a leaf that requires a gradient.
+  [[nodiscard]] constexpr TensorOptions requires_grad(std::optional<bool> requires_grad) const {
+    return with_flag(kRequiresGrad, requires_grad);
   }
   [[nodiscard]] constexpr TensorOptions layout(std::optional<Layout>) const { return *this; }
 
   constexpr TypeMeta dtype() const { return TypeMeta(dtype_.value); }
   constexpr Device device() const { return device_.value; }
   constexpr Layout layout() const { return kStrided; }
-  constexpr bool pinned_memory() const { return pinned_.value; }
+  constexpr bool pinned_memory() const { return (flags_ & kPinned) != 0; }
+  constexpr bool requires_grad() const { return (flags_ & kRequiresGrad) != 0; }
   constexpr bool has_dtype() const { return dtype_.set; }
   constexpr bool has_device() const { return device_.set; }
   constexpr std::optional<ScalarType> dtype_opt() const { return dtype_.get(); }
@@ -60,7 +65,8 @@ class TensorOptions {
     if (!other.dtype_.set) other.dtype_ = dtype_;
     if (!other.device_.set) other.device_ = device_;
     if (!other.format_.set) other.format_ = format_;
-    if (!other.pinned_.set) other.pinned_ = pinned_;
+    other.flags_ |= flags_ & ~other.set_flags_;
+    other.set_flags_ |= set_flags_;
     return other;
   }
 
@@ -81,14 +87,26 @@ class TensorOptions {
     return changed;
   }
 
+  static constexpr uint8_t kPinned = 1, kRequiresGrad = 2;
+
+  constexpr TensorOptions with_flag(uint8_t flag, std::optional<bool> value) const {
+    TensorOptions changed = *this;
+    changed.flags_ = value.value_or(false) ? flags_ | flag : flags_ & ~flag;
+    changed.set_flags_ = value ? set_flags_ | flag : set_flags_ & ~flag;
+    return changed;
+  }
+
   Option<ScalarType> dtype_ = {kFloat, false};
   Option<Device> device_ = {kCPU, false};
   Option<MemoryFormat> format_ = {MemoryFormat::Contiguous, false};
-  Option<bool> pinned_ = {false, false};
+  uint8_t flags_ = 0, set_flags_ = 0;  // The layout is part of the binary interface.
 };
 
 constexpr TensorOptions dtype(ScalarType dtype) { return dtype; }
 constexpr TensorOptions device(Device device) { return device; }
+constexpr TensorOptions requires_grad(bool requires_grad = true) {
+  return TensorOptions().requires_grad(requires_grad);
+}
 constexpr TensorOptions layout(Layout layout) { return layout; }
 constexpr TensorOptions memory_format(MemoryFormat format) { return format; }
 

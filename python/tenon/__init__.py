@@ -6,7 +6,7 @@ import typing
 from . import _shared_libraries  # noqa: F401
 
 # isort: split
-from . import _native, functions, ops
+from . import _native, autograd, functions, ops
 from ._native import (
     Context,
     Error,
@@ -39,6 +39,7 @@ from ._native import (
     set_num_threads,
 )
 from ._tensor import tensor
+from .autograd import no_grad
 from .program import Outputs, Program
 
 # The functions are left out of __all__, since some have the names of Python's built-ins.
@@ -94,6 +95,7 @@ __all__ = [
     "Program",
     "Stream",
     "Tensor",
+    "autograd",
     "cuda_empty_cache",
     "cuda_is_available",
     "cuda_memory_allocated",
@@ -116,6 +118,7 @@ __all__ = [
     "load_safetensors",
     "manual_seed",
     "memory_format",
+    "no_grad",
     "ops",
     "save_safetensors",
     "schemas",

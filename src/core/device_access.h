@@ -39,6 +39,7 @@ class DeviceGuard {
 inline void* device_address(const Tensor& tensor) {
   if (!tensor.defined()) return nullptr;
   const TensorImpl& fields = impl(tensor);
+  fields.note_direct_use();
   if (fields.device.is_cuda()) cuda::note_use(fields.storage->memory);
   return fields.data();
 }

@@ -25,19 +25,31 @@ inline int64_t alignment_of(const void* address, int64_t limit) {
   return bits & -bits;
 }
 
+/// Is the base of what autograd attaches to a tensor or to a storage.
+struct Attachment {
+  virtual ~Attachment() = default;
+};
+
 /// Owns a block of memory. Each TensorImpl that views it holds one reference.
 struct Storage {
   Storage(Memory memory, bool borrowed) : memory(memory), borrowed(borrowed) {}
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage() {
+    delete write_log.load(std::memory_order_relaxed);
     if (memory.release != nullptr) memory.release(memory.context);
   }
+
+  bool has_write_log() const { return write_log.load(std::memory_order_relaxed) != nullptr; }
 
   Memory memory;
   const bool borrowed;     ///< The memory is the user's, so it cannot grow.
   bool read_only = false;  ///< Its owner forbids writing.
   std::atomic<int32_t> references = 0;
+  std::atomic<int32_t> saved_references = 0;  ///< Autograd's saved tensors hold this many of them.
+  std::atomic<uint32_t> families = 0;         ///< This is the last TensorImpl::family given out.
+  std::atomic<uint64_t> version = 0;          ///< Each operator that writes the memory raises it.
+  std::atomic<Attachment*> write_log = nullptr;  ///< autograd/history.h explains it.
 };
 
 }  // namespace tenon

@@ -34,11 +34,21 @@ int64_t existing_dim(int64_t dim, int64_t rank) {
 }  // namespace
 
 TensorImpl::TensorImpl(Storage* shared, ScalarType dtype, Device device)
-    : dtype(dtype), device(device), storage(shared) {
+    : dtype(dtype),
+      device(device),
+      storage(shared),
+      version(shared->version.load(std::memory_order_relaxed)) {
   storage->references.fetch_add(1, std::memory_order_relaxed);
 }
 
 TensorImpl::~TensorImpl() {
+  delete history;
+  if (is_saved) [[unlikely]] {
+    --storage->saved_references;
+  } else if (storage->has_write_log() && storage->references - storage->saved_references == 1) {
+    // No tensor is left to read the log, whose nodes may hold the last references to the storage.
+    delete storage->write_log.exchange(nullptr);
+  }
   if (drops_last(storage->references)) delete storage;
 }
 
@@ -67,9 +77,11 @@ Tensor make_tensor(Memory memory, bool borrowed, IntArrayRef sizes, IntArrayRef 
 
 Tensor make_view(const Tensor& base, IntArrayRef sizes, IntArrayRef strides, int64_t offset) {
   const TensorImpl& source = impl(base);
+  source.note_direct_use();
   Tensor view = TensorImpl::adopt(new TensorImpl(source.storage, source.dtype, source.device));
   impl(view).set_geometry(sizes, strides, offset);
   impl(view).conjugated = source.conjugated;
+  impl(view).family = source.family;
   return view;
 }
 
@@ -139,6 +151,13 @@ void* Tensor::checked_data(ScalarType expected) const {
   TENON_CHECK(scalar_type() == expected, "data_ptr: expected a tensor of dtype {}, got {}",
               expected, scalar_type());
   return data_ptr();
+}
+
+void Tensor::check_packed_accessor(size_t rank, int64_t largest_index) const {
+  TENON_CHECK(sizes().size() == rank, "packed_accessor: expected {} dimensions, got sizes {}", rank,
+              sizes());
+  TENON_CHECK(std::max(numel(), storage_bytes(sizes(), strides(), 0, 1)) <= largest_index,
+              "packed_accessor: a tensor of sizes {} needs packed_accessor64", sizes());
 }
 
 void Tensor::check_accessor(size_t rank) const {

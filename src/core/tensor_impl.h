@@ -6,6 +6,7 @@
 #include "core/dtypes.h"
 #include "core/shape.h"
 #include "core/storage.h"
+#include "core/thread_modes.h"
 
 namespace tenon {
 
@@ -26,6 +27,18 @@ struct detail::TensorImpl {
     return tensor;
   }
 
+  /// Whether a tensor, which may be undefined, may require a gradient.
+  static bool is_tracked(const Tensor& tensor) {
+    const TensorImpl* fields = tensor.impl_;
+    return fields != nullptr && (fields->requires_grad || fields->storage->has_write_log());
+  }
+
+  /// An engine calls this before it takes the elements without an operator.
+  void note_direct_use() const {
+    if (requires_grad) [[unlikely]]
+      check_not_hiding_gradient();
+  }
+
   /// Sets the sizes, strides and offset, without checking that the storage holds those elements.
   void set_geometry(IntArrayRef new_sizes, IntArrayRef new_strides, int64_t new_offset);
 
@@ -41,11 +54,16 @@ struct detail::TensorImpl {
   bool wrapped_number = false;    ///< The tensor promotes like a Scalar.
   bool wrapped_unsigned = false;  ///< The int64 holds the bits of a number of 2^63 or more.
   bool conjugated = false;        ///< The elements are the conjugates of those in memory.
+  bool requires_grad = false;
+  bool is_saved = false;  ///< Autograd holds it for a backward pass.
+  uint32_t family = 0;    ///< Views of one storage share their history only within a family.
   Storage* storage;
   int64_t offset = 0;
   int64_t numel = 0;
   Shape sizes;
   Shape strides;
+  uint64_t version;               ///< The history has taken in the storage's writes up to this one.
+  Attachment* history = nullptr;  ///< The tensor owns it.
 };
 
 using detail::TensorImpl;

@@ -15,6 +15,8 @@ DeviceIndex current_device() { absent(); }
 void set_device(DeviceIndex) { absent(); }
 void synchronize(DeviceIndex) { absent(); }
 size_t memory_allocated(DeviceIndex) { absent(); }
+size_t max_memory_allocated(DeviceIndex) { absent(); }
+void reset_peak_memory_stats(DeviceIndex) { absent(); }
 size_t memory_reserved(DeviceIndex) { absent(); }
 void empty_cache(DeviceIndex) { absent(); }
 void record_on_any_stream(const Tensor&) { absent(); }

@@ -16,11 +16,18 @@ constexpr int64_t kMaxDeferredBytes = int64_t{256} << 20;
 constexpr size_t kMaxDeferredBlocks = 4096;
 
 struct Pool {
+  void count_allocation(int64_t bytes) {
+    const int64_t now = allocated.fetch_add(bytes, std::memory_order_relaxed) + bytes;
+    for (int64_t most = most_allocated.load(std::memory_order_relaxed); now > most;) {
+      if (most_allocated.compare_exchange_weak(most, now, std::memory_order_relaxed)) break;
+    }
+  }
+
   cudaMemPool_t native;  // It is null on a device without memory pools.
   // This stream runs no kernels. It allocates for captures, and frees blocks that are known to be
   // idle.
   Stream service;
-  std::atomic<int64_t> allocated = 0;
+  std::atomic<int64_t> allocated = 0, most_allocated = 0;
   std::atomic<int64_t> in_blocks = 0;  // It also counts the cached and the deferred blocks.
 
   std::mutex deferred_mutex = {};
@@ -177,7 +184,7 @@ Block* take_from_pool(int64_t bytes, StreamState& stream) {
 Block* take_block(int64_t bytes, StreamState& stream) {
   Block* block = take_cached(bytes, stream);
   if (block == nullptr) block = take_from_pool(bytes, stream);
-  pool_of(stream.device).allocated.fetch_add(bytes, std::memory_order_relaxed);
+  pool_of(stream.device).count_allocation(bytes);
   return block;
 }
 
@@ -295,6 +302,13 @@ void share_allocations(DeviceIndex owner, DeviceIndex peer) {
 }
 
 size_t memory_allocated(DeviceIndex device) { return pool_of(resolve(device)).allocated; }
+
+size_t max_memory_allocated(DeviceIndex device) { return pool_of(resolve(device)).most_allocated; }
+
+void reset_peak_memory_stats(DeviceIndex device) {
+  Pool& pool = pool_of(resolve(device));
+  pool.most_allocated = pool.allocated.load();
+}
 
 size_t memory_reserved(DeviceIndex device) {
   device = resolve(device);

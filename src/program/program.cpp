@@ -1,5 +1,6 @@
 // Program: finding a call's plan, and handing over the results.
 #include <fmt/format.h>
+#include <tenon/extension.h>
 #include <tenon/functions.h>
 
 #include <chrono>
@@ -96,6 +97,8 @@ struct Program::State {
   void run(
       TensorList inputs, Plan::Receiver receive, const Interpreter::Watcher* watcher = nullptr,
       FunctionRef<void(Plan&)> check = [](Plan&) {}) const {
+    const NoGradGuard no_grad;
+    const autocast::Guard on_cpu(kCPU, kBFloat16, false), on_gpu(kCUDA, kHalf, false);
     const auto guard = enter(model.device());
     const std::shared_ptr<Plan> plan = shared->plan_for(inputs);
     check(*plan);
@@ -180,6 +183,7 @@ std::vector<Tensor> Program::run(TensorList inputs) const {
         outputs, fresh, state_->model.output_orders(),
         state_->is_a_session ? state_->model.written_among(inputs) : std::vector<Tensor>());
   });
+  extension::mark_without_gradient("Program::run", results, inputs);
   return results;
 }
 

@@ -26,6 +26,17 @@ tenon_test_program(tenon-tests LINK tenon_model_file ${CMAKE_DL_LIBS}
     c_api_test.cpp threads_test.cpp memory_test.cpp gpu_faults_test.cpp two_gpus_test.cpp sanitizers.cpp)
 target_include_directories(tenon-tests PRIVATE "${PROJECT_SOURCE_DIR}/src")  # For DLPack's structs.
 
+tenon_test_program(tenon-training-tests LINK tenon::torch
+  SOURCES autograd_test.cpp modules_test.cpp training_test.cpp sanitizers.cpp)
+target_compile_definitions(tenon-training-tests PRIVATE TENON_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+
+# tests/project starts the first with mpirun, and compiles the second against libtorch too.
+add_executable(tenon-ranks ranks.cpp)
+target_link_libraries(tenon-ranks PRIVATE tenon::distributed)
+target_compile_options(tenon-ranks PRIVATE -O0)
+add_executable(tenon-training-page EXCLUDE_FROM_ALL ../project/training_page.cpp)
+target_link_libraries(tenon-training-page PRIVATE tenon::torch)
+
 # scripts/test-slow runs it.
 tenon_test_program(tenon-slow-tests UNLISTED LINK tenon::tenon SOURCES large_test.cpp endurance_test.cpp)
 

@@ -172,6 +172,8 @@ Instances instances() {
   for (const std::string name : {"solve_triangles", "apply_reflectors"})
     found[name] = {{name + "<{0}, sizeof(index_t) == 4, 32, 2, 4, sizeof({0}) == 4>", solved}};
   found["exchange_rows"] = {{"exchange_rows<{0}, sizeof(index_t) == 4, 8, 1, 1>", solved}};
+  for (const std::string form : {"0, 1, 16>", "2, 7, 256>", "3, 7, 16>"})
+    found["update_parameters"].push_back({"update_parameters<{0}, " + form, floats});
   found["multiply_groups"] = {{"multiply_groups<{0}>", dtype_set(kHalf, kBFloat16)}};
   found["copy_rows"] = {{"copy_rows<sizeof({0})>", kBitsDtypes},
                         {"copy_rows<16>", dtype_set(kLong)}};

@@ -1,11 +1,11 @@
 // Reading files that the tests spell out. tests/python exchanges files with the reference library.
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
 
 #include "support.h"
+#include "temporary_folder.h"
 
 namespace tenon::test {
 namespace {
@@ -14,9 +14,6 @@ const std::string kTwoFloats("\0\0\xc0\x3f\0\0\0\xc0", 8);  // These are 1.5 and
 
 class Safetensors : public OnEachDevice {
  protected:
-  Safetensors() { std::filesystem::create_directories(folder); }
-  ~Safetensors() override { std::filesystem::remove_all(folder); }
-
   std::map<std::string, Tensor> load(const std::string& header, const std::string& data) const {
     const uint64_t length = header.size();
     std::ofstream(path, std::ios::binary)
@@ -24,7 +21,8 @@ class Safetensors : public OnEachDevice {
     return load_safetensors(path, GetParam());
   }
 
-  const std::string folder = testing::TempDir() + "tenon-" + std::to_string(getpid());
+  const TemporaryFolder temporary;
+  const std::string folder = temporary.path();
   const std::string path = folder + "/file.safetensors";
 };
 INSTANTIATE_TEST_SUITE_P(, Safetensors, testing::Values(kCPU, kCUDA), device_name);

@@ -34,7 +34,7 @@ def test_the_exported_symbols_are_the_listed_ones(prefixes):
     """After adding to the API, run scripts/list-symbols. No line may ever be removed."""
     listed = (ROOT / "cmake/exported-symbols.txt").read_text()
     assert run(ROOT / "scripts/list-symbols", library_in(prefixes["cpu"]).parent) == listed
-    for name in "libtenon.so", "libtenon_program.so":
+    for name in (f"libtenon{part}.so" for part in ("", "_program", "_nn", "_distributed")):
         library = library_in(prefixes["cpu"]).with_name(name)
         assert f"soname: [{name}.1]" in run("readelf", "-d", library)
 
@@ -156,3 +156,30 @@ def test_a_part_of_cudnn_that_cannot_be_loaded_is_named(variant, prefix, tmp_pat
     program = ROOT / "build" / variant / "bin/tenon-internal-tests"
     message = failure(program, "--gtest_filter=Releases.ALibrary*", LD_LIBRARY_PATH=tmp_path)
     assert f"{tmp_path}/libcudnn.so.9 needs libcudnn_ops.so.9, which cannot be loaded" in message
+
+
+FOR_LIBTORCH = """
+#include <torch/torch.h>
+int main() {
+  torch::nn::Linear layer(2, 1);
+  layer(torch::tensor({{1., 2.}, {3., 4.}})).sum().backward();
+  std::cout << layer->weight.grad().sum().item<int>();
+}
+"""
+
+
+def test_libtorchs_headers_come_with_their_own_target_and_package(moved, tmp_path):
+    (tmp_path / "main.cpp").write_text(FOR_LIBTORCH)
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.22)\nproject(app CXX)\nfind_package(Tenon REQUIRED)\n"
+        "add_executable(app main.cpp)\ntarget_link_libraries(app tenon::torch)\n"
+    )
+    build, folder = tmp_path / "build", library_in(moved).parent
+    run("cmake", "-S", tmp_path, "-B", build, "-GNinja", f"-DCMAKE_PREFIX_PATH={moved}")
+    run("cmake", "--build", build)
+    assert run(build / "app") == "10"
+    flags = run(
+        "pkg-config", "--cflags", "--libs", "tenon-torch", PKG_CONFIG_PATH=folder / "pkgconfig"
+    )
+    run("c++", "-std=c++20", tmp_path / "main.cpp", *flags.split(), "-o", tmp_path / "app")
+    assert run(tmp_path / "app", LD_LIBRARY_PATH=folder) == "10"

@@ -1,11 +1,14 @@
 // A vendor's library that loads at its first use, so that other programs run without it.
 #pragma once
 
+#include <tenon/export.h>
+
 #include "core/os/shared_library.h"
 
 namespace tenon {
+namespace detail {
 
-class DeferredLibrary {
+class TENON_API DeferredLibrary {
  public:
   /// Loads `soname` from the loader's usual places, so that a process that has PyTorch's copy keeps
   /// to that one. The file that the build found is the second choice.
@@ -21,6 +24,10 @@ class DeferredLibrary {
   std::string soname_;
   LoadedLibrary library_;
 };
+
+}  // namespace detail
+
+using detail::DeferredLibrary;
 
 }  // namespace tenon
 

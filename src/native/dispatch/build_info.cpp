@@ -23,6 +23,8 @@ bool hasCuDNN() { return TENON_CUDNN_ENABLED() != 0; }
 bool hasCuSPARSELt() { return TENON_CUSPARSELT_ENABLED() != 0; }
 bool hasCuFFT() { return TENON_CUFFT_ENABLED() != 0; }
 bool hasCuSOLVER() { return TENON_CUSOLVER_ENABLED() != 0; }
+bool hasMPI() { return TENON_MPI_ENABLED() != 0; }
+bool hasNCCL() { return TENON_NCCL_ENABLED() != 0; }
 bool hasMKLDNN() { return TENON_ONEDNN_ENABLED() != 0; }
 
 BuildInfo build_info() {

@@ -30,7 +30,7 @@ void require_within(TensorList tensors, double low, double high, const char* nam
                         model.scalar_type() == kDouble ? kDouble : kFloat, model.device());
   KernelValue is_outside = 0;
   for (const Tensor& values : tensors) {
-    const KernelValue x = program.load(values);
+    const KernelValue x = program.load(values.requires_grad() ? values.detach() : values);
     is_outside = select(at_most(low, x), select(high < x, 1, is_outside), 1);
   }
   const Tensor holds = model.new_empty({}, kBool);

@@ -9,6 +9,7 @@
 #include "native/engines/histogram.h"
 #include "native/engines/kernel_plan.h"
 #include "native/engines/narrow_convolution.h"
+#include "native/engines/optimizer_kernels.h"
 #include "native/engines/reduction.h"
 #include "native/engines/rows.h"
 #include "native/engines/scan.h"
@@ -63,6 +64,7 @@ void apply_q_cuda(const Tensor&, const Tensor&, const Tensor&, bool) {
 void solve_triangular_cuda(const Tensor&, const Tensor&, solvers::Triangle) {
   throw_not_built(OptionalBackend::kCuda);
 }
+void update_parameters_cuda(const ParameterUpdates&) { throw_not_built(OptionalBackend::kCuda); }
 bool try_gemm_cuda(const Gemm&) { throw_not_built(OptionalBackend::kCuda); }
 
 }  // namespace tenon::native

@@ -6,6 +6,7 @@
 namespace tenon::native {
 
 Term Expression::input(const Tensor& tensor) {
+  impl(tensor).note_direct_use();
   if (impl(tensor).wrapped_unsigned) return input(read_scalar(tensor));
   TENON_ASSERT(inputs_.size() < kMaxInputs);
   is_complex_ |= isComplexType(impl(tensor).dtype);

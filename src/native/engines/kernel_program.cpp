@@ -59,6 +59,7 @@ KernelValue KernelValue::constant(double number) const {
 }
 
 KernelValue KernelProgram::load(const Tensor& tensor) {
+  impl(tensor).note_direct_use();
   if (is_host_scalar(tensor)) return constant(read_scalar(tensor).toDouble());
   const uint8_t index = add_tensor(tensor);
   const bool varies = any_reduced_dim(

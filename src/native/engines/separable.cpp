@@ -48,6 +48,7 @@ void run_on_volumes(Kernel kernel, const ImageFilter& filter, const Tensor& inpu
 
 void run(Kernel kernel, const ImageFilter& filter, const Tensor& input, const Tensor& out,
          const Tensor& indices, ScalarType dtype) {
+  impl(input).note_direct_use();
   run_on_volumes(kernel, filter, as_volumes(input, filter.spatial), as_volumes(out, filter.spatial),
                  indices.defined() ? indices.data_ptr<int64_t>() : nullptr, dtype);
 }

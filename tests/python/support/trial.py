@@ -30,7 +30,12 @@ class Trial:
         self.device = device
         self.arguments = self.copies()
         tenon.manual_seed(seed)
+        written = tensors_in([self.arguments[each] for each in self.written])
+        read = [x for x in tensors_in(self.arguments) if not any(map(x.is_alias_of, written))]
+        versions = [x._version for x in read]
         self.results = leaves(operator(name)(**self.arguments))
+        # A needless write would make the backward pass refuse a saved tensor.
+        assert [x._version for x in read] == versions, f"{name} counts a write to an input"
 
     def copies(self):
         arguments = Copier(self.device)(self.given)

@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+#include "autograd/recording.h"
 #include "core/backend.h"
 #include "cuda/runtime.h"
 #include "native/declarations.h"
@@ -217,6 +218,19 @@ AttentionGradients attend_backward(const Tensor& query, const Tensor& key, Atten
   return gradients;
 }
 
+// Calls an operator that returns what its gradient needs. `mask` is not expanded, so that its
+// gradient is not either.
+Tensor recorded_attention(const Attention& problem, const Tensor& mask) {
+  const auto& p = problem;
+  if (p.dropout > 0 && !mask.requires_grad() && chooses_cudnn(p, Policy::kFastest) &&
+      cudnn_has_attention_backward(p))
+    return std::get<0>(tenon::_scaled_dot_product_cudnn_attention(
+        p.query, p.key, p.value, mask, /*compute_log_sumexp=*/true, p.dropout, p.causal,
+        /*return_debug_mask=*/false, p.scale));
+  return std::get<0>(tenon::_scaled_dot_product_efficient_attention(
+      p.query, p.key, p.value, mask, /*compute_log_sumexp=*/true, p.dropout, p.causal, p.scale));
+}
+
 // Returns the sizes before [heads, length, size], if there are any.
 IntArrayRef batch_sizes(const Tensor& tensor) {
   return tensor.sizes().slice(0, std::max<int64_t>(tensor.dim() - 3, 0));
@@ -312,7 +326,11 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
   Attention problem = describe(as_4d(query, batch, heads), as_4d(key, batch, key_heads),
                                as_4d(value, batch, key_heads), mask_as_4d(attn_mask, batch),
                                dropout_p, is_causal, scale);
-  attend(problem, Policy::kFastest, /*with_logsumexp=*/false);
+  if (autograd::records(query, key, value, attn_mask)) {
+    problem.out = recorded_attention(problem, mask_as_4d(attn_mask, batch));
+  } else {
+    attend(problem, Policy::kFastest, /*with_logsumexp=*/false);
+  }
   return shape.size() == 4 ? problem.out : problem.out.contiguous().view(shape);
 }
 

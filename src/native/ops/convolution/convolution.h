@@ -34,6 +34,11 @@ kernel::Window window_of(const ConvGeometry& g);
 
 /// Returns `tensor` if it is channels-last and of this dtype, or else an uninitialised one that is.
 Tensor staging_for(const Tensor& tensor, ScalarType dtype);
+/// Does the same, but with the tensor's elements.
+inline Tensor staged(const Tensor& tensor, ScalarType dtype) {
+  const Tensor staging = staging_for(tensor, dtype);
+  return staging.is_same(tensor) ? tensor : staging.copy_(tensor);
+}
 
 /// Whether the tiled depthwise kernels take this convolution on a GPU, where they beat cuDNN.
 bool suits_tiled_depthwise(const ConvGeometry& g);

@@ -24,10 +24,7 @@ kernel::DepthwiseTiles::Variant tiled_variant(const ConvGeometry& g) {
 }
 
 // Returns the weight as an image [1, K, window...] whose channels are dense.
-Tensor by_tap(const Tensor& weight) {
-  const Tensor image = weight.transpose(0, 1);
-  return staging_for(image, weight.scalar_type()).copy_(image);
-}
+Tensor by_tap(const Tensor& weight) { return staged(weight.transpose(0, 1), weight.scalar_type()); }
 
 kernel::Depthwise describe(Each& each, const ConvGeometry& g, const ConvTensors& t,
                            const Tensor& weight) {

@@ -65,7 +65,7 @@ class Im2colConvolution {
   }
 
  private:
-  Tensor input(const Tensor& tensor) const { return staging_for(tensor, dtype_).copy_(tensor); }
+  Tensor input(const Tensor& tensor) const { return staged(tensor, dtype_); }
 
   // Calls `work(first, count)` for chunks of rows that fit the budget in this dtype.
   void for_each_chunk(ScalarType dtype, FunctionRef<void(int64_t, int64_t)> work) const {

@@ -17,8 +17,13 @@ Tensor from_blob(void* data, IntArrayRef sizes, OptionalIntArrayRef strides, voi
   TENON_CHECK(bytes == 0 || (data != nullptr && alignment_of(data, itemsize) == itemsize),
               "from_blob: expected an address that is not null and is aligned to {} bytes",
               itemsize);
-  return make_tensor({data, bytes, release, context}, /*borrowed=*/true, sizes, steps,
-                     options.dtype(), native::resolve(options.device()));
+  TENON_CHECK(!options.requires_grad() || is_floating_or_complex(options.dtype()),
+              "from_blob: expected a floating or complex dtype with requires_grad, got {}",
+              options.dtype());
+  Tensor view = make_tensor({data, bytes, release, context}, /*borrowed=*/true, sizes, steps,
+                            options.dtype(), native::resolve(options.device()));
+  if (options.requires_grad()) view.requires_grad_();
+  return view;
 }
 
 Tensor from_read_only_blob(const void* data, IntArrayRef sizes, OptionalIntArrayRef strides,

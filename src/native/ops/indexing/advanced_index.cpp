@@ -230,14 +230,14 @@ Tensor index_put(const Tensor& self, IndexList indices, const Tensor& values, bo
 Tensor unsafe_masked_index(const Tensor& self, const Tensor& mask, IndexList indices,
                            const Scalar& fill) {
   if (self.numel() == 0) return self.new_full(Selection("index", self, indices).shape(self), fill);
-  return native::index(self, clamped(self, indices)).masked_fill(mask.bitwise_not(), fill);
+  return tenon::index(self, clamped(self, indices)).masked_fill(mask.bitwise_not(), fill);
 }
 
 Tensor unsafe_masked_index_put(const Tensor& self, const Tensor& mask, IndexList indices,
                                const Tensor& values) {
   if (self.numel() == 0) return self.clone();
-  return native::index_put(self, clamped(self, indices), values.masked_fill(mask.bitwise_not(), 0),
-                           /*accumulate=*/true);
+  return tenon::index_put(self, clamped(self, indices), values.masked_fill(mask.bitwise_not(), 0),
+                          /*accumulate=*/true);
 }
 
 }  // namespace tenon::native

@@ -79,7 +79,7 @@ Tensor cross(const Tensor& self, const Tensor& other, std::optional<int64_t> dim
   const int64_t first = std::ranges::find(sizes, 3) - sizes.begin();
   TENON_CHECK(dim || first < self.dim(), "expected a dimension of size 3, got shape {}",
               self.sizes());
-  return native::linalg_cross(self, other, dim.value_or(first));
+  return tenon::linalg_cross(self, other, dim.value_or(first));
 }
 
 Tensor mv(const Tensor& self, const Tensor& vec) {

@@ -5,6 +5,7 @@
 #include <cctype>
 #include <map>
 
+#include "autograd/recording.h"
 #include "native/declarations.h"
 
 namespace tenon::native {
@@ -88,7 +89,27 @@ struct Equation {
       strides[position] += tensor.stride(dim);
     }
     for (int64_t& size : sizes) size = std::abs(size);
-    return make_view(tensor, sizes, strides);
+    if (!autograd::records(tensor)) return make_view(tensor, sizes, strides);
+    // The gradients of these views cost less than that of as_strided.
+    Tensor view = tensor;
+    Labels own = labels;
+    for (const auto label : order) {
+      for (auto first = std::ranges::find(own, label); std::ranges::count(own, label) > 1;
+           first = std::ranges::find(own, label)) {
+        const int64_t one = first - own.begin(),
+                      other = std::find(first + 1, own.end(), label) - own.begin();
+        view = view.diagonal(0, one, other);
+        own.erase(other);
+        own.erase(one);
+        own.push_back(label);
+      }
+    }
+    Shape dims;
+    for (const auto label : order) {
+      if (const auto found = std::ranges::find(own, label); found != own.end())
+        dims.push_back(found - own.begin());
+    }
+    return view.permute(dims).view(sizes);
   }
 
   std::vector<Labels> inputs;

@@ -63,7 +63,7 @@ Tensor linalg_tensorinv(const Tensor& self, int64_t ind) {
   Shape shape(self.sizes().slice(ind));
   const int64_t size = product(shape);
   shape.append(self.sizes().slice(0, ind));
-  return native::linalg_inv(self.reshape({size, size})).reshape(shape);
+  return tenon::linalg_inv(self.reshape({size, size})).reshape(shape);
 }
 
 Tensor linalg_tensorsolve(const Tensor& self, const Tensor& other, OptionalIntArrayRef dims) {
@@ -75,7 +75,7 @@ Tensor linalg_tensorsolve(const Tensor& self, const Tensor& other, OptionalIntAr
                   a.numel() == size * size,
               "expected a self that maps as many unknowns to other of shape {}, got shape {}",
               other.sizes(), a.sizes());
-  return native::linalg_solve(a.reshape({size, size}), other.reshape(size), /*left=*/true)
+  return tenon::linalg_solve(a.reshape({size, size}), other.reshape(size), /*left=*/true)
       .view(a.sizes().slice(other.dim()));
 }
 

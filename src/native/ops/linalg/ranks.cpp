@@ -35,7 +35,7 @@ Tensor are_significant(const Tensor& matrices, const Tensor& values, const Tenso
 template <class Order>
 Tensor condition_by_inverse(const Tensor& self, const Order& order) {
   check_square("self", self);
-  const auto [inverse, info] = native::linalg_inv_ex(self, /*check_errors=*/false);
+  const auto [inverse, info] = tenon::linalg_inv_ex(self, /*check_errors=*/false);
   return native::linalg_matrix_norm(self, order, {-2, -1}, false, nullopt)
       .mul_(native::linalg_matrix_norm(
           inverse.masked_fill_(info.gt(0).unsqueeze(-1).unsqueeze(-1), 0), order, {-2, -1}, false,

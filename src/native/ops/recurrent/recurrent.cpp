@@ -4,6 +4,7 @@
 #include <tenon/context.h>
 #include <tenon/functions.h>
 
+#include "autograd/recording.h"
 #include "cuda/runtime.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
@@ -34,7 +35,9 @@ bool chooses_cudnn(const RecurrentRun& run) {
 // Returns the output, hy and cy. Only an LSTM has the last.
 LayerResults run_layers(const RecurrentArguments& arguments) {
   RecurrentRun run = arguments.describe();
-  if (allocate_results(run)) {
+  if (autograd::records(run.input, run.hx, run.cx, arguments.weights)) {
+    run_recorded_recurrent(run, arguments.weights);
+  } else if (allocate_results(run)) {
     const DeviceGuard guard(run.input.device());
     const bool done = chooses_cudnn(run) && try_recurrent_in_cudnn(run, arguments.weights);
     if (!done) run_native_recurrent(run, arguments.weights);
@@ -99,6 +102,9 @@ States run_cell(Cell cell, const Tensor& input, const States& before, const Tens
   check_like("w_hh", w_hh, layers.shape(1), dtype, device);
   if (b_ih.defined()) check_like("b_ih", b_ih, layers.shape(2), dtype, device);
   if (b_hh.defined()) check_like("b_hh", b_hh, layers.shape(3), dtype, device);
+  if (autograd::records(input, before.h, before.c, w_ih, w_hh, b_ih, b_hh))
+    return recorded_cell(cell, tenon::linear(input, w_ih, b_ih),
+                         tenon::linear(before.h, w_hh, b_hh), before);
   States after{input.new_empty(state), cell == Cell::kLstm ? input.new_empty(state) : Tensor()};
   if (after.h.numel() > 0)
     advance_cell(cell, tenon::linear(input, w_ih, b_ih), tenon::linear(before.h, w_hh, b_hh),

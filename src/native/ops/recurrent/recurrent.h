@@ -51,4 +51,10 @@ struct States {
 void advance_cell(Cell cell, const Tensor& from_input, const Tensor& from_hidden,
                   const States& before, const States& after);
 
+/// These two do the same work as operators that record their gradients. The second sets the
+/// results.
+States recorded_cell(Cell cell, const Tensor& from_input, const Tensor& from_hidden,
+                     const States& before);
+void run_recorded_recurrent(RecurrentRun& run, TensorList weights);
+
 }  // namespace tenon::native

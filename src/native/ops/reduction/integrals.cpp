@@ -1,6 +1,7 @@
 // The trapezoidal rule.
 #include <tenon/functions.h>
 
+#include "autograd/recording.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
 #include "native/engines/complex_value.h"
@@ -74,6 +75,11 @@ class Strips {
     TENON_CHECK(!x_.defined() || broadcast_into(shape, widths.sizes()),
                 "expected x to broadcast with shape {}, got shape {}", y_.sizes(), x_.sizes());
     const int64_t dim = std::ssize(shape) + dim_;
+    if (autograd::records(lefts, widths)) {
+      const Tensor heights = lefts.to(compute_dtype(dtype_)).add(rights);
+      const Tensor each = x_.defined() ? heights.mul(widths).div(2) : heights.mul(dx_ / 2);
+      return (sums ? each.sum(dim, /*keepdim=*/true) : each).to(dtype);
+    }
     KernelProgram program(shape, sums ? uint64_t{1} << dim : 0, toRealValueType(dtype_),
                           y_.device());
     const ComplexValue area =

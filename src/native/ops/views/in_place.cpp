@@ -1,4 +1,5 @@
 // Operators that change a tensor's sizes and strides in place.
+#include "autograd/history.h"
 #include "native/declarations.h"
 
 namespace tenon::native {
@@ -22,7 +23,13 @@ void transpose_(const Tensor& self, int64_t dim0, int64_t dim1) {
   become(self, self.transpose(dim0, dim1));
 }
 void t_(const Tensor& self) { become(self, self.t()); }
-void detach_(const Tensor&) {}  // There is no autograd graph to leave.
+void detach_(const Tensor& self) { autograd::detach_in_place(self); }
+
+Tensor detach(const Tensor& self) {
+  Tensor alias = autograd::alias_without_history(self);
+  autograd::detach_in_place(alias);
+  return alias;
+}  // There is no autograd graph to leave.
 
 void resize_(const Tensor& self, IntArrayRef size, std::optional<MemoryFormat> memory_format) {
   if (!memory_format && self.sizes() == size) return;
