@@ -3417,6 +3417,7 @@
 - func: nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
   doc: The mean over dim of the elements that are not NaN.
   variants: [function, method, out]
+  dtypes: [all, complex]
   tags: [fresh]
 
 - func: segment_reduce(Tensor data, str reduce, *, Tensor? lengths=None, Tensor? indices=None, Tensor? offsets=None, int axis=0, bool unsafe=False, Scalar? initial=None) -> Tensor

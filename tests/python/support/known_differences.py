@@ -113,6 +113,42 @@ KNOWN = [
         lambda call: call.dtype == torch.float16,
     ),
     Difference(
+        r"_?fft_.*",
+        "refusal",
+        "On CUDA, ATen transforms float16 in complex32, which Tenon lacks.",
+        lambda call: call.dtype == torch.float16,
+    ),
+    Difference(
+        r"linalg_lu(_factor(_ex)?)?|_lu_with_info",
+        "CUDA's choice",
+        "ATen's GPU libraries rank complex pivots by another size than LAPACK's, which Tenon uses.",
+        lambda call: call.on_cuda and call.dtype.is_complex and call["pivot"],
+    ),
+    Difference(
+        r"mode",
+        "CUDA's choice",
+        "Of values that are equally frequent, Tenon takes the least, as ATen does on the CPU.",
+        lambda call: call.on_cuda,
+    ),
+    Difference(
+        r"_?logcumsumexp",
+        "branch",
+        "The order of a scan decides the branch of a complex logarithm.",
+        lambda call: call.on_cuda and call.dtype.is_complex,
+    ),
+    Difference(
+        r"cov",
+        "kinds of infinity",
+        "Without degrees of freedom, an imaginary part is a rounding error divided by 0.",
+        lambda call: call.dtype.is_complex,
+    ),
+    Difference(
+        r"_batch_norm_with_update",
+        "acceptance",
+        "Tenon takes the strided weights that cuDNN refuses.",
+        lambda call: call.on_cuda and not all(t.is_contiguous() for t in call.tensors[1:]),
+    ),
+    Difference(
         r"_?linalg_solve(_ex)?",
         "strides",
         "ATen lays out a batch of vectors as a column-major matrix. Tenon's vectors are dense.",
@@ -149,7 +185,8 @@ KNOWN = [
         lambda call: call.on_cuda and call["self"].dim() >= 25,
     ),
     Difference(
-        r"max_unpool2d|unique_dim(_consecutive)?|unique_consecutive",
+        r"max_unpool2d|unique_dim(_consecutive)?|unique_consecutive|nonzero_static"
+        r"|(_?linalg_)?svd|linalg_eig",
         "strides",
         "ATen's strides differ by device, and Tenon has the CPU's on both.",
         lambda call: call.on_cuda,

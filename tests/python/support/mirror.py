@@ -49,8 +49,9 @@ class Mirror(TorchDispatchMode):
 
 def assert_same(actual, expected, like, what):
     """None stands for zeros. Where PyTorch gives NaN or an infinity, any value will do."""
-    actual = torch.zeros_like(like) if actual is None else to_torch(actual.resolve_conj())
-    expected = torch.zeros_like(like) if expected is None else expected.detach()
+    zeros = torch.zeros_like(like, device="cpu")
+    actual = zeros if actual is None else to_torch(actual.resolve_conj())
+    expected = zeros if expected is None else expected.detach().cpu()
     assert actual.shape == expected.shape and actual.dtype == expected.dtype, what
     is_defined = expected.isfinite()
     scale = expected[is_defined].abs().max().item() if is_defined.any() else 0

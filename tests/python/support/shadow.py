@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import math
 
 import evidence
 import tenon
@@ -45,6 +46,13 @@ def with_dense_updates(function, args, kwargs):
     return args[0] if result is dense[0] else result
 
 
+def computed_on_cpu(function, args, kwargs):
+    """Calls PyTorch on the CPU, and moves the results to the first argument's device."""
+    given, options = tree_map_only(torch.Tensor, torch.Tensor.cpu, (args, kwargs))
+    results = function(*given, **options)
+    return tree_map_only(torch.Tensor, lambda result: result.to(args[0].device), results)
+
+
 def examine(trial, compare, probes):
     """Checks Tenon's call against its other forms and its tags. Returns the evidence gained."""
     tags = check_cheap_facts(trial) | (probe_facts(trial) if probes else set())
@@ -76,6 +84,8 @@ class Comparison:
         try:
             if self.excused("strided updates"):
                 expected = with_dense_updates(self.function, self.args, self.kwargs)
+            elif self.excused("CUDA's choice"):
+                expected = computed_on_cpu(self.function, self.args, self.kwargs)
             else:
                 expected = self.function(*self.args, **self.kwargs)
         except Exception as error:
@@ -147,6 +157,11 @@ class Comparison:
             mine, theirs = self.call.picked(mine), self.call.picked(theirs)
         if not is_inexact(theirs.dtype) and self.excused("rounding"):
             mine = torch.where((mine.long() - theirs.long()).abs() <= 2, theirs, mine)
+        if self.excused("branch"):
+            turns = ((theirs - mine).imag / math.tau).round().nan_to_num(0, 0, 0)
+            mine = mine + turns * (math.tau * 1j)
+        if self.excused("kinds of infinity"):
+            mine = torch.where(mine.isfinite() | theirs.isfinite(), mine, theirs)
         problem = self.difference(index, mine, theirs)
         assert not problem, f"result {index}: {problem}"
 

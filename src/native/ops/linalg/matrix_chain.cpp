@@ -40,7 +40,9 @@ class MatrixChain {
       const double count = runs_[first][cut - 1].multiplications +
                            runs_[cut][last].multiplications +
                            size(first, 0) * size(cut, 0) * size(last, 1);
-      if (count < best.multiplications) best = {count, cut};
+      // Ties go as in ATen, so that the products are rounded alike.
+      if (count < best.multiplications || (count == best.multiplications && matrices_.size() > 3))
+        best = {count, cut};
     }
   }
 

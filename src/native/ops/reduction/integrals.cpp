@@ -35,8 +35,8 @@ class Strips {
       x_ = x;
       while (x_.dim() < y.dim()) x_ = x_.unsqueeze(0);
     }
-    if (!is_floating_or_complex(x.scalar_type()))
-      x_ = x_.to(kLong);  // A narrower difference could wrap around.
+    // A narrower difference would be rounded, or could wrap around.
+    x_ = x_.to(is_floating_or_complex(x.scalar_type()) ? compute_dtype(x.scalar_type()) : kLong);
   }
 
   Tensor total() const {

@@ -133,6 +133,8 @@ Tensor nansum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Dtype d
 }
 
 Tensor nanmean(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Dtype dtype) {
+  if (self.is_complex())
+    return self.nansum(dim, keepdim, dtype).div_(self.isnan().logical_not_().sum(dim, keepdim));
   return reduce_with(self, dim, keepdim, mean_meta(self, dim, keepdim, dtype).dtype,
                      [](KernelValue x) { return sum_of_numbers(x) / row_sum(equals(x, x)); });
 }
