@@ -161,11 +161,10 @@ def test_a_large_images_batch_norm_follows_its_live_statistics(device):
     """From a million elements on, each call folds the norm into the convolution's weight."""
     model = nn.Sequential(nn.Conv2d(3, 16, 1), nn.BatchNorm2d(16), nn.ReLU()).eval().to(device)
     ours, images = compiled(model), torch.randn(2, 3, 192, 192, device=device)
-    with torch.backends.cudnn.flags(allow_tf32=False):
-        for _ in range(4):
-            assert_same(ours, model, images)
-            for tensor in (*model.parameters(), model[1].running_mean, model[1].running_var):
-                tensor.data.uniform_(0.5, 2)
+    for _ in range(4):
+        assert_same(ours, model, images)
+        for tensor in (*model.parameters(), model[1].running_mean, model[1].running_var):
+            tensor.data.uniform_(0.5, 2)
 
 
 def test_live_weights_need_no_version_counter(device):
