@@ -2874,7 +2874,7 @@
 - func: combinations(Tensor self, int r=2, bool with_replacement=False) -> Tensor
   doc: A row for each way to choose r elements of a vector, in their order.
   dtypes: [all, complex]
-  tags: [fresh, synchronizes, selects]
+  tags: [fresh, selects]
 
 # Reordering and repeating
 - func: flip(Tensor self, int[] dims) -> Tensor

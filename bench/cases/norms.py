@@ -94,7 +94,8 @@ def add_image_norms(channels_last: bool) -> None:
     norms("native_batch_norm _native_batch_norm_legit", lambda t: batch(t, True), regime)
     norms("batch_norm", lambda t: (*batch(t, False), True), regime)
     norms("_native_batch_norm_legit_no_training", batch, regime)
-    norms("_batch_norm_with_update _batch_norm_no_update", batch, regime)
+    norms("_batch_norm_with_update", batch, regime)
+    norms("_batch_norm_no_update", batch, regime, only="cpu")  # PyTorch has it nowhere else.
     norms("native_batch_norm_backward", batch_gradient, regime)
     norms("cudnn_batch_norm", half_batch, regime, only="cuda")
     norms("cudnn_batch_norm_backward", cudnn_gradient, regime, only="cuda")

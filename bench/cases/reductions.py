@@ -77,4 +77,5 @@ sorting("_unique", lambda t: (t.integers(t.few(1 << 20), 1 << 21),))
 sorting("_unique2", lambda t: (t.integers(t.few(1 << 20), 1 << 21), True, True, True))
 sorting("unique_consecutive", lambda t: (t.integers(2, 1 << 22), True, True))
 sorting("unique_dim unique_dim_consecutive", lambda t: (t.integers(16, 1 << 16, 3), 0))
-sorting("mode", lambda t: (t.integers(50, 4096, 1000),))
+# One value is by far the most frequent, since PyTorch breaks ties differently on each device.
+sorting("mode", lambda t: (t.integers(50, 4096, 1000).clamp_(max=45),))

@@ -9,6 +9,7 @@
 #include "cuda/compiler.h"
 #include "native/cuda/expression_source.h"
 #include "native/cuda/program_source.h"
+#include "native/engines/complex_value.h"
 #include "native/engines/each.h"
 #include "native/engines/kernel_program.h"
 #include "native/formulas.h"
@@ -135,6 +136,7 @@ Instances instances() {
     found["reduce_partials"].push_back({"reduce_partials<" + reducer + ", {0}>",
                                         dtype_set(kFloat, kDouble, integers ? kLong : kFloat)});
   }
+  found["reduce"].push_back({"reduce<ExclusiveOr, {0}, 2, ReduceLayout::kRows>", dtype_set(kLong)});
   for (const std::string operation :
        {"Softmax", "LogSoftmax", "SafeSoftmax", "LayerNorm", "RmsNorm", "Normalize"}) {
     for (const char* shape : {"2, 4, 1>", "1, 0, 0>"})
@@ -282,6 +284,21 @@ TEST(KernelPrograms, Compile) {
         return program_source(plan, shape);
       });
     }
+  }
+}
+
+TEST(KernelPrograms, AComplexResultIsStoredInPairs) {
+  for (const uint64_t reduced : {0, 2}) {
+    compile_all(dtype_set(kFloat, kDouble), [&](ScalarType dtype, bool) {
+      const Tensor input = empty({512, 512}, dtype), out = empty({512, 512}, toComplexType(dtype));
+      KernelProgram program(input, reduced);
+      const KernelValue x = program.load(input);
+      store_complex(program, out, {x, x * x});
+      const KernelPlan plan = program.plan();
+      const ProgramShape shape(plan);
+      EXPECT_EQ(shape.paired_stores, 1);
+      return program_source(plan, shape);
+    });
   }
 }
 

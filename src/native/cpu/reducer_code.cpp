@@ -60,6 +60,7 @@ ReducerCode find_reducer_code(Reducer reducer, bool floating) {
   switch (reducer) {
     case Reducer::kSum: return either<kernel::Sum>(floating);
     case Reducer::kProduct: return either<kernel::Product>(floating);
+    case Reducer::kExclusiveOr: return Loops<kernel::ExclusiveOr, int64_t>::kCode;
     case Reducer::kMax: return either<kernel::Max>(floating);
     case Reducer::kMin: return either<kernel::Min>(floating);
     case Reducer::kBounds: fail_internally("reduce() finds the bounds one at a time on the CPU");

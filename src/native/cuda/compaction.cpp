@@ -63,6 +63,10 @@ Tensor true_coordinates_cuda(const Tensor& flags) {
   return out;
 }
 
+void write_true_coordinates_cuda(const Tensor& flags, const Tensor& out) {
+  Compactor(flags).run(kernel::kWriteCoordinates, {}, out);
+}
+
 Tensor compress_cuda(const Tensor& values, const Tensor& flags) {
   Compactor compactor(flags);
   Tensor out = values.new_empty(compactor.wait_for_count());

@@ -39,12 +39,14 @@ __global__ void __launch_bounds__(kCompactThreads)
   for (index_t next = sum.before; bits != 0; bits &= bits - 1)
     places[next++] = threadIdx.x * kVectorBytes + __ffs(bits) - 1;
   __syncthreads();
-  if (end > problem.packed_count) return problem.faults.report(0, 0);
+  if (kMode == kExpand && end > problem.packed_count) return problem.faults.report(0, 0);
+  const auto count = static_cast<int>(
+      least<int64_t>(sum.total, most<int64_t>(problem.packed_count - (end - sum.total), 0)));
 
   T* __restrict__ const spread = static_cast<T*>(problem.spread);
   T* __restrict__ const packed = static_cast<T*>(problem.packed) + (end - sum.total);
 #pragma unroll 4
-  for (int k = threadIdx.x; k < sum.total; k += kCompactThreads) {
+  for (int k = threadIdx.x; k < count; k += kCompactThreads) {
     index_t position = static_cast<index_t>(blockIdx.x) * kCompactTile + places[k];
     if constexpr (kMode == kCompress) {
       packed[k] = spread[position];

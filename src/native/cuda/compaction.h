@@ -10,7 +10,7 @@ inline constexpr int kCompactTile = kCompactThreads * kVectorBytes;
 
 /// Says what is done for the true flag of rank k, which is at position p.
 enum CompactMode : int {
-  kWriteCoordinates,  ///< packed[dim][k] receives the coordinates of p.
+  kWriteCoordinates,  ///< packed[dim][k] receives the coordinates of p, if it has room.
   kCompress,          ///< packed[k] = spread[p]
   kExpand,            ///< spread[p] = packed[k]
 };

@@ -67,9 +67,12 @@ bool are_paired(const KernelPlan& plan, const KernelStore& first, const KernelSt
   const TensorImpl &real = impl(*plan.tensors[first.tensor]),
                    &imag = impl(*plan.tensors[second.tensor]);
   const auto size = static_cast<int64_t>(elementSize(plan.dtype));
-  return first.kind == KernelStore::kElements && second.kind == first.kind &&
-         real.dtype == plan.dtype && imag.dtype == plan.dtype && real.strides == imag.strides &&
-         imag.data() == real.data() + size && alignment_of(real.data(), 2 * size) == 2 * size &&
+  // In a program that reduces nothing, each element is a row.
+  const bool reduces = plan.is_along_rows || plan.steps.numel() > 1;
+  return first.kind == (reduces ? KernelStore::kElements : KernelStore::kRows) &&
+         second.kind == first.kind && real.dtype == plan.dtype && imag.dtype == plan.dtype &&
+         real.strides == imag.strides && imag.data() == real.data() + size &&
+         alignment_of(real.data(), 2 * size) == 2 * size &&
          std::ranges::all_of(real.strides, [](int64_t stride) { return stride % 2 == 0; });
 }
 

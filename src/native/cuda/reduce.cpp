@@ -13,8 +13,8 @@ using kernel::kReduceThreads, kernel::kReduceUnroll, kernel::kVectorBytes, kerne
 
 // These are the structs of portable/reducers.h, in the order of Reducer.
 constexpr const char* kReducerNames[] = {
-    "Sum",    "Product", "Max",       "Min",     "Bounds", "CountNonzero", "ArgMax",
-    "ArgMin", "Moments", "Deviation", "TwoNorm", "Norm",   "CenteredDot"};
+    "Sum",    "Product", "ExclusiveOr", "Max",       "Min",     "Bounds", "CountNonzero",
+    "ArgMax", "ArgMin",  "Moments",     "Deviation", "TwoNorm", "Norm",   "CenteredDot"};
 // These are in the order of ReduceLayout.
 constexpr const char* kLayoutNames[] = {"ReduceLayout::kRows", "ReduceLayout::kColumns",
                                         "ReduceLayout::kRaggedRows"};

@@ -24,6 +24,13 @@ Tensor true_coordinates(const Tensor& flags) {
   return (flags.is_cpu() ? true_coordinates_cpu : true_coordinates_cuda)(flags.contiguous());
 }
 
+void write_true_coordinates(const Tensor& flags, const Tensor& out) {
+  if (flags.numel() == 0 || out.numel() == 0 || out.is_meta()) return;
+  if (out.is_cuda()) return write_true_coordinates_cuda(flags.contiguous(), out);
+  const Tensor found = true_coordinates_cpu(flags.contiguous()).slice(1, 0, out.size(1));
+  out.slice(1, 0, found.size(1)).copy_(found);
+}
+
 Tensor compress(const Tensor& values, const Tensor& flags) {
   check_has_elements(flags);
   if (flags.numel() == 0) return values.new_empty(0);

@@ -33,6 +33,9 @@ void sort_rows_cuda(const Sorting&) { throw_not_built(OptionalBackend::kCuda); }
 void scan_rows_cuda(kernel::ScanKind, const Tensor&, int64_t, const Series&) {
   throw_not_built(OptionalBackend::kCuda);
 }
+void write_true_coordinates_cuda(const Tensor&, const Tensor&) {
+  throw_not_built(OptionalBackend::kCuda);
+}
 Tensor true_coordinates_cuda(const Tensor&) { throw_not_built(OptionalBackend::kCuda); }
 Tensor compress_cuda(const Tensor&, const Tensor&) { throw_not_built(OptionalBackend::kCuda); }
 void expand_cuda(const Tensor&, const Tensor&, const Tensor&, const char*, const char*) {

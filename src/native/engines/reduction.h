@@ -14,6 +14,7 @@ namespace tenon::native {
 enum class Reducer {
   kSum,
   kProduct,
+  kExclusiveOr,  ///< It takes int64 alone.
   kMax,
   kMin,
   kBounds,

@@ -72,23 +72,39 @@ TENON_INLINE T fitted_bessel(T x, bool is_order_0) {
                         0.700030051, -1.05340278, 0.964249998});
 }
 
-/// Returns exp(x^2) * erfc(x). From 5 on, it takes Laplace's continued fraction.
+/// Returns exp(x^2) * erfc(x), for an x that is not negative. float32 takes a fitted polynomial,
+/// and float64 from 5 on takes Laplace's continued fraction.
+template <class T>
+TENON_INLINE T scaled_erfc_of_size(T x) {
+  if constexpr (kIsSingle<T>) {
+    const T inverse = T(1) / (x + T(2));
+    return inverse * polynomial(T(1) - T(4) * inverse,
+                                {8.43660806e-05, 7.32672913e-05, -0.000598887591, -0.000861482853,
+                                 0.00305843579, 0.00648700915, -0.0215033027, -0.0364433677,
+                                 0.279471475, -0.687160635, 1.02158271});
+  } else {
+    const T near = minimum(x, T(5)), far = maximum(x, T(5));
+    T divisor = far;
+    for (int k = 18; k > 0; --k) divisor = far + T(k / 2.) / divisor;
+    return where(x < T(5), exp(near * near) * erfc(near), T(0.5641895835477563) / divisor);
+  }
+}
+
 template <class T>
 TENON_INLINE T scaled_erfc(T x) {
-  const T near = minimum(x, T(5)), far = maximum(x, T(5));
-  T divisor = far;
-  for (int k = kIsSingle<T> ? 6 : 18; k > 0; --k) divisor = far + T(k / 2.) / divisor;
-  return where(x < T(5), exp(near * near) * erfc(near), T(0.5641895835477563) / divisor);
+  const T mirrored = scaled_erfc_of_size(abs(x));
+  return where(x < T(0), T(2) * exp(x * x) - mirrored, mirrored);
 }
 
 template <class T>
 TENON_INLINE T log_normal_cdf(T value) {
-  const T x = abs(value) * T(0.7071067811865476), scaled_tail = T(0.5) * scaled_erfc(x);
+  const T x = abs(value) * T(0.7071067811865476), scaled_tail = T(0.5) * scaled_erfc_of_size(x);
   // One logarithm serves both sides. The last factor restores what 1 - tail has rounded away.
   const T tail = scaled_tail * exp(-x * x), rest = T(1) - tail;
   const T logarithm = log(where(value < T(0), scaled_tail, rest));
+  const T kept = where(rest == T(1), T(1), T(1) - rest);  // A GPU is slow to divide by 0.
   return where(value < T(0), logarithm - x * x,
-               where(rest == T(1), -tail, logarithm * (tail / (T(1) - rest))));
+               where(rest == T(1), -tail, logarithm * (tail * (T(1) / kept))));
 }
 
 /// Starts from Abramowitz and Stegun's 26.2.23, and refines it by Halley's method.

@@ -22,7 +22,7 @@ TENON_INLINE T inverse_power(T base, T exponent) {
 template <class T>
 TENON_NOINLINE T power_series(T s, T q) {
   T sum = 0;
-  for (; q < 8 + s / 2; q += 1) {
+  for (; q < (sizeof(T) == 4 ? 3 : 8) + s / 2; q += 1) {
     const T term = inverse_power(q, s);
     sum += term;
     if (!(term > T(sizeof(T) == 4 ? 1e-9 : 1e-17) * sum)) return sum;

@@ -15,7 +15,9 @@ TENON_INLINE double by_recurrence(double n, double first, Step step) {
   if (!(n >= 1)) return n > -1 ? 1 : 0;
   if (n > kLargestDegree) return not_a_number();
   double earlier = 1, last = first;
-  for (double k = 1; k + 1 <= n && !is_nan(last); ++k) {
+  double k = 1;
+  // Only a long recurrence gains by stopping at NaN.
+  for (int left = static_cast<int>(n) - 1; left > 0 && (left < 64 || !is_nan(last)); --left, ++k) {
     const double next = step(k, last, earlier);
     earlier = last;
     last = next;
@@ -37,11 +39,11 @@ TENON_INLINE double chebyshev_u(double x, double n) { return chebyshev(x, n, 2 *
 TENON_INLINE double chebyshev_v(double x, double n) { return chebyshev(x, n, 2 * x - 1); }
 TENON_INLINE double chebyshev_w(double x, double n) { return chebyshev(x, n, 2 * x + 1); }
 
-TENON_NOINLINE inline double hermite_h(double x, double n) {
+TENON_INLINE double hermite_h(double x, double n) {
   return by_recurrence(n, 2 * x, [&](double k, double p, double q) { return 2 * (x * p - k * q); });
 }
 
-TENON_NOINLINE inline double hermite_he(double x, double n) {
+TENON_INLINE double hermite_he(double x, double n) {
   return by_recurrence(n, x, [&](double k, double p, double q) { return x * p - k * q; });
 }
 

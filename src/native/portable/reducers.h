@@ -108,6 +108,12 @@ struct Product : Fold<A, Product<A>> {
 };
 
 template <class A>
+struct ExclusiveOr : Fold<A, ExclusiveOr<A>> {
+  static TENON_INLINE A identity() { return 0; }
+  static TENON_INLINE A join(A a, A b) { return a ^ b; }
+};
+
+template <class A>
 struct Max : Fold<A, Max<A>> {
   static TENON_INLINE A identity() { return lowest<A>(); }
   static TENON_INLINE A join(A a, A b) { return a > b || is_nan(a) ? a : b; }

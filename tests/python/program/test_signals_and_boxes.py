@@ -46,7 +46,10 @@ def test_layers(device, tmp_path, body, decomposed):
 @both_forms
 def test_a_singular_matrix_is_an_error(device, tmp_path, decomposed):
     module = Function(lambda self, x: x.inverse())
-    program = load(export(tmp_path, module, (torch.eye(3),), decomposed=decomposed), device)
+    path = export(tmp_path, module, (torch.eye(3),), decomposed=decomposed)
+    if decomposed and "_linalg_check_errors" not in str(torch.export.load(path).graph):
+        pytest.skip("this release of PyTorch drops the check when it decomposes the model")
+    program = load(path, device)
     for _ in range(3):
         assert in_tenon(program, (2 * torch.eye(3),))[0].equal(torch.eye(3) / 2)
     with pytest.raises(tenon.Error, match="singular"):

@@ -30,7 +30,8 @@ class Trial:
         self.device = device
         self.arguments = self.copies()
         tenon.manual_seed(seed)
-        written = tensors_in([self.arguments[each] for each in self.written])
+        moved = ["weight_arr"] if name == "_cudnn_rnn_flatten_weight" else []
+        written = tensors_in([self.arguments[each] for each in self.written + moved])
         read = [x for x in tensors_in(self.arguments) if not any(map(x.is_alias_of, written))]
         versions = [x._version for x in read]
         self.results = leaves(operator(name)(**self.arguments))

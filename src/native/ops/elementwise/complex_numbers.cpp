@@ -39,7 +39,13 @@ Tensor polar(const Tensor& abs, const Tensor& angle) {
 }
 
 Tensor isreal(const Tensor& self) {
-  return self.is_complex() ? part_of(self, 1).eq(0) : tenon::ones_like(self, kBool);
+  if (!self.is_complex()) return tenon::ones_like(self, kBool);
+  const Tensor imaginary = part_of(self.detach(), 1);
+  Tensor out = tenon::empty_like(self, kBool);
+  KernelProgram program(imaginary);
+  program.store(out, equals(program.load(imaginary), 0));
+  program.run();
+  return out;
 }
 
 }  // namespace tenon::native

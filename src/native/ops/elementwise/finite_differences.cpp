@@ -4,41 +4,51 @@
 
 #include <numeric>
 
+#include "autograd/recording.h"
 #include "native/declarations.h"
 #include "native/dispatch/entry.h"
+#include "native/engines/expression.h"
 
 namespace tenon::native {
 namespace {
 
-// `step` is 0-d, or has the distances between neighbours along the last dimension of `samples`.
+// `step` is a number, or has the distances between neighbours along the last dimension of
+// `samples`.
 void differentiate(const Tensor& samples, const Tensor& step, int64_t edge_order,
                    const Tensor& out) {
+  const ScalarType wide = compute_dtype(out.scalar_type());
   const auto from = [](const Tensor& tensor, int64_t start, int64_t length) {
     return tensor.dim() == 0 ? tensor : tensor.narrow(-1, start, length);
   };
-  const int64_t inner = samples.size(-1) - 2;
-  const auto slope = [&](int64_t start, int64_t length) {
-    return (from(samples, start + 1, length) - from(samples, start, length)) /
-           from(step, start, length);
+  const auto rise = [&](int64_t start, int64_t length, int64_t distance) {
+    return from(samples, start + distance, length).to(wide) - from(samples, start, length);
   };
-  if (step.dim() == 0) {
-    tenon::sub_out(from(out, 1, inner), from(samples, 2, inner), from(samples, 0, inner))
-        .div_(step)
-        .mul_(0.5);
+  const auto slope = [&](int64_t start, int64_t length) {
+    return rise(start, length, 1) / from(step, start, length);
+  };
+  // Returns the derivatives at the samples that follow these.
+  const auto central = [&](int64_t start, int64_t length) {
+    if (step.dim() == 0) return rise(start, length, 2).div_(step).mul_(0.5);
+    const Tensor slopes = slope(start, length + 1), before = from(step, start, length),
+                 after = from(step, start + 1, length);
+    return (from(slopes, 0, length) * after + from(slopes, 1, length) * before) / (before + after);
+  };
+  const int64_t inner = samples.size(-1) - 2;
+  if (step.dim() == 0 && !out.is_complex() && !autograd::records(samples)) {
+    const Tensor left = from(samples, 0, inner), right = from(samples, 2, inner);
+    Expression e(wide, out.scalar_type());
+    ((e.input(right) - e.input(left)) / e.input(2 * step.item<double>()))
+        .write_to(from(out, 1, inner));
   } else {
-    const Tensor slopes = slope(0, inner + 1), before = from(step, 0, inner),
-                 after = from(step, 1, inner);
-    from(out, 1, inner)
-        .copy_((from(slopes, 0, inner) * after + from(slopes, 1, inner) * before) /
-               (before + after));
+    from(out, 1, inner).copy_(central(0, inner));
   }
   // A parabola's mean slope between two points is the mean of its slopes at them.
-  const auto edge = [&](int64_t place, int64_t interval, int64_t neighbour) {
+  const auto edge = [&](int64_t place, int64_t interval, int64_t parabola) {
     const Tensor mean = slope(interval, 1);
-    from(out, place, 1).copy_(edge_order == 1 ? mean : mean * 2 - from(out, neighbour, 1));
+    from(out, place, 1).copy_(edge_order == 1 ? mean : mean * 2 - central(parabola, 1));
   };
-  edge(0, 0, 1);
-  edge(inner + 1, inner, inner);
+  edge(0, 0, 0);
+  edge(inner + 1, inner, inner - 1);
 }
 
 // Each of `spacing` is a number, or the coordinates of the samples.
@@ -61,9 +71,8 @@ std::vector<Tensor> gradients(const Tensor& self, TensorList spacing, IntArrayRe
     const ScalarType dtype = inexact_dtype(native::result_type(self, spacing[i])),
                      wide = compute_dtype(dtype);
     const Tensor step = is_number ? spacing[i] : spacing[i].to(wide).diff();
-    const Tensor out = tenon::empty_like(self, wide);
-    differentiate(self.to(wide).movedim(dim, -1), step, edge_order, out.movedim(dim, -1));
-    results.push_back(out.to(dtype));
+    const Tensor& out = results.emplace_back(tenon::empty_like(self, dtype));
+    differentiate(self.to(dtype).movedim(dim, -1), step, edge_order, out.movedim(dim, -1));
   }
   return results;
 }

@@ -1,6 +1,7 @@
 // The operators of torch.fft, which resize their input and name their scaling.
 #include <tenon/functions.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "native/declarations.h"
@@ -63,9 +64,13 @@ Tensor transform(Kind kind, bool forward, const Tensor& self, OptionalIntArrayRe
   if (kind == Kind::kToReal)
     return tenon::_fft_c2r(forward ? input.conj() : input, dims, normalization, size);
   if (input.is_complex()) return tenon::_fft_c2c(input, dims, normalization, forward);
-  Tensor out = tenon::_fft_r2c(input, dims, normalization, kind == Kind::kFromReal);
-  if (!forward) tenon::imag(out).neg_();
-  return out;
+  if (forward) return tenon::_fft_r2c(input, dims, normalization, kind == Kind::kFromReal);
+  double count = 1;
+  for (const int64_t each : dims) count *= static_cast<double>(input.size(each));
+  // One pass conjugates and scales.
+  return tenon::_fft_r2c(input, dims, 0, kind == Kind::kFromReal)
+      .conj()
+      .mul(std::pow(count, -0.5 * static_cast<double>(normalization)));
 }
 
 Tensor transform(Kind kind, bool forward, const Tensor& self, std::optional<int64_t> n, int64_t dim,

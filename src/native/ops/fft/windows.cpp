@@ -76,7 +76,7 @@ Tensor bartlett_window(int64_t length, TensorOptions options) {
 Tensor kaiser_window(int64_t length, bool periodic, double beta, TensorOptions options) {
   return window(length, periodic, options, [&](const Tensor& x) {
     Tensor values = tenon::empty(length, options);
-    Expression e(kDouble, options.dtype());
+    Expression e(compute_dtype(toRealValueType(options.dtype())), options.dtype());
     const Term place = e.input(x), peak = e.input(std::abs(beta));
     const Term height = e.apply(formulas::sqrt_default, e.input(1) - place * place) * peak;
     const double at_peak = tenon::special_i0e(tenon::full({}, beta, kDouble)).item<double>();

@@ -38,17 +38,11 @@ Tensor masked_scatter(const Tensor& self, const Tensor& mask, const Tensor& sour
   return out;
 }
 
-// The kth true element is where the running count first exceeds k, so nothing waits for a GPU.
 Tensor nonzero_static(const Tensor& self, int64_t size, int64_t fill_value) {
   TENON_CHECK(size >= 0, "expected a size that is not negative, got {}", size);
-  const Tensor counts = self.to(kBool).reshape(-1).cumsum(0);
-  Tensor out = counts.new_empty({size, self.dim()});
-  if (self.numel() == 0) return out.fill_(fill_value);
-  const Tensor places = tenon::searchsorted(counts, tenon::arange(1, size + 1, counts.options()));
-  const Tensor is_missing = places.eq(self.numel());
-  for (int64_t dim = self.dim(); dim-- > 0; places.floor_divide_(self.size(dim)))
-    tenon::remainder_out(out.select(1, dim), places, self.size(dim));
-  return out.masked_fill_(is_missing.unsqueeze(1), fill_value);
+  const Tensor out = self.new_full({self.dim(), size}, fill_value, kLong);
+  write_true_coordinates(self.to(kBool), out);
+  return out.t().contiguous();
 }
 
 }  // namespace tenon::native

@@ -10,23 +10,30 @@
 namespace tenon::native {
 namespace {
 
-// Returns the rising rows of r indices below `size`, in lexical order, on the CPU. Neighbours in a
-// row differ by at least `gap`.
-Tensor rising_indices(int64_t size, int64_t r, int64_t gap) {
+// Returns the rising rows of r indices below `size`, in lexical order. Neighbours in a row
+// differ by at least `gap`. A row is the digits of its number, counted from the end, in the
+// combinatorial number system.
+Tensor rising_indices(int64_t size, int64_t r, int64_t gap, Device device) {
   const int64_t choices = size + (1 - gap) * (r - 1);
   double count = choices >= r ? 1 : 0;
   for (int64_t i = 1; i <= std::min(r, choices - r) && count < 0x1p40; ++i)
     count = std::round(count * static_cast<double>(choices - i + 1) / static_cast<double>(i));
   TENON_CHECK(count < 0x1p40, "expected fewer than 2^40 ways to choose {} of {} elements", r, size);
-  Tensor indices = tenon::empty({static_cast<int64_t>(count), r}, kLong);
-  int64_t* row = indices.data_ptr<int64_t>();
-  for (int64_t done = 0; done < indices.size(0); ++done, row += r) {
-    // The last index that can rise does, and those after it start again.
-    int64_t place = done == 0 ? 0 : r - 1;
-    while (done > 0 && row[place - r] == size - 1 - gap * (r - 1 - place)) --place;
-    if (done > 0) std::copy_n(row - r, place, row);
-    row[place] = done == 0 ? 0 : row[place - r] + 1;
-    while (++place < r) row[place] = row[place - 1] + gap;
+  const TensorOptions options = TensorOptions(device).dtype(kLong);
+  Tensor indices = tenon::empty({static_cast<int64_t>(count), r}, options);
+  if (count == 0) return indices;
+  const int64_t highest = choices - r;
+  const Tensor rest = tenon::arange(indices.size(0) - 1, -1, -1, options);
+  Tensor worths = tenon::arange(highest + 1, options);  // Each digit has one, at the present place.
+  for (int64_t place = 1; place < r; ++place) worths = worths.cumsum(0);
+  for (int64_t place = 0; place < r; ++place) {
+    const Tensor digits = place + 1 == r ? rest
+                                         : tenon::searchsorted(worths.slice(0, 1), rest,
+                                                               /*out_int32=*/false, /*right=*/true);
+    indices.select(1, place).copy_(tenon::rsub(digits, highest + gap * place));
+    if (place + 1 == r) break;
+    rest.sub_(worths.index_select(0, digits));
+    worths = worths.diff(1, 0, worths.new_zeros(1));
   }
   return indices;
 }
@@ -74,8 +81,8 @@ Tensor combinations(const Tensor& self, int64_t r, bool with_replacement) {
   TENON_CHECK(self.dim() == 1, "expected a vector, got shape {}", self.sizes());
   TENON_CHECK(r >= 0 && r <= INT32_MAX, "expected an r from 0 to 2^31 - 1, got {}", r);
   if (r == 0) return self.new_empty({0});
-  const Tensor indices = rising_indices(self.size(0), r, with_replacement ? 0 : 1);
-  return self.index_select(0, indices.flatten().to(self.device())).view(indices.sizes());
+  const Tensor indices = rising_indices(self.size(0), r, with_replacement ? 0 : 1, self.device());
+  return self.index_select(0, indices.flatten()).view(indices.sizes());
 }
 
 Tensor fft_fftshift(const Tensor& self, OptionalIntArrayRef dim) {

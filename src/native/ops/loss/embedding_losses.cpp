@@ -68,16 +68,18 @@ Tensor multi_margin_loss(const Tensor& self, const Tensor& target, const Scalar&
                 "expected a weight for each of the {} classes, got shape {}", classes,
                 weight.sizes());
   }
+  // The kernel compares the classes as numbers of this dtype.
+  const ScalarType exact = classes > 1 << 24 ? kDouble : compute_dtype(self.scalar_type());
   const Tensor chosen = target.reshape({-1, 1}), own = scores.gather(1, chosen),
-               is_own = tenon::arange(classes, chosen.options()).eq(chosen),
+               places = tenon::arange(classes, scores.options().dtype(exact)),
                factors = weight.defined() ? weight.view(-1).take(chosen) : weight,
                losses = self.new_empty(chosen.sizes(), compute_dtype(self.scalar_type()));
-  KernelProgram program(scores, /*reduced=*/1 << 1);
+  KernelProgram program(scores.sizes(), /*reduced=*/1 << 1, exact, scores.device());
   const KernelValue excess =
       larger(margin.toDouble() - program.load(own) + program.load(scores), 0);
-  const KernelValue mean =
-      row_sum(select(program.load(is_own), 0, p.toDouble() == 2 ? excess * excess : excess)) /
-      program.row_length();
+  const KernelValue mean = row_sum(select(equals(program.load(places), program.load(chosen)), 0,
+                                          p.toDouble() == 2 ? excess * excess : excess)) /
+                           program.row_length();
   program.store(losses, weight.defined() ? mean * program.load(factors) : mean);
   program.run();
   return reduced(target.dim() > 0 ? losses.squeeze(1) : losses.view(IntArrayRef()), reduction,
