@@ -127,3 +127,21 @@ def test_the_reference_page_is_current(tmp_path):
     run(*GENERATOR, "reference", "native_functions.yaml", tmp_path / "page.md")
     same = (tmp_path / "page.md").read_bytes() == (ROOT / "docs/operators.md").read_bytes()
     assert same, "run: python3 -m codegen reference native_functions.yaml docs/operators.md"
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("gradients: {thrice: {self: grad}}", "no entry of native_functions.yaml matches 'thrice'"),
+        ("gradients: {twice: {other: grad}}", "in the schema's order, got 'other'"),
+        ("composites: [twice]", "twice is no composite"),
+        ("gradients: {twice: {self: grad}}\nconstants: [tw*]", "twice is listed twice"),
+    ],
+)
+def test_a_wrong_derivative_fails_with_its_cause(tmp_path, table, cause):
+    source, derivatives = tmp_path / "in.yaml", tmp_path / "derivatives.yaml"
+    source.write_text(GOOD)
+    derivatives.write_text(table)
+    message = failure(*GENERATOR, "sources", source, tmp_path / "out", "--derivatives", derivatives)
+    assert message.startswith(f"{derivatives}: ") and cause in message
+    assert not (tmp_path / "out").exists()

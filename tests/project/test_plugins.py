@@ -118,6 +118,8 @@ x = ops.ones.default([1])
 assert [ops.item.default(t) for t in ops.more.halves.default(x, x, mode="other")] == [1, 2]
 assert ops.more.scale_.default(x).is_alias_of(x) and ops.more.scale_.each([x, x], None) is None
 assert ops.item.default(x) == 200
+with pytest.raises(tenon.Error, match="snake.*has no gradient"):
+    ops.audio.snake.default(tenon.ones(1, 1, 2).requires_grad_(), x).sum().backward()
 constant = tenon.from_dlpack(numpy.frombuffer(bytes(4), "float32"))
 with pytest.raises(tenon.Error, match="expected tensors to be writable"):
     ops.more.scale_.each([x, constant], None)
