@@ -38,7 +38,12 @@ TensorImpl::TensorImpl(Storage* shared, ScalarType dtype, Device device)
       device(device),
       storage(shared),
       version(shared->version.load(std::memory_order_relaxed)) {
-  storage->references.fetch_add(1, std::memory_order_relaxed);
+  // No other thread knows a new storage, which saves an atomic addition.
+  if (storage->references.load(std::memory_order_relaxed) == 0) {
+    storage->references.store(1, std::memory_order_relaxed);
+  } else {
+    storage->references.fetch_add(1, std::memory_order_relaxed);
+  }
 }
 
 TensorImpl::~TensorImpl() {
@@ -55,9 +60,14 @@ TensorImpl::~TensorImpl() {
 void TensorImpl::set_geometry(IntArrayRef new_sizes, IntArrayRef new_strides, int64_t new_offset) {
   TENON_CHECK(new_sizes.size() <= kMaxRank, "expected at most {} dimensions, got {}", kMaxRank,
               new_sizes.size());
-  const Shape kept_sizes(new_sizes);  // The arguments may refer to this tensor's own fields.
-  strides = Shape(new_strides);
-  sizes = kept_sizes;
+  if (sizes.empty() && strides.empty()) {
+    sizes.append(new_sizes);
+    strides.append(new_strides);
+  } else {
+    const Shape kept_sizes(new_sizes);  // The arguments may refer to this tensor's own fields.
+    strides = Shape(new_strides);
+    sizes = kept_sizes;
+  }
   offset = new_offset;
   numel = 1;
   contiguous = true;
