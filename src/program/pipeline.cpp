@@ -141,7 +141,6 @@ Graph compile(Graph graph, ArrayRef<Value> inputs, Device device, const Switches
   if (switches[kHeads]) run(fuse_heads, graph, device, switches);
   if (switches[kViews]) run(compose_views, graph);
   run(fuse, graph, device, switches);
-  if (device.is_cuda()) run(hoist_weight_work, graph);
   return graph;
 }
 

@@ -203,19 +203,5 @@ TEST_F(Passes, FusionRoundsBeforeADecision) {
   EXPECT_EQ(after_fusion({call(Op::neg, {whole})}, 0), "{div.Tensor} {mul.Tensor} {floor neg}");
 }
 
-TEST_F(Passes, WorkOnResidentWeightsComesFirst) {
-  const Argument x = call(Op::sin, {input(randn(4))}), live = input(randn(4)),
-                 written = input(randn(4, kDouble));
-  const Argument early = call(Op::mul_Tensor, {call(Op::exp, {live}), weight(4)});
-  call(Op::zero_, {written});
-  const Argument late = call(Op::cos, {written});
-  const auto pass = [&](Graph& graph) {
-    graph[live.id].is_resident = graph[written.id].is_resident = true;
-    specialize_for_examples(graph);
-    hoist_weight_work(graph);
-  };
-  EXPECT_EQ(after(pass, {x, early, late}), "exp mul.Tensor sin zero_ cos");
-}
-
 }  // namespace
 }  // namespace tenon::program

@@ -110,10 +110,6 @@ void make_channels_last(Graph& graph, Device device);
 /// can do without.
 void compose_views(Graph& graph);
 
-/// Moves the nodes that read only resident weights to the front of a specialised graph. On a GPU,
-/// each of these short kernels then starts while the one before it finishes.
-void hoist_weight_work(Graph& graph);
-
 /// Replaces each constant on the CPU by the equal one of another graph, where there is one.
 void borrow_weights(Graph& graph, const Graph& lender);
 
