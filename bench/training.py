@@ -20,7 +20,10 @@ def main() -> None:
     peer = Path("build", f"training-libtorch-{given.device}")
     if not peer.exists() or peer.stat().st_mtime < SOURCE.stat().st_mtime:
         build_against_libtorch(SOURCE, peer, given.cuda if on_gpu else None)
-    sides = {"libtorch": (peer, []), "Tenon": (given.program, [])}
+    sides: dict[str, tuple[Path, list[str]]] = {
+        "libtorch": (peer, []),
+        "Tenon": (given.program, []),
+    }
     if on_gpu:
         sides["Tenon, captured"] = (given.program, ["graph"])
     models = ["resnet50", "gpt2", "mlp"] if on_gpu else ["mlp"]

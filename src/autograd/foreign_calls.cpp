@@ -30,11 +30,12 @@ void extension::mark_without_gradient(const char* name, TensorList results, Tens
         node->inputs.push_back({autograd::edge_of(each), autograd::Metadata(each)});
     }
   }
+  node->result_count = 0;
   for (const Tensor& result : results) {
     const auto is_it = [&](const Tensor& input) { return input.is_same(result); };
     if (result.defined() && is_floating_or_complex(result.scalar_type()) &&
         std::ranges::none_of(inputs, is_it))
-      autograd::set_history(result, {node, 0});
+      autograd::set_history(result, {node, node->result_count++});
   }
 }
 

@@ -106,8 +106,8 @@ Tensor FusedOptimizer::step(LossClosure closure) {
   }
   const NoGradGuard no_grad;
   std::vector<detail::fused::OptimizerStep> steps;
-  std::vector<std::pair<Tensor, Tensor>>
-      copies;  // Each is a parameter with gaps, and its dense copy.
+  // Each is a parameter with gaps, and its dense copy.
+  std::vector<std::pair<Tensor, Tensor>> copies;
   for (size_t index = 0; index < param_groups_.size(); ++index) {
     const OptimizerParamGroup& group = param_groups_[index];
     const Rule rule = rule_of(group.options());

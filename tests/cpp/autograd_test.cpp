@@ -1,6 +1,7 @@
 // The engine, views and in-place operators, hooks and custom functions. The operators' own
 // gradients are compared with PyTorch's in tests/python/conformance.
 #include <tenon/autograd.h>
+#include <tenon/extension.h>
 
 #include <thread>
 
@@ -127,6 +128,12 @@ TEST_P(Autograd, MisuseIsAClearError) {
   EXPECT_ERROR(autograd::grad({x.sum()}, {leaf(1)}), "allow_unused");
   EXPECT_ERROR(counting(1).backward(), "does not require a gradient");
   EXPECT_ERROR(zeros(1, here(kLong).requires_grad(true)), "expected a floating or complex tensor");
+}
+
+TEST_P(Autograd, ForeignResultsOfAnyShapesSayThatTheyHaveNoGradient) {
+  const Tensor a = counting(2), b = counting(3);
+  extension::mark_without_gradient("pair", {a, b}, TensorList(leaf(1)));
+  EXPECT_ERROR((a.sum() + b.sum()).backward(), "pair: it has no gradient");
 }
 
 TEST_P(Autograd, HooksSeeAndReplaceGradients) {
