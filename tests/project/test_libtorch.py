@@ -43,10 +43,10 @@ def test_the_page_prints_the_same_and_compiles_in_an_eighth_of_the_time(prefixes
     assert ours <= theirs / 8
 
 
-def words_and_numbers(printed):
+def words_and_numbers(printed, number=float):
     def parsed(word):
         try:
-            return float(word)
+            return number(word)
         except ValueError:
             return word
 
@@ -68,7 +68,9 @@ def test_training_prints_the_same_losses_and_compiles_in_a_quarter_of_the_time(p
     )
     ours = (before + build(*tenon)) / 2
     print(f"Tenon {ours:.2f} s, libtorch {theirs:.2f} s")
-    printed, expected = (words_and_numbers(run(tmp_path / name)) for name in ("ours", "theirs"))
+    expected = words_and_numbers(
+        run(tmp_path / "theirs"), lambda word: pytest.approx(float(word), rel=1e-7)
+    )
     assert len(expected) > 20
-    assert printed == [pytest.approx(line, rel=1e-7) for line in expected]
+    assert words_and_numbers(run(tmp_path / "ours")) == expected
     assert ours <= theirs / 4

@@ -84,7 +84,7 @@ def test_onednn_can_be_off(tmp_path):
 def test_a_config_with_cudnn_but_no_cuda_does_not_compile(tmp_path):
     def compiler(cuda):
         text = (ROOT / "Config.h.in").read_text().replace("@TENON_CUDNN_ENABLED@", "1")
-        text = re.sub("@TENON_(CUSPARSELT|CUFFT|CUSOLVER|NCCL)_ENABLED@", "0", text)
+        text = re.sub("@TENON_(CUSPARSELT|CUFFT|CUSOLVER|MPI|NCCL)_ENABLED@", "0", text)
         (tmp_path / "Config.h").write_text(text.replace("@TENON_CUDA_ENABLED@", cuda))
         return "c++", "-fsyntax-only", "-xc++", tmp_path / "Config.h"
 

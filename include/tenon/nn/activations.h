@@ -252,7 +252,7 @@ TENON_ACTIVATION(Softmax2d, input.softmax(-3));
 
 class TENON_API PReLUImpl : public Cloneable<PReLUImpl> {
  public:
-  explicit PReLUImpl(PReLUOptions given = {}) : options(std::move(given)) { PReLUImpl::reset(); }
+  explicit PReLUImpl(const PReLUOptions& given = {}) : options(given) { PReLUImpl::reset(); }
 
   void reset() override;
   void reset_parameters();

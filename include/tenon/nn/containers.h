@@ -22,7 +22,7 @@ class TENON_API AnyModule {
   }
   template <class T>
   requires std::is_base_of_v<Module, std::decay_t<T>>
-  explicit AnyModule(T&& module)
+  explicit AnyModule(T&& module)  // NOLINT(bugprone-forwarding-reference-overload): T is a Module.
       : module_(detail::own(new std::decay_t<T>(std::forward<T>(module)))) {
     bind<std::decay_t<T>>();
   }

@@ -69,7 +69,7 @@ class TENON_API LinearImpl : public Cloneable<LinearImpl> {
  public:
   LinearImpl(int64_t in_features, int64_t out_features)
       : LinearImpl(LinearOptions(in_features, out_features)) {}
-  explicit LinearImpl(LinearOptions given) : options(std::move(given)) { LinearImpl::reset(); }
+  explicit LinearImpl(const LinearOptions& given) : options(given) { LinearImpl::reset(); }
 
   void reset() override;
   void reset_parameters();
@@ -84,9 +84,7 @@ class TENON_API BilinearImpl : public Cloneable<BilinearImpl> {
  public:
   BilinearImpl(int64_t in1_features, int64_t in2_features, int64_t out_features)
       : BilinearImpl(BilinearOptions(in1_features, in2_features, out_features)) {}
-  explicit BilinearImpl(BilinearOptions given) : options(std::move(given)) {
-    BilinearImpl::reset();
-  }
+  explicit BilinearImpl(const BilinearOptions& given) : options(given) { BilinearImpl::reset(); }
 
   void reset() override;
   void reset_parameters();

@@ -88,13 +88,13 @@ class TENON_API Module : public std::enable_shared_from_this<Module> {
   Tensor& register_parameter(std::string name, Tensor tensor, bool requires_grad = true);
   Tensor& register_buffer(std::string name, Tensor tensor);
   template <class T>
-  std::shared_ptr<T> register_module(std::string name, std::shared_ptr<T> module) {
-    add_child(std::move(name), module);
+  std::shared_ptr<T> register_module(const std::string& name, std::shared_ptr<T> module) {
+    add_child(name, module);
     return module;
   }
   template <class T>
-  std::shared_ptr<T> register_module(std::string name, const ModuleHolder<T>& holder) {
-    add_child(std::move(name), holder.base_ptr());
+  std::shared_ptr<T> register_module(const std::string& name, const ModuleHolder<T>& holder) {
+    add_child(name, holder.base_ptr());
     return holder.ptr();
   }
   template <class T>

@@ -208,9 +208,7 @@ class TENON_API GroupNormImpl : public Cloneable<GroupNormImpl> {
  public:
   GroupNormImpl(int64_t num_groups, int64_t num_channels)
       : GroupNormImpl(GroupNormOptions(num_groups, num_channels)) {}
-  explicit GroupNormImpl(GroupNormOptions given) : options(std::move(given)) {
-    GroupNormImpl::reset();
-  }
+  explicit GroupNormImpl(const GroupNormOptions& given) : options(given) { GroupNormImpl::reset(); }
 
   void reset() override;
   void reset_parameters();

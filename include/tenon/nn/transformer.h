@@ -28,7 +28,7 @@ class TENON_API MultiheadAttentionImpl : public Cloneable<MultiheadAttentionImpl
  public:
   MultiheadAttentionImpl(int64_t embed_dim, int64_t num_heads)
       : MultiheadAttentionImpl(MultiheadAttentionOptions(embed_dim, num_heads)) {}
-  explicit MultiheadAttentionImpl(MultiheadAttentionOptions given) : options(std::move(given)) {
+  explicit MultiheadAttentionImpl(const MultiheadAttentionOptions& given) : options(given) {
     MultiheadAttentionImpl::reset();
   }
 
