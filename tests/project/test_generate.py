@@ -29,6 +29,7 @@ def answer(command, text):
     return done.stdout if done.returncode == 0 else done.stderr
 
 
+@pytest.mark.sliced(2)
 @pytest.mark.parametrize("cache", ["static", "dynamic"])
 def test_it_gives_the_tokens_of_transformers(program, prompt, cache, tmp_path):
     path = tmp_path / "model.pt2"

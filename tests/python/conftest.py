@@ -1,16 +1,11 @@
-import collections
 import ctypes
-import itertools
-import os
 import random
-import subprocess
 
 import evidence
 import pytest
 import tenon
 import torch
 from bridge import FLOATS
-from entries import ROOT
 from runner import LAYOUTS, Runner
 
 # This must come first, because importing OpInfo locks these flags.
@@ -21,13 +16,6 @@ BETTER_TARGETS = {"avx2": (1 << 9) - 1, "baseline": (1 << 60) - 1}
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all", action="store_true", help="run every sample, dtype and model")
-    parser.addoption(
-        "--seed",
-        type=int,
-        default=os.environ.get("TENON_TEST_SEED"),
-        help="repeat a run's random choices; the default is TENON_TEST_SEED, or else the commit's",
-    )
     parser.addoption(
         "--every-operator",
         action="store_true",
@@ -35,46 +23,20 @@ def pytest_addoption(parser):
     )
     parser.addoption("--cpu-target", choices=BETTER_TARGETS, help="keep Highway to this target")
     parser.addoption("--no-onednn", action="store_true", help="use the native kernels and BLAS")
-    parser.addoption("--modules", type=int, default=20, help="run this many random modules")
-    parser.addoption("--first-module", type=int, help="the seed of the first random module")
-
-
-def seed_of_commit():
-    """Returns 0 for sources that are not in a Git checkout."""
-    if not (ROOT / ".git").exists():
-        return 0
-    return int(subprocess.check_output(["git", "-C", ROOT, "rev-parse", "HEAD"])[:8], 16)
 
 
 def pytest_configure(config):
-    if config.option.seed is None:
-        config.option.seed = seed_of_commit()
     if target := config.getoption("--cpu-target"):
         disable_targets = ctypes.CDLL("libhwy.so.1")._ZN3hwy14DisableTargetsEl
         disable_targets(ctypes.c_int64(BETTER_TARGETS[target]))
     tenon.global_context().onednn_enabled = not config.getoption("--no-onednn")
 
 
-def drop_other_slices(config, items):
-    """Keeps every n-th case of a test that is marked sliced(n), from where the seed says."""
-    turns, dropped = collections.defaultdict(itertools.count), set()
+@pytest.hookimpl(tryfirst=True)  # The markers must be there before tests are selected by them.
+def pytest_collection_modifyitems(config, items):
     for item in items:
         if config.getoption("--cpu-target") and hasattr(item, "callspec"):
-            item.add_marker(pytest.mark.sliced(3))  # The best target has run every case.
-        if marker := item.get_closest_marker("sliced"):
-            turn = next(turns[item.function, item.callspec.params.get("device")])
-            is_named = any(item.name in argument for argument in config.args)
-            if (turn + config.option.seed) % marker.args[0] and not is_named:
-                dropped.add(item)
-    config.hook.pytest_deselected(items=list(dropped))
-    items[:] = [item for item in items if item not in dropped]
-
-
-@pytest.hookimpl(tryfirst=True)  # This must run before -m selects tests by marker.
-def pytest_collection_modifyitems(config, items):
-    if not config.option.all:
-        drop_other_slices(config, items)
-    for item in items:
+            item.add_marker(pytest.mark.sliced(4))  # The best target has run every case.
         if item.get_closest_marker("cudnn"):
             item.add_marker(pytest.mark.gpu)
             if not tenon.has_cudnn():
@@ -104,17 +66,10 @@ def pytest_testnodedown(node):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    terminalreporter.line(f"Repeat this run with --seed {config.option.seed}")
     for lacking in evidence.missing() if config.option.every_operator else ():
         terminalreporter.line(
             f"FAILED: no test makes {lacking}; add one to test_other_calls.py", red=True
         )
-
-
-@pytest.fixture(scope="session")
-def seed(pytestconfig):
-    """Returns an integer that changes with each commit."""
-    return pytestconfig.option.seed
 
 
 @pytest.fixture

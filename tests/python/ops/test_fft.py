@@ -1,5 +1,6 @@
 """Fourier transforms at the lengths and layouts that choose among the algorithms."""
 
+import numpy as np
 import pytest
 import tenon
 import torch
@@ -17,6 +18,12 @@ def assert_near(actual, expected, peer=None):
     assert error < 10 * torch.finfo(actual.dtype).eps + 2 * peer_error
 
 
+def exact_transform(name, given):
+    """Uses NumPy's long double, because PyTorch loses digits of float64 on some processors."""
+    wide = given.numpy().astype(np.clongdouble if given.is_complex() else np.longdouble)
+    return torch.from_numpy(getattr(np.fft, name)(wide).astype(np.complex128))
+
+
 @pytest.mark.parametrize("kind", [torch.float32, torch.float64], ids=str)
 @pytest.mark.parametrize("length", LENGTHS)
 def test_lengths(device, length, kind):
@@ -25,9 +32,7 @@ def test_lengths(device, length, kind):
         real = torch.randn(*batch, length, dtype=kind)
         pairs = torch.randn(*batch, length, dtype=kind.to_complex())
         for name, given in [("fft", pairs), ("ifft", pairs), ("fft", real), ("rfft", real)]:
-            exact = getattr(torch.fft, name)(
-                given.to(torch.promote_types(given.dtype, torch.double))
-            )
+            exact = exact_transform(name, given)
             # cuFFT loses up to three digits of float64 at a large prime, in PyTorch too.
             peer = getattr(torch.fft, name)(given.cuda()).cpu() if device == "cuda" else None
             assert_near(run(f"fft_{name}", given), exact, peer)
