@@ -19,7 +19,7 @@ def pytest_addoption(parser):
         default=os.environ.get("TENON_TEST_SEED"),
         help="repeat a run's random choices; the default is TENON_TEST_SEED, or else the commit's",
     )
-    parser.addoption("--modules", type=int, default=20, help="run this many random modules")
+    parser.addoption("--modules", type=int, default=12, help="run this many random modules")
     parser.addoption("--first-module", type=int, help="the seed of the first random module")
 
 

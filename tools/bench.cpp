@@ -35,7 +35,7 @@ void write_trace(const std::string& path, const std::vector<RegionInfo>& regions
     start += 1e6 * region.seconds;
   }
   std::ofstream file(path);
-  file << nlohmann::json{{"traceEvents", events}} << std::endl;
+  file << nlohmann::json{{"traceEvents", events}} << '\n' << std::flush;
   if (!file)
     throw tenon::Error("cannot write " + path + ": " + std::generic_category().message(errno));
 }

@@ -27,6 +27,7 @@ std::string described_size(int64_t example, bool dynamic) {
 std::string described(const TensorInfo& tensor) {
   if (!tensor.dtype) return tensor.name + ": None";
   std::vector<std::string> sizes;
+  sizes.reserve(tensor.example.size());
   for (size_t dim = 0; dim < tensor.example.size(); ++dim)
     sizes.push_back(described_size(tensor.example[dim], tensor.dynamic[dim]));
   return fmt::format("{}: {} [{}]", tensor.name, tenon::dtype_name(*tensor.dtype),

@@ -122,6 +122,7 @@ struct Function {
   static auto apply(Arguments&&... arguments) {
     using Result =
         std::decay_t<decltype(T::forward(nullptr, std::forward<Arguments>(arguments)...))>;
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): T::backward may take them by value.
     detail::FunctionCall call{typeid(T), [](AutogradContext* context, variable_list grads) {
                                 return variable_list(T::backward(context, std::move(grads)));
                               }};

@@ -39,7 +39,9 @@ class Workspace {
       : memory_(elements * static_cast<int64_t>(elementSize(dtype)) + kInfoBytes) {}
 
   int* info() const { return static_cast<int*>(memory_.data()); }
-  float* data() const { return reinterpret_cast<float*>(info() + kInfoBytes / sizeof(int)); }
+  float* data() const {
+    return reinterpret_cast<float*>(static_cast<char*>(memory_.data()) + kInfoBytes);
+  }
 
  private:
   static constexpr int64_t kInfoBytes = 256;

@@ -64,7 +64,7 @@ struct ProcessGroup::State {
   // does not wait for the processes to agree, since their disagreement ends its kernels too.
   template <class Work>
   std::function<void()> start(const std::string& name, const Tensor& given, const Tensor& staged,
-                              Work work) {
+                              const Work& work) {
     std::string description =
         fmt::format("called {} on {} elements of {} on {}", name, given.numel(),
                     shown(given.scalar_type()), given.is_cuda() ? "cuda" : "cpu");

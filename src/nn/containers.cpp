@@ -39,8 +39,8 @@ SequentialImpl::SequentialImpl(std::initializer_list<NamedAnyModule> modules) {
 
 void SequentialImpl::add(AnyModule module) { add(std::to_string(size()), std::move(module)); }
 
-void SequentialImpl::add(std::string name, AnyModule module) {
-  register_module(std::move(name), module.ptr());
+void SequentialImpl::add(const std::string& name, AnyModule module) {
+  register_module(name, module.ptr());
   items_.push_back(std::move(module));
 }
 

@@ -52,7 +52,7 @@ RandomArguments::RandomArguments(std::string_view schema, uint64_t seed, Device 
   for (std::sregex_iterator at(text.begin(), text.end(), kParameter), end; at != end; ++at) {
     const std::smatch& part = *at;
     parameters_.push_back({part[1], part[6], part[part[3].matched ? 5 : 2] == "?", part[3].matched,
-                           part[7] == "=", std::atoi(part[4].str().c_str())});
+                           part[7] == "=", part[4].length() > 0 ? std::stoi(part[4]) : 0});
   }
   start_afresh();
 }

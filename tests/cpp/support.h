@@ -36,7 +36,7 @@ inline bool is_near(const Tensor& actual, const Tensor& expected, double toleran
 }
 
 template <class Work>
-std::string error_of(Work work) {
+std::string error_of(Work&& work) {
   try {
     work();
   } catch (const Error& error) {

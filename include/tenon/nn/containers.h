@@ -189,8 +189,8 @@ class TENON_API SequentialImpl : public Listing<SequentialImpl> {
     add(AnyModule(std::forward<T>(module)));
   }
   template <class T>
-  void push_back(std::string name, T&& module) {
-    add(std::move(name), AnyModule(std::forward<T>(module)));
+  void push_back(const std::string& name, T&& module) {
+    add(name, AnyModule(std::forward<T>(module)));
   }
 
   Pointer clone(const std::optional<Device>& device = nullopt) const override;
@@ -198,7 +198,7 @@ class TENON_API SequentialImpl : public Listing<SequentialImpl> {
  private:
   friend Listing;
   void add(AnyModule module);
-  void add(std::string name, AnyModule module);
+  void add(const std::string& name, AnyModule module);
   std::any run(std::vector<std::any> arguments);
 
   std::vector<AnyModule> items_;

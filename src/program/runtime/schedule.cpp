@@ -11,6 +11,7 @@ namespace {
 std::vector<bool> find_fresh_outputs(const Graph& graph) {
   const Aliases aliases(graph);
   std::vector<bool> fresh;
+  fresh.reserve(graph.outputs.size());
   for (const Argument& output : graph.outputs)
     fresh.push_back(!aliases.has_input(output.id) && !aliases.has_constant(output.id));
   return fresh;

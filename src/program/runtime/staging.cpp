@@ -67,6 +67,7 @@ std::vector<InputUse> input_uses(const Graph& graph) {
     for (const VariableId id : layout_read_by(node)) layout_read[aliases.set_of(id)] = true;
   }
   std::vector<InputUse> uses;
+  uses.reserve(graph.inputs.size());
   for (const VariableId id : graph.inputs)
     uses.push_back({aliases.is_written(id), layout_read[aliases.set_of(id)], aliases.is_pinned(id),
                     graph[id].is_resident});

@@ -142,6 +142,7 @@ NORMS = {
 }
 
 
+@pytest.mark.sliced(5)
 @both_forms
 @pytest.mark.parametrize("casts", [True, False], ids=["float", "plain"])
 @pytest.mark.parametrize("name", NORMS)

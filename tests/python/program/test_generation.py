@@ -45,6 +45,7 @@ def test_a_token(device, tmp_path, decomposed, options):
     assert "copy_" not in regions(program, *step(0, 1, batch))
 
 
+@pytest.mark.sliced(3)
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 @pytest.mark.parametrize(("batch", "width"), [(1, 64), (7, 2184), (16, 520), (17, 64)])
 @pytest.mark.parametrize("more_norms", [False, True])

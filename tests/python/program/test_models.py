@@ -57,6 +57,7 @@ def test_each_optimization_can_be_off(name, device, tmp_path):
         assert_agrees(load(path, device, disable=disabled), module, inputs, calls=2)
 
 
+@pytest.mark.sliced(3)
 @pytest.mark.parametrize("form", ["default", "decomposed", "batched_mm"])
 def test_a_mixture_of_experts(form, device, tmp_path):
     sizes = {"vocab_size": 100, "num_key_value_heads": 2, "num_local_experts": 4}

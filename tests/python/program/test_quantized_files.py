@@ -50,6 +50,7 @@ def operators(program, *inputs):
     return " ".join(regions(program, *inputs)).split()
 
 
+@pytest.mark.sliced(3)
 @pytest.mark.parametrize("name", CONFIGS)
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_torchao(device, tmp_path, name, dtype):

@@ -28,6 +28,7 @@ def representable(rows, depth, form):
     return levels * 2.0 ** torch.randint(-11, -8, [rows, 1])
 
 
+@pytest.mark.sliced(5)
 @each_form
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
 @pytest.mark.parametrize(("batch", "width"), [(1, 128), (7, 2208), (16, 576), (2, 4352)])

@@ -67,9 +67,10 @@ std::vector<Tensor> chunk(const Tensor& self, int64_t chunks, int64_t dim) {
 }
 
 std::vector<Tensor> unbind(const Tensor& self, int64_t dim) {
+  const int64_t count = checked_pieces(self.size(dim));
   std::vector<Tensor> pieces;
-  for (int64_t index = 0; index < checked_pieces(self.size(dim)); ++index)
-    pieces.push_back(self.select(dim, index));
+  pieces.reserve(count);
+  for (int64_t index = 0; index < count; ++index) pieces.push_back(self.select(dim, index));
   return pieces;
 }
 
