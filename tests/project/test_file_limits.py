@@ -9,6 +9,7 @@ import resource
 import subprocess
 import zipfile
 
+import numpy as np
 import pytest
 from commands import ROOT
 
@@ -157,15 +158,21 @@ def test_loading_leaves_large_constants_to_the_first_call(tmp_path):
     assert "there is no input named y" in message and seconds < 1
 
 
-def assert_in_proportion(usual, tenfold):
-    print(usual, tenfold)
-    assert tenfold[1] < 20 * usual[1] and tenfold[2] < 12 * usual[2]
+def assert_in_proportion(usual, tenfold, expected):
+    """Runs the two commands in turns, so that other work on the machine slows both alike."""
+    short, long = [], []
+    for runs, arguments in [(short, usual), (short, usual), (long, tenfold)] * 3:
+        message, *figures = measure_once(arguments, None)
+        assert expected in message and bool(message) == bool(expected)
+        runs.append(figures)
+    seconds, memory = np.mean(long, axis=0) / np.mean(short, axis=0)
+    print(f"{seconds:.1f} times the time, and {memory:.1f} times the memory")
+    assert seconds < 20 and memory < 12
 
 
 def test_a_graph_ten_times_as_long(tmp_path):
-    results = [measure("inspect", model(tmp_path / "m.pt2", chain(n))) for n in (2_500, 25_000)]
-    assert [message for message, *_ in results] == ["", ""]
-    assert_in_proportion(*results)
+    usual, tenfold = (("inspect", model(tmp_path / f"{n}.pt2", chain(n))) for n in (2_500, 25_000))
+    assert_in_proportion(usual, tenfold, "")
 
 
 def test_a_header_ten_times_as_long(tmp_path):
@@ -174,10 +181,6 @@ def test_a_header_ten_times_as_long(tmp_path):
             f"layer.{i}.weight": {"dtype": "U8", "shape": [1], "data_offsets": [i, i + 1]}
             for i in range(count)
         }
-        return measure(
-            *run_on(tmp_path, tensors(tmp_path / "in", json.dumps(entries), bytes(count)))
-        )
+        return run_on(tmp_path, tensors(tmp_path / f"{count}", json.dumps(entries), bytes(count)))
 
-    results = [load(count) for count in (20_000, 200_000)]
-    assert all("there is no input named layer" in message for message, *_ in results)
-    assert_in_proportion(*results)
+    assert_in_proportion(load(20_000), load(200_000), "there is no input named layer")
