@@ -79,7 +79,7 @@ class Backward {
   void give(const std::vector<Tensor>& gradients);
   template <class... Gradients>
   void give(const std::tuple<Gradients...>& gradients) {
-    std::apply([this](const auto&... each) { (give(each), ...); }, gradients);
+    std::apply([this](const auto&... each) { (this->give(each), ...); }, gradients);
   }
 
  private:

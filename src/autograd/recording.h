@@ -94,7 +94,7 @@ class Recording {
   void add_result(int64_t) { add_result(Tensor()); }
   template <class... Results>
   void add_result(const std::tuple<Results...>& results) {
-    std::apply([this](const auto&... each) { (add_result(each), ...); }, results);
+    std::apply([this](const auto&... each) { (this->add_result(each), ...); }, results);
   }
 
  private:

@@ -45,8 +45,9 @@ class TENON_API AnyModule {
   /// These throw unless the module is a T, or what the holder T holds.
   template <class T>
   std::shared_ptr<T> ptr() const {
-    auto module = std::dynamic_pointer_cast<T>(ptr());
-    if (module == nullptr) throw_other_type(typeid(T), typeid(*ptr()));
+    const Module& stored = *ptr();
+    auto module = std::dynamic_pointer_cast<T>(module_);
+    if (module == nullptr) throw_other_type(typeid(T), typeid(stored));
     return module;
   }
   template <class T>

@@ -127,10 +127,10 @@ TENON_INLINE T normal_quantile(T p) {
 template <class T>
 TENON_INLINE T next_bits(T from, T to, T no_sign, T of_infinity) {
   const T size = from & no_sign, wanted = to & no_sign;
-  const T step = ((from ^ to) >= 0) & (wanted > size) ? 1 : -1;
+  const T step = (((from ^ to) >= 0) & (wanted > size)) ? 1 : -1;
   const T moved = size == 0 ? to - wanted + 1 : from + step;
-  const T result = (from == to) | ((size | wanted) == 0) ? to : moved;
-  return (size > of_infinity) | (wanted > of_infinity) ? no_sign : result;
+  const T result = ((from == to) | ((size | wanted) == 0)) ? to : moved;
+  return ((size > of_infinity) | (wanted > of_infinity)) ? no_sign : result;
 }
 
 template <class T>

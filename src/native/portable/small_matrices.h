@@ -146,7 +146,7 @@ struct SmallLu {
         for (int j = 0; j < kN; ++j) swap_if(best == lanes.all(i), m[k][j], m[i][j]);
       }
       product *= best == lanes.all(k) ? m[k][k] : -m[k][k];
-      failure = (largest == zero) & (failure == zero) ? lanes.all(k + 1) : failure;
+      failure = ((largest == zero) & (failure == zero)) ? lanes.all(k + 1) : failure;
       TENON_UNROLL_ALWAYS
       for (int i = k + 1; i < kN; ++i) {
         m[i][k] /= largest == zero ? one : m[k][k];
