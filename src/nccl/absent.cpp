@@ -13,7 +13,10 @@ namespace {
 
 Tensor new_job_id() { absent(); }
 
-Communicator::Communicator(const Tensor&, int, int) { absent(); }
+Communicator::Communicator(const Tensor&, int, int) {
+  static_cast<void>(native_);
+  absent();
+}
 Communicator::~Communicator() = default;
 
 // NOLINTBEGIN(readability-convert-member-functions-to-static)

@@ -1,5 +1,8 @@
 // The sanitizers' settings for the tests.
+#include <tenon/context.h>
 #include <tenon/export.h>
+
+#include <cstdlib>
 
 // An absurd size is to be refused at once, as the C library would.
 extern "C" TENON_API const char* __asan_default_options() {
@@ -9,3 +12,6 @@ extern "C" TENON_API const char* __asan_default_options() {
 // LLVM's OpenMP keeps some memory of its own to the end.
 extern "C" TENON_API const char* __lsan_default_suppressions() { return "leak:libomp.so"; }
 extern "C" TENON_API const char* __lsan_default_options() { return "print_suppressions=0"; }
+
+// The cache's list runs through mapped pages, which LeakSanitizer does not search for pointers.
+[[maybe_unused]] static const int kEmptiesTheCache = std::atexit(tenon::empty_host_cache);

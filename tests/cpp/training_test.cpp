@@ -90,7 +90,9 @@ struct Trainer {
 
   static nn::Sequential new_model(Device device, uint64_t seed) {
     manual_seed(seed);
-    nn::Sequential model(nn::Linear(3, 4), nn::BatchNorm1d(4), nn::Dropout(0.25), nn::Linear(4, 2));
+    // The layers draw their weights in this order, whereas the order of arguments is a compiler's.
+    const nn::Linear last(4, 2), first(3, 4);
+    nn::Sequential model(first, nn::BatchNorm1d(4), nn::Dropout(0.25), last);
     model->to(device);
     return model;
   }
