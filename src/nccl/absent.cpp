@@ -14,7 +14,7 @@ namespace {
 Tensor new_job_id() { absent(); }
 
 Communicator::Communicator(const Tensor&, int, int) {
-  static_cast<void>(native_);
+  static_cast<void>(native_);  // Clang warns of a private field that nothing uses.
   absent();
 }
 Communicator::~Communicator() = default;

@@ -106,7 +106,7 @@ Tensor FusedOptimizer::step(LossClosure closure) {
   }
   const NoGradGuard no_grad;
   std::vector<detail::fused::OptimizerStep> steps;
-  // Each is a parameter with gaps, and its dense copy.
+  // Each pair holds a parameter that is not dense in memory, and its dense copy.
   std::vector<std::pair<Tensor, Tensor>> copies;
   for (size_t index = 0; index < param_groups_.size(); ++index) {
     const OptimizerParamGroup& group = param_groups_[index];

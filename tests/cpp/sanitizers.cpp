@@ -13,5 +13,6 @@ extern "C" TENON_API const char* __asan_default_options() {
 extern "C" TENON_API const char* __lsan_default_suppressions() { return "leak:libomp.so"; }
 extern "C" TENON_API const char* __lsan_default_options() { return "print_suppressions=0"; }
 
-// The cache's list runs through mapped pages, which LeakSanitizer does not search for pointers.
+// LeakSanitizer would report the host cache's blocks, because their list runs through mapped pages,
+// which it does not search for pointers. So the tests empty the cache at exit.
 [[maybe_unused]] static const int kEmptiesTheCache = std::atexit(tenon::empty_host_cache);

@@ -90,7 +90,8 @@ struct Trainer {
 
   static nn::Sequential new_model(Device device, uint64_t seed) {
     manual_seed(seed);
-    // The layers draw their weights in this order, whereas the order of arguments is a compiler's.
+    // The sample checkpoint drew the last layer's weights first. The layers are made outside the
+    // call, because compilers evaluate arguments in different orders.
     const nn::Linear last(4, 2), first(3, 4);
     nn::Sequential model(first, nn::BatchNorm1d(4), nn::Dropout(0.25), last);
     model->to(device);

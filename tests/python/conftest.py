@@ -36,7 +36,7 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     for item in items:
         if config.getoption("--cpu-target") and hasattr(item, "callspec"):
-            item.add_marker(pytest.mark.sliced(4))  # The best target has run every case.
+            item.add_marker(pytest.mark.sliced(4))  # The best target has had its own run.
         if item.get_closest_marker("cudnn"):
             item.add_marker(pytest.mark.gpu)
             if not tenon.has_cudnn():
